@@ -1,0 +1,1 @@
+"""Thin helpers over Blender: versions, curves, NLA, sampling and files."""

@@ -1,0 +1,1 @@
+"""Live locks: how they are stored, made, found, edited and removed."""

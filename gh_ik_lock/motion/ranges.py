@@ -1,0 +1,34 @@
+"""Runs of frames."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from .rotations import Array
+
+
+def true_runs(mask: Array) -> list[slice]:
+    """Each stretch in which the mask is true."""
+    edges = np.flatnonzero(np.diff(np.r_[0, mask.astype(int), 0]))
+    return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+
+
+def consecutive_runs(frames: Array) -> list[slice]:
+    """Each stretch of sorted frames that has no gap."""
+    cuts = [0, *(np.flatnonzero(np.diff(frames) > 1) + 1).tolist(), len(frames)]
+    return [slice(start, stop) for start, stop in pairwise(cuts) if stop > start]
+
+
+def whole_frames(spans: Iterable[tuple[float, float]]) -> Array:
+    """The sorted whole frames that cover every (start, end)."""
+    parts = [np.arange(np.floor(start + 1e-4), np.ceil(end - 1e-4) + 1) for start, end in spans]
+    return np.unique(np.concatenate([np.empty(0), *parts])).astype(int)
+
+
+def describe(frames: Array, most: int = 4) -> str:
+    """Sorted frames as people write them: 'frames 3–7, 12'."""
+    ends = [(int(frames[run][0]), int(frames[run][-1])) for run in consecutive_runs(frames)]
+    parts = [str(first) if first == last else f"{first}–{last}" for first, last in ends]
+    more = f" and {len(parts) - most} more stretches" if len(parts) > most else ""
+    return f"{'frame' if len(frames) == 1 else 'frames'} {', '.join(parts[:most])}{more}"

@@ -1,0 +1,41 @@
+"""Names and tags of everything that is stored in a user's file."""
+
+from collections.abc import Container
+
+FORMAT_VERSION = 1
+
+COLLECTION = "GH_IK_Lock_Points"
+BASE_TRACK = "GH_IK_Lock_Base"
+
+CONSTRAINT_PREFIX = "GHIKLock"
+LOCATION_CONSTRAINT = "GHIKLockLocation"
+ROTATION_CONSTRAINT = "GHIKLockRotation"
+
+# Custom properties. They are strings and numbers: a pointer would keep a deleted object alive.
+ROLE_TAG = "gh_ik_lock_role"
+VERSION_TAG = "gh_ik_lock_version"
+
+MAX_NAME_BYTES = 63
+
+
+def fit(stem: str, ending: str = "") -> str:
+    """Join the two, shortening the stem until Blender can store the whole."""
+    room = MAX_NAME_BYTES - len(ending.encode())
+    return stem.encode()[:room].decode(errors="ignore") + ending
+
+
+def unique(stem: str, ending: str, taken: Container[str]) -> str:
+    """The first name that is free, with a numbered suffix where needed."""
+    name, number = fit(stem, ending), 0
+    while name in taken:
+        number += 1
+        name = fit(stem, f"{ending}.{number:03d}")
+    return name
+
+
+def frame_digits(frame: int) -> str:
+    return f"{'-' * (frame < 0)}{abs(frame):04d}"
+
+
+def lock_name(bone: str, frame: int, taken: Container[str]) -> str:
+    return unique(bone, f"_Lock_{frame_digits(frame)}", taken)

@@ -1,0 +1,1 @@
+"""Jobs that combine locks, bakes and posing."""

@@ -1,0 +1,51 @@
+import os
+import sys
+import tempfile
+
+os.environ.setdefault("BLENDER_USER_RESOURCES", tempfile.mkdtemp(prefix="gh_ik_lock_profile_"))
+
+import bpy
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gh_ik_lock
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+EXIT_STATUS = pytest.StashKey[int]()
+
+
+def pytest_report_header():
+    return f"Blender {bpy.app.version_string}"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def add_on():
+    gh_ik_lock.register()
+    yield
+    gh_ik_lock.unregister()
+
+
+@pytest.fixture(autouse=True)
+def empty_file(add_on):
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.stash[EXIT_STATUS] = int(exitstatus)
+
+
+def pytest_unconfigure(config):
+    # The 4.x modules can crash or hang while the interpreter shuts down.
+    if EXIT_STATUS in config.stash:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(config.stash[EXIT_STATUS])

@@ -1,0 +1,28 @@
+"""The public clips beside the checkout. Tests that need one are skipped without it."""
+
+from pathlib import Path
+
+import bpy
+import pytest
+
+CLIPS = Path(__file__).resolve().parents[3] / "shared" / "clips"
+
+
+def clip_path(name):
+    if not (CLIPS / name).exists():
+        pytest.skip(f"{name} is not in ../shared/clips")
+    return CLIPS / name
+
+
+def load_clip(name):
+    """Bring a clip into the file and return its armature."""
+    path = clip_path(name)
+    if path.suffix == ".blend":
+        bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
+    elif path.suffix == ".bvh":
+        bpy.ops.import_anim.bvh(filepath=str(path), update_scene_fps=True)
+    elif path.suffix == ".fbx":
+        bpy.ops.import_scene.fbx(filepath=str(path))
+    else:
+        bpy.ops.import_scene.gltf(filepath=str(path))
+    return next(o for o in bpy.context.scene.objects if o.type == "ARMATURE")
