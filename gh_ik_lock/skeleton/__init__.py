@@ -1,0 +1,17 @@
+"""Which bones form which limb, and which controls move them."""
+
+from .controls import driving_control, ik_switch
+from .model import IKSwitch, Kind, Limb, Side, Skeleton
+from .recognition import limb_ending_at, recognise
+
+__all__ = [
+    "IKSwitch",
+    "Kind",
+    "Limb",
+    "Side",
+    "Skeleton",
+    "driving_control",
+    "ik_switch",
+    "limb_ending_at",
+    "recognise",
+]

@@ -1,0 +1,191 @@
+"""A rig's own IK: which bones it moves, and which controls an animator holds it by."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import Object
+
+from .. import names
+from .model import IKSwitch
+from .naming import Role, hint
+
+FOLLOWING = ("COPY_TRANSFORMS", "COPY_LOCATION", "COPY_ROTATION")
+_RIGIFY_CONTROL = re.compile(r"(.+?)_(ik|fk)(?:_target)?((?:[._-][LRlr])?(?:\.\d+)?)")
+_ARP_CONTROL = re.compile(r"c_(\w+?)_(ik|fk|pole)((?:_dupli_\d+)?\.[lr])")
+
+
+@dataclass(frozen=True)
+class IKChain:
+    # Root to tip.
+    bones: tuple[str, ...]
+    target: str | None
+    # A bone, or an object where the target is not a bone of this rig.
+    control: str
+    pole: str | None
+    is_active: bool
+
+
+def ik_chains(rig: Object) -> list[IKChain]:
+    bones: Any = rig.pose.bones if rig.pose else ()
+    return [
+        _read_chain(rig, bone, constraint)
+        for bone in bones
+        for constraint in bone.constraints
+        if constraint.type == "IK" and _is_rigs_own(constraint) and constraint.target
+    ]
+
+
+def driving_control(rig: Object, bone: str) -> str | None:
+    """What to lock instead of a bone that the rig's own IK moves; None for any other bone."""
+    chains = ik_chains(rig)
+    pose_bone = rig.pose.bones.get(bone) if rig.pose else None
+    if pose_bone is None or not chains or any(bone in (x.control, x.pole) for x in chains):
+        return None
+    control = _current_control(pose_bone, chains)
+    if control is None and pose_bone.bone.use_connect:
+        # Nothing but its parent can move a connected bone.
+        control = _current_control(pose_bone.parent, chains)
+    return control
+
+
+def chains_behind(pose_bone: Any, chains: list[IKChain]) -> list[IKChain]:
+    """The chains that move this bone whenever they are switched on."""
+    for source in _sources(pose_bone, active_only=False):
+        if found := [chain for chain in chains if _belongs(source, chain)]:
+            return found
+    return []
+
+
+def followed_bones(pose_bone: Any, *, active_only: bool = False) -> list[Any]:
+    """The bones of a parallel chain that this one copies; the one that has the last word first."""
+    rig, rest = pose_bone.id_data, pose_bone.bone
+    followed = []
+    for constraint in reversed(pose_bone.constraints):
+        if constraint.type not in FOLLOWING or constraint.target != rig:
+            continue
+        other = rig.pose.bones.get(constraint.subtarget)
+        if other is None or not _is_rigs_own(constraint):
+            continue
+        is_parallel = (other.bone.head_local - rest.head_local).length < 0.2 * rest.length
+        if is_parallel and (not active_only or _is_on(constraint, 0.5)):
+            followed.append(other)
+    return followed
+
+
+def body_control(rig: Any, hips: str) -> str:
+    """The control that the hips follow, or the hips themselves."""
+    bone = rig.pose.bones[hips]
+    leader = next(iter(followed_bones(bone, active_only=True)), bone)
+    if leader == bone and not hint(hips).is_internal:
+        return hips
+    line = [x.name for x in (leader, *leader.parent_recursive) if not hint(x.name).is_internal]
+    named = [name for name in line if hint(name).role is Role.HIPS or name == "torso"]
+    return str(named[-1] if named else line[0] if line else hips)
+
+
+def ik_switch(rig: Object, bone: str) -> IKSwitch | None:
+    """The IK/FK switch that decides whether this Rigify or Auto-Rig Pro control does anything."""
+    if rig.pose is None or bone not in rig.pose.bones:
+        return None
+    return _auto_rig_pro_switch(rig, bone) or _rigify_switch(rig, bone)
+
+
+def _auto_rig_pro_switch(rig: Any, bone: str) -> IKSwitch | None:
+    match = _ARP_CONTROL.fullmatch(bone)
+    if match is None:
+        return None
+    is_leg = hint(bone).kind == "LEG"
+    owner = rig.pose.bones.get(f"c_{'foot' if is_leg else 'hand'}_ik{match[3]}")
+    if owner is None or "ik_fk_switch" not in owner:
+        return None
+    return IKSwitch(owner.name, "ik_fk_switch", float(match[2] == "fk"))
+
+
+def _rigify_switch(rig: Any, bone: str) -> IKSwitch | None:
+    match = _RIGIFY_CONTROL.fullmatch(bone)
+    if match is None or hint(bone).is_internal:
+        return None
+    owners = [x for x in rig.pose.bones if "IK_FK" in x and x.name.endswith(match[3])]
+    # Each owner sits at the top of its own ORG chain, where the control has a namesake.
+    stem = re.sub(r"_(heel|spin)$", "", match[1])
+    original = rig.pose.bones.get(f"ORG-{stem}{match[3]}")
+    line = [x.name for x in (original, *original.parent_recursive)] if original else []
+    own = [x for x in owners if f"ORG-{x.name.replace('_parent', '')}" in line]
+    alike = [x for x in owners if hint(x.name).kind == hint(bone).kind is not None]
+    owner = next(iter(own or alike), None)
+    return IKSwitch(owner.name, "IK_FK", float(match[2] == "fk")) if owner else None
+
+
+def _is_rigs_own(constraint: Any) -> bool:
+    return not constraint.name.startswith(names.CONSTRAINT_PREFIX)
+
+
+def _is_on(constraint: Any, least: float = 1e-6) -> bool:
+    return bool(not constraint.mute and constraint.influence >= least)
+
+
+def _read_chain(rig: Any, tip: Any, constraint: Any) -> IKChain:
+    line = [tip, *tip.parent_recursive][0 if constraint.use_tail else 1 :]
+    line = line[: constraint.chain_count or None]
+    target = rig.pose.bones.get(constraint.subtarget) if constraint.target == rig else None
+    has_pole = constraint.pole_target == rig and constraint.pole_subtarget
+    return IKChain(
+        bones=tuple(bone.name for bone in reversed(line)),
+        target=target.name if target else None,
+        control=_handle(target, tip) if target else constraint.target.name,
+        pole=constraint.pole_subtarget if has_pole else None,
+        is_active=_is_on(constraint),
+    )
+
+
+def _handle(target: Any, tip: Any) -> str:
+    """The control above an IK target that is only the last link of a foot-roll mechanism."""
+    if target.custom_shape and not hint(target.name).is_internal:
+        return str(target.name)
+    shared = tip.parent_recursive
+    above = [
+        bone
+        for bone in target.parent_recursive
+        if bone not in shared
+        and hint(bone.name).role is not Role.ROOT
+        and hint(bone.name).side == hint(target.name).side
+        and not hint(bone.name).is_internal
+        and (bone.custom_shape or hint(target.name).is_internal)
+    ]
+    return str(above[-1].name if above else target.name)
+
+
+def _belongs(pose_bone: Any, chain: IKChain) -> bool:
+    is_end = pose_bone.parent is not None and (pose_bone.parent.name,) == chain.bones[-1:]
+    return is_end or pose_bone.name in chain.bones or pose_bone.name == chain.target
+
+
+def _sources(pose_bone: Any, *, active_only: bool) -> Iterator[Any]:
+    """The bone, then whatever hands it its place, stopping at the animator's own controls."""
+    seen, waiting = set(), [pose_bone]
+    while waiting:
+        bone = waiting.pop()
+        if bone.name in seen:
+            continue
+        seen.add(bone.name)
+        yield bone
+        name = hint(bone.name)
+        is_passive = name.is_internal or (bone != pose_bone and name.role is Role.TWIST)
+        if is_passive and bone.parent:
+            waiting.append(bone.parent)
+        followed = followed_bones(bone, active_only=active_only)
+        waiting.extend(followed[:1] if active_only else reversed(followed))
+
+
+def _current_control(pose_bone: Any, chains: list[IKChain]) -> str | None:
+    sources = list(_sources(pose_bone, active_only=True))
+    for source in sources:
+        for chain in chains:
+            if chain.is_active and _belongs(source, chain):
+                return chain.control
+    # On a limb that is switched to FK, it is the FK control that moves the deforming bones.
+    if chains_behind(pose_bone, chains):
+        return next((x.name for x in sources[1:] if "fk" in hint(x.name).words), None)
+    return None

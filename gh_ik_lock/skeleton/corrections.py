@@ -1,0 +1,122 @@
+"""What the user has put right, stored on the armature object."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from .. import names
+from ..errors import IKLockError
+from .joints import Tree, read_tree
+from .model import Kind, Side
+from .segments import Span
+
+# A registered property: unlike a custom one, it survives on a library override.
+PROPERTY = "gh_ik_lock_skeleton"
+
+
+@dataclass(frozen=True)
+class LimbCorrection:
+    kind: Kind
+    side: Side
+    upper: str
+    lower: str
+    end: str
+    flip_bend: bool = False
+
+    def span(self, tree: Tree) -> Span | None:
+        """None unless the bones still exist, each below the one before."""
+        upper, lower, end = (tree.joints.get(x) for x in (self.upper, self.lower, self.end))
+        if upper and lower and end and upper in lower.ancestors() and lower in end.ancestors():
+            return Span(upper, lower, end)
+        return None
+
+
+@dataclass(frozen=True)
+class Corrections:
+    hips: str = ""
+    limbs: tuple[LimbCorrection, ...] = ()
+    # The end bones of limbs that were found by mistake.
+    ignored: tuple[str, ...] = ()
+
+
+def register() -> None:
+    stored = bpy.props.StringProperty(
+        name="Skeleton Corrections",
+        description="What was corrected in the skeleton that GH IK Lock found",
+        options={"HIDDEN"},
+        override={"LIBRARY_OVERRIDABLE"},
+    )
+    setattr(Object, PROPERTY, stored)
+
+
+def unregister() -> None:
+    delattr(Object, PROPERTY)
+
+
+def is_corrected(rig: Object) -> bool:
+    return bool(getattr(rig, PROPERTY, ""))
+
+
+def read(rig: Object) -> Corrections:
+    """Text that this version cannot read counts as no corrections."""
+    try:
+        stored = json.loads(getattr(rig, PROPERTY, ""))
+        if stored["version"] > names.FORMAT_VERSION:
+            return Corrections()
+        limbs = tuple(LimbCorrection(**limb) for limb in stored["limbs"])
+        return Corrections(stored["hips"], limbs, tuple(stored["ignored"]))
+    except (ValueError, KeyError, TypeError):
+        return Corrections()
+
+
+def set_hips(rig: Object, bone: str) -> None:
+    if bone not in read_tree(rig).joints:
+        raise IKLockError(f"'{rig.name}' has no bone '{bone}'. Choose one of its bones as the hips")
+    _write(rig, replace(read(rig), hips=bone))
+
+
+def set_limb(rig: Object, limb: LimbCorrection, replaces: str = "") -> None:
+    """Add a limb, in place of the one that ends at the bone `replaces`."""
+    span = limb.span(read_tree(rig))
+    if span is None:
+        raise IKLockError(
+            f"'{limb.upper}', '{limb.lower}' and '{limb.end}' do not form a limb. "
+            "Choose three bones, each below the one before in the hierarchy"
+        )
+    if span.balance == 0:
+        raise IKLockError("Two of these bones start at the same point. Choose one for each joint")
+    now = _without(_without(read(rig), replaces), limb.end)
+    ignored = tuple(end for end in now.ignored if end != limb.end)
+    _write(rig, replace(now, limbs=(*now.limbs, limb), ignored=ignored))
+
+
+def ignore_limb(rig: Object, end: str) -> None:
+    if end not in read_tree(rig).joints:
+        raise IKLockError(f"'{rig.name}' has no bone '{end}'. Name the last bone of a limb")
+    _write(rig, _without(read(rig), end))
+
+
+def reset(rig: Object) -> None:
+    _require_editable(rig)
+    setattr(rig, PROPERTY, "")
+
+
+def _without(now: Corrections, end: str) -> Corrections:
+    limbs = tuple(limb for limb in now.limbs if limb.end != end)
+    return replace(now, limbs=limbs, ignored=tuple(sorted({*now.ignored, end} - {""})))
+
+
+def _write(rig: Object, corrections: Corrections) -> None:
+    _require_editable(rig)
+    setattr(rig, PROPERTY, json.dumps({"version": names.FORMAT_VERSION, **asdict(corrections)}))
+
+
+def _require_editable(rig: Any) -> None:
+    if rig.library:
+        raise IKLockError(f"'{rig.name}' is linked. Make a library override of it first")
+    if rig.override_library:
+        # Blender discards the edits of an override that it regards as its own.
+        rig.override_library.is_system_override = False

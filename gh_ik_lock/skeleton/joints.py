@@ -1,0 +1,107 @@
+"""The rest pose as a plain tree, which is much faster to walk than Blender's own bones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+from mathutils import Vector
+
+from .naming import Hint, Role, hint
+
+
+@dataclass(eq=False, repr=False)
+class Joint:
+    name: str
+    hint: Hint
+    head: Vector
+    tail: Vector
+    parent: "Joint | None" = None
+    children: list["Joint"] = field(default_factory=list)
+    # The length of the longest path from this joint down to a leaf.
+    reach: float = 0.0
+
+    @property
+    def role(self) -> Role:
+        return self.hint.role
+
+    def distance(self, other: "Joint") -> float:
+        return (self.head - other.head).length
+
+    def reach_through(self, child: "Joint") -> float:
+        return self.distance(child) + child.reach
+
+    def ancestors(self) -> Iterator["Joint"]:
+        """Nearest first."""
+        joint = self.parent
+        while joint:
+            yield joint
+            joint = joint.parent
+
+    def descendants(self) -> list["Joint"]:
+        """Nearest first."""
+        found = list(self.children)
+        for joint in found:
+            found.extend(joint.children)
+        return found
+
+    def main_path(self) -> list["Joint"]:
+        """This joint and the longest line of joints below it."""
+        path = [self]
+        while path[-1].children:
+            path.append(max(path[-1].children, key=path[-1].reach_through))
+        return path
+
+    def path_from(self, ancestor: "Joint") -> list["Joint"]:
+        """Parent to child, both included; empty if that is not an ancestor."""
+        line = [self, *self.ancestors()]
+        return line[line.index(ancestor) :: -1] if ancestor in line else []
+
+
+@dataclass(eq=False)
+class Tree:
+    """Equal rest poses give the same object, so it can be the key of a cache."""
+
+    joints: dict[str, Joint]
+
+
+def read_tree(rig: Object) -> Tree:
+    armature: Any = rig.data
+    bones = armature.bones if rig.type == "ARMATURE" else ()
+    points = np.empty((2, len(bones) * 3), dtype=np.float32)
+    if len(bones):
+        bones.foreach_get("head_local", points[0])
+        bones.foreach_get("tail_local", points[1])
+    family = tuple((bone.name, parent.name if (parent := bone.parent) else "") for bone in bones)
+    return _build_tree(family, points.tobytes())
+
+
+@lru_cache(maxsize=16)
+def _build_tree(family: tuple[tuple[str, str], ...], points: bytes) -> Tree:
+    heads, tails = np.frombuffer(points, dtype=np.float32).reshape(2, len(family), 3).tolist()
+    joints: dict[str, Joint] = {}
+    # Blender lists every parent before its children.
+    for (name, parent), head, tail in zip(family, heads, tails, strict=True):
+        joint = joints[name] = Joint(name, hint(name), Vector(head), Vector(tail))
+        if parent:
+            joint.parent = joints[parent]
+            joint.parent.children.append(joint)
+    for joint in reversed(joints.values()):
+        joint.reach = max(map(joint.reach_through, joint.children), default=0.0)
+    return Tree(joints)
+
+
+def common_ancestor(joints: Sequence[Joint]) -> Joint | None:
+    """The lowest joint that is above all of these."""
+    if not joints:
+        return None
+    shared = set.intersection(*(set(joint.ancestors()) for joint in joints))
+    return next((joint for joint in joints[0].ancestors() if joint in shared), None)
+
+
+def across(vector: Vector, axis: Vector) -> Vector:
+    """The part of the vector at right angles to the axis."""
+    direction = axis.normalized()
+    return vector - direction * vector.dot(direction)

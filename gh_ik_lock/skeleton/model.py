@@ -1,0 +1,58 @@
+"""What recognition finds. Directions are unit vectors in armature space, at rest."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["LEG", "ARM"]
+Side: TypeAlias = Literal["LEFT", "RIGHT", ""]
+Direction: TypeAlias = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Limb:
+    kind: Kind
+    side: Side
+    upper: str
+    lower: str
+    end: str
+    # Upper to end, with any twist and mechanism bones. Where a leg has no foot but its IK
+    # control, that control is the end, and is not a child of the lower bone.
+    chain: tuple[str, ...]
+    toe: str | None = None
+    fingers: tuple[tuple[str, ...], ...] = ()
+    # Where the knee or elbow naturally points.
+    bend: Direction = (0.0, -1.0, 0.0)
+    control: str | None = None
+    pole: str | None = None
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    # The bone that moves the whole body: on a control rig, its control.
+    hips: str | None = None
+    spine: tuple[str, ...] = ()
+    limbs: tuple[Limb, ...] = ()
+    forward: Direction = (0.0, -1.0, 0.0)
+    up: Direction = (0.0, 0.0, 1.0)
+
+    @property
+    def legs(self) -> tuple[Limb, ...]:
+        return tuple(limb for limb in self.limbs if limb.kind == "LEG")
+
+    @property
+    def arms(self) -> tuple[Limb, ...]:
+        return tuple(limb for limb in self.limbs if limb.kind == "ARM")
+
+    def limb(self, kind: str, side: str) -> Limb | None:
+        """The first limb of that kind and side. Hind legs come before front legs."""
+        return next((x for x in self.limbs if (x.kind, x.side) == (kind, side)), None)
+
+
+@dataclass(frozen=True)
+class IKSwitch:
+    """The property on the pose bone `owner` that blends a limb between IK and FK."""
+
+    owner: str
+    prop: str
+    # The value at which the control that was asked about has its full effect.
+    active_value: float

@@ -1,0 +1,172 @@
+"""Putting it together: a rig's rest pose, its own IK and the user's corrections."""
+
+from dataclasses import replace
+from typing import Any
+
+from bpy.types import Object
+from mathutils import Vector
+
+from . import corrections
+from .body import Body, find_hips, find_spine, read_body
+from .controls import IKChain, body_control, chains_behind, followed_bones, ik_chains
+from .digits import find_fingers, find_toe
+from .joints import Joint, Tree, read_tree
+from .model import Direction, Limb, Skeleton
+from .naming import Role
+from .search import find_spans, is_same_limb
+from .segments import NOT_SEGMENTS, Span, any_span_above, looks_like_limb, span_above
+
+
+def recognise(rig: Object) -> Skeleton:
+    """The hips, spine and limbs of any armature; empty where there are none."""
+    tree, chains, corrected = read_tree(rig), ik_chains(rig), corrections.read(rig)
+    fixes = {span: limb for limb in corrected.limbs if (span := limb.span(tree))}
+    found = [
+        span
+        for span in _one_per_limb(rig, [*find_spans(tree), *_footless_spans(tree, chains)])
+        if span.end.name not in corrected.ignored
+        and not any(is_same_limb(span, fixed) for fixed in fixes)
+    ]
+    body = read_body([*fixes, *found], {span: limb.kind for span, limb in fixes.items()})
+    limbs = []
+    for group in (body.hind, body.fore):
+        made = [_limb(rig, span, body, chains, fixes.get(span)) for span in group]
+        limbs += sorted(made, key=lambda limb: limb.side)
+    chosen = tree.joints.get(corrected.hips)
+    hips = chosen or find_hips(body) or _named_hips(tree)
+    return Skeleton(
+        hips=hips and (hips.name if chosen or not rig.pose else body_control(rig, hips.name)),
+        spine=tuple(joint.name for joint in find_spine(body, hips)),
+        limbs=tuple(limbs),
+        forward=_direction(body.forward),
+        up=_direction(body.up),
+    )
+
+
+def limb_ending_at(rig: Object, bone: str, *, force: bool = False) -> Limb | None:
+    """The FK limb that this bone ends. With `force`, the best two segments above any bone."""
+    tree = read_tree(rig)
+    end = tree.joints.get(bone)
+    if end is None:
+        return None
+    skeleton = recognise(rig)
+    for limb in skeleton.limbs:
+        is_fk = limb.control != limb.end and (force or not _is_driven(rig, limb.chain))
+        if is_fk and bone == limb.end:
+            return limb
+        if is_fk and bone == limb.toe:
+            # Holding the ball of the foot is the leg's job too.
+            chain = _names(end.path_from(tree.joints[limb.upper]))
+            return replace(limb, end=bone, chain=chain, toe=None)
+    span = any_span_above(end) if force else _unlisted_span(rig, end, tree, skeleton)
+    return span and _unlisted_limb(rig, span, tree, skeleton)
+
+
+def _footless_spans(tree: Tree, chains: list[IKChain]) -> list[Span]:
+    """Limbs whose IK control is also their hand or foot, outside the limb's hierarchy."""
+    spans = []
+    for chain in chains:
+        end = tree.joints.get(chain.control)
+        if end and len(chain.bones) == 2:
+            span = Span(tree.joints[chain.bones[0]], tree.joints[chain.bones[1]], end)
+            has_own_end = any(x.distance(end) < 0.1 * span.length for x in span.lower.children)
+            if not has_own_end and span.balance > 0.3 and _may_be_limb(span):
+                spans.append(span)
+    return spans
+
+
+def _may_be_limb(span: Span) -> bool:
+    return {span.upper.role, span.lower.role}.isdisjoint({*NOT_SEGMENTS, Role.FINGER, Role.PALM})
+
+
+def _one_per_limb(rig: Any, spans: list[Span]) -> list[Span]:
+    """Of parallel chains, the plainest one that follows the others."""
+
+    def rank(span: Span) -> tuple[bool, bool, int]:
+        bone = rig.pose.bones[span.lower.name]
+        return not followed_bones(bone), span.end.hint.is_ik, len(span.chain)
+
+    kept: list[Span] = []
+    for span in sorted(spans, key=rank) if rig.pose else spans:
+        if not any(is_same_limb(span, other) for other in kept):
+            kept.append(span)
+    return kept
+
+
+def _named_hips(tree: Tree) -> Joint | None:
+    return next((joint for joint in tree.joints.values() if joint.role is Role.HIPS), None)
+
+
+def _limb(
+    rig: Any, span: Span, body: Body, chains: list[IKChain], fix: corrections.LimbCorrection | None
+) -> Limb:
+    kind = fix.kind if fix else body.kind(span)
+    toe = find_toe(span, body.forward) if kind == "LEG" else None
+    driving = chains_behind(rig.pose.bones[span.lower.name], chains) if chains else []
+    return Limb(
+        kind=kind,
+        side=fix.side if fix else body.side(span),
+        upper=span.upper.name,
+        lower=span.lower.name,
+        end=span.end.name,
+        chain=_names(span.chain),
+        toe=toe.name if toe else None,
+        fingers=tuple(map(_names, find_fingers(span))) if kind == "ARM" else (),
+        bend=_direction(body.bend(span) * (-1 if fix and fix.flip_bend else 1)),
+        control=next((x.control for x in driving if x.target), None),
+        pole=next((x.pole for x in driving if x.pole), None),
+    )
+
+
+def _is_driven(rig: Any, chain: tuple[str, ...]) -> bool:
+    """Whether IK or a parallel chain decides how this chain bends."""
+    if rig.pose is None:
+        return False
+    solved = {name for ik in ik_chains(rig) if ik.is_active for name in ik.bones}
+    follows = followed_bones(rig.pose.bones[chain[0]], active_only=True)
+    return bool(follows) or not solved.isdisjoint(chain)
+
+
+def _unlisted_span(rig: Object, end: Joint, tree: Tree, skeleton: Skeleton) -> Span | None:
+    """An FK chain beside the listed one, or a limb with no body around it."""
+    inner = {name for limb in skeleton.limbs for name in limb.chain}
+    taken = {*inner, *skeleton.spine, skeleton.hips, *corrections.read(rig).ignored}
+    if (
+        end.name in taken
+        or end.hint.is_ik
+        or end.role not in (Role.END, Role.UNKNOWN, Role.SEGMENT)
+    ):
+        return None
+    if any(end.name in (chain.control, chain.pole) for chain in ik_chains(rig)):
+        return None
+    span = span_above(end)
+    if span is None or not looks_like_limb(span) or not _may_be_limb(span):
+        return None
+    chain = _names(span.chain)
+    if not taken.isdisjoint(chain) or _is_driven(rig, chain):
+        return None
+    if end.role is Role.END:
+        return span
+    # On a body, a short chain is part of a face, a hand or a costume.
+    sizes = [_span_of(limb, tree).length for limb in skeleton.limbs]
+    return span if max(end.reach, 0.5 * min(sizes, default=0.0)) < span.length else None
+
+
+def _unlisted_limb(rig: Object, span: Span, tree: Tree, skeleton: Skeleton) -> Limb:
+    limb = _limb(rig, span, read_body([span], {}), [], None)
+    for twin in skeleton.limbs:
+        if is_same_limb(span, _span_of(twin, tree)):
+            return replace(limb, kind=twin.kind, side=twin.side, bend=twin.bend)
+    return limb
+
+
+def _span_of(limb: Limb, tree: Tree) -> Span:
+    return Span(tree.joints[limb.upper], tree.joints[limb.lower], tree.joints[limb.end])
+
+
+def _names(joints: list[Joint]) -> tuple[str, ...]:
+    return tuple(joint.name for joint in joints)
+
+
+def _direction(vector: Vector) -> Direction:
+    return (vector.x, vector.y, vector.z)
