@@ -12,6 +12,9 @@ LOCATION_CONSTRAINT = "GHIKLockLocation"
 ROTATION_CONSTRAINT = "GHIKLockRotation"
 
 # Custom properties. They are strings and numbers: a pointer would keep a deleted object alive.
+TAG_PREFIX = "gh_ik_lock_"
+ID_TAG = "gh_ik_lock_id"
+ORIGIN_TAG = "gh_ik_lock_origin"
 ROLE_TAG = "gh_ik_lock_role"
 VERSION_TAG = "gh_ik_lock_version"
 

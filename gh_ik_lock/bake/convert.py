@@ -1,0 +1,112 @@
+"""From matrices in armature space to the values of a bone's channels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from bpy.types import PoseBone
+from mathutils import Matrix
+
+from ..blender.sampling import PoseSamples
+from ..motion import channels, ranges, rotations
+from ..motion.channels import Rewinding
+from ..motion.rotations import Array
+from .measure import rounding_noise
+
+SAME_PLACE = 1e-5  # metres
+SAME_SCALE = 1e-5
+
+
+@dataclass(frozen=True)
+class Change:
+    """New values for one property of a bone, a row per frame."""
+
+    bone: str
+    name: str
+    source: Array
+    values: Array
+    #: The parts of the property that need keys.
+    indices: tuple[int, ...]
+    #: For each run of frames: how the motion after it must be rewound to join without a flip.
+    rewindings: tuple[Rewinding, ...]
+
+
+def local_matrices(bone: PoseBone, samples: PoseSamples) -> Array:
+    """The basis matrices that would give the sampled pose, were there no constraints."""
+    rest: Any = bone.bone
+    pose = samples.pose[bone.name]
+    parent = samples.pose[bone.parent.name] if bone.parent else None
+    if rest.use_local_location and rest.use_inherit_rotation and rest.inherit_scale == "FULL":
+        frame = np.array(rest.matrix_local)
+        if parent is not None:
+            frame = parent @ np.linalg.inv(np.array(rest.parent.matrix_local)) @ frame
+        return np.asarray(inverted(frame) @ pose)
+    rows = []
+    for step, matrix in enumerate(pose):
+        above = {}
+        if parent is not None:
+            above = {
+                "parent_matrix": Matrix(parent[step]),
+                "parent_matrix_local": rest.parent.matrix_local,
+            }
+        rows.append(
+            rest.convert_local_to_pose(Matrix(matrix), rest.matrix_local, invert=True, **above)
+        )
+    return np.array(rows)
+
+
+def inverted(matrices: Array) -> Array:
+    """Inverses; a bone scaled to nothing, which has none, gives the identity."""
+    flat = np.abs(np.linalg.det(matrices)) < 1e-24
+    return np.linalg.inv(np.where(flat[..., None, None], np.eye(4), matrices))
+
+
+def changes(
+    bone: PoseBone, basis: Array, source: PoseSamples, *, rotation_only: bool
+) -> list[Change]:
+    """What must be keyed to give the bone these basis matrices."""
+    raw = source.channels[bone.name]
+    location, quaternions, scale = rotations.decompose(basis, np.where(raw["scale"] < 0, -1, 1))
+    found = [_rotation_change(bone, quaternions, source)]
+    if not rotation_only:
+        metres = np.linalg.norm(source.world(bone.name)[:, :3, :3], axis=1).max()
+        same_place = max(SAME_PLACE, rounding_noise(source, bone.name) / 2) / max(metres, 1e-9)
+        if not bone.bone.use_connect:
+            found.append(_plain_change(bone, "location", location, source, same_place))
+        same_scale = SAME_SCALE * np.abs(raw["scale"]).max()
+        found.append(_plain_change(bone, "scale", scale, source, same_scale))
+    return [change for change in found if change.indices]
+
+
+def _differing(values: Array, source: Array, tolerance: float) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(np.abs(values - source).max(axis=0) > tolerance).tolist())
+
+
+def _plain_change(
+    bone: PoseBone, name: str, values: Array, samples: PoseSamples, tolerance: float
+) -> Change:
+    source = samples.channels[bone.name][name]
+    values = np.where(np.abs(values - source) > tolerance / 10, values, source)
+    rewindings = (Rewinding.none(3),) * len(ranges.consecutive_runs(samples.frames))
+    return Change(
+        bone.name, name, source, values, _differing(values, source, tolerance), rewindings
+    )
+
+
+def _rotation_change(bone: PoseBone, quaternions: Array, samples: PoseSamples) -> Change:
+    mode = bone.rotation_mode
+    name = channels.rotation_property(mode)
+    source = samples.channels[bone.name][name]
+    values, rewindings = np.empty_like(source), []
+    rewinding = Rewinding.none(source.shape[1])
+    for run in ranges.consecutive_runs(samples.frames):
+        values[run] = channels.follow(quaternions[run], mode, rewinding(source[run]))
+        rewinding = channels.rewinding(source[run][-1], values[run][-1], mode)
+        rewindings.append(rewinding)
+
+    indices: tuple[int, ...] = ()
+    if channels.angles_apart(quaternions, source, mode).max() >= channels.SAME_ROTATION:
+        indices = (0, 1, 2, 3)
+        if name == "rotation_euler":
+            indices = _differing(values, source, channels.SAME_ROTATION / 3)
+    return Change(bone.name, name, source, values, indices, tuple(rewindings))

@@ -1,0 +1,150 @@
+"""Visual keying: make plain keys give a sampled pose, measure the result, and refuse a miss.
+
+A bake samples the pose, switches off whatever produced it, and calls `key_pose`.
+"""
+
+from collections.abc import Collection, Sequence
+
+from bpy.types import Object
+
+from ..blender import nla, scenes
+from ..blender.dependencies import Dependencies, drivers_of
+from ..blender.journal import Journal
+from ..blender.paths import split_bone
+from ..blender.sampling import PoseSamples, sample_pose
+from ..errors import IKLockError
+from ..motion.channels import WIDTHS
+from ..motion.rotations import Array
+from ..names import CONSTRAINT_PREFIX
+from . import convert
+from .measure import Miss, worst_miss
+from .write import write
+
+MOST_ATTEMPTS = 12
+#: Stop refining at this share of the limits.
+GOOD_ENOUGH = 0.5
+MOST_FRAMES = 500_000
+
+
+class InexactBakeError(IKLockError):
+    """No keys give the wanted pose."""
+
+    def __init__(self, message: str, miss: Miss) -> None:
+        super().__init__(message)
+        self.miss = miss
+
+
+def key_pose(
+    rig: Object,
+    wanted: PoseSamples,
+    bones: Sequence[str],
+    journal: Journal,
+    *,
+    whole: bool = False,
+    rotation_only: Collection[str] = (),
+    first_guess: PoseSamples | None = None,
+) -> list[str]:
+    """Key `bones` so that they take the wanted pose, and return notes for the user.
+
+    `wanted.pose` must be right for these bones and for their parents; every bone in it that is
+    keyed, or that `bones_to_watch` names, is measured. `wanted.channels` is the present animation.
+    Frames outside keep their motion, unless `whole` asks for the curves to be replaced.
+    `first_guess` is the pose to start from where constraints will act on top of the keys.
+    """
+    scenes.require_posable(rig)
+    nla.require_not_tweaking(rig)
+    if not len(wanted.frames) or not bones:
+        return []
+    pose_bones = [rig.pose.bones[name] for name in bones]
+    watched = [name for name in bones_to_watch(rig, bones) if name in wanted.pose]
+    ideal = [convert.local_matrices(bone, wanted) for bone in pose_bones]
+    basis = [convert.local_matrices(b, first_guess) for b in pose_bones] if first_guess else ideal
+    left_side, previous = False, Miss(float("inf"))
+    for attempts_left in reversed(range(MOST_ATTEMPTS)):
+        changes = [
+            change
+            for bone, matrices in zip(pose_bones, basis, strict=True)
+            for change in convert.changes(
+                bone, matrices, wanted, rotation_only=bone.name in rotation_only
+            )
+        ]
+        attempt = Journal()
+        try:
+            notes = write(rig, wanted.frames, changes, attempt, whole=whole)
+            got = sample_pose(rig, watched, wanted.frames)
+        except BaseException:
+            attempt.roll_back()
+            raise
+        miss = worst_miss(rig, watched, got, wanted)
+        stalled = miss.excess > 0.9 * previous.excess and attempts_left < MOST_ATTEMPTS - 2
+        last = attempts_left == 0 or (stalled and (left_side or miss.excess <= 1))
+        if miss.excess <= (1 if last else GOOD_ENOUGH):
+            journal.adopt(attempt)
+            return notes
+        attempt.roll_back()
+        _restore_channels(rig, changes)
+        if last:
+            break
+        left_side, previous = left_side or stalled, miss
+        basis = [
+            _corrected(keyed, convert.local_matrices(bone, got), goal, left_side)
+            for bone, keyed, goal in zip(pose_bones, basis, ideal, strict=True)
+        ]
+    raise InexactBakeError(f"The bake cannot be exact: {miss}. {_advice(rig, bones, miss)}", miss)
+
+
+def _corrected(keyed: Array, got: Array, goal: Array, left_side: bool) -> Array:
+    """Keys that cancel a constraint, which multiplies them from one side or the other."""
+    undo = convert.inverted(got)
+    return goal @ undo @ keyed if left_side else keyed @ undo @ goal
+
+
+def _restore_channels(rig: Object, changes: Sequence[convert.Change]) -> None:
+    """A channel whose curve was taken away keeps the value that it was last given."""
+    for change in changes:
+        if (change.source == change.source[0]).all():
+            bone = rig.pose.bones[change.bone]
+            if tuple(getattr(bone, change.name)) != tuple(change.source[0]):
+                setattr(bone, change.name, change.source[0])
+
+
+def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:
+    """The bones whose pose proves a bake of these bones right.
+
+    The others follow the baked bones' final matrices, unless IK or a driver reads their channels.
+    """
+    dependencies = Dependencies()
+    in_chain = any(dependencies.ik_tips(rig, bone) for bone in bones)
+    if in_chain or _channels_are_read(rig, set(bones)):
+        return [bone.name for bone in rig.pose.bones]
+    return list(bones)
+
+
+def _channels_are_read(rig: Object, bones: set[str]) -> bool:
+    for curve in drivers_of(rig):
+        for variable in curve.driver.variables:
+            target = variable.targets[0]
+            if variable.type == "TRANSFORMS":
+                if target.bone_target in bones and target.transform_space == "TRANSFORM_SPACE":
+                    return True
+            elif variable.type == "SINGLE_PROP":
+                bone, rest = split_bone(target.data_path)
+                if bone in bones and rest.startswith(tuple(WIDTHS)):
+                    return True
+    return False
+
+
+def _advice(rig: Object, bones: Sequence[str], miss: Miss) -> str:
+    if miss.bone not in bones:
+        return "A driver or IK reads the channels being keyed. Work on the rig's control instead"
+    for name in (miss.bone, *bones):
+        for constraint in rig.pose.bones[name].constraints:
+            if constraint.enabled and not constraint.name.startswith(CONSTRAINT_PREFIX):
+                return (
+                    f"The constraint '{constraint.name}' on '{name}' cannot be undone with keys. "
+                    "Disable it, or keep the bone within what it allows"
+                )
+    return (
+        "Keys cannot give this pose, as with the shear from an unevenly scaled parent or a "
+        "limiting curve modifier. Even out the scale, or remove the modifier"
+    )

@@ -1,0 +1,139 @@
+"""Where a channel's keys must go, given the rig's active action and NLA strips."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ..blender import nla, tags
+from ..blender.curves import Clip, animation_data
+from ..blender.journal import Journal
+from ..blender.versions import HAS_SLOTS, new_slot
+from ..errors import IKLockError
+from ..motion import rotations
+from ..motion.rotations import Array
+
+
+@dataclass(frozen=True)
+class Layers:
+    """How a rig's animation is stacked."""
+
+    active: Clip | None
+    blend_type: str
+    influence: float
+    #: The frames on which the active action plays.
+    span: tuple[float, float]
+    #: (path, index) of what the user's strips animate.
+    in_strips: frozenset[tuple[str, int]]
+
+    @classmethod
+    def of(cls, rig: Object) -> "Layers":
+        data = rig.animation_data
+        active = Clip.played_by(data)
+        span = (-np.inf, np.inf)
+        if not nla.is_awake(rig):
+            return cls(active, "REPLACE", 1.0, span, frozenset())
+        clips = {each.clip for each in nla.placed_strips(rig) if not each.track.mute}
+        in_strips = frozenset(
+            (curve.data_path, curve.array_index)
+            for clip in clips
+            if not tags.role_of(clip.action)
+            for curve in clip.curves
+        )
+        if active and data.action_extrapolation != "HOLD":
+            start, end = active.action.frame_range
+            span = (start, end if data.action_extrapolation == "NOTHING" else np.inf)
+        return cls(active, data.action_blend_type, data.action_influence, span, in_strips)
+
+    @property
+    def replaces(self) -> bool:
+        return self.blend_type == "REPLACE" and self.influence == 1.0
+
+    def belongs_in_action(self, path: str, index: int, frames: Array) -> bool:
+        """True for the active action, False for a strip of the bake's own beneath it."""
+        if self.active is None:
+            return not self.in_strips and self.replaces
+        if self.influence == 0 or frames[-1] < self.span[0] or frames[0] > self.span[1]:
+            return False
+        combined = self.blend_type == "COMBINE" and path.endswith("rotation_quaternion")
+        if not any(self.active.find(path, part) for part in (range(4) if combined else [index])):
+            everywhere = self.replaces and np.isinf(self.span).all()
+            return bool(everywhere and (path, index) not in self.in_strips)
+        if frames[0] < self.span[0] or frames[-1] > self.span[1]:
+            raise IKLockError(
+                f"The bake crosses an end of the action '{self.active.action.name}', where it "
+                "stops playing. Set its Extrapolation to Hold, or push it down to a strip"
+            )
+        return True
+
+    def key_values(self, name: str, keyed: Array, shown: Array, wanted: Array) -> Array:
+        """What the active action must hold to show `wanted`, where `keyed` now shows `shown`."""
+        share = self.influence
+        if self.blend_type == "COMBINE" and name == "rotation_quaternion":
+            extra = rotations.multiply(
+                rotations.inverse(rotations.unit(shown)), rotations.unit(wanted)
+            )
+            full = rotations.multiply(rotations.power(rotations.unit(keyed), share), extra)
+            result = rotations.same_sign(rotations.power(full, 1 / share))
+            sign = 1.0 if rotations.dot(result[0], keyed[0]) >= 0 else -1.0
+            return np.asarray(result * sign * rotations.length(keyed)[:, None])
+        ratio = np.divide(wanted, shown, out=np.ones_like(wanted), where=shown != 0)
+        if self.blend_type == "COMBINE" and name == "scale":
+            return np.asarray(keyed * np.abs(ratio) ** (1 / share))
+        if self.blend_type == "MULTIPLY":
+            return np.asarray(((share * keyed + 1 - share) * ratio - 1 + share) / share)
+        return np.asarray(
+            keyed + (wanted - shown) / (-share if self.blend_type == "SUBTRACT" else share)
+        )
+
+
+def writable_clip(rig: Object, journal: Journal, notes: list[str]) -> Clip:
+    """The active clip, ready for keys that change this rig alone."""
+    data = animation_data(rig, journal)
+    clip = Clip.played_by(data)
+    if clip is None:
+        clip = Clip.new(f"{rig.name}Action", rig.name)
+        journal.created(clip.action)
+        clip.assign_to(data, journal)
+    elif clip.action.library or clip.action.override_library:
+        raise IKLockError(
+            f"The action '{clip.action.name}' is linked, so keys in it would be lost on reload. "
+            "Make it local, or assign a copy of it"
+        )
+    elif HAS_SLOTS and clip.slot is None:
+        action, slot = clip.action, new_slot(clip.action, rig.name)
+        journal.on_failure(lambda: action.slots.remove(slot))
+        clip = Clip(action, slot)
+        clip.assign_to(data)
+    elif other := _other_player(rig, clip):
+        shared, clip = clip, clip.copy()
+        journal.created(clip.action)
+        clip.assign_to(data, journal)
+        notes.append(
+            f"{other} also plays '{shared.action.name}', so '{rig.name}' now has its own copy, "
+            f"'{clip.action.name}'"
+        )
+    return clip
+
+
+def _other_player(rig: Object, clip: Clip) -> str:
+    if clip.action.users - clip.action.use_fake_user < 2:
+        return ""
+    for owner in bpy.data.objects:
+        if owner != rig and owner.users and Clip.played_by(owner.animation_data) == clip:
+            return f"'{owner.name}'"
+        for placed in nla.placed_strips(owner):
+            if not placed.muted and placed.clip == clip:
+                return f"The strip '{placed.strip.name}' on '{owner.name}'"
+    return ""
+
+
+def require_writable(curve: FCurve, bone: str) -> None:
+    what = f"The {curve.data_path.rpartition('.')[2]} curve of '{bone}'"
+    if curve.mute or (curve.group and curve.group.mute):
+        raise IKLockError(f"{what} is muted, so keys in it would do nothing. Unmute or delete it")
+    if curve.lock or (curve.group and curve.group.lock):
+        raise IKLockError(f"{what} is protected. Open its padlock in the Graph Editor")
+    if curve.sampled_points:
+        raise IKLockError(f"{what} holds samples. Use Key > Samples to Keys in the Graph Editor")

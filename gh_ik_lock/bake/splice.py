@@ -1,0 +1,145 @@
+"""Replace stretches of one F-curve, and leave the rest of it exactly as it was."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from typing import Any
+
+import numpy as np
+from bpy.types import FCurve
+
+from ..blender.curves import evaluate, read_keys, write_keys
+from ..blender.journal import Journal, temporarily
+from ..errors import IKLockError
+from ..motion import cycles
+from ..motion import keys as key_tables
+from ..motion.rotations import Array
+
+MOST_UNROLLED_KEYS = 200_000
+SAME_VALUE = 1e-6
+#: Allowed change outside the stretches, as a share of the curve's size.
+OUTSIDE_TOLERANCE = 3e-5
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Values for consecutive frames. From its end on, the old curve is scaled and shifted."""
+
+    frames: Array
+    values: Array
+    factor: float = 1.0
+    offset: float = 0.0
+
+
+def splice(
+    curve: FCurve, stretches: Sequence[Stretch], window: tuple[int, int], journal: Journal
+) -> bool:
+    """Write the stretches. True if a cycle had to be written out as keys, over `window`."""
+    original = read_keys(curve)
+    journal.on_failure(lambda: write_keys(curve, original, settle_handles=False))
+    modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
+    probes, expected = _outside(curve, stretches, window) if modifiers else (np.empty(0),) * 2
+    cyclic = bool(modifiers) and modifiers[0].type == "CYCLES" and len(original) > 1
+    if cyclic:
+        _unroll(curve, modifiers[0], window, journal)
+    stretches = [_guarded(curve, stretches, number) for number in range(len(stretches))]
+    shown = [evaluate(curve, stretch.frames) for stretch in stretches] if modifiers else []
+
+    with temporarily() as bare:
+        for modifier in modifiers:
+            bare.set(modifier, "mute", True)
+        if modifiers:
+            # What a modifier such as Noise adds is in the values already, and must not come twice.
+            stretches = [
+                Stretch(s.frames, s.values - on + evaluate(curve, s.frames), s.factor, s.offset)
+                for s, on in zip(stretches, shown, strict=True)
+            ]
+        keys = _spliced(curve, stretches)
+    write_keys(curve, keys)
+
+    size = max(1.0, float(np.abs(original["co"][:, 1]).max()))
+    if not np.allclose(evaluate(curve, probes), expected, rtol=1e-5, atol=OUTSIDE_TOLERANCE * size):
+        raise IKLockError(
+            f"The modifiers on the curve {curve.data_path}[{curve.array_index}] would change "
+            "its motion outside the baked frames. Bake that channel in the Graph Editor first"
+        )
+    return cyclic
+
+
+def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int) -> Stretch:
+    """The stretch, a frame longer at each end that does not meet the old curve."""
+    stretch = stretches[number]
+    earlier = stretches[number - 1] if number else Stretch(stretch.frames, stretch.values)
+    frames, values = stretch.frames, stretch.values
+
+    def old(frame: int, by: Stretch) -> float:
+        return curve.evaluate(frame) * by.factor + by.offset
+
+    def meets(at: int, by: Stretch) -> bool:
+        gap = abs(values[at] - old(frames[at], by))
+        return len(stretch.frames) > 1 and gap <= SAME_VALUE * max(1.0, abs(values[at]))
+
+    if not meets(0, earlier):
+        frames, values = np.r_[frames[0] - 1, frames], np.r_[old(frames[0] - 1, earlier), values]
+    if not meets(-1, stretch):
+        frames, values = np.r_[frames, frames[-1] + 1], np.r_[values, old(frames[-1] + 1, stretch)]
+    return Stretch(frames, values, stretch.factor, stretch.offset)
+
+
+def _spliced(curve: FCurve, stretches: Sequence[Stretch]) -> Array:
+    keys = read_keys(curve)
+    sparse = (keys["interpolation"] != key_tables.LINEAR).any()
+    cuts = [frame for stretch in stretches for frame in stretch.frames[[0, -1]]]
+    if curve.extrapolation == "LINEAR":
+        # The outermost two keys set the slope beyond them.
+        cuts = [cuts[0] - 1, cuts[-1] + 1, *cuts]
+    for frame in cuts:
+        keys = key_tables.cut(keys, frame, partial(evaluate, curve))
+
+    factor, offset = 1.0, 0.0
+    for stretch in stretches:
+        if (stretch.factor, stretch.offset) != (factor, offset):
+            step = stretch.factor / factor
+            rest = key_tables.index_of(keys, stretch.frames[-1])
+            keys[rest:] = key_tables.moved(
+                keys[rest:], (1, step), (0, stretch.offset - offset * step)
+            )
+            factor, offset = stretch.factor, stretch.offset
+        interpolation = key_tables.BEZIER if sparse else key_tables.LINEAR
+        keys = key_tables.replace(keys, stretch.frames, stretch.values, interpolation)
+    return keys
+
+
+def _outside(
+    curve: FCurve, stretches: Sequence[Stretch], window: tuple[int, int]
+) -> tuple[Array, Array]:
+    """Frames clear of the stretches, and the values that the curve must have on them."""
+    probes = np.linspace(window[0], window[1] - 1, 211).round() + 0.37
+    for stretch in stretches:
+        probes = probes[(probes < stretch.frames[0] - 1) | (probes > stretch.frames[-1] + 1)]
+    old = evaluate(curve, probes)
+    expected = old.copy()
+    for stretch in stretches:
+        later = probes > stretch.frames[-1]
+        expected[later] = old[later] * stretch.factor + stretch.offset
+    return probes, expected
+
+
+def _unroll(curve: FCurve, modifier: Any, window: tuple[int, int], journal: Journal) -> None:
+    keys = read_keys(curve)
+    start, end = key_tables.times(keys)[[0, -1]].tolist()
+    sides = []
+    for side, gap in (("before", start - window[0]), ("after", window[1] - end)):
+        mode, count = getattr(modifier, f"mode_{side}"), getattr(modifier, f"cycles_{side}")
+        endless = max(0, ceil(gap / (end - start)))
+        sides.append((mode, 0 if mode == "NONE" else count or endless))
+    if len(keys) * (sides[0][1] + sides[1][1]) > MOST_UNROLLED_KEYS:
+        raise IKLockError(
+            f"Writing out the cycle of {curve.data_path} would take over {MOST_UNROLLED_KEYS:,} "
+            "keys. Shorten the scene, or repeat the action with an NLA strip"
+        )
+    write_keys(curve, cycles.unrolled(keys, sides[0], sides[1], partial(evaluate, curve)))
+    for side in ("before", "after"):
+        if getattr(modifier, f"cycles_{side}"):
+            journal.set(modifier, f"mode_{side}", "NONE")

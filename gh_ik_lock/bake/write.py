@@ -1,0 +1,176 @@
+"""Put new channel values into the rig's action, or into a strip where the action cannot hold them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from .. import names
+from ..blender import nla, scenes
+from ..blender.curves import Clip, evaluate, read_keys, write_keys
+from ..blender.dependencies import drivers_of
+from ..blender.journal import Journal
+from ..blender.paths import bone_path
+from ..errors import IKLockError
+from ..motion import channels, ranges
+from ..motion import keys as key_tables
+from ..motion.rotations import Array
+from .convert import Change
+from .layers import Layers, require_writable, writable_clip
+from .splice import Stretch, splice
+
+Channel = tuple[Change, int]
+
+
+def write(
+    rig: Object, frames: Array, changes: Sequence[Change], journal: Journal, *, whole: bool
+) -> list[str]:
+    """Key the changes, and return what the user should know about it."""
+    layers = Layers.of(rig)
+    driven = {(curve.data_path, curve.array_index) for curve in drivers_of(rig) if not curve.mute}
+    for_action: list[tuple[Change, list[int]]] = []
+    for_strip: list[Channel] = []
+    for change in changes:
+        path = bone_path(change.bone, change.name)
+        if any((path, index) in driven for index in change.indices):
+            raise IKLockError(
+                f"A driver sets the {change.name} of '{change.bone}', so keys would do nothing. "
+                "Remove the driver, or work on the control that feeds it"
+            )
+        indices = [i for i in change.indices if layers.belongs_in_action(path, i, frames)]
+        for_action += [(change, indices)] if indices else []
+        for_strip += [(change, index) for index in change.indices if index not in indices]
+
+    notes: list[str] = []
+    if for_action:
+        writer = _ActionWriter(rig, writable_clip(rig, journal, notes), layers, frames, journal)
+        for change, indices in for_action:
+            writer.write(change, indices, whole=whole)
+        notes += writer.notes()
+    if for_strip:
+        _hold_static_values(rig, for_strip, layers, journal)
+        track = _write_strips(rig, frames, for_strip, journal, whole=whole)
+        notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track}'")
+    return notes
+
+
+class _ActionWriter:
+    def __init__(
+        self, rig: Object, clip: Clip, layers: Layers, frames: Array, journal: Journal
+    ) -> None:
+        self.clip, self.layers, self.frames, self.journal = clip, layers, frames, journal
+        self.unrolled = False
+        scene = scenes.scene_of(rig)
+        start, end = min(scene.frame_start, frames[0] - 2), max(scene.frame_end, frames[-1] + 2)
+        # A written-out cycle repeats as a whole. At twice the scene's length, the baked frames
+        # come round again no sooner than a whole scene before its start or after its end.
+        self.window = int(start), int(2 * end - start)
+
+    def notes(self) -> list[str]:
+        first, last = self.window
+        note = (
+            f"The cycle was written out as keys on frames {first}–{last}, so one repeat can differ"
+        )
+        return [note] if self.unrolled else []
+
+    def write(self, change: Change, indices: list[int], *, whole: bool) -> None:
+        curves = {index: self._curve(change, index) for index in indices}
+        values = change.values if self.layers.replaces else self._layered_values(change, curves)
+        runs = ranges.consecutive_runs(self.frames)
+        for index, curve in curves.items():
+            if whole:
+                self._replace_all(curve, values[:, index])
+                continue
+            # Under another layer, negated or shifted values would be another rotation.
+            rewindings = change.rewindings
+            if not self.layers.replaces:
+                rewindings = (channels.Rewinding.none(4),) * len(runs)
+            stretches = [
+                Stretch(self.frames[run], values[run, index], by.factor[index], by.offset[index])
+                for run, by in zip(runs, rewindings, strict=True)
+            ]
+            self.unrolled |= splice(curve, stretches, self.window, self.journal)
+
+    def _curve(self, change: Change, index: int) -> FCurve:
+        path = bone_path(change.bone, change.name)
+        curve = self.clip.find(path, index)
+        if curve is None:
+            curve = self.clip.add(path, index, change.bone)
+            self.journal.on_failure(lambda: self._drop(change, index))
+        else:
+            require_writable(curve, change.bone)
+        if not curve.keyframe_points:
+            # One key holds the value that the channel had without a curve.
+            still = change.source[0] if self.layers.replaces else channels.DEFAULTS[change.name]
+            write_keys(curve, key_tables.new(self.frames[:1], still[index], key_tables.BEZIER))
+            self.journal.on_failure(curve.keyframe_points.clear)
+        return curve
+
+    def _drop(self, change: Change, index: int) -> None:
+        curve = self.clip.find(bone_path(change.bone, change.name), index)
+        if curve:
+            self.clip.remove(curve)
+
+    def _layered_values(self, change: Change, curves: dict[int, FCurve]) -> Array:
+        keyed = np.zeros_like(change.values) + channels.DEFAULTS[change.name]
+        for index, curve in curves.items():
+            keyed[:, index] = evaluate(curve, self.frames)
+        return self.layers.key_values(
+            change.name, keyed, change.source, _unwound(change, self.frames)
+        )
+
+    def _replace_all(self, curve: FCurve, values: Array) -> None:
+        original = read_keys(curve)
+        self.journal.on_failure(lambda: write_keys(curve, original, settle_handles=False))
+        for modifier in curve.modifiers:
+            if modifier.type != "CYCLES":
+                self.journal.set(modifier, "mute", True)
+        write_keys(curve, key_tables.new(self.frames, values, key_tables.BEZIER))
+
+
+def _unwound(change: Change, frames: Array) -> Array:
+    """The values, with every run starting from the source's own numbers."""
+    values = change.values.copy()
+    for run, by in zip(ranges.consecutive_runs(frames)[1:], change.rewindings, strict=False):
+        values[run] = (values[run] - by.offset) / by.factor
+    return values
+
+
+def _new_layer(rig: Object, name: str, journal: Journal) -> Clip:
+    clip = Clip.new(names.fit(rig.name, f"_{name}"), rig.name)
+    journal.created(clip.action)
+    return clip
+
+
+def _write_strips(
+    rig: Object, frames: Array, keyed: list[Channel], journal: Journal, *, whole: bool
+) -> str:
+    clip = _new_layer(rig, "Baked", journal)
+    for change, index in keyed:
+        keys = key_tables.new(frames, _unwound(change, frames)[:, index])
+        clip.set_keys(bone_path(change.bone, change.name), index, keys, change.bone)
+    track = nla.add_track(rig, clip.action.name, journal)
+    for run in [slice(None)] if whole else ranges.consecutive_runs(frames):
+        start, end = frames[run][[0, -1]].tolist()
+        extrapolation = "HOLD" if whole else "NOTHING"
+        nla.add_strip(track, track.name, clip, start, max(end, start + 0.1), extrapolation)
+    return track.name
+
+
+def _hold_static_values(
+    rig: Object, keyed: list[Channel], layers: Layers, journal: Journal
+) -> None:
+    """The NLA resets a channel to its default outside the strips, once any strip animates it."""
+    posed = [
+        (path, index, change.source[0, index])
+        for change, index in keyed
+        if (path := bone_path(change.bone, change.name), index) not in layers.in_strips
+        and not (layers.active and layers.active.find(path, index))
+        and change.source[0, index] != channels.DEFAULTS[change.name][index]
+    ]
+    if posed:
+        clip = _new_layer(rig, "Held", journal)
+        for path, index, value in posed:
+            clip.hold(path, value, (0,), index)
+        track = nla.add_track(rig, clip.action.name, journal)
+        nla.add_strip(track, track.name, clip, 0, 1, "HOLD")

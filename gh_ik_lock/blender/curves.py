@@ -1,0 +1,116 @@
+"""Actions, slots and F-curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, FCurve
+
+from ..motion import keys as key_tables
+from ..motion.rotations import Array
+from . import versions
+from .journal import Journal
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The curves that one object plays: an action, and its slot where Blender has slots."""
+
+    action: Action
+    slot: Any = None
+
+    @classmethod
+    def new(cls, name: str, owner_name: str) -> "Clip":
+        action = bpy.data.actions.new(name)
+        return cls(action, versions.new_slot(action, owner_name))
+
+    @classmethod
+    def played_by(cls, player: Any) -> "Clip | None":
+        """The clip of animation data or of an NLA strip."""
+        if player is None or player.action is None:
+            return None
+        return cls(player.action, versions.slot_of(player))
+
+    @property
+    def curves(self) -> list[FCurve]:
+        bag = versions.channel_bag(self.action, self.slot)
+        return [] if bag is None else list(bag.fcurves)
+
+    def find(self, path: str, index: int = 0) -> FCurve | None:
+        bag = versions.channel_bag(self.action, self.slot)
+        return None if bag is None else bag.fcurves.find(path, index=index)
+
+    def add(self, path: str, index: int = 0, group: str = "") -> FCurve:
+        bag = versions.channel_bag(self.action, self.slot, create=True)
+        curve: FCurve = bag.fcurves.new(path, index=index)
+        if group:
+            curve.group = bag.groups.get(group) or bag.groups.new(group)
+        return curve
+
+    def remove(self, curve: FCurve) -> None:
+        bag = versions.channel_bag(self.action, self.slot)
+        group = curve.group.name if curve.group else ""
+        bag.fcurves.remove(curve)
+        if group in bag.groups and not bag.groups[group].channels:
+            bag.groups.remove(bag.groups[group])
+        self.action.update_tag()
+
+    def set_keys(self, path: str, index: int, keys: Array, group: str = "") -> None:
+        """Replace a curve's keys, adding the curve where there is none."""
+        write_keys(self.find(path, index) or self.add(path, index, group), keys)
+
+    def hold(self, path: str, value: float, frames: Sequence[float], index: int = 0) -> None:
+        self.set_keys(path, index, key_tables.new(np.array(frames), np.full(len(frames), value)))
+
+    def copy(self) -> "Clip":
+        action = self.action.copy()
+        action.use_fake_user = False
+        return Clip(action, versions.same_slot_in(action, self.slot))
+
+    def assign_to(self, player: Any, journal: Journal | None = None) -> None:
+        before = player.action, versions.slot_of(player)
+        _assign(player, self.action, self.slot)
+        if journal:
+            journal.on_failure(lambda: _assign(player, *before))
+
+
+def _assign(player: Any, action: Action | None, slot: Any) -> None:
+    player.action = action
+    versions.assign_slot(player, slot)
+
+
+def animation_data(owner: Any, journal: Journal) -> Any:
+    if owner.animation_data is None:
+        owner.animation_data_create()
+        journal.on_failure(owner.animation_data_clear)
+    return owner.animation_data
+
+
+def _wire_type(field: str) -> Any:
+    return key_tables.KEY[field].base
+
+
+def read_keys(curve: FCurve) -> Array:
+    keys = np.zeros(len(curve.keyframe_points), key_tables.KEY)
+    for field in key_tables.FIELDS:
+        values = np.empty(keys[field].size, _wire_type(field))
+        curve.keyframe_points.foreach_get(field, values)
+        keys[field] = values.reshape(keys[field].shape)
+    return keys
+
+
+def write_keys(curve: FCurve, keys: Array, *, settle_handles: bool = True) -> None:
+    points = curve.keyframe_points
+    points.clear()
+    points.add(len(keys))
+    for field in key_tables.FIELDS:
+        points.foreach_set(field, np.ascontiguousarray(keys[field]).ravel())
+    if settle_handles:
+        curve.update()
+    curve.id_data.update_tag()
+
+
+def evaluate(curve: FCurve, frames: Array) -> Array:
+    return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))

@@ -1,0 +1,194 @@
+"""What a bone or an object depends on. Blender does not show its own graph to Python."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from bpy.types import Object, Scene
+
+from ..names import CONSTRAINT_PREFIX
+from .paths import split_bone
+
+EVERY_BONE = "\0"  # no bone can have this name
+RESULT_PROPERTIES = ("matrix", "head", "tail", "length", "dimensions")
+SIMULATIONS = {"CLOTH", "SOFT_BODY", "NODES", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"}
+OBJECT_POINTERS = ("target", "pole_target", "space_object", "camera", "depth_object")
+SUBTARGETS = {
+    "target": "subtarget",
+    "pole_target": "pole_subtarget",
+    "space_object": "space_subtarget",
+}
+NEEDS_GEOMETRY = {"SHRINKWRAP", "FOLLOW_PATH", "CLAMP_TO", "SPLINE_IK", "GEOMETRY_ATTRIBUTE"}
+
+
+class Node(NamedTuple):
+    """The final matrix of a bone or object; with `raw`, just the values of its properties."""
+
+    block: Any
+    bone: str = ""
+    raw: bool = False
+
+
+def object_pointers(constraint: Any) -> Iterator[tuple[Any, str]]:
+    """(holder, attribute) of every pointer from a constraint to an object."""
+    for holder in (constraint, *getattr(constraint, "targets", ())):
+        for attribute in OBJECT_POINTERS:
+            if getattr(holder, attribute, None) is not None:
+                yield holder, attribute
+
+
+def drivers_of(block: Any) -> list[Any]:
+    data = getattr(block, "animation_data", None)
+    return list(data.drivers) if data else []
+
+
+def ik_chain(tip: Any, constraint: Any) -> list[Any]:
+    """The pose bones that an IK or Spline IK constraint turns."""
+    bones = [tip, *tip.parent_recursive]
+    return bones[: constraint.chain_count + 1] if constraint.chain_count else bones
+
+
+class Dependencies:
+    """A view of the file as it is now; make a new one after a change. It errs toward too many."""
+
+    def __init__(self) -> None:
+        self._drivers: dict[Any, dict[str, list[Any]]] = {}
+        self._ik_tips: dict[Object, dict[str, list[str]]] = {}
+
+    def upstream(self, starts: Iterable[Node]) -> set[Node]:
+        """These nodes and everything that they need."""
+        found = set(starts)
+        waiting = list(found)
+        while waiting:
+            fresh = set(self._inputs(waiting.pop())) - found
+            found |= fresh
+            waiting += fresh
+        return found
+
+    def needs_real_scene(self, nodes: Iterable[Node]) -> bool:
+        """Whether a simulation or a driver would behave differently in a scratch scene."""
+        for block in {node.block for node in nodes}:
+            if isinstance(block, Scene) or getattr(block, "rigid_body", None):
+                return True
+            if any(each.type in SIMULATIONS for each in getattr(block, "modifiers", ())):
+                return True
+            for curve in drivers_of(block):
+                variables = curve.driver.variables
+                if "bpy" in curve.driver.expression or any(
+                    variable.type == "CONTEXT_PROP" for variable in variables
+                ):
+                    return True
+        return False
+
+    def drivers(self, block: Any, bone: str) -> list[Any]:
+        if block not in self._drivers:
+            self._drivers[block] = defaultdict(list)
+            for curve in drivers_of(block):
+                self._drivers[block][split_bone(curve.data_path)[0]].append(curve)
+        return self._drivers[block].get(bone, [])
+
+    def ik_tips(self, rig: Object, bone: str) -> list[str]:
+        """The bones whose IK turns this one."""
+        if rig not in self._ik_tips:
+            self._ik_tips[rig] = defaultdict(list)
+            for tip in rig.pose.bones:
+                for constraint in tip.constraints:
+                    if constraint.type in {"IK", "SPLINE_IK"}:
+                        chain = ik_chain(tip, constraint)
+                        count = constraint.chain_count or len(chain)
+                        count += not getattr(constraint, "use_tail", True)
+                        for member in chain[:count]:
+                            self._ik_tips[rig][member.name].append(tip.name)
+        return self._ik_tips[rig].get(bone, [])
+
+    def _inputs(self, node: Node) -> Iterator[Node]:
+        block, bone, raw = node
+        if raw:
+            yield from driver_inputs(self.drivers(block, bone))
+        elif bone == EVERY_BONE:
+            yield from _geometry_inputs(block)
+        elif bone:
+            yield from self._bone_inputs(block, bone)
+        else:
+            placing = [c for c in self.drivers(block, "") if not c.data_path.startswith("[")]
+            yield from driver_inputs(placing)
+            yield from _parent_inputs(block)
+            yield from constraint_inputs(block.constraints)
+
+    def _bone_inputs(self, rig: Object, name: str) -> Iterator[Node]:
+        bone = rig.pose.bones[name]
+        yield from (Node(rig), Node(rig, name, raw=True))
+        yield from driver_inputs(self.drivers(rig.data, name))
+        if bone.parent:
+            yield Node(rig, bone.parent.name)
+        yield from (Node(rig, tip) for tip in self.ik_tips(rig, name))
+        yield from constraint_inputs(bone.constraints)
+
+
+def node_at(target: Object, part: str = "") -> Node:
+    """The node for an object and, if named, one of its bones or vertex groups."""
+    if part and target.type == "ARMATURE":
+        return Node(target, part if part in target.pose.bones else "")
+    return Node(target, EVERY_BONE if part else "")
+
+
+def constraint_inputs(constraints: Iterable[Any]) -> Iterator[Node]:
+    for constraint in constraints:
+        # An idle constraint of ours is about to be deleted; anyone else's may be keyed back on.
+        if not constraint.enabled and constraint.name.startswith(CONSTRAINT_PREFIX):
+            continue
+        follows_curve = constraint.type == "ARMATURE" or getattr(constraint, "use_bbone_shape", 0)
+        for holder, attribute in object_pointers(constraint):
+            target = getattr(holder, attribute)
+            node = node_at(target, getattr(holder, SUBTARGETS.get(attribute, ""), ""))
+            yield Node(target, EVERY_BONE) if constraint.type in NEEDS_GEOMETRY else node
+            if follows_curve and target.type == "ARMATURE" and node.bone:
+                yield from (Node(target, name) for name in _handles(target.data.bones[node.bone]))
+
+
+def _handles(bone: Any) -> list[str]:
+    if bone.bbone_segments == 1:
+        return []
+    handles = (bone.bbone_custom_handle_start, bone.bbone_custom_handle_end, *bone.children)
+    return [handle.name for handle in handles if handle]
+
+
+def driver_inputs(curves: Iterable[Any]) -> Iterator[Node]:
+    for curve in curves:
+        if curve.driver.use_self and isinstance(curve.id_data, Object):
+            yield Node(curve.id_data, EVERY_BONE)
+        for variable in curve.driver.variables:
+            for target in variable.targets:
+                if target.id is None:
+                    continue
+                if variable.type != "SINGLE_PROP":
+                    yield node_at(target.id, target.bone_target)
+                    continue
+                bone, rest = split_bone(target.data_path)
+                if isinstance(target.id, Object) and rest.startswith(RESULT_PROPERTIES):
+                    yield node_at(target.id, bone)
+                else:
+                    yield Node(target.id, bone, raw=True)
+
+
+def _parent_inputs(child: Object) -> Iterator[Node]:
+    if child.parent is None:
+        return
+    if child.parent_type == "BONE":
+        yield node_at(child.parent, child.parent_bone)
+    elif child.parent_type.startswith("VERTEX") or child.parent.type == "CURVE":
+        yield Node(child.parent, EVERY_BONE)
+    else:
+        yield Node(child.parent)
+
+
+def _geometry_inputs(owner: Object) -> Iterator[Node]:
+    yield from (Node(owner), Node(owner, raw=True))
+    if owner.type == "ARMATURE":
+        yield from (Node(owner, bone.name) for bone in owner.pose.bones)
+    for modifier in owner.modifiers:
+        for attribute in ("object", "target"):
+            source = getattr(modifier, attribute, None)
+            if isinstance(source, Object):
+                bone = getattr(modifier, "subtarget", "")
+                yield node_at(source, bone) if bone else Node(source, EVERY_BONE)

@@ -1,0 +1,134 @@
+"""NLA tracks and strips."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import NlaStrip, NlaTrack, Object
+
+from .. import names
+from ..errors import IKLockError
+from . import versions
+from .curves import Clip, animation_data
+from .journal import Journal
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A strip that plays an action, with its track and the meta strips around it."""
+
+    strip: NlaStrip
+    track: NlaTrack
+    metas: tuple[NlaStrip, ...] = ()
+
+    @property
+    def clip(self) -> Clip:
+        return Clip(self.strip.action, versions.slot_of(self.strip))
+
+    @property
+    def muted(self) -> bool:
+        return self.track.mute or self.strip.mute or any(meta.mute for meta in self.metas)
+
+
+def placed_strips(owner: Object) -> Iterator[Placed]:
+    """Every strip with an action, from the lowest track up."""
+    for track in tracks(owner):
+        yield from _walk(track.strips, track, ())
+
+
+def _walk(strips: Any, track: NlaTrack, metas: tuple[NlaStrip, ...]) -> Iterator[Placed]:
+    for strip in strips:
+        if strip.type == "META":
+            yield from _walk(strip.strips, track, (*metas, strip))
+        elif strip.action is not None:
+            yield Placed(strip, track, metas)
+
+
+def tracks(owner: Object) -> list[NlaTrack]:
+    return list(owner.animation_data.nla_tracks) if owner.animation_data else []
+
+
+def is_awake(owner: Object) -> bool:
+    """Whether the NLA blends. Until it does, the active action's blend settings do nothing."""
+    data = owner.animation_data
+    return bool(data and data.use_nla and any(t.strips and not t.mute for t in data.nla_tracks))
+
+
+def require_not_tweaking(owner: Object) -> None:
+    if owner.animation_data and owner.animation_data.use_tweak_mode:
+        raise IKLockError(
+            f"'{owner.name}' is in NLA tweak mode. Leave it with Tab in the NLA editor"
+        )
+
+
+def require_playing(owner: Object) -> None:
+    """Refuse where a new strip would not be played."""
+    require_not_tweaking(owner)
+    if owner.animation_data and not owner.animation_data.use_nla:
+        raise IKLockError(
+            f"The NLA of '{owner.name}' is switched off. Switch it on in the NLA editor"
+        )
+    for track in tracks(owner):
+        if track.is_solo:
+            raise IKLockError(
+                f"NLA track '{track.name}' is solo, which silences the others. Clear its star"
+            )
+
+
+def add_track(
+    owner: Object, name: str, journal: Journal, above: NlaTrack | None = None
+) -> NlaTrack:
+    """A new track, by default on top. The user's active and selected tracks stay so."""
+    stack = animation_data(owner, journal).nla_tracks
+    active, selected = stack.active, [track for track in stack if track.select]
+    name = names.unique(name, "", stack)
+    track: NlaTrack = stack.new(prev=above)
+    journal.on_failure(lambda: stack.remove(track))
+    track.name, track.select = name, False
+    if active:
+        stack.active = active
+    for each in selected:
+        each.select = True
+    return track
+
+
+def add_strip(
+    track: NlaTrack, name: str, clip: Clip, start: float, end: float, extrapolation: Any = "NOTHING"
+) -> NlaStrip:
+    """A strip that plays the action's frames start to end, on those same frames."""
+    action = clip.action
+    # A new strip is as long as its action, and might not fit between its neighbours.
+    action.use_frame_range, action.frame_range = True, (start, start + 1)
+    strip = track.strips.new(name, int(start), action)
+    action.use_frame_range = False
+    versions.assign_slot(strip, clip.slot)
+    strip.name, strip.select = name, False
+    strip.blend_type, strip.extrapolation = "REPLACE", extrapolation
+    strip.use_sync_length = strip.use_auto_blend = False
+    set_range(strip, start, end)
+    return strip
+
+
+def set_range(strip: NlaStrip, start: float, end: float) -> None:
+    strip.scale = strip.repeat = 1.0
+    # Each end is clamped by the other, so the first is set on both sides of the second.
+    strip.action_frame_start = min(start, strip.action_frame_start)
+    strip.action_frame_end, strip.action_frame_start = end, start
+    strip.frame_start_raw, strip.frame_end_raw = start, end
+
+
+def set_blends(strip: NlaStrip, blend_in: float, blend_out: float) -> None:
+    strip.use_auto_blend = False
+    strip.blend_out = 0.0
+    strip.blend_in, strip.blend_out = blend_in, blend_out
+
+
+def ramp(strip: NlaStrip, frame: float) -> float:
+    """How far a strip is blended in on a frame."""
+    if not strip.frame_start <= frame <= strip.frame_end:
+        return 0.0
+    if frame < strip.frame_start + strip.blend_in:
+        return (frame - strip.frame_start) / strip.blend_in
+    if frame > strip.frame_end - strip.blend_out:
+        return (strip.frame_end - frame) / strip.blend_out
+    return 1.0

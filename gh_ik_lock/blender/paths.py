@@ -1,0 +1,33 @@
+"""Data paths to bones and their constraints. Names are escaped, so they stay text."""
+
+import re
+from functools import lru_cache
+
+from bpy.utils import escape_identifier, unescape_identifier
+
+_QUOTED = r'\["((?:[^"\\]|\\.)*)"\]'
+_BONE = re.compile(rf"(?:pose\.|data\.)?bones{_QUOTED}\.?(.*)", re.DOTALL)
+_CONSTRAINT = re.compile(rf"constraints{_QUOTED}")
+
+
+def bone_path(bone: str, attribute: str) -> str:
+    return f'pose.bones["{escape_identifier(bone)}"].{attribute}'
+
+
+def constraint_path(bone: str, constraint: str, attribute: str = "influence") -> str:
+    return bone_path(bone, f'constraints["{escape_identifier(constraint)}"].{attribute}')
+
+
+@lru_cache(maxsize=8192)
+def split_bone(path: str) -> tuple[str, str]:
+    """(bone, the rest of the path); the bone is empty for a path that leads to none."""
+    match = _BONE.fullmatch(path)
+    return (unescape_identifier(match[1]), match[2]) if match else ("", path)
+
+
+@lru_cache(maxsize=8192)
+def split_constraint(path: str) -> tuple[str, str]:
+    """(bone, constraint); the constraint is empty for a path that leads to none."""
+    bone, rest = split_bone(path)
+    match = _CONSTRAINT.match(rest)
+    return bone, unescape_identifier(match[1]) if match else ""

@@ -1,0 +1,140 @@
+"""Poses over many frames, read in a scratch scene so that the user's scene is not disturbed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..motion.channels import WIDTHS
+from ..motion.rotations import Array
+from . import scenes
+from .dependencies import Dependencies, Node
+from .journal import Journal, temporarily
+from .paths import split_bone
+from .stand_in import stand_ins
+
+_sweeps_under_way = 0
+
+
+@dataclass(frozen=True)
+class PoseSamples:
+    """Arrays with one row per frame."""
+
+    frames: Array
+    rig_world: Array
+    #: Final matrices in armature space, of the sampled bones and their parents.
+    pose: dict[str, Array]
+    #: channels[bone][property]: the animated values, before any constraint.
+    channels: dict[str, dict[str, Array]] = field(default_factory=dict)
+    #: World matrices of the objects that were asked for.
+    objects: dict[Object, Array] = field(default_factory=dict)
+    #: Values of the rig's data paths that were asked for.
+    values: dict[str, Array] = field(default_factory=dict)
+
+    def world(self, bone: str) -> Array:
+        return np.asarray(self.rig_world @ self.pose[bone])
+
+
+def is_sampling() -> bool:
+    """Whether the frame changes that handlers see come from a sweep, not from the user."""
+    return _sweeps_under_way > 0
+
+
+def sample_pose(
+    rig: Object,
+    bones: Iterable[str],
+    frames: Iterable[float],
+    *,
+    objects: Sequence[Object] = (),
+    paths: Sequence[str] = (),
+) -> PoseSamples:
+    """Evaluate these bones on these frames. Hidden rigs work too, and `rig` may be any object."""
+    global _sweeps_under_way
+    times = np.array(list(frames))
+    asked = [rig.pose.bones[name] for name in bones]
+    names = list(dict.fromkeys(b.name for bone in asked for b in (bone, bone.parent) if b))
+    nodes = [Node(rig), *(Node(rig, name) for name in names), *map(Node, objects)]
+    dependencies = Dependencies()
+    needed = dependencies.upstream([*nodes, *(Node(rig, split_bone(p)[0], True) for p in paths)])
+    _sweeps_under_way += 1
+    try:
+        with temporarily() as scratch:
+            if dependencies.needs_real_scene(needed):
+                scene, copies = _borrow_scene(rig, scratch), {}
+            else:
+                scene = _scratch_scene(rig, scratch)
+                copies = stand_ins(rig, needed, len(times), scene, scratch) if names else {}
+            _add_probe(
+                scene, [n._replace(block=copies.get(n.block, n.block)) for n in nodes], scratch
+            )
+            return _sweep(scene, copies, rig, names, times, objects, paths)
+    finally:
+        _sweeps_under_way -= 1
+
+
+def _scratch_scene(rig: Object, scratch: Journal) -> Scene:
+    real = scenes.scene_of(rig)
+    scene = scratch.created(bpy.data.scenes.new("GH IK Lock sampling"))
+    scene.render.fps, scene.render.fps_base = real.render.fps, real.render.fps_base
+    return scene
+
+
+def _borrow_scene(rig: Object, scratch: Journal) -> Scene:
+    scene = scenes.scene_of(rig)
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    scratch.on_failure(lambda: scene.frame_set(frame, subframe=subframe))
+    return scene
+
+
+def _add_probe(scene: Scene, nodes: list[Node], scratch: Journal) -> None:
+    """Blender evaluates whatever a visible object depends on, hidden or not."""
+    probe = scratch.created(bpy.data.objects.new("GH IK Lock probe", None))
+    for node in nodes:
+        constraint: Any = probe.constraints.new("COPY_LOCATION")
+        constraint.target, constraint.subtarget = node.block, node.bone
+        constraint.influence = 0.0
+    scene.collection.objects.link(probe)
+
+
+def _sweep(
+    scene: Scene,
+    copies: dict[Any, Any],
+    rig: Object,
+    names: list[str],
+    times: Array,
+    objects: Sequence[Object],
+    paths: Sequence[str],
+) -> PoseSamples:
+    subject = copies.get(rig, rig)
+    placed = [copies.get(each, each) for each in (rig, *objects)]
+    widths = {"matrix": 16, **WIDTHS} if names else {}
+    tables = {key: np.empty((len(times), len(names), width)) for key, width in widths.items()}
+    worlds = np.empty((len(times), len(placed), 4, 4))
+    values = np.empty((len(times), len(paths)))
+    rows: list[int] = []
+    for step, time in enumerate(scenes.with_progress(times.tolist())):
+        scene.frame_set(int(time // 1), subframe=time % 1)
+        graph = scene.view_layers[0].depsgraph
+        evaluated = subject.evaluated_get(graph)
+        rows = rows or [evaluated.pose.bones.find(name) for name in names]
+        for key, width in widths.items():
+            tables[key][step] = scenes.read_bones(evaluated, key, width)[rows]
+        worlds[step] = [each.evaluated_get(graph).matrix_world for each in placed]
+        values[step] = [evaluated.path_resolve(path) for path in paths]
+    return PoseSamples(
+        frames=times,
+        rig_world=worlds[:, 0],
+        # Blender stores a matrix column by column.
+        pose={
+            name: tables["matrix"][:, row].reshape(-1, 4, 4).transpose(0, 2, 1)
+            for row, name in enumerate(names)
+        },
+        channels={
+            name: {key: tables[key][:, row] for key in WIDTHS} for row, name in enumerate(names)
+        },
+        objects={each: worlds[:, 1 + row] for row, each in enumerate(objects)},
+        values={path: values[:, row] for row, path in enumerate(paths)},
+    )

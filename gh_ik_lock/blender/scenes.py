@@ -1,0 +1,119 @@
+"""The few things that are asked of Blender's context."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..errors import IKLockError
+from ..motion.channels import WIDTHS
+from ..motion.rotations import Array
+
+Step = TypeVar("Step")
+
+STEPS_PER_PROGRESS_UPDATE = 100
+
+
+def scene_of(owner: Object) -> Scene:
+    """The scene that an object is shown in; the current one if there is a choice, or none."""
+    scenes = owner.users_scene
+    current: Any = bpy.context.scene
+    return current if current in scenes or not scenes else scenes[0]
+
+
+def current_frame(owner: Object) -> int:
+    """The playhead, in the time that keys and strips use."""
+    return round(scene_of(owner).frame_current_final)
+
+
+def frames_per_second(scene: Scene) -> float:
+    return scene.render.fps / scene.render.fps_base
+
+
+def refresh() -> None:
+    """Evaluate what has changed, so that matrices are up to date."""
+    bpy.context.view_layer.update()
+
+
+def is_on_show(owner: Object) -> bool:
+    """Whether the object's own matrices follow the playhead."""
+    return owner.evaluated_get(bpy.context.evaluated_depsgraph_get()) != owner and (
+        owner.name in bpy.context.view_layer.objects
+        and not owner.hide_viewport
+        and not any(each.hide_viewport for each in owner.users_collection)
+    )
+
+
+def require_posable(rig: Any) -> None:
+    """Refuse an armature that cannot be posed, or whose changes would not be saved."""
+    if not isinstance(rig, Object) or rig.type != "ARMATURE":
+        raise IKLockError(f"{getattr(rig, 'name', rig)!r} is not an armature. Pass an armature")
+    if rig.library or (rig.override_library and rig.override_library.is_system_override):
+        raise IKLockError(
+            f"'{rig.name}' is linked, so changes would be lost on reload. "
+            "Make an editable library override of it first"
+        )
+    if rig.mode == "EDIT":
+        raise IKLockError(f"'{rig.name}' is in Edit Mode. Switch to Pose Mode")
+    if rig.data.pose_position == "REST":
+        raise IKLockError(f"'{rig.name}' shows its rest position. Switch it to Pose Position")
+
+
+def with_progress(steps: Collection[Step]) -> Iterator[Step]:
+    """The steps, counted on the mouse cursor when there are many."""
+    if len(steps) <= STEPS_PER_PROGRESS_UPDATE:
+        yield from steps
+        return
+    manager = bpy.context.window_manager
+    manager.progress_begin(0, len(steps))
+    try:
+        for done, step in enumerate(steps):
+            if done % STEPS_PER_PROGRESS_UPDATE == 0:
+                manager.progress_update(done)
+            yield step
+    finally:
+        manager.progress_end()
+
+
+def read_bones(rig: Object, attribute: str, width: int) -> Array:
+    """One property of every pose bone, a row each."""
+    values = np.empty(len(rig.pose.bones) * width, np.float32)
+    rig.pose.bones.foreach_get(attribute, values)
+    return values.reshape(-1, width)
+
+
+@contextmanager
+def unkeyed_posing_kept(rig: Object, except_for: Iterable[str] = ()) -> Iterator[None]:
+    """Put back the posing that Blender drops whenever a rig's animation is edited."""
+    refresh()
+    before = {name: read_bones(rig, name, width) for name, width in WIDTHS.items()}
+    placement = {name: tuple(getattr(rig, name)) for name in WIDTHS}
+    try:
+        yield
+    finally:
+        refresh()
+        skipped = set(except_for)
+        for name, values in before.items():
+            changed = (read_bones(rig, name, WIDTHS[name]) != values).any(axis=1)
+            for index in np.flatnonzero(changed):
+                if rig.pose.bones[index].name not in skipped:
+                    setattr(rig.pose.bones[index], name, values[index])
+            if tuple(getattr(rig, name)) != placement[name]:
+                setattr(rig, name, placement[name])
+        refresh()
+
+
+def delete_bones(holder: Object, scene: Scene, kept: Collection[str]) -> None:
+    """Cut down an armature that stands alone in a scratch scene."""
+    layer = scene.view_layers[0]
+    layer.objects.active = holder
+    context: Any = bpy.context
+    with context.temp_override(scene=scene, view_layer=layer, active_object=holder, object=holder):
+        bpy.ops.object.mode_set(mode="EDIT")
+        bones = holder.data.edit_bones
+        for bone in reversed([bone for bone in bones if bone.name not in kept]):
+            bones.remove(bone)
+        bpy.ops.object.mode_set(mode="OBJECT")

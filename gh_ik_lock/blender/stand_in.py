@@ -1,0 +1,111 @@
+"""A throw-away copy of a rig that has only the bones a sample needs.
+
+Blender evaluates every bone of an armature, wanted or not. On a control rig that is nearly all
+the cost of a bake.
+"""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..names import CONSTRAINT_PREFIX
+from . import scenes
+from .dependencies import EVERY_BONE, Node, drivers_of, object_pointers
+from .journal import Journal
+from .paths import split_bone
+
+# Making the copy costs about as much as evaluating this many bones once.
+WORTHWHILE_BONE_FRAMES = 8000
+# Edit Mode rebuilds the rest pose from heads, tails and rolls, which is not always faithful.
+REST_TOLERANCE = 2e-6
+
+
+def stand_ins(
+    rig: Object, needed: set[Node], frame_count: int, scene: Scene, scratch: Journal
+) -> dict[Any, Any]:
+    """Copies of the rig and of the empties that it needs, by original; none if not worthwhile."""
+    kept = {node.bone for node in needed if node.block in (rig, rig.data)}
+    spared = len(rig.pose.bones) - len(kept)
+    if EVERY_BONE in kept or spared * frame_count < WORTHWHILE_BONE_FRAMES:
+        return {}
+    kept &= set(rig.data.bones.keys())
+    kept |= {above.name for name in kept for above in rig.data.bones[name].parent_recursive}
+    armature = _cut_down(rig, kept, scene, scratch)
+    if not _same_rest_pose(armature, rig.data):
+        return {}
+
+    empties = {n.block for n in needed if isinstance(n.block, Object) and n.block.type == "EMPTY"}
+    objects = {each: each.copy() for each in (rig, *empties)}
+    scratch.on_failure(lambda: bpy.data.batch_remove(list(objects.values())))
+    objects[rig].data = armature
+    copies = {**objects, rig.data: armature}
+    for block in (objects[rig], armature):
+        for curve in drivers_of(block):
+            if split_bone(curve.data_path)[0] not in {"", *kept}:
+                block.animation_data.drivers.remove(curve)
+    for bone in objects[rig].pose.bones:
+        bone.custom_shape = None
+        _redirect_constraints(bone.constraints, copies)
+    for copy in objects.values():
+        _redirect_parent(copy, copies)
+        _redirect_constraints(copy.constraints, copies)
+    for copy in copies.values():
+        _redirect_drivers(copy, copies)
+    return copies
+
+
+def _cut_down(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Any:
+    armature = scratch.created(rig.data.copy())
+    holder = bpy.data.objects.new("GH IK Lock stand-in", armature)
+    # Its drivers read the real rig, which would be evaluated along with it.
+    sources = [(t, t.id) for curve in drivers_of(armature) for t in _targets(curve)]
+    for target, _ in sources:
+        target.id = None
+    try:
+        scene.collection.objects.link(holder)
+        scenes.delete_bones(holder, scene, kept)
+    finally:
+        bpy.data.objects.remove(holder)
+    for target, block in sources:
+        target.id = block
+    return armature
+
+
+def _same_rest_pose(copy: Any, original: Any) -> bool:
+    if not copy.bones:
+        return False
+    new = np.array([bone.matrix_local for bone in copy.bones])
+    old = np.array([original.bones[bone.name].matrix_local for bone in copy.bones])
+    error = np.abs(new - old)
+    size = max(1.0, np.abs(old[:, :3, 3]).max())
+    return bool(max(error[:, :3, :3].max(), error[:, :3, 3].max() / size) < REST_TOLERANCE)
+
+
+def _targets(curve: Any) -> list[Any]:
+    return [target for variable in curve.driver.variables for target in variable.targets]
+
+
+def _redirect_parent(child: Object, copies: dict[Any, Any]) -> None:
+    if child.parent in copies:
+        kept = child.parent_type, child.parent_bone, child.matrix_parent_inverse.copy()
+        child.parent = copies[child.parent]
+        child.parent_type, child.parent_bone, child.matrix_parent_inverse = kept
+
+
+def _redirect_constraints(constraints: Any, copies: dict[Any, Any]) -> None:
+    for constraint in list(constraints):
+        if not constraint.enabled and constraint.name.startswith(CONSTRAINT_PREFIX):
+            constraints.remove(constraint)
+            continue
+        for holder, attribute in list(object_pointers(constraint)):
+            if getattr(holder, attribute) in copies:
+                setattr(holder, attribute, copies[getattr(holder, attribute)])
+
+
+def _redirect_drivers(block: Any, copies: dict[Any, Any]) -> None:
+    for curve in drivers_of(block):
+        for target in _targets(curve):
+            if target.id in copies:
+                target.id = copies[target.id]

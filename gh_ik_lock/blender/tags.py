@@ -1,0 +1,27 @@
+"""Marks on the data-blocks that the extension makes."""
+
+from typing import Any
+
+from .. import names
+from ..errors import IKLockError
+
+
+def stamp(block: Any, role: str) -> None:
+    block[names.ROLE_TAG] = role
+    block[names.VERSION_TAG] = names.FORMAT_VERSION
+
+
+def role_of(block: Any) -> str:
+    return "" if block is None else str(block.get(names.ROLE_TAG, ""))
+
+
+def clear(block: Any) -> None:
+    for key in [key for key in block.keys() if key.startswith(names.TAG_PREFIX)]:  # noqa: SIM118
+        del block[key]
+
+
+def require_known_format(block: Any) -> None:
+    if block is not None and block.get(names.VERSION_TAG, 0) > names.FORMAT_VERSION:
+        raise IKLockError(
+            f"'{block.name}' was made by a newer GH IK Lock. Update the extension to change it"
+        )

@@ -1,0 +1,61 @@
+"""Everything that differs between the supported versions of Blender."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Action, PoseBone
+
+HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+SELECTS_POSE_BONES = bpy.app.version >= (5, 0, 0)
+
+
+def slot_of(player: Any) -> Any:
+    """The slot that animation data or an NLA strip plays, or None."""
+    return player.action_slot if HAS_SLOTS else None
+
+
+def assign_slot(player: Any, slot: Any) -> None:
+    if HAS_SLOTS and slot is not None:
+        player.action_slot = slot
+
+
+def new_slot(action: Action, name: str) -> Any:
+    return action.slots.new("OBJECT", name) if HAS_SLOTS else None
+
+
+def same_slot_in(action: Action, slot: Any) -> Any:
+    """The counterpart of a slot in a copy of its action."""
+    return None if slot is None else action.slots[slot.identifier]
+
+
+def channel_bag(action: Any, slot: Any, *, create: bool = False) -> Any:
+    """What holds a slot's `fcurves` and `groups`, or None while it has no curves."""
+    if not HAS_SLOTS:
+        return action
+    if slot is None:
+        return None
+    if create and not action.layers:
+        action.layers.new("Layer")
+    if create and not action.layers[0].strips:
+        action.layers[0].strips.new(type="KEYFRAME")
+    if not action.layers or not action.layers[0].strips:
+        return None
+    return action.layers[0].strips[0].channelbag(slot, ensure=create)
+
+
+def _selectable(bone: PoseBone) -> Any:
+    return bone if SELECTS_POSE_BONES else bone.bone
+
+
+def is_selected(bone: PoseBone) -> bool:
+    return bool(_selectable(bone).select)
+
+
+def select(bone: PoseBone, state: bool = True) -> None:
+    _selectable(bone).select = state
+
+
+def is_visible(bone: PoseBone) -> bool:
+    collections = bone.bone.collections
+    in_sight = not collections or any(each.is_visible_effectively for each in collections)
+    return in_sight and not _selectable(bone).hide

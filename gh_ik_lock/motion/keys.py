@@ -1,0 +1,144 @@
+"""An F-curve's keys as one table, and edits to it that leave the curve's shape alone."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from .rotations import Array
+
+KEY = np.dtype(
+    [
+        ("co", "f4", 2),
+        ("handle_left", "f4", 2),
+        ("handle_right", "f4", 2),
+        *((name, "i4") for name in ("interpolation", "handle_left_type", "handle_right_type")),
+        *((name, "i4") for name in ("easing", "type")),
+        *((name, "f4") for name in ("back", "amplitude", "period")),
+        *((f"select_{name}", "?") for name in ("control_point", "left_handle", "right_handle")),
+    ]
+)
+FIELDS = tuple(KEY.names or ())
+POINTS = ("handle_left", "co", "handle_right")
+
+# Blender's own numbers for these.
+CONSTANT, LINEAR, BEZIER = 0, 1, 2
+FREE, AUTO_CLAMPED = 0, 4
+
+SAME_FRAME = 2e-4
+SHORTEST_SEGMENT = 1 / 256
+FIT_TOLERANCE = 2e-6
+
+Shape: TypeAlias = Callable[[Array], Array]
+
+
+def new(frames: Array, values: Array, interpolation: int = LINEAR) -> Array:
+    keys = np.zeros(len(frames), KEY)
+    keys["co"] = np.column_stack([frames, values])
+    keys["handle_left"], keys["handle_right"] = keys["co"] - (1 / 3, 0), keys["co"] + (1 / 3, 0)
+    keys["interpolation"] = interpolation
+    keys["handle_left_type"] = keys["handle_right_type"] = AUTO_CLAMPED
+    keys["back"], keys["amplitude"], keys["period"] = 1.70158, 0.8, 4.1
+    return keys
+
+
+def times(keys: Array) -> Array:
+    return np.asarray(keys["co"][:, 0])
+
+
+def index_of(keys: Array, frame: float) -> int:
+    """The first key on or after a frame."""
+    return int(np.searchsorted(times(keys), np.float64(frame) - SAME_FRAME))
+
+
+def freeze(keys: Array) -> None:
+    """Keep Blender from moving these keys' handles when their neighbours change."""
+    keys["handle_left_type"] = keys["handle_right_type"] = FREE
+
+
+def moved(keys: Array, factor: tuple[float, float], offset: tuple[float, float]) -> Array:
+    """The keys with (frame, value) scaled, then shifted."""
+    result = keys.copy()
+    for point in POINTS:
+        result[point] = keys[point].astype(float) * factor + offset
+    result["amplitude"] *= abs(factor[1])
+    return result
+
+
+def cut(keys: Array, frame: float, shape: Shape) -> Array:
+    """The same curve, with a key on this frame and fixed handles around it."""
+    at = index_of(keys, frame)
+    keys = keys.copy()
+    freeze(keys[max(0, at - 2) : at + 3])
+    if at < len(keys) and times(keys)[at] - frame <= SAME_FRAME:
+        return keys
+    added = new(np.array([frame]), shape(np.array([frame])))
+    freeze(added)
+    if at == len(keys):
+        keys["interpolation"][-1] = LINEAR
+    if at in (0, len(keys)):
+        return np.insert(keys, at, added)
+    added["interpolation"] = keys["interpolation"][at - 1]
+    segment = np.insert(keys[at - 1 : at + 1], 1, added)
+    if added["interpolation"][0] == BEZIER:
+        _split_bezier(segment)
+    elif added["interpolation"][0] not in (CONSTANT, LINEAR):
+        segment = _traced(segment, shape)
+    return np.concatenate([keys[: at - 1], segment, keys[at + 1 :]])
+
+
+def _split_bezier(segment: Array) -> None:
+    """Set the handles of three keys so that they draw what the outer two drew."""
+    start, end = segment["co"][[0, 2]].astype(float)
+    handles = np.array([segment["handle_right"][0] - start, segment["handle_left"][2] - end])
+    # Blender shortens a handle that reaches past the next key.
+    handles *= np.minimum(1, (end[0] - start[0]) / np.maximum(np.abs(handles[:, :1]), 1e-12))
+    points = np.array([start, start + handles[0], end + handles[1], end])
+    low, high = 0.0, 1.0
+    for _ in range(40):
+        share = (low + high) / 2
+        outer = points[:-1] + share * np.diff(points, axis=0)
+        inner = outer[:-1] + share * np.diff(outer, axis=0)
+        before_cut = inner[0, 0] + share * (inner[1, 0] - inner[0, 0]) < times(segment)[1]
+        low, high = (share, high) if before_cut else (low, share)
+    segment["handle_right"][:2] = outer[0], inner[1]
+    segment["handle_left"][1:] = inner[0], outer[2]
+
+
+def _traced(segment: Array, shape: Shape) -> Array:
+    """Bezier keys that follow an easing segment, which cannot be cut as it is."""
+    start, middle, end = times(segment).astype(float)
+    tolerance = FIT_TOLERANCE * max(1.0, float(np.abs(segment["co"][:, 1]).max()))
+    pieces = np.array(
+        _trace(start, middle, shape, tolerance) + _trace(middle, end, shape, tolerance)
+    )
+    keys = np.concatenate([segment[:1], new(*pieces[1:, 0].T), segment[2:]])
+    keys["interpolation"][:-1] = BEZIER
+    keys["handle_right"][:-1], keys["handle_left"][1:] = pieces[:, 1], pieces[:, 2]
+    freeze(keys)
+    return keys
+
+
+def _trace(start: float, end: float, shape: Shape, tolerance: float) -> list[Array]:
+    share = np.linspace(0, 1, 13)
+    values = shape(start + share * (end - start))
+    weights = np.column_stack(
+        [(1 - share) ** 3, 3 * share * (1 - share) ** 2, 3 * share**2 * (1 - share), share**3]
+    )
+    heights = np.linalg.solve(weights[::4], values[::4])
+    if np.abs(weights @ heights - values).max() <= tolerance or end - start <= SHORTEST_SEGMENT:
+        return [np.column_stack([np.linspace(start, end, 4), heights])]
+    # Whole frames make tidier keys.
+    middle = round((start + end) / 2) if end - start > 2 else (start + end) / 2
+    return _trace(start, middle, shape, tolerance) + _trace(middle, end, shape, tolerance)
+
+
+def replace(keys: Array, frames: Array, values: Array, interpolation: int) -> Array:
+    """New keys from one cut to another. What lies outside keeps its shape."""
+    first, last = index_of(keys, frames[0]), index_of(keys, frames[-1])
+    fresh = new(frames, values, interpolation)
+    fresh[0], fresh[-1] = keys[first], keys[last]
+    fresh["interpolation"][0] = interpolation
+    fresh["handle_right"][0] = (2 * fresh["co"][0] + fresh["co"][1]) / 3
+    fresh["handle_left"][-1] = (2 * fresh["co"][-1] + fresh["co"][-2]) / 3
+    return np.concatenate([keys[:first], fresh, keys[last + 1 :]])
