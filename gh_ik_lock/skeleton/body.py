@@ -6,7 +6,7 @@ from math import cos, radians
 
 from mathutils import Vector
 
-from .joints import Joint, across, common_ancestor
+from .joints import Joint, across, common_ancestor, cross
 from .model import Kind, Side
 from .naming import Role
 from .segments import Span
@@ -34,7 +34,7 @@ class Body:
             return named
         group = self.hind if span in self.hind else self.fore
         centre = _mean(other.lower.head for other in group)
-        offset = (span.lower.head - centre).dot(self.up.cross(self.forward))
+        offset = (span.lower.head - centre).dot(cross(self.up, self.forward))
         return "" if abs(offset) < 0.01 * span.length else "LEFT" if offset > 0 else "RIGHT"
 
     def bend(self, span: Span) -> Vector:
@@ -142,14 +142,14 @@ def _forward(hind: Sequence[Span], fore: Sequence[Span], up: Vector, on_all_four
     for group in (hind, fore):
         left, right = ([x for x in group if x.end.hint.side == s] for s in ("LEFT", "RIGHT"))
         if left and right:
-            votes += 1.5 * (left[0].upper.head - right[0].upper.head).normalized().cross(up)
+            votes += 1.5 * cross((left[0].upper.head - right[0].upper.head).normalized(), up)
     if on_all_fours:
         trunk = _mean(x.upper.head for x in fore) - _mean(x.upper.head for x in hind)
         votes += 10 * trunk.normalized()
     forward = across(votes, up)
     pair = hind if len(hind) == 2 else fore
     if len(pair) == 2:
-        square = (pair[0].upper.head - pair[1].upper.head).cross(up)
+        square = cross(pair[0].upper.head - pair[1].upper.head, up)
         if square.length > 0.02 * pair[0].length:
             forward = square if square.dot(forward) > 0 else -square
     return across(_snapped(forward if forward.length else up.orthogonal()), up).normalized()

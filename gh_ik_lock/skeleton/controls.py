@@ -11,6 +11,12 @@ from .. import names
 from .model import IKSwitch
 from .naming import Role, hint
 
+# Add IK Controls names its constraints "<prefix><part> <limb>". Its limbs are solved without
+# Blender's IK constraint, so these names are what gives them away.
+POSING_PREFIX = "GHPose "
+POSING_UPPER = f"{POSING_PREFIX}Upper"
+POSING_END = f"{POSING_PREFIX}End"
+
 FOLLOWING = ("COPY_TRANSFORMS", "COPY_LOCATION", "COPY_ROTATION")
 _RIGIFY_CONTROL = re.compile(r"(.+?)_(ik|fk)(?:_target)?((?:[._-][LRlr])?(?:\.\d+)?)")
 _ARP_CONTROL = re.compile(r"c_(\w+?)_(ik|fk|pole)((?:_dupli_\d+)?\.[lr])")
@@ -29,12 +35,14 @@ class IKChain:
 
 def ik_chains(rig: Object) -> list[IKChain]:
     bones: Any = rig.pose.bones if rig.pose else ()
-    return [
-        _read_chain(rig, bone, constraint)
-        for bone in bones
-        for constraint in bone.constraints
-        if constraint.type == "IK" and _is_rigs_own(constraint) and constraint.target
-    ]
+    chains = []
+    for bone in bones:
+        for constraint in bone.constraints:
+            if constraint.type == "IK" and _is_rigs_own(constraint) and constraint.target:
+                chains.append(_read_chain(rig, bone, constraint))
+            elif constraint.name.startswith(POSING_END):
+                chains.extend(_posing_chains(rig, bone, constraint))
+    return chains
 
 
 def driving_control(rig: Object, bone: str) -> str | None:
@@ -76,7 +84,9 @@ def followed_bones(pose_bone: Any, *, active_only: bool = False) -> list[Any]:
 
 def body_control(rig: Any, hips: str) -> str:
     """The control that the hips follow, or the hips themselves."""
-    bone = rig.pose.bones[hips]
+    bone = rig.pose.bones.get(hips) if rig.pose else None
+    if bone is None:
+        return hips
     leader = next(iter(followed_bones(bone, active_only=True)), bone)
     if leader == bone and not hint(hips).is_internal:
         return hips
@@ -138,6 +148,18 @@ def _read_chain(rig: Any, tip: Any, constraint: Any) -> IKChain:
         pole=constraint.pole_subtarget if has_pole else None,
         is_active=_is_on(constraint),
     )
+
+
+def _posing_chains(rig: Any, end: Any, constraint: Any) -> Iterator[IKChain]:
+    line = end.parent_recursive
+    for count, bone in enumerate(line, start=1):
+        upper = bone.constraints.get(constraint.name.replace(POSING_END, POSING_UPPER))
+        socket = upper and rig.pose.bones.get(upper.subtarget)
+        if socket:
+            aims = (aim for above in socket.parent_recursive for aim in above.constraints)
+            pole = next((aim.subtarget for aim in aims if aim.type == "LOCKED_TRACK"), None)
+            bones = tuple(x.name for x in reversed(line[:count]))
+            yield IKChain(bones, constraint.subtarget, constraint.subtarget, pole, _is_on(upper))
 
 
 def _handle(target: Any, tip: Any) -> str:

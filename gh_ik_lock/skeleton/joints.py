@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Vector
 
+from .. import names
 from .naming import Hint, Role, hint
 
 
@@ -68,24 +69,31 @@ class Tree:
 
 
 def read_tree(rig: Object) -> Tree:
+    """The rig's own bones, without any posing controls."""
+    if rig.type != "ARMATURE":
+        return Tree({})
     armature: Any = rig.data
-    bones = armature.bones if rig.type == "ARMATURE" else ()
+    bones = armature.bones
     points = np.empty((2, len(bones) * 3), dtype=np.float32)
-    if len(bones):
-        bones.foreach_get("head_local", points[0])
-        bones.foreach_get("tail_local", points[1])
+    bones.foreach_get("head_local", points[0])
+    bones.foreach_get("tail_local", points[1])
     family = tuple((bone.name, parent.name if (parent := bone.parent) else "") for bone in bones)
-    return _build_tree(family, points.tobytes())
+    added = frozenset(bone.name for bone in bones if names.ROLE_TAG in bone)
+    return _build_tree(family, points.tobytes(), added)
 
 
 @lru_cache(maxsize=16)
-def _build_tree(family: tuple[tuple[str, str], ...], points: bytes) -> Tree:
+def _build_tree(
+    family: tuple[tuple[str, str], ...], points: bytes, skipped: frozenset[str]
+) -> Tree:
     heads, tails = np.frombuffer(points, dtype=np.float32).reshape(2, len(family), 3).tolist()
     joints: dict[str, Joint] = {}
     # Blender lists every parent before its children.
     for (name, parent), head, tail in zip(family, heads, tails, strict=True):
+        if name in skipped:
+            continue
         joint = joints[name] = Joint(name, hint(name), Vector(head), Vector(tail))
-        if parent:
+        if parent in joints:
             joint.parent = joints[parent]
             joint.parent.children.append(joint)
     for joint in reversed(joints.values()):
@@ -99,6 +107,11 @@ def common_ancestor(joints: Sequence[Joint]) -> Joint | None:
         return None
     shared = set.intersection(*(set(joint.ancestors()) for joint in joints))
     return next((joint for joint in joints[0].ancestors() if joint in shared), None)
+
+
+def cross(a: Vector, b: Vector) -> Vector:
+    product: Any = a.cross(b)
+    return Vector(product)
 
 
 def across(vector: Vector, axis: Vector) -> Vector:

@@ -32,10 +32,9 @@ def recognise(rig: Object) -> Skeleton:
     for group in (body.hind, body.fore):
         made = [_limb(rig, span, body, chains, fixes.get(span)) for span in group]
         limbs += sorted(made, key=lambda limb: limb.side)
-    chosen = tree.joints.get(corrected.hips)
-    hips = chosen or find_hips(body) or _named_hips(tree)
+    hips = tree.joints.get(corrected.hips) or find_hips(body) or _named_hips(tree)
     return Skeleton(
-        hips=hips and (hips.name if chosen or not rig.pose else body_control(rig, hips.name)),
+        hips=body_control(rig, hips.name) if hips else None,
         spine=tuple(joint.name for joint in find_spine(body, hips)),
         limbs=tuple(limbs),
         forward=_direction(body.forward),
@@ -59,7 +58,7 @@ def limb_ending_at(rig: Object, bone: str, *, force: bool = False) -> Limb | Non
             chain = _names(end.path_from(tree.joints[limb.upper]))
             return replace(limb, end=bone, chain=chain, toe=None)
     span = any_span_above(end) if force else _unlisted_span(rig, end, tree, skeleton)
-    return span and _unlisted_limb(rig, span, tree, skeleton)
+    return _unlisted_limb(rig, span, tree, skeleton) if span else None
 
 
 def _footless_spans(tree: Tree, chains: list[IKChain]) -> list[Span]:

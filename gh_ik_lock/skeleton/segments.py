@@ -148,11 +148,14 @@ def _skip_factor(joint: Joint, before: Joint, stop: Joint, length: float) -> flo
         return 1.0
     if joint.distance(before) < SAME_POINT * length:
         return 1.02
-    if sum(bool(child.children) for child in joint.children) > 2:
-        return 0.3
+    if len(joint.children) > 1:
+        return 0.5
     if joint.distance(stop) < SAME_POINT * length:
         return 0.95
     turn = _turn(before, joint, stop)
+    steps = joint.distance(stop) / joint.distance(before)
+    if turn < radians(1) and round(steps) and abs(steps - round(steps)) < 0.01:
+        return 0.95  # Only a tool divides a segment this evenly.
     return 0.8 if turn < radians(1) else 0.7 if turn < radians(8) else 0.4
 
 
