@@ -1,5 +1,6 @@
 """Names and tags of everything that is stored in a user's file."""
 
+import re
 from collections.abc import Container
 
 FORMAT_VERSION = 1
@@ -10,6 +11,11 @@ BASE_TRACK = "GH_IK_Lock_Base"
 CONSTRAINT_PREFIX = "GHIKLock"
 LOCATION_CONSTRAINT = "GHIKLockLocation"
 ROTATION_CONSTRAINT = "GHIKLockRotation"
+SQUARE_CONSTRAINT = "GHIKLockSquare"
+LIMB_CONSTRAINT = "GHIKLockLimb"
+TURN_CONSTRAINT = "GHIKLockTurn"
+AIM_CONSTRAINT = "GHIKLockAim"
+LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})(\.\d+)*$")
 
 # Custom properties. They are strings and numbers: a pointer would keep a deleted object alive.
 TAG_PREFIX = "gh_ik_lock_"
@@ -17,6 +23,14 @@ ID_TAG = "gh_ik_lock_id"
 ORIGIN_TAG = "gh_ik_lock_origin"
 ROLE_TAG = "gh_ik_lock_role"
 VERSION_TAG = "gh_ik_lock_version"
+AIM_PROPERTY = "gh_ik_lock_aim"
+
+# Values of ROLE_TAG.
+LOCK_ROLE = "lock"
+BASE_ROLE = "base"
+HELPER_ROLE = "helper"
+ANCHOR_ROLE = "anchor"
+COLLECTION_ROLE = "collection"
 
 MAX_NAME_BYTES = 63
 

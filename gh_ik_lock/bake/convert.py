@@ -11,10 +11,11 @@ from ..blender.sampling import PoseSamples
 from ..motion import channels, ranges, rotations
 from ..motion.channels import Rewinding
 from ..motion.rotations import Array
-from .measure import rounding_noise
+from .measure import DISTANCE_LIMIT, lever, rounding_noise
 
 SAME_PLACE = 1e-5  # metres
-SAME_SCALE = 1e-5
+# Blending two close rotations leaves this much scale in a constraint's result.
+SAME_SCALE = 1.2e-4
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,11 @@ def changes(
     found = [_rotation_change(bone, quaternions, source)]
     if not rotation_only:
         metres = np.linalg.norm(source.world(bone.name)[:, :3, :3], axis=1).max()
-        same_place = max(SAME_PLACE, rounding_noise(source, bone.name) / 2) / max(metres, 1e-9)
+        same_place = max(SAME_PLACE, rounding_noise(source) / 2) / max(metres, 1e-9)
         if not bone.bone.use_connect:
             found.append(_plain_change(bone, "location", location, source, same_place))
-        same_scale = SAME_SCALE * np.abs(raw["scale"]).max()
+        unseen = 0.8 * DISTANCE_LIMIT / max(lever(bone.id_data, bone.name, source), 1e-9)
+        same_scale = np.clip(unseen, SAME_SCALE / 20, SAME_SCALE) * np.abs(raw["scale"]).max()
         found.append(_plain_change(bone, "scale", scale, source, same_scale))
     return [change for change in found if change.indices]
 

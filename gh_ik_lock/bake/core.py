@@ -76,9 +76,9 @@ def key_pose(
             attempt.roll_back()
             raise
         miss = worst_miss(rig, watched, got, wanted)
-        stalled = miss.excess > 0.9 * previous.excess and attempts_left < MOST_ATTEMPTS - 2
-        last = attempts_left == 0 or (stalled and (left_side or miss.excess <= 1))
-        if miss.excess <= (1 if last else GOOD_ENOUGH):
+        stalled = miss.excess > 0.9 * previous.excess
+        last = attempts_left == 0 or (stalled and (left_side or miss.within_limits))
+        if miss.excess <= GOOD_ENOUGH or (last and miss.within_limits):
             journal.adopt(attempt)
             return notes
         attempt.roll_back()

@@ -129,8 +129,11 @@ def _outside(
 def _unroll(curve: FCurve, modifier: Any, window: tuple[int, int], journal: Journal) -> None:
     keys = read_keys(curve)
     start, end = key_tables.times(keys)[[0, -1]].tolist()
+    # Mirrored, or with a jump at each seam, the long cycle is right only where it has keys.
+    jumps = modifier.mode_before == "REPEAT" and np.ptp(keys["co"][[0, -1], 1]) > SAME_VALUE
+    lead = (window[1] - window[0]) / 2 if jumps or modifier.mode_before == "MIRROR" else 0
     sides = []
-    for side, gap in (("before", start - window[0]), ("after", window[1] - end)):
+    for side, gap in (("before", start - window[0] + lead), ("after", window[1] - end)):
         mode, count = getattr(modifier, f"mode_{side}"), getattr(modifier, f"cycles_{side}")
         endless = max(0, ceil(gap / (end - start)))
         sides.append((mode, 0 if mode == "NONE" else count or endless))

@@ -37,15 +37,21 @@ def object_pointers(constraint: Any) -> Iterator[tuple[Any, str]]:
                 yield holder, attribute
 
 
+def is_idle(constraint: Any) -> bool:
+    """A disabled constraint of ours stays off; anyone else's may be keyed or driven back on."""
+    return not constraint.enabled and constraint.name.startswith(CONSTRAINT_PREFIX)
+
+
 def drivers_of(block: Any) -> list[Any]:
     data = getattr(block, "animation_data", None)
     return list(data.drivers) if data else []
 
 
 def ik_chain(tip: Any, constraint: Any) -> list[Any]:
-    """The pose bones that an IK or Spline IK constraint turns."""
+    """The pose bones that an IK or Spline IK constraint solves, from the tip up."""
     bones = [tip, *tip.parent_recursive]
-    return bones[: constraint.chain_count + 1] if constraint.chain_count else bones
+    count = constraint.chain_count + (not getattr(constraint, "use_tail", True))
+    return bones[:count] if constraint.chain_count else bones
 
 
 class Dependencies:
@@ -94,10 +100,7 @@ class Dependencies:
             for tip in rig.pose.bones:
                 for constraint in tip.constraints:
                     if constraint.type in {"IK", "SPLINE_IK"}:
-                        chain = ik_chain(tip, constraint)
-                        count = constraint.chain_count or len(chain)
-                        count += not getattr(constraint, "use_tail", True)
-                        for member in chain[:count]:
+                        for member in ik_chain(tip, constraint):
                             self._ik_tips[rig][member.name].append(tip.name)
         return self._ik_tips[rig].get(bone, [])
 
@@ -134,8 +137,7 @@ def node_at(target: Object, part: str = "") -> Node:
 
 def constraint_inputs(constraints: Iterable[Any]) -> Iterator[Node]:
     for constraint in constraints:
-        # An idle constraint of ours is about to be deleted; anyone else's may be keyed back on.
-        if not constraint.enabled and constraint.name.startswith(CONSTRAINT_PREFIX):
+        if is_idle(constraint):
             continue
         follows_curve = constraint.type == "ARMATURE" or getattr(constraint, "use_bbone_shape", 0)
         for holder, attribute in object_pointers(constraint):

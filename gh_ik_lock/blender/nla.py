@@ -1,6 +1,6 @@
 """NLA tracks and strips."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -132,3 +132,20 @@ def ramp(strip: NlaStrip, frame: float) -> float:
     if frame > strip.frame_end - strip.blend_out:
         return (strip.frame_end - frame) / strip.blend_out
     return 1.0
+
+
+def remove_strips(owner: Object, doomed: Sequence[Placed]) -> None:
+    """Remove strips, with the meta strips and tracks that held nothing else."""
+    emptied = list(dict.fromkeys(placed.track for placed in doomed))
+    strips = {placed.strip for placed in doomed}
+    for track in emptied:
+        for outer in list(track.strips):
+            inside = [placed.strip for placed in _walk([outer], track, ())]
+            if inside and strips.issuperset(inside):
+                track.strips.remove(outer)
+                continue
+            # Python cannot take one strip out of a meta strip.
+            for strip in strips.intersection(inside):
+                strip.action, strip.mute = None, True
+        if not track.strips:
+            owner.animation_data.nla_tracks.remove(track)

@@ -14,6 +14,10 @@ def bone_path(bone: str, attribute: str) -> str:
     return f'pose.bones["{escape_identifier(bone)}"].{attribute}'
 
 
+def custom_property_path(bone: str, name: str) -> str:
+    return f'pose.bones["{escape_identifier(bone)}"]["{escape_identifier(name)}"]'
+
+
 def constraint_path(bone: str, constraint: str, attribute: str = "influence") -> str:
     return bone_path(bone, f'constraints["{escape_identifier(constraint)}"].{attribute}')
 

@@ -1,6 +1,6 @@
 """The few things that are asked of Blender's context."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -47,10 +47,14 @@ def is_on_show(owner: Object) -> bool:
     )
 
 
-def require_posable(rig: Any) -> None:
-    """Refuse an armature that cannot be posed, or whose changes would not be saved."""
+def require_armature(rig: Any) -> None:
     if not isinstance(rig, Object) or rig.type != "ARMATURE":
         raise IKLockError(f"{getattr(rig, 'name', rig)!r} is not an armature. Pass an armature")
+
+
+def require_editable(rig: Any) -> None:
+    """Refuse an armature whose changes would not be saved."""
+    require_armature(rig)
     if rig.library or (rig.override_library and rig.override_library.is_system_override):
         raise IKLockError(
             f"'{rig.name}' is linked, so changes would be lost on reload. "
@@ -58,6 +62,10 @@ def require_posable(rig: Any) -> None:
         )
     if rig.mode == "EDIT":
         raise IKLockError(f"'{rig.name}' is in Edit Mode. Switch to Pose Mode")
+
+
+def require_posable(rig: Any) -> None:
+    require_editable(rig)
     if rig.data.pose_position == "REST":
         raise IKLockError(f"'{rig.name}' shows its rest position. Switch it to Pose Position")
 
@@ -86,23 +94,26 @@ def read_bones(rig: Object, attribute: str, width: int) -> Array:
 
 
 @contextmanager
-def unkeyed_posing_kept(rig: Object, except_for: Iterable[str] = ()) -> Iterator[None]:
-    """Put back the posing that Blender drops whenever a rig's animation is edited."""
+def unkeyed_posing_kept(rigs: Mapping[Object, Collection[str]]) -> Iterator[None]:
+    """Put back the posing that Blender drops whenever a rig's animation is edited.
+
+    Each rig comes with the bones whose animation is meant to change.
+    """
     refresh()
-    before = {name: read_bones(rig, name, width) for name, width in WIDTHS.items()}
-    placement = {name: tuple(getattr(rig, name)) for name in WIDTHS}
+    posing = {rig: {name: read_bones(rig, name, WIDTHS[name]) for name in WIDTHS} for rig in rigs}
+    placing = {rig: {name: tuple(getattr(rig, name)) for name in WIDTHS} for rig in rigs}
     try:
         yield
     finally:
         refresh()
-        skipped = set(except_for)
-        for name, values in before.items():
-            changed = (read_bones(rig, name, WIDTHS[name]) != values).any(axis=1)
-            for index in np.flatnonzero(changed):
-                if rig.pose.bones[index].name not in skipped:
-                    setattr(rig.pose.bones[index], name, values[index])
-            if tuple(getattr(rig, name)) != placement[name]:
-                setattr(rig, name, placement[name])
+        for rig, rekeyed in rigs.items():
+            for name, values in posing[rig].items():
+                changed = (read_bones(rig, name, WIDTHS[name]) != values).any(axis=1)
+                for index in np.flatnonzero(changed).tolist():
+                    if rig.pose.bones[index].name not in rekeyed:
+                        setattr(rig.pose.bones[index], name, values[index])
+                if tuple(getattr(rig, name)) != placing[rig][name]:
+                    setattr(rig, name, placing[rig][name])
         refresh()
 
 

@@ -10,9 +10,8 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..names import CONSTRAINT_PREFIX
 from . import scenes
-from .dependencies import EVERY_BONE, Node, drivers_of, object_pointers
+from .dependencies import EVERY_BONE, Node, drivers_of, is_idle, object_pointers
 from .journal import Journal
 from .paths import split_bone
 
@@ -95,12 +94,11 @@ def _redirect_parent(child: Object, copies: dict[Any, Any]) -> None:
 
 
 def _redirect_constraints(constraints: Any, copies: dict[Any, Any]) -> None:
-    for constraint in list(constraints):
-        if not constraint.enabled and constraint.name.startswith(CONSTRAINT_PREFIX):
-            constraints.remove(constraint)
-            continue
+    for constraint in constraints:
         for holder, attribute in list(object_pointers(constraint)):
-            if getattr(holder, attribute) in copies:
+            if is_idle(constraint):
+                setattr(holder, attribute, None)
+            elif getattr(holder, attribute) in copies:
                 setattr(holder, attribute, copies[getattr(holder, attribute)])
 
 

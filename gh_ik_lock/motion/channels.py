@@ -65,7 +65,7 @@ def angles_apart(quaternions: Array, values: Array, mode: str) -> Array:
 
 def follow(quaternions: Array, mode: str, source: Array) -> Array:
     """Values for consecutive rotations that start at the source's and never flip."""
-    unchanged = angles_apart(quaternions, source, mode) < SAME_ROTATION
+    unchanged = angles_apart(quaternions, source, mode) < SAME_ROTATION / 5
     values = np.where(unchanged[:, None], source, _any_values(quaternions, mode, source))
     values = np.concatenate([source[:1], values])
     factor, offset, winding = _twin(mode)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import bpy
 import numpy as np
 
+from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.versions import HAS_SLOTS
 from gh_ik_lock.motion import rotations
@@ -121,3 +122,20 @@ def save_and_reopen(folder):
     path = str(folder / "saved.blend")
     bpy.ops.wm.save_as_mainfile(filepath=path)
     bpy.ops.wm.open_mainfile(filepath=path, use_scripts=False)
+
+
+def assert_bake_is_exact(locks, first=1, last=50):
+    """Bake, and compare every frame, and the moments between frames outside the locks."""
+    rig = locks[0].rig
+    baked = [
+        (
+            strip.frame_start // 1 - (not strip.blend_in),
+            -(-strip.frame_end // 1) + (not strip.blend_out),
+        )
+        for lock in api.locks(rig)
+        if lock in locks
+        for strip in (placed.strip for placed in lock.strips)
+    ]
+    with look_unchanged(rig, with_subframes(first, last, baked)):
+        api.bake(locks)
+    assert not set(locks) & set(api.locks(rig))

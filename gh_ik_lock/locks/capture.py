@@ -1,0 +1,82 @@
+"""Where a new lock's empty goes: the bone's place in the world on the lock's frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Object
+
+from ..blender import scenes
+from ..blender.dependencies import Node
+from ..blender.sampling import sample_pose
+from ..motion import rotations, shear
+from ..motion.rotations import Array
+from .empties import parent_matrix
+from .plan import Plan
+
+SIZE_PER_BONE_LENGTH = 0.5
+FRAMES_TO_CHECK_SCALE_ON = 5
+
+
+@dataclass(frozen=True)
+class Capture:
+    #: The empty's world matrix: one, or one per frame of the request's path.
+    matrices: Array
+    size: float
+    #: Set where the bone's parent is unevenly scaled: the space to copy rotation in.
+    space: Node | None
+    attach_matrix: Array | None
+
+
+def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
+    """Read the poses before anything is added, while unkeyed posing is still there."""
+    checked = [
+        np.linspace(plan.request.start, plan.request.end, FRAMES_TO_CHECK_SCALE_ON).round()
+        for plan in plans
+    ]
+    frames = np.unique([*np.concatenate(checked), *(plan.request.frame for plan in plans)])
+    shown = {plan.request.bone: _as_shown(rig, plan.request.bone) for plan in plans}
+    attached = [_attach_matrix(plan) for plan in plans]
+    on_show = scenes.is_on_show(rig)
+    samples = sample_pose(rig, shown, frames)
+
+    captures = []
+    for plan, spread, attach_matrix in zip(plans, checked, attached, strict=True):
+        request, at = plan.request, np.searchsorted(frames, plan.request.frame)
+        space = _space_of(rig, request.bone)
+        spaces = samples.world(space.bone) if space.bone else samples.rig_world
+        world, above = samples.world(request.bone)[at], spaces[at]
+        if request.as_shown and on_show:
+            world, above = shown[request.bone]
+        length = rig.data.bones[request.bone].length * float(rotations.length(world[:3, 1]))
+        matrices = world[None] if request.path is None else request.path
+        uneven = shear.is_uneven(spaces[np.searchsorted(frames, spread)])
+        if uneven:
+            matrices = shear.unsheared(above, matrices)
+        else:
+            location, quaternions, _ = rotations.decompose(matrices)
+            matrices = rotations.compose(location, quaternions, np.ones(3))
+        size = request.size or length * SIZE_PER_BONE_LENGTH
+        captures.append(Capture(matrices, size, space if uneven else None, attach_matrix))
+    return captures
+
+
+def _space_of(rig: Object, name: str) -> Node:
+    """What the bone takes its scale from."""
+    bone = rig.data.bones[name]
+    inherits = bone.parent and bone.inherit_scale == "FULL" and bone.use_inherit_rotation
+    return Node(rig, bone.parent.name if inherits else "")
+
+
+def _as_shown(rig: Object, name: str) -> tuple[Array, Array]:
+    world, space = np.array(rig.matrix_world), _space_of(rig, name).bone
+    above = world @ np.array(rig.pose.bones[space].matrix) if space else world
+    return world @ np.array(rig.pose.bones[name].matrix), above
+
+
+def _attach_matrix(plan: Plan) -> Array | None:
+    target, request = plan.attached_to, plan.request
+    if target is None:
+        return None
+    return parent_matrix(
+        target, request.frame, as_shown=request.as_shown and scenes.is_on_show(target.block)
+    )

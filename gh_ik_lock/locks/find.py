@@ -1,0 +1,174 @@
+"""Read locks from the file. Nothing is remembered, so undo and the user's own edits just work."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from bpy.types import Object, PoseBone
+
+from .. import names
+from ..blender import nla
+from ..blender.paths import split_constraint
+from ..blender.tags import role_of
+from ..errors import IKLockError
+from .model import LiveLimb, Lock
+
+Address = tuple[str, str]
+SHARED_TYPES = {"LIMIT_LOCATION", "COPY_TRANSFORMS"}
+
+
+class Survey:
+    """One pass over a rig's strips and constraints.
+
+    Users rename things, so a constraint is also ours when one of our actions animates it.
+    """
+
+    def __init__(self, rig: Object) -> None:
+        self.rig = rig
+        self.base: list[nla.Placed] = []
+        self.lock_strips: list[nla.Placed] = []
+        self._strips_of: dict[Address, list[nla.Placed]] = defaultdict(list)
+        animated: set[Address] = set()
+        for placed in nla.placed_strips(rig):
+            role = role_of(placed.strip.action)
+            if role not in (names.BASE_ROLE, names.LOCK_ROLE):
+                continue
+            addresses = {split_constraint(curve.data_path) for curve in placed.clip.curves}
+            animated |= addresses
+            (self.base if role == names.BASE_ROLE else self.lock_strips).append(placed)
+            for address in addresses if role == names.LOCK_ROLE else ():
+                self._strips_of[address].append(placed)
+        #: Our constraints by bone, in the order of the stack.
+        self.constraints: dict[str, list[Any]] = {}
+        for bone in rig.pose.bones if rig.pose else ():
+            if own := [
+                each
+                for each in bone.constraints
+                if each.name.startswith(names.CONSTRAINT_PREFIX)
+                or (bone.name, each.name) in animated
+            ]:
+                self.constraints[bone.name] = own
+        found = (self._limb_at(rig.pose.bones[bone]) for bone in self.constraints)
+        self.limbs = {limb.end: limb for limb in found if limb}
+
+    def locks(self) -> list[Lock]:
+        """Bone by bone, each bone's in the order in which they apply."""
+        groups: dict[str, list[tuple[str, Any]]] = defaultdict(list)
+        for bone, constraints in self.constraints.items():
+            for constraint in constraints:
+                if constraint.type not in SHARED_TYPES or self._steers(constraint):
+                    groups[self._key(bone, constraint)].append((bone, constraint))
+        return [self._lock(key, members) for key, members in groups.items()]
+
+    @staticmethod
+    def _steers(constraint: Any) -> bool:
+        return bool(getattr(constraint, "mix_mode", "") == "BEFORE_FULL")
+
+    def _key(self, bone: str, constraint: Any) -> str:
+        if strips := self._strips_of.get((bone, constraint.name)):
+            return str(strips[0].strip.action.get(names.ID_TAG, ""))
+        target = getattr(constraint, "target", None)
+        label = target.get(names.ID_TAG) if target else None
+        return f"{bone}/{label or constraint.name.partition('_')[2]}"
+
+    def _lock(self, key: str, members: list[tuple[str, Any]]) -> Lock:
+        pinning = [(b, c) for b, c in members if c.type in ("COPY_LOCATION", "COPY_ROTATION")]
+        bone, first = (pinning or members)[0]
+        empty = next((constraint.target for _, constraint in pinning if constraint.target), None)
+        strips = self._strips_of.get((bone, first.name), [])
+        named: Any = empty or (strips[0].strip.action if strips else first)
+        tagged = strips[0].strip.action if strips else empty
+        through_limb = any(
+            c.type == "COPY_LOCATION" and not (c.use_x or c.use_y or c.use_z) for _, c in pinning
+        )
+        return Lock(
+            rig=self.rig,
+            key=key,
+            bone=bone,
+            name=named.name,
+            empty=empty,
+            constraints=tuple((owner, constraint.name) for owner, constraint in members),
+            strips=tuple(sorted(strips, key=lambda placed: placed.strip.frame_start)),
+            limb=self.limb_above(bone) if through_limb else None,
+            origin=tagged.get(names.ORIGIN_TAG, "") if tagged else "",
+        )
+
+    def limb_above(self, name: str) -> LiveLimb | None:
+        """The limb that ends at this bone or, for a toe, at the foot above it."""
+        bone = self.rig.pose.bones[name]
+        ends = (each.name for each in (bone, *bone.parent_recursive[:2]))
+        return next((self.limbs[end] for end in ends if end in self.limbs), None)
+
+    def _first(self, bone: PoseBone, kind: str) -> str:
+        own = self.constraints.get(bone.name, ())
+        return next((c.name for c in own if c.type == kind and not self._steers(c)), "")
+
+    def _limb_at(self, end: PoseBone) -> LiveLimb | None:
+        carrier, end_turn = self._first(end, "LIMIT_LOCATION"), self._first(end, "COPY_TRANSFORMS")
+        if not (carrier and end_turn):
+            return None
+        above = [(bone, self._first(bone, "COPY_TRANSFORMS")) for bone in end.parent_recursive]
+        turned = [(bone, turn) for bone, turn in above if turn][:2]
+        if len(turned) < 2 or any(self._first(bone, "LIMIT_LOCATION") for bone, _ in turned):
+            return None
+        (lower, lower_turn), (upper, upper_turn) = turned
+        turns = upper_turn, lower_turn, end_turn
+        return LiveLimb(upper.name, lower.name, end.name, carrier, turns)
+
+
+def locks_of(rig: Object) -> list[Lock]:
+    return Survey(rig).locks()
+
+
+def rigs_with_locks() -> list[Object]:
+    return [
+        each
+        for each in bpy.data.objects
+        if each.type == "ARMATURE" and each.users and Survey(each).constraints
+    ]
+
+
+def is_lock_empty(candidate: Object) -> bool:
+    return role_of(candidate) == names.LOCK_ROLE
+
+
+def lock_empties() -> list[Object]:
+    return [each for each in bpy.data.objects if is_lock_empty(each)]
+
+
+def locks_using(empties: Iterable[Object]) -> list[Lock]:
+    """The locks on any armature that these empties serve, directly or as their anchor."""
+    wanted = set(empties)
+    return [
+        lock
+        for rig in rigs_with_locks()
+        for lock in locks_of(rig)
+        if lock.empty in wanted
+        or (lock.origin == "anchor" and lock.empty and lock.empty.parent in wanted)
+    ]
+
+
+def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:
+    """These locks as they are now, by rig."""
+    by_rig: dict[Object, dict[str, Lock]] = defaultdict(dict)
+    for lock in [locks] if isinstance(locks, Lock) else locks:
+        if not isinstance(lock, Lock):
+            raise IKLockError(f"{lock!r} is not a lock. Pass what api.lock or api.locks returned")
+        try:
+            lock.rig.name  # noqa: B018 - raises once Blender has freed the rig
+        except ReferenceError:
+            raise _gone(lock) from None
+        by_rig[lock.rig][lock.key] = lock
+    found = {}
+    for rig, asked in by_rig.items():
+        found[rig] = [lock for lock in locks_of(rig) if lock.key in asked]
+        for key in asked.keys() - {lock.key for lock in found[rig]}:
+            raise _gone(asked[key])
+    return found
+
+
+def _gone(lock: Lock) -> IKLockError:
+    return IKLockError(
+        f"The lock '{lock.name}' was baked, removed or undone. Read the live ones with api.locks"
+    )

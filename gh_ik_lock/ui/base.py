@@ -1,0 +1,77 @@
+"""What the operators and panels have in common."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from bpy.types import Context, Object, Operator, Panel
+
+from ..errors import IKLockError
+
+MAIN_PANEL = "GHIKLOCK_PT_main"
+DEFAULT_TAB = "Animation Tools"
+
+
+def active_rig(context: Context) -> Object | None:
+    active = context.active_object
+    return active if active and active.type == "ARMATURE" else None
+
+
+class Command(Operator):
+    """An operator that is one undo step, and turns a refusal into a report.
+
+    Subclasses write `run`, and `obstacle` if they need more than an active armature.
+    """
+
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        """Why the operator is greyed out; empty if it is not."""
+        if active_rig(context) is None or context.mode not in ("OBJECT", "POSE"):
+            return "Select an armature, in Object or Pose Mode"
+        return ""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        reason = cls.obstacle(context)
+        if reason:
+            cls.poll_message_set(reason)
+        return not reason
+
+    def run(self, context: Context) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> set[Any]:
+        try:
+            self.run(context)
+        except IKLockError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+    def tell(self, done: str, warnings: Iterable[str] = ()) -> None:
+        """Report success. Warnings come last, because the status bar shows only the last report."""
+        self.report({"INFO"}, done)
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+
+
+class SidebarPanel(Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = DEFAULT_TAB
+
+
+class SubPanel(SidebarPanel):
+    """A closed section of the main panel; by default shown while an armature is active."""
+
+    bl_parent_id = MAIN_PANEL
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return active_rig(context) is not None
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
