@@ -1,0 +1,1 @@
+"""Animation files, read and written through Blender's own importers and exporters."""

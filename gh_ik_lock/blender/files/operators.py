@@ -1,0 +1,83 @@
+"""Driving Blender's file operators without a window."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import addon_utils
+import bpy
+from bpy.types import Object
+
+from ...errors import IKLockError
+
+LONGEST_CAUSE = 160
+
+
+def current_scene() -> Any:
+    return bpy.context.scene
+
+
+def start_empty(add_on: str) -> None:
+    """An empty file, and the importer at hand. The user's preferences stay loaded."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    require_add_on(add_on)
+
+
+def require_add_on(name: str) -> None:
+    if not addon_utils.check(name)[1]:
+        addon_utils.enable(name, default_set=True)
+    if not addon_utils.check(name)[1]:
+        raise IKLockError(f"Blender's add-on {name} is missing. Install a complete Blender")
+
+
+def run(operator: Any, failure: str, **options: object) -> None:
+    """Call an operator with those of the options that this Blender has."""
+    known = operator.get_rna_type().properties.keys()
+    try:
+        result = operator(**{name: value for name, value in options.items() if name in known})
+    except RuntimeError as error:
+        lines = [line for line in str(error).splitlines() if line.strip()]
+        # An add-on's crash arrives as a traceback, whose last line is only its location.
+        causes = [line for line in lines if not line.startswith("Location:")] or ["no reason given"]
+        cause = causes[-1].removeprefix("Error: ").strip()[:LONGEST_CAUSE]
+        raise IKLockError(f"{failure} ({cause})") from error
+    if result != {"FINISHED"}:
+        raise IKLockError(failure)
+
+
+def leave_edit_mode(owner: Object) -> None:
+    if owner.mode == "EDIT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def select_only(owner: Object) -> None:
+    layer: Any = bpy.context.view_layer
+    layer.update()
+    if layer.objects.active and layer.objects.active.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for each in layer.objects:
+        each.select_set(each == owner)
+    layer.objects.active = owner
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hide what Blender and its add-ons print, from C as well as from Python."""
+    streams = sys.stdout, sys.stderr
+    for stream in streams:
+        stream.flush()
+    saved = {number: os.dup(number) for number in (1, 2)}
+    sink = os.open(os.devnull, os.O_WRONLY)
+    try:
+        for number in saved:
+            os.dup2(sink, number)
+        yield
+    finally:
+        for stream in streams:
+            stream.flush()
+        for number, original in saved.items():
+            os.dup2(original, number)
+            os.close(original)
+        os.close(sink)

@@ -1,0 +1,145 @@
+"""What the user typed, checked before Blender is started."""
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..blender.files.formats import ENDINGS, ending
+from ..errors import IKLockError
+
+SENSITIVITIES = (0.1, 5.0)
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    target: Path
+    plot: Path | None
+
+
+@dataclass(frozen=True)
+class Call:
+    jobs: list[Job]
+    report: Path | None
+    plot: Path | None
+    armature: str | None
+    action: str | None
+    bones: list[str] | None
+    live: bool
+    sensitivity: float
+
+
+def parse(argv: Sequence[str] | None, program: str) -> Call:
+    """Raises SystemExit after printing help or a wrong call."""
+    parser = argparse.ArgumentParser(
+        program, description="Stop feet from sliding in animation files."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    clean = commands.add_parser(
+        "clean",
+        help="find when each foot is planted, and hold it there",
+        description="Find when each foot is planted, and hold it there.",
+        epilog=f"Formats, by file ending: {' '.join(ENDINGS)}",
+    )
+    _add_options(clean)
+    options = parser.parse_args(argv)
+    jobs = _jobs(options)
+    if mistake := _mistake(options, jobs):
+        clean.error(mistake)
+    return Call(
+        jobs,
+        options.report,
+        options.plot,
+        options.armature,
+        options.action,
+        options.bones,
+        options.live,
+        options.sensitivity,
+    )
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help="files, or folders of them")
+    add("-o", "--output", required=True, type=Path, help="a file; for several inputs, a folder")
+    add("--format", choices=[each[1:] for each in ENDINGS], help="for files written to a folder")
+    add("--overwrite", action="store_true", help="allow the output to replace the input")
+    add("--report", type=Path, metavar="REPORT.json", help="write contacts and slide as JSON")
+    add("--plot", type=Path, metavar="PLOT.png", help="draw footprints and the contact timeline")
+    add("--armature", metavar="NAME", help="default: the one that is animated and has legs")
+    add("--action", metavar="NAME", help="the clip to clean; default: the one that is assigned")
+    add("--bones", nargs="+", action="extend", metavar="NAME", help="limb ends; default: the feet")
+    add("--live", action="store_true", help="keep the locks live and editable (.blend only)")
+    add("--sensitivity", type=float, default=1.0, help="higher finds more contacts; default: 1")
+
+
+def _jobs(options: argparse.Namespace) -> list[Job]:
+    sources = list(dict.fromkeys(each for path in options.inputs for each in _files_at(path)))
+    several = len(options.inputs) > 1 or options.inputs[0].is_dir()
+    if not several and not options.output.is_dir():
+        return [Job(sources[0], options.output, options.plot)]
+    jobs = []
+    for source in sources:
+        name = f"{source.stem}.{options.format}" if options.format else source.name
+        plot = options.plot
+        if plot and several:
+            plot = plot.with_name(f"{plot.stem}_{source.name}{plot.suffix}")
+        jobs.append(Job(source, options.output / name, plot))
+    return jobs
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    visible = (each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
+    found = sorted(each for each in visible if ending(each) in ENDINGS)
+    if not found:
+        raise IKLockError(f"{path}: the folder has no {', '.join(ENDINGS)} file. Check the path")
+    return found
+
+
+def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
+    output = options.output
+    if jobs[0].target == output and ending(output) not in ENDINGS:
+        return f"the output must end in one of {', '.join(ENDINGS)}, or be a folder that exists"
+    if jobs[0].target == output and options.format not in (None, ending(output)[1:]):
+        return "--format does not match the output's ending"
+    if (
+        jobs[0].target != output
+        and not output.is_dir()
+        and (output.exists() or ending(output) in ENDINGS)
+    ):
+        return "for several files, the output must be a folder"
+    if options.live and any(ending(job.target) != ".blend" for job in jobs):
+        return "--live needs a .blend as the output"
+    if options.plot and ending(options.plot) not in (".png", ".svg", ".pdf"):
+        return "the plot must end in .png, .svg or .pdf"
+    if not SENSITIVITIES[0] <= options.sensitivity <= SENSITIVITIES[1]:
+        return f"--sensitivity must be from {SENSITIVITIES[0]:g} to {SENSITIVITIES[1]:g}"
+    return _clash(options, jobs)
+
+
+def _clash(options: argparse.Namespace, jobs: list[Job]) -> str:
+    written = [path for job in jobs for path in (job.target, job.plot) if path]
+    written += [options.report] if options.report else []
+    for path, count in Counter(path.resolve() for path in written).items():
+        if count > 1:
+            return f"{count} results would be written to {path}"
+    sources = {_identity(job.source) for job in jobs if job.source.exists()}
+    allowed = {job.target for job in jobs if options.overwrite and _is_same(job.source, job.target)}
+    for path in written:
+        if path.exists() and _identity(path) in sources and path not in allowed:
+            return f"{path} is an input. Choose another name, or add --overwrite to replace it"
+    return ""
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for every name of one file: through links, and where case does not count."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)

@@ -1,0 +1,77 @@
+"""Two-bone IK over all frames at once. It is the solve that a live lock's drivers make."""
+
+import numpy as np
+
+from .rotations import (
+    TINY,
+    Array,
+    angle_between,
+    dot,
+    from_rotation_vector,
+    length,
+    multiply,
+    rotate,
+    swing,
+    transform,
+    unit,
+)
+
+#: A limb that is bent more than this shows which way it bends.
+CLEAR_BEND = np.radians(5)
+#: A limb bent by less than this leans on its natural hinge; the bias overrules 5° the wrong way.
+NEARLY_STRAIGHT = np.cos(np.radians(12))
+HINGE_BIAS = 0.105
+#: The share of the limb's length over which it eases into full extension.
+EASE = 0.0018
+#: Rounding in the positions, which would otherwise bend a straight limb that need not move.
+DEAD_ZONE = 2e-6
+
+
+def natural_hinge(upper: Array, knee: Array, ankle: Array, knee_points: Array) -> Array:
+    """The axis that the limb bends about, on each frame, given the upper bone's matrices.
+
+    A limb that is never bent takes it from where its knee points, in the upper bone's space.
+    """
+    clearest = angle_between(knee - upper[:, :3, 3], ankle - knee).argmax()
+    thigh, leg = transform(np.linalg.pinv(upper[clearest]), np.array([knee, ankle])[:, clearest])
+    is_bent = angle_between(thigh, leg - thigh) >= CLEAR_BEND
+    return unit(
+        upper[:, :3, :3] @ (np.cross(thigh, leg) if is_bent else np.cross(knee_points, thigh))
+    )
+
+
+def solve(thigh: Array, shin: Array, goal: Array, natural: Array) -> tuple[Array, Array]:
+    """The turns of thigh and shin that put the ankle at `goal`, which is measured from the hip.
+
+    The knee turns about its hinge until the leg is long enough; then the leg takes the smallest
+    swing onto the goal.
+    """
+    normal = np.cross(unit(thigh), unit(shin))
+    straightness = (dot(unit(thigh), unit(shin)) - NEARLY_STRAIGHT) / (1 - NEARLY_STRAIGHT)
+    hinge = unit(normal + natural * HINGE_BIAS * straightness.clip(0, 1)[:, None])
+
+    # Only the parts of thigh and shin that are square to the hinge turn.
+    sine = dot(np.cross(thigh, shin), hinge)
+    cosine = dot(thigh, shin) - dot(thigh, hinge) * dot(shin, hinge)
+    angle, area = np.arctan2(sine, cosine), np.maximum(np.hypot(sine, cosine), TINY)
+    closer = (dot(thigh + shin, thigh + shin) - dot(goal, goal)) / (2 * area)
+    fold = 1 - np.cos(angle)
+    ease = np.minimum(fold, EASE * (length(thigh) + length(shin)) ** 2 / area) + TINY
+    wanted = _eased_angle(fold + closer - closer.clip(-DEAD_ZONE, DEAD_ZONE), ease)
+    # A knee that is bent the wrong way is put right only where the leg has to fold.
+    needs_bending = (length(goal - thigh - shin) / length(thigh + shin).clip(TINY) / 0.02).clip(
+        0, 1
+    )
+    start = np.abs(angle) + (angle - np.abs(angle)) * needs_bending
+
+    bend = from_rotation_vector(hinge * (wanted - start)[:, None])
+    turn = swing(thigh + rotate(bend, shin), goal)
+    return turn, multiply(turn, bend)
+
+
+def _eased_angle(fold: Array, ease: Array) -> Array:
+    """The angle whose 1 - cos is `fold`, kept from diving as the leg straightens."""
+    share = fold / ease
+    eased = np.sqrt(ease) / 2 * np.where(share > 0, 1 + share, np.exp(share.clip(-30, 0)))
+    root = np.where(share > 1, np.sqrt(np.abs(fold)), eased)
+    return np.asarray(2 * np.arcsin(np.minimum(root / np.sqrt(2), 1)))
