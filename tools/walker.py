@@ -36,7 +36,9 @@ class Walk:
         """The frames of each stretch between two points of the cycle; by default, on the ball."""
         phase = np.round(np.arange(len(self.frames)) / self.fps + 0.2 - SIDES[side], 6)
         inside = (phase % 1 >= start - 1e-9) & (phase % 1 <= end + 1e-9)
-        steps = [np.flatnonzero(inside & (phase // 1 == step)) + 1 for step in np.unique(phase // 1)]
+        steps = [
+            np.flatnonzero(inside & (phase // 1 == step)) + 1 for step in np.unique(phase // 1)
+        ]
         return [step.tolist() for step in steps if len(step) > 2]
 
     def pose(self, frame):
@@ -59,7 +61,7 @@ def _foot(phase):
         x, z, pitch = _stance(share)
     else:
         done = (share - BALL_OFF) / (1 - BALL_OFF)
-        leaving, landing = np.array(_stance(BALL_OFF)), np.array(_stance(0)) + (STRIDE, 0, 0)
+        leaving, landing = np.array(_stance(BALL_OFF)), np.add(_stance(0), (STRIDE, 0, 0))
         x, z, pitch = leaving + (landing - leaving) * (0.3 * done + 0.35 * (1 - cos(pi * done)))
         z += 0.06 * sin(pi * done)
     return x + STRIDE * step, z, pitch

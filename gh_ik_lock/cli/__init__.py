@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from ..errors import IKLockError
 from . import arguments
+from .quiet import quiet
 
 INTERRUPTED = 130
 
@@ -19,7 +20,8 @@ def main(argv: Sequence[str] | None = None, program: str = "gh-ik-lock") -> int:
         _require("bpy", "Blender's Python module", "bpy")
         if call.plot:
             _require("matplotlib", "For --plot, matplotlib", "plot")
-        from .clean import clean_all
+        with quiet():
+            from .clean import clean_all
 
         return clean_all(call)
     except SystemExit as stop:

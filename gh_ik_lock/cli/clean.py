@@ -10,6 +10,7 @@ from ..blender.files.formats import replacing
 from ..errors import IKLockError
 from ..workflows.clean_file import CleanOptions, CleanResult, clean_file
 from .arguments import Call, Job
+from .quiet import quiet
 
 REPORT_FORMAT = 1
 BAR_WIDTH = 20
@@ -46,7 +47,8 @@ def _say(job: Job, text: str, *, is_problem: bool = False) -> None:
 
 def _clean_one(job: Job, options: CleanOptions) -> dict[str, Any]:
     try:
-        result = clean_file(job.source, job.target, options)
+        with quiet():
+            result = clean_file(job.source, job.target, options)
         if job.plot:
             from .plot import draw
 

@@ -21,14 +21,15 @@ def draw(report: AutoLockReport, title: str, path: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=(12, 7.5), layout="constrained")
         figure.suptitle(f"{title.encode(errors='replace').decode()}\n{report.summary}")
-        grid = figure.subplots(2, 2, sharex="row", sharey="row", height_ratios=(3, 2))
+        grid = figure.subplots(2, 2, height_ratios=(3, 2))
         for (above, timeline), when in zip(grid.T, ("Before", "After"), strict=True):
             for row, limb in enumerate(report.limbs):
                 points = limb.path_before if when == "Before" else limb.path_after
                 colour = COLOURS[row % len(COLOURS)]
                 _footprints(above, report, limb, _laid_flat(points, report), colour)
                 _timeline(timeline, report, limb, points, row, colour)
-            above.set(title=f"{when}: from above", aspect="equal", xlabel="leg lengths")
+            above.set(title=f"{when}: from above", xlabel="leg lengths")
+            above.set_aspect("equal", adjustable="datalim")
             timeline.set(title=f"{when}: contacts, and the foot's speed", xlabel="frame")
             rows = np.arange(len(report.limbs))
             timeline.set_yticks(rows + 0.4, [limb.bone for limb in report.limbs])

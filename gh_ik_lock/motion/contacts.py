@@ -1,6 +1,6 @@
 """When each foot is planted, and on which part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ GLITCH_SECONDS = 0.07
 GLITCH_DISTANCE = 0.025
 APEX_SECONDS = 0.15
 APEX_HEIGHT = 0.03
+RAISED_BALL = 0.004
 TREADMILL_HEIGHT = 0.07
 
 
@@ -29,19 +30,30 @@ class Contacts:
     spans: list[slice]
     on_ball: Array
     heel: Array
+    rocking: Array  # the ball is slow enough to hold, but it is the heel that bears the foot
     left_alone: Array  # the user's own locks, and the contacts that they touch
 
     @property
     def planted(self) -> Array:
         return _mask(self.spans, len(self.on_ball))
 
+    def trimmed(self, unwanted: Array) -> "Contacts":
+        """The same, with the unwanted frames taken off both ends of each contact."""
+        kept = (span.start + np.flatnonzero(~unwanted[span]) for span in self.spans)
+        spans = [slice(int(rows[0]), int(rows[-1]) + 1) for rows in kept if len(rows)]
+        return replace(self, spans=spans, on_ball=self.on_ball & _mask(spans, len(unwanted)))
+
 
 def find_contacts(
-    tracks: list[LimbTrack], fps: float, settings: PlantSettings, treadmill_speed: float = 0.0
+    tracks: list[LimbTrack], fps: float, settings: PlantSettings, leeway: float | None = None
 ) -> list[Contacts]:
-    """The contacts of every limb. A treadmill's motion must already be taken out of the tracks."""
-    drag = np.zeros_like(tracks[0].ball) if treadmill_speed else stride_error(tracks, fps)
-    finders = [_Finder(track, fps, settings, treadmill_speed) for track in tracks]
+    """The contacts of every limb.
+
+    `leeway` marks a treadmill, whose motion must already be taken out of the tracks. It is how
+    far, in units a second, a planted foot strays from that motion.
+    """
+    drag = stride_error(tracks, fps) if leeway is None else np.zeros_like(tracks[0].ball)
+    finders = [_Finder(track, fps, settings, leeway or 0.0) for track in tracks]
     balls = [track.ball - drag for track in tracks]
     first_guess = [finder.planted(ball) for finder, ball in zip(finders, balls, strict=True)]
     drift = drag + wander(balls, first_guess, fps)
@@ -53,7 +65,7 @@ class _Finder:
     track: LimbTrack
     fps: float
     settings: PlantSettings
-    treadmill_speed: float
+    leeway: float
 
     def contacts(self, grounds: list[Array]) -> Contacts:
         """`grounds` are guesses at the ground's path; being still on any of them counts."""
@@ -63,19 +75,18 @@ class _Finder:
         stances = [run for run in true_runs(on_ball | on_heel) if on_ball[run].any()]
         chosen = stances if self.track.is_chosen else []
         spans = [part for run in chosen for part in self._within_shift(run)]
-        count = len(on_ball)
+        count, rocking = len(on_ball), on_heel & self._is_rocking(heel)
         reserved = _mask([], count) if self.track.reserved is None else self.track.reserved
         free = [span for span in spans if not reserved[span].any()]
         left_alone = (reserved | _mask(spans, count)) & ~_mask(free, count)
-        return Contacts(free, on_ball & _mask(free, count), heel, left_alone)
+        return Contacts(free, on_ball & _mask(free, count), heel, rocking, left_alone)
 
     def planted(self, *paths: Array) -> Array:
         points = paths[0] / self.track.size
         speed = np.min([self._speed(path / self.track.size) for path in paths], axis=0)
-        # A cycle made by hand keeps only roughly to its ground speed.
-        leeway = self.treadmill_speed / self.track.size * self.track.is_leg
-        slow = speed < self.settings.sensitivity * (MOVING_SPEED + 0.6 * leeway)
-        still = speed < self.settings.sensitivity * (STILL_SPEED + 0.4 * leeway)
+        leeway = self.leeway / self.track.size * self.track.is_leg
+        slow = speed < self.settings.sensitivity * (MOVING_SPEED + leeway)
+        still = speed < self.settings.sensitivity * (STILL_SPEED + 0.7 * leeway)
         if leeway:
             low = points[:, 2] < points[:, 2].min() + TREADMILL_HEIGHT * self.settings.sensitivity
             slow &= low | (speed < self.settings.sensitivity * MOVING_SPEED)
@@ -93,7 +104,8 @@ class _Finder:
         # Noise fakes a speed that falls as the window grows.
         quiet = min(4 * jitter(points) / STILL_SPEED, LONGEST_WINDOW_SECONDS)
         speed = np.full(len(points), np.inf)
-        for window in {usual, usual + 1, max(usual, frames_in(quiet, self.fps))}:
+        wide = usual + (not self.leeway)
+        for window in {usual, wide, max(usual, frames_in(quiet, self.fps))}:
             if window < len(points):
                 across = length(points[window:] - points[:-window]) * self.fps / window
                 for offset in range(window + 1):
@@ -128,6 +140,16 @@ class _Finder:
         down = -UP * (track.ankle - track.ball)[flat, 2:]
         in_foot = np.median(rotate(inverse(track.rotation[flat]), down), axis=0)
         return np.asarray(track.ankle + rotate(track.rotation, in_foot))
+
+    def _is_rocking(self, heel: Array) -> Array:
+        """Where the ball rises or sinks above a heel that keeps its height."""
+        ball, radius = self.track.ball, frames_in(SPEED_WINDOW_SECONDS, self.fps)
+        tipping, climbing = (
+            np.abs(velocity(points, radius, self.fps)[:, 2]) / self.track.size
+            for points in (ball - heel, heel)
+        )
+        is_raised = ball[:, 2] - heel[:, 2] > RAISED_BALL * self.track.size
+        return np.asarray(is_raised & (tipping > climbing))
 
     def _within_shift(self, run: slice) -> list[slice]:
         """Split a contact that creeps so far that one spot would drag the leg out of shape."""

@@ -15,10 +15,11 @@ HURRIED_SECONDS = 0.35
 DEEPEST_PRESS = 0.017
 
 
-def held_path(track: LimbTrack, contacts: Contacts, span: slice, ball: Array, heel: Array) -> Array:
+def held_path(contacts: Contacts, span: slice, ball: Array, heel: Array) -> Array:
     """The travel, from the contact's first frame, of whichever part is on the ground."""
-    on_ball = contacts.on_ball[span]
-    ball_stays = (on_ball[1:] & on_ball[:-1])[:, None]
+    on_ball, rocking = contacts.on_ball[span], contacts.rocking[span]
+    ball_stays = np.tile((on_ball[1:] & on_ball[:-1])[:, None], 3)
+    ball_stays[:, 2] &= ~(rocking[1:] | rocking[:-1])
     steps = np.where(ball_stays, np.diff(ball[span], axis=0), np.diff(heel[span], axis=0))
     return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
 
@@ -34,7 +35,7 @@ def pin_shifts(
     count, spans = len(track.ball), contacts.spans
     choices = []
     for span in spans:
-        path = held_path(track, contacts, span, track.ball, contacts.heel)
+        path = held_path(contacts, span, track.ball, contacts.heel)
         spots = _spots(path, contacts.on_ball[span])
         if joined[0] and span.start == 0:
             spots = path[:1]
@@ -66,7 +67,7 @@ def _cost(track: LimbTrack, shifts: Array, on_ball: Array, settings: PlantSettin
     """A good spot moves the foot little and keeps it within reach."""
     distance = length(shifts)
     cost = COST_OF_SHIFT * (distance**2).mean(axis=1)
-    cost += 100 * np.maximum(distance.max(axis=1) - settings.max_shift, 0) ** 2
+    cost += 10 * np.maximum(distance.max(axis=1) - settings.max_shift, 0)
     if track.is_jointed:
         leg = (track.ankle - track.hip) / track.size
         strain = np.maximum(length(leg + shifts) - np.maximum(length(leg), COMFORTABLE_REACH), 0)

@@ -7,13 +7,16 @@ import numpy as np
 from .contacts import Contacts, find_contacts
 from .ground import treadmill_velocity
 from .pinning import held_path, pin_shifts
-from .reach import Leg, hip_drop
+from .reach import FootGoal, Leg, hip_drop
 from .rotations import IDENTITY, Array, length, rotate
 from .takes import continuous_parts, loop_period
 from .tracks import LEVEL, LimbTrack, PlantSettings, body_path
 
 FEWEST_FRAMES = 4
 TURNS_AROUND = 2
+MOST_LEEWAY = 0.6
+#: A planted foot that is further than this from its spot is out of reach, in leg lengths.
+OUT_OF_REACH = 0.002
 
 
 @dataclass(frozen=True)
@@ -102,24 +105,41 @@ def _plant_part(
     if treadmill is None:
         contacts = find_contacts(tracks, fps, settings)
     else:
-        tracks, treadmill = _off_the_treadmill(tracks, treadmill, fps, settings)
-        contacts = find_contacts(tracks, fps, settings, float(length(treadmill)))
-        result.ground_velocity[part] = treadmill
+        tracks, contacts, velocity = _off_the_treadmill(tracks, treadmill, fps, settings)
+        result.ground_velocity[part] = velocity
 
-    legs = [
-        Leg(track, found, pin_shifts(track, found, fps, settings, joined), fps, settings)
-        for track, found in zip(tracks, contacts, strict=True)
-    ]
-    drop = hip_drop(legs, fps, settings)
+    goals, drop = _solve(tracks, contacts, fps, settings, joined)
+    if treadmill is not None:
+        # With so much leeway, a contact can take in frames on which the foot has in fact left.
+        contacts = [
+            found.trimmed(goal.shortfall > OUT_OF_REACH * track.size)
+            for track, found, goal in zip(tracks, contacts, goals, strict=True)
+        ]
+        goals, drop = _solve(tracks, contacts, fps, settings, joined)
+
     first = TURNS_AROUND * (period or 0)
     kept = slice(first, first + count)
     result.hip_drop[part] = drop[kept]
-    for leg, found, limb in zip(legs, contacts, result.limbs, strict=True):
-        goal = leg.goal(drop)
+    for track, found, goal, limb in zip(tracks, contacts, goals, result.limbs, strict=True):
         limb.shift[part], limb.turn[part] = goal.shift[kept], goal.turn[kept]
         limb.shortfall[part] = goal.shortfall[kept]
         whole = LimbFix(goal.shift, goal.turn, goal.shortfall)
-        limb.steps.extend(_steps(leg.track, found, whole, kept, part))
+        limb.steps.extend(_steps(track, found, whole, kept, part))
+
+
+def _solve(
+    tracks: list[LimbTrack],
+    contacts: list[Contacts],
+    fps: float,
+    settings: PlantSettings,
+    joined: tuple[bool, bool],
+) -> tuple[list[FootGoal], Array]:
+    legs = [
+        Leg(track, found, pin_shifts(track, found, fps, settings, joined), fps, settings, joined)
+        for track, found in zip(tracks, contacts, strict=True)
+    ]
+    drop = hip_drop(legs, fps, settings)
+    return [leg.goal(drop) for leg in legs], drop
 
 
 def _repeated(tracks: list[LimbTrack], period: int, in_place: bool) -> list[LimbTrack]:
@@ -132,20 +152,26 @@ def _repeated(tracks: list[LimbTrack], period: int, in_place: bool) -> list[Limb
 
 def _off_the_treadmill(
     tracks: list[LimbTrack], velocity: Array, fps: float, settings: PlantSettings
-) -> tuple[list[LimbTrack], Array]:
-    """The same walk over fixed ground, and the treadmill's velocity as its contacts measure it."""
+) -> tuple[list[LimbTrack], list[Contacts], Array]:
+    """The same walk over fixed ground, its contacts, and the ground's velocity as they show it."""
     seconds = np.arange(len(tracks[0].ankle))[:, None] / fps
+    # A cycle made by hand keeps only roughly to one speed. Allow much, then what it needs.
+    leeway = MOST_LEEWAY * float(length(velocity))
+    for _ in range(3):
+        walked = [track.moved(-velocity * seconds) for track in tracks]
+        contacts = find_contacts(walked, fps, settings, leeway)
+        speeds = fps * np.concatenate(
+            [
+                np.diff(track.ball * LEVEL, axis=0)[found.on_ball[1:] & found.on_ball[:-1]]
+                for track, found in zip(tracks, contacts, strict=True)
+            ]
+        )
+        if len(speeds):
+            strays = length(speeds - np.median(speeds, axis=0))
+            usual = 3 * float(np.median(strays))
+            velocity, leeway = speeds[strays <= usual].mean(axis=0), min(leeway, usual)
     walked = [track.moved(-velocity * seconds) for track in tracks]
-    contacts = find_contacts(walked, fps, settings, float(length(velocity)))
-    steps = np.concatenate(
-        [
-            np.diff(track.ball, axis=0)[found.on_ball[1:] & found.on_ball[:-1]]
-            for track, found in zip(tracks, contacts, strict=True)
-        ]
-    )
-    if len(steps):
-        velocity = steps.mean(axis=0) * LEVEL * fps
-    return [track.moved(-velocity * seconds) for track in tracks], velocity
+    return walked, find_contacts(walked, fps, settings, leeway), velocity
 
 
 def _steps(
@@ -158,7 +184,7 @@ def _steps(
     for whole in contacts.spans:
         span = slice(max(whole.start, kept.start), min(whole.stop, kept.stop))
         if span.stop > span.start:
-            paths = (held_path(track, contacts, span, *points) for points in (before, after))
+            paths = (held_path(contacts, span, *points) for points in (before, after))
             slides = (float(length(np.ptp(path * LEVEL, axis=0))) for path in paths)
             steps.append(Step(slice(span.start + offset, span.stop + offset), *slides))
     return steps

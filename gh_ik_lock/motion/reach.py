@@ -28,8 +28,9 @@ KNEE_SMOOTHING_SECONDS = 0.04
 SLOW_KNEE = np.radians(20)  # a second
 RELEASE_SECONDS = 0.12
 STEADYING_SECONDS = 0.05
+SLIGHT_SHAKE = 0.004
 HIP_EASE_SECONDS = 0.2
-HEEL_PRESS = np.radians(4)
+HEEL_PRESS = np.radians(1.5)
 TIPTOE = np.radians(20)  # between foot and leg; any straighter gains no reach
 POP_MARGIN = np.radians(0.5)
 MOST_GIVEN_TO_KNEE = 0.006
@@ -55,6 +56,7 @@ class Leg:
         shifts: Array,
         fps: float,
         settings: PlantSettings,
+        joined: tuple[bool, bool],
     ) -> None:
         self.track, self.fps, self.settings = track, fps, settings
         self.ankle, self.ball = track.ankle + shifts, track.ball + shifts
@@ -67,7 +69,11 @@ class Leg:
         release = frames_in(RELEASE_SECONDS, fps) + 1
         self.hold = 1 - ease(frames_from(self.planted) / release)
         on_heel = self.planted & ~contacts.on_ball
-        self.heel_freedom = self.hold * ease(frames_from(on_heel) / release)
+        ends = np.zeros(len(shifts), dtype=bool)
+        ends[[0, -1]] = joined
+        self.inside = ease(frames_from(ends) / release)
+        self.heel_freedom = self.hold * self.inside * ease(frames_from(on_heel) / release)
+        self.hold = np.maximum(self.hold, 1 - self.inside)
         clear = frames_from(contacts.left_alone)
         self.freedom = ease(clear / np.clip(clear + frames_from(self.planted), 1, 2 * release))
         self.aim = self._steadying_turn(shifts)
@@ -114,6 +120,9 @@ class Leg:
         """Where only the ball shakes, aim the foot at its spot rather than shake the ankle too."""
         radius = frames_in(STEADYING_SECONDS, self.fps)
         shake = smooth(shifts, radius) - shifts
+        shake -= (
+            shake * np.minimum(SLIGHT_SHAKE * self.track.size / (length(shake) + TINY), 1)[:, None]
+        )
         calming = smooth(self.ankle, radius) - self.ankle
         share = np.clip(dot(calming, shake) / (dot(shake, shake) + TINY * self.full**2), 0, 1)
         foot = self.ankle - self.ball
@@ -165,5 +174,5 @@ def hip_drop(legs: list[Leg], fps: float, settings: PlantSettings) -> Array:
         if track.is_leg and track.is_jointed and track.hangs_from_hips:
             most = settings.max_hip_drop * track.size
             drop = np.maximum(drop, np.minimum(leg.needed_drop(), most))
-    freedom = np.min([leg.freedom for leg in legs], axis=0)
+    freedom = np.min([leg.freedom * leg.inside for leg in legs], axis=0)
     return np.asarray(smooth_cover(drop, frames_in(HIP_EASE_SECONDS, fps)) * freedom)

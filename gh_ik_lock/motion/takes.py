@@ -13,6 +13,7 @@ CUT_RATIO = 4.0
 SHORTEST_BODY_CUT = 0.2
 SHORTEST_POSE_CUT = 0.05
 SAME_POSE = 0.002
+SHORTEST_STEP = 0.25
 MOTIONLESS = 1e-7
 
 
@@ -50,7 +51,14 @@ def loop_period(tracks: list[LimbTrack], in_place: bool) -> int | None:
     poses = _poses(tracks)
     count = len(poses)
     if not in_place:
-        poses = poses - (body_path(tracks) * LEVEL / body_size(tracks))[:, None]
+        path = body_path(tracks) * LEVEL / body_size(tracks)
+        poses = poses - path[:, None]
+        # A body that ends up elsewhere without taking steps is drifting, not cycling.
+        swings = [
+            length(np.ptp((each.ball - each.hip) * LEVEL, axis=0)) / each.size for each in tracks
+        ]
+        if length(path[-1] - path[0]) > SAME_POSE and min(swings) < SHORTEST_STEP:
+            return None
     seam = length(poses[-1] - poses[0]).max()
     step = length(poses[[1, -1]] - poses[[0, -2]]).max()
     if seam < (max(SAME_POSE, 0.5 * step) if in_place else SAME_POSE):

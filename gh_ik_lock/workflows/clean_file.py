@@ -41,7 +41,7 @@ class CleanResult:
 def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult:
     """This replaces whatever file Blender has open. The target is written whole or not at all."""
     formats.require_readable(source)
-    with tempfile.TemporaryDirectory(prefix="gh_ik_lock_") as folder, operators.quiet():
+    with tempfile.TemporaryDirectory(prefix="gh_ik_lock_") as folder:
         document = Document(source, Path(folder))
         FORMATS[formats.ending(source)].load(document, target)
         rig = _armature(document, options.armature)

@@ -108,3 +108,11 @@ def fingerprints(rig: Object) -> dict[tuple[str, str, int], int]:
         curve.keyframe_points.foreach_get("co", points)
         found[*split_bone(curve.data_path), curve.array_index] = hash(points.tobytes())
     return found
+
+
+def needs_whole_scene(rig: Object) -> bool:
+    """Whether strips or a moving parent take part, so that no one action holds the motion."""
+    parent = rig.parent
+    while parent and not Clip.played_by(parent.animation_data):
+        parent = parent.parent
+    return parent is not None or nla.is_awake(rig)

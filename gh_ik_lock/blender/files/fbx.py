@@ -18,7 +18,7 @@ from ..curves import Clip, animation_data
 from ..journal import Journal
 from ..versions import HAS_SLOTS
 from . import operators
-from .document import Cleaned, Document, Take, frame_range
+from .document import Cleaned, Document, Take, frame_range, needs_whole_scene
 from .formats import damaged, ending
 
 ADD_ON = "io_scene_fbx"
@@ -37,7 +37,7 @@ class Header:
 
 def load(document: Document, target: Path) -> None:
     operators.start_empty(ADD_ON)
-    header = document.original = _read_header(document.path)
+    header = document.original = read_header(document.path)
     operators.run(
         bpy.ops.import_scene.fbx,
         "Blender could not read this FBX file. Export it again as binary FBX 2013 or later",
@@ -49,7 +49,7 @@ def load(document: Document, target: Path) -> None:
         document.takes[name] = _take_named(name, header.takes)
 
 
-def _read_header(path: Path) -> Header:
+def read_header(path: Path) -> Header:
     with path.open("rb") as file:
         start = file.read(1024)
     if not start.startswith(MAGIC):
@@ -95,8 +95,12 @@ def save(document: Document, cleaned: Cleaned, path: Path) -> None:
         scene.unit_settings.scale_length = header.centimetres / 100
         units = {"global_scale": 100 / header.centimetres, "apply_scale_options": "FBX_SCALE_UNITS"}
         units |= {"axis_up": header.up, "axis_forward": header.forward, "use_custom_props": True}
-    takes = document.takes_of(cleaned.rig) if document.is_blend else document.takes
-    several = sum(map(bool, takes.values())) > 1 and not nla.is_awake(cleaned.rig)
+    takes = document.takes
+    if document.is_blend:
+        # An importer plays the first take.
+        own = document.takes_of(cleaned.rig)
+        takes = {name: own[name] for name in sorted(own, key=lambda name: name != cleaned.take)}
+    several = sum(map(bool, takes.values())) > 1 and not needs_whole_scene(cleaned.rig)
     if several:
         _lay_out_as_strips(takes, cleaned)
     else:
@@ -120,6 +124,10 @@ def save(document: Document, cleaned: Cleaned, path: Path) -> None:
 
 def _lay_out_as_strips(takes: dict[str, Take], cleaned: Cleaned) -> None:
     """The exporter writes one take for each strip, under the strip's name."""
+    for owner in operators.current_scene().objects:
+        for track in nla.tracks(owner):
+            if track.mute:  # its strips would hold on to their names
+                owner.animation_data.nla_tracks.remove(track)
     for name, take in takes.items():
         for owner, clip in take.items():
             label = name if owner == cleaned.rig or len(take) == 1 else f"{owner.name}|{name}"

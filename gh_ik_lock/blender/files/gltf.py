@@ -7,7 +7,7 @@ import bpy
 
 from .. import nla
 from . import gltf_data, operators
-from .document import Cleaned, Document
+from .document import Cleaned, Document, needs_whole_scene
 from .formats import GLTF_ENDINGS, ending, require_frame_count
 
 ADD_ON = "io_scene_gltf2"
@@ -42,9 +42,14 @@ def load(document: Document, target: Path) -> None:
 
 def save(document: Document, cleaned: Cleaned, path: Path) -> None:
     operators.require_add_on(ADD_ON)
+    # The exporter names an animation after its action, or after the scene.
+    operators.current_scene().name = cleaned.take or "Scene"
+    for name, take in document.takes.items():
+        if cleaned.rig in take:
+            take[cleaned.rig].action.name = name
     result = _grafted(document, cleaned) or _export(
         document,
-        export_animation_mode="SCENE" if nla.is_awake(cleaned.rig) else "ACTIONS",
+        export_animation_mode="SCENE" if needs_whole_scene(cleaned.rig) else "ACTIONS",
         export_anim_slide_to_zero=ending(document.path) == ".bvh",
         export_anim_scene_split_object=False,
         export_all_influences=True,

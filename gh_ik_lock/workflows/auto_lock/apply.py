@@ -11,14 +11,14 @@ from ...blender import nla, tags
 from ...blender.curves import Clip
 from ...blender.journal import Journal
 from ...locks.model import LockRequest
-from ...motion import rotations, two_bone
+from ...motion import rotations
 from ...motion.planting import LimbFix, Planting
 from ...motion.ramps import Ramp, ramps_for, total_influence
 from ...motion.ranges import true_runs
 from ...motion.rotations import Array, length
 from ...motion.signals import running_max
 from ...motion.tracks import UP, LimbTrack
-from ...skeleton import Limb
+from .limb_pose import reaching, turned_about
 from .survey import Motion, rows_of
 from .targets import Target
 
@@ -43,7 +43,7 @@ class Move:
         """The bone with that share of the move on each frame."""
         result = self.start.copy()
         if self.turn is not None:
-            result = _turned(result, rotations.power(self.turn, share), result[:, :3, 3])
+            result = turned_about(result, rotations.power(self.turn, share), result[:, :3, 3])
         result[:, :3, 3] += self.shift * share[:, None]
         return result
 
@@ -145,31 +145,11 @@ class Correction:
         for move in moves:
             goal = move.matrices(move.changed.astype(float))
             if move.target.is_fk and move.target.limb:
-                _reach(rig, move.target.limb, pose, goal[:, :3, 3])
-                goal[:, :3, 3] = pose[move.target.bone][:, :3, 3]
-            pose[move.target.bone] = goal
+                pose |= reaching(rig, move.target.limb, pose, goal)
+            else:
+                pose[move.target.bone] = goal
         parents = [bone.parent.name for name in bones if (bone := rig.pose.bones[name]).parent]
         return {name: pose[name] for name in (*bones, *parents)}
-
-
-def _turned(matrices: Array, turn: Array, centre: Array) -> Array:
-    about = rotations.compose(centre - rotations.rotate(turn, centre), turn, np.ones(3))
-    return np.asarray(about @ matrices)
-
-
-def _reach(rig: Any, limb: Limb, pose: dict[str, Array], goal: Array) -> None:
-    """Turn the limb's bones in `pose` until its end is at the goal."""
-    hip, knee, ankle = (pose[name][:, :3, 3] for name in (limb.upper, limb.lower, limb.end))
-    knee_points = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3].T @ limb.bend
-    hinge = two_bone.natural_hinge(pose[limb.upper], knee, ankle, knee_points)
-    upper, lower = two_bone.solve(knee - hip, ankle - knee, goal - hip, hinge)
-    moved_knee = hip + rotations.rotate(upper, knee - hip)
-    at_knee = limb.chain.index(limb.lower)
-    for name in limb.chain[:at_knee]:
-        pose[name] = _turned(pose[name], upper, hip)
-    for name in limb.chain[at_knee:]:
-        pose[name] = _turned(pose[name], lower, knee)
-        pose[name][:, :3, 3] += moved_knee - knee
 
 
 def _replaces_action(rig: Object, frames: Array, changed: Array) -> bool:

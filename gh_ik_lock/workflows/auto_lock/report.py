@@ -6,12 +6,10 @@ import numpy as np
 
 from ...locks.model import Lock
 from ...motion import ranges
-from ...motion.planting import LimbFix, Planting
+from ...motion.planting import OUT_OF_REACH, LimbFix, Planting
 from ...motion.rotations import Array, length
 from ...motion.tracks import LimbTrack
 
-#: A planted foot that is further than this from its spot is out of reach, in leg lengths.
-OUT_OF_REACH = 0.002
 #: Legs of such a length are taken to be in metres.
 LIFE_SIZE = (0.1, 2.5)
 

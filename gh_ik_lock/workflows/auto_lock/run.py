@@ -61,6 +61,7 @@ def auto_lock(
     scene = scenes.scene_of(rig)
     span = _frame_range(*(frames or (scene.frame_start, scene.frame_end)))
     fps = scenes.frames_per_second(scene)
+    scenes.refresh()
     skeleton = recognise(rig)
     targets = choose(rig, skeleton, [bones] if isinstance(bones, str) else bones)
     earlier, kept = _sorted_locks(rig, targets, skeleton.hips)
@@ -70,7 +71,9 @@ def auto_lock(
     handmade = [lock for each in targets if each.is_chosen for lock in locks_on(each, kept)]
     rekeyed = {skeleton.hips or "", *(name for each in targets for name in each.keyed_bones)}
     with scenes.unkeyed_posing_kept({rig: rekeyed if bake else ()}), transaction() as journal:
-        _retire(rig, earlier, journal)
+        removal = Journal()
+        journal.on_failure(removal.roll_back)
+        _retire(rig, earlier, removal)
         motion = read_motion(rig, skeleton, targets, span, handmade)
         animated = _animated_rows(rig, motion)
         tracks = [track.at(animated) for track in motion.tracks]
@@ -82,6 +85,8 @@ def auto_lock(
         else:
             made = _lock(rig, correction, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
+        # Last, so that it tidies up around the new locks.
+        journal.on_success(removal.commit)
     if handmade:
         notes.append("Contacts that you have locked by hand were left as they are")
     report = describe([target.bone for target in targets], motion.tracks, planting, span, fps)

@@ -100,19 +100,20 @@ def _under(rig: Object, hips: str | None, bones: list[str]) -> frozenset[str]:
 
 
 def _uprighting(skeleton: Skeleton, samples: PoseSamples) -> Array:
-    """A quarter or half turn for a character that was imported with another axis as its up."""
+    """A quarter turn for a character that was imported with another axis as its up."""
     matrix = np.eye(4)
-    legs = [
-        samples.world(leg.upper) - samples.world(leg.end)
-        for leg in skeleton.legs
-        if leg.upper in samples.pose and leg.end in samples.pose
-    ]
-    if legs:
-        standing = rotations.unit(np.array(legs)[..., :3, 3]).mean(axis=(0, 1))
-        at_rest = rotations.unit(samples.rig_world[0, :3, :3] @ skeleton.up)
-        axis = np.round(at_rest)
-        if axis[2] == 0 and np.abs(axis).sum() == 1 and standing @ axis > 0.75:
-            matrix[:3, :3] = rotations.to_matrix(rotations.swing(axis, UP))
+    legs = [leg for leg in skeleton.legs if {leg.upper, leg.end} <= samples.pose.keys()]
+    if not legs:
+        return matrix
+    hips = np.mean([samples.world(leg.upper)[:, :3, 3] for leg in legs], axis=0)
+    height = (hips - np.mean([samples.world(leg.end)[:, :3, 3] for leg in legs], axis=0)).mean(0)
+    axis = np.round(rotations.unit(height) / 1.7)  # all zero unless it is nearly along one axis
+    # Legs that are level may also be lying down; then they neither rest so nor walk across.
+    rests_so = rotations.unit(samples.rig_world[0, :3, :3] @ skeleton.up) @ axis > 0.7
+    travel = np.ptp(hips, axis=0)
+    walks_across = length(travel * (1 - np.abs(axis))) > length(height) + 2 * abs(travel @ axis)
+    if axis[:2].any() and (rests_so or walks_across):
+        matrix[:3, :3] = rotations.to_matrix(rotations.swing(axis, UP))
     return matrix
 
 

@@ -1,0 +1,57 @@
+"""The matrices of an FK limb whose end is moved, as rotation keys can give them."""
+
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...bake.convert import inverted
+from ...motion import rotations, two_bone
+from ...motion.rotations import Array, length
+from ...skeleton import Limb
+
+Pose: TypeAlias = dict[str, Array]
+
+MOST_PASSES = 4
+NO_SHEAR = 1e-6
+
+
+def turned_about(matrices: Array, turn: Array, centre: Array) -> Array:
+    about = rotations.compose(centre - rotations.rotate(turn, centre), turn, np.ones(3))
+    return np.asarray(about @ matrices)
+
+
+def reaching(rig: Any, limb: Limb, pose: Pose, goal: Array) -> Pose:
+    """The limb's chain, turned so that its end has the goal's place and rotation."""
+    hip, knee, ankle = (pose[name][:, :3, 3] for name in (limb.upper, limb.lower, limb.end))
+    knee_points = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3].T @ limb.bend
+    hinge = two_bone.natural_hinge(pose[limb.upper], knee, ankle, knee_points)
+    aim, at_knee = goal[:, :3, 3], limb.chain.index(limb.lower)
+    for _ in range(MOST_PASSES):
+        upper, lower = two_bone.solve(knee - hip, ankle - knee, aim - hip, hinge)
+        rigid = {name: turned_about(pose[name], upper, hip) for name in limb.chain[:at_knee]}
+        for name in limb.chain[at_knee:]:
+            rigid[name] = turned_about(pose[name], lower, knee)
+            rigid[name][:, :3, 3] += hip + rotations.rotate(upper, knee - hip) - knee
+        rigid[limb.end][:, :3, :3] = goal[:, :3, :3]
+        keyable = _without_shear(rig, limb.chain, pose, rigid)
+        # Under a stretched bone, a turn also changes the lengths of the bones below.
+        miss = (rigid[limb.end] - keyable[limb.end])[:, :3, 3]
+        if length(miss).max() < NO_SHEAR * length(knee - hip).max():
+            break
+        aim = goal[:, :3, 3] + miss
+    return keyable
+
+
+def _without_shear(rig: Any, chain: tuple[str, ...], before: Pose, wanted: Pose) -> Pose:
+    """The nearest pose in which each bone has only turned within its parent."""
+    result = dict(wanted)
+    for parent, name in pairwise(chain):
+        bone = rig.data.bones[name]
+        if bone.inherit_scale != "FULL" or not bone.use_inherit_rotation:
+            continue
+        local = inverted(before[parent]) @ before[name]
+        change = inverted(result[parent]) @ wanted[name] @ inverted(local)
+        turn = rotations.from_matrix(change[:, :3, :3])
+        result[name] = result[parent] @ turned_about(local, turn, local[:, :3, 3])
+    return result

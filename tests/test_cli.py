@@ -1,0 +1,198 @@
+"""The command line: what it refuses, and how it goes through many files."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import bpy
+import pytest
+
+from gh_ik_lock import api
+from gh_ik_lock.blender.files import formats
+from gh_ik_lock.cli import main
+
+from .support import rigs
+from .support.poses import keys_of
+from .support.walks import open_file, save_as, walking, worst_slide
+
+ROOT = Path(__file__).parents[1]
+needs_module = pytest.mark.skipif(bool(bpy.app.binary_path), reason="needs bpy as a module")
+
+
+def clean(*words):
+    return main(["clean", *map(str, words)])
+
+
+@pytest.fixture
+def walk_file(tmp_path):
+    def make(name="walk.blend"):
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        walking(travel=1.2, cycles=2)
+        return save_as(tmp_path / name)
+
+    return make
+
+
+def python(*words):
+    return subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, text=True)
+
+
+@needs_module
+def test_the_program_cleans_a_file_and_says_only_what_it_did(walk_file, tmp_path):
+    run = python("-m", "gh_ik_lock", "clean", walk_file("walk.glb"), "-o", tmp_path / "out.glb")
+    assert (run.returncode, run.stderr) == (0, "")
+    assert run.stdout.count("\n") == 1 and "5 contacts" in run.stdout
+
+
+@needs_module
+def test_help_needs_no_blender_and_a_missing_one_is_explained():
+    program = "import sys; sys.modules['bpy'] = None; from gh_ik_lock.cli import run; run()"
+    assert "clean" in python("-c", program, "--help").stdout
+    run = python("-c", program, "clean", "a.bvh", "-o", "b.bvh")
+    assert run.returncode == 1 and "pip install" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_the_report_is_json_with_a_version(walk_file, tmp_path):
+    assert clean(walk_file(), "-o", tmp_path / "o.blend", "--report", tmp_path / "r.json") == 0
+    report = json.loads((tmp_path / "r.json").read_text())
+    (entry,) = report["files"]
+    assert (report["format_version"], entry["action"], entry["contacts"]) == (1, "Walk", 5)
+    assert entry["slide_after"] < 0.001 and entry["slide_before"] > 0.08
+    assert entry["limbs"][1]["contacts"][0]["first"] == 10
+
+
+def test_the_plot_takes_any_name_as_text(tmp_path):
+    pytest.importorskip("matplotlib")
+    rig, _ = walking(travel=1.2, cycles=2)
+    rig.data.bones["Foot.L"].name = 'Foot.L $\\x{"足$'
+    source = save_as(tmp_path / "$\\frac$.blend")
+    assert clean(source, "-o", tmp_path / "o.blend", "--plot", tmp_path / "p.png") == 0
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_live_locks_stay_in_a_blend(tmp_path):
+    rig, walk = walking(travel=1.2, cycles=2)
+    keys = keys_of(rig)
+    assert clean(save_as(tmp_path / "a.blend"), "-o", tmp_path / "b.blend", "--live") == 0
+    rig = open_file(tmp_path / "b.blend")
+    assert len(api.locks(rig)) == 5 and keys_of(rig) == keys and worst_slide(rig, walk) < 0.001
+
+
+def test_options_choose_armature_action_and_bones(tmp_path, capsys):
+    walking(travel=1.2, cycles=2)
+    rig, _ = walking(travel=0.8, cycles=2)
+    rig.animation_data.action.use_fake_user = True
+    rig.animation_data.action = None
+    rigs.key(rig.pose.bones["Hips"], "location", {1: (0, 0, 0)})
+    assigned = rig.animation_data.action.name
+    source, target = save_as(tmp_path / "a.blend"), tmp_path / "b.blend"
+    assert clean(source, "-o", target) == 1
+    assert "'Walker', 'Walker.001'" in capsys.readouterr().err
+    assert clean(source, "-o", target, "--armature", "Walker.001", "--action", "Run") == 1
+    assert "'Walk.001'" in capsys.readouterr().err
+
+    choice = "--armature", "Walker.001", "--action", "Walk.001", "--bones", "Foot.R"
+    assert clean(source, "-o", target, *choice, "--report", tmp_path / "r.json") == 0
+
+    (entry,) = json.loads((tmp_path / "r.json").read_text())["files"]
+    assert [(limb["bone"], len(limb["contacts"])) for limb in entry["limbs"]] == [("Foot.R", 2)]
+    open_file(target)
+    assert bpy.data.objects["Walker.001"].animation_data.action.name == assigned
+
+
+def test_one_bad_file_does_not_stop_a_folder(walk_file, tmp_path, capsys):
+    (tmp_path / "in").mkdir()
+    walk_file("in/a.bvh"), walk_file("in/c.fbx")
+    (tmp_path / "in/b.bvh").write_text("HIERARCHY\nROOT")
+    (tmp_path / "in/notes.txt").write_text("not a clip")
+    out, report = tmp_path / "out", tmp_path / "r.json"
+    assert clean(tmp_path / "in", "-o", out, "--format", "glb", "--report", report) == 1
+    assert sorted(path.name for path in out.iterdir()) == ["a.glb", "c.glb"]
+    assert ["error" in entry for entry in json.loads(report.read_text())["files"]] == [0, 1, 0]
+    assert "3/3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("ending", formats.ENDINGS)
+def test_a_bad_file_gets_a_short_message_and_leaves_no_output(ending, walk_file, tmp_path, capsys):
+    whole = walk_file(f"walk{ending}").read_bytes()
+    bad = tmp_path / f"bad{ending}"
+    for content, cause in (
+        (None, "no such file"),
+        (b"", "empty"),
+        (b"Dear diary,\n" * 20, "not a"),
+        (whole[: len(whole) // 2], "cut off"),
+        (whole[: len(whole) * 9 // 10], "cut off"),
+    ):
+        if content is not None:
+            bad.write_bytes(content)
+        capsys.readouterr()
+        assert clean(bad, "-o", tmp_path / "out/o.blend") == 1
+        message = capsys.readouterr().err.splitlines()[-1]
+        assert cause in message and bad.name in message
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_file_with_no_armature_or_no_legs_is_refused(tmp_path, capsys):
+    rigs.add_empty("Prop")
+    assert clean(save_as(tmp_path / "a.blend"), "-o", tmp_path / "o.blend") == 1
+    assert "no armature" in capsys.readouterr().err
+    rigs.build_rig([("Stick", (0, 0, 0), (0, 0, 1), None, False)])
+    assert clean(save_as(tmp_path / "b.blend"), "-o", tmp_path / "o.blend") == 1
+    assert "No legs" in capsys.readouterr().err
+
+
+def test_input_past_the_limits_is_refused(walk_file, tmp_path, capsys):
+    path = walk_file("walk.bvh")
+    path.write_text(path.read_text().replace("Frames: 61", "Frames: 99999999"))
+    assert clean(path, "-o", tmp_path / "o.bvh") == 1
+    assert "limit is 250,000" in capsys.readouterr().err
+    os.truncate(path, formats.MOST_BYTES + 1)
+    assert clean(path, "-o", tmp_path / "o.bvh") == 1
+    assert "too large" in capsys.readouterr().err
+
+
+def test_the_input_is_replaced_only_when_asked(walk_file, tmp_path):
+    path = walk_file("walk.bvh")
+    original = path.read_bytes()
+    assert clean(path, "-o", path) == clean(path, "-o", tmp_path) == 2
+    assert clean(path, "-o", tmp_path / "o.bvh", "--report", path, "--overwrite") == 2
+    assert path.read_bytes() == original
+    assert clean(path, "-o", path, "--overwrite") == 0
+    assert path.read_bytes() != original and [each.name for each in tmp_path.iterdir()] == [
+        path.name
+    ]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "a.bvh",
+        "a.bvh -o b.obj",
+        "a.bvh -o b.bvh --live",
+        "a.bvh b.bvh -o c.bvh",
+        "x/a.bvh y/a.bvh -o out",
+        "a.bvh -o b.bvh --sensitivity nan",
+    ],
+)
+def test_a_wrong_call_is_status_two(words):
+    assert clean(*words.split()) == 2
+
+
+def test_scripts_in_a_blend_never_run(tmp_path):
+    rig, _ = walking(travel=1.2, cycles=1)
+    sign = tmp_path / "ran"
+    script = bpy.data.texts.new("start_up.py")
+    script.write(f"open({str(sign)!r}, 'w')")
+    script.use_module = True
+    rig.driver_add("location", 0).driver.expression = f"open({str(sign)!r}, 'w') and 0"
+    source = save_as(tmp_path / "a.blend")
+    sign.unlink(missing_ok=True)
+    paths = bpy.context.preferences.filepaths
+    allowed, paths.use_scripts_auto_execute = paths.use_scripts_auto_execute, True
+    try:
+        assert clean(source, "-o", tmp_path / "b.blend") == 0
+    finally:
+        paths.use_scripts_auto_execute = allowed
+    assert not sign.exists()

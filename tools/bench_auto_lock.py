@@ -1,0 +1,105 @@
+"""Time Auto Lock Contacts against Blender's Bake Action, and see how it grows with the clip."""
+
+import os
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from gh_ik_lock.blender import versions
+from gh_ik_lock.blender.curves import Clip, read_keys, write_keys
+from gh_ik_lock.cli.quiet import quiet
+from gh_ik_lock.motion import keys
+from gh_ik_lock.workflows.auto_lock import auto_lock
+
+CLIP = Path(__file__).resolve().parents[2] / "shared" / "clips" / "cmu_01_03_ladder.bvh"
+LEG_BONES = [side + part for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
+TIMES_LONGER = 10
+#: Growth counts as in line with the length up to this much more per frame.
+MOST_PER_FRAME = 1.5
+
+
+def _ladder(repeats=1):
+    """The clip, played forward and backward in turn so that it has no cuts."""
+    with quiet():
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        bpy.ops.import_anim.bvh(filepath=str(CLIP), update_scene_fps=True)
+    rig, scene = bpy.context.object, bpy.context.scene
+    for curve in Clip.played_by(rig.animation_data).curves if repeats > 1 else ():
+        calibration, *motion = read_keys(curve)["co"][:, 1]
+        values = np.r_[calibration, np.resize(np.r_[motion, motion[::-1]], repeats * len(motion))]
+        write_keys(curve, keys.new(np.arange(len(values)) + 1, values))
+    scene.frame_start, scene.frame_end = 1, round(rig.animation_data.action.frame_range[1])
+    return rig
+
+
+def _seconds(job, rig):
+    start = time.perf_counter()
+    job(rig)
+    return time.perf_counter() - start
+
+
+def _megabytes(job, rig):
+    """The most that Python and NumPy hold at once. Tracing is slow, so it gets a run of its own."""
+    tracemalloc.start()
+    job(rig)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def _clean(rig):
+    if not auto_lock(rig, bake=True).contacts:
+        raise SystemExit("No contacts were found, so there was nothing to time")
+
+
+def _bake_action(rig):
+    bpy.ops.object.mode_set(mode="POSE")
+    for bone in rig.pose.bones:
+        versions.select(bone, bone.name in LEG_BONES)
+    bpy.ops.nla.bake(
+        frame_start=1,
+        frame_end=bpy.context.scene.frame_end,
+        only_selected=True,
+        visual_keying=True,
+        use_current_action=True,
+        bake_types={"POSE"},
+    )
+
+
+def _check(label, figure, limit):
+    print(f"{'ok  ' if figure < limit else 'MISS'} {label}: {figure:.2f} times (limit {limit:g})")
+    return figure < limit
+
+
+def main():
+    if not CLIP.exists():
+        print(f"Skipped: {CLIP.name} is not in ../shared/clips")
+        return 0
+    ours, theirs = (
+        min(_seconds(job, _ladder()) for _ in range(2)) for job in (_clean, _bake_action)
+    )
+    memory = _megabytes(_clean, _ladder())
+    print(f"Blender {bpy.app.version_string}, {bpy.context.scene.frame_end:,} frames")
+    print(f"     Auto Lock Contacts {ours:.2f} s, {memory:.0f} MB; Bake Action {theirs:.2f} s")
+    long_time = _seconds(_clean, _ladder(TIMES_LONGER))
+    long_memory = _megabytes(_clean, _ladder(TIMES_LONGER))
+    print(
+        f"     At {bpy.context.scene.frame_end:,} frames: {long_time:.2f} s, {long_memory:.0f} MB"
+    )
+    most = TIMES_LONGER * MOST_PER_FRAME
+    passed = [
+        _check("time, against Bake Action on six leg bones", ours / theirs, 1),
+        _check(f"time at {TIMES_LONGER} times the length", long_time / ours, most),
+        _check(f"memory at {TIMES_LONGER} times the length", long_memory / memory, most),
+    ]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    status = main()
+    sys.stdout.flush()
+    os._exit(status)  # the 4.x modules can crash while the interpreter shuts down
