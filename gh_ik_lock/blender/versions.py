@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Action, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFORM_COLOR"
 SELECTS_POSE_BONES = bpy.app.version >= (5, 0, 0)
 
 
@@ -21,6 +22,10 @@ def assign_slot(player: Any, slot: Any) -> None:
 
 def new_slot(action: Action, name: str) -> Any:
     return action.slots.new("OBJECT", name) if HAS_SLOTS else None
+
+
+def slots_of(action: Action) -> list[Any]:
+    return list(action.slots) if HAS_SLOTS else [None]
 
 
 def same_slot_in(action: Action, slot: Any) -> Any:

@@ -6,7 +6,7 @@ from math import cos, radians
 
 from mathutils import Vector
 
-from .joints import Joint, across, common_ancestor, cross
+from .joints import Joint, Tree, across, common_ancestor, cross
 from .model import Kind, Side
 from .naming import Role
 from .segments import Span
@@ -19,6 +19,7 @@ SNAP_ANGLE = radians(15)
 
 @dataclass(frozen=True)
 class Body:
+    tree: Tree
     hind: Sequence[Span]
     # Arms, or the front legs of a quadruped.
     fore: Sequence[Span]
@@ -51,14 +52,14 @@ class Body:
         return natural if natural.length else self.forward
 
 
-def read_body(spans: Sequence[Span], kinds: dict[Span, Kind]) -> Body:
+def read_body(tree: Tree, spans: Sequence[Span], kinds: dict[Span, Kind]) -> Body:
     """`kinds` holds what the user said; names and then shape decide the rest."""
     hind, fore = _hind_and_fore(spans, kinds)
     up = _up(hind, fore)
     on_all_fours = _is_quadruped(hind, fore, up)
     if on_all_fours:
         up = _snapped(-_mean(span.axis for span in spans))
-    return Body(hind, fore, on_all_fours, up, _forward(hind, fore, up, on_all_fours))
+    return Body(tree, hind, fore, on_all_fours, up, _forward(hind, fore, up, on_all_fours))
 
 
 def find_hips(body: Body) -> Joint | None:

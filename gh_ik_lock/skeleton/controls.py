@@ -15,6 +15,7 @@ from .naming import Role, hint
 # Blender's IK constraint, so these names are what gives them away.
 POSING_PREFIX = "GHPose "
 POSING_UPPER = f"{POSING_PREFIX}Upper"
+POSING_HIPS = f"{POSING_PREFIX}Hips"
 POSING_END = f"{POSING_PREFIX}End"
 
 FOLLOWING = ("COPY_TRANSFORMS", "COPY_LOCATION", "COPY_ROTATION")
@@ -87,7 +88,9 @@ def body_control(rig: Any, hips: str) -> str:
     bone = rig.pose.bones.get(hips) if rig.pose else None
     if bone is None:
         return hips
-    leader = next(iter(followed_bones(bone, active_only=True)), bone)
+    posed = bone.constraints.get(POSING_HIPS)
+    leader = posed and _posing_socket(rig, posed)
+    leader = leader or next(iter(followed_bones(bone, active_only=True)), bone)
     if leader == bone and not hint(hips).is_internal:
         return hips
     line = [x.name for x in (leader, *leader.parent_recursive) if not hint(x.name).is_internal]
@@ -154,12 +157,19 @@ def _posing_chains(rig: Any, end: Any, constraint: Any) -> Iterator[IKChain]:
     line = end.parent_recursive
     for count, bone in enumerate(line, start=1):
         upper = bone.constraints.get(constraint.name.replace(POSING_END, POSING_UPPER))
-        socket = upper and rig.pose.bones.get(upper.subtarget)
-        if socket:
+        socket = upper and _posing_socket(rig, upper)
+        target = _posing_socket(rig, constraint)
+        if socket and target and target.parent:
             aims = (aim for above in socket.parent_recursive for aim in above.constraints)
             pole = next((aim.subtarget for aim in aims if aim.type == "LOCKED_TRACK"), None)
             bones = tuple(x.name for x in reversed(line[:count]))
-            yield IKChain(bones, constraint.subtarget, constraint.subtarget, pole, _is_on(upper))
+            yield IKChain(bones, target.name, target.parent.name, pole, _is_on(upper))
+
+
+def _posing_socket(rig: Any, constraint: Any) -> Any:
+    """A posed bone copies its twin, and the twin copies a socket on the control's mechanism."""
+    twin = rig.pose.bones.get(constraint.subtarget)
+    return rig.pose.bones.get(twin.constraints[0].subtarget) if twin and twin.constraints else None
 
 
 def _handle(target: Any, tip: Any) -> str:

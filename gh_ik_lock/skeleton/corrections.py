@@ -67,7 +67,9 @@ def read(rig: Object) -> Corrections:
         if stored["version"] > names.FORMAT_VERSION:
             return Corrections()
         limbs = tuple(LimbCorrection(**limb) for limb in stored["limbs"])
-        return Corrections(stored["hips"], limbs, tuple(stored["ignored"]))
+        found = Corrections(stored["hips"], limbs, tuple(stored["ignored"]))
+        hash(found)  # Raises where a list stands in place of a name.
+        return found
     except (ValueError, KeyError, TypeError):
         return Corrections()
 

@@ -1,5 +1,7 @@
 """The toe of a foot and the fingers of a hand."""
 
+from collections.abc import Iterable
+
 from mathutils import Vector
 
 from .joints import Joint
@@ -14,7 +16,7 @@ def find_toe(span: Span, forward: Vector) -> Joint | None:
     foot = span.end
     below = [
         joint
-        for joint in _own_descendants(foot)
+        for joint in _own_descendants(foot, foot)
         if joint.distance(foot) > SAME_POINT * span.length
         and joint.role not in (Role.HEEL, Role.TWIST, Role.EXTRA)
     ]
@@ -31,9 +33,13 @@ def find_toe(span: Span, forward: Vector) -> Joint | None:
     return next((joint for joint in line if ahead(joint) > 0.3 * ahead(tip)), line[0])
 
 
-def find_fingers(span: Span) -> list[list[Joint]]:
-    """Each finger from its knuckle on, without palm bones and end markers."""
-    below = _own_descendants(span.end)
+def find_fingers(span: Span, twins: Iterable[Span]) -> list[list[Joint]]:
+    """Each finger from its knuckle on, without palm bones and end markers.
+
+    A control rig may hang them from the hand of a parallel chain.
+    """
+    hands = dict.fromkeys([span.end, *(twin.end for twin in twins)])
+    below = [joint for hand in hands for joint in _own_descendants(hand, span.end)]
     if named := [joint for joint in below if joint.role is Role.FINGER]:
         real = [joint for joint in named if not joint.hint.is_tip]
         knuckles = [joint for joint in real if set(joint.ancestors()).isdisjoint(real)]
@@ -43,11 +49,11 @@ def find_fingers(span: Span) -> list[list[Joint]]:
     return [_without_palm(line, span.end)[:FINGER_JOINTS] for line in lines]
 
 
-def _own_descendants(end: Joint) -> list[Joint]:
+def _own_descendants(top: Joint, end: Joint) -> list[Joint]:
     """On a control rig, only the bones of the same layer as the end: ORG below ORG."""
     return [
         joint
-        for joint in end.descendants()
+        for joint in top.descendants()
         if not (joint.hint.is_mechanism or joint.hint.is_ik)
         and joint.hint.words & {"org", "def"} == end.hint.words & {"org", "def"}
     ]

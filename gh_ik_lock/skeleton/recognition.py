@@ -27,7 +27,7 @@ def recognise(rig: Object) -> Skeleton:
         if span.end.name not in corrected.ignored
         and not any(is_same_limb(span, fixed) for fixed in fixes)
     ]
-    body = read_body([*fixes, *found], {span: limb.kind for span, limb in fixes.items()})
+    body = read_body(tree, [*fixes, *found], {span: limb.kind for span, limb in fixes.items()})
     limbs = []
     for group in (body.hind, body.fore):
         made = [_limb(rig, span, body, chains, fixes.get(span)) for span in group]
@@ -100,6 +100,7 @@ def _limb(
     rig: Any, span: Span, body: Body, chains: list[IKChain], fix: corrections.LimbCorrection | None
 ) -> Limb:
     kind = fix.kind if fix else body.kind(span)
+    twins = (other for other in find_spans(body.tree) if is_same_limb(span, other))
     toe = find_toe(span, body.forward) if kind == "LEG" else None
     driving = chains_behind(rig.pose.bones[span.lower.name], chains) if chains else []
     return Limb(
@@ -110,7 +111,7 @@ def _limb(
         end=span.end.name,
         chain=_names(span.chain),
         toe=toe.name if toe else None,
-        fingers=tuple(map(_names, find_fingers(span))) if kind == "ARM" else (),
+        fingers=tuple(map(_names, find_fingers(span, twins))) if kind == "ARM" else (),
         bend=_direction(body.bend(span) * (-1 if fix and fix.flip_bend else 1)),
         control=next((x.control for x in driving if x.target), None),
         pole=next((x.pole for x in driving if x.pole), None),
@@ -152,7 +153,7 @@ def _unlisted_span(rig: Object, end: Joint, tree: Tree, skeleton: Skeleton) -> S
 
 
 def _unlisted_limb(rig: Object, span: Span, tree: Tree, skeleton: Skeleton) -> Limb:
-    limb = _limb(rig, span, read_body([span], {}), [], None)
+    limb = _limb(rig, span, read_body(tree, [span], {}), [], None)
     for twin in skeleton.limbs:
         if is_same_limb(span, _span_of(twin, tree)):
             return replace(limb, kind=twin.kind, side=twin.side, bend=twin.bend)

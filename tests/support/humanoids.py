@@ -127,7 +127,7 @@ def build(joints, matrix=None, *, tails_miss=False, connected=False):
     bpy.context.view_layer.objects.active = rig
     rig.select_set(True)
     matrix = matrix or Matrix.Identity(3)
-    first_child = {parent: head for parent, head in reversed(joints.values())}
+    first_child = dict(reversed(joints.values()))
     bpy.ops.object.mode_set(mode="EDIT")
     for index, (name, (parent, head)) in enumerate(joints.items()):
         onward = (head - joints[parent][1]).normalized() * 0.04 if parent else Vector((0, 0.1, 0))

@@ -1,0 +1,1 @@
+"""The control rig that Add IK Controls puts on a plain skeleton."""

@@ -1,0 +1,154 @@
+"""The values that make the controls give a pose of the skeleton."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..blender.paths import bone_path
+from ..motion import channels, rotations
+from ..motion.rotations import Array
+from . import hinge, layout
+from .layout import Layout, LimbLayout, custom_path
+from .parts import head_of, placed, rest_of
+from .sockets import inherited_axes, socket_pose
+
+PLACE = ("location", "rotation")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One property of an added bone, a row per frame."""
+
+    bone: str
+    name: str
+    values: Array
+    is_hidden: bool
+
+    @property
+    def path(self) -> str:
+        is_custom = self.name not in channels.WIDTHS
+        return (custom_path if is_custom else bone_path)(self.bone, self.name)
+
+
+def bones_read(rig: Any, plan: Layout) -> list[str]:
+    """The bones whose pose `fit` needs."""
+    followers = [rig.pose.bones[follower.bone] for follower in plan.followers]
+    names = [plan.chest, *(x.name for bone in followers for x in (bone, bone.parent) if x)]
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def fit(rig: Any, plan: Layout, pose: Mapping[str, Array]) -> list[Setting]:
+    """`pose` holds armature-space matrices. The root and the finger controls go back to rest."""
+    fitter = _Fitter(rig, plan, pose)
+    fitter.fit_trunk(plan)
+    for limb in plan.limbs:
+        fitter.fit_limb(limb)
+    fitter.rest_other_controls()
+    return fitter.settings
+
+
+def apply(rig: Any, settings: list[Setting]) -> None:
+    """Pose the controls as in the first row, without keys."""
+    for setting in settings:
+        bone = rig.pose.bones[setting.bone]
+        if setting.name in channels.WIDTHS:
+            setattr(bone, setting.name, setting.values[0])
+        else:
+            bone[setting.name] = float(setting.values[0, 0])
+    rig.update_tag()
+
+
+class _Fitter:
+    def __init__(self, rig: Any, plan: Layout, pose: Mapping[str, Array]) -> None:
+        self.rig, self.pose, self.count = rig, dict(pose), len(pose[plan.carrier])
+        self.added = layout.added_bones(rig)
+        self.settings: list[Setting] = []
+        self.sockets = {x.bone: socket_pose(rig, x.bone, pose) for x in plan.followers}
+        self.pose[self._name(layout.ROOT)] = np.tile(self._rest(layout.ROOT), (self.count, 1, 1))
+
+    def fit_trunk(self, plan: Layout) -> None:
+        self._put(layout.HIPS, self._holding(layout.HIPS, plan.carrier))
+        self._put(layout.PELVIS, self._holding(layout.PELVIS, plan.carrier))
+        if plan.lowest_spine:
+            self._put(layout.SPINE, self._holding(layout.SPINE, plan.lowest_spine))
+        if plan.lowest_spine and plan.chest:
+            spine, chest = self.sockets[plan.lowest_spine], self.pose[plan.chest]
+            turn = self._holding(layout.SPINE_PIVOT, plan.lowest_spine)[:, :3, :3]
+            swing = rotations.to_matrix(rotations.swing(turn[:, :, 1], (spine - chest)[:, :3, 3]))
+            self._put(layout.SPINE_BASE, spine, ("location",))
+            self._put(layout.SPINE_PIVOT, placed(swing @ turn, chest[:, :3, 3]))
+            self._put(layout.SPINE_SOCKET, spine)
+
+    def fit_limb(self, limb: LimbLayout) -> None:
+        solved, aim = self._solve(limb), limb.part("Aim")
+        self._put(limb.control, self._holding(limb.control, limb.end))
+        facing = np.tile(self._rest(limb.pole)[:3, :3], (self.count, 1, 1))
+        self._put(limb.pole, placed(facing, solved.pole))
+        self._put(aim, self.sockets[limb.upper], ("location",))
+        for name, values in solved.settings.items():
+            self.settings.append(Setting(self._name(aim), name, values[:, None], True))
+        for name, bone, turn in (
+            ("Upper", limb.upper, solved.upper),
+            ("Lower", limb.lower, solved.lower),
+        ):
+            self.pose[self._name(limb.part(name))] = placed(rotations.to_matrix(turn), np.zeros(3))
+            self._put(limb.part(f"{name}Socket"), self.sockets[bone], ("rotation",))
+
+    def rest_other_controls(self) -> None:
+        fitted = {setting.bone for setting in self.settings}
+        for role, name in self.added.items():
+            if name not in fitted and not layout.is_mechanism(role):
+                self._set(
+                    role,
+                    np.tile(np.eye(4), (self.count, 1, 1)),
+                    PLACE + ("scale",) * (role == layout.ROOT),
+                )
+
+    def _solve(self, limb: LimbLayout) -> hinge.Solution:
+        bones, joints = self.rig.data.bones, (limb.upper, limb.lower, limb.end)
+        hip, knee, ankle = (head_of(self.rig, bone) for bone in joints)
+        natural = hinge.natural_at_rest(hip, knee, ankle, self._rest(limb.part("Aim"))[:3, 2])
+        # The hinge turns with the bone just above it, which may be a twist bone.
+        natural = self._change(bones[limb.lower].parent.name)[:, :3, :3] @ natural
+        scale = np.abs(np.linalg.det(self.pose[bones[limb.upper].parent.name][:, :3, :3])) ** (
+            1 / 3
+        )
+        hip, knee, ankle = (self.pose[bone][:, :3, 3] for bone in joints)
+        inherited = inherited_axes(self.rig, limb.lower, self.pose)
+        return hinge.solve(hip, knee, ankle, natural, np.maximum(scale, rotations.TINY), inherited)
+
+    def _name(self, role: str) -> str:
+        if role not in self.added:
+            raise layout.damaged(self.rig, f"the bone '{role}'")
+        return self.added[role]
+
+    def _rest(self, role: str) -> Array:
+        return rest_of(self.rig, self._name(role))
+
+    def _change(self, bone: str) -> Array:
+        return np.asarray(self.pose[bone] @ np.linalg.inv(rest_of(self.rig, bone)))
+
+    def _holding(self, role: str, bone: str) -> Array:
+        """Where a control must be for its socket to hold that bone."""
+        offset = np.linalg.inv(rest_of(self.rig, bone)) @ self._rest(role)
+        return np.asarray(self.sockets[bone] @ offset)
+
+    def _put(self, role: str, matrices: Array, parts: tuple[str, ...] = PLACE) -> None:
+        bone = self.rig.data.bones[self._name(role)]
+        if bone.parent is None or bone.parent.name not in self.pose:
+            raise layout.damaged(self.rig, f"the parent of '{bone.name}'")
+        self.pose[bone.name] = matrices
+        unposed = self._change(bone.parent.name) @ self._rest(role)
+        self._set(role, np.linalg.pinv(unposed) @ matrices, parts)
+
+    def _set(self, role: str, basis: Array, parts: tuple[str, ...]) -> None:
+        bone = self.rig.pose.bones[self._name(role)]
+        location, quaternions, scale = rotations.decompose(basis)
+        rotation = channels.rotation_property(bone.rotation_mode)
+        rest = np.tile(channels.DEFAULTS[rotation], (self.count, 1))
+        turns = channels.follow(quaternions, bone.rotation_mode, rest)
+        for name, values in (("location", location), (rotation, turns), ("scale", scale)):
+            if name.startswith(parts):
+                self.settings.append(Setting(bone.name, name, values, layout.is_mechanism(role)))

@@ -1,0 +1,184 @@
+"""Which of the skeleton's bones the controls move, and what each added bone is called."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import Object
+from bpy.utils import escape_identifier
+
+from ..blender import tags
+from ..errors import IKLockError
+from ..skeleton import Limb, Skeleton
+from ..skeleton.controls import POSING_END, POSING_HIPS, POSING_PREFIX, POSING_UPPER
+
+ROOT, HIPS, PELVIS, SPINE = "IK_ROOT", "IK_Hips", "IK_Pelvis", "IK_SPINE"
+MECHANISM_PREFIX = "MCH-IK_"
+ORIGIN = f"{MECHANISM_PREFIX}Origin"
+HIPS_SOCKET = f"{MECHANISM_PREFIX}HipsSocket"
+# Where the lowest spine bone would be with the pelvis unshifted, and where it is.
+SPINE_HOME = f"{MECHANISM_PREFIX}SpineHome"
+SPINE_NOW = f"{MECHANISM_PREFIX}SpineNow"
+# The spine swings about the pivot, at the chest, toward its base on the pelvis.
+SPINE_PIVOT = f"{MECHANISM_PREFIX}SpinePivot"
+SPINE_BASE = f"{MECHANISM_PREFIX}SpineBase"
+SPINE_SOCKET = f"{MECHANISM_PREFIX}SpineSocket"
+# Constraints on the skeleton's own bones.
+ON_ROOT, ON_SPINE, ON_CHEST, ON_FINGER, ON_LOWER = (
+    POSING_PREFIX + part for part in ("Root", "Spine", "Chest", "Finger", "Lower")
+)
+LIMBS = {
+    "HandLeft": ("ARM", "LEFT"),
+    "HandRight": ("ARM", "RIGHT"),
+    "FootLeft": ("LEG", "LEFT"),
+    "FootRight": ("LEG", "RIGHT"),
+}
+
+
+@dataclass(frozen=True)
+class Follower:
+    """A bone of the skeleton that turns with a socket on the mechanism.
+
+    Its twin, a sibling with the same rest pose, copies the socket, and the bone copies the twin's
+    local rotation. So the bone keeps its own scale, and its pose is always one that keys can give.
+    """
+
+    bone: str
+    socket: str
+    constraint: str
+    moves: bool = False
+
+    @property
+    def twin(self) -> str:
+        return f"{self.socket}Twin"
+
+
+@dataclass(frozen=True)
+class LimbLayout:
+    label: str
+    upper: str
+    lower: str
+    end: str
+
+    @property
+    def control(self) -> str:
+        return f"IK_{self.label}"
+
+    @property
+    def pole(self) -> str:
+        return "TARGET_" + self.label.replace("Hand", "Elbow").replace("Foot", "Knee")
+
+    def part(self, name: str) -> str:
+        return f"{MECHANISM_PREFIX}{self.label}_{name}"
+
+    @property
+    def followers(self) -> list[Follower]:
+        return [
+            Follower(self.upper, self.part("UpperSocket"), f"{POSING_UPPER} {self.label}"),
+            Follower(self.lower, self.part("LowerSocket"), f"{ON_LOWER} {self.label}"),
+            Follower(self.end, self.part("EndSocket"), f"{POSING_END} {self.label}"),
+        ]
+
+
+@dataclass(frozen=True)
+class Layout:
+    # The hips, or the bone above them where they are connected and cannot move by themselves.
+    carrier: str
+    lowest_spine: str | None
+    # None where the spine is too short to bend between the pelvis and the chest.
+    chest: str | None
+    limbs: tuple[LimbLayout, ...]
+
+    @property
+    def followers(self) -> list[Follower]:
+        found = [Follower(self.carrier, HIPS_SOCKET, POSING_HIPS, moves=True)]
+        if self.lowest_spine:
+            socket = SPINE_SOCKET if self.chest else SPINE_HOME
+            found.append(Follower(self.lowest_spine, socket, ON_SPINE, moves=True))
+        return found + [follower for limb in self.limbs for follower in limb.followers]
+
+
+def limb_of(skeleton: Skeleton, label: str) -> Limb:
+    limb = skeleton.limb(*LIMBS[label])
+    if limb is None or len(skeleton.limbs) != len(LIMBS):
+        raise IKLockError(
+            "Controls need a humanoid with a left and a right arm and leg, but "
+            f"{len(skeleton.arms)} arms and {len(skeleton.legs)} legs were found. "
+            "If it is one, correct the limbs in the Skeleton panel"
+        )
+    return limb
+
+
+def plan(rig: Any, skeleton: Skeleton) -> Layout:
+    found = {label: limb_of(skeleton, label) for label in LIMBS}
+    bones = rig.data.bones
+    carrier = bones.get(skeleton.hips or "")
+    if carrier is None or any(
+        carrier not in bones[x.upper].parent_recursive for x in found.values()
+    ):
+        raise IKLockError(
+            f"No hips bone of '{rig.name}' carries all four limbs. Set it in the Skeleton panel"
+        )
+    while carrier.use_connect:
+        carrier = carrier.parent
+    above_legs = {bone.name for leg in skeleton.legs for bone in bones[leg.upper].parent_recursive}
+    spine = [bones[name] for name in skeleton.spine if name not in above_legs]
+    bends = spine and (spine[-1].head_local - spine[0].head_local).length > 0.02 * (
+        (bones[skeleton.legs[0].upper].head_local - bones[skeleton.legs[0].end].head_local).length
+    )
+    return Layout(
+        carrier=carrier.name,
+        lowest_spine=spine[0].name if spine else None,
+        chest=spine[-1].name if bends else None,
+        limbs=tuple(LimbLayout(label, x.upper, x.lower, x.end) for label, x in found.items()),
+    )
+
+
+def read(rig: Object) -> Layout:
+    """The layout of controls that are already there; renaming bones does not disturb it."""
+    owners = {constraint.name: bone.name for bone, constraint in skeleton_constraints(rig)}
+    try:
+        limbs = tuple(
+            LimbLayout(
+                label, *(owners[f"{x} {label}"] for x in (POSING_UPPER, ON_LOWER, POSING_END))
+            )
+            for label in LIMBS
+        )
+        return Layout(owners[POSING_HIPS], owners.get(ON_SPINE), owners.get(ON_CHEST), limbs)
+    except KeyError as error:
+        raise damaged(rig, f"the constraint {error}") from None
+
+
+def damaged(rig: Object, missing: str) -> IKLockError:
+    return IKLockError(
+        f"The controls of '{rig.name}' have lost {missing}. "
+        "Use Bake and Remove Controls, then add them again"
+    )
+
+
+def added_bones(rig: Any) -> dict[str, str]:
+    """Each added bone's present name, by the name that it was given."""
+    return {role: bone.name for bone in rig.data.bones if (role := tags.role_of(bone))}
+
+
+def has_controls(rig: Any) -> bool:
+    return any(tags.role_of(bone) for bone in rig.data.bones)
+
+
+def custom_path(bone: str, name: str) -> str:
+    return f'pose.bones["{escape_identifier(bone)}"]["{escape_identifier(name)}"]'
+
+
+def is_mechanism(role: str) -> bool:
+    return role.startswith(MECHANISM_PREFIX)
+
+
+def skeleton_constraints(rig: Any) -> Iterator[tuple[Any, Any]]:
+    """(bone, constraint) for everything that ties the skeleton to the controls."""
+    for bone in rig.pose.bones:
+        if not tags.role_of(bone.bone):
+            yield from ((bone, x) for x in bone.constraints if x.name.startswith(POSING_PREFIX))
+
+
+def driven_bones(rig: Object) -> list[str]:
+    return list(dict.fromkeys(bone.name for bone, _ in skeleton_constraints(rig)))

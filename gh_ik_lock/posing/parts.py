@@ -1,0 +1,137 @@
+"""The bones to add: where each rests, and the box that a control is drawn as."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..motion import rotations
+from ..motion.rotations import Array
+from ..skeleton import Limb, Skeleton
+from . import hinge, layout
+from .fingers import Finger
+from .layout import Layout, LimbLayout
+
+Triple = tuple[float, float, float]
+INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    parent: str | None
+    rest: Array
+    length: float
+    # Size and centre of the box, in lengths. Mechanism bones have none.
+    box: tuple[Triple, Triple] | None = None
+    # Custom properties of the pose bone, and options of the bone.
+    settings: dict[str, float] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def rest_of(rig: Any, bone: str) -> Array:
+    return np.array(rig.data.bones[bone].matrix_local)
+
+
+def head_of(rig: Any, bone: str) -> Array:
+    return np.array(rig.data.bones[bone].head_local)
+
+
+def placed(axes: Array, head: Array) -> Array:
+    matrix = np.zeros((*axes.shape[:-2], 4, 4))
+    matrix[..., :3, :3], matrix[..., :3, 3], matrix[..., 3, 3] = axes, head, 1
+    return matrix
+
+
+def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger]) -> list[Part]:
+    """Parents before their children."""
+    # For a character that stands as usual in Blender, these are the world's axes.
+    upright = hinge.axes(-np.array(skeleton.forward), np.array(skeleton.up))
+    leg = np.array([head_of(rig, x) for x in skeleton.legs[0].chain])
+    size = float(rotations.length(np.diff(leg, axis=0)).sum())
+    parts = list(_trunk(rig, skeleton, plan, upright, size))
+    for limb in plan.limbs:
+        parts += _limb(rig, limb, layout.limb_of(skeleton, limb.label), upright, size)
+    for follower in plan.followers:
+        bone = rig.data.bones[follower.bone]
+        parent, rest = bone.parent and bone.parent.name, rest_of(rig, bone.name)
+        inheritance = {name: getattr(bone, name) for name in INHERITANCE}
+        parts.append(Part(follower.twin, parent, rest, size / 10, options=inheritance))
+    for finger in fingers:
+        rest = placed(hinge.axes(finger.tip - finger.knuckle, finger.inward), finger.tip)
+        parts.append(Part(finger.control, finger.hand, rest, size / 50, ((1, 1, 1), (0, 0, 0))))
+        parts.append(Part(finger.curl, finger.hand, rest, size / 50))
+    return parts
+
+
+def _trunk(
+    rig: Any, skeleton: Skeleton, plan: Layout, upright: Array, size: float
+) -> Iterator[Part]:
+    hips, up = head_of(rig, skeleton.hips or plan.carrier), upright[:, 2]
+    thighs = np.mean([head_of(rig, leg.upper) for leg in skeleton.legs], axis=0)
+    if rotations.length(hips - thighs) > 0.4 * size:
+        hips = thighs  # The bone that carries the body may start on the floor.
+    soles = [head_of(rig, leg.toe or leg.end) for leg in skeleton.legs]
+    ground = hips - up * (max((hips - sole) @ up for sole in soles) + 0.02 * size)
+    unit, centred = size / 5, (0, 0, 0)
+    yield Part(layout.ROOT, None, placed(upright, ground), unit, ((5, 5, 0.1), centred))
+    yield Part(layout.ORIGIN, layout.ROOT, np.eye(4), unit)
+    yield Part(layout.HIPS, layout.ROOT, placed(upright, hips), unit, ((3.4, 2.6, 0.2), centred))
+    yield Part(
+        layout.PELVIS, layout.HIPS, placed(upright, hips), unit, ((2.4, 1.8, 0.5), (0, 0, -0.5))
+    )
+    yield Part(layout.HIPS_SOCKET, layout.PELVIS, rest_of(rig, plan.carrier), unit)
+    if plan.lowest_spine is None:
+        return
+    spine, base = rest_of(rig, plan.lowest_spine), head_of(rig, plan.lowest_spine)
+    yield Part(
+        layout.SPINE, layout.HIPS, placed(upright, base), unit, ((2.1, 1.7, 0.4), (0, 0, 0.6))
+    )
+    yield Part(layout.SPINE_HOME, layout.SPINE, spine, unit)
+    if plan.chest:
+        chest = head_of(rig, plan.chest)
+        aim = hinge.axes(base - chest, upright[:, 0])
+        yield Part(layout.SPINE_BASE, layout.PELVIS, placed(upright, base), unit)
+        yield Part(layout.SPINE_PIVOT, layout.SPINE, placed(aim, chest), unit)
+        yield Part(layout.SPINE_SOCKET, layout.SPINE_PIVOT, spine, unit)
+        yield Part(layout.SPINE_NOW, layout.SPINE_SOCKET, spine, unit)
+
+
+def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) -> Iterator[Part]:
+    hip, knee, ankle = (head_of(rig, bone) for bone in (limb.upper, limb.lower, limb.end))
+    natural = hinge.natural_at_rest(hip, knee, ankle, np.array(found.bend))
+    solved = hinge.solve(hip[None], knee[None], ankle[None], natural[None], np.ones(1), np.eye(3))
+    aim, unit = rotations.to_matrix(solved.aim[0]), size / 10
+    if found.kind == "LEG":
+        axes, box = upright, ((1.5, 3.2, 1.2), (0, -0.8, -0.45))
+    else:
+        axes, box = rotations.to_matrix(solved.lower[0]), ((1.1, 1.1, 1.3), (0, 0.45, 0))
+    yield Part(limb.control, layout.ROOT, placed(axes, ankle), unit, box)
+    yield Part(
+        limb.pole, layout.ROOT, placed(upright, solved.pole[0]), unit, ((0.6,) * 3, (0, 0, 0))
+    )
+    yield Part(limb.part("EndSocket"), limb.control, rest_of(rig, limb.end), unit)
+
+    straight = placed(aim, hip)
+    settings = {name: float(values[0]) for name, values in solved.settings.items()}
+    parent = rig.data.bones[limb.upper].parent.name
+    yield Part(
+        limb.part("Aim"), parent, straight, unit, None, settings, {"inherit_scale": "AVERAGE"}
+    )
+    yield Part(limb.part("Goal"), limb.part("Aim"), straight, unit)
+    yield Part(
+        limb.part("Upper"),
+        limb.part("Aim"),
+        straight,
+        unit,
+        settings=dict.fromkeys(hinge.WORKINGS.values(), 0.0),
+    )
+    yield Part(limb.part("Lower"), limb.part("Upper"), straight, unit)
+    # The mechanism rests straight, so a socket rests where its bone would on a straightened limb.
+    for name, bone, turn in (
+        ("Upper", limb.upper, solved.upper),
+        ("Lower", limb.lower, solved.lower),
+    ):
+        axes = aim @ rotations.to_matrix(turn[0]).T @ rest_of(rig, bone)[:3, :3]
+        yield Part(limb.part(f"{name}Socket"), limb.part(name), placed(axes, hip), unit)

@@ -1,0 +1,47 @@
+"""Where a socket must be for its bone to take a pose, also under an unevenly scaled parent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..motion import rotations
+from ..motion.rotations import Array
+from . import hinge
+from .parts import placed, rest_of
+
+REFINEMENTS = 8
+
+
+def inherited_axes(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
+    """The 3×3 that a bone's own rotation and scale come on top of, where that can hold a shear."""
+    bone = rig.data.bones[name]
+    if bone.parent is None or not bone.use_inherit_rotation or bone.inherit_scale != "FULL":
+        return np.tile(np.eye(3), (len(pose[name]), 1, 1))
+    offset = np.linalg.inv(rest_of(rig, bone.parent.name)) @ rest_of(rig, name)
+    return np.asarray((pose[bone.parent.name] @ offset)[:, :3, :3])
+
+
+def socket_pose(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
+    """Matrices without scale.
+
+    Seen from a stretched parent, the socket is sheared. Copy Rotation then keeps its Y axis, and
+    spreads X and Z evenly, so the socket is rolled until the line between those two is right.
+    """
+    shown = pose[name][:, :3, :3]
+    undo = np.linalg.pinv(inherited_axes(rig, name, pose))
+    wanted, along = _between_x_and_z(undo @ shown)
+    axes = hinge.axes(shown[:, :, 1], shown[:, :, 2])
+    for _ in range(REFINEMENTS):
+        got, _ = _between_x_and_z(undo @ axes)
+        miss = np.arctan2(rotations.dot(np.cross(got, wanted), along), rotations.dot(got, wanted))
+        roll = rotations.from_rotation_vector(miss[:, None] * (0, 1, 0))
+        axes = axes @ rotations.to_matrix(roll)
+    return placed(axes, pose[name][:, :3, 3])
+
+
+def _between_x_and_z(axes: Array) -> tuple[Array, Array]:
+    """That direction, square to Y; and Y."""
+    x, y, z = np.moveaxis(axes, -1, 0)
+    y = rotations.unit(y)
+    return rotations.unit(hinge.across(x, y)) + rotations.unit(hinge.across(z, y)), y

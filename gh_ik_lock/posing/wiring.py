@@ -1,0 +1,120 @@
+"""The constraints and drivers that make the skeleton follow the controls.
+
+Everything works in armature space, so the object's own transform cannot disturb it, and the
+drivers are simple expressions, which need no Python.
+"""
+
+from dataclasses import dataclass
+from math import pi
+from typing import Any
+
+from ..blender import tags
+from ..blender.drivers import Value, drive
+from ..skeleton.controls import POSING_PREFIX
+from . import hinge, layout
+from .fingers import Finger
+from .layout import Follower, Layout, LimbLayout, custom_path
+
+LOCAL: dict[str, Any] = {"owner_space": "LOCAL", "target_space": "LOCAL"}
+
+
+def wire(rig: Any, plan: Layout, fingers: list[Finger]) -> None:
+    _wire_trunk(rig, plan)
+    for limb in plan.limbs:
+        _wire_limb(rig, limb)
+    for follower in plan.followers:
+        _wire_follower(rig, follower)
+    for finger in fingers:
+        _wire_finger(rig, finger)
+    add_drivers(rig, plan)
+
+
+def add_drivers(rig: Any, plan: Layout) -> None:
+    """Also puts back drivers that were cleared along with the rig's animation."""
+    added = layout.added_bones(rig)
+    for limb in plan.limbs:
+        aim, goal, upper, lower = (added[limb.part(x)] for x in ("Aim", "Goal", "Upper", "Lower"))
+        sources: dict[str, Any] = {
+            **{key: Value(rig, custom_path(aim, name)) for key, name in hinge.SETTINGS.items()},
+            **{key: Value(rig, custom_path(upper, name)) for key, name in hinge.WORKINGS.items()},
+            "d": _Reach(rig, goal),
+        }
+        rig.pose.bones[upper].rotation_mode = "AXIS_ANGLE"
+        rig.pose.bones[upper].rotation_axis_angle = (0, 1, 0, 0)
+        for bone, path, index, expression in (
+            (upper, f'["{hinge.WORKINGS["b"]}"]', -1, hinge.LOWER_LENGTH),
+            (upper, f'["{hinge.WORKINGS["s"]}"]', -1, hinge.SLACK),
+            (upper, "rotation_axis_angle", 0, hinge.SWING),
+            (upper, "rotation_axis_angle", 1, hinge.AXIS_X),
+            (upper, "rotation_axis_angle", 3, hinge.AXIS_Z),
+            (lower, "location", 1, "a"),
+        ):
+            rig.pose.bones[bone].driver_remove(path, index)
+            drive(rig.pose.bones[bone], path, index, expression, sources)
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """How far the goal is along the aim bone, in the limb's own units at any scale."""
+
+    rig: Any
+    goal: str
+
+    def fill(self, variable: Any) -> None:
+        variable.type = "TRANSFORMS"
+        target = variable.targets[0]
+        target.id, target.bone_target = self.rig, self.goal
+        target.transform_type, target.transform_space = "LOC_Y", "LOCAL_SPACE"
+
+
+def _tie(rig: Any, bone: str, kind: str, target: str, name: str = "", **settings: Any) -> None:
+    constraint = rig.pose.bones[bone].constraints.new(kind)
+    constraint.name = name or POSING_PREFIX + constraint.name
+    constraint.target, constraint.subtarget, constraint.show_expanded = rig, target, False
+    for key, value in {"owner_space": "POSE", "target_space": "POSE", **settings}.items():
+        setattr(constraint, key, value)
+
+
+def _wire_trunk(rig: Any, plan: Layout) -> None:
+    copy = "COPY_TRANSFORMS"
+    for bone in rig.data.bones:
+        if bone.parent is None and not tags.role_of(bone):
+            _tie(rig, bone.name, copy, layout.ORIGIN, layout.ON_ROOT, mix_mode="BEFORE_FULL")
+    if plan.lowest_spine and plan.chest:
+        # The spine swings from the chest after the pelvis; the chest takes that swing back out.
+        _tie(rig, layout.SPINE_PIVOT, "DAMPED_TRACK", layout.SPINE_BASE)
+        _tie(rig, layout.SPINE_NOW, "COPY_LOCATION", plan.lowest_spine)
+        spaces: dict[str, Any] = {
+            "owner_space": "CUSTOM",
+            "target_space": "CUSTOM",
+            "space_object": rig,
+        }
+        spaces |= {"space_subtarget": layout.SPINE_NOW, "mix_mode": "BEFORE_FULL"}
+        _tie(rig, plan.chest, copy, layout.SPINE_HOME, layout.ON_CHEST, **spaces)
+
+
+def _wire_follower(rig: Any, follower: Follower) -> None:
+    _tie(rig, follower.twin, "COPY_TRANSFORMS", follower.socket)
+    _tie(rig, follower.bone, "COPY_ROTATION", follower.twin, follower.constraint, **LOCAL)
+    if follower.moves:
+        _tie(rig, follower.bone, "COPY_LOCATION", follower.socket, f"{follower.constraint} Place")
+
+
+def _wire_limb(rig: Any, limb: LimbLayout) -> None:
+    aim = limb.part("Aim")
+    _tie(rig, aim, "DAMPED_TRACK", limb.control)
+    _tie(rig, aim, "LOCKED_TRACK", limb.pole, track_axis="TRACK_Z", lock_axis="LOCK_Y")
+    _tie(rig, limb.part("Goal"), "COPY_LOCATION", limb.control)
+    _tie(rig, limb.part("Lower"), "DAMPED_TRACK", limb.control)
+
+
+def _wire_finger(rig: Any, finger: Finger) -> None:
+    """Turning the control curls the finger, and so does pulling it toward the palm."""
+    _tie(rig, finger.curl, "COPY_ROTATION", finger.control, use_y=False, use_z=False, **LOCAL)
+    for axis, angle in (("z", pi / 3), ("y", -pi / 6)):
+        mapping = {"map_to": "ROTATION", "map_to_x_from": axis.upper(), "to_max_x_rot": angle}
+        mapping |= {f"from_max_{axis}": finger.length, "use_motion_extrapolate": True}
+        _tie(rig, finger.curl, "TRANSFORM", finger.control, **mapping, **LOCAL)
+    on_top = {**LOCAL, "target_space": "LOCAL_OWNER_ORIENT", "mix_mode": "AFTER"}
+    for bone in finger.bones:
+        _tie(rig, bone, "COPY_ROTATION", finger.curl, layout.ON_FINGER, **on_top)
