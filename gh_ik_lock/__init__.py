@@ -5,6 +5,7 @@ Importing this package does not import `bpy`, so the command line can answer wit
 
 import importlib
 from types import ModuleType
+from typing import Any
 
 
 def register() -> None:
@@ -17,6 +18,19 @@ def unregister() -> None:
     from . import ui
 
     ui.unregister()
+
+
+# The glTF exporter calls these on every enabled add-on.
+def glTF2_pre_export_callback(export_settings: dict[str, Any]) -> None:
+    from .ui import export
+
+    export.before_gltf_export(export_settings)
+
+
+def glTF2_post_export_callback(export_settings: dict[str, Any]) -> None:
+    from .ui import export
+
+    export.after_gltf_export()
 
 
 def __getattr__(name: str) -> ModuleType:

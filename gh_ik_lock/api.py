@@ -9,15 +9,33 @@ from collections.abc import Iterable
 from bpy.types import Object
 
 from .blender import scenes
+from .blender.journal import transaction
 from .errors import IKLockError
 from .locks import find
 from .locks.model import AttachTarget, Lock, LockRequest
 from .locks.plan import whole_number
 from .locks.reach import troubles
 from .workflows import finalize
+from .workflows.anchors import storage
+from .workflows.anchors.handle import Anchor
+from .workflows.auto_lock import AutoLockReport, auto_lock
 from .workflows.pin import pin
 
-__all__ = ["IKLockError", "Lock", "bake", "check", "lock", "locks", "remove", "remove_all"]
+__all__ = [
+    "Anchor",
+    "AutoLockReport",
+    "IKLockError",
+    "Lock",
+    "anchors",
+    "auto_lock",
+    "bake",
+    "check",
+    "create_anchor",
+    "lock",
+    "locks",
+    "remove",
+    "remove_all",
+]
 
 _log = logging.getLogger("gh_ik_lock")
 
@@ -90,3 +108,16 @@ def remove(locks: Lock | Iterable[Lock]) -> None:
 def remove_all(rig: Object) -> None:
     """Remove the rig's locks, and the remains of any that were partly deleted by hand."""
     finalize.remove_all(rig)
+
+
+def create_anchor(anchor_type: str, attach_to: AttachTarget | None = None) -> Anchor:
+    """A new anchor for a LEFT_HAND, RIGHT_HAND, LEFT_FOOT, RIGHT_FOOT or PELVIS."""
+    with transaction() as journal:
+        anchor = Anchor(storage.new_anchor(anchor_type, attach_to, None, journal))
+    scenes.refresh()
+    return anchor
+
+
+def anchors() -> list[Anchor]:
+    """Every anchor in the file."""
+    return [Anchor(empty) for empty in storage.anchor_empties()]

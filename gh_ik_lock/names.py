@@ -23,6 +23,7 @@ ID_TAG = "gh_ik_lock_id"
 ORIGIN_TAG = "gh_ik_lock_origin"
 ROLE_TAG = "gh_ik_lock_role"
 VERSION_TAG = "gh_ik_lock_version"
+BLUEPRINT_TAG = "gh_ik_lock_blueprint"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.
@@ -31,6 +32,9 @@ BASE_ROLE = "base"
 HELPER_ROLE = "helper"
 ANCHOR_ROLE = "anchor"
 COLLECTION_ROLE = "collection"
+
+# The value of ORIGIN_TAG on an anchor's activation.
+ANCHOR_ORIGIN = "anchor"
 
 MAX_NAME_BYTES = 63
 

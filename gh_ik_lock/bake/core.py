@@ -82,7 +82,6 @@ def key_pose(
             journal.adopt(attempt)
             return notes
         attempt.roll_back()
-        _restore_channels(rig, changes)
         if last:
             break
         left_side, previous = left_side or stalled, miss
@@ -97,15 +96,6 @@ def _corrected(keyed: Array, got: Array, goal: Array, left_side: bool) -> Array:
     """Keys that cancel a constraint, which multiplies them from one side or the other."""
     undo = convert.inverted(got)
     return goal @ undo @ keyed if left_side else keyed @ undo @ goal
-
-
-def _restore_channels(rig: Object, changes: Sequence[convert.Change]) -> None:
-    """A channel whose curve was taken away keeps the value that it was last given."""
-    for change in changes:
-        if (change.source == change.source[0]).all():
-            bone = rig.pose.bones[change.bone]
-            if tuple(getattr(bone, change.name)) != tuple(change.source[0]):
-                setattr(bone, change.name, change.source[0])
 
 
 def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:

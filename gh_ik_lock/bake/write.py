@@ -1,6 +1,7 @@
-"""Put new channel values into the rig's action, or into a strip where the action cannot hold them."""
+"""Put new channel values into the rig's action or, where it cannot hold them, into a strip."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -32,6 +33,9 @@ def write(
     for_strip: list[Channel] = []
     for change in changes:
         path = bone_path(change.bone, change.name)
+        # A channel whose curve is taken away again keeps the last value that it was given.
+        bone = rig.pose.bones[change.bone]
+        journal.on_failure(partial(setattr, bone, change.name, tuple(getattr(bone, change.name))))
         if any((path, index) in driven for index in change.indices):
             raise IKLockError(
                 f"A driver sets the {change.name} of '{change.bone}', so keys would do nothing. "

@@ -45,9 +45,7 @@ class Distance:
 Source: TypeAlias = Value | Coordinate | Distance
 
 
-def drive(
-    owner: Any, path: str, index: int, expression: str, sources: Mapping[str, Source]
-) -> None:
+def drive(owner: Any, path: str, index: int, expression: str, sources: Mapping[str, Source]) -> Any:
     """Add a driver with those of the sources that its expression names. -1 is no index."""
     curve = owner.driver_add(path, index)
     # A new driver's curve rounds values near its keys.
@@ -60,6 +58,7 @@ def drive(
             variable.name = name
             sources[name].fill(variable)
     curve.driver.expression = expression
+    return curve
 
 
 class Sheet:

@@ -49,23 +49,31 @@ class Journal:
             self._final_steps.pop(0)()
 
 
-@contextmanager
-def transaction() -> Iterator[Journal]:
-    """Keep the changes, unless the block raises."""
-    journal = Journal()
-    try:
-        yield journal
-    except BaseException:
-        journal.roll_back()
-        raise
-    journal.commit()
+_open_journals: list[Journal] = []
+
+
+def is_mid_change() -> bool:
+    """Whether the file is between two sound states, so that handlers must leave it alone."""
+    return bool(_open_journals)
 
 
 @contextmanager
 def temporarily() -> Iterator[Journal]:
     """Take the changes back when the block ends."""
     journal = Journal()
+    _open_journals.append(journal)
     try:
         yield journal
     finally:
-        journal.roll_back()
+        try:
+            journal.roll_back()
+        finally:
+            _open_journals.remove(journal)
+
+
+@contextmanager
+def transaction() -> Iterator[Journal]:
+    """Keep the changes, unless the block raises."""
+    with temporarily() as journal:
+        yield journal
+        journal.commit()

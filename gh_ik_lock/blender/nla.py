@@ -123,14 +123,18 @@ def set_blends(strip: NlaStrip, blend_in: float, blend_out: float) -> None:
     strip.blend_in, strip.blend_out = blend_in, blend_out
 
 
-def ramp(strip: NlaStrip, frame: float) -> float:
-    """How far a strip is blended in on a frame."""
-    if not strip.frame_start <= frame <= strip.frame_end:
+def timing(strip: NlaStrip) -> tuple[float, float, float, float]:
+    return strip.frame_start, strip.frame_end, strip.blend_in, strip.blend_out
+
+
+def ramp_at(frame: float, start: float, end: float, blend_in: float, blend_out: float) -> float:
+    """How far a strip with this timing is blended in on a frame."""
+    if not start <= frame <= end:
         return 0.0
-    if frame < strip.frame_start + strip.blend_in:
-        return (frame - strip.frame_start) / strip.blend_in
-    if frame > strip.frame_end - strip.blend_out:
-        return (strip.frame_end - frame) / strip.blend_out
+    if frame < start + blend_in:
+        return (frame - start) / blend_in
+    if frame > end - blend_out:
+        return (end - frame) / blend_out
     return 1.0
 
 

@@ -16,8 +16,6 @@ from .journal import Journal, temporarily
 from .paths import split_bone
 from .stand_in import stand_ins
 
-_sweeps_under_way = 0
-
 
 @dataclass(frozen=True)
 class PoseSamples:
@@ -38,11 +36,6 @@ class PoseSamples:
         return np.asarray(self.rig_world @ self.pose[bone])
 
 
-def is_sampling() -> bool:
-    """Whether the frame changes that handlers see come from a sweep, not from the user."""
-    return _sweeps_under_way > 0
-
-
 def sample_pose(
     rig: Object,
     bones: Iterable[str],
@@ -52,27 +45,20 @@ def sample_pose(
     paths: Sequence[str] = (),
 ) -> PoseSamples:
     """Evaluate these bones on these frames. Hidden rigs work too, and `rig` may be any object."""
-    global _sweeps_under_way
     times = np.array(list(frames))
     asked = [rig.pose.bones[name] for name in bones]
     names = list(dict.fromkeys(b.name for bone in asked for b in (bone, bone.parent) if b))
     nodes = [Node(rig), *(Node(rig, name) for name in names), *map(Node, objects)]
     dependencies = Dependencies()
     needed = dependencies.upstream([*nodes, *(Node(rig, split_bone(p)[0], True) for p in paths)])
-    _sweeps_under_way += 1
-    try:
-        with temporarily() as scratch:
-            if dependencies.needs_real_scene(needed):
-                scene, copies = _borrow_scene(rig, scratch), {}
-            else:
-                scene = _scratch_scene(rig, scratch)
-                copies = stand_ins(rig, needed, len(times), scene, scratch) if names else {}
-            _add_probe(
-                scene, [n._replace(block=copies.get(n.block, n.block)) for n in nodes], scratch
-            )
-            return _sweep(scene, copies, rig, names, times, objects, paths)
-    finally:
-        _sweeps_under_way -= 1
+    with temporarily() as scratch:
+        if dependencies.needs_real_scene(needed):
+            scene, copies = _borrow_scene(rig, scratch), {}
+        else:
+            scene = _scratch_scene(rig, scratch)
+            copies = stand_ins(rig, needed, len(times), scene, scratch) if names else {}
+        _add_probe(scene, [n._replace(block=copies.get(n.block, n.block)) for n in nodes], scratch)
+        return _sweep(scene, copies, rig, names, times, objects, paths)
 
 
 def _scratch_scene(rig: Object, scratch: Journal) -> Scene:

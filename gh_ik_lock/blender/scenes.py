@@ -24,6 +24,26 @@ def scene_of(owner: Object) -> Scene:
     return current if current in scenes or not scenes else scenes[0]
 
 
+def current_scene() -> Scene:
+    return bpy.context.scene
+
+
+def how_shown(owner: Object) -> tuple[bool, bool, bool] | None:
+    """Selected, hidden and active, in the current view layer."""
+    objects = bpy.context.view_layer.objects
+    if owner.name not in objects:
+        return None
+    return owner.select_get(), owner.hide_get(), objects.active == owner
+
+
+def show_as(owner: Object, state: tuple[bool, bool, bool] | None) -> None:
+    if state:
+        owner.hide_set(state[1])
+        owner.select_set(state[0])
+        if state[2]:
+            bpy.context.view_layer.objects.active = owner
+
+
 def current_frame(owner: Object) -> int:
     """The playhead, in the time that keys and strips use."""
     return round(scene_of(owner).frame_current_final)

@@ -66,11 +66,6 @@ def is_visible(bone: PoseBone) -> bool:
     return in_sight and not _selectable(bone).hide
 
 
-def slots_of(action: Action) -> list[Any]:
-    """Every slot of an action; one None where Blender has no slots."""
-    return list(action.slots) if HAS_SLOTS else [None]
-
-
 def property_stores(block: Any) -> list[Any]:
     """What holds custom properties and, from 5.0 on apart from them, those of add-ons."""
     if hasattr(block, "bl_system_properties_get"):

@@ -60,7 +60,7 @@ def update(rig: Object, journal: Journal) -> None:
     for limb in survey.limbs.values():
         clip.hold(limb.path(SOFTNESS_SETTING), 0.0, (0,))
     clip.assign_to(placed.strip, journal)
-    journal.on_success(lambda: _retire(old, clip.action))
+    journal.on_success(delete_unused_actions)
 
 
 def _before(action: Action) -> dict[str, Any]:
@@ -74,11 +74,14 @@ def _new_clip(rig: Object, before: dict[str, Any], journal: Journal) -> Clip:
     return clip
 
 
-def _retire(old: Action, successor: Action) -> None:
-    if not old.users:
-        name = old.name
-        bpy.data.actions.remove(old)
-        successor.name = name
+def delete_unused_actions() -> None:
+    roles = (names.LOCK_ROLE, names.BASE_ROLE)
+    ours = [each for each in bpy.data.actions if tags.role_of(each) in roles and not each.library]
+    spent = [each for each in ours if each.users == each.use_fake_user]
+    bases = [each for each in ours if each not in spent and tags.role_of(each) == names.BASE_ROLE]
+    bpy.data.batch_remove(spent)
+    if bases and names.BASE_TRACK not in bpy.data.actions:
+        bases[0].name = names.BASE_TRACK
 
 
 def _complete_quaternions(rig: Object, journal: Journal) -> list[dict[str, Any]]:

@@ -21,7 +21,7 @@ from .plan import Plan, make_plans
 
 
 def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal) -> list[Lock]:
-    """One lock per request, each on top of the earlier ones. Many at once is much the faster way."""
+    """One lock per request, each on top of the earlier ones. Many at once is much faster."""
     scenes.require_posable(rig)
     nla.require_playing(rig)
     survey = Survey(rig)

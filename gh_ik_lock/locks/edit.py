@@ -31,7 +31,7 @@ def softness_of(lock: Lock) -> float:
 def strength(lock: Lock, frame: float) -> float:
     """How far the lock's strips are blended in on a frame."""
     playing = (placed.strip for placed in lock.strips if not placed.muted)
-    return max((nla.ramp(strip, frame) for strip in playing), default=0.0)
+    return max((nla.ramp_at(frame, *nla.timing(strip)) for strip in playing), default=0.0)
 
 
 def set_weight(lock: Lock, weight: float, journal: Journal) -> None:

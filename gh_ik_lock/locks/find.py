@@ -144,8 +144,7 @@ def locks_using(empties: Iterable[Object]) -> list[Lock]:
         lock
         for rig in rigs_with_locks()
         for lock in locks_of(rig)
-        if lock.empty in wanted
-        or (lock.origin == "anchor" and lock.empty and lock.empty.parent in wanted)
+        if lock.empty in wanted or lock.anchor in wanted
     ]
 
 

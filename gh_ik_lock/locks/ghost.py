@@ -26,6 +26,12 @@ def bones_between(rig: Object, first: str, last: str) -> list[str]:
     return upward[: upward.index(first) + 1][::-1]
 
 
+def blueprint(rig: Object, chain: Sequence[str]) -> list[str]:
+    """What a ghost chain was built from. When this changes, the chain is out of date."""
+    bones = rig.pose.bones
+    return [f"{name}/{bones[name].rotation_mode}" for name in chain]
+
+
 def ghost_chain(
     survey: Survey, chain: Sequence[str], journal: Journal, *, in_world: bool = False
 ) -> dict[str, Object]:

@@ -1,6 +1,8 @@
 """Empties that do arithmetic for locks. They are in no scene, so nobody sees or exports them."""
 
+import json
 from collections.abc import Iterator
+from hashlib import sha256
 from typing import Any
 
 import bpy
@@ -33,6 +35,11 @@ def follow(
     for name, value in settings.items():
         setattr(constraint, name, value)
     return constraint
+
+
+def digest(*facts: object) -> str:
+    """A short text that changes when any of the facts does."""
+    return sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
 def is_helper(candidate: Any) -> bool:

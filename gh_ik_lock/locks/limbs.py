@@ -8,7 +8,6 @@ from bpy.types import Object, PoseBone
 
 from .. import names
 from ..blender import scenes
-from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
 from ..blender.sampling import sample_pose
 from ..motion import rotations
@@ -16,7 +15,8 @@ from ..motion.rotations import Array
 from ..skeleton import Limb
 from . import solver
 from .find import Survey, rigs_with_locks
-from .helpers import delete_unused_helpers, helpers_behind
+from .ghost import blueprint, bones_between
+from .helpers import delete_unused_helpers, digest, helpers_behind
 from .model import LiveLimb, Lock
 
 #: A limb that is bent more than this shows which way it bends.
@@ -78,12 +78,12 @@ def solver_helpers(rig: Object, limb: LiveLimb) -> set[Object]:
 
 def solver_source(rig: Object, limb: LiveLimb) -> Object | None:
     """The rig whose pose the solver reads. A duplicated rig still uses its original's solver."""
-    for helper in solver_helpers(rig, limb):
-        for curve in drivers_of(helper):
-            if curve.data_path == "scale":
-                source: Object | None = curve.driver.variables[0].targets[0].id
-                return source
-    return None
+    helper = turn_constraints(rig, limb)[0].target
+    while helper and helper.parent:
+        helper = helper.parent
+    reference: Any = helper and helper.constraints and helper.constraints[0]
+    source: Object | None = reference.target if reference else None
+    return source
 
 
 def goal_space(rig: Object, limb: LiveLimb) -> Object:
@@ -116,8 +116,28 @@ def rebuild(
             targets = turns.upper, turns.lower, turns.end
             for turn, target in zip(turn_constraints(rig, limb), targets, strict=True):
                 journal.set(turn, "target", target)
+            turns.upper[names.BLUEPRINT_TAG] = _blueprint(rig, limb, on_limb)
     if ends:
         journal.on_success(delete_unused_helpers)
+
+
+def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
+    lowest = {limb.end, *(lock.bone for lock in locks)}
+    chains = [blueprint(rig, bones_between(rig, limb.upper, bone)) for bone in sorted(lowest)]
+    goals = [lock.empty and lock.empty.get(names.ID_TAG, lock.empty.name) for lock in locks]
+    return digest(chains, goals)
+
+
+def outdated(survey: Survey) -> list[str]:
+    """The ends of the limbs whose solver no longer matches the bones or the locks."""
+    rig, locks, ends = survey.rig, survey.locks(), []
+    for limb in survey.limbs.values():
+        on_limb = [lock for lock in locks if lock.limb == limb]
+        target = turn_constraints(rig, limb)[0].target
+        built = target.get(names.BLUEPRINT_TAG) if target else None
+        if on_limb and built != _blueprint(rig, limb, on_limb):
+            ends.append(limb.end)
+    return ends
 
 
 def separate_duplicates(rig: Object, journal: Journal) -> None:

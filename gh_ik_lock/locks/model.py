@@ -5,8 +5,10 @@ from typing import Any
 
 from bpy.types import Object
 
+from .. import names
 from ..blender.nla import Placed
 from ..blender.paths import constraint_path
+from ..blender.tags import role_of
 from ..motion.rotations import Array
 
 #: A strip keys this in place of 1 where a constraint must be fully on during the whole blend:
@@ -65,6 +67,12 @@ class Lock:
         stack = self.rig.pose.bones[self.bone].constraints
         own = (stack[name] for bone, name in self.constraints if bone == self.bone)
         return next((each for each in own if each.type == kind), None)
+
+    @property
+    def anchor(self) -> Object | None:
+        """The anchor's empty, if this lock is an activation and the anchor is still there."""
+        parent = self.empty.parent if self.empty else None
+        return parent if role_of(parent) == names.ANCHOR_ROLE else None
 
     @property
     def moved_bones(self) -> list[str]:

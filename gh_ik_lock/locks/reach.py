@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ..blender.dependencies import ik_chain
 from ..blender.paths import custom_property_path
 from ..blender.sampling import PoseSamples, sample_pose
 from ..motion import ranges, rotations
 from ..motion.rotations import Array
-from ..skeleton import ik_switch
+from ..skeleton import Limb, ik_switch, recognise
 from . import edit
 from .find import locks_of
+from .helpers import digest
 from .model import Lock
 
 #: As shares of the limb's length.
 HOLD_TOLERANCE = 5e-4
 IK_TOLERANCE = 2e-3
 STRETCH_TOLERANCE = 5e-3
+STRAIGHT = 0.99
 MOST_FRAMES_CHECKED = 2000
+TROUBLE_TAG = "gh_ik_lock_trouble"
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,20 @@ class Trouble:
 def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     """What keeps each lock from holding, on the frames where it alone has the bone."""
     stack = locks_of(rig)
-    held = {lock: _held_frames(lock, stack) for lock in locks if lock.empty}
-    chains = {bone: ik_chains_led_by(rig, bone) for bone in {lock.bone for lock in held}}
-    switches = {bone: ik_switch(rig, bone) for bone in chains}
+    direct = {lock.bone for lock in locks if not lock.limb}
+    led = {limb.control: limb for limb in recognise(rig).limbs} if direct else {}
+    switches = {bone: ik_switch(rig, bone) for bone in {lock.bone for lock in locks}}
     held = {
         lock: frames
-        for lock, frames in held.items()
-        if len(frames) and (lock.limb or chains[lock.bone] or switches[lock.bone])
+        for lock in locks
+        if lock.empty and (lock.limb or lock.bone in led or switches[lock.bone])
+        if len(frames := _held_frames(lock, stack))
     }
     if not held:
         return []
     paths = {b: custom_property_path(s.owner, s.prop) for b, s in switches.items() if s}
     bones = {bone for lock in held for bone in lock.moved_bones}
-    bones |= {
-        bone for led in chains.values() for chain in led for bone in (*chain.bones, chain.goal)
-    }
+    bones |= {bone for control in direct & led.keys() for bone in led[control].chain}
     samples = sample_pose(
         rig,
         bones,
@@ -70,9 +71,30 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
                 found.append(Trouble(lock, "OFF", frames[off], text))
                 continue
         found += _limb_troubles(lock, samples, rows)
-        for chain in chains[lock.bone]:
-            found += _chain_troubles(lock, chain, samples, rows)
+        if not lock.limb and lock.bone in led:
+            found += _control_troubles(lock, led[lock.bone], samples, rows)
     return found
+
+
+def _circumstances(lock: Lock) -> str:
+    place = [round(value, 5) for value in lock.empty.location] if lock.empty else None
+    return digest(lock.rig.name, lock.spans, place)
+
+
+def note_troubles(rig: Object, checked: Sequence[Lock], found: Sequence[Trouble]) -> None:
+    """Keep the findings on the empties, for the lock list, which cannot play the animation."""
+    messages = {trouble.lock: trouble.message for trouble in found}
+    for lock in locks_of(rig):
+        if lock.empty and lock in messages:
+            lock.empty[TROUBLE_TAG] = {"message": messages[lock], "of": _circumstances(lock)}
+        elif lock.empty and lock in checked and TROUBLE_TAG in lock.empty:
+            del lock.empty[TROUBLE_TAG]
+
+
+def noted_trouble(lock: Lock) -> str:
+    """What the last check found, unless the lock has been moved or retimed since."""
+    note = lock.empty.get(TROUBLE_TAG) if lock.empty else None
+    return str(note["message"]) if note and note["of"] == _circumstances(lock) else ""
 
 
 def _held_frames(lock: Lock, stack: list[Lock]) -> Array:
@@ -109,69 +131,35 @@ def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[
             "REACH",
             frames[short],
             f"'{lock.name}' is out of reach on {ranges.describe(frames[short])}, by up to "
-            f"{gap.max() * 100:.2f} cm. Shorten the lock, or move its empty or the body",
+            f"{gap[short].max() * 100:.2f} cm. Shorten the lock, or move its empty or the body",
         )
 
 
-@dataclass(frozen=True)
-class IKChain:
-    """A chain that the rig's own IK solves."""
-
-    #: From the root to the tip.
-    bones: tuple[str, ...]
-    #: The bone that the tip is meant to reach.
-    goal: str
-    pole: str
-    use_tail: bool
-
-
-def ik_chains_led_by(rig: Object, control: str) -> list[IKChain]:
-    """The chains whose goal this bone moves, but not their root."""
-    chains: dict[str, IKChain] = {}
-    for tip in rig.pose.bones:
-        for constraint in tip.constraints:
-            solver: Any = constraint
-            if (
-                solver.type != "IK"
-                or solver.target != rig
-                or solver.subtarget not in rig.pose.bones
-            ):
-                continue
-            goal = rig.pose.bones[solver.subtarget]
-            # Rigify keeps the IK target within reach; the point that it copies is the real goal.
-            for copier in goal.constraints:
-                if copier.type == "COPY_LOCATION" and copier.target == rig and copier.subtarget:
-                    goal = rig.pose.bones.get(copier.subtarget, goal)
-            bones = tuple(bone.name for bone in reversed(ik_chain(tip, solver)))
-            leaders = {goal.name, *(bone.name for bone in goal.parent_recursive)}
-            if control in leaders and control not in (bone.name for bone in tip.parent_recursive):
-                pole = solver.pole_subtarget if solver.pole_target == rig else ""
-                known = chains.get(tip.name)
-                pole = pole or (known.pole if known else "")
-                chains[tip.name] = IKChain(bones, goal.name, pole, solver.use_tail)
-    return list(chains.values())
-
-
-def _chain_troubles(
-    lock: Lock, chain: IKChain, samples: PoseSamples, rows: Array
+def _control_troubles(
+    lock: Lock, limb: Limb, samples: PoseSamples, rows: Array
 ) -> Iterator[Trouble]:
+    """The control holds whatever happens; it is the limb behind it that may not."""
     rest = lock.rig.data.bones
-    tip, root = rest[chain.bones[-1]], rest[chain.bones[0]]
-    reach = np.array([0.0, tip.length * chain.use_tail, 0.0])
-    end = rotations.transform(samples.world(tip.name)[rows], reach)
-    joints = np.concatenate([_heads(samples, chain.bones, rows), end[None]])
+    # A leg may have no foot but its control, and then ends at the shin's tail.
+    carrier = rest[limb.lower if limb.end == lock.bone else limb.end]
+    at_rest = [rest[limb.upper].head_local, rest[limb.lower].head_local]
+    at_rest.append(carrier.tail_local if limb.end == lock.bone else carrier.head_local)
+
+    def carried_by(bone: Any) -> Array:
+        point = np.array(bone.matrix_local.inverted() @ at_rest[2])
+        return rotations.transform(samples.world(bone.name)[rows], point)
+
+    joints = np.array([*_heads(samples, (limb.upper, limb.lower), rows), carried_by(carrier)])
     length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
-    at_rest = [
-        *(rest[b].head_local for b in chain.bones),
-        tip.tail_local if chain.use_tail else tip.head_local,
-    ]
-    carrier = samples.world(root.parent.name) if root.parent else samples.rig_world
-    scale = np.abs(np.linalg.det(carrier[rows, :3, :3])) ** (1 / 3)
-    stretch = length / (scale * rotations.length(np.diff(np.array(at_rest), axis=0)).sum()) - 1
-    frames = samples.frames[rows]
-    gap = rotations.length(end - _heads(samples, [chain.goal], rows)[0])
-    straight = rotations.length(end - joints[0]) > 0.99 * length
-    yield from _shortfall(lock, frames, gap, straight & (gap > IK_TOLERANCE * length))
+    goal, frames = carried_by(rest[lock.bone]), samples.frames[rows]
+    straight = rotations.length(joints[2] - joints[0]) > STRAIGHT * length
+    beyond = rotations.length(goal - joints[0]) > (1 + IK_TOLERANCE) * length
+    yield from _shortfall(lock, frames, rotations.length(goal - joints[2]), straight & beyond)
+
+    body = rest[limb.upper].parent
+    above = samples.world(body.name) if body else samples.rig_world
+    scale = np.abs(np.linalg.det(above[rows, :3, :3])) ** (1 / 3)
+    stretch = length / (scale * rotations.length(np.diff(at_rest, axis=0)).sum()) - 1
     if (stretched := straight & (stretch > STRETCH_TOLERANCE)).any():
         yield Trouble(
             lock,

@@ -32,6 +32,13 @@ def remove_locks(rig: Object, locks: Collection[Lock], journal: Journal) -> None
     """Switch the locks off now, and delete them once the transaction has succeeded."""
     require_editable(rig, locks)
     limbs.separate_duplicates(rig, journal)
+    switch_off(rig, locks, journal)
+    # Locks made later in the same transaction may take these limbs into use again.
+    keys = {lock.key for lock in locks}
+    journal.on_success(lambda: _delete(rig, keys))
+
+
+def switch_off(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
     still_solved = {lock.limb for lock in locks_of(rig) if lock not in locks}
     for lock in locks:
         shared = lock.limb.constraints if lock.limb and lock.limb not in still_solved else []
@@ -42,9 +49,6 @@ def remove_locks(rig: Object, locks: Collection[Lock], journal: Journal) -> None
                 journal.on_success(lambda each=constraint: setattr(each, "enabled", True))
         for placed in lock.strips:
             journal.set(placed.strip, "mute", True)
-    # Locks made later in the same transaction may take these limbs into use again.
-    keys = {lock.key for lock in locks}
-    journal.on_success(lambda: _delete(rig, keys))
 
 
 def _delete(rig: Object, keys: set[str]) -> None:
@@ -100,9 +104,7 @@ def _tidy(rig: Object, changed_limbs: Collection[str]) -> None:
             base_track.update(rig, journal)
     if not locks:
         base_track.take_away(rig)
-    roles = (names.LOCK_ROLE, names.BASE_ROLE)
-    spent = [a for a in bpy.data.actions if tags.role_of(a) in roles and a.users == a.use_fake_user]
-    bpy.data.batch_remove([action for action in spent if not action.library])
+    base_track.delete_unused_actions()
 
 
 def _remove_constraints(rig: Object, addresses: set[Address]) -> None:

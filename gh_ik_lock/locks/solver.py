@@ -77,13 +77,15 @@ def build(
 
     swing = new_helper(f"{limb.end} swing", journal)
     swing.rotation_mode = "QUATERNION"
+    # Does nothing but record whose solver this is.
+    follow(swing, "COPY_LOCATION", rig, influence=0.0)
     half_way = f"sqrt({dot('e', 'e')})*HT+{dot('e', 'g')}"
     sheet.output(swing, "rotation_quaternion", [half_way, *each_axis(cross("e", "g"))])
     upper = swing
     if any(lock.empty and names.AIM_PROPERTY in lock.empty for lock in locks):
         _aim_formulas(sheet, locks, ankle, space, journal)
-        upper = _turn(sheet, "swivel", "e", swing, journal)
-    bent = _turn(sheet, "bend", "h", upper, journal)
+        upper = turn(sheet, "swivel", "e", swing, journal)
+    bent = turn(sheet, "bend", "h", upper, journal)
 
     lower, end = bent, origin
     if rig.data.bones[limb.lower].use_inherit_rotation:
@@ -96,7 +98,7 @@ def build(
     return Turns(upper, lower, end)
 
 
-def _turn(sheet: Sheet, angle: str, axis: str, parent: Object, journal: Journal) -> Object:
+def turn(sheet: Sheet, angle: str, axis: str, parent: Object, journal: Journal) -> Object:
     helper = new_helper(angle, journal, parent)
     helper.rotation_mode = "AXIS_ANGLE"
     sheet.output(helper, "rotation_axis_angle", [angle, *each_axis(f"{axis}@")])
@@ -180,8 +182,8 @@ def _aim_formulas(
     offsets, angles = [], []
     for lock in locks:
         aimed = lock.empty is not None and names.AIM_PROPERTY in lock.empty
-        offsets.append((_aim_reader(lock, (0, 1, 2), journal) if aimed else lock.empty, space))
-        angles.append((_aim_reader(lock, (3,), journal) if aimed else sheet.holder, None))
+        offsets.append((aim_reader(lock, (0, 1, 2), journal) if aimed else lock.empty, space))
+        angles.append((aim_reader(lock, (3,), journal) if aimed else sheet.holder, None))
     sheet.point("A", _blend(ankle, locks, offsets, journal))
     sheet.point("B", _blend(sheet.holder, locks, angles, journal))
     sheet.vector("o", "A@-T@")
@@ -190,10 +192,15 @@ def _aim_formulas(
     # The hinge after the swing; the knee points along u × j, and a swivel carries it toward -j.
     sheet.vector("j", f"h@-2*s@*{dot('h', 's')}/max({dot('s', 's')},1e-20)")
     sheet.vector("k", cross("u", "j"))
-    sheet.number("swivel", f"Bx+atan2(-{dot('o', 'j')},{dot('o', 'k')}+{AIM_LEVER}*(a+b))")
+    sheet.number("swivel", swivel_formula("Bx", "(a+b)"))
 
 
-def _aim_reader(lock: Lock, parts: tuple[int, ...], journal: Journal) -> Object:
+def swivel_formula(angle: str, limb_length: str) -> str:
+    """The angle, plus the turn that tips the knee's direction k by the offset o."""
+    return f"{angle}+atan2(-{dot('o', 'j')},{dot('o', 'k')}+{AIM_LEVER}*{limb_length})"
+
+
+def aim_reader(lock: Lock, parts: tuple[int, ...], journal: Journal) -> Object:
     """A helper placed by the empty's aim property: around the empty, or for the angle, on X."""
     assert lock.empty is not None
     reader = new_helper(f"{lock.bone} aim", journal, lock.empty if len(parts) > 1 else None)

@@ -1,5 +1,6 @@
 """What the operators and panels have in common."""
 
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -71,6 +72,26 @@ class SubPanel(SidebarPanel):
     @classmethod
     def poll(cls, context: Context) -> bool:
         return active_rig(context) is not None
+
+
+def selected_bones(context: Context) -> dict[Object, list[str]]:
+    """By armature, for there may be several in Pose Mode."""
+    bones: dict[Any, list[str]] = {}
+    for bone in context.selected_pose_bones or ():
+        bones.setdefault(bone.id_data, []).append(bone.name)
+    return bones
+
+
+def draw_text(layout: Any, context: Context, text: str, icon: str = "NONE") -> None:
+    """A label that wraps at the sidebar's width."""
+    scale = context.preferences.system.ui_scale or 1.0
+    width = context.region.width / scale if context.region else 260
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for number, line in enumerate(textwrap.wrap(text, max(16, int((width - 85) / 5.8)))):
+        column.label(
+            text=line, icon=icon if number == 0 or icon == "NONE" else "BLANK1", translate=False
+        )
 
 
 def counted(number: int, noun: str) -> str:

@@ -9,6 +9,7 @@ from bpy.types import Object
 from ..bake.core import MOST_FRAMES, InexactBakeError, bones_to_watch, key_pose
 from ..blender import nla, scenes, tags
 from ..blender.curves import Clip
+from ..blender.dependencies import Dependencies
 from ..blender.journal import Journal, temporarily, transaction
 from ..blender.paths import split_constraint
 from ..blender.sampling import PoseSamples, sample_pose
@@ -18,6 +19,7 @@ from ..locks.model import Lock
 from ..locks.remove import delete_empties, remove_everything, remove_locks, require_editable
 from ..motion import ranges
 from ..motion.rotations import Array
+from .anchors import activations
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class _Job:
     look: PoseSamples
     #: Locks that stay live on the same bones and frames.
     rivals: list[Lock]
-    without_rivals: PoseSamples | None
+    underlying: PoseSamples | None
 
 
 def bake(locks: Lock | Iterable[Lock]) -> list[str]:
@@ -38,11 +40,13 @@ def bake(locks: Lock | Iterable[Lock]) -> list[str]:
     by_rig = find.current(locks)
     moved = {rig: _moved_bones(own) for rig, own in by_rig.items()}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
+        for own in by_rig.values():
+            activations.remember_baked(own, journal)
         return bake_within(by_rig, journal)
 
 
 def bake_within(by_rig: dict[Object, list[Lock]], journal: Journal) -> list[str]:
-    """The bake as part of a larger transaction. The locks are only switched off until it commits."""
+    """The bake as part of a larger transaction. Until it commits, the locks are only off."""
     jobs = [_sampled(rig, locks) for rig, locks in by_rig.items()]
     # One rig may ride on another, so each is made whole again before the next is touched.
     return [note for job in jobs for note in _keyed(job, journal)]
@@ -55,6 +59,7 @@ def remove(locks: Lock | Iterable[Lock], loose_empties: Sequence[Object] = ()) -
     with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
         for rig, own in by_rig.items():
             remove_locks(rig, own, journal)
+    activations.refresh_states()
     if labels:
         delete_empties(each for each in find.lock_empties() if each.name_full in labels)
 
@@ -63,6 +68,7 @@ def remove_all(rig: Object) -> None:
     scenes.require_editable(rig)
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
         remove_everything(rig, journal)
+    activations.refresh_states()
 
 
 def _moved_bones(locks: Iterable[Lock]) -> list[str]:
@@ -89,13 +95,24 @@ def _sampled(rig: Object, locks: list[Lock]) -> _Job:
         and not set(other.moved_bones).isdisjoint(bones)
         and np.isin(_frames(other), frames).any()
     ]
-    without_rivals = None
-    if rivals:
-        with temporarily() as scratch:
-            for placed in (placed for rival in rivals for placed in rival.strips):
-                scratch.set(placed.strip, "mute", True)
-            without_rivals = sample_pose(rig, bones, frames)
-    return _Job(rig, locks, bones, look, rivals, without_rivals)
+    return _Job(rig, locks, bones, look, rivals, _underlying(rig, bones, frames, rivals))
+
+
+def _underlying(
+    rig: Object, bones: list[str], frames: Array, rivals: list[Lock]
+) -> PoseSamples | None:
+    """The pose to key, where other locks or the rig's IK will still act on top of it."""
+    dependencies = Dependencies()
+    tips = {tip for bone in bones for tip in dependencies.ik_tips(rig, bone)}
+    if not (rivals or tips):
+        return None
+    with temporarily() as scratch:
+        for placed in (placed for rival in rivals for placed in rival.strips):
+            scratch.set(placed.strip, "mute", True)
+        for constraint in (each for tip in tips for each in rig.pose.bones[tip].constraints):
+            if constraint.type == "IK":
+                scratch.set(constraint, "influence", 0.0)
+        return sample_pose(rig, bones, frames)
 
 
 def _keyed(job: _Job, journal: Journal) -> list[str]:
@@ -111,7 +128,7 @@ def _keyed(job: _Job, journal: Journal) -> list[str]:
             job.bones,
             journal,
             rotation_only=turned - reshaped,
-            first_guess=job.without_rivals,
+            first_guess=job.underlying,
         )
     except InexactBakeError as error:
         frame = error.miss.frame

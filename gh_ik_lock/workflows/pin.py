@@ -10,7 +10,7 @@ from ..blender.journal import Journal, transaction
 from ..locks import edit, find
 from ..locks.create import create_locks
 from ..locks.model import Lock, LockRequest
-from ..locks.reach import troubles
+from ..locks.reach import note_troubles, troubles
 from ..locks.solver import EASE
 
 #: Past this many live locks on one rig, playback slows noticeably.
@@ -49,6 +49,7 @@ def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[st
     for trouble in found:
         if trouble.kind == "REACH" and edit.softness_of(trouble.lock) < EASE:
             edit.set_softness(trouble.lock, EASE, journal)
+    journal.on_success(lambda: note_troubles(rig, locks, found))
     return [trouble.message for trouble in found]
 
 

@@ -2,6 +2,7 @@
 
 import addon_utils
 import bpy
+from mathutils import Vector
 
 from gh_ik_lock.blender import nla, versions
 from gh_ik_lock.blender.curves import Clip
@@ -143,3 +144,39 @@ def generate_rigify():
     rigify_metarig()
     bpy.ops.pose.rigify_generate()
     return bpy.data.objects["rig"]
+
+
+def humanoid(name="Hero", size=1.0, bone_axis=None):
+    """A plain FK character, a little crouched and with bent arms, that sways over 60 frames.
+
+    With `bone_axis`, every bone points that way instead of at the next joint.
+    """
+    rows = [
+        ("Hips", (0, 0, 1), (0, 0, 1.15), None),
+        ("Spine", (0, 0, 1.15), (0, 0, 1.45), "Hips"),
+        ("Head", (0, 0, 1.5), (0, 0, 1.75), "Spine"),
+    ]
+    for side, x in (("Left", 1), ("Right", -1)):
+        leg = [(0.1, 0, 0.95), (0.1, -0.14, 0.52), (0.1, 0, 0.09), (0.1, -0.14, 0), (0.1, -0.2, 0)]
+        arm = [(0.18, 0, 1.42), (0.44, 0.13, 1.42), (0.66, 0, 1.42), (0.76, -0.05, 1.42)]
+        for parent, parts, points in (
+            ("Hips", ("UpLeg", "Leg", "Foot", "ToeBase"), leg),
+            ("Spine", ("Arm", "ForeArm", "Hand"), arm),
+        ):
+            for part, start, end in zip(parts, points, points[1:], strict=False):
+                rows.append(
+                    (side + part, (start[0] * x, *start[1:]), (end[0] * x, *end[1:]), parent)
+                )
+                parent = side + part
+    bones = []
+    for bone, start, end, parent in rows:
+        end = Vector(start) + Vector(bone_axis) * 0.1 if bone_axis else Vector(end)
+        bones.append((bone, Vector(start) * size, end * size, parent, False))
+    rig = build_rig(bones, name)
+    to_bone = rig.data.bones["Hips"].matrix_local.to_3x3().inverted()
+    sway = {1: (0, 0, 0), 30: (0.03, -0.02, -0.04), 60: (-0.02, 0.02, -0.02)}
+    key(
+        rig.pose.bones["Hips"], "location", {f: to_bone @ Vector(v) * size for f, v in sway.items()}
+    )
+    bpy.context.scene.frame_set(1)
+    return rig

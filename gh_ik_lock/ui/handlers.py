@@ -1,0 +1,80 @@
+"""Blender's events, passed on to whatever follows them."""
+
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Object
+
+from ..blender.journal import is_mid_change
+from ..workflows import upkeep
+from ..workflows.anchors import events
+from . import export, footprints, preferences, snapshot
+
+
+def _after_edit(scene: Any, graph: Any) -> None:
+    snapshot.forget()
+    edited = [update.id.original for update in graph.updates]
+    if any(isinstance(block, bpy.types.Armature) for block in edited):
+        footprints.forget()
+    upkeep.catch_up(block for block in edited if isinstance(block, Object))
+
+
+def _before_frame(*_: Any) -> None:
+    if not is_mid_change():
+        upkeep.catch_up_if_changed()
+
+
+def _after_frame(*_: Any) -> None:
+    # A bake or an export steps through frames that the user never sees.
+    if not is_mid_change():
+        events.announce()
+
+
+def _after_undo(*_: Any) -> None:
+    snapshot.forget()
+    snapshot.forget_armatures()
+    footprints.forget()
+
+
+def _after_load(*_: Any) -> None:
+    _after_undo()
+    events.forget(only_missing=True)
+    preferences.ensure_listed()
+    preferences.apply_defaults()
+    upkeep.forget()
+    upkeep.catch_up(bpy.data.objects)
+
+
+def _end_export(*_: Any) -> None:
+    export.after_gltf_export()
+
+
+CLASSES = ()
+HANDLERS = {
+    "depsgraph_update_post": _after_edit,
+    "frame_change_pre": _before_frame,
+    "frame_change_post": _after_frame,
+    "undo_post": _after_undo,
+    "redo_post": _after_undo,
+    "load_post": _after_load,
+    "load_factory_startup_post": _after_load,
+    "load_pre": _end_export,
+    "save_pre": _end_export,
+    "undo_pre": _end_export,
+}
+
+
+def register() -> None:
+    for event, handler in HANDLERS.items():
+        getattr(bpy.app.handlers, event).append(persistent(handler))
+
+
+def unregister() -> None:
+    for event, handler in HANDLERS.items():
+        listeners = getattr(bpy.app.handlers, event)
+        if handler in listeners:
+            listeners.remove(handler)
+    _after_undo()
+    events.forget(only_missing=False)
+    upkeep.forget()

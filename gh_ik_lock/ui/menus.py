@@ -1,0 +1,82 @@
+"""Entries in the Pose, Object and Export menus, which is also how F3 finds the operators."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Context, Menu
+
+GROUPS = (
+    ("lock", "auto_lock"),
+    ("bake_bones", "bake_empties", "bake_all"),
+    ("remove_selected", "remove_all", "check_locks"),
+    ("add_anchor", "activate_anchor", "deactivate_anchor"),
+    ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
+)
+LIST_GROUP = ("select_lock", "jump_to_lock", "bake_lock", "remove_lock", "repair_lock", "move_lock")
+SKELETON_GROUP = ("correct_hips", "correct_limb", "reset_skeleton")
+ONLY_IN = {
+    "lock": "POSE",
+    "bake_bones": "POSE",
+    "bake_empties": "OBJECT",
+    "remove_selected": "OBJECT",
+}
+
+
+def _draw_operators(layout: Any, context: Context, operators: tuple[str, ...]) -> None:
+    layout.operator_context = "INVOKE_DEFAULT"
+    for name in operators:
+        if ONLY_IN.get(name, context.mode) == context.mode:
+            layout.operator(f"gh_ik_lock.{name}")
+
+
+class GHIKLOCK_MT_chosen_lock(Menu):
+    bl_label = "Lock Chosen in the List"
+
+    def draw(self, context: Context) -> None:
+        _draw_operators(self.layout, context, LIST_GROUP)
+
+
+class GHIKLOCK_MT_skeleton(Menu):
+    bl_label = "Skeleton"
+
+    def draw(self, context: Context) -> None:
+        _draw_operators(self.layout, context, SKELETON_GROUP)
+
+
+class GHIKLOCK_MT_main(Menu):
+    bl_label = "IK Lock"
+
+    def draw(self: Any, context: Context) -> None:
+        for group in GROUPS:
+            _draw_operators(self.layout, context, group)
+            self.layout.separator()
+        self.layout.menu("GHIKLOCK_MT_chosen_lock")
+        self.layout.menu("GHIKLOCK_MT_skeleton")
+        self.layout.operator("gh_ik_lock.export_fbx")
+
+
+def _draw_submenu(menu: Any, context: Context) -> None:
+    menu.layout.separator()
+    menu.layout.menu("GHIKLOCK_MT_main", icon="PINNED")
+
+
+def _draw_export(menu: Any, context: Context) -> None:
+    menu.layout.operator("gh_ik_lock.export_fbx", text="FBX with IK Locks Baked (.fbx)")
+
+
+CLASSES = (GHIKLOCK_MT_chosen_lock, GHIKLOCK_MT_skeleton, GHIKLOCK_MT_main)
+ENTRIES = (
+    ("VIEW3D_MT_pose", _draw_submenu),
+    ("VIEW3D_MT_object", _draw_submenu),
+    ("TOPBAR_MT_file_export", _draw_export),
+)
+
+
+def register() -> None:
+    for menu, draw in ENTRIES:
+        getattr(bpy.types, menu).append(draw)
+
+
+def unregister() -> None:
+    for menu, draw in ENTRIES:
+        getattr(bpy.types, menu).remove(draw)

@@ -1,0 +1,88 @@
+"""The main panel, which shows only the buttons that fit the context."""
+
+from typing import Any
+
+from bpy.types import Context, Object
+
+from ..workflows.pin import MANY_LOCKS
+from . import settings, snapshot
+from .base import MAIN_PANEL, SidebarPanel, SubPanel, active_rig, counted, draw_text
+from .locks import control_for, selected_empties
+from .preferences import preferences
+
+
+class GHIKLOCK_PT_main(SidebarPanel):
+    bl_idname = MAIN_PANEL
+    bl_label = "IK Lock Points"
+
+    def draw_header_preset(self, context: Context) -> None:
+        layout: Any = self.layout
+        if chosen := preferences():
+            layout.prop(chosen, "show_overlay", text="", icon="OVERLAY", emboss=chosen.show_overlay)
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        rig = active_rig(context)
+        if rig and context.mode == "POSE":
+            _draw_for_rig(layout, context, rig)
+        elif empties := selected_empties(context):
+            layout.label(
+                text=empties[0].name if len(empties) == 1 else f"{len(empties)} empties",
+                icon="EMPTY_DATA",
+                translate=False,
+            )
+            column = layout.column(align=True)
+            column.operator("gh_ik_lock.bake_empties", icon="KEYINGSET")
+            column.operator("gh_ik_lock.remove_selected", icon="X")
+        else:
+            layout.label(text="Select bones in Pose Mode, or a lock")
+
+
+def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
+    rows = snapshot.rows_of(rig)
+    title = layout.row()
+    title.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
+    count = title.row()
+    count.alignment = "RIGHT"
+    count.label(text=counted(len(rows), "lock"))
+
+    button = layout.row()
+    button.scale_y = 1.5
+    bone = context.active_pose_bone.name if context.active_pose_bone else ""
+    question = "control", rig.session_uid, bone
+    if control := bone and snapshot.remembered(question, lambda: control_for(rig, bone)):
+        offer = button.operator(
+            "gh_ik_lock.lock", text=f"Lock Its Control, {control}", icon="PINNED"
+        )
+        offer.use_controls = True
+    else:
+        button.operator("gh_ik_lock.lock", icon="PINNED")
+    options = settings.panel_settings(context)
+    settings.draw_timing(layout, options)
+    settings.draw_look(layout, options)
+    if options.attach_object:
+        layout.label(text=f"Attached to {options.attach_object}", icon="LINKED", translate=False)
+    layout.operator("gh_ik_lock.auto_lock", icon="MOD_DYNAMICPAINT")
+
+    column = layout.column(align=True)
+    column.operator("gh_ik_lock.bake_bones", icon="KEYINGSET")
+    column.operator("gh_ik_lock.bake_all", icon="ACTION")
+    column.operator("gh_ik_lock.remove_all", icon="TRASH")
+    if troubled := sum(bool(row.problem) for row in rows.values()):
+        draw_text(layout, context, f"{counted(troubled, 'lock')} in trouble: see Locks", "ERROR")
+    if len(rows) > MANY_LOCKS:
+        draw_text(layout, context, f"Over {MANY_LOCKS} live locks slow playback. Bake some", "INFO")
+
+
+class GHIKLOCK_PT_options(SubPanel):
+    bl_label = "New Lock Options"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return context.mode == "POSE"
+
+    def draw(self, context: Context) -> None:
+        settings.draw_holding(self.layout, settings.panel_settings(context))
+
+
+CLASSES = (GHIKLOCK_PT_main, GHIKLOCK_PT_options)

@@ -1,0 +1,215 @@
+"""When, and on whom, an anchor is active. That is read from its locks' strips."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...blender import scenes, tags
+from ...blender.curves import read_keys, write_keys
+from ...blender.dependencies import drivers_of
+from ...blender.drivers import drive
+from ...blender.journal import Journal
+from ...errors import IKLockError
+from ...locks import edit, find
+from ...locks.create import create_locks
+from ...locks.model import Lock, LockRequest
+from ...locks.remove import require_editable
+from ...motion import keys as key_tables
+from . import wiring
+from .orientation import socket_for
+from .storage import TYPE_TAG, anchor_empties
+
+#: On an activation's empty: it has no deactivation of its own.
+OPEN_TAG = "gh_ik_lock_open"
+#: On an activation's empty: the blend times that its strip was last given.
+TIMES_TAG = "gh_ik_lock_times"
+#: On an anchor: first and last frames of activations that were baked, for its active state.
+BAKED_TAG = "gh_ik_lock_baked"
+
+
+@dataclass(frozen=True)
+class Activation:
+    lock: Lock
+    start: float
+    #: The frame on which the release starts.
+    release: float
+    is_open: bool
+
+    def covers(self, frame: float) -> bool:
+        return self.start <= frame < self.release and not edit.is_muted(self.lock)
+
+
+def _read(lock: Lock) -> Activation:
+    is_open = bool(lock.empty and lock.empty.get(OPEN_TAG))
+    blend_out = lock.strips[-1].strip.blend_out
+    # Held to the scene's end, it is active on that last frame too.
+    to_the_end = is_open and lock.end >= scenes.scene_of(lock.rig).frame_end and not blend_out
+    return Activation(lock, lock.start, round(lock.end - blend_out + to_the_end, 2), is_open)
+
+
+def by_anchor(rigs: Iterable[Object] | None = None) -> dict[Object, list[Activation]]:
+    found: dict[Object, list[Activation]] = {}
+    for rig in find.rigs_with_locks() if rigs is None else rigs:
+        for lock in find.locks_of(rig):
+            if lock.anchor and lock.strips:
+                found.setdefault(lock.anchor, []).append(_read(lock))
+    return {anchor: sorted(own, key=lambda each: each.start) for anchor, own in found.items()}
+
+
+def of(anchor: Object) -> list[Activation]:
+    """Earliest first."""
+    return by_anchor().get(anchor, [])
+
+
+def active_at(activations: list[Activation], frame: float) -> Activation | None:
+    return next((each for each in reversed(activations) if each.covers(frame)), None)
+
+
+def activate(anchor: Object, rig: Object, frame: int, journal: Journal) -> Lock:
+    scenes.require_posable(rig)
+    tags.require_known_format(anchor)
+    socket = socket_for(rig, anchor[TYPE_TAG])
+    if present := active_at(of(anchor), frame):
+        if present.lock.rig == rig and not _is_overruled(present, frame):
+            return present.lock
+        if present.start == frame:
+            raise IKLockError(
+                f"'{anchor.name}' is activated on '{present.lock.rig.name}' on frame {frame}, and "
+                "serves one character at a time. Choose another frame, or add a second anchor"
+            )
+    mode = "DIRECT" if anchor[TYPE_TAG] == "PELVIS" else "AUTO"
+    request = LockRequest(
+        socket.bone, frame, mode=mode, attach_to=anchor, origin=names.ANCHOR_ORIGIN
+    )
+    (lock,) = create_locks(rig, [request], journal)
+    assert lock.empty is not None
+    lock.empty[OPEN_TAG] = True
+    wiring.seat(lock, anchor, socket, journal)
+    wiring.restack(rig, journal)
+    if present and not present.is_open:
+        _set_release(present, anchor, frame, journal)
+    update(anchor, of(anchor), journal)
+    return lock
+
+
+def _is_overruled(activation: Activation, frame: float) -> bool:
+    """Whether a later anchor has the same bone on this frame."""
+    everyone = (each for own in by_anchor([activation.lock.rig]).values() for each in own)
+    return any(
+        each.lock.bone == activation.lock.bone
+        and each.start > activation.start
+        and each.covers(frame)
+        for each in everyone
+    )
+
+
+def deactivate(anchor: Object, frame: int, journal: Journal) -> None:
+    own = of(anchor)
+    begun = [each for each in own if each.start <= frame]
+    # One that only hands over to the next on this frame is the one meant.
+    begun = [each for each in begun if each.start < frame and each.release >= frame] or begun
+    if not begun:
+        when = f"is first activated on frame {own[0].start:g}" if own else "is not activated"
+        raise IKLockError(
+            f"'{anchor.name}' {when}, so it cannot be deactivated on frame {frame}. "
+            "Deactivate it after its activation"
+        )
+    last = begun[-1]
+    if not last.is_open and last.release < frame:
+        raise IKLockError(
+            f"'{anchor.name}' is already deactivated on frame {last.release:g}. Activate it "
+            "again, or change that lock's end"
+        )
+    require_editable(last.lock.rig, [last.lock])
+    _set_release(last, anchor, frame, journal)
+    close(last.lock)
+    update(anchor, of(anchor), journal)
+
+
+def close(lock: Lock) -> None:
+    """From now on, the activation ends where its strip does."""
+    if lock.empty and lock.empty.get(OPEN_TAG):
+        lock.empty[OPEN_TAG] = False
+
+
+def _times(anchor: Object) -> list[float]:
+    return [max(0.0, float(anchor.get(name, 0.0))) for name in ("blend_in_time", "blend_out_time")]
+
+
+def _set_release(
+    activation: Activation, anchor: Object, release: float | None, journal: Journal
+) -> None:
+    """Lay out the strip. With no release, it holds to the scene's end."""
+    lock: Any = activation.lock
+    scene = scenes.scene_of(lock.rig)
+    blend_in, blend_out = (t * scenes.frames_per_second(scene) for t in _times(anchor))
+    if release is None:
+        release, blend_out = max(scene.frame_end, ceil(activation.start + blend_in) + 1), 0.0
+    held = release - activation.start
+    blend_out = max(blend_out, 1 - held)
+    # Released before it is fully in, it turns back from as far as it got.
+    reached = min(1.0, held / blend_in) if blend_in else float(held > 0)
+    blend_in, end = min(blend_in, held), release + blend_out
+    same_times = list(lock.empty.get(TIMES_TAG, ())) == _times(anchor)
+    if same_times and np.allclose(
+        (lock.end, lock.strips[-1].strip.blend_out), (end, blend_out), rtol=0, atol=0.01
+    ):
+        return
+    edit.set_timing(lock, end=end, blend_in=blend_in, blend_out=blend_out)
+    if edit.weight_of(lock) != reached:
+        edit.set_weight(lock, reached, journal)
+    lock.empty[TIMES_TAG] = _times(anchor)
+
+
+def update(anchor: Object, own: list[Activation], journal: Journal) -> None:
+    """Bring the strips and the active state into line with the anchor's settings."""
+    for activation in own:
+        empty: Any = activation.lock.empty
+        if activation.is_open:
+            later = (each.start for each in own if each.start > activation.start)
+            _set_release(activation, anchor, min(later, default=None), journal)
+        elif list(empty.get(TIMES_TAG, ())) != _times(anchor):
+            _set_release(activation, anchor, activation.release, journal)
+    write_state(anchor, [_read(each.lock) for each in own])
+
+
+def write_state(anchor: Object, own: list[Activation]) -> None:
+    """Drive the anchor's `active` by the frame, with steps where activations start and end."""
+    spans = [(each.start, each.release) for each in own if not edit.is_muted(each.lock)]
+    spans += np.reshape(list(anchor.get(BAKED_TAG, ())), (-1, 2)).tolist()
+    frames = np.unique([0.0, *np.ravel(spans)])
+    frames = np.r_[frames[0] - 1, frames]
+    values = np.array([any(start <= frame < end for start, end in spans) for frame in frames])
+    keys = key_tables.new(frames, values, key_tables.CONSTANT)
+    curve = next((each for each in drivers_of(anchor) if each.data_path == '["active"]'), None)
+    if anchor.library or "active" not in anchor or not (curve or spans):
+        return
+    if curve is None:
+        curve = drive(anchor, '["active"]', -1, "frame", {})
+    if not np.array_equal(read_keys(curve)["co"], keys["co"]):
+        write_keys(curve, keys)
+
+
+def refresh_states() -> None:
+    if anchors := anchor_empties():
+        activations = by_anchor()
+        for anchor in anchors:
+            write_state(anchor, activations.get(anchor, []))
+
+
+def remember_baked(locks: Iterable[Lock], journal: Journal) -> None:
+    """A lamp that follows an anchor must still light up once the activation is baked."""
+    for lock in locks:
+        if (anchor := lock.anchor) and lock.spans and not anchor.library:
+            activation = _read(lock)
+            journal.on_success(partial(_add_baked, anchor, activation.start, activation.release))
+
+
+def _add_baked(anchor: Object, start: float, release: float) -> None:
+    anchor[BAKED_TAG] = [*anchor.get(BAKED_TAG, ()), float(start), float(release)]

@@ -1,0 +1,112 @@
+"""Which bone an anchor takes over, and how that bone lies in the anchor's axes.
+
+An anchor's axes come from the joints' positions, never from a bone's own axes. -Y is forward and
+Z is up: along the fingers and out of the back of a hand, or as a foot and the pelvis stand at rest.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...errors import IKLockError
+from ...motion import rotations
+from ...motion.rotations import Array
+from ...skeleton import Limb, Skeleton, ik_switch, limb_ending_at, recognise
+
+ANCHOR_TYPES = ("LEFT_HAND", "RIGHT_HAND", "LEFT_FOOT", "RIGHT_FOOT", "PELVIS")
+KINDS = {"HAND": "ARM", "FOOT": "LEG"}
+
+
+@dataclass(frozen=True)
+class Socket:
+    bone: str
+    #: The bone's matrix in the anchor's axes, in the armature's unit.
+    offset: Array
+
+
+def label(anchor_type: str) -> str:
+    return anchor_type.replace("_", " ").lower()
+
+
+def socket_for(rig: Any, anchor_type: str, skeleton: Skeleton | None = None) -> Socket:
+    skeleton = skeleton or recognise(rig)
+    side, _, part = anchor_type.partition("_")
+    limb = skeleton.limb(KINDS[part], side) if part else None
+    joint = limb.end if limb else None if part else skeleton.hips
+    if joint is None:
+        raise IKLockError(
+            f"No {label(anchor_type)} was found on '{rig.name}'. Use another character, or name "
+            "the bones in the Skeleton panel"
+        )
+    frame = np.eye(4)
+    frame[:3, :3] = (
+        _hand_frame(rig, limb, skeleton) if limb and part == "HAND" else body_frame(skeleton)
+    )
+    frame[:3, 3] = rig.data.bones[joint].head_local
+    bone = _handle(rig, limb) if limb else joint
+    return Socket(bone, np.linalg.inv(frame) @ np.array(rig.data.bones[bone].matrix_local))
+
+
+def anchor_at(rig: Object, bone: str) -> tuple[str, Array]:
+    """The type and world matrix of the anchor that would hold this bone just where it is."""
+    skeleton = recognise(rig)
+    for anchor_type in ANCHOR_TYPES:
+        try:
+            socket = socket_for(rig, anchor_type, skeleton)
+        except IKLockError:
+            continue
+        if socket.bone == bone:
+            world = np.array(rig.matrix_world @ rig.pose.bones[bone].matrix)
+            return anchor_type, world @ np.linalg.inv(socket.offset)
+    raise IKLockError(
+        f"'{bone}' is not a hand, a foot or the pelvis. Select one of those, or its IK control"
+    )
+
+
+def _axes(forward: Array, up: Array) -> Array:
+    back = -rotations.unit(forward)
+    left = rotations.unit(np.cross(back, up))
+    return np.column_stack([left, back, np.cross(left, back)])
+
+
+def body_frame(skeleton: Skeleton) -> Array:
+    return _axes(np.array(skeleton.forward), np.array(skeleton.up))
+
+
+def _hand_frame(rig: Any, limb: Limb, skeleton: Skeleton) -> Array:
+    def head(bone: str) -> Array:
+        return np.array(rig.data.bones[bone].head_local)
+
+    wrist = head(limb.end)
+    along, thumb_side = wrist - head(limb.lower), np.array(skeleton.forward)
+    if len(limb.fingers) >= 4:
+        # The last joints are the furthest apart. The thumb's points away from all the others.
+        tips = np.array([head(finger[-1]) for finger in limb.fingers]) - wrist
+        thumb = rotations.angle_between(tips, np.median(tips, axis=0)).argmax()
+        roots = np.array([head(finger[max(0, len(finger) - 3)]) for finger in limb.fingers]) - wrist
+        knuckles = np.delete(roots, thumb, axis=0)
+        nearness = rotations.length(knuckles - tips[thumb])
+        along = knuckles.mean(axis=0)
+        thumb_side = knuckles[nearness.argmin()] - knuckles[nearness.argmax()]
+    up = np.cross(rotations.unit(thumb_side), rotations.unit(along))
+    if rotations.length(up) < 0.2:
+        return _axes(along, np.array(skeleton.up))
+    return _axes(along, up if limb.side == "LEFT" else -up)
+
+
+def _handle(rig: Any, limb: Limb) -> str:
+    """The IK control, unless the limb has none or is switched to FK."""
+    if limb.control is None or limb.control not in rig.pose.bones:
+        return limb.end
+    switch = ik_switch(rig, limb.control)
+    if switch is None or abs(rig.pose.bones[switch.owner][switch.prop] - switch.active_value) < 0.5:
+        return limb.control
+    joint = rig.data.bones[limb.end].head_local
+    for bone in rig.data.bones:
+        if (bone.head_local - joint).length < 0.01 * bone.length:
+            other = ik_switch(rig, bone.name)
+            if other and other != switch and limb_ending_at(rig, bone.name):
+                return str(bone.name)
+    return limb.control

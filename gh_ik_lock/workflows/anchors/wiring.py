@@ -1,0 +1,103 @@
+"""Make an activation's lock follow its anchor's place, weight and aim, with no script running."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ... import names
+from ...blender.curves import Clip
+from ...blender.dependencies import drivers_of
+from ...blender.drivers import Value, drive
+from ...blender.journal import Journal
+from ...locks import empties, limbs, steering
+from ...locks.find import Survey, locks_of
+from ...locks.ghost import blueprint, bones_between, ghost_chain
+from ...locks.helpers import delete_unused_helpers, digest, follow
+from ...locks.model import Lock
+from .orientation import Socket
+
+AIM_SETTINGS = ("aim_offset", "aim_angle")
+
+
+def seat(lock: Lock, anchor: Object, socket: Socket, journal: Journal) -> None:
+    """Put a new lock's empty where its bone belongs on the anchor."""
+    empty: Any = lock.empty
+    offset = socket.offset.copy()
+    offset[:3, 3] *= abs(lock.rig.matrix_world.median_scale)
+    empty.matrix_parent_inverse = Matrix()
+    empties.place(empty, offset)
+    empty.empty_display_size /= 4
+
+    sources = {f"aim{i}": Value(anchor, f'["aim_offset"][{i}]') for i in range(3)}
+    sources |= {"angle": Value(anchor, '["aim_angle"]'), "weight": Value(anchor, '["weight"]')}
+    turned = ["+".join(f"({offset[i, axis]:.7f})*aim{i}" for i in range(3)) for axis in range(3)]
+    empty[names.AIM_PROPERTY] = np.zeros(4).tolist()
+    for index, formula in enumerate([*turned, "angle"]):
+        drive(empty, f'["{names.AIM_PROPERTY}"]', index, f"({formula})*clamp(weight)", sources)
+    # The weight pulls the empty back to the animated bone. A driver on the rig would be simpler,
+    # but is lost from a library override.
+    for kind in ("COPY_LOCATION", "COPY_ROTATION"):
+        drive(follow(empty, kind, anchor), "influence", -1, "1-weight", sources)
+    if lock.limb:
+        limbs.rebuild(lock.rig, [lock.limb.end], journal)
+
+
+def _is_aimed(anchor: Any) -> bool:
+    clip = Clip.played_by(anchor.animation_data)
+    curves = [*drivers_of(anchor), *(clip.curves if clip else ())]
+    animated = any(setting in curve.data_path for curve in curves for setting in AIM_SETTINGS)
+    return animated or any(anchor.get("aim_offset", ())) or bool(anchor.get("aim_angle"))
+
+
+def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
+    """Build the helpers behind the weight and the aim, unless they are up to date."""
+    rig, empty = lock.rig, lock.empty
+    if empty is None or lock.anchor is None:
+        return
+    chain = bones_between(rig, lock.limb.upper if lock.limb else lock.bone, lock.bone)
+    steered = [bone for bone, _ in lock.constraints if bone != lock.bone]
+    steers = not lock.limb and (bool(steered) or _is_aimed(lock.anchor))
+    above = [each for each in above if steers and each.start < lock.end]
+    built_from = digest(blueprint(rig, chain), steers, [each.key for each in above])
+    if empty.get(names.BLUEPRINT_TAG) == built_from:
+        return
+    ghost = ghost_chain(Survey(rig), chain, journal, in_world=True)[lock.bone]
+    for constraint in empty.constraints[:2]:
+        journal.set(constraint, "target", ghost)
+    if steers:
+        steering.steer(lock, above, journal)
+    journal.on_success(lambda: empty.__setitem__(names.BLUEPRINT_TAG, built_from))
+    journal.on_success(delete_unused_helpers)
+
+
+def restack(rig: Object, journal: Journal) -> None:
+    """Order each bone's activations by their start, so that the latest in time wins."""
+    by_bone: dict[str, list[Lock]] = {}
+    for lock in locks_of(rig):
+        if lock.anchor and lock.strips:
+            by_bone.setdefault(lock.bone, []).append(lock)
+    for bone, stack in by_bone.items():
+        in_time = sorted(stack, key=lambda lock: lock.start)
+        if in_time != stack:
+            _reorder(rig.pose.bones[bone], in_time, journal)
+            limbs.rebuild(rig, {lock.limb.end for lock in stack if lock.limb}, journal)
+        for number, lock in enumerate(in_time):
+            connect(lock, in_time[number + 1 :], journal)
+
+
+def _reorder(bone: Any, locks: list[Lock], journal: Journal) -> None:
+    """The locks' constraints change places among themselves; all others stay where they are."""
+    before = bone.constraints.keys()
+    moving = [name for lock in locks for owner, name in lock.constraints if owner == bone.name]
+    queue = iter(moving)
+
+    def arrange(order: list[str]) -> None:
+        for position, name in enumerate(order):
+            if bone.constraints.find(name) != position:
+                bone.constraints.move(bone.constraints.find(name), position)
+
+    arrange([next(queue) if name in moving else name for name in before])
+    journal.on_failure(lambda: arrange(before))

@@ -1,0 +1,117 @@
+"""The lock list's edits and repairs, and the overlay's shapes."""
+
+import bpy
+import numpy as np
+import pytest
+
+from gh_ik_lock import api
+from gh_ik_lock.ui import overlay, snapshot
+
+from .support.poses import assert_bake_is_exact, assert_same, go_to, head, look_unchanged, poses
+from .support.rigs import duplicate, humanoid, key, select_bones
+from .test_lock import PARTS, delete_part
+
+ops = bpy.ops.gh_ik_lock
+
+
+@pytest.fixture
+def rig():
+    rig = humanoid()
+    select_bones(rig)
+    return rig
+
+
+def rows(rig):
+    bpy.context.view_layer.update()
+    return list(snapshot.rows_of(rig).values())
+
+
+def test_range_blends_weight_and_mute_are_edited_in_place(rig):
+    free = head(rig, "LeftFoot", 30)
+    lock = api.lock(rig, "LeftFoot", frame=10)
+    copy = duplicate(rig)
+    fields = bpy.data.actions[lock.name]
+    fields.gh_ik_lock_end, fields.gh_ik_lock_start, fields.gh_ik_lock_blend_out = 40, 5, 8
+    assert (head(rig, "LeftFoot", 30) - lock.empty.location).length < 1e-5
+    fields.gh_ik_lock_weight = 0.5
+    assert (head(rig, "LeftFoot", 30) - free.lerp(lock.empty.location, 0.5)).length < 1e-5
+    (row,) = rows(rig)
+    assert (row.start, row.end, row.blend_in, row.blend_out, row.weight) == (5, 40, 3, 8, 0.5)
+    assert rows(copy)[0].weight == 1
+    assert row.is_active(30) and not row.is_active(41)
+    fields.gh_ik_lock_muted = True
+    assert (head(rig, "LeftFoot", 30) - free).length < 1e-5 and fields.gh_ik_lock_muted
+
+
+def test_each_rows_buttons(rig):
+    first, second, third = (api.lock(rig, "LeftFoot", frame=frame) for frame in (5, 20, 35))
+    ops.jump_to_lock(key=second.key)
+    assert bpy.context.scene.frame_current == 23
+    with look_unchanged(rig, range(1, 50)):
+        ops.bake_lock(key=first.key)
+    ops.remove_lock(key=second.key)
+    ops.move_lock(key=third.key, bone="RightFoot")
+    (moved,) = api.locks(rig)
+    assert (moved.bone, moved.start, moved.end) == ("RightFoot", 35, 45)
+    ops.select_lock(key=moved.key)
+    assert bpy.context.selected_objects == [moved.empty] and bpy.context.mode == "OBJECT"
+
+
+@pytest.mark.parametrize("bone", ["LeftFoot", "Hips"])
+@pytest.mark.parametrize("part", sorted(set(PARTS) - {"collection", "constraints"}))
+def test_a_broken_lock_is_flagged_and_repaired(rig, bone, part):
+    lock = api.lock(rig, bone, frame=10)
+    if part != "empty":
+        lock.empty.location.z += 0.05
+    look = poses(rig, range(1, 30))
+    delete_part(lock, part)
+    (row,) = rows(rig)
+    assert "deleted" in row.problem
+    ops.repair_lock(key=row.key)
+    assert [row.problem for row in rows(rig)] == [""]
+    assert_same(poses(rig, range(1, 30)), look)
+    assert_bake_is_exact(api.locks(rig))
+    assert list(bpy.data.objects) == [rig] and not rig.animation_data.nla_tracks
+
+
+def test_an_unreachable_lock_is_flagged_drawn_and_shortened(rig):
+    key(rig, "location", {15: (0, 0, 0), 40: (0, -0.8, 0)})
+    lock = api.lock(rig, "LeftFoot", frame=5, length=40)
+    assert "out of reach" in rows(rig)[0].problem
+    go_to(38)
+    start, end = overlay.viewport_shapes([rig], 38)["LINES", overlay.TROUBLED][:2]
+    assert np.allclose([start, end], [head(rig, "LeftFoot"), lock.empty.location], atol=1e-6)
+    ops.repair_lock(key=lock.key)
+    (row,) = rows(rig)
+    assert not row.problem and row.start == 5 and 20 < row.end < 35 and not api.check(lock)
+
+
+def test_a_duplicates_limb_is_flagged_and_solved_for_itself(rig):
+    lock = api.lock(rig, "LeftFoot", frame=10)
+    copy = duplicate(rig)
+    copy.location.x = 0.1
+    select_bones(copy)
+    assert "copied from" in rows(copy)[0].problem
+    ops.repair_lock(key=lock.key)
+    for each in (rig, copy):
+        assert (head(each, "LeftFoot", 15) - lock.empty.location).length < 1e-5
+
+
+def test_a_changed_rotation_mode_is_followed(rig):
+    lock = api.lock(rig, "LeftFoot", frame=10)
+    rig.pose.bones["LeftLeg"].rotation_mode = "XYZ"
+    rig.pose.bones["LeftLeg"].rotation_euler.x = 0.3
+    assert (head(rig, "LeftFoot", 15) - lock.empty.location).length < 1e-5
+
+
+def test_the_overlay_shows_footprints_on_the_floor_and_ranges_by_state(rig):
+    api.lock(rig, "LeftFoot", frame=1)
+    api.lock(rig, "RightHand", frame=30)
+    go_to(5)
+    shapes = overlay.viewport_shapes([rig], 5)
+    sole = np.array(shapes["LINES", overlay.HELD])
+    assert np.allclose(sole[:, 2], 0, atol=1e-5) and sole[:, 1].min() < -0.14
+    assert ("LINES", overlay.WAITING) not in shapes and len(shapes["POINTS", overlay.WAITING]) == 1
+    bars = overlay.timeline_shapes(rig, 2)
+    assert {frame for frame, _ in bars[overlay.BLENDING]} == {1, 4, 8, 11}
+    assert {frame for frame, _ in bars[overlay.WAITING]} == {30, 33, 37, 40}
