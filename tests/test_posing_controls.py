@@ -57,6 +57,7 @@ def in_world(rig, direction):
 def test_controls_are_yellow_boxes_in_their_own_collection():
     rig = character("game")
     select_bones(rig, "Head")
+    rig.data.bones.active = rig.data.bones["Head"]
     ops.add_controls()
     fingers = {f"IK_{finger}{side}" for finger in humanoids.FINGERS for side in ("Left", "Right")}
     poles = {f"TARGET_{joint}{side}" for joint in ("Elbow", "Knee") for side in ("Left", "Right")}
@@ -68,6 +69,7 @@ def test_controls_are_yellow_boxes_in_their_own_collection():
         assert len(rig.pose.bones[bone.name].custom_shape.data.edges) == 12
     assert bpy.context.mode == "POSE"
     assert [bone.name for bone in bpy.context.selected_pose_bones] == ["Head"]
+    assert rig.data.bones.active.name == "Head"
     assert all(curve.driver.is_simple_expression for curve in rig.animation_data.drivers)
 
 

@@ -68,14 +68,14 @@ def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger])
 def _trunk(
     rig: Any, skeleton: Skeleton, plan: Layout, upright: Array, size: float
 ) -> Iterator[Part]:
-    hips, up = head_of(rig, skeleton.hips or plan.carrier), upright[:, 2]
+    hips = head_of(rig, skeleton.hips or plan.carrier)
     thighs = np.mean([head_of(rig, leg.upper) for leg in skeleton.legs], axis=0)
     if rotations.length(hips - thighs) > 0.4 * size:
         hips = thighs  # The bone that carries the body may start on the floor.
-    soles = [head_of(rig, leg.toe or leg.end) for leg in skeleton.legs]
-    ground = hips - up * (max((hips - sole) @ up for sole in soles) + 0.02 * size)
     unit, centred = size / 5, (0, 0, 0)
-    yield Part(layout.ROOT, None, placed(upright, ground), unit, ((5, 5, 0.1), centred))
+    yield Part(
+        layout.ROOT, None, _ground(rig, skeleton, thighs, size), unit, ((5, 5, 0.1), centred)
+    )
     yield Part(layout.ORIGIN, layout.ROOT, np.eye(4), unit)
     yield Part(layout.HIPS, layout.ROOT, placed(upright, hips), unit, ((3.4, 2.6, 0.2), centred))
     yield Part(
@@ -96,6 +96,20 @@ def _trunk(
         yield Part(layout.SPINE_PIVOT, layout.SPINE, placed(aim, chest), unit)
         yield Part(layout.SPINE_SOCKET, layout.SPINE_PIVOT, spine, unit)
         yield Part(layout.SPINE_NOW, layout.SPINE_SOCKET, spine, unit)
+
+
+def _ground(rig: Any, skeleton: Skeleton, thighs: Array, size: float) -> Array:
+    """Level even where the rest pose leans, and at the origin if the character stands near it."""
+    up = _nearest_axis(np.array(skeleton.up))
+    back = _nearest_axis(hinge.across(-np.array(skeleton.forward), up))
+    soles = [head_of(rig, leg.toe or leg.end) for leg in skeleton.legs]
+    below = thighs - up * (max((thighs - sole) @ up for sole in soles) + 0.02 * size)
+    is_near = rotations.length(below) < 0.5 * size
+    return placed(hinge.axes(back, up), np.zeros(3) if is_near else below)
+
+
+def _nearest_axis(direction: Array) -> Array:
+    return np.asarray(np.eye(3)[np.abs(direction).argmax()] * np.sign(direction))
 
 
 def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) -> Iterator[Part]:

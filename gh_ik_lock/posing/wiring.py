@@ -112,7 +112,11 @@ def _wire_finger(rig: Any, finger: Finger) -> None:
     """Turning the control curls the finger, and so does pulling it toward the palm."""
     _tie(rig, finger.curl, "COPY_ROTATION", finger.control, use_y=False, use_z=False, **LOCAL)
     for axis, angle in (("z", pi / 3), ("y", -pi / 6)):
-        mapping = {"map_to": "ROTATION", "map_to_x_from": axis.upper(), "to_max_x_rot": angle}
+        mapping: dict[str, Any] = {
+            "map_to": "ROTATION",
+            "map_to_x_from": axis.upper(),
+            "to_max_x_rot": angle,
+        }
         mapping |= {f"from_max_{axis}": finger.length, "use_motion_extrapolate": True}
         _tie(rig, finger.curl, "TRANSFORM", finger.control, **mapping, **LOCAL)
     on_top = {**LOCAL, "target_space": "LOCAL_OWNER_ORIENT", "mix_mode": "AFTER"}

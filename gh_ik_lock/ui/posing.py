@@ -47,6 +47,12 @@ class GHIKLOCK_OT_snap_controls(Command):
             options={"SKIP_SAVE"},
         )
 
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        if properties.all_frames:
+            return "Key the controls to the skeleton's whole animation, in place of their own keys"
+        return cls.bl_description
+
     def run(self, context: Context) -> None:
         notes = pose_controls.snap_controls(_rig(context), all_frames=self.all_frames)
         self.tell(
@@ -86,8 +92,8 @@ class GHIKLOCK_OT_export_poses(Command):
         "Write a .glb with the original joints and one animation for each keyed frame. "
         "This file keeps its controls"
     )
-    # Nothing in the file changes, so there is nothing to undo or to adjust.
-    bl_options = set()
+    # Nothing in the file changes, so there is nothing to undo.
+    bl_options = {"REGISTER"}
 
     if TYPE_CHECKING:
         filepath: str
@@ -144,4 +150,5 @@ CLASSES = (
     GHIKLOCK_OT_bake_controls,
     GHIKLOCK_OT_split_poses,
     GHIKLOCK_OT_export_poses,
+    GHIKLOCK_PT_posing,
 )

@@ -174,4 +174,5 @@ CLASSES = (
     GHIKLOCK_OT_correct_limb,
     GHIKLOCK_OT_ignore_limb,
     GHIKLOCK_OT_reset_skeleton,
+    GHIKLOCK_PT_skeleton,
 )

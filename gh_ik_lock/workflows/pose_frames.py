@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import FCurve, Object
 
 from ..blender import nla, scenes, tags
-from ..blender.curves import Clip, read_keys
+from ..blender.curves import Clip
 from ..blender.dependencies import drivers_of
 from ..blender.paths import split_bone
 from ..motion import keys as key_tables
@@ -27,11 +27,7 @@ def bone_curves(clip: Clip | None) -> list[FCurve]:
 
 def posed_frames(clip: Clip | None) -> Array:
     """The whole frames on which the user has keyed a bone."""
-    times = [np.empty(0)]
-    for curve in bone_curves(clip):
-        keys = _marks(curve)
-        is_filler = (keys["type"] == GENERATED) & (keys["back"] == keys["co"][:, 1])
-        times.append(key_tables.times(keys)[~is_filler])
+    times = [np.empty(0), *map(_posed_times, bone_curves(clip))]
     return np.unique(np.concatenate(times).round()).astype(int)
 
 
@@ -64,12 +60,18 @@ def moving_frames(rig: Object) -> Array:
     return _covering(spans)
 
 
-def _marks(curve: FCurve) -> Array:
-    keys = read_keys(curve)
+def _posed_times(curve: FCurve) -> Array:
     if curve.sampled_points:
-        times = np.array([point.co[0] for point in curve.sampled_points])
-        return key_tables.new(times, times)
-    return keys
+        return np.array([point.co[0] for point in curve.sampled_points])
+    points = curve.keyframe_points
+    places, kinds = np.empty(2 * len(points), np.float32), np.empty(len(points), np.int32)
+    points.foreach_get("co", places)
+    points.foreach_get("type", kinds)
+    if GENERATED not in kinds:
+        return places[::2]
+    copies = np.empty(len(points), np.float32)
+    points.foreach_get("back", copies)
+    return np.asarray(places[::2][(kinds != GENERATED) | (copies != places[1::2])])
 
 
 def _key_spans(curves: Iterable[FCurve]) -> list[tuple[float, float]]:

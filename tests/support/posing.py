@@ -6,6 +6,8 @@ import bpy
 from mathutils import Matrix, Quaternion, Vector
 
 from gh_ik_lock.blender import tags
+from gh_ik_lock.blender.curves import Clip
+from gh_ik_lock.blender.versions import select, slots_of
 
 from . import humanoids
 from .clips import load_clip
@@ -93,3 +95,26 @@ def key_control_poses(rig, frames):
         drag_to(rig, "IK_HandLeft", head(rig, "IK_HandLeft").lerp(head(rig, "IK_SPINE"), 0.12))
         rig.pose.bones["IK_IndexLeft"].rotation_quaternion @= Quaternion((1, 0, 0), 0.2)
         key_bones(rig, controls, frame)
+
+
+def showcase():
+    """The mannequin in a lunge, posed with its controls: the scene of docs/images/posing.png."""
+    rig = load_clip("mannequiny.glb")
+    select_objects(rig)
+    idle = next(action for action in bpy.data.actions if action.name in ("idle", "idle_root"))
+    Clip(idle, slots_of(idle)[0]).assign_to(rig.animation_data)
+    bpy.context.scene.frame_set(1)
+    rig.animation_data_clear()
+    bpy.ops.gh_ik_lock.add_controls()
+    bpy.ops.object.mode_set(mode="POSE")
+    drag(rig, "IK_Hips", (0, -0.05, -0.22))
+    drag(rig, "IK_FootLeft", (0.1, -0.3, 0))
+    drag(rig, "TARGET_KneeLeft", (0, -0.3, 0))
+    drag(rig, "IK_FootRight", (-0.15, 0.25, 0))
+    drag_to(rig, "IK_HandLeft", Vector((0.45, -0.15, 0.9)))
+    drag_to(rig, "IK_HandRight", Vector((-0.4, -0.4, 1.0)))
+    for bone in rig.pose.bones:
+        bone.bone.hide = not tags.role_of(bone.bone)
+        select(bone, False)
+    rig.show_in_front = True
+    return rig
