@@ -1,5 +1,7 @@
 """Auto Lock Contacts on control rigs and on public clips."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
@@ -11,10 +13,10 @@ from gh_ik_lock.skeleton import recognise
 from gh_ik_lock.workflows import finalize
 from gh_ik_lock.workflows.auto_lock import auto_lock
 
-from .support import rigs
+from .support import humanoids, rigs
 from .support.clips import load_clip
-from .support.poses import assert_same, poses
-from .support.walks import heads, scene_frames, spread
+from .support.poses import assert_same, curves_of, poses
+from .support.walks import heads, scene_frames, spread, walking, worst_slide
 
 MILLIMETRE = 1e-3
 
@@ -26,6 +28,12 @@ def play(rig, name=""):
     scene.frame_start, scene.frame_end = (round(frame) for frame in action.frame_range)
 
 
+def make_cyclic(rig):
+    for curve in curves_of(rig).values():
+        curve.modifiers.new("CYCLES")
+        curve.id_data.update_tag()
+
+
 def live_then_baked(rig, bones, scale=1.0):
     """Bake, check that it looks as the live locks did, and return the report."""
     auto_lock(rig)
@@ -34,6 +42,59 @@ def live_then_baked(rig, bones, scale=1.0):
     report = auto_lock(rig, bake=True)
     assert np.linalg.norm(heads(rig, bones) - look, axis=2).max() < MILLIMETRE * scale
     return report
+
+
+@pytest.mark.parametrize("scheme", ["daz", "cyberpunk", "smpl", "mixamo"])
+def test_straight_legs_under_drifting_hips_hold_on_any_skeleton(scheme):
+    if scheme == "mixamo":
+        rig = humanoids.mixamo_in_centimetres()
+    else:
+        rig = humanoids.humanoid(scheme, tails_miss=True)
+    rigs.key(rig, "location", {1: (0, 0, 0), 25: (0.08, 0.05, 0.01), 50: (-0.04, 0.1, 0)})
+    bpy.context.scene.frame_end = 50
+    name = humanoids.SCHEMES[scheme].name
+    hip, knee, ankle, toe = bones = [name(part, "LEFT") for part in humanoids.PARTS[:4]]
+
+    live_then_baked(rig, bones)
+
+    assert spread(heads(rig, [toe])[:, 0]) < MILLIMETRE
+    points = heads(rig, [hip, knee, ankle])
+    forward = (points[:, 0] + points[:, 2])[:, 1] / 2 - points[:, 1, 1]
+    assert forward.min() > -2 * MILLIMETRE, "the knee never bends backward"
+
+
+def test_a_foot_without_a_toe_is_held_by_its_tip():
+    rig, walk = walking(travel=1.2, cycles=2)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        rig.data.edit_bones.remove(rig.data.edit_bones[f"Toe.{side}"])
+    bpy.ops.object.mode_set(mode="OBJECT")
+    auto_lock(rig, bake=True)
+    foot = poses(rig, walk.stances("L")[1], ["Foot.L"])[:, 0]
+    assert spread(foot @ (0, rig.data.bones["Foot.L"].length, 0, 1)) < MILLIMETRE
+
+
+@pytest.mark.parametrize("repeat", ["modifier", "strip"])
+def test_a_repeated_cycle_on_a_moving_parent_holds_every_step(repeat):
+    rig, cycle = walking(travel=0, cycles=1)
+    if repeat == "strip":
+        rigs.push_down(rig).repeat = 3
+    make_cyclic(rig)
+    rig.parent = rigs.add_empty("Path")
+    rigs.key(rig.parent, "location", {frame: (0, -frame / 24, 0) for frame in range(-2, 95)})
+    walk = replace(cycle, cycles=3)
+    bpy.context.scene.frame_end = walk.frames[-1]
+    live_then_baked(rig, ["Toe.L", "Toe.R"])
+    assert worst_slide(rig, walk) < MILLIMETRE
+
+
+def test_a_cycle_keeps_its_modifier_and_its_length():
+    rig, _ = walking(travel=0, cycles=1)
+    rigs.key(rig, "location", {1: (0, 0, 0), 12: (0, 0.04, 0), 31: (0, 0, 0)})
+    make_cyclic(rig)
+    assert auto_lock(rig, bake=True).slide_before > 0.01
+    assert tuple(rig.animation_data.action.frame_range) == (1, 31)
+    assert_same(poses(rig, range(61, 92)), poses(rig, range(1, 32)))
 
 
 def test_rigify_is_held_by_the_controls_that_are_switched_on():

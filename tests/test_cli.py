@@ -15,7 +15,7 @@ from gh_ik_lock.cli import main
 
 from .support import rigs
 from .support.poses import keys_of
-from .support.walks import open_file, save_as, walking, worst_slide
+from .support.walks import LEGS, open_file, over_its_action, save_as, walking, worst_slide
 
 ROOT = Path(__file__).parents[1]
 needs_module = pytest.mark.skipif(bool(bpy.app.binary_path), reason="needs bpy as a module")
@@ -78,6 +78,26 @@ def test_live_locks_stay_in_a_blend(tmp_path):
     assert clean(save_as(tmp_path / "a.blend"), "-o", tmp_path / "b.blend", "--live") == 0
     rig = open_file(tmp_path / "b.blend")
     assert len(api.locks(rig)) == 5 and keys_of(rig) == keys and worst_slide(rig, walk) < 0.001
+
+
+@pytest.mark.parametrize("state", ["edit mode", "rest position", "hidden"])
+def test_a_blend_is_cleaned_however_it_was_left(state, tmp_path):
+    rig, walk = walking(travel=1.2, cycles=2)
+    if state == "edit mode":
+        bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.pose_position = "REST" if state == "rest position" else "POSE"
+    rig.hide_viewport = state == "hidden"
+    source = save_as(tmp_path / "a.blend")
+    for name in ("b.blend", "b.bvh", "b.fbx", "b.glb"):
+        assert clean(source, "-o", tmp_path / name) == 0
+    rig = open_file(tmp_path / "b.blend")
+    assert (rig.data.pose_position == "REST") == (state == "rest position")
+    assert rig.hide_viewport == (state == "hidden")
+    rig.data.pose_position, rig.hide_viewport = "POSE", False
+    assert worst_slide(rig, walk) < 0.001
+    baked = over_its_action(rig, LEGS)
+    for name in ("b.bvh", "b.fbx", "b.glb"):
+        assert abs(over_its_action(open_file(tmp_path / name), LEGS) - baked).max() < 0.001, name
 
 
 def test_options_choose_armature_action_and_bones(tmp_path, capsys):

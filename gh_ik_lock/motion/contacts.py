@@ -8,11 +8,13 @@ from .ground import stride_error, wander
 from .ranges import true_runs
 from .rotations import Array, inverse, length, rotate
 from .signals import frames_in, jitter, velocity
-from .tracks import UP, LimbTrack, PlantSettings
+from .tracks import LEVEL, UP, LimbTrack, PlantSettings
 
 # In leg lengths a second. A contact must get as slow as the first, and ends above the second.
 STILL_SPEED = 0.34
 MOVING_SPEED = 0.47
+RUNNING_SPEED = 2.0
+RUNNING_ERROR = 0.12
 SPEED_WINDOW_SECONDS = 1 / 30
 LONGEST_WINDOW_SECONDS = 0.2
 GLITCH_SECONDS = 0.07
@@ -54,10 +56,12 @@ def find_contacts(
     """
     drag = stride_error(tracks, fps) if leeway is None else np.zeros_like(tracks[0].ball)
     finders = [_Finder(track, fps, settings, leeway or 0.0) for track in tracks]
-    balls = [track.ball - drag for track in tracks]
-    first_guess = [finder.planted(ball) for finder, ball in zip(finders, balls, strict=True)]
-    drift = drag + wander(balls, first_guess, fps)
-    return [finder.contacts([drag, drift]) for finder in finders]
+    balls, grounds = [track.ball - drag for track in tracks], [np.zeros_like(drag), drag]
+    # The contacts so far show how the ground wanders, and that shows more of the contacts.
+    for _ in range(2):
+        so_far = [finder.planted(finder.track.ball, grounds) for finder in finders]
+        grounds[2:] = [drag + wander(balls, so_far, fps)]
+    return [finder.contacts(grounds) for finder in finders]
 
 
 @dataclass(frozen=True)
@@ -68,10 +72,9 @@ class _Finder:
     leeway: float
 
     def contacts(self, grounds: list[Array]) -> Contacts:
-        """`grounds` are guesses at the ground's path; being still on any of them counts."""
-        on_ball = self.planted(*(self.track.ball - ground for ground in grounds))
+        on_ball = self.planted(self.track.ball, grounds)
         heel = self._heel(on_ball, grounds[-1])
-        on_heel = self.planted(*(heel - ground for ground in grounds))
+        on_heel = self.planted(heel, grounds)
         stances = [run for run in true_runs(on_ball | on_heel) if on_ball[run].any()]
         chosen = stances if self.track.is_chosen else []
         spans = [part for run in chosen for part in self._within_shift(run)]
@@ -81,22 +84,33 @@ class _Finder:
         left_alone = (reserved | _mask(spans, count)) & ~_mask(free, count)
         return Contacts(free, on_ball & _mask(free, count), heel, rocking, left_alone)
 
-    def planted(self, *paths: Array) -> Array:
-        points = paths[0] / self.track.size
-        speed = np.min([self._speed(path / self.track.size) for path in paths], axis=0)
+    def planted(self, path: Array, grounds: list[Array]) -> Array:
+        """`grounds` are guesses at the ground's path; being still on any of them counts."""
+        points = path / self.track.size
+        speeds = [self._speed(points - ground / self.track.size) for ground in grounds]
+        speed: Array = np.min(speeds, axis=0)
+        allowance = self._allowance_for_running()
         leeway = self.leeway / self.track.size * self.track.is_leg
-        slow = speed < self.settings.sensitivity * (MOVING_SPEED + leeway)
-        still = speed < self.settings.sensitivity * (STILL_SPEED + 0.7 * leeway)
+        slow = speed - allowance / 3 < self.settings.sensitivity * (MOVING_SPEED + leeway)
+        still = speed - allowance < self.settings.sensitivity * (STILL_SPEED + 0.7 * leeway)
         if leeway:
             low = points[:, 2] < points[:, 2].min() + TREADMILL_HEIGHT * self.settings.sensitivity
             slow &= low | (speed < self.settings.sensitivity * MOVING_SPEED)
         shortest = max(2, self.settings.shortest_contact * self.fps + 1)
         runs = [
             run
-            for run in true_runs(self._without_glitches(slow, points))
+            for run in true_runs(
+                self._without_glitches(slow, points - grounds[-1] / self.track.size)
+            )
             if run.stop - run.start >= shortest and still[run].any()
         ]
         return _mask([run for run in runs if not self._is_apex(run, points)], len(points))
+
+    def _allowance_for_running(self) -> Array:
+        """The faster the body, the faster a small error in its path drags the foot."""
+        hip = self.track.hip * LEVEL / self.track.size
+        pace = length(velocity(hip, frames_in(APEX_SECONDS, self.fps), self.fps))
+        return np.asarray(RUNNING_ERROR * np.maximum(pace - RUNNING_SPEED, 0) * (not self.leeway))
 
     def _speed(self, points: Array) -> Array:
         """For each frame, the lowest speed over any short window that holds it."""

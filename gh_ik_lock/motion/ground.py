@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .rotations import TINY, Array, dot, length
+from .rotations import TINY, Array, length
 from .signals import frames_in, running_max, smooth, velocity
 from .tracks import LEVEL, LimbTrack, body_path, body_size
 
@@ -11,7 +11,8 @@ AGREEING_SPEED = 0.2
 SLOWEST_TREADMILL = 0.25
 SHORTEST_CYCLE_SECONDS = 0.3
 LOW = 0.04
-STRIDE_SHARES = np.linspace(-1.5, 1.1, 53)
+STRIDE_SHARES = (np.linspace(-1.5, 1.1, 53) + 1j * np.linspace(-0.3, 0.3, 7)[:, None]).ravel()
+AS_COMPLEX = np.array([1, 1j, 0])
 CARRIED_SHARE = 0.6
 MOST_SAMPLES = 4000
 
@@ -35,7 +36,7 @@ def _foot_samples(tracks: list[LimbTrack], fps: float) -> tuple[Array, Array, Ar
 
 
 def _agreement(misses: Array, tolerance: Array | float) -> Array:
-    return np.asarray(1 / (1 + (length(misses) / tolerance) ** 2) ** 2)
+    return np.asarray(1 / (1 + (misses / tolerance) ** 2) ** 2)
 
 
 def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
@@ -50,7 +51,7 @@ def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
     # Low feet go one way on a treadmill. Anywhere else they stand, or go to and fro.
     ground = np.average(feet, axis=0, weights=lowness)
     for _ in range(8):
-        weights = lowness * _agreement(feet - ground, AGREEING_SPEED + 1.2 * length(ground))
+        weights = lowness * _agreement(length(feet - ground), AGREEING_SPEED + 1.2 * length(ground))
         ground = np.average(feet, axis=0, weights=weights)
     speed = length(ground)
     travel = length(path[-1] - path[0]) / size * fps / (len(path) - 1)
@@ -65,24 +66,28 @@ def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
 
 
 def stride_error(tracks: list[LimbTrack], fps: float) -> Array:
-    """The path along which a wrong stride drags planted feet: a share of the body's travel."""
+    """The path along which planted feet are dragged when the body goes too far, or askew.
+
+    It is the body's travel times a complex share, whose imaginary part is the drag to the side.
+    """
     legs = [track for track in tracks if track.is_leg]
     if not legs:
         return np.zeros_like(tracks[0].ball)
     feet, body, lowness = _foot_samples(legs, fps)
     some = slice(None, None, 1 + len(feet) // MOST_SAMPLES)
-    feet, body = feet[some], body[some]
-    weights = lowness[some] * np.minimum(length(body), 1.0)
-    tolerance = AGREEING_SPEED + 0.05 * length(body)
-    votes = _agreement(feet - STRIDE_SHARES[:, None, None] * body, tolerance) @ weights
-    share = STRIDE_SHARES[(votes * (1 - 0.2 * np.abs(STRIDE_SHARES))).argmax()]
+    feet, body = feet[some] @ AS_COMPLEX, body[some] @ AS_COMPLEX
+    weights = lowness[some] * np.minimum(abs(body), 1.0)
+    tolerance = AGREEING_SPEED + 0.05 * abs(body)
+    votes = _agreement(abs(feet - STRIDE_SHARES[:, None] * body), tolerance) @ weights
+    share = STRIDE_SHARES[(votes * (1 - 0.2 * abs(STRIDE_SHARES))).argmax()]
     for _ in range(3):
-        trust = weights * _agreement(feet - share * body, tolerance)
+        trust = weights * _agreement(abs(feet - share * body), tolerance)
         # The added term holds the share at zero where the body hardly travels.
-        share = trust @ dot(feet, body) / (trust @ (dot(body, body) + 0.01) + TINY)
-    path = body_path(legs) * LEVEL
+        share = trust @ (feet * body.conj()) / (trust @ (abs(body) ** 2 + 0.01) + TINY)
+    path = body_path(legs) @ AS_COMPLEX
     # Feet that keep up with the body are skating, swimming or being carried.
-    return np.asarray((share if share < CARRIED_SHARE else 0.0) * (path - path[0]))
+    drag = (path - path[0]) * (share if share.real < CARRIED_SHARE else 0.0)
+    return np.stack([drag.real, drag.imag, np.zeros(len(drag))], axis=1)
 
 
 def wander(points: list[Array], planted: list[Array], fps: float) -> Array:

@@ -12,7 +12,7 @@ COST_OF_SHIFT = 0.05
 COMFORTABLE_REACH = 0.985
 SETTLE_SECONDS = 0.13
 HURRIED_SECONDS = 0.35
-DEEPEST_PRESS = 0.017
+DEEPEST_PRESS = 0.016
 
 
 def held_path(contacts: Contacts, span: slice, ball: Array, heel: Array) -> Array:
@@ -51,7 +51,7 @@ def pin_shifts(
         cost = costs[index] + _cost_of_hurry(index, spans, choices, costs, fps)
         shifts[span] = _limited(choices[index][cost.argmin()], track, settings) * track.size
     _fade_between(shifts, spans, fps, settings, joined)
-    return shifts
+    return _no_longer_than(shifts, settings.max_shift * track.size)
 
 
 def _spots(path: Array, on_ball: Array) -> Array:
@@ -93,7 +93,10 @@ def _cost_of_hurry(
 def _limited(shifts: Array, track: LimbTrack, settings: PlantSettings) -> Array:
     if track.is_leg:
         shifts[:, 2] = np.maximum(shifts[:, 2], -DEEPEST_PRESS)
-    most = settings.max_shift
+    return _no_longer_than(shifts, settings.max_shift)
+
+
+def _no_longer_than(shifts: Array, most: float) -> Array:
     return np.asarray(shifts * (most / np.maximum(length(shifts), most))[:, None])
 
 

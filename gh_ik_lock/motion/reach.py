@@ -24,7 +24,7 @@ from .tracks import LEVEL, UP, LimbTrack, PlantSettings
 # Slack is how far a leg is short of straight, in leg lengths. Below this much, the knee resists.
 RESISTING_SLACK = 0.03
 KEPT_SLACK = 0.55
-KNEE_SMOOTHING_SECONDS = 0.04
+KNEE_SMOOTHING_SECONDS = 0.025
 SLOW_KNEE = np.radians(20)  # a second
 RELEASE_SECONDS = 0.12
 STEADYING_SECONDS = 0.05

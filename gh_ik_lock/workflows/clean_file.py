@@ -60,6 +60,7 @@ def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult
         )
         changed = {key[:2] for key, value in fingerprints(rig).items() if before.get(key) != value}
         if formats.ending(target) != ".blend":
+            operators.reveal(rig)
             scene = operators.current_scene()
             scene.frame_start, scene.frame_end = frames
         elif document.is_blend and not options.live:

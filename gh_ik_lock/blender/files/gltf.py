@@ -94,7 +94,8 @@ def _grafted(document: Document, cleaned: Cleaned) -> gltf_data.Gltf | None:
             export_anim_scene_split_object=False,
             export_optimize_animation_size=False,
         )
-        gltf_data.graft(original, index, curves, changed)
+        if not gltf_data.graft(original, index, curves, changed):
+            return None
     return original
 
 

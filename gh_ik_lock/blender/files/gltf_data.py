@@ -157,8 +157,8 @@ def _embed_images(tree: dict[str, Any], path: Path) -> None:
             image["uri"] = _data_uri(data, mimetypes.guess_type(uri)[0] or "image/png")
 
 
-def graft(original: Gltf, index: int, cleaned: Gltf, changed: set[tuple[int, str, str]]) -> None:
-    """Give one animation the cleaned curve of each (node, bone name, path)."""
+def graft(original: Gltf, index: int, cleaned: Gltf, changed: set[tuple[int, str, str]]) -> bool:
+    """Give one animation the cleaned curve of each (node, bone name, path), if all are there."""
     animation, source = original.animations[index], cleaned.animations[0]
     first, last = original.key_times(animation)[[0, -1]]
     joints = {node for skin in cleaned.tree["skins"] for node in skin["joints"]}
@@ -167,6 +167,8 @@ def graft(original: Gltf, index: int, cleaned: Gltf, changed: set[tuple[int, str
         for channel in source["channels"]
         if (target := channel["target"])["node"] in joints
     }
+    if not all((bone, path) in samplers for _, bone, path in changed):
+        return False
     for node, bone, path in sorted(changed):
         sampler = source["samplers"][samplers[bone, path]]
         # The clip keeps its length, even where that is not a whole number of frames.
@@ -178,6 +180,7 @@ def graft(original: Gltf, index: int, cleaned: Gltf, changed: set[tuple[int, str
             "interpolation": "LINEAR",
         }
         _set_sampler(animation, {"node": node, "path": path}, new)
+    return True
 
 
 def _set_sampler(animation: dict[str, Any], target: dict[str, Any], new: dict[str, Any]) -> None:

@@ -48,6 +48,15 @@ def leave_edit_mode(owner: Object) -> None:
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
+def reveal(owner: Object) -> None:
+    """Exporters see a hidden rig standing still."""
+    collection = current_scene().collection
+    if owner.name not in collection.objects:
+        collection.objects.link(owner)
+    owner.hide_viewport = False
+    owner.hide_set(False)
+
+
 def select_only(owner: Object) -> None:
     layer: Any = bpy.context.view_layer
     layer.update()
