@@ -1,4 +1,7 @@
-"""Clean a sliding walk, or the clip that is given, and save the result in build/."""
+"""Clean a sliding walk, or the clip that is given, and save the result in build/.
+
+Usage: python -m tools.demo [CLIP [options of gh-ik-lock clean]]
+"""
 
 import os
 import sys
@@ -28,7 +31,7 @@ def main(arguments):
     BUILD.mkdir(exist_ok=True)
     source = Path(arguments[0]) if arguments else _sliding_walk()
     target = BUILD / f"{source.stem}_clean.blend"
-    status = cli.main(["clean", str(source), "-o", str(target)])
+    status = cli.main(["clean", str(source), "-o", str(target), *arguments[1:]])
     if status == 0:
         print(f"Saved {target}. Open it in Blender, and compare it with {source}")
     return status

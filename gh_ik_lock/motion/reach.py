@@ -24,6 +24,8 @@ from .tracks import LEVEL, UP, LimbTrack, PlantSettings
 # Slack is how far a leg is short of straight, in leg lengths. Below this much, the knee resists.
 RESISTING_SLACK = 0.03
 KEPT_SLACK = 0.55
+# Shares of the slack that is left, given up before the hips drop and before the foot slides.
+SLACK_BEFORE_HIPS, SLACK_BEFORE_SLIDING = 0.3, 0.9
 KNEE_SMOOTHING_SECONDS = 0.025
 SLOW_KNEE = np.radians(20)  # a second
 RELEASE_SECONDS = 0.12
@@ -46,6 +48,28 @@ class FootGoal:
     shortfall: Array
 
 
+@dataclass(frozen=True)
+class Shares:
+    """On each frame, from 0 to 1: how much of each kind of correction is allowed."""
+
+    hold: Array  # the foot must be at its spot, whatever the knee would like
+    heel: Array  # the foot may turn about its ball
+    ours: Array  # clear of the user's own locks
+    hips: Array
+
+
+def _shares(contacts: Contacts, joined: tuple[bool, bool], release: int) -> Shares:
+    from_contact, from_user = frames_from(contacts.planted), frames_from(contacts.left_alone)
+    hold = 1 - ease(from_contact / release)
+    off_heel = ease(frames_from(contacts.planted & ~contacts.on_ball) / release)
+    ours = ease(from_user / np.clip(from_user + from_contact, 1, 2 * release))
+    # Where uncorrected motion joins on, nothing but the foot's own shift may be left.
+    ends = np.zeros(len(hold), dtype=bool)
+    ends[[0, -1]] = joined
+    inside = ease(frames_from(ends) / release)
+    return Shares(np.maximum(hold, 1 - inside), hold * inside * off_heel, ours, ours * inside)
+
+
 class Leg:
     """A limb with its shifted foot, to be solved for a given drop of the hips."""
 
@@ -66,16 +90,7 @@ class Leg:
         self.animated_bend = self._bend(self.animated_reach)
         self.fastest_knee = max(np.abs(np.diff(self.animated_bend)).max(), SLOW_KNEE / fps)
         self.planted = contacts.planted
-        release = frames_in(RELEASE_SECONDS, fps) + 1
-        self.hold = 1 - ease(frames_from(self.planted) / release)
-        on_heel = self.planted & ~contacts.on_ball
-        ends = np.zeros(len(shifts), dtype=bool)
-        ends[[0, -1]] = joined
-        self.inside = ease(frames_from(ends) / release)
-        self.heel_freedom = self.hold * self.inside * ease(frames_from(on_heel) / release)
-        self.hold = np.maximum(self.hold, 1 - self.inside)
-        clear = frames_from(contacts.left_alone)
-        self.freedom = ease(clear / np.clip(clear + frames_from(self.planted), 1, 2 * release))
+        self.shares = _shares(contacts, joined, frames_in(RELEASE_SECONDS, fps) + 1)
         self.aim = self._steadying_turn(shifts)
         self.ankle = self.ball + rotate(self.aim, self.ankle - self.ball)
 
@@ -84,7 +99,7 @@ class Leg:
         hip = self.track.hip
         reach = self._easy_reach(hip)
         ankle, _ = self._lift_heel(hip, reach)
-        reach = reach + 0.3 * (self.full - reach) + NEGLIGIBLE * self.track.size
+        reach = reach + SLACK_BEFORE_HIPS * (self.full - reach) + NEGLIGIBLE * self.track.size
         height, across = (hip - ankle)[:, 2], length((hip - ankle) * LEVEL)
         drop = height - np.sqrt(np.maximum(reach**2 - across**2, 0))
         # Lowering the body does little for a leg that is held out sideways.
@@ -93,7 +108,7 @@ class Leg:
 
     def goal(self, drop: Array) -> FootGoal:
         """A limb with no contacts, or on frames that are not ours, just goes with the hips."""
-        goal, share = self._solved(drop), self.freedom * self.planted.any()
+        goal, share = self._solved(drop), self.shares.ours * self.planted.any()
         carried = -UP * drop[:, None] * self.track.hangs_from_hips
         shift = carried + (goal.shift - carried) * share[:, None]
         return FootGoal(shift, power(goal.turn, share), goal.shortfall)
@@ -107,8 +122,8 @@ class Leg:
         ankle, turn = self._lift_heel(hip, easy)
         needed = length(ankle - hip)
         # A planted foot gets all the leg there is. One in the air gives way to the knee.
-        longest = np.maximum(easy + 0.9 * (self.full - easy), self.animated_reach)
-        reach = easy + (np.minimum(needed, longest) - easy) * self.hold
+        longest = np.maximum(easy + SLACK_BEFORE_SLIDING * (self.full - easy), self.animated_reach)
+        reach = easy + (np.minimum(needed, longest) - easy) * self.shares.hold
         shortfall = np.maximum(needed - reach, 0) * self.planted
         # A nearly straight knee turns a millimetre of noise into a pop: let the foot have that.
         calm = slope_limited_cover(self._bend(reach), 1.2 * self.fastest_knee + POP_MARGIN)
@@ -120,13 +135,11 @@ class Leg:
         """Where only the ball shakes, aim the foot at its spot rather than shake the ankle too."""
         radius = frames_in(STEADYING_SECONDS, self.fps)
         shake = smooth(shifts, radius) - shifts
-        shake -= (
-            shake * np.minimum(SLIGHT_SHAKE * self.track.size / (length(shake) + TINY), 1)[:, None]
-        )
+        shake = unit(shake) * np.maximum(length(shake) - SLIGHT_SHAKE * self.track.size, 0)[:, None]
         calming = smooth(self.ankle, radius) - self.ankle
         share = np.clip(dot(calming, shake) / (dot(shake, shake) + TINY * self.full**2), 0, 1)
         foot = self.ankle - self.ball
-        share *= self.heel_freedom * self.track.has_ball
+        share *= self.shares.heel * self.track.has_ball
         return swing(foot, foot + shake * share[:, None])
 
     def _easy_reach(self, hip: Array) -> Array:
@@ -153,7 +166,7 @@ class Leg:
         angle = angle_between(foot, leg)
         most = np.clip(angle - TIPTOE, 0, self.settings.max_heel_lift) * self.track.has_ball
         lift = angle - corner_angle(length(foot), length(leg), reach)
-        lift = np.clip(lift, -np.minimum(HEEL_PRESS, most), most) * self.heel_freedom
+        lift = np.clip(lift, -np.minimum(HEEL_PRESS, most), most) * self.shares.heel
         turn = from_rotation_vector(unit(np.cross(foot, leg)) * lift[:, None])
         return self.ball + rotate(turn, foot), turn
 
@@ -174,5 +187,5 @@ def hip_drop(legs: list[Leg], fps: float, settings: PlantSettings) -> Array:
         if track.is_leg and track.is_jointed and track.hangs_from_hips:
             most = settings.max_hip_drop * track.size
             drop = np.maximum(drop, np.minimum(leg.needed_drop(), most))
-    freedom = np.min([leg.freedom * leg.inside for leg in legs], axis=0)
+    freedom = np.min([leg.shares.hips for leg in legs], axis=0)
     return np.asarray(smooth_cover(drop, frames_in(HIP_EASE_SECONDS, fps)) * freedom)
