@@ -86,13 +86,10 @@ def test_an_unreachable_lock_is_flagged_drawn_and_shortened(rig):
     assert not row.problem and row.start == 5 and 20 < row.end < 35 and not api.check(lock)
 
 
-def test_a_duplicates_limb_is_flagged_and_solved_for_itself(rig):
+def test_a_duplicates_limb_reaches_for_the_same_empty(rig):
     lock = api.lock(rig, "LeftFoot", frame=10)
     copy = duplicate(rig)
     copy.location.x = 0.1
-    select_bones(copy)
-    assert "copied from" in rows(copy)[0].problem
-    ops.repair_lock(key=lock.key)
     for each in (rig, copy):
         assert (head(each, "LeftFoot", 15) - lock.empty.location).length < 1e-5
 

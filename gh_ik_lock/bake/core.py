@@ -71,7 +71,7 @@ def key_pose(
         attempt = Journal()
         try:
             notes = write(rig, wanted.frames, changes, attempt, whole=whole)
-            got = sample_pose(rig, watched, wanted.frames)
+            got = sample_pose(rig, watched, wanted.frames, with_channels=False)
         except BaseException:
             attempt.roll_back()
             raise

@@ -82,7 +82,10 @@ def _miss(
 def _carried_points(rig: Object, name: str) -> rotations.Array:
     """The bone's head and tail and its farthest descendant's, as columns in the bone's space."""
     bone = rig.data.bones[name]
-    tails = [each.tail_local for each in (bone, *bone.children_recursive)]
+    family = [bone]
+    for member in family:  # much faster than children_recursive
+        family += member.children
+    tails = [each.tail_local for each in family]
     farthest = max(tails, key=lambda tail: (tail - bone.head_local).length)
     points = np.array([(*point, 1.0) for point in (bone.head_local, tails[0], farthest)])
     return np.asarray(np.linalg.inv(np.array(bone.matrix_local)) @ points.T)

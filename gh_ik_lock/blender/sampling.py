@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..motion.channels import WIDTHS
+from ..motion.channels import WIDTHS, rotation_property
 from ..motion.rotations import Array
 from . import scenes
 from .dependencies import Dependencies, Node
@@ -25,7 +25,7 @@ class PoseSamples:
     rig_world: Array
     #: Final matrices in armature space, of the sampled bones and their parents.
     pose: dict[str, Array]
-    #: channels[bone][property]: the animated values, before any constraint.
+    #: channels[bone][property]: location, scale and the rotation in use, before constraints.
     channels: dict[str, dict[str, Array]] = field(default_factory=dict)
     #: World matrices of the objects that were asked for.
     objects: dict[Object, Array] = field(default_factory=dict)
@@ -36,6 +36,16 @@ class PoseSamples:
         return np.asarray(self.rig_world @ self.pose[bone])
 
 
+@dataclass(frozen=True)
+class _Order:
+    """What to read on each frame."""
+
+    bones: list[str]
+    channels: list[str]
+    objects: Sequence[Object]
+    paths: Sequence[str]
+
+
 def sample_pose(
     rig: Object,
     bones: Iterable[str],
@@ -43,10 +53,12 @@ def sample_pose(
     *,
     objects: Sequence[Object] = (),
     paths: Sequence[str] = (),
+    with_channels: bool = True,
 ) -> PoseSamples:
     """Evaluate these bones on these frames. Hidden rigs work too, and `rig` may be any object."""
     times = np.array(list(frames))
-    asked = [rig.pose.bones[name] for name in bones]
+    bones_of = rig.pose.bones if rig.pose else {}
+    asked = [bones_of[name] for name in bones]
     names = list(dict.fromkeys(b.name for bone in asked for b in (bone, bone.parent) if b))
     nodes = [Node(rig), *(Node(rig, name) for name in names), *map(Node, objects)]
     dependencies = Dependencies()
@@ -58,7 +70,9 @@ def sample_pose(
             scene = _scratch_scene(rig, scratch)
             copies = stand_ins(rig, needed, len(times), scene, scratch) if names else {}
         _add_probe(scene, [n._replace(block=copies.get(n.block, n.block)) for n in nodes], scratch)
-        return _sweep(scene, copies, rig, names, times, objects, paths)
+        used = {"location", "scale", *(rotation_property(bones_of[n].rotation_mode) for n in names)}
+        order = _Order(names, sorted(used) if with_channels and names else [], objects, paths)
+        return _sweep(scene, rig, copies, times, order)
 
 
 def _scratch_scene(rig: Object, scratch: Journal) -> Scene:
@@ -86,41 +100,34 @@ def _add_probe(scene: Scene, nodes: list[Node], scratch: Journal) -> None:
 
 
 def _sweep(
-    scene: Scene,
-    copies: dict[Any, Any],
-    rig: Object,
-    names: list[str],
-    times: Array,
-    objects: Sequence[Object],
-    paths: Sequence[str],
+    scene: Scene, rig: Object, copies: dict[Any, Any], times: Array, order: _Order
 ) -> PoseSamples:
-    subject = copies.get(rig, rig)
-    placed = [copies.get(each, each) for each in (rig, *objects)]
-    widths = {"matrix": 16, **WIDTHS} if names else {}
-    tables = {key: np.empty((len(times), len(names), width)) for key, width in widths.items()}
+    placed = [copies.get(each, each) for each in (rig, *order.objects)]
+    all_bones = placed[0].pose.bones if order.bones else ()
+    widths = {"matrix": 16, **{key: WIDTHS[key] for key in order.channels}} if order.bones else {}
+    buffers = {key: np.empty((len(all_bones), width), np.float32) for key, width in widths.items()}
+    tables = {key: np.empty((len(times), len(order.bones), width)) for key, width in widths.items()}
     worlds = np.empty((len(times), len(placed), 4, 4))
-    values = np.empty((len(times), len(paths)))
-    rows: list[int] = []
+    values = np.empty((len(times), len(order.paths)))
+    rows, layer = None, scene.view_layers[0]
     for step, time in enumerate(scenes.with_progress(times.tolist())):
         scene.frame_set(int(time // 1), subframe=time % 1)
-        graph = scene.view_layers[0].depsgraph
-        evaluated = subject.evaluated_get(graph)
-        rows = rows or [evaluated.pose.bones.find(name) for name in names]
-        for key, width in widths.items():
-            tables[key][step] = scenes.read_bones(evaluated, key, width)[rows]
-        worlds[step] = [each.evaluated_get(graph).matrix_world for each in placed]
-        values[step] = [evaluated.path_resolve(path) for path in paths]
+        evaluated = [each.evaluated_get(layer.depsgraph) for each in placed]
+        if rows is None:
+            rows = np.array([evaluated[0].pose.bones.find(name) for name in order.bones])
+        for key, buffer in buffers.items():
+            evaluated[0].pose.bones.foreach_get(key, buffer.ravel())
+            tables[key][step] = buffer[rows]
+        worlds[step] = [each.matrix_world for each in evaluated]
+        if order.paths:
+            values[step] = [evaluated[0].path_resolve(path) for path in order.paths]
+    by_bone = list(enumerate(order.bones))
     return PoseSamples(
         frames=times,
         rig_world=worlds[:, 0],
         # Blender stores a matrix column by column.
-        pose={
-            name: tables["matrix"][:, row].reshape(-1, 4, 4).transpose(0, 2, 1)
-            for row, name in enumerate(names)
-        },
-        channels={
-            name: {key: tables[key][:, row] for key in WIDTHS} for row, name in enumerate(names)
-        },
-        objects={each: worlds[:, 1 + row] for row, each in enumerate(objects)},
-        values={path: values[:, row] for row, path in enumerate(paths)},
+        pose={b: tables["matrix"][:, row].reshape(-1, 4, 4).swapaxes(1, 2) for row, b in by_bone},
+        channels={b: {key: tables[key][:, row] for key in order.channels} for row, b in by_bone},
+        objects={each: worlds[:, 1 + row] for row, each in enumerate(order.objects)},
+        values={path: values[:, row] for row, path in enumerate(order.paths)},
     )

@@ -4,6 +4,8 @@ Blender evaluates every bone of an armature, wanted or not. On a control rig tha
 the cost of a bake.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -12,13 +14,15 @@ from bpy.types import Object, Scene
 
 from . import scenes
 from .dependencies import EVERY_BONE, Node, drivers_of, is_idle, object_pointers
-from .journal import Journal
+from .journal import Journal, temporarily
 from .paths import split_bone
 
 # Making the copy costs about as much as evaluating this many bones once.
 WORTHWHILE_BONE_FRAMES = 8000
 # Edit Mode rebuilds the rest pose from heads, tails and rolls, which is not always faithful.
 REST_TOLERANCE = 2e-6
+
+_keepers: list[tuple[Journal, dict[Object, Any]]] = []
 
 
 def stand_ins(
@@ -31,9 +35,11 @@ def stand_ins(
         return {}
     kept &= set(rig.data.bones.keys())
     kept |= {above.name for name in kept for above in rig.data.bones[name].parent_recursive}
-    armature = _cut_down(rig, kept, scene, scratch)
-    if not _same_rest_pose(armature, rig.data):
+    small = _cut_down_once(rig, kept, scene, scratch)
+    if not _same_rest_pose(small, rig.data):
         return {}
+    armature = scratch.created(small.copy())
+    kept = set(armature.bones.keys())
 
     empties = {n.block for n in needed if isinstance(n.block, Object) and n.block.type == "EMPTY"}
     objects = {each: each.copy() for each in (rig, *empties)}
@@ -53,6 +59,22 @@ def stand_ins(
     for copy in copies.values():
         _redirect_drivers(copy, copies)
     return copies
+
+
+@contextmanager
+def skeletons_unchanged() -> Iterator[None]:
+    """Within this block, a cut-down armature is made once and serves every later sample."""
+    with temporarily() as keeper:
+        _keepers.append((keeper, {}))
+        keeper.on_failure(_keepers.pop)
+        yield
+
+
+def _cut_down_once(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Any:
+    keeper, made = _keepers[-1] if _keepers else (scratch, {})
+    if rig not in made or not kept.issubset(made[rig].bones.keys()):
+        made[rig] = _cut_down(rig, kept, scene, keeper)
+    return made[rig]
 
 
 def _cut_down(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Any:

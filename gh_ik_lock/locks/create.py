@@ -62,7 +62,7 @@ def taken_constraint_names(rig: Object) -> set[str]:
 class _Builder:
     def __init__(self, survey: Survey, journal: Journal) -> None:
         self.survey, self.rig, self.journal = survey, survey.rig, journal
-        self.limbs = dict(survey.limbs)
+        self.limbs: dict[str, LiveLimb] = {}
         self.constraint_names = taken_constraint_names(self.rig)
         self.lock_names = {*bpy.data.objects.keys(), *bpy.data.actions.keys()}
         for track in nla.tracks(self.rig):
@@ -128,7 +128,6 @@ class _Builder:
         if request.position:
             location = add("COPY_LOCATION", names.LOCATION_CONSTRAINT, request.weight)
             location.target = empty
-            # On a limb it only tells the solver what to reach for, and how much.
             location.use_x = location.use_y = location.use_z = not through_limb
         if request.rotation:
             rotation = add("COPY_ROTATION", names.ROTATION_CONSTRAINT, request.weight)

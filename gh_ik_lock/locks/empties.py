@@ -53,9 +53,10 @@ def place(empty: Object, matrix: Array) -> None:
 
 def animate(empty: Object, start: int, path: Array, journal: Journal) -> None:
     """Key the path as delta transforms, which leaves the empty free to be grabbed."""
-    place(empty, path[len(path) // 2])
     location, quaternions, _ = rotations.decompose(path)
-    turns = rotations.multiply(quaternions, rotations.inverse(quaternions[len(path) // 2]))
+    stillest = rotations.length(np.gradient(location, axis=0)).argmin()
+    place(empty, path[stillest])
+    turns = rotations.multiply(quaternions, rotations.inverse(quaternions[stillest]))
     deltas = {
         "delta_location": location - np.array(empty.location),
         "delta_rotation_euler": channels.follow(turns, "XYZ", np.zeros((len(path), 3))),

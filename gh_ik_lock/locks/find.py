@@ -12,7 +12,7 @@ from ..blender import nla
 from ..blender.paths import split_constraint
 from ..blender.tags import role_of
 from ..errors import IKLockError
-from .model import LiveLimb, Lock
+from .model import LiveLimb, Lock, acts_through_limb
 
 Address = tuple[str, str]
 SHARED_TYPES = {"LIMIT_LOCATION", "COPY_TRANSFORMS"}
@@ -41,14 +41,13 @@ class Survey:
                 self._strips_of[address].append(placed)
         #: Our constraints by bone, in the order of the stack.
         self.constraints: dict[str, list[Any]] = {}
-        for bone in rig.pose.bones if rig.pose else ():
+        for name, bone in rig.pose.bones.items() if rig.pose else ():
             if own := [
-                each
-                for each in bone.constraints
-                if each.name.startswith(names.CONSTRAINT_PREFIX)
-                or (bone.name, each.name) in animated
+                constraint
+                for label, constraint in bone.constraints.items()
+                if label.startswith(names.CONSTRAINT_PREFIX) or (name, label) in animated
             ]:
-                self.constraints[bone.name] = own
+                self.constraints[name] = own
         found = (self._limb_at(rig.pose.bones[bone]) for bone in self.constraints)
         self.limbs = {limb.end: limb for limb in found if limb}
 
@@ -79,9 +78,7 @@ class Survey:
         strips = self._strips_of.get((bone, first.name), [])
         named: Any = empty or (strips[0].strip.action if strips else first)
         tagged = strips[0].strip.action if strips else empty
-        through_limb = any(
-            c.type == "COPY_LOCATION" and not (c.use_x or c.use_y or c.use_z) for _, c in pinning
-        )
+        through_limb = any(acts_through_limb(constraint) for _, constraint in pinning)
         return Lock(
             rig=self.rig,
             key=key,
@@ -100,17 +97,18 @@ class Survey:
         ends = (each.name for each in (bone, *bone.parent_recursive[:2]))
         return next((self.limbs[end] for end in ends if end in self.limbs), None)
 
-    def _first(self, bone: PoseBone, kind: str) -> str:
+    def shared(self, bone: PoseBone, kind: str) -> str:
+        """The name of the bone's limb constraint of this type; empty if it has none."""
         own = self.constraints.get(bone.name, ())
         return next((c.name for c in own if c.type == kind and not self._steers(c)), "")
 
     def _limb_at(self, end: PoseBone) -> LiveLimb | None:
-        carrier, end_turn = self._first(end, "LIMIT_LOCATION"), self._first(end, "COPY_TRANSFORMS")
+        carrier, end_turn = self.shared(end, "LIMIT_LOCATION"), self.shared(end, "COPY_TRANSFORMS")
         if not (carrier and end_turn):
             return None
-        above = [(bone, self._first(bone, "COPY_TRANSFORMS")) for bone in end.parent_recursive]
+        above = [(bone, self.shared(bone, "COPY_TRANSFORMS")) for bone in end.parent_recursive]
         turned = [(bone, turn) for bone, turn in above if turn][:2]
-        if len(turned) < 2 or any(self._first(bone, "LIMIT_LOCATION") for bone, _ in turned):
+        if len(turned) < 2 or any(self.shared(bone, "LIMIT_LOCATION") for bone, _ in turned):
             return None
         (lower, lower_turn), (upper, upper_turn) = turned
         turns = upper_turn, lower_turn, end_turn

@@ -7,6 +7,7 @@ so a chain of empties rebuilds the animated pose from those.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from bpy.types import Object, PoseBone
 
 from ..blender.dependencies import Dependencies, Node, constraint_inputs
@@ -14,6 +15,7 @@ from ..blender.drivers import Value, drive
 from ..blender.journal import Journal
 from ..blender.paths import bone_path
 from ..motion.channels import WIDTHS, rotation_property
+from ..names import CONSTRAINT_PREFIX
 from .find import Survey
 from .helpers import follow, new_helper
 
@@ -26,16 +28,29 @@ def bones_between(rig: Object, first: str, last: str) -> list[str]:
     return upward[: upward.index(first) + 1][::-1]
 
 
-def blueprint(rig: Object, chain: Sequence[str]) -> list[str]:
+def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
     """What a ghost chain was built from. When this changes, the chain is out of date."""
-    bones = rig.pose.bones
-    return [f"{name}/{bones[name].rotation_mode}" for name in chain]
+    return [
+        (
+            (bone.name, bone.rotation_mode, np.round(bone.bone.matrix_local, 4).tolist()),
+            [c.name for c in bone.constraints if not c.name.startswith(CONSTRAINT_PREFIX)],
+        )
+        for bone in (rig.pose.bones[name] for name in chain)
+    ]
 
 
 def ghost_chain(
-    survey: Survey, chain: Sequence[str], journal: Journal, *, in_world: bool = False
+    survey: Survey,
+    chain: Sequence[str],
+    journal: Journal,
+    *,
+    in_world: bool = False,
+    bare: bool = False,
 ) -> dict[str, Object]:
-    """A ghost for each bone of a parent-to-child chain, in armature space or in the world."""
+    """A ghost for each bone of a parent-to-child chain, in armature space or in the world.
+
+    A bare chain leaves out the bones' own constraints.
+    """
     rig = survey.rig
     first = rig.pose.bones[chain[0]]
     above = new_helper(f"above {first.name}", journal)
@@ -48,7 +63,8 @@ def ghost_chain(
     for name in chain:
         bone = rig.pose.bones[name]
         ghosts[name] = above = _ghost(bone, above, journal, in_world)
-        _copy_constraints(survey, bone, above, chain[0], in_world)
+        if not bare:
+            _copy_constraints(survey, bone, above, chain[0], in_world)
     return ghosts
 
 

@@ -54,7 +54,7 @@ def _used_by(owner: Object) -> Iterator[Any]:
             yield from (getattr(*pointer) for pointer in object_pointers(constraint))
 
 
-def helpers_behind(owners: list[Object]) -> set[Object]:
+def _helpers_behind(owners: list[Object]) -> set[Object]:
     """The helpers that these objects use, directly or through other helpers."""
     found: set[Object] = set()
     waiting = list(owners)
@@ -69,4 +69,4 @@ def delete_unused_helpers() -> None:
     helpers = {each for each in bpy.data.objects if is_helper(each) and not each.library}
     if helpers:
         owners = [each for each in bpy.data.objects if each.users and each not in helpers]
-        bpy.data.batch_remove(list(helpers - helpers_behind(owners)))
+        bpy.data.batch_remove(list(helpers - _helpers_behind(owners)))

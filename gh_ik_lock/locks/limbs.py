@@ -16,7 +16,7 @@ from ..skeleton import Limb
 from . import solver
 from .find import Survey, rigs_with_locks
 from .ghost import blueprint, bones_between
-from .helpers import delete_unused_helpers, digest, helpers_behind
+from .helpers import delete_unused_helpers, digest
 from .model import LiveLimb, Lock
 
 #: A limb that is bent more than this shows which way it bends.
@@ -33,21 +33,33 @@ def add_constraint(bone: PoseBone, kind: str, name: str, journal: Journal) -> An
 
 
 def connect(survey: Survey, limb: Limb, frame: int, taken: set[str], journal: Journal) -> LiveLimb:
-    """Give a limb its shared constraints. `rebuild` then points them at a solver."""
+    """Give a limb the shared constraints that it lacks. `rebuild` then points them at a solver."""
     bones = survey.rig.pose.bones
-    hinge = _natural_hinge(survey.rig, limb, frame)
-    turn_name = names.unique(names.TURN_CONSTRAINT, "", taken)
-    carrier_name = names.unique(names.LIMB_CONSTRAINT, "", taken)
-    for name in (limb.upper, limb.lower, limb.end):
-        turn = add_constraint(bones[name], "COPY_TRANSFORMS", turn_name, journal)
-        turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
-        if earlier := survey.constraints.get(name):
-            stack = bones[name].constraints
-            stack.move(len(stack) - 1, stack.find(earlier[0].name))
-    carrier = add_constraint(bones[limb.end], "LIMIT_LOCATION", carrier_name, journal)
-    carrier.max_x, carrier.max_y, carrier.max_z = hinge
-    turns = turn_name, turn_name, turn_name
-    return LiveLimb(limb.upper, limb.lower, limb.end, carrier_name, turns)
+    carrier_name = survey.shared(bones[limb.end], "LIMIT_LOCATION")
+    if not carrier_name:
+        hinge = _natural_hinge(survey.rig, limb, frame)
+        carrier_name = names.unique(names.LIMB_CONSTRAINT, "", taken)
+        carrier = add_constraint(bones[limb.end], "LIMIT_LOCATION", carrier_name, journal)
+        carrier.max_x, carrier.max_y, carrier.max_z = hinge
+    new_name = names.unique(names.TURN_CONSTRAINT, "", taken)
+    upper, lower, end = (
+        survey.shared(bones[name], "COPY_TRANSFORMS") or _add_turn(survey, name, new_name, journal)
+        for name in (limb.upper, limb.lower, limb.end)
+    )
+    live = LiveLimb(limb.upper, limb.lower, limb.end, carrier_name, (upper, lower, end))
+    for bone, name in live.constraints:
+        # They are off if the limb's last lock is being removed in the same transaction.
+        journal.set(bones[bone].constraints[name], "enabled", True)
+    return live
+
+
+def _add_turn(survey: Survey, bone: str, name: str, journal: Journal) -> str:
+    owner = survey.rig.pose.bones[bone]
+    turn = add_constraint(owner, "COPY_TRANSFORMS", name, journal)
+    turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
+    if earlier := survey.constraints.get(bone):
+        owner.constraints.move(len(owner.constraints) - 1, owner.constraints.find(earlier[0].name))
+    return name
 
 
 def _natural_hinge(rig: Object, limb: Limb, frame: int) -> Array:
@@ -71,11 +83,6 @@ def turn_constraints(rig: Object, limb: LiveLimb) -> list[Any]:
     return [rig.pose.bones[bone].constraints[name] for bone, name in limb.constraints[1:]]
 
 
-def solver_helpers(rig: Object, limb: LiveLimb) -> set[Object]:
-    targets = [turn.target for turn in turn_constraints(rig, limb) if turn.target]
-    return {*targets, *helpers_behind(targets)}
-
-
 def solver_source(rig: Object, limb: LiveLimb) -> Object | None:
     """The rig whose pose the solver reads. A duplicated rig still uses its original's solver."""
     helper = turn_constraints(rig, limb)[0].target
@@ -86,69 +93,48 @@ def solver_source(rig: Object, limb: LiveLimb) -> Object | None:
     return source
 
 
-def goal_space(rig: Object, limb: LiveLimb) -> Object:
-    for helper in solver_helpers(rig, limb):
-        for constraint in helper.constraints:
-            space = constraint.space_object
-            if constraint.type == "COPY_LOCATION" and space and space.type == "ARMATURE":
-                return space
-    return rig
-
-
-def rebuild(
-    rig: Object,
-    ends: Collection[str],
-    journal: Journal,
-    *,
-    without: Collection[Lock] = (),
-    keep_look: bool = False,
-) -> None:
-    """New solvers for the limbs with these ends, from the locks that are on them now.
-
-    With `keep_look`, a duplicated rig goes on reading its goals as its original does.
-    """
+def rebuild(rig: Object, ends: Collection[str], journal: Journal) -> None:
+    """New solvers for the limbs with these ends, from the locks that are on them now."""
+    if not ends:
+        return
     survey = Survey(rig)
-    locks = [lock for lock in survey.locks() if lock not in without]
+    locks = survey.locks()
     for limb in (survey.limbs[end] for end in ends if end in survey.limbs):
         if on_limb := [lock for lock in locks if lock.limb == limb]:
-            space = goal_space(rig, limb) if keep_look else rig
-            turns = solver.build(survey, limb, on_limb, space, journal)
+            turns = solver.build(survey, limb, on_limb, journal)
             targets = turns.upper, turns.lower, turns.end
             for turn, target in zip(turn_constraints(rig, limb), targets, strict=True):
                 journal.set(turn, "target", target)
             turns.upper[names.BLUEPRINT_TAG] = _blueprint(rig, limb, on_limb)
-    if ends:
-        journal.on_success(delete_unused_helpers)
+    journal.on_success(delete_unused_helpers)
 
 
 def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     lowest = {limb.end, *(lock.bone for lock in locks)}
     chains = [blueprint(rig, bones_between(rig, limb.upper, bone)) for bone in sorted(lowest)]
     goals = [lock.empty and lock.empty.get(names.ID_TAG, lock.empty.name) for lock in locks]
-    return digest(chains, goals)
+    enabled = [lock.constraint("COPY_LOCATION").enabled for lock in locks]
+    return digest(chains, goals, enabled, limb.carrier, [lock.constraints for lock in locks])
 
 
-def outdated(survey: Survey) -> list[str]:
-    """The ends of the limbs whose solver no longer matches the bones or the locks."""
-    rig, locks, ends = survey.rig, survey.locks(), []
+def outdated(survey: Survey, locks: list[Lock]) -> list[str]:
+    """The ends of the limbs whose solver no longer matches the rig, its bones or its locks."""
+    rig, ends = survey.rig, []
     for limb in survey.limbs.values():
         on_limb = [lock for lock in locks if lock.limb == limb]
-        target = turn_constraints(rig, limb)[0].target
-        built = target.get(names.BLUEPRINT_TAG) if target else None
-        if on_limb and built != _blueprint(rig, limb, on_limb):
+        targets = [turn.target for turn in turn_constraints(rig, limb)]
+        built = targets[0].get(names.BLUEPRINT_TAG) if all(targets) else None
+        if on_limb and (built != _blueprint(rig, limb, on_limb) or solver_source(rig, limb) != rig):
             ends.append(limb.end)
     return ends
 
 
 def separate_duplicates(rig: Object, journal: Journal) -> None:
     """Before this rig's locks change, end any sharing of solvers between it and its copies."""
-    if not Survey(rig).limbs:
-        return
-    for other in rigs_with_locks():
-        if other.library:
-            continue
+    for other in rigs_with_locks() if Survey(rig).limbs else ():
         sources = {end: solver_source(other, limb) for end, limb in Survey(other).limbs.items()}
         shared = [
             end for end, source in sources.items() if source != other and rig in (source, other)
         ]
-        rebuild(other, shared, journal, keep_look=True)
+        if not other.library:
+            rebuild(other, shared, journal)

@@ -20,7 +20,13 @@ SOFTNESS_SETTING = "min_x"
 AttachTarget = Object | tuple[Object, str]
 
 
-@dataclass(frozen=True, slots=True)
+def acts_through_limb(constraint: Any) -> bool:
+    """A limb lock's Copy Location has no axes: it only tells the solver where to reach."""
+    is_location = constraint is not None and constraint.type == "COPY_LOCATION"
+    return is_location and not (constraint.use_x or constraint.use_y or constraint.use_z)
+
+
+@dataclass(frozen=True)
 class LiveLimb:
     """The constraints that all the locks on one FK limb share."""
 
@@ -73,6 +79,11 @@ class Lock:
         """The anchor's empty, if this lock is an activation and the anchor is still there."""
         parent = self.empty.parent if self.empty else None
         return parent if role_of(parent) == names.ANCHOR_ROLE else None
+
+    @property
+    def has_lost_its_limb(self) -> bool:
+        """Whether it needs a limb's shared constraints, and the user deleted one of them."""
+        return self.limb is None and acts_through_limb(self.constraint("COPY_LOCATION"))
 
     @property
     def moved_bones(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Check a request, and decide how its bone is to be held, before anything is changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 from numbers import Real
 
@@ -33,7 +33,7 @@ def make_plans(survey: Survey, requests: list[LockRequest]) -> list[Plan]:
         _check_request(rig, request)
         kind = request.bone, request.mode, request.position
         if kind not in limbs:
-            limbs[kind] = _choose_limb(rig, request)
+            limbs[kind] = _as_already_solved(survey, _choose_limb(rig, request))
         limb = limbs[kind]
         for bone in (limb.upper, limb.lower, limb.end) if limb else ():
             if limb and solved.setdefault(bone, limb.end) != limb.end:
@@ -46,6 +46,12 @@ def make_plans(survey: Survey, requests: list[LockRequest]) -> list[Plan]:
             refuse_cycle(rig, limb.upper if limb else request.bone, request.bone, target)
         plans.append(Plan(request, limb, target))
     return plans
+
+
+def _as_already_solved(survey: Survey, limb: Limb | None) -> Limb | None:
+    """The skeleton may have been corrected since the limb's first lock was made."""
+    live = survey.limbs.get(limb.end) if limb else None
+    return replace(limb, upper=live.upper, lower=live.lower) if limb and live else limb
 
 
 def require_number(what: str, value: object, low: float, high: float = float("inf")) -> None:
@@ -85,10 +91,9 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
         raise DrivenBoneError(name, control)
     if not request.position:
         return None
-    if limb := limb_ending_at(rig, name):
-        return limb
     connected = rig.data.bones[name].use_connect
     for limb in recognise(rig).limbs:
+        # A toe shares its leg's solver with the foot.
         if limb.toe == name and (leg := limb_ending_at(rig, limb.end)):
             return leg
         if limb.lower == name and connected and request.mode == "AUTO":
@@ -97,8 +102,8 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
                 f"Lock '{limb.end}', or hold rotation only"
             )
     if request.mode == "AUTO" and not connected:
-        return None
-    if limb := limb_ending_at(rig, name, force=True):
+        return limb_ending_at(rig, name)
+    if limb := limb_ending_at(rig, name) or limb_ending_at(rig, name, force=True):
         return limb
     raise IKLockError(
         f"'{name}' needs two bones above it to be solved as a limb. "

@@ -112,7 +112,9 @@ def _held_frames(lock: Lock, stack: list[Lock]) -> Array:
 
 
 def _heads(samples: PoseSamples, bones: Sequence[str], rows: Array) -> Array:
-    return np.array([samples.world(bone)[rows, :3, 3] for bone in bones])
+    return np.array(
+        [(samples.rig_world[rows] @ samples.pose[bone][rows])[:, :3, 3] for bone in bones]
+    )
 
 
 def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Trouble]:

@@ -1,6 +1,6 @@
 """Delete locks, and whatever is left of those that were partly deleted by hand."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import bpy
 from bpy.types import Object
@@ -58,9 +58,7 @@ def _delete(rig: Object, keys: set[str]) -> None:
     titles = {lock.name for lock in locks}
     nla.remove_strips(rig, [placed for lock in locks for placed in lock.strips])
     _remove_constraints(rig, {address for lock in locks for address in lock.constraints})
-    for track in nla.tracks(rig):
-        if not track.strips and track.name in titles:
-            rig.animation_data.nla_tracks.remove(track)
+    _remove_hollow_tracks(rig, lambda name: name in titles)
     _tidy(rig, {lock.limb.end for lock in locks if lock.limb})
     delete_empties(candidates)
 
@@ -75,14 +73,19 @@ def clear_remains(rig: Object) -> None:
     survey = Survey(rig)
     in_use = {placed for lock in survey.locks() for placed in lock.strips}
     nla.remove_strips(rig, [placed for placed in survey.lock_strips if placed not in in_use])
-    for track in nla.tracks(rig):
-        ours = names.LOCK_NAME.search(track.name) or track.name.startswith(names.BASE_TRACK)
-        if ours and not any(strip.action or strip.strips for strip in track.strips):
-            rig.animation_data.nla_tracks.remove(track)
+    _remove_hollow_tracks(
+        rig, lambda name: names.LOCK_NAME.search(name) or names.BASE_TRACK in name
+    )
     _tidy(rig, ())
     # An empty whose strip is still on another rig is that rig's to clear.
     claimed = {action.get(names.ID_TAG) for action in bpy.data.actions if action.users}
     delete_empties([each for each in lock_empties() if each.get(names.ID_TAG) not in claimed])
+
+
+def _remove_hollow_tracks(rig: Object, is_ours: Callable[[str], object]) -> None:
+    for track in nla.tracks(rig):
+        if is_ours(track.name) and not any(strip.action or strip.strips for strip in track.strips):
+            rig.animation_data.nla_tracks.remove(track)
 
 
 def delete_empties(candidates: Iterable[Object]) -> None:
@@ -99,7 +102,7 @@ def _tidy(rig: Object, changed_limbs: Collection[str]) -> None:
     ours = {(bone, each.name) for bone, own in survey.constraints.items() for each in own}
     _remove_constraints(rig, ours - needed)
     with transaction() as journal:
-        limbs.rebuild(rig, changed_limbs, journal, keep_look=True)
+        limbs.rebuild(rig, changed_limbs, journal)
         if locks and survey.base:
             base_track.update(rig, journal)
     if not locks:

@@ -45,15 +45,13 @@ class Turns:
     end: Object
 
 
-def build(
-    survey: Survey, limb: LiveLimb, locks: Sequence[Lock], space: Object, journal: Journal
-) -> Turns:
-    """The helpers for one limb. Goals are read relative to `space`, normally the rig itself."""
+def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journal) -> Turns:
+    """The helpers for one limb."""
     rig = survey.rig
     ghosts = ghost_chain(survey, bones_between(rig, limb.upper, limb.end), journal)
     hip, knee, ankle = (ghosts[bone] for bone in limb.bones)
     origin = new_helper(f"{limb.end} solver", journal)
-    targets = [_ankle_goal(survey, lock, ankle, space, journal) for lock in locks]
+    targets = [_ankle_goal(survey, lock, ankle, journal) for lock in locks]
     goal = _blend(ankle, locks, targets, journal)
 
     carrier: Any = rig.pose.bones[limb.end].constraints[limb.carrier]
@@ -83,7 +81,7 @@ def build(
     sheet.output(swing, "rotation_quaternion", [half_way, *each_axis(cross("e", "g"))])
     upper = swing
     if any(lock.empty and names.AIM_PROPERTY in lock.empty for lock in locks):
-        _aim_formulas(sheet, locks, ankle, space, journal)
+        _aim_formulas(sheet, locks, ankle, journal)
         upper = turn(sheet, "swivel", "e", swing, journal)
     bent = turn(sheet, "bend", "h", upper, journal)
 
@@ -115,26 +113,23 @@ def _blend(
     point = new_helper("blend", journal)
     follow(point, "COPY_LOCATION", start)
     for lock, (target, space) in zip(locks, targets, strict=True):
-        if target is not None:
-            name = lock.constraint("COPY_LOCATION").name
-            sources = {
-                setting: Value(lock.rig, constraint_path(lock.bone, name, setting))
-                for setting in ("influence", "enabled")
-            }
-            pull = follow(point, "COPY_LOCATION", target, space, influence=0.0)
-            drive(pull, "influence", -1, "influence*enabled", sources)
+        location = lock.constraint("COPY_LOCATION")
+        if target is not None and location.enabled:
+            source = Value(lock.rig, constraint_path(lock.bone, location.name))
+            follow(point, "COPY_LOCATION", target, space, influence=0.0)
+            curve = drive(point.constraints[-1], "influence", -1, "share", {"share": source})
+            # Blender resolves the path on every frame, and finds an index faster than a name.
+            curve.data_path = f"constraints[{len(point.constraints) - 1}].influence"
     return point
 
 
-def _ankle_goal(
-    survey: Survey, lock: Lock, ankle: Object, space: Object, journal: Journal
-) -> Target:
+def _ankle_goal(survey: Survey, lock: Lock, ankle: Object, journal: Journal) -> Target:
     """Where a lock wants the limb's end: at its empty, or for a toe, a foot's length behind."""
     if lock.empty is None or lock.limb is None or lock.bone == lock.limb.end:
-        return lock.empty, space
+        return lock.empty, lock.rig
     toe = ghost_chain(survey, bones_between(lock.rig, lock.limb.upper, lock.bone), journal)
     goal = new_helper(f"{lock.bone} goal", journal)
-    follow(goal, "COPY_LOCATION", lock.empty, space)
+    follow(goal, "COPY_LOCATION", lock.empty, lock.rig)
     follow(goal, "COPY_LOCATION", ankle, use_offset=True)
     inverted = {f"invert_{axis}": True for axis in "xyz"}
     follow(goal, "COPY_LOCATION", toe[lock.bone], None, use_offset=True, **inverted)
@@ -175,14 +170,12 @@ def _bend_formulas(sheet: Sheet) -> None:
     sheet.vector("g", "T@-H@")
 
 
-def _aim_formulas(
-    sheet: Sheet, locks: Sequence[Lock], ankle: Object, space: Object, journal: Journal
-) -> None:
+def _aim_formulas(sheet: Sheet, locks: Sequence[Lock], ankle: Object, journal: Journal) -> None:
     """`swivel`: the turn about g that the locks' aim offsets and aim angles ask for."""
     offsets, angles = [], []
     for lock in locks:
         aimed = lock.empty is not None and names.AIM_PROPERTY in lock.empty
-        offsets.append((aim_reader(lock, (0, 1, 2), journal) if aimed else lock.empty, space))
+        offsets.append((aim_reader(lock, (0, 1, 2), journal) if aimed else lock.empty, lock.rig))
         angles.append((aim_reader(lock, (3,), journal) if aimed else sheet.holder, None))
     sheet.point("A", _blend(ankle, locks, offsets, journal))
     sheet.point("B", _blend(sheet.holder, locks, angles, journal))

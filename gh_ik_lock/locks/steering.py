@@ -53,7 +53,8 @@ def _pivot(
 ) -> Object:
     rig, root = survey.rig, chain.bones[0]
     assert lock.empty is not None
-    hip = ghost_chain(survey, [root], journal, in_world=True)[root]
+    # Its own constraints may follow the pole, which is about to follow this.
+    hip = ghost_chain(survey, [root], journal, in_world=True, bare=True)[root]
     goal = new_helper(f"{root} goal", journal)
     follow(goal, "COPY_LOCATION", rig, subtarget=chain.target)
     sheet = Sheet(new_helper(f"{root} aim", journal))

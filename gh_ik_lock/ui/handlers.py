@@ -21,8 +21,7 @@ def _after_edit(scene: Any, graph: Any) -> None:
 
 
 def _before_frame(*_: Any) -> None:
-    if not is_mid_change():
-        upkeep.catch_up_if_changed()
+    upkeep.catch_up()
 
 
 def _after_frame(*_: Any) -> None:

@@ -32,17 +32,14 @@ class GHIKLOCK_UL_locks(UIList):
         row = snapshot.rows_of(rig).get(item.key)
         if row is None:
             return
-        line = layout.row(align=True)
-        icon = "RADIOBUT_ON" if row.is_active(frame) else "RADIOBUT_OFF"
-        title = line.row(align=True)
-        title.active = not row.muted
-        title.alert = bool(_problem(rig, row, frame))
-        title.label(text=row.bone, icon="ERROR" if title.alert else icon, translate=False)
+        halves = layout.split(factor=0.42, align=True)
+        title, line = halves.row(align=True), halves.row(align=True)
+        mark = "RADIOBUT_ON" if row.is_active(frame) else "RADIOBUT_OFF"
+        title.active, title.alert = not row.muted, bool(_problem(rig, row, frame))
+        title.label(text=row.bone, icon="ERROR" if title.alert else mark, translate=False)
         if action := bpy.data.actions.get(row.action):
-            frames = line.row(align=True)
-            frames.ui_units_x = 3.6
-            frames.prop(action, f"{PREFIX}start", text="")
-            frames.prop(action, f"{PREFIX}end", text="")
+            for field in ("start", "end"):
+                line.prop(action, PREFIX + field, text="", emboss=False)
             eye = "HIDE_ON" if row.muted else "HIDE_OFF"
             line.prop(action, f"{PREFIX}muted", text="", icon=eye, emboss=False)
         line.context_pointer_set("gh_ik_lock_row", item)

@@ -26,7 +26,7 @@ SHADERS = {
     "LINES": "POLYLINE_UNIFORM_COLOR",
     "TRIS": "UNIFORM_COLOR",
 }
-LANE_HEIGHT, LANES_START = 9, 18  # pixels; the scroll bar is beneath
+TALLEST_LANE, SCROLL_BAR, RULER = 10, 16, 24  # pixels
 
 
 def colour_of(row: Row, frame: float, *, short: bool = False) -> Colour:
@@ -121,9 +121,14 @@ def _draw_timeline() -> None:
     if _is_on() and (rig := active_rig(context)):
         view, scale = context.region.view2d, context.preferences.system.ui_scale
         left, right = (view.region_to_view(x, 0)[0] for x in (0, 1000))
-        for colour, corners in timeline_shapes(rig, context.scene.frame_current_final).items():
+        shapes = timeline_shapes(rig, context.scene.frame_current_final)
+        lanes = 1 + int(max((lane for bars in shapes.values() for _, lane in bars), default=0))
+        room = context.region.height / scale - SCROLL_BAR - RULER
+        height = min(TALLEST_LANE, max(room, TALLEST_LANE) / lanes)
+        bottom = SCROLL_BAR - max(0, TALLEST_LANE - room)
+        for colour, corners in shapes.items():
             pixels = [
-                ((frame - left) * 1000 / (right - left), (LANES_START + lane * LANE_HEIGHT) * scale)
+                ((frame - left) * 1000 / (right - left), (bottom + lane * height) * scale)
                 for frame, lane in corners
             ]
             _draw("TRIS", pixels, colour, 0.75)

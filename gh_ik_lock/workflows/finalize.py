@@ -13,6 +13,7 @@ from ..blender.dependencies import Dependencies
 from ..blender.journal import Journal, temporarily, transaction
 from ..blender.paths import split_constraint
 from ..blender.sampling import PoseSamples, sample_pose
+from ..blender.stand_in import skeletons_unchanged
 from ..errors import IKLockError
 from ..locks import base_track, find
 from ..locks.model import Lock
@@ -47,9 +48,10 @@ def bake(locks: Lock | Iterable[Lock]) -> list[str]:
 
 def bake_within(by_rig: dict[Object, list[Lock]], journal: Journal) -> list[str]:
     """The bake as part of a larger transaction. Until it commits, the locks are only off."""
-    jobs = [_sampled(rig, locks) for rig, locks in by_rig.items()]
-    # One rig may ride on another, so each is made whole again before the next is touched.
-    return [note for job in jobs for note in _keyed(job, journal)]
+    with skeletons_unchanged():
+        jobs = [_sampled(rig, locks) for rig, locks in by_rig.items()]
+        # One rig may ride on another, so each is made whole again before the next is touched.
+        return [note for job in jobs for note in _keyed(job, journal)]
 
 
 def remove(locks: Lock | Iterable[Lock], loose_empties: Sequence[Object] = ()) -> None:
@@ -157,6 +159,10 @@ def _require_bakeable(rig: Object, locks: list[Lock]) -> None:
         {split_constraint(c.data_path) for c in active.curves if not c.mute} if active else set()
     )
     for lock in locks:
+        if lock.spans and lock.has_lost_its_limb:
+            raise IKLockError(
+                f"A constraint of '{lock.name}' was deleted. Repair it in the lock list"
+            )
         if keyed.intersection(lock.constraints):
             raise IKLockError(
                 f"The influence of '{lock.name}' is keyed in the rig's action, which overrides its "

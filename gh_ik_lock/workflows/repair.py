@@ -30,12 +30,11 @@ NO_EMPTY = Fault("Its empty was deleted", "Pin It Again")
 NO_STRIP = Fault("Its NLA strip was deleted", "Make a New Strip")
 NO_CONSTRAINT = Fault("One of its constraints was deleted", "Make It Again")
 NO_BASE = Fault("The NLA track under the locks was muted, moved or deleted", "Restore the Track")
-SHARED_SOLVER = Fault("It follows the rig that this one was copied from", "Solve on This Rig")
 
 
 def faults(survey: find.Survey, locks: list[Lock]) -> dict[Lock, Fault]:
     """Damage that shows without playing the animation."""
-    rig, found = survey.rig, {}
+    found = {}
     sound = base_track.is_sound(survey)
     for lock in locks:
         if lock.origin == names.ANCHOR_ORIGIN and not lock.anchor:
@@ -44,12 +43,10 @@ def faults(survey: find.Survey, locks: list[Lock]) -> dict[Lock, Fault]:
             found[lock] = NO_EMPTY
         elif not lock.strips:
             found[lock] = NO_STRIP
-        elif not _animated(lock) <= _present(lock) or _lost_its_limb(lock):
+        elif not _animated(lock) <= _present(lock) or lock.has_lost_its_limb:
             found[lock] = NO_CONSTRAINT
         elif not sound:
             found[lock] = NO_BASE
-        elif lock.limb and limbs.solver_source(rig, lock.limb) != rig:
-            found[lock] = SHARED_SOLVER
     return found
 
 
@@ -64,13 +61,6 @@ def _present(lock: Lock) -> set[find.Address]:
         for bone, name in _animated(lock)
         if bone in bones and name in bones[bone].constraints
     }
-
-
-def _lost_its_limb(lock: Lock) -> bool:
-    location = lock.constraint("COPY_LOCATION")
-    return bool(
-        location and not lock.limb and not (location.use_x or location.use_y or location.use_z)
-    )
 
 
 def repair(lock: Lock) -> str:
@@ -89,10 +79,8 @@ def repair(lock: Lock) -> str:
                 return _shorten(lock, journal)
             if fault == NO_ANCHOR:
                 remove_locks(rig, [lock], journal)
-            elif fault == NO_BASE:
+            else:
                 base_track.mend(rig, journal)
-            elif lock.limb:
-                limbs.rebuild(rig, [lock.limb.end], journal)
     return f"Repaired '{title}'" if fault != NO_ANCHOR else f"Removed '{title}'"
 
 

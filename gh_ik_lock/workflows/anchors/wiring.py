@@ -61,7 +61,7 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     steered = [bone for bone, _ in lock.constraints if bone != lock.bone]
     steers = not lock.limb and (bool(steered) or _is_aimed(lock.anchor))
     above = [each for each in above if steers and each.start < lock.end]
-    built_from = digest(blueprint(rig, chain), steers, [each.key for each in above])
+    built_from = digest(blueprint(rig, chain), steers, [each.constraints[0] for each in above])
     if empty.get(names.BLUEPRINT_TAG) == built_from:
         return
     ghost = ghost_chain(Survey(rig), chain, journal, in_world=True)[lock.bone]

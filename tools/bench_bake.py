@@ -1,0 +1,81 @@
+"""Time baking a lock against Blender's Bake Action, on the same bones and frames."""
+
+import bpy
+import numpy as np
+
+from gh_ik_lock import api
+from tests.support.rigs import generate_rigify, key, rigify_metarig, select_bones
+
+from .timing import best_seconds, check, finish, fresh_file
+
+FRAMES = 300
+SKIN_SIDE = 174  # a grid of 30,276 vertices
+MOST_PER_FRAME = 1.5
+
+
+def _add_skin(rig):
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=SKIN_SIDE - 1, y_subdivisions=SKIN_SIDE - 1)
+    skin = bpy.context.object
+    deforming = [bone.name for bone in rig.data.bones if bone.use_deform]
+    parts = np.array_split(np.arange(len(skin.data.vertices)), len(deforming))
+    for number, name in enumerate(deforming):
+        shared = np.concatenate([parts[number - 1], parts[number]]).tolist()
+        skin.vertex_groups.new(name=name).add(shared, 0.5, "REPLACE")
+    skin.modifiers.new("Armature", "ARMATURE").object = rig
+
+
+def _scene(make_rig, body, bone):
+    fresh_file()
+    rig = make_rig()
+    _add_skin(rig)
+    sway = {frame: (0.02 * (-1) ** (frame // 25), -0.05, -0.03) for frame in range(1, 3100, 25)}
+    key(rig.pose.bones[body], "location", sway)
+    key(rig.pose.bones[bone], "location", {1: (0, 0, 0), 3000: (0, 0.1, 0)})
+    return rig
+
+
+def _timed(rig, bone, frames, bake):
+    """Each run starts from the same action, with a fresh lock."""
+    action = rig.animation_data.action
+
+    def prepare():
+        api.remove_all(rig)
+        rig.animation_data.action = action.copy()
+        select_bones(rig, *api.lock(rig, bone, frame=1, length=frames - 1).moved_bones)
+
+    seconds = best_seconds(bake, prepare)
+    rig.animation_data.action = action
+    return seconds
+
+
+def _bake_action():
+    bpy.ops.nla.bake(
+        frame_start=1,
+        frame_end=FRAMES,
+        only_selected=True,
+        visual_keying=True,
+        use_current_action=True,
+        bake_types={"POSE"},
+    )
+
+
+def main():
+    results = []
+    for label, make_rig, body, bone, least in (
+        ("Rigify metarig, FK leg", rigify_metarig, "spine", "foot.L", 10),
+        ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", 5),
+    ):
+        rig = _scene(make_rig, body, bone)
+        theirs = _timed(rig, bone, FRAMES, _bake_action)
+        ours = _timed(rig, bone, FRAMES, bpy.ops.gh_ik_lock.bake_bones)
+        longer = _timed(rig, bone, 10 * FRAMES, bpy.ops.gh_ik_lock.bake_bones)
+        print(f"{label}: Bake Action {theirs:.2f} s, lock bake {ours:.3f} s")
+        results.append(check("times faster", theirs / ours, at_least=least))
+        results.append(
+            check("time per frame at 10× the frames", longer / ours / 10, at_most=MOST_PER_FRAME)
+        )
+    return all(results)
+
+
+if __name__ == "__main__":
+    finish(main())

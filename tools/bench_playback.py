@@ -1,0 +1,59 @@
+"""Time playback with many live locks, and what the panel reads on each redraw."""
+
+import bpy
+
+from gh_ik_lock.locks.model import LockRequest
+from gh_ik_lock.ui import locks, snapshot
+from gh_ik_lock.workflows.pin import pin
+from tests.support.rigs import add_empty, select_bones
+
+from .timing import CLIPS, best_seconds, check, finish, fresh_file
+
+CLIP = CLIPS / "cmu_01_01_jump_turn.bvh"
+LOCKS = 100
+CROWD = 5000
+
+
+def _play():
+    scene = bpy.context.scene
+    for frame in range(1, 2752, 3):
+        scene.frame_set(frame)
+
+
+def _redraw():
+    for _ in range(200):
+        snapshot.rows_of(bpy.context.object)
+        locks.GHIKLOCK_OT_bake_bones.obstacle(bpy.context)
+        locks.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
+
+
+def main():
+    if not CLIP.exists():
+        print(f"Skipped: {CLIP.name} is not in ../shared/clips")
+        return True
+    fresh_file()
+    bpy.ops.import_anim.bvh(filepath=str(CLIP), update_scene_fps=True)
+    rig = bpy.context.object
+    free = best_seconds(_play)
+    feet = "LeftFoot", "RightFoot"
+    pin({rig: [LockRequest(feet[i % 2], 10 + 27 * i, length=30) for i in range(LOCKS)]})
+    locked = best_seconds(_play)
+    print(
+        f"{CLIP.name}: {free / 917 * 1e3:.2f} ms a frame, {locked / 917 * 1e3:.2f} with {LOCKS} limb locks"
+    )
+    results = [check("times the cost", locked / free, at_most=20)]
+
+    select_bones(rig, "LeftFoot")
+    alone = best_seconds(_redraw)
+    for number in range(CROWD):
+        add_empty(f"Prop {number}")
+    bpy.context.view_layer.update()
+    crowded = best_seconds(_redraw)
+    print(
+        f"Panel: {alone / 200 * 1e3:.3f} ms a redraw, {crowded / 200 * 1e3:.3f} with {CROWD} more objects"
+    )
+    return all([*results, check("times the cost", crowded / alone, at_most=2)])
+
+
+if __name__ == "__main__":
+    finish(main())

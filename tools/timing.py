@@ -1,0 +1,42 @@
+"""What the benchmarks share."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import bpy
+
+import gh_ik_lock
+
+CLIPS = Path(__file__).resolve().parents[2] / "shared" / "clips"
+RUNS = 3
+
+
+def fresh_file():
+    gh_ik_lock.register()
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def best_seconds(job, prepare=None):
+    times = []
+    for _ in range(RUNS):
+        if prepare:
+            prepare()
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def check(label, figure, *, at_least=None, at_most=None):
+    passed = figure >= at_least if at_least is not None else figure <= at_most
+    limit = f"at least {at_least:g}" if at_least is not None else f"at most {at_most:g}"
+    print(f"  {'ok  ' if passed else 'MISS'} {figure:.2f} {label} ({limit})")
+    return passed
+
+
+def finish(passed):
+    """The 4.x modules can crash while the interpreter shuts down."""
+    sys.stdout.flush()
+    os._exit(0 if passed else 1)
