@@ -15,7 +15,8 @@ from .support.rigs import humanoid
 USE_IT = """
 import os, sys
 import bpy
-bpy.ops.extensions.package_install_files(filepath={archive!r}, repo="user_default", enable_on_install=True)
+install = bpy.ops.extensions.package_install_files
+install(filepath={archive!r}, repo="user_default", enable_on_install=True)
 bpy.ops.wm.open_mainfile(filepath={scene!r})
 from bl_ext.user_default.gh_ik_lock import api
 rig = bpy.data.objects["Hero"]

@@ -136,14 +136,17 @@ class User:
             assert_same(now, before)
 
 
-DEEDS = "lock lock lock anchor edit edit rename duplicate delete_part repair undo reopen bake bake remove"
+DEEDS = [
+    *("lock", "lock", "lock", "anchor", "edit", "edit", "rename", "duplicate"),
+    *("delete_part", "repair", "undo", "reopen", "bake", "bake", "remove"),
+]
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_use_never_changes_the_look_and_leaves_nothing_behind(seed, tmp_path, capfd):
     humanoid()
     user = User(seed, tmp_path)
-    for deed in user.random.choices(DEEDS.split(), k=STEPS):
+    for deed in user.random.choices(DEEDS, k=STEPS):
         print(deed)
         getattr(user, deed)()
         bpy.context.view_layer.update()

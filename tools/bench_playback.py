@@ -12,16 +12,18 @@ from .timing import CLIPS, best_seconds, check, finish, fresh_file
 CLIP = CLIPS / "cmu_01_01_jump_turn.bvh"
 LOCKS = 100
 CROWD = 5000
+FRAMES = range(1, 2752, 3)
+REDRAWS = 200
 
 
 def _play():
     scene = bpy.context.scene
-    for frame in range(1, 2752, 3):
+    for frame in FRAMES:
         scene.frame_set(frame)
 
 
 def _redraw():
-    for _ in range(200):
+    for _ in range(REDRAWS):
         snapshot.rows_of(bpy.context.object)
         locks.GHIKLOCK_OT_bake_bones.obstacle(bpy.context)
         locks.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
@@ -38,9 +40,8 @@ def main():
     feet = "LeftFoot", "RightFoot"
     pin({rig: [LockRequest(feet[i % 2], 10 + 27 * i, length=30) for i in range(LOCKS)]})
     locked = best_seconds(_play)
-    print(
-        f"{CLIP.name}: {free / 917 * 1e3:.2f} ms a frame, {locked / 917 * 1e3:.2f} with {LOCKS} limb locks"
-    )
+    print(f"{CLIP.name}, in ms a frame: {free / len(FRAMES) * 1e3:.2f} without locks,", end=" ")
+    print(f"{locked / len(FRAMES) * 1e3:.2f} with {LOCKS} limb locks")
     results = [check("times the cost", locked / free, at_most=20)]
 
     select_bones(rig, "LeftFoot")
@@ -49,9 +50,8 @@ def main():
         add_empty(f"Prop {number}")
     bpy.context.view_layer.update()
     crowded = best_seconds(_redraw)
-    print(
-        f"Panel: {alone / 200 * 1e3:.3f} ms a redraw, {crowded / 200 * 1e3:.3f} with {CROWD} more objects"
-    )
+    print(f"The panel, in ms a redraw: {alone / REDRAWS * 1e3:.3f} alone,", end=" ")
+    print(f"{crowded / REDRAWS * 1e3:.3f} with {CROWD} more objects")
     return all([*results, check("times the cost", crowded / alone, at_most=2)])
 
 

@@ -74,7 +74,7 @@ def changes(
         same_place = max(SAME_PLACE, rounding_noise(source) / 2) / max(metres, 1e-9)
         if not bone.bone.use_connect:
             found.append(_plain_change(bone, "location", location, source, same_place))
-        unseen = 0.8 * DISTANCE_LIMIT / max(lever(bone.id_data, bone.name, source), 1e-9)
+        unseen = 0.8 * DISTANCE_LIMIT / max(lever(bone, source), 1e-9)
         same_scale = np.clip(unseen, SAME_SCALE / 20, SAME_SCALE) * np.abs(raw["scale"]).max()
         found.append(_plain_change(bone, "scale", scale, source, same_scale))
     return [change for change in found if change.indices]

@@ -5,9 +5,11 @@ A bake samples the pose, switches off whatever produced it, and calls `key_pose`
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 from bpy.types import Object
 
 from ..blender import nla, scenes
+from ..blender.bones import pose_bones
 from ..blender.dependencies import Dependencies, drivers_of
 from ..blender.journal import Journal
 from ..blender.paths import split_bone
@@ -55,15 +57,15 @@ def key_pose(
     nla.require_not_tweaking(rig)
     if not len(wanted.frames) or not bones:
         return []
-    pose_bones = [rig.pose.bones[name] for name in bones]
+    keyed_bones = [pose_bones(rig)[name] for name in bones]
     watched = [name for name in bones_to_watch(rig, bones) if name in wanted.pose]
-    ideal = [convert.local_matrices(bone, wanted) for bone in pose_bones]
-    basis = [convert.local_matrices(b, first_guess) for b in pose_bones] if first_guess else ideal
+    ideal = [convert.local_matrices(bone, wanted) for bone in keyed_bones]
+    basis = [convert.local_matrices(b, first_guess) for b in keyed_bones] if first_guess else ideal
     left_side, previous = False, Miss(float("inf"))
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
         changes = [
             change
-            for bone, matrices in zip(pose_bones, basis, strict=True)
+            for bone, matrices in zip(keyed_bones, basis, strict=True)
             for change in convert.changes(
                 bone, matrices, wanted, rotation_only=bone.name in rotation_only
             )
@@ -87,7 +89,7 @@ def key_pose(
         left_side, previous = left_side or stalled, miss
         basis = [
             _corrected(keyed, convert.local_matrices(bone, got), goal, left_side)
-            for bone, keyed, goal in zip(pose_bones, basis, ideal, strict=True)
+            for bone, keyed, goal in zip(keyed_bones, basis, ideal, strict=True)
         ]
     raise InexactBakeError(f"The bake cannot be exact: {miss}. {_advice(rig, bones, miss)}", miss)
 
@@ -95,7 +97,7 @@ def key_pose(
 def _corrected(keyed: Array, got: Array, goal: Array, left_side: bool) -> Array:
     """Keys that cancel a constraint, which multiplies them from one side or the other."""
     undo = convert.inverted(got)
-    return goal @ undo @ keyed if left_side else keyed @ undo @ goal
+    return np.asarray(goal @ undo @ keyed if left_side else keyed @ undo @ goal)
 
 
 def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:
@@ -106,7 +108,7 @@ def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:
     dependencies = Dependencies()
     in_chain = any(dependencies.ik_tips(rig, bone) for bone in bones)
     if in_chain or _channels_are_read(rig, set(bones)):
-        return [bone.name for bone in rig.pose.bones]
+        return [bone.name for bone in pose_bones(rig)]
     return list(bones)
 
 
@@ -128,7 +130,7 @@ def _advice(rig: Object, bones: Sequence[str], miss: Miss) -> str:
     if miss.bone not in bones:
         return "A driver or IK reads the channels being keyed. Work on the rig's control instead"
     for name in (miss.bone, *bones):
-        for constraint in rig.pose.bones[name].constraints:
+        for constraint in pose_bones(rig)[name].constraints:
             if constraint.enabled and not constraint.name.startswith(CONSTRAINT_PREFIX):
                 return (
                     f"The constraint '{constraint.name}' on '{name}' cannot be undone with keys. "

@@ -1,6 +1,7 @@
 """Where a channel's keys must go, given the rig's active action and NLA strips."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 import numpy as np
@@ -29,7 +30,7 @@ class Layers:
 
     @classmethod
     def of(cls, rig: Object) -> "Layers":
-        data = rig.animation_data
+        data: Any = rig.animation_data
         active = Clip.played_by(data)
         span = (-np.inf, np.inf)
         if not nla.is_awake(rig):
@@ -42,7 +43,7 @@ class Layers:
             for curve in clip.curves
         )
         if active and data.action_extrapolation != "HOLD":
-            start, end = active.action.frame_range
+            start, end = active.span
             span = (start, end if data.action_extrapolation == "NOTHING" else np.inf)
         return cls(active, data.action_blend_type, data.action_influence, span, in_strips)
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
 from ..blender import scenes
+from ..blender.bones import rest_bones
 from ..blender.sampling import PoseSamples
 from ..motion import rotations
 
@@ -49,9 +51,9 @@ def worst_miss(rig: Object, bones: Iterable[str], got: PoseSamples, wanted: Pose
     return max(misses, key=lambda miss: (not miss.within_limits, miss.excess))
 
 
-def lever(rig: Object, bone: str, samples: PoseSamples) -> float:
+def lever(bone: Any, samples: PoseSamples) -> float:
     """How far from a bone's head the bones that it carries reach, in the world."""
-    reach = samples.world(bone)[0, :3, :3] @ _carried_points(rig, bone)[:3]
+    reach = samples.world(bone.name)[0, :3, :3] @ _carried_points(bone.id_data, bone.name)[:3]
     return float(np.linalg.norm(reach, axis=0).max())
 
 
@@ -81,7 +83,7 @@ def _miss(
 
 def _carried_points(rig: Object, name: str) -> rotations.Array:
     """The bone's head and tail and its farthest descendant's, as columns in the bone's space."""
-    bone = rig.data.bones[name]
+    bone = rest_bones(rig)[name]
     family = [bone]
     for member in family:  # much faster than children_recursive
         family += member.children

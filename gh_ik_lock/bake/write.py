@@ -8,6 +8,7 @@ from bpy.types import FCurve, Object
 
 from .. import names
 from ..blender import nla, scenes
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip, evaluate, read_keys, write_keys
 from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
@@ -34,7 +35,7 @@ def write(
     for change in changes:
         path = bone_path(change.bone, change.name)
         # A channel whose curve is taken away again keeps the last value that it was given.
-        bone = rig.pose.bones[change.bone]
+        bone = pose_bones(rig)[change.bone]
         journal.on_failure(partial(setattr, bone, change.name, tuple(getattr(bone, change.name))))
         if any((path, index) in driven for index in change.indices):
             raise IKLockError(
@@ -106,7 +107,9 @@ class _ActionWriter:
         if not curve.keyframe_points:
             # One key holds the value that the channel had without a curve.
             still = change.source[0] if self.layers.replaces else channels.DEFAULTS[change.name]
-            write_keys(curve, key_tables.new(self.frames[:1], still[index], key_tables.BEZIER))
+            write_keys(
+                curve, key_tables.new(self.frames[:1], np.array([still[index]]), key_tables.BEZIER)
+            )
             self.journal.on_failure(curve.keyframe_points.clear)
         return curve
 

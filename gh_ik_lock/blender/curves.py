@@ -38,6 +38,10 @@ class Clip:
         bag = versions.channel_bag(self.action, self.slot)
         return [] if bag is None else list(bag.fcurves)
 
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.action.frame_range[0], self.action.frame_range[1]
+
     def find(self, path: str, index: int = 0) -> FCurve | None:
         bag = versions.channel_bag(self.action, self.slot)
         return None if bag is None else bag.fcurves.find(path, index=index)
@@ -65,7 +69,7 @@ class Clip:
         self.set_keys(path, index, key_tables.new(np.array(frames), np.full(len(frames), value)))
 
     def copy(self) -> "Clip":
-        action = self.action.copy()
+        action: Any = self.action.copy()
         action.use_fake_user = False
         return Clip(action, versions.same_slot_in(action, self.slot))
 
@@ -101,7 +105,7 @@ def read_keys(curve: FCurve) -> Array:
     return keys
 
 
-def write_keys(curve: FCurve, keys: Array, *, settle_handles: bool = True) -> None:
+def write_keys(curve: Any, keys: Array, *, settle_handles: bool = True) -> None:
     points = curve.keyframe_points
     points.clear()
     points.add(len(keys))

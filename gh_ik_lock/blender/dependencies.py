@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bpy.types import Object, Scene
 
 from ..names import CONSTRAINT_PREFIX
+from .bones import pose_bones
 from .paths import split_bone
 
 EVERY_BONE = "\0"  # no bone can have this name
@@ -97,7 +98,7 @@ class Dependencies:
         """The bones whose IK turns this one."""
         if rig not in self._ik_tips:
             self._ik_tips[rig] = defaultdict(list)
-            for tip in rig.pose.bones:
+            for tip in pose_bones(rig):
                 for constraint in tip.constraints:
                     if constraint.type in {"IK", "SPLINE_IK"}:
                         for member in ik_chain(tip, constraint):
@@ -119,7 +120,7 @@ class Dependencies:
             yield from constraint_inputs(block.constraints)
 
     def _bone_inputs(self, rig: Object, name: str) -> Iterator[Node]:
-        bone = rig.pose.bones[name]
+        bone = pose_bones(rig)[name]
         yield from (Node(rig), Node(rig, name, raw=True))
         yield from driver_inputs(self.drivers(rig.data, name))
         if bone.parent:
@@ -131,7 +132,7 @@ class Dependencies:
 def node_at(target: Object, part: str = "") -> Node:
     """The node for an object and, if named, one of its bones or vertex groups."""
     if part and target.type == "ARMATURE":
-        return Node(target, part if part in target.pose.bones else "")
+        return Node(target, part if part in pose_bones(target) else "")
     return Node(target, EVERY_BONE if part else "")
 
 
@@ -187,7 +188,7 @@ def _parent_inputs(child: Object) -> Iterator[Node]:
 def _geometry_inputs(owner: Object) -> Iterator[Node]:
     yield from (Node(owner), Node(owner, raw=True))
     if owner.type == "ARMATURE":
-        yield from (Node(owner, bone.name) for bone in owner.pose.bones)
+        yield from (Node(owner, bone.name) for bone in pose_bones(owner))
     for modifier in owner.modifiers:
         for attribute in ("object", "target"):
             source = getattr(modifier, attribute, None)

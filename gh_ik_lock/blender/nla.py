@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-from bpy.types import NlaStrip, NlaTrack, Object
+from bpy.types import Action, NlaStrip, NlaTrack, Object
 
 from .. import names
 from ..errors import IKLockError
@@ -22,8 +22,12 @@ class Placed:
     metas: tuple[NlaStrip, ...] = ()
 
     @property
+    def action(self) -> Action:
+        return cast(Action, self.strip.action)
+
+    @property
     def clip(self) -> Clip:
-        return Clip(self.strip.action, versions.slot_of(self.strip))
+        return Clip(self.action, versions.slot_of(self.strip))
 
     @property
     def muted(self) -> bool:
@@ -152,4 +156,8 @@ def remove_strips(owner: Object, doomed: Sequence[Placed]) -> None:
             for strip in strips.intersection(inside):
                 strip.action, strip.mute = None, True
         if not track.strips:
-            owner.animation_data.nla_tracks.remove(track)
+            remove_track(owner, track)
+
+
+def remove_track(owner: Any, track: NlaTrack) -> None:
+    owner.animation_data.nla_tracks.remove(track)

@@ -57,7 +57,7 @@ def sample_pose(
 ) -> PoseSamples:
     """Evaluate these bones on these frames. Hidden rigs work too, and `rig` may be any object."""
     times = np.array(list(frames))
-    bones_of = rig.pose.bones if rig.pose else {}
+    bones_of: Any = rig.pose.bones if rig.pose else {}
     asked = [bones_of[name] for name in bones]
     names = list(dict.fromkeys(b.name for bone in asked for b in (bone, bone.parent) if b))
     nodes = [Node(rig), *(Node(rig, name) for name in names), *map(Node, objects)]

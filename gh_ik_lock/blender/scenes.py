@@ -11,26 +11,32 @@ from bpy.types import Object, Scene
 from ..errors import IKLockError
 from ..motion.channels import WIDTHS
 from ..motion.rotations import Array
+from .bones import pose_bones
 
 Step = TypeVar("Step")
 
 STEPS_PER_PROGRESS_UPDATE = 100
 
 
+def context() -> Any:
+    return bpy.context
+
+
 def scene_of(owner: Object) -> Scene:
     """The scene that an object is shown in; the current one if there is a choice, or none."""
     scenes = owner.users_scene
-    current: Any = bpy.context.scene
+    current = current_scene()
     return current if current in scenes or not scenes else scenes[0]
 
 
 def current_scene() -> Scene:
-    return bpy.context.scene
+    scene: Scene = context().scene
+    return scene
 
 
 def how_shown(owner: Object) -> tuple[bool, bool, bool] | None:
     """Selected, hidden and active, in the current view layer."""
-    objects = bpy.context.view_layer.objects
+    objects = context().view_layer.objects
     if owner.name not in objects:
         return None
     return owner.select_get(), owner.hide_get(), objects.active == owner
@@ -41,7 +47,7 @@ def show_as(owner: Object, state: tuple[bool, bool, bool] | None) -> None:
         owner.hide_set(state[1])
         owner.select_set(state[0])
         if state[2]:
-            bpy.context.view_layer.objects.active = owner
+            context().view_layer.objects.active = owner
 
 
 def current_frame(owner: Object) -> int:
@@ -55,13 +61,13 @@ def frames_per_second(scene: Scene) -> float:
 
 def refresh() -> None:
     """Evaluate what has changed, so that matrices are up to date."""
-    bpy.context.view_layer.update()
+    context().view_layer.update()
 
 
 def is_on_show(owner: Object) -> bool:
     """Whether the object's own matrices follow the playhead."""
-    return owner.evaluated_get(bpy.context.evaluated_depsgraph_get()) != owner and (
-        owner.name in bpy.context.view_layer.objects
+    return owner.evaluated_get(context().evaluated_depsgraph_get()) != owner and (
+        owner.name in context().view_layer.objects
         and not owner.hide_viewport
         and not any(each.hide_viewport for each in owner.users_collection)
     )
@@ -95,7 +101,7 @@ def with_progress(steps: Collection[Step]) -> Iterator[Step]:
     if len(steps) <= STEPS_PER_PROGRESS_UPDATE:
         yield from steps
         return
-    manager = bpy.context.window_manager
+    manager = context().window_manager
     manager.progress_begin(0, len(steps))
     try:
         for done, step in enumerate(steps):
@@ -108,8 +114,8 @@ def with_progress(steps: Collection[Step]) -> Iterator[Step]:
 
 def read_bones(rig: Object, attribute: str, width: int) -> Array:
     """One property of every pose bone, a row each."""
-    values = np.empty(len(rig.pose.bones) * width, np.float32)
-    rig.pose.bones.foreach_get(attribute, values)
+    values = np.empty(len(pose_bones(rig)) * width, np.float32)
+    pose_bones(rig).foreach_get(attribute, values)
     return values.reshape(-1, width)
 
 
@@ -130,19 +136,20 @@ def unkeyed_posing_kept(rigs: Mapping[Object, Collection[str]]) -> Iterator[None
             for name, values in posing[rig].items():
                 changed = (read_bones(rig, name, WIDTHS[name]) != values).any(axis=1)
                 for index in np.flatnonzero(changed).tolist():
-                    if rig.pose.bones[index].name not in rekeyed:
-                        setattr(rig.pose.bones[index], name, values[index])
+                    if pose_bones(rig)[index].name not in rekeyed:
+                        setattr(pose_bones(rig)[index], name, values[index])
                 if tuple(getattr(rig, name)) != placing[rig][name]:
                     setattr(rig, name, placing[rig][name])
         refresh()
 
 
-def delete_bones(holder: Object, scene: Scene, kept: Collection[str]) -> None:
+def delete_bones(holder: Any, scene: Scene, kept: Collection[str]) -> None:
     """Cut down an armature that stands alone in a scratch scene."""
     layer = scene.view_layers[0]
     layer.objects.active = holder
-    context: Any = bpy.context
-    with context.temp_override(scene=scene, view_layer=layer, active_object=holder, object=holder):
+    with context().temp_override(
+        scene=scene, view_layer=layer, active_object=holder, object=holder
+    ):
         bpy.ops.object.mode_set(mode="EDIT")
         bones = holder.data.edit_bones
         for bone in reversed([bone for bone in bones if bone.name not in kept]):

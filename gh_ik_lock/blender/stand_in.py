@@ -13,6 +13,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from . import scenes
+from .bones import pose_bones, rest_bones
 from .dependencies import EVERY_BONE, Node, drivers_of, is_idle, object_pointers
 from .journal import Journal, temporarily
 from .paths import split_bone
@@ -30,11 +31,11 @@ def stand_ins(
 ) -> dict[Any, Any]:
     """Copies of the rig and of the empties that it needs, by original; none if not worthwhile."""
     kept = {node.bone for node in needed if node.block in (rig, rig.data)}
-    spared = len(rig.pose.bones) - len(kept)
+    spared = len(pose_bones(rig)) - len(kept)
     if EVERY_BONE in kept or spared * frame_count < WORTHWHILE_BONE_FRAMES:
         return {}
-    kept &= set(rig.data.bones.keys())
-    kept |= {above.name for name in kept for above in rig.data.bones[name].parent_recursive}
+    kept &= set(rest_bones(rig).keys())
+    kept |= {above.name for name in kept for above in rest_bones(rig)[name].parent_recursive}
     small = _cut_down_once(rig, kept, scene, scratch)
     if not _same_rest_pose(small, rig.data):
         return {}
@@ -42,7 +43,7 @@ def stand_ins(
     kept = set(armature.bones.keys())
 
     empties = {n.block for n in needed if isinstance(n.block, Object) and n.block.type == "EMPTY"}
-    objects = {each: each.copy() for each in (rig, *empties)}
+    objects: dict[Any, Any] = {each: each.copy() for each in (rig, *empties)}
     scratch.on_failure(lambda: bpy.data.batch_remove(list(objects.values())))
     objects[rig].data = armature
     copies = {**objects, rig.data: armature}
@@ -50,7 +51,7 @@ def stand_ins(
         for curve in drivers_of(block):
             if split_bone(curve.data_path)[0] not in {"", *kept}:
                 block.animation_data.drivers.remove(curve)
-    for bone in objects[rig].pose.bones:
+    for bone in pose_bones(objects[rig]):
         bone.custom_shape = None
         _redirect_constraints(bone.constraints, copies)
     for copy in objects.values():
@@ -77,7 +78,7 @@ def _cut_down_once(rig: Object, kept: set[str], scene: Scene, scratch: Journal) 
     return made[rig]
 
 
-def _cut_down(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Any:
+def _cut_down(rig: Any, kept: set[str], scene: Scene, scratch: Journal) -> Any:
     armature = scratch.created(rig.data.copy())
     holder = bpy.data.objects.new("GH IK Lock stand-in", armature)
     # Its drivers read the real rig, which would be evaluated along with it.

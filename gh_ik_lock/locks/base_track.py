@@ -13,6 +13,7 @@ from bpy.types import Action, NlaTrack, Object
 
 from .. import names
 from ..blender import nla, tags
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path, split_bone
@@ -52,7 +53,7 @@ def update(rig: Object, journal: Journal) -> None:
     """Cover the constraints that the rig has now. A duplicate may share the old action."""
     survey = Survey(rig)
     placed = survey.base[0]
-    old = placed.strip.action
+    old = placed.action
     clip = _new_clip(rig, _before(old), journal)
     for bone, constraints in survey.constraints.items():
         for constraint in constraints:
@@ -64,7 +65,7 @@ def update(rig: Object, journal: Journal) -> None:
 
 
 def _before(action: Action) -> dict[str, Any]:
-    return action[BEFORE_TAG].to_dict() if BEFORE_TAG in action else {}
+    return dict(action[BEFORE_TAG].to_dict()) if action.get(BEFORE_TAG) else {}
 
 
 def _new_clip(rig: Object, before: dict[str, Any], journal: Journal) -> Clip:
@@ -84,7 +85,7 @@ def delete_unused_actions() -> None:
         bases[0].name = names.BASE_TRACK
 
 
-def _complete_quaternions(rig: Object, journal: Journal) -> list[dict[str, Any]]:
+def _complete_quaternions(rig: Any, journal: Journal) -> list[dict[str, Any]]:
     """Key the missing parts of partly keyed quaternions, which the NLA would reset."""
     active = Clip.played_by(rig.animation_data)
     keyed = defaultdict(set)
@@ -94,7 +95,7 @@ def _complete_quaternions(rig: Object, journal: Journal) -> list[dict[str, Any]]
     added = []
     for path, indices in keyed.items():
         bone = split_bone(path)[0]
-        owner = rig.pose.bones.get(bone) if bone else rig
+        owner = pose_bones(rig).get(bone) if bone else rig
         for index in set(range(4)) - indices if owner else ():
             value = rig.path_resolve(path)[index]
             if active and value != DEFAULTS["rotation_quaternion"][index]:
@@ -103,7 +104,7 @@ def _complete_quaternions(rig: Object, journal: Journal) -> list[dict[str, Any]]
                         f"The linked action '{active.action.name}' keys only part of {path}, "
                         "and a lock would reset the rest. Assign a local copy of the action"
                     )
-                active.hold(path, value, (active.action.frame_range[0],), index)
+                active.hold(path, value, active.span[:1], index)
                 added.append({"path": path, "index": index, "value": value})
     journal.on_failure(lambda: _drop_completions(rig, added))
     return added
@@ -156,7 +157,7 @@ def _moved(rig: Object, track: NlaTrack, above: NlaTrack) -> NlaTrack:
         )
         for setting in STRIP_SETTINGS:
             setattr(strip, setting, getattr(old, setting))
-    rig.animation_data.nla_tracks.remove(track)
+    nla.remove_track(rig, track)
     copy.name = name
     return copy
 
@@ -166,9 +167,9 @@ def take_away(rig: Object) -> None:
     survey = Survey(rig)
     if not survey.base:
         return
-    before = _before(survey.base[0].strip.action)
+    before = _before(survey.base[0].action)
     nla.remove_strips(rig, survey.base)
-    data = rig.animation_data
+    data: Any = rig.animation_data
     if not nla.is_awake(rig):
         _drop_completions(rig, before.get("completions", ()))
         for setting, neutral in NEUTRAL.items():

@@ -6,6 +6,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender import scenes
+from ..blender.bones import pose_bones, rest_bones
 from ..blender.dependencies import Node
 from ..blender.sampling import sample_pose
 from ..motion import rotations, shear
@@ -47,7 +48,7 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
         world, above = samples.world(request.bone)[at], spaces[at]
         if request.as_shown and on_show:
             world, above = shown[request.bone]
-        length = rig.data.bones[request.bone].length * float(rotations.length(world[:3, 1]))
+        length = rest_bones(rig)[request.bone].length * float(rotations.length(world[:3, 1]))
         matrices = world[None] if request.path is None else request.path
         uneven = shear.is_uneven(spaces[np.searchsorted(frames, spread)])
         if uneven:
@@ -62,15 +63,15 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
 
 def _space_of(rig: Object, name: str) -> Node:
     """What the bone takes its scale from."""
-    bone = rig.data.bones[name]
+    bone = rest_bones(rig)[name]
     inherits = bone.parent and bone.inherit_scale == "FULL" and bone.use_inherit_rotation
     return Node(rig, bone.parent.name if inherits else "")
 
 
 def _as_shown(rig: Object, name: str) -> tuple[Array, Array]:
     world, space = np.array(rig.matrix_world), _space_of(rig, name).bone
-    above = world @ np.array(rig.pose.bones[space].matrix) if space else world
-    return world @ np.array(rig.pose.bones[name].matrix), above
+    above = world @ np.array(pose_bones(rig)[space].matrix) if space else world
+    return world @ np.array(pose_bones(rig)[name].matrix), above
 
 
 def _attach_matrix(plan: Plan) -> Array | None:

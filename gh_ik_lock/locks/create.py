@@ -10,6 +10,7 @@ from bpy.types import Object
 
 from .. import names
 from ..blender import nla, scenes, tags
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path, split_constraint
@@ -53,7 +54,7 @@ def fitted_blends(blend_in: float, blend_out: float, length: float) -> tuple[flo
 
 def taken_constraint_names(rig: Object) -> set[str]:
     """Names in use, or left in a curve that would drive the next constraint of that name."""
-    taken = {each.name for bone in rig.pose.bones for each in bone.constraints}
+    taken = {each.name for bone in pose_bones(rig) for each in bone.constraints}
     clips = {Clip.played_by(rig.animation_data), *(each.clip for each in nla.placed_strips(rig))}
     paths = (curve.data_path for clip in clips if clip for curve in clip.curves)
     return taken | {split_constraint(path)[1] for path in paths if "constraints[" in path}
@@ -116,7 +117,7 @@ class _Builder:
         self, request: LockRequest, empty: Object, captured: Capture, *, through_limb: bool
     ) -> dict[str, float]:
         """Add the lock's own constraints, and return the influence that its strip gives each."""
-        bone, values = self.rig.pose.bones[request.bone], {}
+        bone, values = pose_bones(self.rig)[request.bone], {}
 
         def add(kind: str, stem: str, value: float) -> Any:
             ending = f"_{names.frame_digits(request.frame)}"

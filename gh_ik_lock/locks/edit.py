@@ -1,6 +1,7 @@
 """Read and change a live lock's settings, which live in its strip and its action."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from ..blender import nla
 from ..blender.curves import Clip, read_keys, write_keys
@@ -47,9 +48,8 @@ def set_keyed(lock: Lock, values: Mapping[str, float], journal: Journal) -> None
     for clip in own_clips(lock, journal):
         for path, value in values.items():
             if curve := clip.find(path):
-                before = read_keys(curve)
-                journal.on_failure(lambda c=curve, keys=before: write_keys(c, keys))
-            clip.hold(path, value, tuple(clip.action.frame_range))
+                journal.on_failure(partial(write_keys, curve, read_keys(curve)))
+            clip.hold(path, value, clip.span)
 
 
 def own_clips(lock: Lock, journal: Journal) -> list[Clip]:

@@ -47,7 +47,7 @@ def new_empty(name: str, shape: Any, size: float, home: Collection, journal: Jou
 
 def place(empty: Object, matrix: Array) -> None:
     location, quaternion, scale = rotations.decompose(matrix)
-    empty.location, empty.scale = location, np.sign(scale)
+    empty.location, empty.scale = location.tolist(), np.sign(scale).tolist()
     empty.rotation_euler = channels.follow(quaternion[None], "XYZ", np.zeros((1, 3)))[0]
 
 
@@ -93,7 +93,7 @@ def attach(empty: Object, target: Node, target_matrix: Array) -> None:
     empty.parent = target.block
     if target.bone:
         empty.parent_type, empty.parent_bone = "BONE", target.bone
-    empty.matrix_parent_inverse = Matrix(np.linalg.pinv(target_matrix))
+    empty.matrix_parent_inverse = Matrix(np.linalg.pinv(target_matrix).tolist())
 
 
 def delete_unused(candidates: Iterable[Object], still_pinning: set[Object]) -> None:
@@ -114,9 +114,9 @@ def delete_unused(candidates: Iterable[Object], still_pinning: set[Object]) -> N
         doomed -= kept
         for empty in kept:
             tags.clear(empty)
-    actions = {each.animation_data.action for each in doomed if each.animation_data} - {None}
+    actions = {each.animation_data.action for each in doomed if each.animation_data}
     bpy.data.batch_remove(list(doomed))
-    bpy.data.batch_remove([action for action in actions if not action.users])
+    bpy.data.batch_remove([action for action in actions if action and not action.users])
     delete_unused_helpers()
     bare = [c for c in bpy.data.collections if _is_ours(c) and not c.objects and not c.children]
     bpy.data.batch_remove(bare)

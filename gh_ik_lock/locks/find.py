@@ -9,6 +9,7 @@ from bpy.types import Object, PoseBone
 
 from .. import names
 from ..blender import nla
+from ..blender.bones import pose_bones
 from ..blender.paths import split_constraint
 from ..blender.tags import role_of
 from ..errors import IKLockError
@@ -31,7 +32,7 @@ class Survey:
         self._strips_of: dict[Address, list[nla.Placed]] = defaultdict(list)
         animated: set[Address] = set()
         for placed in nla.placed_strips(rig):
-            role = role_of(placed.strip.action)
+            role = role_of(placed.action)
             if role not in (names.BASE_ROLE, names.LOCK_ROLE):
                 continue
             addresses = {split_constraint(curve.data_path) for curve in placed.clip.curves}
@@ -48,7 +49,7 @@ class Survey:
                 if label.startswith(names.CONSTRAINT_PREFIX) or (name, label) in animated
             ]:
                 self.constraints[name] = own
-        found = (self._limb_at(rig.pose.bones[bone]) for bone in self.constraints)
+        found = (self._limb_at(pose_bones(rig)[bone]) for bone in self.constraints)
         self.limbs = {limb.end: limb for limb in found if limb}
 
     def locks(self) -> list[Lock]:
@@ -66,7 +67,7 @@ class Survey:
 
     def _key(self, bone: str, constraint: Any) -> str:
         if strips := self._strips_of.get((bone, constraint.name)):
-            return str(strips[0].strip.action.get(names.ID_TAG, ""))
+            return str(strips[0].action.get(names.ID_TAG, ""))
         target = getattr(constraint, "target", None)
         label = target.get(names.ID_TAG) if target else None
         return f"{bone}/{label or constraint.name.partition('_')[2]}"
@@ -76,8 +77,8 @@ class Survey:
         bone, first = (pinning or members)[0]
         empty = next((constraint.target for _, constraint in pinning if constraint.target), None)
         strips = self._strips_of.get((bone, first.name), [])
-        named: Any = empty or (strips[0].strip.action if strips else first)
-        tagged = strips[0].strip.action if strips else empty
+        named: Any = empty or (strips[0].action if strips else first)
+        tagged = strips[0].action if strips else empty
         through_limb = any(acts_through_limb(constraint) for _, constraint in pinning)
         return Lock(
             rig=self.rig,
@@ -93,7 +94,7 @@ class Survey:
 
     def limb_above(self, name: str) -> LiveLimb | None:
         """The limb that ends at this bone or, for a toe, at the foot above it."""
-        bone = self.rig.pose.bones[name]
+        bone = pose_bones(self.rig)[name]
         ends = (each.name for each in (bone, *bone.parent_recursive[:2]))
         return next((self.limbs[end] for end in ends if end in self.limbs), None)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, PoseBone
 
+from ..blender.bones import pose_bones
 from ..blender.dependencies import Dependencies, Node, constraint_inputs
 from ..blender.drivers import Value, drive
 from ..blender.journal import Journal
@@ -24,7 +25,7 @@ LOCAL_SPACES = {"LOCAL", "LOCAL_OWNER_ORIENT"}
 
 def bones_between(rig: Object, first: str, last: str) -> list[str]:
     """From a bone down to one of its descendants, both included."""
-    upward = [last, *(bone.name for bone in rig.pose.bones[last].parent_recursive)]
+    upward = [last, *(bone.name for bone in pose_bones(rig)[last].parent_recursive)]
     return upward[: upward.index(first) + 1][::-1]
 
 
@@ -35,7 +36,7 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
             (bone.name, bone.rotation_mode, np.round(bone.bone.matrix_local, 4).tolist()),
             [c.name for c in bone.constraints if not c.name.startswith(CONSTRAINT_PREFIX)],
         )
-        for bone in (rig.pose.bones[name] for name in chain)
+        for bone in (pose_bones(rig)[name] for name in chain)
     ]
 
 
@@ -52,7 +53,7 @@ def ghost_chain(
     A bare chain leaves out the bones' own constraints.
     """
     rig = survey.rig
-    first = rig.pose.bones[chain[0]]
+    first = pose_bones(rig)[chain[0]]
     above = new_helper(f"above {first.name}", journal)
     if first.parent:
         space = "WORLD" if in_world else "POSE"
@@ -61,7 +62,7 @@ def ghost_chain(
         follow(above, "COPY_TRANSFORMS", rig)
     ghosts = {}
     for name in chain:
-        bone = rig.pose.bones[name]
+        bone = pose_bones(rig)[name]
         ghosts[name] = above = _ghost(bone, above, journal, in_world)
         if not bare:
             _copy_constraints(survey, bone, above, chain[0], in_world)
@@ -86,7 +87,7 @@ def _ghost(bone: PoseBone, above: Object, journal: Journal, in_world: bool) -> O
     return ghost
 
 
-def _mirror(ghost: Object, bone: PoseBone, name: str, mixing: Any = None) -> None:
+def _mirror(ghost: Object, bone: Any, name: str, mixing: Any = None) -> None:
     path = bone_path(bone.name, name)
     sources = {f"v{i}": Value(bone.id_data, f"{path}[{i}]") for i in range(WIDTHS[name])}
     for index in range(WIDTHS[name]):
@@ -97,7 +98,7 @@ def _mirror(ghost: Object, bone: PoseBone, name: str, mixing: Any = None) -> Non
 
 
 def _stop_inheriting(frame: Object, bone: PoseBone, in_world: bool) -> None:
-    fixed = []
+    fixed: list[tuple[Any, list[str], Any]] = []
     if not bone.bone.use_inherit_rotation:
         fixed.append(("LIMIT_ROTATION", ["use_limit_"], bone.bone.matrix_local.to_euler()))
     if bone.bone.inherit_scale.startswith("NONE"):
@@ -119,7 +120,7 @@ def _copy_constraints(
     """The bone's own constraints, as far as they mean the same on the ghost."""
     rig, ours = survey.rig, survey.constraints.get(bone.name, [])
     for constraint in bone.constraints:
-        spaces = {constraint.owner_space}
+        spaces: set[str] = {constraint.owner_space}
         if hasattr(constraint, "target"):
             spaces.add(constraint.target_space)
         if constraint in ours or constraint.type in ("IK", "SPLINE_IK"):

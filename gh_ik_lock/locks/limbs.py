@@ -8,6 +8,7 @@ from bpy.types import Object, PoseBone
 
 from .. import names
 from ..blender import scenes
+from ..blender.bones import pose_bones, rest_bones
 from ..blender.journal import Journal
 from ..blender.sampling import sample_pose
 from ..motion import rotations
@@ -24,7 +25,7 @@ CLEAR_BEND = np.radians(5)
 FRAMES_TO_LOOK_AT = 16
 
 
-def add_constraint(bone: PoseBone, kind: str, name: str, journal: Journal) -> Any:
+def add_constraint(bone: PoseBone, kind: Any, name: str, journal: Journal) -> Any:
     """A constraint that is off until a strip turns it on."""
     constraint: Any = bone.constraints.new(kind)
     journal.on_failure(lambda: bone.constraints.remove(constraint))
@@ -34,7 +35,7 @@ def add_constraint(bone: PoseBone, kind: str, name: str, journal: Journal) -> An
 
 def connect(survey: Survey, limb: Limb, frame: int, taken: set[str], journal: Journal) -> LiveLimb:
     """Give a limb the shared constraints that it lacks. `rebuild` then points them at a solver."""
-    bones = survey.rig.pose.bones
+    bones = pose_bones(survey.rig)
     carrier_name = survey.shared(bones[limb.end], "LIMIT_LOCATION")
     if not carrier_name:
         hinge = _natural_hinge(survey.rig, limb, frame)
@@ -54,7 +55,7 @@ def connect(survey: Survey, limb: Limb, frame: int, taken: set[str], journal: Jo
 
 
 def _add_turn(survey: Survey, bone: str, name: str, journal: Journal) -> str:
-    owner = survey.rig.pose.bones[bone]
+    owner = pose_bones(survey.rig)[bone]
     turn = add_constraint(owner, "COPY_TRANSFORMS", name, journal)
     turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
     if earlier := survey.constraints.get(bone):
@@ -74,13 +75,13 @@ def _natural_hinge(rig: Object, limb: Limb, frame: int) -> Array:
     clearest = bend.argmax()
     axis = np.cross(knee[clearest], ankle[clearest])
     if bend[clearest] < CLEAR_BEND:
-        rest = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3]
+        rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
         axis = np.cross(rest.T @ limb.bend, knee[0])
     return rotations.unit(axis) * float(rotations.length(knee[0]))
 
 
 def turn_constraints(rig: Object, limb: LiveLimb) -> list[Any]:
-    return [rig.pose.bones[bone].constraints[name] for bone, name in limb.constraints[1:]]
+    return [pose_bones(rig)[bone].constraints[name] for bone, name in limb.constraints[1:]]
 
 
 def solver_source(rig: Object, limb: LiveLimb) -> Object | None:

@@ -6,6 +6,7 @@ from typing import Any
 from bpy.types import Object
 
 from .. import names
+from ..blender.bones import pose_bones
 from ..blender.nla import Placed
 from ..blender.paths import constraint_path
 from ..blender.tags import role_of
@@ -70,7 +71,7 @@ class Lock:
 
     def constraint(self, kind: str) -> Any:
         """Its constraint of this type on its own bone, or None."""
-        stack = self.rig.pose.bones[self.bone].constraints
+        stack = pose_bones(self.rig)[self.bone].constraints
         own = (stack[name] for bone, name in self.constraints if bone == self.bone)
         return next((each for each in own if each.type == kind), None)
 

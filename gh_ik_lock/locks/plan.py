@@ -6,6 +6,7 @@ from numbers import Real
 
 from bpy.types import Object
 
+from ..blender.bones import pose_bones, rest_bones
 from ..blender.dependencies import Dependencies, Node
 from ..errors import DrivenBoneError, IKLockError
 from ..skeleton import Limb, driving_control, limb_ending_at, recognise
@@ -68,7 +69,7 @@ def whole_number(what: str, value: float) -> int:
 
 
 def _check_request(rig: Object, request: LockRequest) -> None:
-    if not isinstance(request.bone, str) or request.bone not in rig.pose.bones:
+    if not isinstance(request.bone, str) or request.bone not in pose_bones(rig):
         raise IKLockError(f"'{rig.name}' has no bone {request.bone!r}. Check the bone's name")
     require_number("frame", request.frame, -LAST_FRAME, LAST_FRAME - 1)
     require_number("length", request.length, 1, LAST_FRAME - request.frame)
@@ -91,7 +92,7 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
         raise DrivenBoneError(name, control)
     if not request.position:
         return None
-    connected = rig.data.bones[name].use_connect
+    connected = rest_bones(rig)[name].use_connect
     for limb in recognise(rig).limbs:
         # A toe shares its leg's solver with the foot.
         if limb.toe == name and (leg := limb_ending_at(rig, limb.end)):
@@ -103,8 +104,8 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
             )
     if request.mode == "AUTO" and not connected:
         return limb_ending_at(rig, name)
-    if limb := limb_ending_at(rig, name) or limb_ending_at(rig, name, force=True):
-        return limb
+    if found := limb_ending_at(rig, name) or limb_ending_at(rig, name, force=True):
+        return found
     raise IKLockError(
         f"'{name}' needs two bones above it to be solved as a limb. "
         + ("It is connected, so hold its rotation only" if connected else "Use the mode Direct")

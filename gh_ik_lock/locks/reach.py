@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ..blender.bones import rest_bones
 from ..blender.paths import custom_property_path
 from ..blender.sampling import PoseSamples, sample_pose
 from ..motion import ranges, rotations
@@ -77,7 +78,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
 
 
 def _circumstances(lock: Lock) -> str:
-    place = [round(value, 5) for value in lock.empty.location] if lock.empty else None
+    place = lock.empty.location.to_tuple(5) if lock.empty else None
     return digest(lock.rig.name, lock.spans, place)
 
 
@@ -87,7 +88,7 @@ def note_troubles(rig: Object, checked: Sequence[Lock], found: Sequence[Trouble]
     for lock in locks_of(rig):
         if lock.empty and lock in messages:
             lock.empty[TROUBLE_TAG] = {"message": messages[lock], "of": _circumstances(lock)}
-        elif lock.empty and lock in checked and TROUBLE_TAG in lock.empty:
+        elif lock.empty and lock in checked and lock.empty.get(TROUBLE_TAG):
             del lock.empty[TROUBLE_TAG]
 
 
@@ -141,7 +142,7 @@ def _control_troubles(
     lock: Lock, limb: Limb, samples: PoseSamples, rows: Array
 ) -> Iterator[Trouble]:
     """The control holds whatever happens; it is the limb behind it that may not."""
-    rest = lock.rig.data.bones
+    rest = rest_bones(lock.rig)
     # A leg may have no foot but its control, and then ends at the shin's tail.
     carrier = rest[limb.lower if limb.end == lock.bone else limb.end]
     at_rest = [rest[limb.upper].head_local, rest[limb.lower].head_local]

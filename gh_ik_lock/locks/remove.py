@@ -1,12 +1,14 @@
 """Delete locks, and whatever is left of those that were partly deleted by hand."""
 
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 
 import bpy
 from bpy.types import Object
 
 from .. import names
 from ..blender import nla, scenes, tags
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
@@ -20,9 +22,9 @@ def require_editable(rig: Object, locks: Iterable[Lock]) -> None:
     scenes.require_editable(rig)
     nla.require_not_tweaking(rig)
     for lock in locks:
-        for block in (lock.empty, *(placed.strip.action for placed in lock.strips)):
+        for block in (lock.empty, *(placed.action for placed in lock.strips)):
             tags.require_known_format(block)
-        if any(placed.strip.action.library for placed in lock.strips):
+        if any(placed.action.library for placed in lock.strips):
             raise IKLockError(
                 f"The lock '{lock.name}' comes from a linked file. Bake or remove it there"
             )
@@ -43,10 +45,10 @@ def switch_off(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
     for lock in locks:
         shared = lock.limb.constraints if lock.limb and lock.limb not in still_solved else []
         for bone, name in (*lock.constraints, *shared):
-            constraint = rig.pose.bones[bone].constraints[name]
+            constraint = pose_bones(rig)[bone].constraints[name]
             if constraint.enabled:
                 journal.set(constraint, "enabled", False)
-                journal.on_success(lambda each=constraint: setattr(each, "enabled", True))
+                journal.on_success(partial(setattr, constraint, "enabled", True))
         for placed in lock.strips:
             journal.set(placed.strip, "mute", True)
 
@@ -85,7 +87,7 @@ def clear_remains(rig: Object) -> None:
 def _remove_hollow_tracks(rig: Object, is_ours: Callable[[str], object]) -> None:
     for track in nla.tracks(rig):
         if is_ours(track.name) and not any(strip.action or strip.strips for strip in track.strips):
-            rig.animation_data.nla_tracks.remove(track)
+            nla.remove_track(rig, track)
 
 
 def delete_empties(candidates: Iterable[Object]) -> None:
@@ -112,7 +114,7 @@ def _tidy(rig: Object, changed_limbs: Collection[str]) -> None:
 
 def _remove_constraints(rig: Object, addresses: set[Address]) -> None:
     for bone, name in addresses:
-        stack = rig.pose.bones[bone].constraints
+        stack = pose_bones(rig)[bone].constraints
         stack.remove(stack[name])
     # Keys that the user set on them would drive the next constraint of the same name.
     active = Clip.played_by(rig.animation_data)

@@ -16,6 +16,7 @@ from typing import Any
 from bpy.types import Object
 
 from .. import names
+from ..blender.bones import pose_bones, rest_bones
 from ..blender.drivers import Distance, Sheet, Value, cross, dot, drive, each_axis
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path
@@ -54,7 +55,7 @@ def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journa
     targets = [_ankle_goal(survey, lock, ankle, journal) for lock in locks]
     goal = _blend(ankle, locks, targets, journal)
 
-    carrier: Any = rig.pose.bones[limb.end].constraints[limb.carrier]
+    carrier: Any = pose_bones(rig)[limb.end].constraints[limb.carrier]
     natural = new_helper(f"{limb.end} hinge", journal, hip)
     natural.location = carrier.max_x, carrier.max_y, carrier.max_z
 
@@ -80,17 +81,17 @@ def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journa
     half_way = f"sqrt({dot('e', 'e')})*HT+{dot('e', 'g')}"
     sheet.output(swing, "rotation_quaternion", [half_way, *each_axis(cross("e", "g"))])
     upper = swing
-    if any(lock.empty and names.AIM_PROPERTY in lock.empty for lock in locks):
+    if any(_is_aimed(lock) for lock in locks):
         _aim_formulas(sheet, locks, ankle, journal)
         upper = turn(sheet, "swivel", "e", swing, journal)
     bent = turn(sheet, "bend", "h", upper, journal)
 
     lower, end = bent, origin
-    if rig.data.bones[limb.lower].use_inherit_rotation:
+    if rest_bones(rig)[limb.lower].use_inherit_rotation:
         lower = new_helper(f"{limb.end} lower", journal, bent)
         follow(lower, "COPY_TRANSFORMS", origin, upper, mix_mode="AFTER_FULL")
     # The end keeps the rotation that the animation gives it.
-    if rig.data.bones[limb.end].use_inherit_rotation:
+    if rest_bones(rig)[limb.end].use_inherit_rotation:
         end = new_helper(f"{limb.end} end", journal)
         follow(end, "COPY_TRANSFORMS", origin, bent)
     return Turns(upper, lower, end)
@@ -170,11 +171,15 @@ def _bend_formulas(sheet: Sheet) -> None:
     sheet.vector("g", "T@-H@")
 
 
+def _is_aimed(lock: Lock) -> bool:
+    return lock.empty is not None and lock.empty.get(names.AIM_PROPERTY) is not None
+
+
 def _aim_formulas(sheet: Sheet, locks: Sequence[Lock], ankle: Object, journal: Journal) -> None:
     """`swivel`: the turn about g that the locks' aim offsets and aim angles ask for."""
     offsets, angles = [], []
     for lock in locks:
-        aimed = lock.empty is not None and names.AIM_PROPERTY in lock.empty
+        aimed = _is_aimed(lock)
         offsets.append((aim_reader(lock, (0, 1, 2), journal) if aimed else lock.empty, lock.rig))
         angles.append((aim_reader(lock, (3,), journal) if aimed else sheet.holder, None))
     sheet.point("A", _blend(ankle, locks, offsets, journal))

@@ -11,6 +11,7 @@ from bpy.types import Object
 from mathutils import Vector
 
 from .. import names
+from ..blender.bones import pose_bones
 from ..blender.drivers import Distance, Sheet, Value, cross, dot, each_axis
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path
@@ -40,9 +41,9 @@ def steer(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     name = names.unique(names.AIM_CONSTRAINT, "", taken_constraint_names(rig))
     for bone in {chain.pole or chain.bones[0] for chain in chains}:
         if bone in present:
-            journal.set(rig.pose.bones[bone].constraints[present[bone]], "target", pivot)
+            journal.set(pose_bones(rig)[bone].constraints[present[bone]], "target", pivot)
             continue
-        constraint = add_constraint(rig.pose.bones[bone], "COPY_TRANSFORMS", name, journal)
+        constraint = add_constraint(pose_bones(rig)[bone], "COPY_TRANSFORMS", name, journal)
         constraint.target, constraint.mix_mode = pivot, "BEFORE_FULL"
         edit.set_keyed(lock, {constraint_path(bone, name): 1.0}, journal)
     base_track.update(rig, journal)

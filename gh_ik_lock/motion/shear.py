@@ -26,7 +26,7 @@ def squared(linear: Array) -> Array:
 
 
 def unsheared(space: Array, world: Array) -> Array:
-    """A matrix without scale or shear that gives the same rotation as `world`, seen from `space`."""
+    """A matrix without scale or shear that has the rotation of `world`, seen from `space`."""
     to_space = np.linalg.pinv(space[..., :3, :3])
     wanted = rotations.to_matrix(rotations.decompose(np.linalg.pinv(space) @ world)[1])
     sign = np.sign(np.linalg.det(space[..., :3, :3]))[..., None, None]

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.props import EnumProperty, StringProperty
-from bpy.types import Context, Object
+from bpy.types import Object
 
 from ..blender.journal import transaction
 from ..errors import IKLockError
@@ -21,14 +21,14 @@ PLACES = (
 )
 
 
-def chosen_anchor(context: Context) -> Object | None:
+def chosen_anchor(context: Any) -> Any:
     """The active object if it is an anchor, else the one picked in the panel."""
     manager: Any = context.window_manager
     candidates = context.active_object, bpy.data.objects.get(manager.gh_ik_lock_anchor)
     return next((each for each in candidates if storage.is_anchor(each)), None)
 
 
-def chosen_character(context: Context) -> Object | None:
+def chosen_character(context: Any) -> Any:
     """The active armature; else the one picked in the panel, a selected one, or the only one."""
     manager: Any = context.window_manager
     rigs = [each for each in snapshot.armatures() if each.visible_get()]
@@ -39,7 +39,7 @@ def chosen_character(context: Context) -> Object | None:
     return None
 
 
-def _selected_prop(context: Context) -> Object | None:
+def _selected_prop(context: Any) -> Object | None:
     """A selected object; the character itself only where nothing else is selected."""
     selected = [each for each in context.selected_objects if not storage.is_anchor(each)]
     selected.sort(key=lambda each: (each.type == "ARMATURE", each != context.active_object))
@@ -62,7 +62,7 @@ class GHIKLOCK_OT_add_anchor(Command):
     }
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
 
     def run(self: Any, context: Any) -> None:
@@ -84,7 +84,7 @@ class GHIKLOCK_OT_add_anchor(Command):
 
 class _OnAnchor(Command):
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         if context.mode not in ("OBJECT", "POSE"):
             return "Switch to Object or Pose Mode"
         return "" if chosen_anchor(context) else "Select an anchor, or pick one in the panel"
@@ -97,11 +97,11 @@ class GHIKLOCK_OT_activate_anchor(_OnAnchor):
     bl_label = "Activate IK Anchor"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         missing = "" if chosen_character(context) else "Pick the character in the Anchors panel"
         return super().obstacle(context) or missing
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         anchor = Anchor(chosen_anchor(context))
         lock = anchor.activate(chosen_character(context))
         self.tell(f"'{anchor.empty.name}' takes over '{lock.bone}'", anchor.warnings)
@@ -113,7 +113,7 @@ class GHIKLOCK_OT_deactivate_anchor(_OnAnchor):
     bl_idname = "gh_ik_lock.deactivate_anchor"
     bl_label = "Deactivate IK Anchor"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         Anchor(chosen_anchor(context)).deactivate()
 
 
@@ -121,10 +121,10 @@ class GHIKLOCK_PT_anchors(SubPanel):
     bl_label = "Anchors"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def poll(cls, context: Any) -> bool:
         return context.mode in ("OBJECT", "POSE")
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Any) -> None:
         layout: Any = self.layout
         manager = context.window_manager
         row = layout.row(align=True)
@@ -146,7 +146,7 @@ class GHIKLOCK_PT_anchors(SubPanel):
             _draw_anchor(layout, context, anchor)
 
 
-def _draw_anchor(layout: Any, context: Context, anchor: Object) -> None:
+def _draw_anchor(layout: Any, context: Any, anchor: Object) -> None:
     layout.label(
         text=orientation.label(anchor[storage.TYPE_TAG]).title() + _status(context, anchor),
         translate=False,
@@ -171,11 +171,11 @@ def _draw_anchor(layout: Any, context: Context, anchor: Object) -> None:
         ("aim_angle", "Aim Angle"),
         ("aim_offset", "Aim Offset"),
     ):
-        if name in anchor:
+        if anchor.get(name) is not None:
             column.prop(anchor, f'["{name}"]', text=text, slider=name == "weight")
 
 
-def _status(context: Context, anchor: Object) -> str:
+def _status(context: Any, anchor: Object) -> str:
     def spans() -> list[tuple[float, float, str]]:
         own = activations.by_anchor(snapshot.armatures()).get(anchor, [])
         return [(each.start, each.release, each.lock.rig.name) for each in own]

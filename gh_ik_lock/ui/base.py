@@ -82,7 +82,7 @@ def selected_bones(context: Context) -> dict[Object, list[str]]:
     return bones
 
 
-def draw_text(layout: Any, context: Context, text: str, icon: str = "NONE") -> None:
+def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     """A label that wraps at the sidebar's width."""
     scale = context.preferences.system.ui_scale or 1.0
     width = context.region.width / scale if context.region else 260

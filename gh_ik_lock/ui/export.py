@@ -6,9 +6,9 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context
 from bpy_extras.io_utils import ExportHelper
 
+from ..blender import scenes
 from ..workflows import safe_export
 from . import snapshot
 from .base import Command, SubPanel, active_rig, draw_text
@@ -21,7 +21,7 @@ def before_gltf_export(export_settings: dict[str, Any]) -> None:
     if not export_settings.get("gltf_animations", True):
         return
     per_action = export_settings.get("gltf_animation_mode") != "SCENE"
-    baked = safe_export.locks_as_keys(bpy.context.scene, per_action=per_action)
+    baked = safe_export.locks_as_keys(scenes.current_scene(), per_action=per_action)
     for warning in _gltf_export.enter_context(baked):
         export_settings["log"].warning(warning, popup=True)
     # An exporter that fails never calls back.
@@ -32,7 +32,7 @@ def after_gltf_export(*_: object) -> None:
     _gltf_export.close()
 
 
-class GHIKLOCK_OT_export_fbx(Command, ExportHelper):
+class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
     """Write an FBX file with the locks baked in. In this file they stay live"""
 
     bl_idname = "gh_ik_lock.export_fbx"
@@ -50,10 +50,10 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):
     }
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
 
-    def run(self: Any, context: Context) -> None:
+    def run(self: Any, context: Any) -> None:
         path = Path(bpy.path.abspath(self.filepath))
         warnings = safe_export.export_fbx(
             context.scene, path, selected_only=self.selected_only, all_actions=self.all_actions
@@ -65,14 +65,14 @@ class GHIKLOCK_PT_export(SubPanel):
     bl_label = "Export"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def poll(cls, context: Any) -> bool:
         rig = active_rig(context)
         return bool(rig and snapshot.rows_of(rig))
 
-    def draw_header_preset(self: Any, context: Context) -> None:
+    def draw_header_preset(self: Any, context: Any) -> None:
         self.layout.label(text="FBX needs a bake", icon="ERROR")
 
-    def draw(self: Any, context: Context) -> None:
+    def draw(self: Any, context: Any) -> None:
         draw_text(
             self.layout,
             context,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ..blender.bones import rest_bones
 from ..motion import rotations
 from ..motion.rotations import Array
 from ..skeleton import Limb, Skeleton, recognise
@@ -26,7 +27,7 @@ def forget() -> None:
 def outlines(rig: Object) -> dict[str, Array]:
     """By bone, in that bone's own space."""
     if rig.session_uid not in _outlines:
-        skeleton, bones = recognise(rig), rig.data.bones
+        skeleton, bones = recognise(rig), rest_bones(rig)
         _outlines[rig.session_uid] = {
             name: rotations.transform(np.array(bones[name].matrix_local.inverted()), sole)
             for leg in skeleton.legs

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import bpy
-from bpy.types import Context
+from ..blender import scenes
 
 #: Keymap, operator, and the key that goes with Shift and Alt.
 SHORTCUTS = (
@@ -14,7 +13,7 @@ SHORTCUTS = (
 CLASSES = ()
 
 
-def draw(layout: Any, context: Context) -> None:
+def draw(layout: Any, context: Any) -> None:
     """The user's own copies of the shortcuts, which are the ones that Blender saves."""
     for name, operator, _ in SHORTCUTS:
         keymap = context.window_manager.keyconfigs.user.keymaps.get(name)
@@ -26,14 +25,14 @@ def draw(layout: Any, context: Context) -> None:
 
 
 def register() -> None:
-    configuration: Any = bpy.context.window_manager.keyconfigs.addon
+    configuration = scenes.context().window_manager.keyconfigs.addon
     for name, operator, key in SHORTCUTS if configuration else ():
         keymap = configuration.keymaps.new(name=name)
         keymap.keymap_items.new(operator, key, "PRESS", shift=True, alt=True)
 
 
 def unregister() -> None:
-    configuration: Any = bpy.context.window_manager.keyconfigs.addon
+    configuration = scenes.context().window_manager.keyconfigs.addon
     for name, operator, _ in SHORTCUTS if configuration else ():
         keymap = configuration.keymaps.get(name)
         for item in list(keymap.keymap_items) if keymap else ():

@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.types import Context, Menu, Object, UIList
+from bpy.types import Menu, Object, UIList
 
 from . import snapshot
 from .base import SubPanel, draw_text
@@ -61,7 +61,7 @@ class GHIKLOCK_MT_row(Menu):
 class GHIKLOCK_PT_locks(SubPanel):
     bl_label = "Locks"
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Any) -> None:
         layout: Any = self.layout
         rig = context.active_object
         rows = list(snapshot.rows_of(rig).values())
@@ -75,7 +75,7 @@ class GHIKLOCK_PT_locks(SubPanel):
         _draw_details(layout, context, rig, rows[min(manager.gh_ik_lock_row, len(rows) - 1)])
 
 
-def _draw_details(layout: Any, context: Context, rig: Object, row: Row) -> None:
+def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
     buttons = layout.row(align=True)
     change = buttons.operator(
         "gh_ik_lock.move_lock", text=row.bone, icon="BONE_DATA", translate=False

@@ -4,9 +4,10 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty
-from bpy.types import Context, Event, Object
+from bpy.types import Event, Object
 
 from ..blender import scenes
+from ..blender.bones import pose_bones
 from ..errors import IKLockError
 from ..locks import find
 from ..locks.model import AttachTarget, Lock, LockRequest
@@ -18,7 +19,7 @@ from . import settings, snapshot
 from .base import Command, active_rig, counted, selected_bones
 
 
-def selected_empties(context: Context) -> list[Object]:
+def selected_empties(context: Any) -> list[Object]:
     """The selected lock empties and anchors."""
     selected = context.selected_objects if context.mode == "OBJECT" else ()
     return [each for each in selected if find.is_lock_empty(each) or is_anchor(each)]
@@ -27,7 +28,7 @@ def selected_empties(context: Context) -> list[Object]:
 def control_for(rig: Object, bone: str) -> str | None:
     """The bone of this rig to lock in place of one that its IK drives."""
     control = driving_control(rig, bone)
-    return control if control and control in rig.pose.bones else None
+    return control if control and control in pose_bones(rig) else None
 
 
 def _locked_bones(rig: Object) -> set[str]:
@@ -37,7 +38,7 @@ def _locked_bones(rig: Object) -> set[str]:
 
 class _OnBones(Command):
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         if context.mode != "POSE":
             return "Put an armature in Pose Mode"
         return "" if context.selected_pose_bones else "Select a bone"
@@ -58,7 +59,7 @@ class GHIKLOCK_OT_lock(_OnBones):
         ),
     }
 
-    def invoke(self: Any, context: Context, event: Event) -> Any:
+    def invoke(self: Any, context: Any, event: Event) -> Any:
         for name in settings.OPTIONS:
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(settings.panel_settings(context), name))
@@ -76,12 +77,12 @@ class GHIKLOCK_OT_lock(_OnBones):
                     )
         return self.execute(context)
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Any) -> None:
         settings.draw_timing(self.layout, self)
         settings.draw_look(self.layout, self)
         settings.draw_holding(self.layout, self)
 
-    def run(self: Any, context: Context) -> None:
+    def run(self: Any, context: Any) -> None:
         options = {name: getattr(self, name) for name in settings.OPTIONS}
         target = _attach_target(options.pop("attach_object"), options.pop("attach_bone"))
         requests = {}
@@ -120,12 +121,12 @@ class GHIKLOCK_OT_bake_bones(_OnBones):
     bl_label = "Bake Selected IK Locks (Bones)"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         selected = selected_bones(context).items()
         locked = any(_locked_bones(rig).intersection(bones) for rig, bones in selected)
         return super().obstacle(context) or ("" if locked else "The selected bones have no locks")
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         selected = selected_bones(context).items()
         locks = [
             lock for rig, bones in selected for lock in find.locks_of(rig) if lock.bone in bones
@@ -135,7 +136,7 @@ class GHIKLOCK_OT_bake_bones(_OnBones):
 
 class _OnEmpties(Command):
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         return "" if selected_empties(context) else "Select a lock's empty, in Object Mode"
 
 
@@ -145,7 +146,7 @@ class GHIKLOCK_OT_bake_empties(_OnEmpties):
     bl_idname = "gh_ik_lock.bake_empties"
     bl_label = "Bake Selected IK Lock (Empty)"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         bake_and_tell(self, find.locks_using(selected_empties(context)))
 
 
@@ -155,7 +156,7 @@ class GHIKLOCK_OT_remove_selected(_OnEmpties):
     bl_idname = "gh_ik_lock.remove_selected"
     bl_label = "Remove Selected IK Locks"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         empties = selected_empties(context)
         locks = find.locks_using(empties)
         finalize.remove(locks, empties)
@@ -169,12 +170,12 @@ class GHIKLOCK_OT_bake_all(Command):
     bl_label = "Bake All IK Locks"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def obstacle(cls, context: Any) -> str:
         rig = active_rig(context)
         locked = rig and _locked_bones(rig)
         return super().obstacle(context) or ("" if locked else "The armature has no locks")
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         bake_and_tell(self, find.locks_of(context.active_object))
 
 
@@ -184,7 +185,7 @@ class GHIKLOCK_OT_remove_all(Command):
     bl_idname = "gh_ik_lock.remove_all"
     bl_label = "Remove All IK Locks"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         count = len(find.locks_of(context.active_object))
         finalize.remove_all(context.active_object)
         self.tell(f"Removed {counted(count, 'lock')}")

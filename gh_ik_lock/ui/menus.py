@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.types import Context, Menu
+from bpy.types import Menu
 
 GROUPS = (
     ("lock", "auto_lock"),
@@ -22,7 +22,7 @@ ONLY_IN = {
 }
 
 
-def _draw_operators(layout: Any, context: Context, operators: tuple[str, ...]) -> None:
+def _draw_operators(layout: Any, context: Any, operators: tuple[str, ...]) -> None:
     layout.operator_context = "INVOKE_DEFAULT"
     for name in operators:
         if ONLY_IN.get(name, context.mode) == context.mode:
@@ -32,21 +32,21 @@ def _draw_operators(layout: Any, context: Context, operators: tuple[str, ...]) -
 class GHIKLOCK_MT_chosen_lock(Menu):
     bl_label = "Lock Chosen in the List"
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Any) -> None:
         _draw_operators(self.layout, context, LIST_GROUP)
 
 
 class GHIKLOCK_MT_skeleton(Menu):
     bl_label = "Skeleton"
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Any) -> None:
         _draw_operators(self.layout, context, SKELETON_GROUP)
 
 
 class GHIKLOCK_MT_main(Menu):
     bl_label = "IK Lock"
 
-    def draw(self: Any, context: Context) -> None:
+    def draw(self: Any, context: Any) -> None:
         for group in GROUPS:
             _draw_operators(self.layout, context, group)
             self.layout.separator()
@@ -55,12 +55,12 @@ class GHIKLOCK_MT_main(Menu):
         self.layout.operator("gh_ik_lock.export_fbx")
 
 
-def _draw_submenu(menu: Any, context: Context) -> None:
+def _draw_submenu(menu: Any, context: Any) -> None:
     menu.layout.separator()
     menu.layout.menu("GHIKLOCK_MT_main", icon="PINNED")
 
 
-def _draw_export(menu: Any, context: Context) -> None:
+def _draw_export(menu: Any, context: Any) -> None:
     menu.layout.operator("gh_ik_lock.export_fbx", text="FBX with IK Locks Baked (.fbx)")
 
 

@@ -10,7 +10,7 @@ from bpy.types import Object
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from ..blender import nla, versions
+from ..blender import nla, scenes, versions
 from ..motion import rotations
 from . import footprints, snapshot
 from .base import active_rig
@@ -59,7 +59,7 @@ def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[str, Colour]
     return shapes
 
 
-def _resting_place(empty: Object, rig: Object) -> Matrix:
+def _resting_place(empty: Any, rig: Object) -> Matrix:
     """An automatic lock's empty rolls with the foot by its deltas; its footprint should not."""
     world = empty.matrix_world
     if any(empty.delta_location) and not empty.parent:
@@ -87,8 +87,8 @@ def timeline_shapes(rig: Object, frame: float) -> dict[Colour, list[tuple[float,
     return shapes
 
 
-def _draw(kind: str, vertices: list[Any], colour: Colour, opacity: float) -> None:
-    scale = bpy.context.preferences.system.ui_scale
+def _draw(kind: Any, vertices: list[Any], colour: Colour, opacity: float) -> None:
+    scale = scenes.context().preferences.system.ui_scale
     shader: Any = gpu.shader.from_builtin(SHADERS[kind])
     shader.uniform_float("color", (*colour, opacity))
     if kind == "LINES":
@@ -107,7 +107,7 @@ def _is_on() -> bool:
 
 
 def _draw_viewport() -> None:
-    context: Any = bpy.context
+    context = scenes.context()
     if _is_on() and context.space_data.overlay.show_overlays:
         rigs = [rig for rig in snapshot.armatures() if nla.tracks(rig) and rig.visible_get()]
         for (kind, colour), vertices in viewport_shapes(
@@ -117,7 +117,7 @@ def _draw_viewport() -> None:
 
 
 def _draw_timeline() -> None:
-    context: Any = bpy.context
+    context = scenes.context()
     if _is_on() and (rig := active_rig(context)):
         view, scale = context.region.view2d, context.preferences.system.ui_scale
         left, right = (view.region_to_view(x, 0)[0] for x in (0, 1000))

@@ -4,8 +4,9 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import AddonPreferences, Context
+from bpy.types import AddonPreferences
 
+from ..blender import scenes
 from . import keymap, settings
 from .base import DEFAULT_TAB, SidebarPanel
 
@@ -15,7 +16,7 @@ _listed_ourselves = False
 
 
 def preferences() -> Any:
-    entry = bpy.context.preferences.addons.get(PACKAGE)
+    entry = scenes.context().preferences.addons.get(PACKAGE)
     return entry.preferences if entry else None
 
 
@@ -25,7 +26,7 @@ def ensure_listed() -> None:
     Preferences are stored there, and it is where the glTF exporter looks for hooks.
     """
     global _listed_ourselves
-    addons: Any = bpy.context.preferences.addons
+    addons = scenes.context().preferences.addons
     if PACKAGE not in addons:
         addons.new().module = PACKAGE
         _listed_ourselves = True
@@ -57,7 +58,7 @@ def apply_tab_name(*_: object) -> None:
         bpy.utils.register_class(panel)
 
 
-def _redraw(_: object, context: Context) -> None:
+def _redraw(_: object, context: Any) -> None:
     for window in context.window_manager.windows:
         for area in window.screen.areas:
             area.tag_redraw()
@@ -82,7 +83,7 @@ class GHIKLOCK_AP_preferences(AddonPreferences):
         ),
     }
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Any) -> None:
         layout: Any = self.layout
         halves = layout.split()
         left, right = halves.column(), halves.column()
@@ -111,7 +112,7 @@ def unregister() -> None:
     global _listed_ourselves
     if bpy.app.timers.is_registered(apply_defaults):
         bpy.app.timers.unregister(apply_defaults)
-    addons: Any = bpy.context.preferences.addons
+    addons = scenes.context().preferences.addons
     if _listed_ourselves and PACKAGE in addons:
         addons.remove(addons[PACKAGE])
     _listed_ourselves = False

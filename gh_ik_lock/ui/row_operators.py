@@ -4,9 +4,10 @@ from math import ceil
 from typing import Any
 
 from bpy.props import StringProperty
-from bpy.types import Context, Event
+from bpy.types import Event
 
 from ..blender import scenes, versions
+from ..blender.bones import pose_bones, rest_bones
 from ..blender.files.operators import select_only
 from ..blender.journal import transaction
 from ..errors import IKLockError
@@ -29,7 +30,7 @@ class _OnRow(Command):
         )
     }
 
-    def lock(self: Any, context: Context) -> Lock:
+    def lock(self: Any, context: Any) -> Lock:
         manager: Any = context.window_manager
         listed = manager.gh_ik_lock_rows[max(0, manager.gh_ik_lock_row) :]
         key = self.key or (listed[0].key if listed else "")
@@ -46,16 +47,16 @@ class GHIKLOCK_OT_select_lock(_OnRow):
     bl_label = "Select IK Lock"
     wants_bone = False
 
-    def invoke(self, context: Context, event: Event) -> Any:
+    def invoke(self, context: Any, event: Event) -> Any:
         self.wants_bone = event.shift
         return self.execute(context)
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         lock = self.lock(context)
         if self.wants_bone:
-            for bone in lock.rig.pose.bones:
+            for bone in pose_bones(lock.rig):
                 versions.select(bone, bone.name == lock.bone)
-            lock.rig.data.bones.active = lock.rig.data.bones[lock.bone]
+            rest_bones(lock.rig).active = rest_bones(lock.rig)[lock.bone]
             return
         empty = lock.anchor or lock.empty
         if empty is None or not scenes.how_shown(empty):
@@ -73,7 +74,7 @@ class GHIKLOCK_OT_jump_to_lock(_OnRow):
     bl_idname = "gh_ik_lock.jump_to_lock"
     bl_label = "Jump to IK Lock"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         lock = self.lock(context)
         if not lock.strips:
             raise IKLockError(f"'{lock.name}' has lost its strip. Repair it first")
@@ -86,7 +87,7 @@ class GHIKLOCK_OT_bake_lock(_OnRow):
     bl_idname = "gh_ik_lock.bake_lock"
     bl_label = "Bake IK Lock"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         bake_and_tell(self, [self.lock(context)])
 
 
@@ -96,7 +97,7 @@ class GHIKLOCK_OT_remove_lock(_OnRow):
     bl_idname = "gh_ik_lock.remove_lock"
     bl_label = "Remove IK Lock"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         finalize.remove([self.lock(context)])
 
 
@@ -106,7 +107,7 @@ class GHIKLOCK_OT_repair_lock(_OnRow):
     bl_idname = "gh_ik_lock.repair_lock"
     bl_label = "Repair IK Lock"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         self.tell(repair.repair(self.lock(context)))
 
 
@@ -118,15 +119,15 @@ class GHIKLOCK_OT_move_lock(_OnRow):
 
     __annotations__ = {"bone": StringProperty(name="Bone", options={"SKIP_SAVE"})}
 
-    def invoke(self: Any, context: Context, event: Event) -> Any:
+    def invoke(self: Any, context: Any, event: Event) -> Any:
         row = snapshot.rows_of(context.active_object).get(self.key)
         self.bone = row.bone if row else ""
         return context.window_manager.invoke_props_dialog(self)
 
-    def draw(self: Any, context: Context) -> None:
+    def draw(self: Any, context: Any) -> None:
         self.layout.prop_search(self, "bone", context.active_object.data, "bones")
 
-    def run(self: Any, context: Context) -> None:
+    def run(self: Any, context: Any) -> None:
         lock = self.lock(context)
         if self.bone != lock.bone:
             repair.remake(lock, self.bone)
@@ -138,7 +139,7 @@ class GHIKLOCK_OT_check_locks(Command):
     bl_idname = "gh_ik_lock.check_locks"
     bl_label = "Check IK Locks"
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Any) -> None:
         rig = context.active_object
         scenes.require_posable(rig)
         locks = find.locks_of(rig)

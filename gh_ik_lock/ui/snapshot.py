@@ -11,6 +11,7 @@ import bpy
 from bpy.types import Object
 
 from ..blender import nla
+from ..blender.bones import pose_bones
 from ..locks import edit, find, reach
 from ..locks.model import Lock
 from ..workflows import repair
@@ -103,7 +104,7 @@ def _row(lock: Lock, fault: repair.Fault | None) -> Row:
         name=lock.name,
         bone=lock.bone,
         empty=lock.empty.name if lock.empty else "",
-        action=strips[0].action.name if strips else "",
+        action=lock.strips[0].action.name if strips else "",
         start=lock.start,
         end=lock.end,
         blend_in=strips[0].blend_in if strips else 0.0,
@@ -124,7 +125,7 @@ def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
     """Where the bone is and where it should be, if it is fully locked now and falls short."""
     if not (row.on_limb and row.weight == 1 and row.strength(frame) == 1):
         return None
-    empty, bone = bpy.data.objects.get(row.empty), rig.pose.bones.get(row.bone)
+    empty, bone = bpy.data.objects.get(row.empty), pose_bones(rig).get(row.bone)
     others = (each for each in rows_of(rig).values() if each.bone == row.bone and each != row)
     if empty is None or bone is None or any(each.strength(frame) for each in others):
         return None

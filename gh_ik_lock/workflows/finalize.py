@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from ..bake.core import MOST_FRAMES, InexactBakeError, bones_to_watch, key_pose
 from ..blender import nla, scenes, tags
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.dependencies import Dependencies
 from ..blender.journal import Journal, temporarily, transaction
@@ -111,7 +112,7 @@ def _underlying(
     with temporarily() as scratch:
         for placed in (placed for rival in rivals for placed in rival.strips):
             scratch.set(placed.strip, "mute", True)
-        for constraint in (each for tip in tips for each in rig.pose.bones[tip].constraints):
+        for constraint in (each for tip in tips for each in pose_bones(rig)[tip].constraints):
             if constraint.type == "IK":
                 scratch.set(constraint, "influence", 0.0)
         return sample_pose(rig, bones, frames)
@@ -176,7 +177,7 @@ def _require_bakeable(rig: Object, locks: list[Lock]) -> None:
             )
     layered = active and any(getattr(data, s) != value for s, value in base_track.NEUTRAL.items())
     strips = (placed for placed in nla.placed_strips(rig) if not placed.track.mute)
-    if layered and all(tags.role_of(placed.strip.action) for placed in strips):
+    if layered and all(tags.role_of(placed.action) for placed in strips):
         raise IKLockError(
             f"The action of '{rig.name}' is blended in the NLA, which stops once no strip is left. "
             "Set it to Replace, Hold and influence 1, or push it down to a strip"

@@ -1,11 +1,12 @@
 """Lock bones by hand, and tell the user whatever keeps the locks from holding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bpy.types import Object
 
 from ..blender import scenes
+from ..blender.bones import rest_bones
 from ..blender.journal import Journal, transaction
 from ..locks import edit, find
 from ..locks.create import create_locks
@@ -23,7 +24,7 @@ class Pinned:
     warnings: list[str]
 
 
-def pin(requests: dict[Object, Sequence[LockRequest]]) -> Pinned:
+def pin(requests: Mapping[Object, Sequence[LockRequest]]) -> Pinned:
     """Make the requested locks on each rig: all of them, or none."""
     locks, warnings = [], []
     for rig in requests:
@@ -57,7 +58,7 @@ def _remarks(rig: Object, request: LockRequest) -> list[str]:
     remarks = []
     if request.blend_in + request.blend_out > request.end - request.start:
         remarks.append(f"The blends on '{request.bone}' were shortened to fit the lock's length")
-    if request.mode == "DIRECT" and request.position and rig.data.bones[request.bone].use_connect:
+    if request.mode == "DIRECT" and request.position and rest_bones(rig)[request.bone].use_connect:
         remarks.append(
             f"'{request.bone}' is connected, so only its rotation is held. Use the mode Limb"
         )

@@ -7,6 +7,7 @@ from bpy.types import Object
 
 from .. import names
 from ..blender import scenes
+from ..blender.bones import pose_bones
 from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
 from ..errors import IKLockError
@@ -55,7 +56,7 @@ def _animated(lock: Lock) -> set[find.Address]:
 
 
 def _present(lock: Lock) -> set[find.Address]:
-    bones = lock.rig.pose.bones
+    bones = pose_bones(lock.rig)
     return {
         (bone, name)
         for bone, name in _animated(lock)

@@ -44,8 +44,8 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
                 warnings.append(f"The locks of '{rig.name}' are not in the export. {error}")
                 switch_off(rig, find.locks_of(rig), scratch)
             new = set(bpy.data.actions) - known
-            layers = [p for p in nla.placed_strips(rig) if p.strip.action in new and not p.muted]
-            layers = [placed for placed in layers if not tags.role_of(placed.strip.action)]
+            layers = [p for p in nla.placed_strips(rig) if p.action in new and not p.muted]
+            layers = [placed for placed in layers if not tags.role_of(placed.action)]
             if layers and per_action:
                 warnings.append(
                     f"The locks of '{rig.name}' lie over several NLA strips, so no one action has "
@@ -55,7 +55,7 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
             for placed in (*survey.base, *survey.lock_strips, *(layers if per_action else ())):
                 scratch.set(placed.strip, "mute", True)
                 scratch.set(placed.track, "mute", True)
-                _hide_action(placed.strip.action, scratch)
+                _hide_action(placed.action, scratch)
         for empty in find.lock_empties() if rigs else ():
             _hide_empty(empty, scratch)
         yield warnings
@@ -76,8 +76,7 @@ def _bake(rig: Object, scratch: Journal) -> None:
             attempt.set(protected, "lock", False)
     if clip and not clip.action.use_frame_range and any(curve.modifiers for curve in clip.curves):
         # Writing out a cycle would make the clip longer.
-        span = tuple(clip.action.frame_range)
-        for setting, value in zip(("frame_start", "frame_end"), span, strict=True):
+        for setting, value in zip(("frame_start", "frame_end"), clip.span, strict=True):
             attempt.set(clip.action, setting, value)
         attempt.set(clip.action, "use_frame_range", True)
     try:
@@ -89,9 +88,7 @@ def _bake(rig: Object, scratch: Journal) -> None:
 
 def _lift_lone_strip(rig: Object, scratch: Journal) -> None:
     """An action that was only pushed down takes the keys itself, so that its clip has them."""
-    playing = [
-        p for p in nla.placed_strips(rig) if not p.muted and not tags.role_of(p.strip.action)
-    ]
+    playing = [p for p in nla.placed_strips(rig) if not p.muted and not tags.role_of(p.action)]
     data = rig.animation_data
     if not data or data.action or data.use_tweak_mode or len(playing) != 1:
         return

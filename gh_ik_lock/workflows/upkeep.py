@@ -12,6 +12,7 @@ import bpy
 from bpy.types import Object
 
 from ..blender import nla, scenes
+from ..blender.bones import pose_bones
 from ..blender.journal import Journal, is_mid_change, transaction
 from ..locks import limbs
 from ..locks.find import Survey
@@ -29,7 +30,7 @@ class _Watch:
 
     def facts(self, rig: Object) -> object:
         """Few enough to compare on every frame. A new object may be a duplicate of the rig."""
-        bones = [rig.pose.bones.get(name) for name in self.bones]
+        bones = [pose_bones(rig).get(name) for name in self.bones]
         empties: list[Any] = [bpy.data.objects.get(name) for name in self.anchors]
         return (
             [bone and (bone.rotation_mode, bone.constraints.keys()) for bone in bones],
@@ -57,7 +58,9 @@ def catch_up(edited: Iterable[Object] = ()) -> None:
     concerns_locks = (is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
     if not (any(concerns_locks) or _has_changed()):
         return
-    rigs = [each for each in bpy.data.objects if each.pose and nla.tracks(each) and each.users]
+    rigs: list[Any] = [
+        each for each in bpy.data.objects if each.pose and nla.tracks(each) and each.users
+    ]
     rigs = [rig for rig in rigs if not rig.library]
     if any(rig.mode == "EDIT" or rig.animation_data.use_tweak_mode for rig in rigs):
         return

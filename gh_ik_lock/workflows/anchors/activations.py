@@ -188,7 +188,7 @@ def write_state(anchor: Object, own: list[Activation]) -> None:
     values = np.array([any(start <= frame < end for start, end in spans) for frame in frames])
     keys = key_tables.new(frames, values, key_tables.CONSTANT)
     curve = next((each for each in drivers_of(anchor) if each.data_path == '["active"]'), None)
-    if anchor.library or "active" not in anchor or not (curve or spans):
+    if anchor.library or anchor.get("active") is None or not (curve or spans):
         return
     if curve is None:
         curve = drive(anchor, '["active"]', -1, "frame", {})

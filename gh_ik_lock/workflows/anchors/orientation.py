@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ...blender.bones import pose_bones
 from ...errors import IKLockError
 from ...motion import rotations
 from ...motion.rotations import Array
@@ -58,7 +59,7 @@ def anchor_at(rig: Object, bone: str) -> tuple[str, Array]:
         except IKLockError:
             continue
         if socket.bone == bone:
-            world = np.array(rig.matrix_world @ rig.pose.bones[bone].matrix)
+            world = np.array(rig.matrix_world @ pose_bones(rig)[bone].matrix)
             return anchor_type, world @ np.linalg.inv(socket.offset)
     raise IKLockError(
         f"'{bone}' is not a hand, a foot or the pelvis. Select one of those, or its IK control"

@@ -67,7 +67,7 @@ def new_anchor(
     empty[TYPE_TAG], empty[names.ID_TAG] = anchor_type, uuid4().hex
     for setting, (default, options) in SETTINGS.items():
         empty[setting] = default
-        shown = empty.id_properties_ui(setting)
+        shown: Any = empty.id_properties_ui(setting)
         shown.update(default=default, description=DESCRIPTIONS[setting], **options)
     frame = _attach(empty, target) if target else np.eye(4)
     if world is not None:
@@ -91,11 +91,11 @@ def _attach(empty: Object, target: Node) -> Array:
     if target.bone:
         frame = np.array(owner.matrix_world @ owner.pose.bones[target.bone].matrix)
     elif skeleton and skeleton.hips:
-        frame = parent @ np.array(Matrix(body_frame(skeleton)).to_4x4())
+        frame = parent @ np.array(Matrix(body_frame(skeleton).tolist()).to_4x4())
     location, quaternion, _ = rotations.decompose(frame)
     frame = rotations.compose(location, quaternion, np.ones(3))
     empties.attach(empty, target, np.linalg.inv(frame) @ parent)
     if skeleton and skeleton.hips and empty[TYPE_TAG] == "PELVIS":
         hips = rotations.transform(parent, np.array(owner.data.bones[skeleton.hips].head_local))
-        empty.location = rotations.transform(np.linalg.inv(frame), hips)
+        empty.location = rotations.transform(np.linalg.inv(frame), hips).tolist()
     return frame

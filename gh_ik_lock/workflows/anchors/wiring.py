@@ -8,6 +8,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ... import names
+from ...blender.bones import pose_bones
 from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
@@ -82,7 +83,7 @@ def restack(rig: Object, journal: Journal) -> None:
     for bone, stack in by_bone.items():
         in_time = sorted(stack, key=lambda lock: lock.start)
         if in_time != stack:
-            _reorder(rig.pose.bones[bone], in_time, journal)
+            _reorder(pose_bones(rig)[bone], in_time, journal)
             limbs.rebuild(rig, {lock.limb.end for lock in stack if lock.limb}, journal)
         for number, lock in enumerate(in_time):
             connect(lock, in_time[number + 1 :], journal)
