@@ -34,14 +34,14 @@ def _scene(make_rig, body, bone):
     return rig
 
 
-def _timed(rig, bone, frames, bake):
+def _timed(rig, bone, mode, frames, bake):
     """Each run starts from the same action, with a fresh lock."""
     action = rig.animation_data.action
 
     def prepare():
         api.remove_all(rig)
         rig.animation_data.action = action.copy()
-        select_bones(rig, *api.lock(rig, bone, frame=1, length=frames - 1).moved_bones)
+        select_bones(rig, *api.lock(rig, bone, frame=1, length=frames - 1, mode=mode).moved_bones)
 
     seconds = best_seconds(bake, prepare)
     rig.animation_data.action = action
@@ -61,14 +61,15 @@ def _bake_action():
 
 def main():
     results = []
-    for label, make_rig, body, bone, least in (
-        ("Rigify metarig, FK leg", rigify_metarig, "spine", "foot.L", 10),
-        ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", 5),
+    for label, make_rig, body, bone, mode, least in (
+        ("Rigify metarig, one bone", rigify_metarig, "spine", "shoulder.L", "DIRECT", 10),
+        ("Rigify metarig, FK leg", rigify_metarig, "spine", "foot.L", "LIMB", 10),
+        ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", "DIRECT", 5),
     ):
         rig = _scene(make_rig, body, bone)
-        theirs = _timed(rig, bone, FRAMES, _bake_action)
-        ours = _timed(rig, bone, FRAMES, bpy.ops.gh_ik_lock.bake_bones)
-        longer = _timed(rig, bone, 10 * FRAMES, bpy.ops.gh_ik_lock.bake_bones)
+        theirs = _timed(rig, bone, mode, FRAMES, _bake_action)
+        ours = _timed(rig, bone, mode, FRAMES, bpy.ops.gh_ik_lock.bake_bones)
+        longer = _timed(rig, bone, mode, 10 * FRAMES, bpy.ops.gh_ik_lock.bake_bones)
         print(f"{label}: Bake Action {theirs:.2f} s, lock bake {ours:.3f} s")
         results.append(check("times faster", theirs / ours, at_least=least))
         results.append(

@@ -1,5 +1,6 @@
 """From matrices in armature space to the values of a bone's channels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..motion.channels import Rewinding
 from ..motion.rotations import Array
 from .measure import DISTANCE_LIMIT, lever, rounding_noise
 
+SPREAD = 5  # frames
 SAME_PLACE = 1e-5  # metres
 # Blending two close rotations leaves this much scale in a constraint's result.
 SAME_SCALE = 1.2e-4
@@ -78,6 +80,26 @@ def changes(
         same_scale = np.clip(unseen, SAME_SCALE / 20, SAME_SCALE) * np.abs(raw["scale"]).max()
         found.append(_plain_change(bone, "scale", scale, source, same_scale))
     return [change for change in found if change.indices]
+
+
+def hardest_rows(
+    bones: Sequence[PoseBone],
+    basis: Sequence[Array],
+    keyed: Sequence[list[Change]],
+    source: PoseSamples,
+) -> Array:
+    """The frames where keys fall furthest short of the basis or change most, and a few between."""
+    rows = np.linspace(0, len(source.frames) - 1, SPREAD).astype(int).tolist()
+    for bone, matrices, own in zip(bones, basis, keyed, strict=True):
+        values = dict(source.channels[bone.name])
+        for change in own:
+            values[change.name] = change.values
+            rows.append(np.abs(change.values - change.source).max(axis=1).argmax())
+        turn = values[channels.rotation_property(bone.rotation_mode)]
+        quaternions = channels.to_quaternions(turn, bone.rotation_mode)
+        gap = np.abs(rotations.compose(values["location"], quaternions, values["scale"]) - matrices)
+        rows += [gap[:, :3, part].max(axis=1).argmax() for part in range(4)]
+    return np.unique(rows)
 
 
 def _differing(values: Array, source: Array, tolerance: float) -> tuple[int, ...]:

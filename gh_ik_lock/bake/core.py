@@ -4,14 +4,15 @@ A bake samples the pose, switches off whatever produced it, and calls `key_pose`
 """
 
 from collections.abc import Collection, Sequence
+from itertools import chain
 
 import numpy as np
 from bpy.types import Object
 
 from ..blender import nla, scenes
 from ..blender.bones import pose_bones
-from ..blender.dependencies import Dependencies, drivers_of
-from ..blender.journal import Journal
+from ..blender.dependencies import Dependencies, drivers_of, is_idle
+from ..blender.journal import Journal, temporarily
 from ..blender.paths import split_bone
 from ..blender.sampling import PoseSamples, sample_pose
 from ..errors import IKLockError
@@ -61,29 +62,31 @@ def key_pose(
     watched = [name for name in bones_to_watch(rig, bones) if name in wanted.pose]
     ideal = [convert.local_matrices(bone, wanted) for bone in keyed_bones]
     basis = [convert.local_matrices(b, first_guess) for b in keyed_bones] if first_guess else ideal
+    unconstrained = (
+        len(watched) == len(bones)
+        and not first_guess
+        and all(is_idle(constraint) for bone in keyed_bones for constraint in bone.constraints)
+    )
     left_side, previous = False, Miss(float("inf"))
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
         changes = [
-            change
+            convert.changes(bone, matrices, wanted, rotation_only=bone.name in rotation_only)
             for bone, matrices in zip(keyed_bones, basis, strict=True)
-            for change in convert.changes(
-                bone, matrices, wanted, rotation_only=bone.name in rotation_only
-            )
         ]
-        attempt = Journal()
-        try:
-            notes = write(rig, wanted.frames, changes, attempt, whole=whole)
-            got = sample_pose(rig, watched, wanted.frames, with_channels=False)
-        except BaseException:
-            attempt.roll_back()
-            raise
-        miss = worst_miss(rig, watched, got, wanted)
-        stalled = miss.excess > 0.9 * previous.excess
-        last = attempts_left == 0 or (stalled and (left_side or miss.within_limits))
-        if miss.excess <= GOOD_ENOUGH or (last and miss.within_limits):
-            journal.adopt(attempt)
-            return notes
-        attempt.roll_back()
+        with temporarily() as attempt:
+            written = write(rig, wanted.frames, list(chain(*changes)), attempt, whole=whole)
+            if unconstrained and written.verbatim and basis is ideal:
+                # Such keys give their own values, so only the hardest frames need playing.
+                rows = convert.hardest_rows(keyed_bones, basis, changes, wanted)
+                if _measured(rig, watched, wanted.at(rows))[0].excess <= GOOD_ENOUGH:
+                    journal.adopt(attempt)
+                    return written.notes
+            miss, got = _measured(rig, watched, wanted)
+            stalled = miss.excess > 0.9 * previous.excess
+            last = attempts_left == 0 or (stalled and (left_side or miss.within_limits))
+            if miss.excess <= GOOD_ENOUGH or (last and miss.within_limits):
+                journal.adopt(attempt)
+                return written.notes
         if last:
             break
         left_side, previous = left_side or stalled, miss
@@ -92,6 +95,11 @@ def key_pose(
             for bone, keyed, goal in zip(keyed_bones, basis, ideal, strict=True)
         ]
     raise InexactBakeError(f"The bake cannot be exact: {miss}. {_advice(rig, bones, miss)}", miss)
+
+
+def _measured(rig: Object, bones: list[str], wanted: PoseSamples) -> tuple[Miss, PoseSamples]:
+    got = sample_pose(rig, bones, wanted.frames, with_channels=False)
+    return worst_miss(rig, bones, got, wanted), got
 
 
 def _corrected(keyed: Array, got: Array, goal: Array, left_side: bool) -> Array:

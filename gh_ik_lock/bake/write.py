@@ -1,6 +1,7 @@
 """Put new channel values into the rig's action or, where it cannot hold them, into a strip."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -24,10 +25,17 @@ from .splice import Stretch, splice
 Channel = tuple[Change, int]
 
 
+@dataclass(frozen=True)
+class Written:
+    #: What the user should know.
+    notes: list[str]
+    #: Whether the channels take the keys' values as they are, with no layer or modifier between.
+    verbatim: bool
+
+
 def write(
     rig: Object, frames: Array, changes: Sequence[Change], journal: Journal, *, whole: bool
-) -> list[str]:
-    """Key the changes, and return what the user should know about it."""
+) -> Written:
     layers = Layers.of(rig)
     driven = {(curve.data_path, curve.array_index) for curve in drivers_of(rig) if not curve.mute}
     for_action: list[tuple[Change, list[int]]] = []
@@ -47,16 +55,18 @@ def write(
         for_strip += [(change, index) for index in change.indices if index not in indices]
 
     notes: list[str] = []
+    verbatim = layers.replaces and not for_strip
     if for_action:
         writer = _ActionWriter(rig, writable_clip(rig, journal, notes), layers, frames, journal)
         for change, indices in for_action:
             writer.write(change, indices, whole=whole)
         notes += writer.notes()
+        verbatim &= not writer.met_modifiers
     if for_strip:
         _hold_static_values(rig, for_strip, layers, journal)
         track = _write_strips(rig, frames, for_strip, journal, whole=whole)
         notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track}'")
-    return notes
+    return Written(notes, verbatim)
 
 
 class _ActionWriter:
@@ -64,7 +74,7 @@ class _ActionWriter:
         self, rig: Object, clip: Clip, layers: Layers, frames: Array, journal: Journal
     ) -> None:
         self.clip, self.layers, self.frames, self.journal = clip, layers, frames, journal
-        self.unrolled = False
+        self.unrolled = self.met_modifiers = False
         scene = scenes.scene_of(rig)
         start, end = min(scene.frame_start, frames[0] - 2), max(scene.frame_end, frames[-1] + 2)
         # A written-out cycle repeats as a whole. At twice the scene's length, the baked frames
@@ -104,6 +114,7 @@ class _ActionWriter:
             self.journal.on_failure(lambda: self._drop(change, index))
         else:
             require_writable(curve, change.bone)
+            self.met_modifiers |= bool(curve.modifiers)
         if not curve.keyframe_points:
             # One key holds the value that the channel had without a curve.
             still = change.source[0] if self.layers.replaces else channels.DEFAULTS[change.name]

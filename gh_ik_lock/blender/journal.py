@@ -35,8 +35,10 @@ class Journal:
         return block
 
     def adopt(self, other: "Journal") -> None:
+        """Take over another journal's steps, and leave it empty."""
         self._undo_steps += other._undo_steps
         self._final_steps += other._final_steps
+        other._undo_steps, other._final_steps = [], []
 
     def roll_back(self) -> None:
         self._final_steps.clear()

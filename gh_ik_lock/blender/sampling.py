@@ -32,6 +32,11 @@ class PoseSamples:
     #: Values of the rig's data paths that were asked for.
     values: dict[str, Array] = field(default_factory=dict)
 
+    def at(self, rows: Array) -> "PoseSamples":
+        """The pose on some of the frames."""
+        pose = {bone: matrices[rows] for bone, matrices in self.pose.items()}
+        return PoseSamples(self.frames[rows], self.rig_world[rows], pose)
+
     def world(self, bone: str) -> Array:
         return np.asarray(self.rig_world @ self.pose[bone])
 

@@ -57,7 +57,8 @@ def update(rig: Object, journal: Journal) -> None:
     clip = _new_clip(rig, _before(old), journal)
     for bone, constraints in survey.constraints.items():
         for constraint in constraints:
-            clip.hold(constraint_path(bone, constraint.name), 0.0, (0,))
+            if not survey.is_passenger(bone, constraint):
+                clip.hold(constraint_path(bone, constraint.name), 0.0, (0,))
     for limb in survey.limbs.values():
         clip.hold(limb.path(SOFTNESS_SETTING), 0.0, (0,))
     clip.assign_to(placed.strip, journal)

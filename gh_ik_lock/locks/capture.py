@@ -12,6 +12,7 @@ from ..blender.sampling import sample_pose
 from ..motion import rotations, shear
 from ..motion.rotations import Array
 from .empties import parent_matrix
+from .model import LockRequest
 from .plan import Plan
 
 SIZE_PER_BONE_LENGTH = 0.5
@@ -30,10 +31,7 @@ class Capture:
 
 def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
     """Read the poses before anything is added, while unkeyed posing is still there."""
-    checked = [
-        np.linspace(plan.request.start, plan.request.end, FRAMES_TO_CHECK_SCALE_ON).round()
-        for plan in plans
-    ]
+    checked = [_frames_to_check(plan.request) for plan in plans]
     frames = np.unique([*np.concatenate(checked), *(plan.request.frame for plan in plans)])
     shown = {plan.request.bone: _as_shown(rig, plan.request.bone) for plan in plans}
     attached = [_attach_matrix(plan) for plan in plans]
@@ -50,15 +48,20 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
             world, above = shown[request.bone]
         length = rest_bones(rig)[request.bone].length * float(rotations.length(world[:3, 1]))
         matrices = world[None] if request.path is None else request.path
-        uneven = shear.is_uneven(spaces[np.searchsorted(frames, spread)])
-        if uneven:
-            matrices = shear.unsheared(above, matrices)
+        spaces = spaces[np.searchsorted(frames, spread)]
+        if uneven := shear.is_uneven(spaces):
+            matrices = shear.unsheared(above if request.path is None else spaces, matrices)
         else:
             location, quaternions, _ = rotations.decompose(matrices)
             matrices = rotations.compose(location, quaternions, np.ones(3))
         size = request.size or length * SIZE_PER_BONE_LENGTH
         captures.append(Capture(matrices, size, space if uneven else None, attach_matrix))
     return captures
+
+
+def _frames_to_check(request: LockRequest) -> Array:
+    count = FRAMES_TO_CHECK_SCALE_ON if request.path is None else len(request.path)
+    return np.linspace(request.start, request.end, count).round()
 
 
 def _space_of(rig: Object, name: str) -> Node:

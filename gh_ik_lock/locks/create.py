@@ -17,8 +17,11 @@ from ..blender.paths import constraint_path, split_constraint
 from . import base_track, empties, limbs
 from .capture import Capture, capture
 from .find import Survey, locks_of
-from .model import GATE, SOFTNESS_SETTING, LiveLimb, Lock, LockRequest
+from .model import GATE, SOFTNESS_SETTING, LiveLimb, Lock, LockRequest, acts_through_limb
 from .plan import Plan, make_plans
+
+#: Constraints on one bone, past which they are arranged for speed.
+CROWDED = 16
 
 
 def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal) -> list[Lock]:
@@ -85,6 +88,7 @@ class _Builder:
         empty = self._empty(name, plan, captured)
         values = self._constraints(request, empty, captured, through_limb=limb is not None)
         if limb:
+            self._thin_out(request, values)
             values |= {constraint_path(*address): GATE for address in limb.constraints}
             values |= {limb.path("influence"): 1.0, limb.path(SOFTNESS_SETTING): 0.0}
 
@@ -101,6 +105,22 @@ class _Builder:
         length = request.end - request.start
         nla.set_blends(strip, *fitted_blends(request.blend_in, request.blend_out, length))
         return key
+
+    def _thin_out(self, request: LockRequest, values: dict[str, float]) -> None:
+        """On a crowded bone, key the Copy Rotation alone and leave the Copy Location at the end.
+
+        On every frame Blender searches the stack from the top for each keyed constraint.
+        """
+        stack = pose_bones(self.rig)[request.bone].constraints
+        if len(stack) <= CROWDED or not (request.position and request.rotation):
+            return
+        own = len(values)
+        del values[next(iter(values))]
+        end = len(stack) - own
+        while acts_through_limb(stack[end - 1]):
+            end -= 1
+        for offset in range(own - 1):
+            stack.move(len(stack) - own + 1 + offset, end + offset)
 
     def _empty(self, name: str, plan: Plan, captured: Capture) -> Object:
         home = empties.collection_in(scenes.scene_of(self.rig), self.journal)

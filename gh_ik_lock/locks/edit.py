@@ -6,14 +6,8 @@ from functools import partial
 from ..blender import nla
 from ..blender.curves import Clip, read_keys, write_keys
 from ..blender.journal import Journal
-from ..blender.paths import constraint_path
 from .create import fitted_blends
 from .model import SOFTNESS_SETTING, Lock
-
-
-def _weight_paths(lock: Lock) -> list[str]:
-    pinning = (lock.constraint(kind) for kind in ("COPY_LOCATION", "COPY_ROTATION"))
-    return [constraint_path(lock.bone, each.name) for each in pinning if each]
 
 
 def _keyed(lock: Lock, path: str, frame: float) -> float:
@@ -22,7 +16,7 @@ def _keyed(lock: Lock, path: str, frame: float) -> float:
 
 
 def weight_of(lock: Lock) -> float:
-    return max((_keyed(lock, path, lock.start) for path in _weight_paths(lock)), default=0.0)
+    return max((_keyed(lock, path, lock.start) for path in lock.weighted), default=0.0)
 
 
 def softness_of(lock: Lock) -> float:
@@ -36,7 +30,7 @@ def strength(lock: Lock, frame: float) -> float:
 
 
 def set_weight(lock: Lock, weight: float, journal: Journal) -> None:
-    set_keyed(lock, dict.fromkeys(_weight_paths(lock), weight), journal)
+    set_keyed(lock, dict.fromkeys(lock.weighted, weight), journal)
 
 
 def set_softness(lock: Lock, softness: float, journal: Journal) -> None:

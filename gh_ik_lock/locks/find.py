@@ -46,7 +46,9 @@ class Survey:
             if own := [
                 constraint
                 for label, constraint in bone.constraints.items()
-                if label.startswith(names.CONSTRAINT_PREFIX) or (name, label) in animated
+                if label.startswith(names.CONSTRAINT_PREFIX)
+                or (name, label) in animated
+                or (animated and acts_through_limb(constraint) and is_lock_empty(constraint.target))
             ]:
                 self.constraints[name] = own
         found = (self._limb_at(pose_bones(rig)[bone]) for bone in self.constraints)
@@ -56,10 +58,21 @@ class Survey:
         """Bone by bone, each bone's in the order in which they apply."""
         groups: dict[str, list[tuple[str, Any]]] = defaultdict(list)
         for bone, constraints in self.constraints.items():
+            keys_by_target: dict[object, str] = {}
             for constraint in constraints:
-                if constraint.type not in SHARED_TYPES or self._steers(constraint):
-                    groups[self._key(bone, constraint)].append((bone, constraint))
+                if constraint.type in SHARED_TYPES and not self._steers(constraint):
+                    continue
+                key, target = self._key(bone, constraint), getattr(constraint, "target", None)
+                if self.is_passenger(bone, constraint):
+                    key = keys_by_target.get(target or constraint.name.partition("_")[2], key)
+                elif constraint.type == "COPY_ROTATION":
+                    keys_by_target[target or constraint.name.partition("_")[2]] = key
+                groups[key].append((bone, constraint))
         return [self._lock(key, members) for key, members in groups.items()]
+
+    def is_passenger(self, bone: str, constraint: Any) -> bool:
+        """Whether this is an unkeyed Copy Location, which goes by its lock's Copy Rotation."""
+        return acts_through_limb(constraint) and (bone, constraint.name) not in self._strips_of
 
     @staticmethod
     def _steers(constraint: Any) -> bool:

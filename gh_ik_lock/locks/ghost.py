@@ -47,10 +47,12 @@ def ghost_chain(
     *,
     in_world: bool = False,
     bare: bool = False,
+    to_a_point: bool = False,
 ) -> dict[str, Object]:
     """A ghost for each bone of a parent-to-child chain, in armature space or in the world.
 
-    A bare chain leaves out the bones' own constraints.
+    A bare chain leaves out the bones' own constraints. One that goes to a point has no
+    rotation or scale on its last ghost.
     """
     rig = survey.rig
     first = pose_bones(rig)[chain[0]]
@@ -63,13 +65,15 @@ def ghost_chain(
     ghosts = {}
     for name in chain:
         bone = pose_bones(rig)[name]
-        ghosts[name] = above = _ghost(bone, above, journal, in_world)
+        ghosts[name] = above = _ghost_of_head(bone, above, journal)
+        if not (to_a_point and name == chain[-1]):
+            ghosts[name] = above = _turned(bone, above, journal, in_world)
         if not bare:
             _copy_constraints(survey, bone, above, chain[0], in_world)
     return ghosts
 
 
-def _ghost(bone: PoseBone, above: Object, journal: Journal, in_world: bool) -> Object:
+def _ghost_of_head(bone: PoseBone, above: Object, journal: Journal) -> Object:
     rest: Any = bone.bone
     offset = rest.matrix_local
     if rest.parent:
@@ -78,6 +82,11 @@ def _ghost(bone: PoseBone, above: Object, journal: Journal, in_world: bool) -> O
     ghost.matrix_parent_inverse = offset
     if not rest.use_connect:
         _mirror(ghost, bone, "location", None if rest.use_local_location else offset.transposed())
+    return ghost
+
+
+def _turned(bone: PoseBone, ghost: Object, journal: Journal, in_world: bool) -> Object:
+    rest: Any = bone.bone
     if rest.parent and (not rest.use_inherit_rotation or rest.inherit_scale.startswith("NONE")):
         _stop_inheriting(ghost, bone, in_world)
         ghost = new_helper(bone.name, journal, ghost)

@@ -13,6 +13,7 @@ from ..blender.journal import Journal
 from ..blender.sampling import sample_pose
 from ..motion import rotations
 from ..motion.rotations import Array
+from ..motion.two_bone import natural_hinge
 from ..skeleton import Limb
 from . import solver
 from .find import Survey, rigs_with_locks
@@ -20,8 +21,6 @@ from .ghost import blueprint, bones_between
 from .helpers import delete_unused_helpers, digest
 from .model import LiveLimb, Lock
 
-#: A limb that is bent more than this shows which way it bends.
-CLEAR_BEND = np.radians(5)
 FRAMES_TO_LOOK_AT = 16
 
 
@@ -69,15 +68,12 @@ def _natural_hinge(rig: Object, limb: Limb, frame: int) -> Array:
     frames = [frame, *np.linspace(scene.frame_start, scene.frame_end, FRAMES_TO_LOOK_AT).round()]
     bones = limb.upper, limb.lower, limb.end
     pose = sample_pose(rig, bones, frames).pose
-    to_upper = np.linalg.pinv(pose[limb.upper])
-    knee, ankle = (rotations.transform(to_upper, pose[bone][:, :3, 3]) for bone in bones[1:])
-    bend = rotations.angle_between(knee, ankle - knee)
-    clearest = bend.argmax()
-    axis = np.cross(knee[clearest], ankle[clearest])
-    if bend[clearest] < CLEAR_BEND:
-        rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
-        axis = np.cross(rest.T @ limb.bend, knee[0])
-    return rotations.unit(axis) * float(rotations.length(knee[0]))
+    knee, ankle = (pose[bone][:, :3, 3] for bone in bones[1:])
+    rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
+    hinge = natural_hinge(pose[limb.upper], knee, ankle, rest.T @ limb.bend)[0]
+    to_upper = np.linalg.pinv(pose[limb.upper][0])
+    thigh = rotations.length(rotations.transform(to_upper, knee[0]))
+    return np.asarray(rotations.unit(to_upper[:3, :3] @ hinge) * thigh)
 
 
 def turn_constraints(rig: Object, limb: LiveLimb) -> list[Any]:
@@ -114,7 +110,7 @@ def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     lowest = {limb.end, *(lock.bone for lock in locks)}
     chains = [blueprint(rig, bones_between(rig, limb.upper, bone)) for bone in sorted(lowest)]
     goals = [lock.empty and lock.empty.get(names.ID_TAG, lock.empty.name) for lock in locks]
-    enabled = [lock.constraint("COPY_LOCATION").enabled for lock in locks]
+    enabled = [(lock.constraint("COPY_LOCATION").enabled, lock.weighted) for lock in locks]
     return digest(chains, goals, enabled, limb.carrier, [lock.constraints for lock in locks])
 
 

@@ -76,6 +76,13 @@ class Lock:
         return next((each for each in own if each.type == kind), None)
 
     @property
+    def weighted(self) -> list[str]:
+        """Paths of the influences that its strips key to the lock's weight; position first."""
+        pinning = (self.constraint(kind) for kind in ("COPY_LOCATION", "COPY_ROTATION"))
+        paths = (constraint_path(self.bone, each.name) for each in pinning if each)
+        return [path for path in paths if self.strips and self.strips[0].clip.find(path)]
+
+    @property
     def anchor(self) -> Object | None:
         """The anchor's empty, if this lock is an activation and the anchor is still there."""
         parent = self.empty.parent if self.empty else None

@@ -10,7 +10,6 @@ h the hinge; e the limb once bent; g the way from hip to goal.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import cos, radians
 from typing import Any
 
 from bpy.types import Object
@@ -19,20 +18,12 @@ from .. import names
 from ..blender.bones import pose_bones, rest_bones
 from ..blender.drivers import Distance, Sheet, Value, cross, dot, drive, each_axis
 from ..blender.journal import Journal
-from ..blender.paths import constraint_path
+from ..motion.two_bone import DEAD_ZONE, EASE, HINGE_BIAS, NEARLY_STRAIGHT
 from .find import Survey
 from .ghost import bones_between, ghost_chain
 from .helpers import follow, new_helper
 from .model import SOFTNESS_SETTING, LiveLimb, Lock
 
-#: The share of the limb's length over which it eases into full extension. It falls short by at
-#: most a quarter of this, which keeps the hold within 0.05%.
-EASE = 0.0018
-#: A limb bent by less than this leans on its natural hinge; the bias overrules 5° the wrong way.
-NEARLY_STRAIGHT = cos(radians(12))
-HINGE_BIAS = 0.105
-#: Rounding in the positions, which would otherwise bend a straight limb that need not move.
-DEAD_ZONE = 2e-6
 #: An aim offset this long, as a share of the limb, turns the knee by 45°.
 AIM_LEVER = 0.3
 
@@ -49,7 +40,7 @@ class Turns:
 def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journal) -> Turns:
     """The helpers for one limb."""
     rig = survey.rig
-    ghosts = ghost_chain(survey, bones_between(rig, limb.upper, limb.end), journal)
+    ghosts = ghost_chain(survey, bones_between(rig, limb.upper, limb.end), journal, to_a_point=True)
     hip, knee, ankle = (ghosts[bone] for bone in limb.bones)
     origin = new_helper(f"{limb.end} solver", journal)
     targets = [_ankle_goal(survey, lock, ankle, journal) for lock in locks]
@@ -114,9 +105,8 @@ def _blend(
     point = new_helper("blend", journal)
     follow(point, "COPY_LOCATION", start)
     for lock, (target, space) in zip(locks, targets, strict=True):
-        location = lock.constraint("COPY_LOCATION")
-        if target is not None and location.enabled:
-            source = Value(lock.rig, constraint_path(lock.bone, location.name))
+        if target is not None and lock.weighted and lock.constraint("COPY_LOCATION").enabled:
+            source = Value(lock.rig, lock.weighted[0])
             follow(point, "COPY_LOCATION", target, space, influence=0.0)
             curve = drive(point.constraints[-1], "influence", -1, "share", {"share": source})
             # Blender resolves the path on every frame, and finds an index faster than a name.

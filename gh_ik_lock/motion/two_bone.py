@@ -21,7 +21,8 @@ CLEAR_BEND = np.radians(5)
 #: A limb bent by less than this leans on its natural hinge; the bias overrules 5° the wrong way.
 NEARLY_STRAIGHT = np.cos(np.radians(12))
 HINGE_BIAS = 0.105
-#: The share of the limb's length over which it eases into full extension.
+#: The share of the limb's length over which it eases into full extension. It falls short by at
+#: most a quarter of this, which keeps the hold within 0.05%.
 EASE = 0.0018
 #: Rounding in the positions, which would otherwise bend a straight limb that need not move.
 DEAD_ZONE = 2e-6

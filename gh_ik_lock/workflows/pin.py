@@ -12,7 +12,7 @@ from ..locks import edit, find
 from ..locks.create import create_locks
 from ..locks.model import Lock, LockRequest
 from ..locks.reach import note_troubles, troubles
-from ..locks.solver import EASE
+from ..motion.two_bone import EASE
 
 #: Past this many live locks on one rig, playback slows noticeably.
 MANY_LOCKS = 100
