@@ -206,6 +206,41 @@ def test_a_limb_on_a_scaled_armature(scale):
     assert_bake_is_exact([lock])
 
 
+@pytest.mark.parametrize("stretched", ["Thigh", "Shin"])
+@pytest.mark.parametrize("rotation", [True, False])
+def test_a_limb_with_squash_and_stretch_holds_and_bakes(stretched, rotation):
+    rig = drifting_leg()
+    key(rig.pose.bones[stretched], "scale", {1: (1, 1, 1), 20: (0.95, 1.1, 0.95)})
+    lock = api.lock(rig, "Foot", frame=10, rotation=rotation)
+    assert_holds(lock, range(13, 18))
+    assert_bake_is_exact([lock])
+
+
+def test_a_limb_under_squashed_hips_reports_its_miss_and_bakes():
+    rig = drifting_leg()
+    key(rig.pose.bones["Hips"], "scale", {1: (1, 1, 1), 20: (0.95, 1.1, 0.95)})
+    lock = api.lock(rig, "Foot", frame=10)
+    assert "frames 13–17" in api.check(lock)[0]
+    assert_bake_is_exact([lock])
+
+
+def test_a_crowded_limb_holds_through_renames_edits_and_bakes():
+    rig = drifting_leg()
+    locks = [
+        api.lock(rig, "Foot", frame=1 + 4 * i, length=3, blend_in=0, blend_out=0) for i in range(9)
+    ]
+    for constraint in rig.pose.bones["Foot"].constraints:
+        constraint.name = "Mine"
+    assert api.locks(rig) == locks
+    locks[6].strips[0].strip.mute = True
+    for lock in (*locks[:6], *locks[7:]):
+        assert_holds(lock, [lock.start + 2])
+    assert (head(rig, "Foot", locks[6].start + 3) - locks[6].empty.location).length > 1e-3
+    assert_bake_is_exact(locks[5:8])
+    assert_bake_is_exact(api.locks(rig))
+    assert not any(bone.constraints for bone in rig.pose.bones)
+
+
 def test_a_limit_on_the_knee_is_part_of_the_animation():
     rig = drifting_leg()
     limit = rig.pose.bones["Shin"].constraints.new("LIMIT_ROTATION")

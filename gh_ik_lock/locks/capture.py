@@ -16,7 +16,7 @@ from .model import LockRequest
 from .plan import Plan
 
 SIZE_PER_BONE_LENGTH = 0.5
-FRAMES_TO_CHECK_SCALE_ON = 5
+FRAMES_TO_CHECK_SCALE_ON = 24
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Capture:
     size: float
     #: Set where the bone's parent is unevenly scaled: the space to copy rotation in.
     space: Node | None
+    #: The bones that turning will shear, because their parents are unevenly scaled.
+    sheared: list[str]
     attach_matrix: Array | None
 
 
@@ -36,7 +38,7 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
     shown = {plan.request.bone: _as_shown(rig, plan.request.bone) for plan in plans}
     attached = [_attach_matrix(plan) for plan in plans]
     on_show = scenes.is_on_show(rig)
-    samples = sample_pose(rig, shown, frames)
+    samples = sample_pose(rig, {*shown, *(b for plan in plans for b in _turned(plan))}, frames)
 
     captures = []
     for plan, spread, attach_matrix in zip(plans, checked, attached, strict=True):
@@ -48,15 +50,24 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
             world, above = shown[request.bone]
         length = rest_bones(rig)[request.bone].length * float(rotations.length(world[:3, 1]))
         matrices = world[None] if request.path is None else request.path
-        spaces = spaces[np.searchsorted(frames, spread)]
+        rows = np.searchsorted(frames, spread)
+        spaces = spaces[rows]
         if uneven := shear.is_uneven(spaces):
             matrices = shear.unsheared(above if request.path is None else spaces, matrices)
         else:
             location, quaternions, _ = rotations.decompose(matrices)
             matrices = rotations.compose(location, quaternions, np.ones(3))
         size = request.size or length * SIZE_PER_BONE_LENGTH
-        captures.append(Capture(matrices, size, space if uneven else None, attach_matrix))
+        parents = {bone: _space_of(rig, bone).bone for bone in _turned(plan)}
+        sheared = [b for b, p in parents.items() if p and shear.is_uneven(samples.pose[p][rows])]
+        if uneven and request.rotation and request.bone not in sheared:
+            sheared.append(request.bone)
+        captures.append(Capture(matrices, size, space if uneven else None, sheared, attach_matrix))
     return captures
+
+
+def _turned(plan: Plan) -> tuple[str, ...]:
+    return (plan.limb.upper, plan.limb.lower, plan.limb.end) if plan.limb else ()
 
 
 def _frames_to_check(request: LockRequest) -> Array:

@@ -13,7 +13,7 @@ from ..blender import nla, scenes, tags
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal
-from ..blender.paths import constraint_path, split_constraint
+from ..blender.paths import constraint_path, split_bone, split_constraint
 from . import base_track, empties, limbs
 from .capture import Capture, capture
 from .find import Survey, locks_of
@@ -21,7 +21,7 @@ from .model import GATE, SOFTNESS_SETTING, LiveLimb, Lock, LockRequest, acts_thr
 from .plan import Plan, make_plans
 
 #: Constraints on one bone, past which they are arranged for speed.
-CROWDED = 16
+CROWDED = 8
 
 
 def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal) -> list[Lock]:
@@ -114,7 +114,7 @@ class _Builder:
         stack = pose_bones(self.rig)[request.bone].constraints
         if len(stack) <= CROWDED or not (request.position and request.rotation):
             return
-        own = len(values)
+        own = sum(split_bone(path)[0] == request.bone for path in values)
         del values[next(iter(values))]
         end = len(stack) - own
         while acts_through_limb(stack[end - 1]):
@@ -137,14 +137,14 @@ class _Builder:
         self, request: LockRequest, empty: Object, captured: Capture, *, through_limb: bool
     ) -> dict[str, float]:
         """Add the lock's own constraints, and return the influence that its strip gives each."""
-        bone, values = pose_bones(self.rig)[request.bone], {}
+        values = {}
 
-        def add(kind: str, stem: str, value: float) -> Any:
+        def add(kind: str, stem: str, value: float, bone: str = request.bone) -> Any:
             ending = f"_{names.frame_digits(request.frame)}"
             name = names.unique(stem, ending, self.constraint_names)
             self.constraint_names.add(name)
-            values[constraint_path(bone.name, name)] = value
-            return limbs.add_constraint(bone, kind, name, self.journal)
+            values[constraint_path(bone, name)] = value
+            return limbs.add_constraint(pose_bones(self.rig)[bone], kind, name, self.journal)
 
         if request.position:
             location = add("COPY_LOCATION", names.LOCATION_CONSTRAINT, request.weight)
@@ -159,6 +159,7 @@ class _Builder:
             if captured.space:
                 rotation.owner_space = rotation.target_space = "CUSTOM"
                 rotation.space_object, rotation.space_subtarget = self.rig, captured.space.bone
-                # Blender blends in the world, which shears the bone here; keys cannot hold shear.
-                add("LIMIT_ROTATION", names.SQUARE_CONSTRAINT, GATE).owner_space = "LOCAL"
+        # Keys cannot hold shear. Without limits, this constraint removes it and keeps the Y axis.
+        for name in captured.sheared:
+            add("LIMIT_ROTATION", names.SQUARE_CONSTRAINT, GATE, name).owner_space = "LOCAL"
         return values

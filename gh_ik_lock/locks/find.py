@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -16,6 +17,8 @@ from ..errors import IKLockError
 from .model import LiveLimb, Lock, acts_through_limb
 
 Address = tuple[str, str]
+Member = tuple[str, Any]
+PINNING_TYPES = {"COPY_LOCATION", "COPY_ROTATION"}
 SHARED_TYPES = {"LIMIT_LOCATION", "COPY_TRANSFORMS"}
 
 
@@ -56,7 +59,7 @@ class Survey:
 
     def locks(self) -> list[Lock]:
         """Bone by bone, each bone's in the order in which they apply."""
-        groups: dict[str, list[tuple[str, Any]]] = defaultdict(list)
+        groups: dict[str, list[Member]] = defaultdict(list)
         for bone, constraints in self.constraints.items():
             keys_by_target: dict[object, str] = {}
             for constraint in constraints:
@@ -68,7 +71,12 @@ class Survey:
                 elif constraint.type == "COPY_ROTATION":
                     keys_by_target[target or constraint.name.partition("_")[2]] = key
                 groups[key].append((bone, constraint))
-        return [self._lock(key, members) for key, members in groups.items()]
+        pins = {
+            key: [m for m in group if m[1].type in PINNING_TYPES] for key, group in groups.items()
+        }
+        order = {c: i for i, c in enumerate(chain(*self.constraints.values()))}
+        found = sorted((key for key in groups if pins[key]), key=lambda key: order[pins[key][0][1]])
+        return [self._lock(key, groups[key], pins[key]) for key in found]
 
     def is_passenger(self, bone: str, constraint: Any) -> bool:
         """Whether this is an unkeyed Copy Location, which goes by its lock's Copy Rotation."""
@@ -85,9 +93,8 @@ class Survey:
         label = target.get(names.ID_TAG) if target else None
         return f"{bone}/{label or constraint.name.partition('_')[2]}"
 
-    def _lock(self, key: str, members: list[tuple[str, Any]]) -> Lock:
-        pinning = [(b, c) for b, c in members if c.type in ("COPY_LOCATION", "COPY_ROTATION")]
-        bone, first = (pinning or members)[0]
+    def _lock(self, key: str, members: list[Member], pinning: list[Member]) -> Lock:
+        bone, first = pinning[0]
         empty = next((constraint.target for _, constraint in pinning if constraint.target), None)
         strips = self._strips_of.get((bone, first.name), [])
         named: Any = empty or (strips[0].action if strips else first)

@@ -67,7 +67,7 @@ def _pivot(
     sheet.sources["extra"] = Value(lock.empty, f'["{names.AIM_PROPERTY}"][3]')
     share = "1"
     for number, other in enumerate(above):
-        path = constraint_path(*other.constraints[0])
+        path = other.weighted[0]
         sheet.sources[f"w{number}"] = Value(rig, path)
         share += f"*(1-w{number})"
 

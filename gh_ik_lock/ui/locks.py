@@ -41,7 +41,9 @@ class _OnBones(Command):
     def obstacle(cls, context: Any) -> str:
         if context.mode != "POSE":
             return "Put an armature in Pose Mode"
-        return "" if context.selected_pose_bones else "Select a bone"
+        # Asking for all the selected bones searches the whole scene, on every redraw.
+        selected = context.selected_pose_bones_from_active_object or context.selected_pose_bones
+        return "" if selected else "Select a bone"
 
 
 class GHIKLOCK_OT_lock(_OnBones):
@@ -122,9 +124,14 @@ class GHIKLOCK_OT_bake_bones(_OnBones):
 
     @classmethod
     def obstacle(cls, context: Any) -> str:
+        if reason := super().obstacle(context):
+            return reason
+        own = (bone.name for bone in context.selected_pose_bones_from_active_object)
+        if _locked_bones(context.active_object).intersection(own):
+            return ""
         selected = selected_bones(context).items()
         locked = any(_locked_bones(rig).intersection(bones) for rig, bones in selected)
-        return super().obstacle(context) or ("" if locked else "The selected bones have no locks")
+        return "" if locked else "The selected bones have no locks"
 
     def run(self, context: Any) -> None:
         selected = selected_bones(context).items()

@@ -120,8 +120,12 @@ def _underlying(
 
 def _keyed(job: _Job, journal: Journal) -> list[str]:
     turned = {bone for lock in job.locks if lock.limb for bone in lock.moved_bones}
+    stacks = pose_bones(job.rig)
     reshaped = {
-        lock.bone for lock in job.locks if not lock.limb or lock.constraint("LIMIT_ROTATION")
+        bone
+        for lock in job.locks
+        for bone, name in lock.constraints
+        if not lock.limb or stacks[bone].constraints[name].type == "LIMIT_ROTATION"
     }
     remove_locks(job.rig, job.locks, journal)
     try:

@@ -59,10 +59,10 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     if empty is None or lock.anchor is None:
         return
     chain = bones_between(rig, lock.limb.upper if lock.limb else lock.bone, lock.bone)
-    steered = [bone for bone, _ in lock.constraints if bone != lock.bone]
-    steers = not lock.limb and (bool(steered) or _is_aimed(lock.anchor))
-    above = [each for each in above if steers and each.start < lock.end]
-    built_from = digest(blueprint(rig, chain), steers, [each.constraints[0] for each in above])
+    steered = len(lock.moved_bones) > 1
+    steers = not lock.limb and (steered or _is_aimed(lock.anchor))
+    above = [each for each in above if steers and each.weighted and each.start < lock.end]
+    built_from = digest(blueprint(rig, chain), steers, [each.weighted[0] for each in above])
     if empty.get(names.BLUEPRINT_TAG) == built_from:
         return
     ghost = ghost_chain(Survey(rig), chain, journal, in_world=True)[lock.bone]

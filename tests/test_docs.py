@@ -1,0 +1,54 @@
+"""The manual's examples run as they are printed, and its links lead somewhere."""
+
+import re
+from math import radians
+from pathlib import Path
+
+import bpy
+import pytest
+
+from .support.poses import go_to, head
+from .support.rigs import humanoid, key
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def run_example(heading, rig):
+    section = (ROOT / "docs" / "anchors.md").read_text(encoding="utf-8").split(f"## {heading}")[1]
+    names = {"rig": rig}
+    exec(section.split("```python")[1].split("```")[0], names)
+    return names
+
+
+def test_the_lamp(capsys):
+    lamp = run_example("A lamp", humanoid())["lamp"]
+    energies = []
+    for frame in (9, 10, 39, 40):
+        go_to(frame)
+        energies.append(lamp.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.energy)
+    assert energies == [0, 100, 100, 0]
+    assert capsys.readouterr().out.count("Hero reaches for the switch") == 1
+
+
+def test_the_lean():
+    rig = humanoid()
+    key(rig, "location", {60: (0, -5, 0), 1: (0, 0, 0)})
+    run_example("A run", rig)
+    spine = head(rig, "Head", 40) - head(rig, "Hips")
+    assert spine.angle((0, 0, 1)) == pytest.approx(radians(15), abs=1e-3) and spine.y < 0
+    assert head(rig, "Hips").y == pytest.approx(rig.location.y, abs=1e-4)
+
+
+def test_the_two_anchors():
+    rig = humanoid()
+    names = run_example("Two anchors", rig)
+    for frame, anchor in ((15, "rail"), (30, "button"), (50, "rail")):
+        assert (head(rig, "RightHand", frame) - names[anchor].empty.location).length < 1e-4
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
