@@ -79,6 +79,9 @@ def test_an_open_activation_follows_the_scenes_end():
     anchor.activate(rig, frame=10)
     bpy.context.scene.frame_end = 400
     assert (head(rig, "RightHand", 400) - GRIP).length < HOLD and anchor.target == rig
+    anchor.locks[0].strips[0].strip.frame_end_ui = 50
+    bpy.context.view_layer.update()
+    assert (head(rig, "RightHand", 60) - GRIP).length > 0.1 and anchor.target is None
 
 
 @pytest.mark.parametrize(

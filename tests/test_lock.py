@@ -260,6 +260,15 @@ def test_remove_all_clears_what_is_left_of_a_broken_lock(part):
     assert file_state() == before
 
 
+def test_a_lock_can_be_removed_after_its_strip_was_deleted():
+    rig = control_rig()
+    before = file_state()
+    lock = api.lock(rig, "Hand", frame=10)
+    delete_part(lock, "strip")
+    api.remove([lock])
+    assert file_state() == before
+
+
 def test_an_empty_that_carries_a_users_object_stays():
     rig = control_rig()
     lock = api.lock(rig, "Hand", frame=10)

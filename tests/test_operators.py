@@ -10,6 +10,7 @@ from gh_ik_lock.ui import menus, preferences
 
 from .support.poses import assert_same, file_state, go_to, look_unchanged, poses
 from .support.rigs import control_rig, duplicate, humanoid, select_bones, select_objects
+from .test_lock import delete_part
 
 ops = bpy.ops.gh_ik_lock
 FRAMES = range(5, 40, 2)
@@ -60,6 +61,17 @@ def test_an_empty_is_baked_on_every_armature_that_uses_it():
     select_objects(other.empty)
     ops.remove_selected()
     assert set(bpy.data.objects) == {rig, copy} and not api.locks(copy)
+
+
+@pytest.mark.parametrize("part", ["strip", "constraints"])
+def test_remove_selected_clears_a_broken_lock(part):
+    rig = control_rig()
+    before = file_state()
+    lock = api.lock(rig, "Hand", frame=10)
+    delete_part(lock, part)
+    select_objects(lock.empty)
+    ops.remove_selected()
+    assert file_state() == before
 
 
 @pytest.mark.parametrize("operator", ["lock", "bake_bones", "bake_all", "remove_all"])

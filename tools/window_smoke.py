@@ -11,6 +11,7 @@ FRAMES = range(1, 40, 3)
 #: Pixels from the sidebar's top to each button.
 LOCK, AUTO_LOCK, BAKE_BONES, BAKE_ALL, REMOVE_ALL = 80, 183, 209, 229, 249
 BAKE_EMPTIES, REMOVE_SELECTED = 74, 94
+FIRST_ROW, MUTE = 345, 0.81
 SECTIONS = ("New Lock Options", "Locks", "Anchors", "IK Posing", "Skeleton", "Export")
 
 
@@ -56,6 +57,12 @@ def script():
     yield from window.press("K", shift=True, alt=True)
     expect(0, locked)
     yield from undo()
+
+    yield from window.open_panel("Locks")
+    yield from window.click_panel(FIRST_ROW, across=MUTE)
+    expect(1, free)
+    yield from undo()
+    expect(1, locked)
 
     # Every section must draw without an exception.
     for section in SECTIONS:

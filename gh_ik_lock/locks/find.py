@@ -180,9 +180,15 @@ def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:
         by_rig[lock.rig][lock.key] = lock
     found = {}
     for rig, asked in by_rig.items():
-        found[rig] = [lock for lock in locks_of(rig) if lock.key in asked]
-        for key in asked.keys() - {lock.key for lock in found[rig]}:
-            raise _gone(asked[key])
+        present = {lock.key: lock for lock in locks_of(rig)}
+        keys = set()
+        for key, lock in asked.items():
+            # A lock that has lost its strip goes by its bone and its empty.
+            key = key if key in present else f"{lock.bone}/{key}"
+            if key not in present:
+                raise _gone(lock)
+            keys.add(key)
+        found[rig] = [lock for key, lock in present.items() if key in keys]
     return found
 
 

@@ -84,6 +84,17 @@ def clear_remains(rig: Object) -> None:
     delete_empties([each for each in lock_empties() if each.get(names.ID_TAG) not in claimed])
 
 
+def clear_remains_of(keys: set[str]) -> None:
+    """Delete the strips and empties of these locks, whose constraints the user has deleted."""
+    for rig in (
+        [each for each in bpy.data.objects if each.pose and not each.library] if keys else ()
+    ):
+        if any(placed.action.get(names.ID_TAG) in keys for placed in Survey(rig).lock_strips):
+            clear_remains(rig)
+    if keys:
+        delete_empties([each for each in lock_empties() if each.get(names.ID_TAG) in keys])
+
+
 def _remove_hollow_tracks(rig: Object, is_ours: Callable[[str], object]) -> None:
     for track in nla.tracks(rig):
         if is_ours(track.name) and not any(strip.action or strip.strips for strip in track.strips):

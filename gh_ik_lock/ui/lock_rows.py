@@ -15,7 +15,6 @@ from .. import names
 from ..blender.journal import Journal, transaction
 from ..locks import edit, find
 from ..locks.model import Lock
-from ..workflows.anchors import activations
 from . import snapshot
 from .base import active_rig
 
@@ -44,11 +43,6 @@ def listed_rows(context: Context, rig: Object) -> Any:
     return manager
 
 
-def _set_end(lock: Lock, frame: int, _: Journal) -> None:
-    edit.set_timing(lock, end=frame)
-    activations.close(lock)
-
-
 def _timing(name: str) -> Callable[[Lock, Any, Journal], None]:
     return lambda lock, value, _: edit.set_timing(lock, **{name: value})
 
@@ -56,7 +50,7 @@ def _timing(name: str) -> Callable[[Lock, Any, Journal], None]:
 #: Field of the row: kind, label, tooltip, how to set it, and limits.
 FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dict[str, Any]]] = {
     "start": (IntProperty, "Start", "The frame where the blend starts", _timing("start"), {}),
-    "end": (IntProperty, "End", "The frame where the lock has let go", _set_end, {}),
+    "end": (IntProperty, "End", "The frame where the lock has let go", _timing("end"), {}),
     "blend_in": (IntProperty, "Blend In", "Frames to take hold", _timing("blend_in"), {"min": 0}),
     "blend_out": (IntProperty, "Blend Out", "Frames to let go", _timing("blend_out"), {"min": 0}),
     "weight": (

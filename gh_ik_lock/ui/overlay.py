@@ -26,7 +26,7 @@ SHADERS = {
     "LINES": "POLYLINE_UNIFORM_COLOR",
     "TRIS": "UNIFORM_COLOR",
 }
-TALLEST_LANE, SCROLL_BAR, RULER = 10, 16, 24  # pixels
+TALLEST_LANE, LEAST_ROOM, SCROLL_BAR, RULER = 10, 5, 14, 24  # pixels
 
 
 def colour_of(row: Row, frame: float, *, short: bool = False) -> Colour:
@@ -124,11 +124,10 @@ def _draw_timeline() -> None:
         shapes = timeline_shapes(rig, context.scene.frame_current_final)
         lanes = 1 + int(max((lane for bars in shapes.values() for _, lane in bars), default=0))
         room = context.region.height / scale - SCROLL_BAR - RULER
-        height = min(TALLEST_LANE, max(room, TALLEST_LANE) / lanes)
-        bottom = SCROLL_BAR - max(0, TALLEST_LANE - room)
+        height = min(TALLEST_LANE, max(room, LEAST_ROOM) / lanes)
         for colour, corners in shapes.items():
             pixels = [
-                ((frame - left) * 1000 / (right - left), (bottom + lane * height) * scale)
+                ((frame - left) * 1000 / (right - left), (SCROLL_BAR + lane * height) * scale)
                 for frame, lane in corners
             ]
             _draw("TRIS", pixels, colour, 0.75)

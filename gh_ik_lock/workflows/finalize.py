@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
+from .. import names
 from ..bake.core import MOST_FRAMES, InexactBakeError, bones_to_watch, key_pose
 from ..blender import nla, scenes, tags
 from ..blender.bones import pose_bones
@@ -18,7 +19,7 @@ from ..blender.stand_in import skeletons_unchanged
 from ..errors import IKLockError
 from ..locks import base_track, find
 from ..locks.model import Lock
-from ..locks.remove import delete_empties, remove_everything, remove_locks, require_editable
+from ..locks.remove import clear_remains_of, remove_everything, remove_locks, require_editable
 from ..motion import ranges
 from ..motion.rotations import Array
 from .anchors import activations
@@ -55,16 +56,15 @@ def bake_within(by_rig: dict[Object, list[Lock]], journal: Journal) -> list[str]
         return [note for job in jobs for note in _keyed(job, journal)]
 
 
-def remove(locks: Lock | Iterable[Lock], loose_empties: Sequence[Object] = ()) -> None:
-    """Delete locks, and any lock empties given that no longer pin anything."""
+def remove(locks: Lock | Iterable[Lock], empties: Sequence[Object] = ()) -> None:
+    """Delete locks, and what is left of any others that these empties belonged to."""
     by_rig = find.current(locks)
-    labels = [empty.name_full for empty in loose_empties]
+    keys = {empty.get(names.ID_TAG) for empty in empties if find.is_lock_empty(empty)}
     with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
         for rig, own in by_rig.items():
             remove_locks(rig, own, journal)
+        journal.on_success(lambda: clear_remains_of(keys))
     activations.refresh_states()
-    if labels:
-        delete_empties(each for each in find.lock_empties() if each.name_full in labels)
 
 
 def remove_all(rig: Object) -> None:

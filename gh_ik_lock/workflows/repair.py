@@ -177,6 +177,5 @@ def _shorten(lock: Lock, journal: Journal) -> str:
     start = lock.start if kept[0] == frames[0] else kept[0] - first.blend_in
     end = lock.end if kept[-1] == frames[-1] else kept[-1] + last.blend_out
     edit.set_timing(lock, start=start, end=end)
-    activations.close(lock)
     check_reach(lock.rig, [lock], journal)
     return f"Shortened '{lock.name}' to frames {start:g}–{end:g}"

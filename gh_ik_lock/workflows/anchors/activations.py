@@ -29,6 +29,8 @@ from .storage import TYPE_TAG, anchor_empties
 OPEN_TAG = "gh_ik_lock_open"
 #: On an activation's empty: the blend times that its strip was last given.
 TIMES_TAG = "gh_ik_lock_times"
+#: On an activation's empty: the start and end that its strip was last given.
+SPAN_TAG = "gh_ik_lock_span"
 #: On an anchor: first and last frames of activations that were baked, for its active state.
 BAKED_TAG = "gh_ik_lock_baked"
 
@@ -128,11 +130,11 @@ def deactivate(anchor: Object, frame: int, journal: Journal) -> None:
         )
     require_editable(last.lock.rig, [last.lock])
     _set_release(last, anchor, frame, journal)
-    close(last.lock)
+    _close(last.lock)
     update(anchor, of(anchor), journal)
 
 
-def close(lock: Lock) -> None:
+def _close(lock: Lock) -> None:
     """From now on, the activation ends where its strip does."""
     if lock.empty and lock.empty.get(OPEN_TAG):
         lock.empty[OPEN_TAG] = False
@@ -164,14 +166,21 @@ def _set_release(
     edit.set_timing(lock, end=end, blend_in=blend_in, blend_out=blend_out)
     if edit.weight_of(lock) != reached:
         edit.set_weight(lock, reached, journal)
-    lock.empty[TIMES_TAG] = _times(anchor)
+    lock.empty[TIMES_TAG], lock.empty[SPAN_TAG] = _times(anchor), (activation.start, end)
+
+
+def _end_was_dragged(lock: Any) -> bool:
+    start, end = lock.empty.get(SPAN_TAG, (lock.start, lock.end))
+    return bool(abs(lock.start - start) < 0.01 < abs(lock.end - end))
 
 
 def update(anchor: Object, own: list[Activation], journal: Journal) -> None:
     """Bring the strips and the active state into line with the anchor's settings."""
     for activation in own:
         empty: Any = activation.lock.empty
-        if activation.is_open:
+        if activation.is_open and _end_was_dragged(activation.lock):
+            _close(activation.lock)
+        elif activation.is_open:
             later = (each.start for each in own if each.start > activation.start)
             _set_release(activation, anchor, min(later, default=None), journal)
         elif list(empty.get(TIMES_TAG, ())) != _times(anchor):
