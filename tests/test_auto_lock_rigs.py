@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from gh_ik_lock import api
-from gh_ik_lock.blender.curves import Clip
+from gh_ik_lock.blender.curves import Clip, read_keys, write_keys
 from gh_ik_lock.blender.versions import HAS_SLOTS
+from gh_ik_lock.motion import keys
 from gh_ik_lock.skeleton import recognise
 from gh_ik_lock.workflows import finalize
 from gh_ik_lock.workflows.auto_lock import auto_lock
@@ -158,3 +159,20 @@ def test_motion_capture_keeps_its_calibration_frame(name):
     report = live_then_baked(rig, legs, scale)
     assert len(report.contacts) >= 4 and report.slide_after < 0.1 * report.slide_before
     assert_same(poses(rig, [1]), calibration)
+
+
+def test_a_creeping_contact_is_split_where_the_foot_moves_and_not_where_it_is_dragged():
+    rig = load_clip("cmu_131_01_start_walk_stop.bvh")
+    for curve in Clip.played_by(rig.animation_data).curves:
+        values = read_keys(curve)["co"][1::5, 1]
+        write_keys(curve, keys.new(np.arange(len(values)) + 1, values))
+    scene = bpy.context.scene
+    scene.render.fps, scene.render.fps_base, scene.frame_end = 24, 1, len(values)
+    standing = range(60, 69)
+    hips = heads(rig, ["LeftHip", "RightHip"]).mean(axis=1)
+    too_far = 0.2 * (hips - hips[0]) * (1, 1, 0)
+    rigs.key(rig, "delta_location", dict(zip(scene_frames(), too_far, strict=True)))
+
+    report = auto_lock(rig, bake=True)
+
+    assert spread(heads(rig, ["LeftToe"], standing)[:, 0, :2]) < 0.01 * report.leg_length

@@ -150,8 +150,24 @@ def test_a_bad_file_gets_a_short_message_and_leaves_no_output(ending, walk_file,
         capsys.readouterr()
         assert clean(bad, "-o", tmp_path / "out/o.blend") == 1
         message = capsys.readouterr().err.splitlines()[-1]
-        assert cause in message and bad.name in message
+        assert cause in message and message.count(bad.name) == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_a_place_that_cannot_be_written_is_a_wrong_call(walk_file, tmp_path, capsys):
+    source, target = walk_file(), tmp_path / "o.glb"
+    assert clean(source, "-o", target, "--report", tmp_path) == 2
+    assert clean(source, "-o", target, "--report", source / "r.json") == 2
+    assert "is not a folder" in capsys.readouterr().err
+    assert not target.exists()
+
+
+def test_an_armature_in_another_scene_is_pointed_out(tmp_path, capsys):
+    rig, _ = walking(cycles=1)
+    bpy.data.scenes.new("Stage").collection.objects.link(rig)
+    bpy.context.scene.collection.objects.unlink(rig)
+    assert clean(save_as(tmp_path / "a.blend"), "-o", tmp_path / "o.blend") == 1
+    assert "with 'Stage' open" in capsys.readouterr().err
 
 
 def test_a_file_with_no_armature_or_no_legs_is_refused(tmp_path, capsys):

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
+from gh_ik_lock import api
 from gh_ik_lock.blender.files import bvh_text, fbx, gltf_data
 from gh_ik_lock.blender.files.formats import ENDINGS
 from gh_ik_lock.cli import main
@@ -55,6 +56,36 @@ def test_a_scaled_and_moving_object_arrives_where_it_was(ending, tmp_path):
     baked = over_its_action(open_file(clean(source, tmp_path / "baked.blend")), LEGS)
     rig = open_file(clean(source, tmp_path / f"clean{ending}"))
     assert np.abs(over_its_action(rig, LEGS) - baked).max() < MILLIMETRE
+
+
+def test_a_knee_at_a_right_angle_survives_a_bvhs_euler_angles(tmp_path):
+    source = clip_path("cmu_09_11_run.fbx")
+    baked, written = (
+        over_its_action(open_file(clean(source, tmp_path / name)), ["LeftFoot", "RightFoot"])
+        for name in ("baked.blend", "clean.bvh")
+    )
+    assert np.abs(written - baked).max() < MILLIMETRE
+
+
+@pytest.mark.parametrize("fps", [12, 15, 45])
+def test_a_gltf_keeps_an_unusual_frame_rate(fps, tmp_path):
+    walking(travel=1.2, cycles=2, fps=fps)
+    source = save_as(tmp_path / "walk.glb")
+    before, after = map(gltf_data.read, (source, clean(source, tmp_path / "clean.glb")))
+    assert after.frame_rate() == fps
+    times = (each.key_times(each.animations[0]) for each in (before, after))
+    assert np.allclose(*times)
+
+
+@pytest.mark.parametrize("ending", [".fbx", ".glb"])
+def test_live_locks_are_exported_as_motion_alone(ending, tmp_path):
+    rig, _ = walking(travel=1.2, cycles=2)
+    api.lock(rig, "Foot.L", frame=20)
+    source = save_as(tmp_path / "walk.blend")
+    seen = over_its_action(open_file(clean(source, tmp_path / "baked.blend")), LEGS)
+    rig = open_file(clean(source, tmp_path / f"clean{ending}"))
+    assert not [each.name for each in bpy.data.objects if "_Lock_" in each.name]
+    assert np.abs(over_its_action(rig, LEGS) - seen).max() < MILLIMETRE
 
 
 def test_a_bvh_keeps_every_number_but_those_of_the_legs_and_hips(tmp_path):

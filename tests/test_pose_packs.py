@@ -9,6 +9,8 @@ from gh_ik_lock import api
 from gh_ik_lock.blender import nla
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.paths import split_bone
+from gh_ik_lock.workflows.pose_export import export_poses
+from gh_ik_lock.workflows.pose_split import split_poses
 
 from .support import humanoids
 from .support.poses import assert_same, difference, file_state, go_to, poses
@@ -191,6 +193,17 @@ def test_a_bad_destination(path, message, tmp_path):
     with pytest.raises(RuntimeError, match=message):
         ops.export_poses(filepath=path and str(tmp_path / path))
     assert not list(tmp_path.iterdir())
+
+
+def test_an_object_that_moves_between_poses_is_pointed_out(tmp_path):
+    rig = humanoids.humanoid()
+    key_fk_poses(rig, (1, 2))
+    assert split_poses(rig)[1] == []
+    for frame in (1, 2):
+        rig.location.x = frame
+        rig.keyframe_insert("location", frame=frame)
+    for _, (note,) in (split_poses(rig), export_poses(rig, tmp_path / "pack.glb")):
+        assert "object moves" in note
 
 
 def test_nothing_to_split():

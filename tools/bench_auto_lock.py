@@ -1,10 +1,6 @@
 """Time Auto Lock Contacts against Blender's Bake Action, and see how it grows with the clip."""
 
-import os
-import sys
-import time
 import tracemalloc
-from pathlib import Path
 
 import bpy
 import numpy as np
@@ -15,7 +11,9 @@ from gh_ik_lock.cli.quiet import quiet
 from gh_ik_lock.motion import keys
 from gh_ik_lock.workflows.auto_lock import auto_lock
 
-CLIP = Path(__file__).resolve().parents[2] / "shared" / "clips" / "cmu_01_03_ladder.bvh"
+from .timing import CLIPS, best_seconds, check, finish, fresh_file
+
+CLIP = CLIPS / "cmu_01_03_ladder.bvh"
 LEG_BONES = [side + part for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
 TIMES_LONGER = 10
 #: Growth counts as in line with the length up to this much more per frame.
@@ -25,7 +23,7 @@ MOST_PER_FRAME = 1.5
 def _ladder(repeats=1):
     """The clip, played forward and backward in turn so that it has no cuts."""
     with quiet():
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        fresh_file()
         bpy.ops.import_anim.bvh(filepath=str(CLIP), update_scene_fps=True)
     rig, scene = bpy.context.object, bpy.context.scene
     for curve in Clip.played_by(rig.animation_data).curves if repeats > 1 else ():
@@ -36,10 +34,8 @@ def _ladder(repeats=1):
     return rig
 
 
-def _seconds(job, rig):
-    start = time.perf_counter()
-    job(rig)
-    return time.perf_counter() - start
+def _seconds(job, repeats=1):
+    return best_seconds(lambda: job(bpy.context.object), lambda: _ladder(repeats))
 
 
 def _megabytes(job, rig):
@@ -70,36 +66,28 @@ def _bake_action(rig):
     )
 
 
-def _check(label, figure, limit):
-    print(f"{'ok  ' if figure < limit else 'MISS'} {label}: {figure:.2f} times (limit {limit:g})")
-    return figure < limit
-
-
 def main():
     if not CLIP.exists():
         print(f"Skipped: {CLIP.name} is not in ../shared/clips")
-        return 0
-    ours, theirs = (
-        min(_seconds(job, _ladder()) for _ in range(2)) for job in (_clean, _bake_action)
-    )
+        return True
+    ours, theirs = _seconds(_clean), _seconds(_bake_action)
     memory = _megabytes(_clean, _ladder())
     print(f"Blender {bpy.app.version_string}, {bpy.context.scene.frame_end:,} frames")
     print(f"     Auto Lock Contacts {ours:.2f} s, {memory:.0f} MB; Bake Action {theirs:.2f} s")
-    long_time = _seconds(_clean, _ladder(TIMES_LONGER))
+    long_time = _seconds(_clean, TIMES_LONGER)
     long_memory = _megabytes(_clean, _ladder(TIMES_LONGER))
     print(
         f"     At {bpy.context.scene.frame_end:,} frames: {long_time:.2f} s, {long_memory:.0f} MB"
     )
     most = TIMES_LONGER * MOST_PER_FRAME
+    longer = f"at {TIMES_LONGER}× the frames"
     passed = [
-        _check("time, against Bake Action on six leg bones", ours / theirs, 1),
-        _check(f"time at {TIMES_LONGER} times the length", long_time / ours, most),
-        _check(f"memory at {TIMES_LONGER} times the length", long_memory / memory, most),
+        check("times the time of Bake Action on six leg bones", ours / theirs, at_most=1),
+        check(f"times the time {longer}", long_time / ours, at_most=most),
+        check(f"times the memory {longer}", long_memory / memory, at_most=most),
     ]
-    return 0 if all(passed) else 1
+    return all(passed)
 
 
 if __name__ == "__main__":
-    status = main()
-    sys.stdout.flush()
-    os._exit(status)  # the 4.x modules can crash while the interpreter shuts down
+    finish(main())

@@ -124,6 +124,11 @@ def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
 def _clash(options: argparse.Namespace, jobs: list[Job]) -> str:
     written = [path for job in jobs for path in (job.target, job.plot) if path]
     written += [options.report] if options.report else []
+    for path in written:
+        if path.is_dir():
+            return f"{path} is a folder, where a file is to be written"
+        if blocker := next((each for each in path.parents if each.is_file()), None):
+            return f"{path} cannot be written, because {blocker} is not a folder"
     for path, count in Counter(path.resolve() for path in written).items():
         if count > 1:
             return f"{count} results would be written to {path}"

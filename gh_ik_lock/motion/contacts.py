@@ -77,7 +77,7 @@ class _Finder:
         on_heel = self.planted(heel, grounds)
         stances = [run for run in true_runs(on_ball | on_heel) if on_ball[run].any()]
         chosen = stances if self.track.is_chosen else []
-        spans = [part for run in chosen for part in self._within_shift(run)]
+        spans = [part for run in chosen for part in self._within_shift(run, grounds[-1])]
         count, rocking = len(on_ball), on_heel & self._is_rocking(heel)
         reserved = _mask([], count) if self.track.reserved is None else self.track.reserved
         free = [span for span in spans if not reserved[span].any()]
@@ -165,7 +165,7 @@ class _Finder:
         is_raised = ball[:, 2] - heel[:, 2] > RAISED_BALL * self.track.size
         return np.asarray(is_raised & (tipping > climbing))
 
-    def _within_shift(self, run: slice) -> list[slice]:
+    def _within_shift(self, run: slice, ground: Array) -> list[slice]:
         """Split a contact that creeps so far that one spot would drag the leg out of shape."""
         points = self.track.ball[run] / self.track.size
         count, gap = len(points), frames_in(self.settings.fade, self.fps)
@@ -174,11 +174,13 @@ class _Finder:
             return [run]
         # The foot shuffles where it moves fastest anyway, if that is well between the two ends.
         between = np.minimum(length(points - points[0]), length(points - points[-1]))
-        merit = length(velocity(points, gap // 2 + 1, self.fps)) * between
+        # Being dragged along with the ground is not moving.
+        own = points - ground[run] / self.track.size
+        merit = length(velocity(own, gap // 2 + 1, self.fps)) * between
         margin = max(gap, count // 10)
         cut = run.start + margin + int(merit[margin:-margin].argmax()) - gap // 2
         halves = slice(run.start, cut), slice(cut + gap, run.stop)
-        return [part for half in halves for part in self._within_shift(half)]
+        return [part for half in halves for part in self._within_shift(half, ground)]
 
 
 def _mask(spans: list[slice], count: int) -> Array:

@@ -121,8 +121,8 @@ class GHIKLOCK_OT_export_poses(Command):
         path = Path(bpy.path.abspath(self.filepath))
         if not path.suffix and not path.is_dir():
             path = path.with_suffix(".glb")
-        poses = pose_export.export_poses(_rig(context), path)
-        self.tell(f"Wrote {counted(len(poses), 'pose')} to {path}")
+        poses, notes = pose_export.export_poses(_rig(context), path)
+        self.tell(f"Wrote {counted(len(poses), 'pose')} to {path}", notes)
 
 
 class GHIKLOCK_PT_posing(SubPanel):

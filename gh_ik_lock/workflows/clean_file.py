@@ -1,6 +1,7 @@
 """Clean one file: open it, hold its feet, and save the result."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ..blender import nla
+from ..blender import nla, scenes
 from ..blender.curves import Clip
 from ..blender.files import blend, bvh, fbx, formats, gltf, operators
 from ..blender.files.document import Cleaned, Document, Take, fingerprints, frame_range, play
 from ..blender.journal import Journal
 from ..errors import IKLockError
+from ..locks.find import locks_of
 from ..skeleton import recognise
+from . import finalize
 from .auto_lock import AutoLockReport, auto_lock
 
 FORMATS: dict[str, Any] = {".blend": blend, ".bvh": bvh, ".fbx": fbx, ".glb": gltf, ".gltf": gltf}
@@ -60,8 +63,9 @@ def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult
         )
         changed = {key[:2] for key, value in fingerprints(rig).items() if before.get(key) != value}
         if formats.ending(target) != ".blend":
+            _bake_live_locks(rig)
             operators.reveal(rig)
-            scene = operators.current_scene()
+            scene = scenes.current_scene()
             scene.frame_start, scene.frame_end = frames
         elif document.is_blend and not options.live:
             as_saved.roll_back()
@@ -69,6 +73,13 @@ def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult
             cleaned = Cleaned(rig, name, *frames, frozenset(changed))
             FORMATS[formats.ending(target)].save(document, cleaned, path)
     return CleanResult(rig.name, name, report, _notes(document, list(takes), name, options))
+
+
+def _bake_live_locks(rig: Object) -> None:
+    """Their empties would be exported too. If keys cannot replace them, the exporter samples."""
+    if locks := locks_of(rig):
+        with suppress(IKLockError):
+            finalize.bake(locks)
 
 
 def _listed(names: list[str]) -> str:
@@ -79,8 +90,13 @@ def _listed(names: list[str]) -> str:
 
 def _armature(document: Document, name: str | None) -> Object:
     """The one that is asked for, or the only one that is animated and has legs."""
-    rigs: list[Object] = [o for o in operators.current_scene().objects if o.type == "ARMATURE"]
+    rigs: list[Object] = [o for o in scenes.current_scene().objects if o.type == "ARMATURE"]
     if not rigs:
+        for scene in bpy.data.scenes:
+            if any(each.type == "ARMATURE" for each in scene.objects):
+                raise IKLockError(
+                    f"The open scene has no armature. Save the file with '{scene.name}' open"
+                )
         raise IKLockError("The file has no armature. Export it with its skeleton")
     if name is not None:
         if found := [rig for rig in rigs if rig.name == name]:
@@ -116,7 +132,7 @@ def _take_name(rig: Object, takes: dict[str, Take], wanted: str | None) -> str:
 
 def _show(document: Document, rig: Any, take: Take | None, journal: Journal) -> tuple[int, int]:
     """Get the clip playing, and return its first and last frame."""
-    scene = operators.current_scene()
+    scene = scenes.current_scene()
     operators.leave_edit_mode(rig)
     if rig.data.pose_position == "REST":
         journal.set(rig.data, "pose_position", "POSE")

@@ -14,8 +14,8 @@ from ..errors import IKLockError
 from .pose_split import add_pose_tracks, free_names, read_poses, skeleton_table
 
 
-def export_poses(rig: Any, path: Path) -> list[str]:
-    """Write the pack from a temporary copy, and return the names of its poses."""
+def export_poses(rig: Any, path: Path) -> tuple[list[str], list[str]]:
+    """Write the pack from a temporary copy; returns its poses' names, and notes for the user."""
     _require_destination(path)
     if rig.mode == "EDIT" or rig.data.pose_position == "REST":
         scenes.require_posable(rig)
@@ -32,7 +32,7 @@ def export_poses(rig: Any, path: Path) -> list[str]:
         for action in add_pose_tracks(copy, poses.source, pose_names, table, {}, scratch):
             tags.clear(action)
         export_actions(copy, path, scenes.scene_of(rig))
-    return pose_names
+    return pose_names, poses.notes
 
 
 def _require_destination(path: Path) -> None:

@@ -38,6 +38,16 @@ class Poses:
     names: list[str]
     samples: PoseSamples
 
+    @property
+    def notes(self) -> list[str]:
+        places = self.samples.rig_world
+        if np.allclose(places, places[0], atol=1e-5):
+            return []
+        return [
+            "The armature object moves between poses, and a pose holds only its bones. "
+            "Move IK_ROOT or the root bone instead"
+        ]
+
 
 def split_poses(rig: Any) -> tuple[list[Action], list[str]]:
     """Make or update the pose actions; returns them, and notes for the user."""
@@ -61,7 +71,8 @@ def split_poses(rig: Any) -> tuple[list[Action], list[str]]:
     stale = [x for name, x in earlier.items() if name not in final and x.users == x.use_fake_user]
     bpy.data.batch_remove(stale)
     renamed = [(old, new) for old, new in zip(poses.names, final, strict=True) if old != new]
-    return actions, [f"The name '{old}' is taken, so that pose is '{new}'" for old, new in renamed]
+    notes = [f"The name '{old}' is taken, so that pose is '{new}'" for old, new in renamed]
+    return actions, [*notes, *poses.notes]
 
 
 def read_poses(rig: Any) -> Poses:

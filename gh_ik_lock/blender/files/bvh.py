@@ -7,12 +7,15 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
+from .. import scenes
 from ..curves import Clip
 from . import bvh_text, operators
 from .document import Cleaned, Document
 from .formats import ending
 
 ADD_ON = "io_anim_bvh"
+# Euler angles lose precision where the middle one is 90°. A knee bends that far; no leg twists so.
+ROTATION_ORDER = "ZYX"
 
 
 def _upright() -> Any:
@@ -34,7 +37,7 @@ def load(document: Document, target: Path) -> None:
         update_scene_fps=True,
         **({"axis_forward": "Y", "axis_up": "Z"} if keeps_axes else {}),
     )
-    (rig,) = operators.current_scene().objects
+    rig: Any = scenes.current_scene().objects[0]
     if keeps_axes:
         rig.matrix_world = _upright()
         movable = {name for name, channel in tidy.columns() if channel.endswith("position")}
@@ -56,7 +59,7 @@ def save(document: Document, cleaned: Cleaned, path: Path) -> None:
         filepath=str(path),
         frame_start=cleaned.first,
         frame_end=cleaned.last,
-        rotate_mode="NATIVE" if is_bvh else "ZXY",
+        rotate_mode="NATIVE" if is_bvh else ROTATION_ORDER,
     )
     if is_bvh:
         kinds = {"location": "position", "rotation_euler": "rotation"}
@@ -67,7 +70,7 @@ def save(document: Document, cleaned: Cleaned, path: Path) -> None:
 
 def _follower_in_world(rig: Any) -> Any:
     """A copy whose bones carry all the motion: the exporter ignores the object's own."""
-    scene = operators.current_scene()
+    scene = scenes.current_scene()
     armature = rig.data.copy()
     armature.animation_data_clear()
     armature.transform(_upright().inverted() @ rig.matrix_world)

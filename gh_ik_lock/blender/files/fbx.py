@@ -13,7 +13,7 @@ import bpy
 
 from ... import names
 from ...errors import IKLockError
-from .. import nla
+from .. import nla, scenes
 from ..curves import Clip, animation_data
 from ..journal import Journal
 from ..versions import HAS_SLOTS
@@ -77,7 +77,7 @@ def read_header(path: Path) -> Header:
 def _take_named(name: str, takes: tuple[str, ...]) -> Take:
     """The importer calls its actions 'object|take' or 'object|take|layer', cut to fit."""
     take: Take = {}
-    for owner in operators.current_scene().objects:
+    for owner in scenes.current_scene().objects:
         stem = f"{owner.name}|{name}"
         others = {f"{owner.name}|{other}" for other in takes if other != name}
         for action in bpy.data.actions:
@@ -89,7 +89,7 @@ def _take_named(name: str, takes: tuple[str, ...]) -> Take:
 
 def save(document: Document, cleaned: Cleaned, path: Path) -> None:
     operators.require_add_on(ADD_ON)
-    scene = operators.current_scene()
+    scene = scenes.current_scene()
     units: dict[str, object] = {}
     if isinstance(header := document.original, Header):
         scene.unit_settings.scale_length = header.centimetres / 100
@@ -124,10 +124,10 @@ def save(document: Document, cleaned: Cleaned, path: Path) -> None:
 
 def _lay_out_as_strips(takes: dict[str, Take], cleaned: Cleaned) -> None:
     """The exporter writes one take for each strip, under the strip's name."""
-    for owner in operators.current_scene().objects:
+    for owner in scenes.current_scene().objects:
         for track in nla.tracks(owner):
             if track.mute:  # its strips would hold on to their names
-                owner.animation_data.nla_tracks.remove(track)
+                animation_data(owner, Journal()).nla_tracks.remove(track)
     for name, take in takes.items():
         for owner, clip in take.items():
             label = name if owner == cleaned.rig or len(take) == 1 else f"{owner.name}|{name}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from .. import nla
+from .. import nla, scenes
 from . import gltf_data, operators
 from .document import Cleaned, Document, needs_whole_scene
 from .formats import GLTF_ENDINGS, ending, require_frame_count
@@ -23,7 +23,7 @@ def load(document: Document, target: Path) -> None:
     copy = document.scratch / "tidy.glb"
     copy.write_bytes(gltf.encode(binary=True))
     operators.start_empty(ADD_ON)
-    scene = operators.current_scene()
+    scene = scenes.current_scene()
     scene.render.fps = rate
     operators.run(
         bpy.ops.import_scene.gltf,
@@ -43,7 +43,7 @@ def load(document: Document, target: Path) -> None:
 def save(document: Document, cleaned: Cleaned, path: Path) -> None:
     operators.require_add_on(ADD_ON)
     # The exporter names an animation after its action, or after the scene.
-    operators.current_scene().name = cleaned.take or "Scene"
+    scenes.current_scene().name = cleaned.take or "Scene"
     for name, take in document.takes.items():
         if cleaned.rig in take:
             take[cleaned.rig].action.name = name

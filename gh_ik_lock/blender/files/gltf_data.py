@@ -18,6 +18,8 @@ from .formats import MOST_BYTES, damaged
 FLOAT = 5126
 WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 USUAL_RATES = (24, 25, 30, 48, 50, 60, 72, 90, 100, 120, 240)
+#: Keys that are further apart are poses to blend between, not frames.
+SLOWEST_RATE = 12
 
 
 @dataclass
@@ -50,15 +52,15 @@ class Gltf:
         """glTF counts in seconds. This is the lowest rate that puts its keys on whole frames."""
         clips = [self.key_times(animation) for animation in self.animations]
         times = np.concatenate([[0.0], *clips])
-        hits = [
-            np.mean(np.abs(times * rate - np.round(times * rate)) < 0.02) for rate in USUAL_RATES
-        ]
+        own = round(1 / np.median(np.concatenate([[1 / 30], *map(np.diff, clips)])))
+        if SLOWEST_RATE <= own <= USUAL_RATES[-1] and _share_on_frames(times, own) == 1:
+            return int(own)
+        hits = [_share_on_frames(times, rate) for rate in USUAL_RATES]
         if max(hits) > 0.75:
             return next(
                 r for r, hit in zip(USUAL_RATES, hits, strict=True) if hit > 0.85 * max(hits)
             )
-        steps = np.concatenate([[1 / 30], *map(np.diff, clips)])
-        return int(np.clip(round(1 / np.median(steps)), USUAL_RATES[0], USUAL_RATES[-1]))
+        return int(np.clip(own, USUAL_RATES[0], USUAL_RATES[-1]))
 
     def add_floats(self, rows: Array, kind: str) -> int:
         """Store the rows and return their accessor."""
@@ -87,6 +89,10 @@ class Gltf:
             _chunk(b"BIN\0", bytes(data), b"\0") for data in self.buffers[:1]
         )
         return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
+
+def _share_on_frames(times: Array, rate: int) -> float:
+    return float(np.mean(np.abs(times * rate - np.round(times * rate)) < 0.02))
 
 
 def _chunk(kind: bytes, data: bytes, padding: bytes) -> bytes:

@@ -7,12 +7,9 @@ import bpy
 from bpy.types import Object
 
 from ...errors import IKLockError
+from .. import scenes
 
 LONGEST_CAUSE = 160
-
-
-def current_scene() -> Any:
-    return bpy.context.scene
 
 
 def start_empty(add_on: str) -> None:
@@ -37,7 +34,11 @@ def run(operator: Any, failure: str, **options: object) -> None:
         lines = [line for line in str(error).splitlines() if line.strip()]
         # An add-on's crash arrives as a traceback, whose last line is only its location.
         causes = [line for line in lines if not line.startswith("Location:")] or ["no reason given"]
-        cause = causes[-1].removeprefix("Error: ").strip()[:LONGEST_CAUSE]
+        cause = causes[-1].removeprefix("Error: ")
+        if path := options.get("filepath"):
+            # Blender repeats the path, which would crowd out the cause that follows it.
+            cause = cause.rpartition(f"{path}': ")[2]
+        cause = cause.strip()[:LONGEST_CAUSE]
         raise IKLockError(f"{failure} ({cause})") from error
     if result != {"FINISHED"}:
         raise IKLockError(failure)
@@ -50,7 +51,7 @@ def leave_edit_mode(owner: Object) -> None:
 
 def reveal(owner: Object) -> None:
     """Exporters see a hidden rig standing still."""
-    collection = current_scene().collection
+    collection = scenes.current_scene().collection
     if owner.name not in collection.objects:
         collection.objects.link(owner)
     owner.hide_viewport = False
