@@ -15,7 +15,7 @@ SQUARE_CONSTRAINT = "GHIKLockSquare"
 LIMB_CONSTRAINT = "GHIKLockLimb"
 TURN_CONSTRAINT = "GHIKLockTurn"
 AIM_CONSTRAINT = "GHIKLockAim"
-LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})(\.\d+)*$")
+LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})")
 
 # Custom properties. They are strings and numbers: a pointer would keep a deleted object alive.
 TAG_PREFIX = "gh_ik_lock_"

@@ -10,6 +10,7 @@ from mathutils import Vector
 
 from gh_ik_lock import api
 
+from .support.clips import load_clip
 from .support.poses import (
     assert_bake_is_exact,
     assert_same,
@@ -21,7 +22,15 @@ from .support.poses import (
     save_and_reopen,
     world,
 )
-from .support.rigs import add_empty, drifting_leg, generate_rigify, humanoid, key, select_bones
+from .support.rigs import (
+    add_empty,
+    drifting_leg,
+    duplicate,
+    generate_rigify,
+    humanoid,
+    key,
+    select_bones,
+)
 
 HOLD = 2e-5
 GRIP = Vector((-0.4, -0.25, 1.3))
@@ -143,6 +152,50 @@ def test_the_latest_activation_wins_whatever_the_order_of_the_calls(order):
         assert (head(rig, "RightHand", frame) - places[number]).length < HOLD
     assert (head(rig, "RightHand", 43) - places[1].lerp(places[2], 0.5)).length < HOLD
     assert_bake_is_exact(api.locks(rig), last=72)
+
+
+@pytest.mark.parametrize("frames", [(10, 30), (30, 10)])
+def test_activating_twice_holds_steadily_in_either_order(frames):
+    rig, anchor, heard = humanoid(), anchor_at(), []
+    anchor.activated.connect(lambda *_: heard.append(bpy.context.scene.frame_current))
+    for frame in frames:
+        anchor.activate(rig, frame=frame)
+    assert all((head(rig, "RightHand", frame) - GRIP).length < HOLD for frame in range(16, 50))
+    assert heard == [16]
+
+
+def test_blends_follow_the_frame_rate():
+    rig, anchor = humanoid(), anchor_at()
+    free = free_path(rig)
+    anchor.activate(rig, frame=10)
+    bpy.context.scene.render.fps = 48
+    assert share_of_the_way(rig, 16, free) == pytest.approx(0.5, abs=1e-3)
+
+
+def test_a_duplicated_rig_fades_toward_its_own_animation():
+    rig, anchor = humanoid(), anchor_at(weight=0.5)
+    anchor.activate(rig, frame=10)
+    anchor.deactivate(frame=30)
+    copy = duplicate(rig)
+    copy.location.x = 0.05
+    with look_unchanged(copy, range(8, 40)):
+        assert_bake_is_exact(api.locks(rig))
+        bpy.data.objects.remove(rig)
+
+
+def test_the_lean_is_forward_on_a_character_whose_rest_pose_leans_back():
+    rig = load_clip("mannequiny.glb")
+    anchor = api.create_anchor("PELVIS", attach_to=rig)
+    anchor.empty.rotation_euler.x = radians(15)
+    bpy.context.view_layer.update()
+    assert np.allclose(anchor.empty.matrix_world.to_euler(), (radians(15), 0, 0), atol=1e-4)
+
+
+def test_a_pelvis_anchor_warns_that_it_stops_the_hips_travel():
+    rig = load_clip("cmu_09_11_run.fbx")
+    anchor = api.create_anchor("PELVIS", attach_to=rig)
+    anchor.activate(rig, frame=5)
+    assert "travels" in anchor.warnings[0]
 
 
 def assert_aim_steers(rig, anchor, elbow, hand, hold):

@@ -240,10 +240,16 @@ def test_tweak_mode_is_refused(rig):
 
 def test_a_keyed_influence_and_a_holding_strip_are_refused(rig):
     lock = api.lock(rig, "Hand", frame=10)
-    lock.strips[0].strip.extrapolation = "HOLD_FORWARD"
+    lock.strips[0].strip.extrapolation, lock.strips[0].strip.blend_out = "HOLD_FORWARD", 0
     assert_refused([lock], "Extrapolation")
     key(rig.pose.bones["Hand"].constraints[0], "influence", {1: 0.5})
     assert_refused([lock], "is keyed")
+
+
+def test_a_holding_strip_that_blends_out_is_baked(rig):
+    lock = api.lock(rig, "Hand", frame=10)
+    lock.strips[0].strip.extrapolation = "HOLD"
+    assert_bake_is_exact([lock])
 
 
 def test_of_two_overlapping_locks_only_the_earlier_bakes_alone(rig):

@@ -216,11 +216,29 @@ def test_a_limb_with_squash_and_stretch_holds_and_bakes(stretched, rotation):
     assert_bake_is_exact([lock])
 
 
+@pytest.mark.parametrize("inherit_scale", ["NONE", "ALIGNED", "AVERAGE"])
+def test_a_shin_under_a_stretched_thigh_holds_whatever_it_inherits(inherit_scale):
+    rig = drifting_leg()
+    rig.pose.bones["Thigh"].scale.y, rig.data.bones["Shin"].inherit_scale = 1.1, inherit_scale
+    lock = api.lock(rig, "Foot", frame=10)
+    assert_holds(lock, range(13, 18))
+    assert_bake_is_exact([lock])
+
+
+@pytest.mark.parametrize("kind", ["DAMPED_TRACK", "COPY_ROTATION"])
+def test_a_thigh_with_a_constraint_in_the_world_holds(kind):
+    rig = drifting_leg()
+    rig.rotation_euler.z = 0.5
+    constraint = rig.pose.bones["Thigh"].constraints.new(kind)
+    constraint.target, constraint.influence = add_empty("Ball", (0.3, -1, 0)), 0.3
+    assert_holds(api.lock(rig, "Foot", frame=10), range(13, 18))
+
+
 def test_a_limb_under_squashed_hips_reports_its_miss_and_bakes():
     rig = drifting_leg()
     key(rig.pose.bones["Hips"], "scale", {1: (1, 1, 1), 20: (0.95, 1.1, 0.95)})
     lock = api.lock(rig, "Foot", frame=10)
-    assert "frames 13–17" in api.check(lock)[0]
+    assert "frames 13–17, though within reach" in api.check(lock)[0]
     assert_bake_is_exact([lock])
 
 

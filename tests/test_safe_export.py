@@ -41,7 +41,7 @@ def assert_reimported_like(look):
     (rig,) = (each for each in bpy.context.scene.objects if each.type == "ARMATURE")
     assert not [each for each in bpy.data.objects if "Lock" in each.name or "GHIK" in each.name]
     assert len(bpy.data.actions) == 1
-    assert np.abs(poses(rig, FRAMES, BONES)[..., :3, 3] - look).max() < 1e-4
+    assert np.abs(poses(rig, FRAMES[: len(look)], BONES)[..., :3, 3] - look).max() < 1e-4
 
 
 @pytest.mark.parametrize("pushed_down", [False, True])
@@ -63,6 +63,18 @@ def test_the_fbx_export_bakes_without_touching_the_file(rig, tmp_path, all_actio
     )
     bpy.ops.import_scene.fbx(filepath=path, anim_offset=0 if not all_actions else 1)
     assert_reimported_like(look)
+
+
+def test_gltf_has_the_lock_of_a_shifted_strip_and_no_part_of_an_anchor(rig, tmp_path):
+    path = str(tmp_path / "walk.glb")
+    push_down(rig).frame_start_ui += 4
+    anchor = api.create_anchor("RIGHT_HAND")
+    anchor.empty.location, anchor.aim_offset = (-0.4, -0.25, 1.3), (0, 0, 0.1)
+    anchor.activate(rig, frame=20)
+    anchor.deactivate(frame=30)
+    look = exported(rig, lambda: bpy.ops.export_scene.gltf(filepath=path))
+    bpy.ops.import_scene.gltf(filepath=path)
+    assert_reimported_like(look[4:])
 
 
 def test_a_gltf_export_that_never_ended_is_taken_back_before_saving(rig, tmp_path):

@@ -50,6 +50,16 @@ def show_as(owner: Object, state: tuple[bool, bool, bool] | None) -> None:
             context().view_layer.objects.active = owner
 
 
+def parenting(child: Object) -> tuple[Any, str, Any]:
+    return child.parent_type, child.parent_bone, child.matrix_parent_inverse.copy()
+
+
+def set_parent(child: Any, parent: Object, how: tuple[Any, str, Any]) -> None:
+    """Assigning a parent resets the rest."""
+    child.parent = parent
+    child.parent_type, child.parent_bone, child.matrix_parent_inverse = how
+
+
 def current_frame(owner: Object) -> int:
     """The playhead, in the time that keys and strips use."""
     return round(scene_of(owner).frame_current_final)

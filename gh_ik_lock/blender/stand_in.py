@@ -55,7 +55,8 @@ def stand_ins(
         bone.custom_shape = None
         _redirect_constraints(bone.constraints, copies)
     for copy in objects.values():
-        _redirect_parent(copy, copies)
+        if copy.parent in copies:
+            scenes.set_parent(copy, copies[copy.parent], scenes.parenting(copy))
         _redirect_constraints(copy.constraints, copies)
     for copy in copies.values():
         _redirect_drivers(copy, copies)
@@ -107,13 +108,6 @@ def _same_rest_pose(copy: Any, original: Any) -> bool:
 
 def _targets(curve: Any) -> list[Any]:
     return [target for variable in curve.driver.variables for target in variable.targets]
-
-
-def _redirect_parent(child: Object, copies: dict[Any, Any]) -> None:
-    if child.parent in copies:
-        kept = child.parent_type, child.parent_bone, child.matrix_parent_inverse.copy()
-        child.parent = copies[child.parent]
-        child.parent_type, child.parent_bone, child.matrix_parent_inverse = kept
 
 
 def _redirect_constraints(constraints: Any, copies: dict[Any, Any]) -> None:

@@ -45,7 +45,7 @@ class Survey:
                 self._strips_of[address].append(placed)
         #: Our constraints by bone, in the order of the stack.
         self.constraints: dict[str, list[Any]] = {}
-        for name, bone in rig.pose.bones.items() if rig.pose else ():
+        for name, bone in pose_bones(rig).items() if rig.pose else ():
             if own := [
                 constraint
                 for label, constraint in bone.constraints.items()

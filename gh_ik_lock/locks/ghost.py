@@ -20,6 +20,9 @@ from ..names import CONSTRAINT_PREFIX
 from .find import Survey
 from .helpers import follow, new_helper
 
+INHERITS_SCALE = ("FULL", "FIX_SHEAR")
+#: These give the same result in armature space as in the world.
+SPACE_FREE = {"DAMPED_TRACK", "LOCKED_TRACK", "COPY_ROTATION", "COPY_LOCATION"}
 LOCAL_SPACES = {"LOCAL", "LOCAL_OWNER_ORIENT"}
 
 
@@ -33,6 +36,7 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
     """What a ghost chain was built from. When this changes, the chain is out of date."""
     return [
         (
+            (bone.bone.inherit_scale, bone.bone.use_inherit_rotation, bone.bone.use_connect),
             (bone.name, bone.rotation_mode, np.round(bone.bone.matrix_local, 4).tolist()),
             [c.name for c in bone.constraints if not c.name.startswith(CONSTRAINT_PREFIX)],
         )
@@ -65,11 +69,12 @@ def ghost_chain(
     ghosts = {}
     for name in chain:
         bone = pose_bones(rig)[name]
-        ghosts[name] = above = _ghost_of_head(bone, above, journal)
+        ghost = _ghost_of_head(bone, above, journal)
         if not (to_a_point and name == chain[-1]):
-            ghosts[name] = above = _turned(bone, above, journal, in_world)
+            ghost = _turned(bone, ghost, rig if in_world else None, journal)
         if not bare:
-            _copy_constraints(survey, bone, above, chain[0], in_world)
+            _copy_constraints(survey, bone, ghost, chain[0], in_world)
+        ghosts[name] = above = ghost
     return ghosts
 
 
@@ -85,15 +90,33 @@ def _ghost_of_head(bone: PoseBone, above: Object, journal: Journal) -> Object:
     return ghost
 
 
-def _turned(bone: PoseBone, ghost: Object, journal: Journal, in_world: bool) -> Object:
-    rest: Any = bone.bone
-    if rest.parent and (not rest.use_inherit_rotation or rest.inherit_scale.startswith("NONE")):
-        _stop_inheriting(ghost, bone, in_world)
-        ghost = new_helper(bone.name, journal, ghost)
+def _turned(bone: Any, ghost: Any, world: Object | None, journal: Journal) -> Object:
+    rest, above = bone.bone, ghost.parent
+    if rest.parent and not (rest.use_inherit_rotation and rest.inherit_scale in INHERITS_SCALE):
+        # The head goes with the whole of the parent; the axes, with just what is inherited.
+        frame = new_helper(bone.name, journal, _inherited(rest, above, world, journal))
+        frame.matrix_parent_inverse = ghost.matrix_parent_inverse
+        follow(frame, "COPY_LOCATION", ghost)
+        ghost = new_helper(bone.name, journal, frame)
+        if rest.inherit_scale == "ALIGNED":
+            follow(ghost, "COPY_SCALE", above, world, use_offset=True)
     ghost.rotation_mode = bone.rotation_mode
     _mirror(ghost, bone, rotation_property(bone.rotation_mode))
     _mirror(ghost, bone, "scale")
-    return ghost
+    turned: Object = ghost
+    return turned
+
+
+def _inherited(rest: Any, above: Object, world: Object | None, journal: Journal) -> Object:
+    helper = new_helper(f"inherited by {rest.name}", journal)
+    helper.rotation_euler = rest.parent.matrix_local.to_euler()
+    if world:
+        follow(helper, "COPY_TRANSFORMS", world, mix_mode="BEFORE_FULL")
+    if rest.use_inherit_rotation:
+        follow(helper, "COPY_ROTATION", above)
+    if rest.inherit_scale in (*INHERITS_SCALE, "AVERAGE"):
+        follow(helper, "COPY_SCALE", above, use_make_uniform=rest.inherit_scale == "AVERAGE")
+    return helper
 
 
 def _mirror(ghost: Object, bone: Any, name: str, mixing: Any = None) -> None:
@@ -104,23 +127,6 @@ def _mirror(ghost: Object, bone: Any, name: str, mixing: Any = None) -> None:
         if mixing:
             formula = "+".join(f"({mixing[index][i]:.9f})*v{i}" for i in range(3))
         drive(ghost, name, index, formula, sources)
-
-
-def _stop_inheriting(frame: Object, bone: PoseBone, in_world: bool) -> None:
-    fixed: list[tuple[Any, list[str], Any]] = []
-    if not bone.bone.use_inherit_rotation:
-        fixed.append(("LIMIT_ROTATION", ["use_limit_"], bone.bone.matrix_local.to_euler()))
-    if bone.bone.inherit_scale.startswith("NONE"):
-        fixed.append(("LIMIT_SCALE", ["use_min_", "use_max_"], (1.0, 1.0, 1.0)))
-    for kind, switches, values in fixed:
-        limit: Any = frame.constraints.new(kind)
-        if in_world:
-            limit.owner_space, limit.space_object = "CUSTOM", bone.id_data
-        for axis, value in zip("xyz", values, strict=True):
-            for setting in switches:
-                setattr(limit, setting + axis, True)
-            setattr(limit, f"min_{axis}", value)
-            setattr(limit, f"max_{axis}", value)
 
 
 def _copy_constraints(
@@ -134,11 +140,16 @@ def _copy_constraints(
             spaces.add(constraint.target_space)
         if constraint in ours or constraint.type in ("IK", "SPLINE_IK"):
             continue
-        if not (in_world or spaces <= LOCAL_SPACES):
+        # Further down, a constraint in the world would act on a bone that the solve has moved.
+        converts = not in_world and bone.name == top and constraint.type in SPACE_FREE
+        converts = converts and spaces == {"WORLD"}
+        if not (in_world or converts or spaces <= LOCAL_SPACES):
             continue
         if Node(rig, top) in Dependencies().upstream(constraint_inputs([constraint])):
             continue
         copy = ghost.constraints.copy(constraint)
+        if converts:
+            copy.target_space, copy.space_object = "CUSTOM", rig
         if constraint.owner_space in ("POSE", "LOCAL_WITH_PARENT"):
             copy.owner_space, copy.space_object = "CUSTOM", rig
         source = Value(rig, constraint.path_from_id("influence"))

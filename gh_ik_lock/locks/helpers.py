@@ -46,6 +46,14 @@ def is_helper(candidate: Any) -> bool:
     return isinstance(candidate, Object) and tags.role_of(candidate) == names.HELPER_ROLE
 
 
+def rig_behind(helper: Any) -> Object | None:
+    """The rig that a ghost or a solver reads: the first target of its topmost helper."""
+    while helper and helper.parent:
+        helper = helper.parent
+    source: Object | None = helper.constraints[0].target if helper and helper.constraints else None
+    return source
+
+
 def _used_by(owner: Object) -> Iterator[Any]:
     yield owner.parent
     yield from (node.block for node in driver_inputs(drivers_of(owner)))

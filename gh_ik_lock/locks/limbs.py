@@ -18,7 +18,7 @@ from ..skeleton import Limb
 from . import solver
 from .find import Survey, rigs_with_locks
 from .ghost import blueprint, bones_between
-from .helpers import delete_unused_helpers, digest
+from .helpers import delete_unused_helpers, digest, rig_behind
 from .model import LiveLimb, Lock
 
 FRAMES_TO_LOOK_AT = 16
@@ -82,12 +82,7 @@ def turn_constraints(rig: Object, limb: LiveLimb) -> list[Any]:
 
 def solver_source(rig: Object, limb: LiveLimb) -> Object | None:
     """The rig whose pose the solver reads. A duplicated rig still uses its original's solver."""
-    helper = turn_constraints(rig, limb)[0].target
-    while helper and helper.parent:
-        helper = helper.parent
-    reference: Any = helper and helper.constraints and helper.constraints[0]
-    source: Object | None = reference.target if reference else None
-    return source
+    return rig_behind(turn_constraints(rig, limb)[0].target)
 
 
 def rebuild(rig: Object, ends: Collection[str], journal: Journal) -> None:

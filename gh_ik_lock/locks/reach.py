@@ -30,7 +30,7 @@ TROUBLE_TAG = "gh_ik_lock_trouble"
 @dataclass(frozen=True)
 class Trouble:
     lock: Lock
-    #: "REACH", "STRETCH" or "OFF".
+    #: "REACH", "STRETCH", or "OFF" where no change of range would help.
     kind: str
     frames: Array
     message: str
@@ -124,7 +124,24 @@ def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Tr
         length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
         goal = samples.objects[lock.empty][rows, :3, 3]
         gap = rotations.length(_heads(samples, [lock.bone], rows)[0] - goal)
-        yield from _shortfall(lock, samples.frames[rows], gap, gap > HOLD_TOLERANCE * length)
+        frames, misses = samples.frames[rows], gap > HOLD_TOLERANCE * length
+        span = rotations.length(
+            joints[2] + goal - _heads(samples, [lock.bone], rows)[0] - joints[0]
+        )
+        folded = np.ptp(rotations.length(np.diff(joints, axis=0)), axis=0)
+        reachable = (span < (STRAIGHT - 4 * edit.softness_of(lock)) * length) & (
+            span > folded * 1.05
+        )
+        yield from _shortfall(lock, frames, gap, misses & ~reachable)
+        if (disturbed := misses & reachable).any():
+            yield Trouble(
+                lock,
+                "OFF",
+                frames[disturbed],
+                f"'{lock.name}' misses by up to {gap[disturbed].max() * 100:.2f} cm on "
+                f"{ranges.describe(frames[disturbed])}, though within reach. Disable the limb's "
+                "own constraints, or even out the scale above it",
+            )
 
 
 def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[Trouble]:

@@ -191,7 +191,10 @@ def swivel_formula(angle: str, limb_length: str) -> str:
 def aim_reader(lock: Lock, parts: tuple[int, ...], journal: Journal) -> Object:
     """A helper placed by the empty's aim property: around the empty, or for the angle, on X."""
     assert lock.empty is not None
-    reader = new_helper(f"{lock.bone} aim", journal, lock.empty if len(parts) > 1 else None)
+    reader = new_helper(f"{lock.bone} aim", journal)
+    if len(parts) > 1:
+        # Not by parenting: exporters write an object's children, in the scene or not.
+        follow(reader, "COPY_TRANSFORMS", lock.empty, mix_mode="BEFORE_FULL")
     for index, part in enumerate(parts):
         source = Value(lock.empty, f'["{names.AIM_PROPERTY}"][{part}]')
         drive(reader, "location", index, "aim", {"aim": source})

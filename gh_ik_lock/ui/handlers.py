@@ -25,7 +25,7 @@ def _before_frame(*_: Any) -> None:
 
 
 def _after_frame(*_: Any) -> None:
-    # A bake or an export steps through frames that the user never sees.
+    # A bake steps through frames that the user never sees.
     if not is_mid_change():
         events.announce()
 

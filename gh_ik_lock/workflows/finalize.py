@@ -148,6 +148,14 @@ def _keyed(job: _Job, journal: Journal) -> list[str]:
         raise
 
 
+def _holds_on(placed: nla.Placed) -> bool:
+    """A strip that is set to hold keeps the influence at its ends, which a blend makes 0."""
+    strip, outer = placed.strip, (*placed.metas, placed.strip)[0]
+    after = outer.extrapolation != "NOTHING" and strip.frame_end >= outer.frame_end
+    before = outer.extrapolation == "HOLD" and strip.frame_start <= outer.frame_start
+    return (after and not strip.blend_out) or (before and not strip.blend_in)
+
+
 def _require_bakeable(rig: Object, locks: list[Lock]) -> None:
     """Refuse where the locks act outside their strips, or the rig would change without them."""
     require_editable(rig, locks)
@@ -173,8 +181,7 @@ def _require_bakeable(rig: Object, locks: list[Lock]) -> None:
                 f"The influence of '{lock.name}' is keyed in the rig's action, which overrides its "
                 "strip on every frame. Delete those keys"
             )
-        outermost = (strip for p in lock.strips if not p.muted for strip in (*p.metas, p.strip)[:1])
-        if any(strip.extrapolation != "NOTHING" for strip in outermost):
+        if any(_holds_on(placed) for placed in lock.strips if not placed.muted):
             raise IKLockError(
                 f"The strip of '{lock.name}' holds beyond its ends. Set its Extrapolation to "
                 "Nothing, and make it as long as the lock should last"

@@ -7,17 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Action, Object, Scene
 
 from ..blender import nla, scenes, tags, versions
-from ..blender.curves import Clip
+from ..blender.curves import Clip, read_keys, write_keys
 from ..blender.files import operators
 from ..blender.journal import Journal, temporarily
 from ..errors import IKLockError
 from ..locks import find
 from ..locks.remove import switch_off
+from ..motion import keys as key_tables
 from .finalize import bake_within
 
 FBX_OPTIONS = {
@@ -48,8 +51,8 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
             layers = [placed for placed in layers if not tags.role_of(placed.action)]
             if layers and per_action:
                 warnings.append(
-                    f"The locks of '{rig.name}' lie over several NLA strips, so no one action has "
-                    "them. Export the scene's animation instead"
+                    f"The locks of '{rig.name}' lie over NLA strips that blend, repeat or "
+                    "stretch, so no one action has them. Export the scene's animation instead"
                 )
             survey = find.Survey(rig)
             for placed in (*survey.base, *survey.lock_strips, *(layers if per_action else ())):
@@ -64,7 +67,7 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
 def _bake(rig: Object, scratch: Journal) -> None:
     attempt = Journal()
     scratch.on_failure(attempt.roll_back)
-    _lift_lone_strip(rig, attempt)
+    delay = _lift_lone_strip(rig, attempt)
     clip = Clip.played_by(rig.animation_data)
     if clip and (clip.action.library or clip.action.override_library):
         linked, clip = clip, clip.copy()
@@ -80,23 +83,36 @@ def _bake(rig: Object, scratch: Journal) -> None:
             attempt.set(clip.action, setting, value)
         attempt.set(clip.action, "use_frame_range", True)
     try:
+        _shift(clip, delay, attempt)
         bake_within({rig: find.locks_of(rig)}, attempt)
+        _shift(Clip.played_by(rig.animation_data), -delay, attempt)
     except IKLockError:
         attempt.roll_back()
         raise
 
 
-def _lift_lone_strip(rig: Object, scratch: Journal) -> None:
-    """An action that was only pushed down takes the keys itself, so that its clip has them."""
+def _lift_lone_strip(rig: Any, scratch: Journal) -> float:
+    """An action that one strip plays once takes the keys itself, so that its clip has them.
+
+    Returns how many frames later than in the action the strip plays it.
+    """
     playing = [p for p in nla.placed_strips(rig) if not p.muted and not tags.role_of(p.action)]
     data = rig.animation_data
     if not data or data.action or data.use_tweak_mode or len(playing) != 1:
-        return
+        return 0.0
     strip = playing[0].strip
-    as_keyed = (strip.action_frame_start, 1, 1, "REPLACE")
-    if (strip.frame_start, strip.scale, strip.repeat, strip.blend_type) == as_keyed:
-        scratch.set(strip, "mute", True)
-        playing[0].clip.assign_to(data, scratch)
+    if not (np.allclose((strip.scale, strip.repeat), 1) and strip.blend_type == "REPLACE"):
+        return 0.0
+    scratch.set(strip, "mute", True)
+    playing[0].clip.assign_to(data, scratch)
+    return strip.frame_start - strip.action_frame_start
+
+
+def _shift(clip: Clip | None, frames: float, scratch: Journal) -> None:
+    for curve in clip.curves if clip and frames else ():
+        before = read_keys(curve)
+        scratch.on_failure(partial(write_keys, curve, before, settle_handles=False))
+        write_keys(curve, key_tables.moved(before, (1, 1), (frames, 0)), settle_handles=False)
 
 
 def _hide_action(action: Action, scratch: Journal) -> None:
@@ -110,6 +126,11 @@ def _hide_action(action: Action, scratch: Journal) -> None:
 def _hide_empty(empty: Object, scratch: Journal) -> None:
     if not empty.children:
         scratch.on_failure(partial(scenes.show_as, empty, scenes.how_shown(empty)))
+        if empty.parent:
+            # Exporters write an object's children, in the scene or not.
+            how = scenes.parenting(empty)
+            scratch.on_failure(partial(scenes.set_parent, empty, empty.parent, how))
+            empty.parent = None
         for collection in empty.users_collection:
             collection.objects.unlink(empty)
             scratch.on_failure(partial(collection.objects.link, empty))

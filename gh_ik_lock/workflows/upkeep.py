@@ -1,7 +1,7 @@
 """Follow the user's own edits that live locks cannot follow by themselves.
 
 A limb's solver belongs to one rig and copies its names, rotation modes and rest pose. An anchor's
-strips copy its blend times and the scene's end. Playback needs none of this.
+strips copy its blend times and the scene's end and rate. Playback needs none of this.
 """
 
 from collections.abc import Iterable
@@ -32,10 +32,11 @@ class _Watch:
         """Few enough to compare on every frame. A new object may be a duplicate of the rig."""
         bones = [pose_bones(rig).get(name) for name in self.bones]
         empties: list[Any] = [bpy.data.objects.get(name) for name in self.anchors]
+        scene = scenes.scene_of(rig) if self.anchors else None
         return (
             [bone and (bone.rotation_mode, bone.constraints.keys()) for bone in bones],
             [each and (each.get("blend_in_time"), each.get("blend_out_time")) for each in empties],
-            self.anchors and scenes.scene_of(rig).frame_end,
+            scene and (scene.frame_end, scenes.frames_per_second(scene)),
             len(bpy.data.objects),
         )
 
@@ -55,6 +56,7 @@ def catch_up(edited: Iterable[Object] = ()) -> None:
     """Look again at the rigs with locks, if one of them or anything that they copy has changed."""
     if is_mid_change():
         return
+    edited = list(edited)
     concerns_locks = (is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
     if not (any(concerns_locks) or _has_changed()):
         return
@@ -67,7 +69,9 @@ def catch_up(edited: Iterable[Object] = ()) -> None:
     with transaction() as journal:
         watches = {rig: _update_rig(rig, journal) for rig in rigs}
         anchored = [rig for rig, watch in watches.items() if watch.anchors]
-        for anchor, own in activations.by_anchor(anchored).items():
+        # An edited anchor may be a fresh duplicate, with its original's active state.
+        idle: dict[Object, Any] = {each: [] for each in edited if is_anchor(each)}
+        for anchor, own in (idle | activations.by_anchor(anchored)).items():
             activations.update(anchor, own, journal)
     _watches.clear()
     for rig, watch in watches.items():

@@ -27,7 +27,7 @@ from .storage import TYPE_TAG, anchor_empties
 
 #: On an activation's empty: it has no deactivation of its own.
 OPEN_TAG = "gh_ik_lock_open"
-#: On an activation's empty: the blend times that its strip was last given.
+#: On an activation's empty: the blends, in frames, that its strip was last given.
 TIMES_TAG = "gh_ik_lock_times"
 #: On an activation's empty: the start and end that its strip was last given.
 SPAN_TAG = "gh_ik_lock_span"
@@ -78,7 +78,8 @@ def activate(anchor: Object, rig: Object, frame: int, journal: Journal) -> Lock:
     tags.require_known_format(anchor)
     socket = socket_for(rig, anchor[TYPE_TAG])
     if present := active_at(of(anchor), frame):
-        if present.lock.rig == rig and not _is_overruled(present, frame):
+        settled = present.start == frame or not (present.is_open or _is_overruled(present, frame))
+        if present.lock.rig == rig and settled:
             return present.lock
         if present.start == frame:
             raise IKLockError(
@@ -140,8 +141,10 @@ def _close(lock: Lock) -> None:
         lock.empty[OPEN_TAG] = False
 
 
-def _times(anchor: Object) -> list[float]:
-    return [max(0.0, float(anchor.get(name, 0.0))) for name in ("blend_in_time", "blend_out_time")]
+def _blends(anchor: Object, rig: Object) -> list[float]:
+    """Blend in and blend out, in frames."""
+    rate = scenes.frames_per_second(scenes.scene_of(rig))
+    return [max(0.0, anchor.get(name, 0.0)) * rate for name in ("blend_in_time", "blend_out_time")]
 
 
 def _set_release(
@@ -150,7 +153,7 @@ def _set_release(
     """Lay out the strip. With no release, it holds to the scene's end."""
     lock: Any = activation.lock
     scene = scenes.scene_of(lock.rig)
-    blend_in, blend_out = (t * scenes.frames_per_second(scene) for t in _times(anchor))
+    blend_in, blend_out = _blends(anchor, lock.rig)
     if release is None:
         release, blend_out = max(scene.frame_end, ceil(activation.start + blend_in) + 1), 0.0
     held = release - activation.start
@@ -158,7 +161,7 @@ def _set_release(
     # Released before it is fully in, it turns back from as far as it got.
     reached = min(1.0, held / blend_in) if blend_in else float(held > 0)
     blend_in, end = min(blend_in, held), release + blend_out
-    same_times = list(lock.empty.get(TIMES_TAG, ())) == _times(anchor)
+    same_times = list(lock.empty.get(TIMES_TAG, ())) == _blends(anchor, lock.rig)
     if same_times and np.allclose(
         (lock.end, lock.strips[-1].strip.blend_out), (end, blend_out), rtol=0, atol=0.01
     ):
@@ -166,12 +169,22 @@ def _set_release(
     edit.set_timing(lock, end=end, blend_in=blend_in, blend_out=blend_out)
     if edit.weight_of(lock) != reached:
         edit.set_weight(lock, reached, journal)
-    lock.empty[TIMES_TAG], lock.empty[SPAN_TAG] = _times(anchor), (activation.start, end)
+    lock.empty[TIMES_TAG], lock.empty[SPAN_TAG] = _blends(anchor, lock.rig), (activation.start, end)
 
 
 def _end_was_dragged(lock: Any) -> bool:
     start, end = lock.empty.get(SPAN_TAG, (lock.start, lock.end))
     return bool(abs(lock.start - start) < 0.01 < abs(lock.end - end))
+
+
+def _handover(activation: Activation, own: list[Activation], anchor: Object) -> float | None:
+    """The frame on which the next activation ends this one. On one rig, the hold must not dip."""
+    later = [each for each in own if each.start > activation.start]
+    # A duplicated rig has the same activations as its original, and follows its own.
+    later.sort(key=lambda each: (each.start, each.lock.rig != activation.lock.rig))
+    if not later or later[0].lock.rig != activation.lock.rig:
+        return later[0].start if later else None
+    return min(later[0].start + _blends(anchor, later[0].lock.rig)[0], later[0].release)
 
 
 def update(anchor: Object, own: list[Activation], journal: Journal) -> None:
@@ -181,9 +194,8 @@ def update(anchor: Object, own: list[Activation], journal: Journal) -> None:
         if activation.is_open and _end_was_dragged(activation.lock):
             _close(activation.lock)
         elif activation.is_open:
-            later = (each.start for each in own if each.start > activation.start)
-            _set_release(activation, anchor, min(later, default=None), journal)
-        elif list(empty.get(TIMES_TAG, ())) != _times(anchor):
+            _set_release(activation, anchor, _handover(activation, own, anchor), journal)
+        elif list(empty.get(TIMES_TAG, ())) != _blends(anchor, activation.lock.rig):
             _set_release(activation, anchor, activation.release, journal)
     write_state(anchor, [_read(each.lock) for each in own])
 

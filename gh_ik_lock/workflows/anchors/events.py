@@ -54,10 +54,13 @@ class Event:
 
 
 def _playhead_in(own: list[activations.Activation]) -> tuple[str, int, str] | None:
-    for each in reversed(own):
+    for number, each in reversed(list(enumerate(own))):
         rig = each.lock.rig
         if each.covers(scenes.scene_of(rig).frame_current_final):
-            return each.lock.key, rig.session_uid, rig.name
+            # Activated again without a deactivation between, it is still the same hold.
+            while number and own[number - 1].is_open and own[number - 1].lock.rig == rig:
+                number -= 1
+            return own[number].lock.key, rig.session_uid, rig.name
     return None
 
 

@@ -6,12 +6,14 @@ from typing import Any
 from uuid import uuid4
 
 import bpy
+import numpy as np
 from bpy.types import Object
 from mathutils import Vector
 
 from ... import names
 from ...blender import scenes
 from ...blender.journal import transaction
+from ...blender.sampling import sample_pose
 from ...errors import IKLockError
 from ...locks import find
 from ...locks.model import Lock
@@ -19,6 +21,7 @@ from ...locks.plan import require_number, whole_number
 from ..pin import check_reach
 from . import activations, wiring
 from .events import Event
+from .orientation import socket_for
 from .storage import TYPE_TAG, anchor_empties, is_anchor
 
 LONGEST_BLEND = 3600  # seconds
@@ -142,10 +145,24 @@ class Anchor:
         """Start taking over the rig's limb on this frame, by default the current one."""
         scenes.require_posable(rig)
         with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
+            lost_travel = self._lost_travel(rig)
             made = activations.activate(self.empty, rig, self._frame(frame), journal)
             (lock,) = find.current(made)[rig]
-            self.warnings = check_reach(rig, [lock], journal)
+            self.warnings = [*check_reach(rig, [lock], journal), *lost_travel]
         return find.current(lock)[rig][0]
+
+    def _lost_travel(self, rig: Object) -> list[str]:
+        if self.anchor_type != "PELVIS" or self.empty.parent != rig:
+            return []
+        hips, scene = socket_for(rig, "PELVIS").bone, scenes.scene_of(rig)
+        frames = np.linspace(scene.frame_start, scene.frame_end, 5)
+        travel = np.ptp(sample_pose(rig, [hips], frames).pose[hips][:, :3, 3], axis=0).max()
+        if travel < np.ptp(scenes.read_bones(rig, "head", 3), axis=0).max() / 2:
+            return []
+        return [
+            f"'{hips}' travels within '{rig.name}', and the anchor will hold it still. "
+            "Key the anchor's location, or move the travel to the armature object"
+        ]
 
     def deactivate(self, frame: int | None = None) -> None:
         """Start letting go on this frame, by default the current one."""

@@ -76,6 +76,17 @@ def body_frame(skeleton: Skeleton) -> Array:
     return _axes(np.array(skeleton.forward), np.array(skeleton.up))
 
 
+def upright_frame(skeleton: Skeleton) -> Array:
+    """The armature's own axes that are nearest to the body's, for a rest pose that leans."""
+
+    def nearest_axis(direction: Array) -> Array:
+        longest = np.abs(direction).argmax()
+        return np.asarray(np.eye(3)[longest] * np.sign(direction[longest]))
+
+    up = nearest_axis(np.array(skeleton.up))
+    return _axes(nearest_axis(np.array(skeleton.forward) * (1 - np.abs(up))), up)
+
+
 def _hand_frame(rig: Any, limb: Limb, skeleton: Skeleton) -> Array:
     def head(bone: str) -> Array:
         return np.array(rig.data.bones[bone].head_local)

@@ -19,7 +19,7 @@ from ...locks.plan import attach_node
 from ...motion import rotations
 from ...motion.rotations import Array
 from ...skeleton import recognise
-from .orientation import ANCHOR_TYPES, body_frame
+from .orientation import ANCHOR_TYPES, upright_frame
 
 TYPE_TAG = "gh_ik_lock_anchor_type"
 SIZE = 0.12
@@ -91,11 +91,11 @@ def _attach(empty: Object, target: Node) -> Array:
     if target.bone:
         frame = np.array(owner.matrix_world @ owner.pose.bones[target.bone].matrix)
     elif skeleton and skeleton.hips:
-        frame = parent @ np.array(Matrix(body_frame(skeleton).tolist()).to_4x4())
+        frame = parent @ np.array(Matrix(upright_frame(skeleton).tolist()).to_4x4())
     location, quaternion, _ = rotations.decompose(frame)
     frame = rotations.compose(location, quaternion, np.ones(3))
     empties.attach(empty, target, np.linalg.inv(frame) @ parent)
     if skeleton and skeleton.hips and empty[TYPE_TAG] == "PELVIS":
-        hips = rotations.transform(parent, np.array(owner.data.bones[skeleton.hips].head_local))
+        hips = rotations.transform(parent, np.array(owner.pose.bones[skeleton.hips].head))
         empty.location = rotations.transform(np.linalg.inv(frame), hips).tolist()
     return frame

@@ -14,9 +14,9 @@ from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...locks import empties, limbs, steering
-from ...locks.find import Survey, locks_of
+from ...locks.find import PINNING_TYPES, Survey, locks_of
 from ...locks.ghost import blueprint, bones_between, ghost_chain
-from ...locks.helpers import delete_unused_helpers, digest, follow
+from ...locks.helpers import delete_unused_helpers, digest, follow, is_helper, rig_behind
 from ...locks.model import Lock
 from .orientation import Socket
 
@@ -76,6 +76,9 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
 
 def restack(rig: Object, journal: Journal) -> None:
     """Order each bone's activations by their start, so that the latest in time wins."""
+    for lock in locks_of(rig):
+        if lock.anchor and lock.empty and _weighs_other_rig(lock.empty, rig):
+            _take_own_empty(lock, lock.empty, journal)
     by_bone: dict[str, list[Lock]] = {}
     for lock in locks_of(rig):
         if lock.anchor and lock.strips:
@@ -87,6 +90,23 @@ def restack(rig: Object, journal: Journal) -> None:
             limbs.rebuild(rig, {lock.limb.end for lock in stack if lock.limb}, journal)
         for number, lock in enumerate(in_time):
             connect(lock, in_time[number + 1 :], journal)
+
+
+def _weighs_other_rig(empty: Any, rig: Object) -> bool:
+    """A duplicated rig shares its activations' empties, which fade toward the original's pose."""
+    ghost = empty.constraints[0].target if empty.constraints else None
+    return is_helper(ghost) and rig_behind(ghost) != rig
+
+
+def _take_own_empty(lock: Lock, shared: Any, journal: Journal) -> None:
+    own = journal.created(shared.copy())
+    own[names.BLUEPRINT_TAG] = ""
+    for collection in shared.users_collection:
+        collection.objects.link(own)
+    for kind in PINNING_TYPES:
+        if constraint := lock.constraint(kind):
+            journal.set(constraint, "target", own)
+    limbs.rebuild(lock.rig, [lock.limb.end] if lock.limb else [], journal)
 
 
 def _reorder(bone: Any, locks: list[Lock], journal: Journal) -> None:
