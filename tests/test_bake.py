@@ -75,6 +75,13 @@ def test_a_posed_bone_without_curves_keeps_its_pose_and_gets_no_needless_ones():
     assert {curve.data_path.rpartition(".")[2] for curve in hand_curves(rig)} == {"location"}
 
 
+def test_a_lock_from_end_to_end_does_not_lengthen_the_clip(rig):
+    lock = api.lock(rig, "Hand", frame=1, length=49, blend_in=0, blend_out=0)
+    lock.empty.location.z += 0.05
+    assert_bake_is_exact([lock], first=-5, last=55)
+    assert tuple(rig.animation_data.action.frame_range) == (1, 50)
+
+
 def test_a_lock_that_changes_nothing_adds_no_keys(rig):
     before = keys_of(rig)
     assert_bake_is_exact([api.lock(rig, "Hand", frame=60)], last=80)

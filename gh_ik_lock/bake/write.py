@@ -1,6 +1,7 @@
 """Put new channel values into the rig's action or, where it cannot hold them, into a strip."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -58,8 +59,9 @@ def write(
     verbatim = layers.replaces and not for_strip
     if for_action:
         writer = _ActionWriter(rig, writable_clip(rig, journal, notes), layers, frames, journal)
-        for change, indices in for_action:
-            writer.write(change, indices, whole=whole)
+        with _length_kept(writer.clip, frames, journal, notes):
+            for change, indices in for_action:
+                writer.write(change, indices, whole=whole)
         notes += writer.notes()
         verbatim &= not writer.met_modifiers
     if for_strip:
@@ -67,6 +69,19 @@ def write(
         track = _write_strips(rig, frames, for_strip, journal, whole=whole)
         notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track}'")
     return Written(notes, verbatim)
+
+
+@contextmanager
+def _length_kept(clip: Clip, frames: Array, journal: Journal, notes: list[str]) -> Iterator[None]:
+    """The keys that hold the old pose just outside a bake must not make a looping clip longer."""
+    start, end = clip.span
+    inside = start <= frames[0] and frames[-1] <= end and not clip.action.use_frame_range
+    yield
+    if inside and clip.span != (start, end) and clip.span[1] - clip.span[0] <= end - start + 2:
+        clip.fix_span(start, end, journal)
+        notes.append(
+            f"'{clip.action.name}' was given the manual frame range {start:g}–{end:g}, to keep its length"
+        )
 
 
 class _ActionWriter:

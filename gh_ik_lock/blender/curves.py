@@ -42,6 +42,11 @@ class Clip:
     def span(self) -> tuple[float, float]:
         return self.action.frame_range[0], self.action.frame_range[1]
 
+    def fix_span(self, start: float, end: float, journal: Journal) -> None:
+        settings = {"frame_start": start, "frame_end": end, "use_frame_range": True}
+        for setting, value in settings.items():
+            journal.set(self.action, setting, value)
+
     def find(self, path: str, index: int = 0) -> FCurve | None:
         bag = versions.channel_bag(self.action, self.slot)
         return None if bag is None else bag.fcurves.find(path, index=index)

@@ -21,7 +21,11 @@ def assign_slot(player: Any, slot: Any) -> None:
 
 
 def new_slot(action: Action, name: str) -> Any:
-    return action.slots.new("OBJECT", name) if HAS_SLOTS else None
+    if HAS_SLOTS:
+        return action.slots.new("OBJECT", name)
+    legacy: Any = action
+    legacy.id_root = "OBJECT"
+    return None
 
 
 def slots_of(action: Action) -> list[Any]:

@@ -18,9 +18,9 @@ from .rotations import (
 
 #: A limb that is bent more than this shows which way it bends.
 CLEAR_BEND = np.radians(5)
-#: A limb bent by less than this leans on its natural hinge; the bias overrules 5° the wrong way.
-NEARLY_STRAIGHT = np.cos(np.radians(12))
-HINGE_BIAS = 0.105
+#: A limb bent by less than this leans on its natural hinge; the bias overrules 10° the wrong way.
+NEARLY_STRAIGHT = np.cos(np.radians(20))
+HINGE_BIAS = 0.25
 #: The share of the limb's length over which it eases into full extension. It falls short by at
 #: most a quarter of this, which keeps the hold within 0.05%.
 EASE = 0.0018

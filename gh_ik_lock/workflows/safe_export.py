@@ -79,9 +79,7 @@ def _bake(rig: Object, scratch: Journal) -> None:
             attempt.set(protected, "lock", False)
     if clip and not clip.action.use_frame_range and any(curve.modifiers for curve in clip.curves):
         # Writing out a cycle would make the clip longer.
-        for setting, value in zip(("frame_start", "frame_end"), clip.span, strict=True):
-            attempt.set(clip.action, setting, value)
-        attempt.set(clip.action, "use_frame_range", True)
+        clip.fix_span(*clip.span, attempt)
     try:
         _shift(clip, delay, attempt)
         bake_within({rig: find.locks_of(rig)}, attempt)
