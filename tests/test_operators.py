@@ -155,3 +155,9 @@ def test_disabling_leaves_nothing_behind_and_locks_still_play(rig):
         assert traces() == []
     finally:
         gh_ik_lock.register()
+
+
+def test_the_context_does_not_keep_a_freed_scene():
+    assert bpy.context.tool_settings
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    assert bpy.context.id_data in (None, bpy.context.scene)

@@ -80,7 +80,8 @@ def _length_kept(clip: Clip, frames: Array, journal: Journal, notes: list[str]) 
     if inside and clip.span != (start, end) and clip.span[1] - clip.span[0] <= end - start + 2:
         clip.fix_span(start, end, journal)
         notes.append(
-            f"'{clip.action.name}' was given the manual frame range {start:g}–{end:g}, to keep its length"
+            f"'{clip.action.name}' was given the manual frame range {start:g}–{end:g}, "
+            "to keep its length"
         )
 
 

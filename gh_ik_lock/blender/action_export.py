@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Object, Scene
 
 from ..errors import IKLockError
+from . import versions
 from .files import operators
 from .journal import temporarily
 
@@ -28,6 +29,7 @@ def export_actions(rig: Object, path: Path, timing: Scene) -> None:
     operators.require_add_on("io_scene_gltf2")
     context: Any = bpy.context
     with temporarily() as scratch:
+        scratch.on_failure(versions.forget_freed_scene)
         scene = scratch.created(bpy.data.scenes.new("Poses"))
         scene.render.fps, scene.render.fps_base = timing.render.fps, timing.render.fps_base
         scene.collection.objects.link(rig)

@@ -75,3 +75,12 @@ def property_stores(block: Any) -> list[Any]:
     if hasattr(block, "bl_system_properties_get"):
         return [block, block.bl_system_properties_get(do_create=True)]
     return [block]
+
+
+def forget_freed_scene() -> None:
+    """Call this once the current scene has been replaced.
+
+    In 4.2, reading `context.tool_settings` makes the context remember that scene. Once it is freed,
+    the glTF exporter can crash. Reading it again points the context at the scene that there is now.
+    """
+    getattr(bpy.context, "tool_settings", None)

@@ -6,6 +6,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Object
 
+from ..blender import versions
 from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
@@ -31,6 +32,7 @@ def _after_frame(*_: Any) -> None:
 
 
 def _after_undo(*_: Any) -> None:
+    versions.forget_freed_scene()
     snapshot.forget()
     snapshot.forget_armatures()
     footprints.forget()

@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Object
 
 from ...errors import IKLockError
-from .. import scenes
+from .. import scenes, versions
 
 LONGEST_CAUSE = 160
 
@@ -15,6 +15,7 @@ LONGEST_CAUSE = 160
 def start_empty(add_on: str) -> None:
     """An empty file, and the importer at hand. The user's preferences stay loaded."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    versions.forget_freed_scene()
     require_add_on(add_on)
 
 
@@ -40,6 +41,8 @@ def run(operator: Any, failure: str, **options: object) -> None:
             cause = cause.rpartition(f"{path}': ")[2]
         cause = cause.strip()[:LONGEST_CAUSE]
         raise IKLockError(f"{failure} ({cause})") from error
+    finally:
+        versions.forget_freed_scene()
     if result != {"FINISHED"}:
         raise IKLockError(failure)
 
