@@ -140,16 +140,13 @@ def export_fbx(scene: Scene, path: Path, *, selected_only: bool, all_actions: bo
         raise IKLockError(f"'{path.name}' does not end in .fbx. Choose a name that does")
     if not path.parent.is_dir():
         raise IKLockError(f"The folder '{path.parent}' does not exist. Choose one that does")
-    operators.require_add_on("io_scene_fbx")
     rigs = [rig for rig in find.rigs_with_locks() if rig.name in scene.objects]
     with (
         scenes.unkeyed_posing_kept(dict.fromkeys(rigs, ())),
         locks_as_keys(scene, per_action=all_actions) as warnings,
     ):
-        operators.run(
-            bpy.ops.export_scene.fbx,
-            f"Blender could not write '{path.name}'",
-            filepath=str(path),
+        operators.write_fbx(
+            path,
             use_selection=selected_only,
             bake_anim_use_all_actions=all_actions,
             bake_anim_use_nla_strips=False,

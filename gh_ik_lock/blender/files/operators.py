@@ -1,5 +1,6 @@
 """Driving Blender's file operators without a window."""
 
+from pathlib import Path
 from typing import Any
 
 import addon_utils
@@ -45,6 +46,12 @@ def run(operator: Any, failure: str, **options: object) -> None:
         versions.forget_freed_scene()
     if result != {"FINISHED"}:
         raise IKLockError(failure)
+
+
+def write_fbx(path: Path, **options: object) -> None:
+    require_add_on("io_scene_fbx")
+    failure = f"Blender could not write '{path.name}'"
+    run(bpy.ops.export_scene.fbx, failure, filepath=str(path), **options)
 
 
 def leave_edit_mode(owner: Object) -> None:
