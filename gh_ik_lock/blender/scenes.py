@@ -133,9 +133,11 @@ def read_bones(rig: Object, attribute: str, width: int) -> Array:
 def unkeyed_posing_kept(rigs: Mapping[Object, Collection[str]]) -> Iterator[None]:
     """Put back the posing that Blender drops whenever a rig's animation is edited.
 
-    Each rig comes with the bones whose animation is meant to change.
+    Each rig comes with the bones whose animation is meant to change. The block may add and
+    remove bones.
     """
     refresh()
+    rows = {rig: {bone: row for row, bone in enumerate(pose_bones(rig).keys())} for rig in rigs}
     posing = {rig: {name: read_bones(rig, name, WIDTHS[name]) for name in WIDTHS} for rig in rigs}
     placing = {rig: {name: tuple(getattr(rig, name)) for name in WIDTHS} for rig in rigs}
     try:
@@ -143,25 +145,18 @@ def unkeyed_posing_kept(rigs: Mapping[Object, Collection[str]]) -> Iterator[None
     finally:
         refresh()
         for rig, rekeyed in rigs.items():
+            bones = pose_bones(rig)
+            kept = [
+                (now, rows[rig][bone])
+                for now, bone in enumerate(bones.keys())
+                if bone in rows[rig] and bone not in rekeyed
+            ]
+            pairs = np.array(kept, int).reshape(-1, 2)
             for name, values in posing[rig].items():
-                changed = (read_bones(rig, name, WIDTHS[name]) != values).any(axis=1)
-                for index in np.flatnonzero(changed).tolist():
-                    if pose_bones(rig)[index].name not in rekeyed:
-                        setattr(pose_bones(rig)[index], name, values[index])
+                shown = read_bones(rig, name, WIDTHS[name])
+                changed = (shown[pairs[:, 0]] != values[pairs[:, 1]]).any(axis=1)
+                for now, before in pairs[changed].tolist():
+                    setattr(bones[now], name, values[before])
                 if tuple(getattr(rig, name)) != placing[rig][name]:
                     setattr(rig, name, placing[rig][name])
         refresh()
-
-
-def delete_bones(holder: Any, scene: Scene, kept: Collection[str]) -> None:
-    """Cut down an armature that stands alone in a scratch scene."""
-    layer = scene.view_layers[0]
-    layer.objects.active = holder
-    with context().temp_override(
-        scene=scene, view_layer=layer, active_object=holder, object=holder
-    ):
-        bpy.ops.object.mode_set(mode="EDIT")
-        bones = holder.data.edit_bones
-        for bone in reversed([bone for bone in bones if bone.name not in kept]):
-            bones.remove(bone)
-        bpy.ops.object.mode_set(mode="OBJECT")

@@ -16,6 +16,7 @@ from . import scenes
 from .bones import pose_bones, rest_bones
 from .dependencies import EVERY_BONE, Node, drivers_of, is_idle, object_pointers
 from .journal import Journal, temporarily
+from .modes import editing
 from .paths import split_bone
 
 # Making the copy costs about as much as evaluating this many bones once.
@@ -87,8 +88,9 @@ def _cut_down(rig: Any, kept: set[str], scene: Scene, scratch: Journal) -> Any:
     for target, _ in sources:
         target.id = None
     try:
-        scene.collection.objects.link(holder)
-        scenes.delete_bones(holder, scene, kept)
+        with editing(holder, scene) as bones:
+            for bone in reversed([bone for bone in bones if bone.name not in kept]):
+                bones.remove(bone)
     finally:
         bpy.data.objects.remove(holder)
     for target, block in sources:

@@ -15,7 +15,6 @@ from ..bake.core import bones_to_watch, key_pose
 from ..blender import nla, scenes, tags, versions
 from ..blender.curves import Clip, read_keys, write_keys
 from ..blender.journal import Journal, temporarily, transaction
-from ..blender.modes import pose_kept_by_name
 from ..blender.paths import split_bone, split_constraint
 from ..blender.sampling import PoseSamples, sample_pose
 from ..errors import IKLockError
@@ -59,7 +58,7 @@ def bake_controls(rig: Any) -> list[str]:
         if locks:
             remove_locks(rig, locks, journal)
         notes += _bake(rig, wanted, driven, posed, journal)
-    with pose_kept_by_name(rig, rekeyed=driven):
+    with scenes.unkeyed_posing_kept({rig: driven}):
         _remove_control_keys(rig)
         bones.remove(rig)
     _show(rig, driven, present)

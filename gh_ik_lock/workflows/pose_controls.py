@@ -9,7 +9,6 @@ from ..bake.measure import worst_miss
 from ..blender import nla, scenes
 from ..blender.curves import Clip
 from ..blender.journal import Journal, temporarily, transaction
-from ..blender.modes import pose_kept_by_name
 from ..blender.sampling import PoseSamples, sample_pose
 from ..errors import IKLockError
 from ..locks.find import locks_of
@@ -41,8 +40,8 @@ def add_controls(rig: Any) -> list[str]:
     present = present_pose(rig, fit.bones_read(rig, plan))
     motion = _motion(rig, plan)
     had_animation = rig.animation_data is not None
-    with pose_kept_by_name(rig), transaction() as journal:
-        with pose_kept_by_name(rig):
+    with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
+        with scenes.unkeyed_posing_kept({rig: ()}):
             if not had_animation:
                 journal.on_failure(rig.animation_data_clear)
             journal.on_failure(lambda: bones.remove(rig))
