@@ -22,15 +22,15 @@ def unregister() -> None:
 
 # The glTF exporter calls these on every enabled add-on.
 def glTF2_pre_export_callback(export_settings: dict[str, Any]) -> None:
-    from .ui import export
+    from .ui.export import operators
 
-    export.before_gltf_export(export_settings)
+    operators.before_gltf_export(export_settings)
 
 
 def glTF2_post_export_callback(export_settings: dict[str, Any]) -> None:
-    from .ui import export
+    from .ui.export import operators
 
-    export.after_gltf_export()
+    operators.after_gltf_export()
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -12,14 +12,14 @@ from .blender import scenes
 from .blender.journal import transaction
 from .errors import IKLockError
 from .locks import find
+from .locks.check import troubles
 from .locks.model import AttachTarget, Lock, LockRequest
 from .locks.plan import whole_number
-from .locks.reach import troubles
-from .workflows import finalize
 from .workflows.anchors import storage
 from .workflows.anchors.handle import Anchor
-from .workflows.auto_lock import AutoLockReport, auto_lock
-from .workflows.pin import pin
+from .workflows.cleanup import AutoLockReport, auto_lock
+from .workflows.locks import finalize
+from .workflows.locks.pin import pin
 
 __all__ = [
     "Anchor",

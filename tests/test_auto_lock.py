@@ -8,7 +8,7 @@ import pytest
 
 from gh_ik_lock import api
 from gh_ik_lock.errors import IKLockError
-from gh_ik_lock.workflows.auto_lock import auto_lock
+from gh_ik_lock.workflows.cleanup import auto_lock
 from tools import walker
 
 from .support import rigs

@@ -11,8 +11,8 @@ from gh_ik_lock.blender.curves import Clip, read_keys, write_keys
 from gh_ik_lock.blender.versions import HAS_SLOTS
 from gh_ik_lock.motion import keys
 from gh_ik_lock.skeleton import recognise
-from gh_ik_lock.workflows import finalize
-from gh_ik_lock.workflows.auto_lock import auto_lock
+from gh_ik_lock.workflows.cleanup import auto_lock
+from gh_ik_lock.workflows.locks import finalize
 
 from .support import humanoids, rigs
 from .support.clips import load_clip

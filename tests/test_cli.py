@@ -10,8 +10,8 @@ import bpy
 import pytest
 
 from gh_ik_lock import api
-from gh_ik_lock.blender.files import formats
 from gh_ik_lock.cli import main
+from gh_ik_lock.formats import files
 
 from .support import rigs
 from .support.poses import keys_of
@@ -134,7 +134,7 @@ def test_one_bad_file_does_not_stop_a_folder(walk_file, tmp_path, capsys):
     assert "3/3" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("ending", formats.ENDINGS)
+@pytest.mark.parametrize("ending", files.ENDINGS)
 def test_a_bad_file_gets_a_short_message_and_leaves_no_output(ending, walk_file, tmp_path, capsys):
     whole = walk_file(f"walk{ending}").read_bytes()
     bad = tmp_path / f"bad{ending}"
@@ -184,7 +184,7 @@ def test_input_past_the_limits_is_refused(walk_file, tmp_path, capsys):
     path.write_text(path.read_text().replace("Frames: 61", "Frames: 99999999"))
     assert clean(path, "-o", tmp_path / "o.bvh") == 1
     assert "limit is 250,000" in capsys.readouterr().err
-    os.truncate(path, formats.MOST_BYTES + 1)
+    os.truncate(path, files.MOST_BYTES + 1)
     assert clean(path, "-o", tmp_path / "o.bvh") == 1
     assert "too large" in capsys.readouterr().err
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from gh_ik_lock import api
-from gh_ik_lock.blender.files import bvh_text, fbx, gltf_data
-from gh_ik_lock.blender.files.formats import ENDINGS
 from gh_ik_lock.cli import main
+from gh_ik_lock.formats import bvh_text, fbx, gltf_data
+from gh_ik_lock.formats.files import ENDINGS
 
 from .support.clips import clip_path
 from .support.walks import LEGS, open_file, over_its_action, save_as, walking

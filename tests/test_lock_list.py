@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from gh_ik_lock import api
-from gh_ik_lock.ui import overlay, snapshot
+from gh_ik_lock.ui.locks import snapshot
+from gh_ik_lock.ui.overlay import drawing
 
 from .support.poses import assert_bake_is_exact, assert_same, go_to, head, look_unchanged, poses
 from .support.rigs import duplicate, humanoid, key, select_bones
@@ -79,7 +80,7 @@ def test_an_unreachable_lock_is_flagged_drawn_and_shortened(rig):
     lock = api.lock(rig, "LeftFoot", frame=5, length=40)
     assert "out of reach" in rows(rig)[0].problem
     go_to(38)
-    start, end = overlay.viewport_shapes([rig], 38)["LINES", overlay.TROUBLED][:2]
+    start, end = drawing.viewport_shapes([rig], 38)["LINES", drawing.TROUBLED][:2]
     assert np.allclose([start, end], [head(rig, "LeftFoot"), lock.empty.location], atol=1e-6)
     ops.repair_lock(key=lock.key)
     (row,) = rows(rig)
@@ -105,10 +106,10 @@ def test_the_overlay_shows_footprints_on_the_floor_and_ranges_by_state(rig):
     api.lock(rig, "LeftFoot", frame=1)
     api.lock(rig, "RightHand", frame=30)
     go_to(5)
-    shapes = overlay.viewport_shapes([rig], 5)
-    sole = np.array(shapes["LINES", overlay.HELD])
+    shapes = drawing.viewport_shapes([rig], 5)
+    sole = np.array(shapes["LINES", drawing.HELD])
     assert np.allclose(sole[:, 2], 0, atol=1e-5) and sole[:, 1].min() < -0.14
-    assert ("LINES", overlay.WAITING) not in shapes and len(shapes["POINTS", overlay.WAITING]) == 1
-    bars = overlay.timeline_shapes(rig, 2)
-    assert {frame for frame, _ in bars[overlay.BLENDING]} == {1, 4, 8, 11}
-    assert {frame for frame, _ in bars[overlay.WAITING]} == {30, 33, 37, 40}
+    assert ("LINES", drawing.WAITING) not in shapes and len(shapes["POINTS", drawing.WAITING]) == 1
+    bars = drawing.timeline_shapes(rig, 2)
+    assert {frame for frame, _ in bars[drawing.BLENDING]} == {1, 4, 8, 11}
+    assert {frame for frame, _ in bars[drawing.WAITING]} == {30, 33, 37, 40}

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gh_ik_lock.cleanup.planting import plant
+from gh_ik_lock.cleanup.ramps import ramps_for, total_influence
+from gh_ik_lock.cleanup.tracks import UP, LimbTrack, PlantSettings
 from gh_ik_lock.motion import rotations, two_bone
-from gh_ik_lock.motion.planting import plant
-from gh_ik_lock.motion.ramps import ramps_for, total_influence
 from gh_ik_lock.motion.ranges import true_runs
-from gh_ik_lock.motion.tracks import UP, LimbTrack, PlantSettings
 from tools import walker
 
 LEG = walker.THIGH + walker.SHIN

@@ -9,8 +9,8 @@ from gh_ik_lock import api
 from gh_ik_lock.blender import nla
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.paths import split_bone
-from gh_ik_lock.workflows.pose_export import export_poses
-from gh_ik_lock.workflows.pose_split import split_poses
+from gh_ik_lock.workflows.posing.pack import export_poses
+from gh_ik_lock.workflows.posing.split import split_poses
 
 from .support import humanoids
 from .support.poses import assert_same, difference, file_state, go_to, poses

@@ -7,7 +7,7 @@ import pytest
 
 import gh_ik_lock
 from gh_ik_lock import api
-from gh_ik_lock.blender.files import gltf_data
+from gh_ik_lock.formats import gltf_data
 
 from .support.poses import file_state, look_unchanged, poses
 from .support.rigs import humanoid, push_down, select_objects

@@ -9,7 +9,7 @@ import pytest
 from mathutils import Vector
 
 from gh_ik_lock import api
-from gh_ik_lock.ui import snapshot
+from gh_ik_lock.ui.locks import snapshot
 
 from .support.poses import assert_same, poses, save_and_reopen
 from .support.rigs import duplicate, humanoid, select_bones

@@ -9,7 +9,7 @@ from gh_ik_lock.blender import versions
 from gh_ik_lock.blender.curves import Clip, read_keys, write_keys
 from gh_ik_lock.cli.quiet import quiet
 from gh_ik_lock.motion import keys
-from gh_ik_lock.workflows.auto_lock import auto_lock
+from gh_ik_lock.workflows.cleanup import auto_lock
 
 from .timing import CLIPS, best_seconds, check, finish, fresh_file
 

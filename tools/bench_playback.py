@@ -3,8 +3,8 @@
 import bpy
 
 from gh_ik_lock.locks.model import LockRequest
-from gh_ik_lock.ui import locks, snapshot
-from gh_ik_lock.workflows.pin import pin
+from gh_ik_lock.ui.locks import operators, snapshot
+from gh_ik_lock.workflows.locks.pin import pin
 from tests.support.rigs import add_empty, select_bones
 
 from .timing import CLIPS, best_seconds, check, finish, fresh_file
@@ -25,8 +25,8 @@ def _play():
 def _redraw():
     for _ in range(REDRAWS):
         snapshot.rows_of(bpy.context.object)
-        locks.GHIKLOCK_OT_bake_bones.obstacle(bpy.context)
-        locks.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
+        operators.GHIKLOCK_OT_bake_bones.obstacle(bpy.context)
+        operators.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
 
 
 def main():

@@ -20,7 +20,7 @@ from ..motion import channels, ranges
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from .convert import Change
-from .layers import Layers, require_writable, writable_clip
+from .destination import Layers, require_writable, writable_clip
 from .splice import Stretch, splice
 
 Channel = tuple[Change, int]

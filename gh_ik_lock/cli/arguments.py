@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..blender.files.formats import ENDINGS, ending
 from ..errors import IKLockError
+from ..formats.files import ENDINGS, ending
 
 SENSITIVITIES = (0.1, 5.0)
 

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..blender.files.formats import replacing
 from ..errors import IKLockError
-from ..workflows.clean_file import CleanOptions, CleanResult, clean_file
+from ..formats.files import replacing
+from ..workflows.cleanup.clean_file import CleanOptions, CleanResult, clean_file
 from .arguments import Call, Job
 from .quiet import quiet
 

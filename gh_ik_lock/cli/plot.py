@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ..motion.rotations import Array
-from ..workflows.auto_lock import AutoLockReport, LimbReport
+from ..workflows.cleanup import AutoLockReport, LimbReport
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 FASTEST_SHOWN = 1.5  # leg lengths a second

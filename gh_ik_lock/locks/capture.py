@@ -11,7 +11,7 @@ from ..blender.dependencies import Node
 from ..blender.sampling import sample_pose
 from ..motion import rotations, shear
 from ..motion.rotations import Array
-from .empties import parent_matrix
+from .live.empties import parent_matrix
 from .model import LockRequest
 from .plan import Plan
 

@@ -14,9 +14,9 @@ from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path, split_bone, split_constraint
-from . import base_track, empties, limbs
 from .capture import Capture, capture
 from .find import Survey, locks_of
+from .live import base_track, empties, limbs
 from .model import GATE, SOFTNESS_SETTING, LiveLimb, Lock, LockRequest, acts_through_limb
 from .plan import Plan, make_plans
 

@@ -13,8 +13,8 @@ from ..blender.curves import Clip
 from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
 from ..errors import IKLockError
-from . import base_track, empties, limbs
 from .find import Address, Survey, is_lock_empty, lock_empties, locks_of, rigs_with_locks
+from .live import base_track, empties, limbs
 from .model import Lock
 
 

@@ -62,15 +62,15 @@ def apply(rig: Any, settings: list[Setting]) -> None:
 
 class _Fitter:
     def __init__(self, rig: Any, plan: Layout, pose: Mapping[str, Array]) -> None:
-        self.rig, self.pose, self.count = rig, dict(pose), len(pose[plan.carrier])
+        self.rig, self.pose, self.count = rig, dict(pose), len(pose[plan.body])
         self.added = layout.added_bones(rig)
         self.settings: list[Setting] = []
         self.sockets = {x.bone: socket_pose(rig, x.bone, pose) for x in plan.followers}
         self.pose[self._name(layout.ROOT)] = np.tile(self._rest(layout.ROOT), (self.count, 1, 1))
 
     def fit_trunk(self, plan: Layout) -> None:
-        self._put(layout.HIPS, self._holding(layout.HIPS, plan.carrier))
-        self._put(layout.PELVIS, self._holding(layout.PELVIS, plan.carrier))
+        self._put(layout.HIPS, self._holding(layout.HIPS, plan.body))
+        self._put(layout.PELVIS, self._holding(layout.PELVIS, plan.body))
         if plan.lowest_spine:
             self._put(layout.SPINE, self._holding(layout.SPINE, plan.lowest_spine))
         if plan.lowest_spine and plan.chest:

@@ -83,7 +83,7 @@ class LimbLayout:
 @dataclass(frozen=True)
 class Layout:
     # The hips, or the bone above them where they are connected and cannot move by themselves.
-    carrier: str
+    body: str
     lowest_spine: str | None
     # None where the spine is too short to bend between the pelvis and the chest.
     chest: str | None
@@ -91,7 +91,7 @@ class Layout:
 
     @property
     def followers(self) -> list[Follower]:
-        found = [Follower(self.carrier, HIPS_SOCKET, POSING_HIPS, moves=True)]
+        found = [Follower(self.body, HIPS_SOCKET, POSING_HIPS, moves=True)]
         if self.lowest_spine:
             socket = SPINE_SOCKET if self.chest else SPINE_HOME
             found.append(Follower(self.lowest_spine, socket, ON_SPINE, moves=True))
@@ -112,22 +112,20 @@ def limb_of(skeleton: Skeleton, label: str) -> Limb:
 def plan(rig: Any, skeleton: Skeleton) -> Layout:
     found = {label: limb_of(skeleton, label) for label in LIMBS}
     bones = rig.data.bones
-    carrier = bones.get(skeleton.hips or "")
-    if carrier is None or any(
-        carrier not in bones[x.upper].parent_recursive for x in found.values()
-    ):
+    body = bones.get(skeleton.hips or "")
+    if body is None or any(body not in bones[x.upper].parent_recursive for x in found.values()):
         raise IKLockError(
             f"No hips bone of '{rig.name}' carries all four limbs. Set it in the Skeleton panel"
         )
-    while carrier.use_connect:
-        carrier = carrier.parent
+    while body.use_connect:
+        body = body.parent
     above_legs = {bone.name for leg in skeleton.legs for bone in bones[leg.upper].parent_recursive}
     spine = [bones[name] for name in skeleton.spine if name not in above_legs]
     bends = spine and (spine[-1].head_local - spine[0].head_local).length > 0.02 * (
         (bones[skeleton.legs[0].upper].head_local - bones[skeleton.legs[0].end].head_local).length
     )
     return Layout(
-        carrier=carrier.name,
+        body=body.name,
         lowest_spine=spine[0].name if spine else None,
         chest=spine[-1].name if bends else None,
         limbs=tuple(LimbLayout(label, x.upper, x.lower, x.end) for label, x in found.items()),

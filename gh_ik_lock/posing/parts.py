@@ -68,7 +68,7 @@ def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger])
 def _trunk(
     rig: Any, skeleton: Skeleton, plan: Layout, upright: Array, size: float
 ) -> Iterator[Part]:
-    hips = head_of(rig, skeleton.hips or plan.carrier)
+    hips = head_of(rig, skeleton.hips or plan.body)
     thighs = np.mean([head_of(rig, leg.upper) for leg in skeleton.legs], axis=0)
     if rotations.length(hips - thighs) > 0.4 * size:
         hips = thighs  # The bone that carries the body may start on the floor.
@@ -81,7 +81,7 @@ def _trunk(
     yield Part(
         layout.PELVIS, layout.HIPS, placed(upright, hips), unit, ((2.4, 1.8, 0.5), (0, 0, -0.5))
     )
-    yield Part(layout.HIPS_SOCKET, layout.PELVIS, rest_of(rig, plan.carrier), unit)
+    yield Part(layout.HIPS_SOCKET, layout.PELVIS, rest_of(rig, plan.body), unit)
     if plan.lowest_spine is None:
         return
     spine, base = rest_of(rig, plan.lowest_spine), head_of(rig, plan.lowest_spine)

@@ -4,31 +4,22 @@ from types import ModuleType
 
 import bpy
 
-from . import (
-    anchors,
-    auto_lock,
-    export,
-    handlers,
-    keymap,
-    lock_list,
-    lock_rows,
-    locks,
-    menus,
-    overlay,
-    panel,
-    posing,
-    preferences,
-    row_operators,
-    settings,
-    skeleton,
-)
+from . import handlers, keymap, menus, panel, preferences
+from .anchors import operators as anchors
+from .cleanup import operators as cleanup
+from .export import operators as export
+from .locks import lock_list, row_fields, row_operators, settings
+from .locks import operators as locks
+from .overlay import drawing
+from .posing import operators as posing
+from .skeleton import operators as skeleton
 
 # Each has CLASSES, and may have register() and unregister() for anything else it adds.
 # Sub-panels appear in this order.
 MODULES = (
-    *(settings, preferences, locks, auto_lock, row_operators, lock_rows),
+    *(settings, preferences, locks, cleanup, row_operators, row_fields),
     *(panel, lock_list, anchors, posing, skeleton, export),
-    *(menus, keymap, overlay, handlers),
+    *(menus, keymap, drawing, handlers),
 )
 
 _registered: list[ModuleType] = []

@@ -10,7 +10,10 @@ from ..blender import versions
 from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
-from . import export, footprints, preferences, snapshot
+from . import preferences
+from .export import operators
+from .locks import snapshot
+from .overlay import footprints
 
 
 def _after_edit(scene: Any, graph: Any) -> None:
@@ -48,7 +51,7 @@ def _after_load(*_: Any) -> None:
 
 
 def _end_export(*_: Any) -> None:
-    export.after_gltf_export()
+    operators.after_gltf_export()
 
 
 CLASSES = ()

@@ -4,10 +4,10 @@ from typing import Any
 
 from bpy.types import Context, Object
 
-from ..workflows.pin import MANY_LOCKS
-from . import settings, snapshot
+from ..workflows.locks.pin import MANY_LOCKS
 from .base import MAIN_PANEL, SidebarPanel, SubPanel, active_rig, counted, draw_text
-from .locks import control_for, selected_empties
+from .locks import settings, snapshot
+from .locks.operators import control_for, selected_empties
 from .preferences import preferences
 
 

@@ -7,8 +7,9 @@ from bpy.props import BoolProperty, StringProperty
 from bpy.types import AddonPreferences
 
 from ..blender import scenes
-from . import keymap, settings
+from . import keymap
 from .base import DEFAULT_TAB, SidebarPanel
+from .locks import settings
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 

@@ -14,8 +14,8 @@ from bpy.types import Object
 from ..blender import nla, scenes
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, is_mid_change, transaction
-from ..locks import limbs
 from ..locks.find import Survey
+from ..locks.live import limbs
 from .anchors import activations, wiring
 from .anchors.storage import is_anchor
 

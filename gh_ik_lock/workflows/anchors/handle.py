@@ -18,7 +18,7 @@ from ...errors import IKLockError
 from ...locks import find
 from ...locks.model import Lock
 from ...locks.plan import require_number, whole_number
-from ..pin import check_reach
+from ..locks.pin import check_reach
 from . import activations, wiring
 from .events import Event
 from .orientation import socket_for

@@ -13,7 +13,7 @@ from ...blender import scenes, tags
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
 from ...errors import IKLockError
-from ...locks import empties
+from ...locks.live import empties
 from ...locks.model import AttachTarget
 from ...locks.plan import attach_node
 from ...motion import rotations

@@ -13,10 +13,10 @@ from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
-from ...locks import empties, limbs, steering
 from ...locks.find import PINNING_TYPES, Survey, locks_of
-from ...locks.ghost import blueprint, bones_between, ghost_chain
-from ...locks.helpers import delete_unused_helpers, digest, follow, is_helper, rig_behind
+from ...locks.live import aim, empties, limbs
+from ...locks.live.helpers import delete_unused_helpers, digest, follow, is_helper, rig_behind
+from ...locks.live.unlocked import blueprint, bones_between, ghost_chain
 from ...locks.model import Lock
 from .orientation import Socket
 
@@ -69,7 +69,7 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     for constraint in empty.constraints[:2]:
         journal.set(constraint, "target", ghost)
     if steers:
-        steering.steer(lock, above, journal)
+        aim.steer(lock, above, journal)
     journal.on_success(lambda: empty.__setitem__(names.BLUEPRINT_TAG, built_from))
     journal.on_success(delete_unused_helpers)
 

@@ -1,0 +1,1 @@
+"""Contacts and foot planting, in NumPy alone."""

@@ -1,0 +1,77 @@
+"""The strips that play a correction live: where each starts and ends, and how it blends."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..motion.ranges import true_runs
+from ..motion.rotations import Array
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """A strip from `first` to `last`, both included, with straight blends."""
+
+    first: int
+    last: int
+    blend_in: int
+    blend_out: int
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.first, self.last + 1)
+
+    def influence(self) -> Array:
+        steps = np.arange(self.last - self.first + 1)
+        rising = steps / self.blend_in if self.blend_in else np.ones(len(steps))
+        falling = steps[::-1] / self.blend_out if self.blend_out else np.ones(len(steps))
+        return np.asarray(np.minimum(np.minimum(rising, falling), 1.0))
+
+
+def ramps_for(spans: list[slice], changed: Array, parts: list[slice], fade: int) -> list[Ramp]:
+    """One strip per span, fully on for just that span. Together they cover every changed frame."""
+    ramps = []
+    for part in parts:
+        own = [span for span in spans if part.start <= span.start < part.stop]
+        if not own:
+            continue
+        firsts = [own[0].start - _overhang(changed[part.start : own[0].start][::-1], fade)]
+        lasts = []
+        for span, following in pairwise(own):
+            after, before = _shares_of_gap(changed[span.stop : following.start], fade)
+            lasts.append(span.stop - 1 + after)
+            firsts.append(following.start - before)
+        lasts.append(own[-1].stop - 1 + _overhang(changed[own[-1].stop : part.stop], fade))
+        for span, first, last in zip(own, firsts, lasts, strict=True):
+            # A change that lasts up to a cut or to the end of the clip cannot blend there.
+            blend_in = span.start - first if first >= part.start else 0
+            blend_out = last - span.stop + 1 if last < part.stop else 0
+            ramps.append(
+                Ramp(max(first, part.start), min(last, part.stop - 1), blend_in, blend_out)
+            )
+    return ramps
+
+
+def _overhang(changed: Array, fade: int) -> int:
+    """How many frames away from its span a strip ends, given the frames that lead away."""
+    needed = int(np.flatnonzero(changed)[-1]) + 2 if changed.any() else 0
+    return max(needed, min(fade, len(changed)))
+
+
+def _shares_of_gap(changed: Array, fade: int) -> tuple[int, int]:
+    """The blends of the strips on either side. They cross-fade where the change never rests."""
+    whole, rests = len(changed) + 1, true_runs(~changed)
+    if not rests:
+        return whole, whole
+    rest = max(rests, key=lambda run: run.stop - run.start)
+    least = min(fade, whole)
+    return max(rest.start + 1, least), max(whole - rest.stop, least)
+
+
+def total_influence(ramps: list[Ramp], count: int) -> Array:
+    """How far stacked locks with one goal pull toward it."""
+    left = np.ones(count)
+    for ramp in ramps:
+        left[ramp.rows] *= 1 - ramp.influence()
+    return 1 - left

@@ -1,0 +1,71 @@
+"""Filters along the first axis, which is time. Widths are in frames."""
+
+import numpy as np
+
+from ..motion.rotations import Array
+
+
+def frames_in(seconds: float, fps: float) -> int:
+    """A duration in whole frames, one at least."""
+    return max(1, round(seconds * fps))
+
+
+def ease(share: Array) -> Array:
+    """From 0 to 1 as the share goes from 0 to 1, level at both ends."""
+    share = np.clip(share, 0.0, 1.0)
+    return np.asarray(share * share * (3 - 2 * share))
+
+
+def smooth(values: Array, radius: int) -> Array:
+    """A bell-shaped moving mean. Nothing spreads further than the radius."""
+    if values.ndim > 1:
+        return np.stack([smooth(column, radius) for column in values.T], axis=1)
+    bell = np.hanning(2 * radius + 3)[1:-1]
+    return np.convolve(np.pad(values, radius, "edge"), bell / bell.sum(), "valid")
+
+
+def running_max(values: Array, radius: int) -> Array:
+    padded = np.pad(values, radius, "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * radius + 1)
+    return np.asarray(windows.max(axis=1))
+
+
+def smooth_cover(values: Array, radius: int) -> Array:
+    """A smooth curve that is nowhere below the values."""
+    return smooth(running_max(values, radius), radius)
+
+
+def slope_limited_cover(values: Array, slope: float) -> Array:
+    """The lowest curve that is nowhere below the values and never steeper than the slope."""
+    ramp = slope * np.arange(len(values))
+    falling = np.maximum.accumulate(values + ramp) - ramp
+    rising = np.maximum.accumulate((values - ramp)[::-1])[::-1] + ramp
+    return np.asarray(np.maximum(falling, rising))
+
+
+def frames_since(mask: Array) -> Array:
+    """How long ago the mask was last true; infinite before the first time."""
+    frames = np.arange(len(mask))
+    return np.asarray(frames - np.maximum.accumulate(np.where(mask, frames, -np.inf)))
+
+
+def frames_from(mask: Array) -> Array:
+    """The distance to the nearest frame on which the mask is true."""
+    return np.asarray(np.minimum(frames_since(mask), frames_since(mask[::-1])[::-1]))
+
+
+def velocity(points: Array, radius: int, fps: float) -> Array:
+    """Units a second, measured from `radius` frames before to as many after."""
+    frames = np.arange(len(points))
+    before, after = np.maximum(frames - radius, 0), np.minimum(frames + radius, len(points) - 1)
+    return np.asarray((points[after] - points[before]) * (fps / (after - before))[:, None])
+
+
+def jitter(points: Array) -> float:
+    """The size of frame-to-frame noise on each axis, judged from the calmer frames."""
+    if len(points) < 12:
+        return 0.0
+    # Fourth differences cancel real motion; on unit noise, their lower quartile is this long.
+    lower_quartile = 9.2
+    roughness = np.linalg.norm(np.diff(points, 4, axis=0), axis=1)
+    return float(np.quantile(roughness, 0.25) / lower_quartile)

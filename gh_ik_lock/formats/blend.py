@@ -1,0 +1,40 @@
+"""Blender's own files."""
+
+from pathlib import Path
+
+import bpy
+
+from ..errors import IKLockError
+from . import operators
+from .document import Cleaned, Document
+
+PLAIN = b"BLENDER"
+COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b")
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(PLAIN))
+
+
+def load(document: Document, target: Path) -> None:
+    if not _start_of(document.path).startswith((PLAIN, *COMPRESSED)):
+        raise IKLockError("This is not a Blender file. Check its type")
+    operators.run(
+        bpy.ops.wm.open_mainfile,
+        "The file is cut off, damaged, or from a newer Blender. Save it again",
+        filepath=str(document.path.absolute()),
+        use_scripts=False,
+        load_ui=True,
+    )
+
+
+def save(document: Document, cleaned: Cleaned, path: Path) -> None:
+    operators.run(
+        bpy.ops.wm.save_as_mainfile,
+        "Blender could not save the file. Check the folder and the free space",
+        filepath=str(path),
+        copy=True,
+        relative_remap=True,
+        compress=_start_of(document.path).startswith(COMPRESSED),
+    )

@@ -1,0 +1,78 @@
+"""Driving Blender's file operators without a window."""
+
+from pathlib import Path
+from typing import Any
+
+import addon_utils
+import bpy
+from bpy.types import Object
+
+from ..blender import scenes, versions
+from ..errors import IKLockError
+
+LONGEST_CAUSE = 160
+
+
+def start_empty(add_on: str) -> None:
+    """An empty file, and the importer at hand. The user's preferences stay loaded."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    versions.forget_freed_scene()
+    require_add_on(add_on)
+
+
+def require_add_on(name: str) -> None:
+    if not addon_utils.check(name)[1]:
+        addon_utils.enable(name, default_set=True)
+    if not addon_utils.check(name)[1]:
+        raise IKLockError(f"Blender's add-on {name} is missing. Install a complete Blender")
+
+
+def run(operator: Any, failure: str, **options: object) -> None:
+    """Call an operator with those of the options that this Blender has."""
+    known = operator.get_rna_type().properties.keys()
+    try:
+        result = operator(**{name: value for name, value in options.items() if name in known})
+    except RuntimeError as error:
+        lines = [line for line in str(error).splitlines() if line.strip()]
+        # An add-on's crash arrives as a traceback, whose last line is only its location.
+        causes = [line for line in lines if not line.startswith("Location:")] or ["no reason given"]
+        cause = causes[-1].removeprefix("Error: ")
+        if path := options.get("filepath"):
+            # Blender repeats the path, which would crowd out the cause that follows it.
+            cause = cause.rpartition(f"{path}': ")[2]
+        cause = cause.strip()[:LONGEST_CAUSE]
+        raise IKLockError(f"{failure} ({cause})") from error
+    finally:
+        versions.forget_freed_scene()
+    if result != {"FINISHED"}:
+        raise IKLockError(failure)
+
+
+def write_fbx(path: Path, **options: object) -> None:
+    require_add_on("io_scene_fbx")
+    failure = f"Blender could not write '{path.name}'"
+    run(bpy.ops.export_scene.fbx, failure, filepath=str(path), **options)
+
+
+def leave_edit_mode(owner: Object) -> None:
+    if owner.mode == "EDIT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def reveal(owner: Object) -> None:
+    """Exporters see a hidden rig standing still."""
+    collection = scenes.current_scene().collection
+    if owner.name not in collection.objects:
+        collection.objects.link(owner)
+    owner.hide_viewport = False
+    owner.hide_set(False)
+
+
+def select_only(owner: Object) -> None:
+    layer: Any = bpy.context.view_layer
+    layer.update()
+    if layer.objects.active and layer.objects.active.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for each in layer.objects:
+        each.select_set(each == owner)
+    layer.objects.active = owner

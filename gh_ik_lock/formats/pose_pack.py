@@ -1,0 +1,53 @@
+"""Writing a skeleton's actions as glTF."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Object, Scene
+
+from ..blender import versions
+from ..blender.journal import temporarily
+from ..errors import IKLockError
+from . import operators
+
+OPTIONS: dict[str, Any] = {
+    "export_format": "GLB",
+    "use_active_scene": True,
+    "export_extras": True,
+    "export_animation_mode": "ACTIONS",
+    # Otherwise every action in the file is exported, and still channels lose their second key.
+    "export_anim_single_armature": False,
+    "export_optimize_animation_size": False,
+    "export_force_sampling": True,
+}
+
+
+def export_actions(rig: Object, path: Path, timing: Scene) -> None:
+    """One animation for each action on the NLA of a rig that is in no scene."""
+    operators.require_add_on("io_scene_gltf2")
+    context: Any = bpy.context
+    with temporarily() as scratch:
+        scratch.on_failure(versions.forget_freed_scene)
+        scene = scratch.created(bpy.data.scenes.new("Poses"))
+        scene.render.fps, scene.render.fps_base = timing.render.fps, timing.render.fps_base
+        scene.collection.objects.link(rig)
+        layer = scene.view_layers[0]
+        layer.objects.active = rig
+        if context.window:
+            # The exporter switches the window to the scene that it writes.
+            scratch.set(context.window, "scene", scene)
+        try:
+            # A failed export must not spoil the file that is there.
+            with (
+                tempfile.TemporaryDirectory(dir=path.parent) as folder,
+                context.temp_override(scene=scene, view_layer=layer, active_object=rig, object=rig),
+            ):
+                draft = Path(folder) / "pack.glb"
+                failure = "Blender could not write the glTF file. See its console"
+                operators.run(bpy.ops.export_scene.gltf, failure, filepath=str(draft), **OPTIONS)
+                draft.replace(path)
+        except OSError as error:
+            reason = error.strerror
+            raise IKLockError(f"'{path}' was not written: {reason}. Try another folder") from error

@@ -1,0 +1,190 @@
+"""Measure whether locks really hold: out of reach, switched off, or held by stretching."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ..blender.bones import rest_bones
+from ..blender.paths import custom_property_path
+from ..blender.sampling import PoseSamples, sample_pose
+from ..motion import ranges, rotations
+from ..motion.rotations import Array
+from ..skeleton import Limb, ik_switch, recognise
+from . import edit
+from .find import locks_of
+from .live.helpers import digest
+from .model import Lock
+
+#: As shares of the limb's length.
+HOLD_TOLERANCE = 5e-4
+IK_TOLERANCE = 2e-3
+STRETCH_TOLERANCE = 5e-3
+STRAIGHT = 0.99
+MOST_FRAMES_CHECKED = 2000
+TROUBLE_TAG = "gh_ik_lock_trouble"
+
+
+@dataclass(frozen=True)
+class Trouble:
+    lock: Lock
+    #: "REACH", "STRETCH", or "OFF" where no change of range would help.
+    kind: str
+    frames: Array
+    message: str
+
+
+def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
+    """What keeps each lock from holding, on the frames where it alone has the bone."""
+    stack = locks_of(rig)
+    direct = {lock.bone for lock in locks if not lock.limb}
+    led = {limb.control: limb for limb in recognise(rig).limbs} if direct else {}
+    switches = {bone: ik_switch(rig, bone) for bone in {lock.bone for lock in locks}}
+    held = {
+        lock: frames
+        for lock in locks
+        if lock.empty and (lock.limb or lock.bone in led or switches[lock.bone])
+        if len(frames := _held_frames(lock, stack))
+    }
+    if not held:
+        return []
+    paths = {b: custom_property_path(s.owner, s.prop) for b, s in switches.items() if s}
+    bones = {bone for lock in held for bone in lock.moved_bones}
+    bones |= {bone for control in direct & led.keys() for bone in led[control].chain}
+    samples = sample_pose(
+        rig,
+        bones,
+        np.unique(np.concatenate(list(held.values()))),
+        objects=[lock.empty for lock in held if lock.empty and lock.limb],
+        paths=list(paths.values()),
+    )
+    found = []
+    for lock, frames in held.items():
+        rows = np.searchsorted(samples.frames, frames)
+        if switch := switches[lock.bone]:
+            off = np.abs(samples.values[paths[lock.bone]][rows] - switch.active_value) > 0.01
+            if off.any():
+                advice = f"Set {switch.prop} on '{switch.owner}' to {switch.active_value:g}"
+                when = ranges.describe(frames[off])
+                text = f"'{lock.bone}' is switched off on {when}, so the lock is inactive. {advice}"
+                found.append(Trouble(lock, "OFF", frames[off], text))
+                continue
+        found += _limb_troubles(lock, samples, rows)
+        if not lock.limb and lock.bone in led:
+            found += _control_troubles(lock, led[lock.bone], samples, rows)
+    return found
+
+
+def _circumstances(lock: Lock) -> str:
+    place = lock.empty.location.to_tuple(5) if lock.empty else None
+    return digest(lock.rig.name, lock.spans, place)
+
+
+def note_troubles(rig: Object, checked: Sequence[Lock], found: Sequence[Trouble]) -> None:
+    """Keep the findings on the empties, for the lock list, which cannot play the animation."""
+    messages = {trouble.lock: trouble.message for trouble in found}
+    for lock in locks_of(rig):
+        if lock.empty and lock in messages:
+            lock.empty[TROUBLE_TAG] = {"message": messages[lock], "of": _circumstances(lock)}
+        elif lock.empty and lock in checked and lock.empty.get(TROUBLE_TAG):
+            del lock.empty[TROUBLE_TAG]
+
+
+def noted_trouble(lock: Lock) -> str:
+    """What the last check found, unless the lock has been moved or retimed since."""
+    note = lock.empty.get(TROUBLE_TAG) if lock.empty else None
+    return str(note["message"]) if note and note["of"] == _circumstances(lock) else ""
+
+
+def _held_frames(lock: Lock, stack: list[Lock]) -> Array:
+    frames = ranges.whole_frames(lock.spans)
+    frames = frames[:: len(frames) // MOST_FRAMES_CHECKED + 1]
+    above = [each for each in stack[stack.index(lock) + 1 :] if each.bone == lock.bone]
+    above = [each for each in above if each.start <= lock.end and each.end >= lock.start]
+    return np.array(
+        [
+            frame
+            for frame in frames.tolist()
+            if edit.strength(lock, frame) == 1 and not any(edit.strength(x, frame) for x in above)
+        ]
+    )
+
+
+def _heads(samples: PoseSamples, bones: Sequence[str], rows: Array) -> Array:
+    return np.array(
+        [(samples.rig_world[rows] @ samples.pose[bone][rows])[:, :3, 3] for bone in bones]
+    )
+
+
+def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Trouble]:
+    if lock.limb and lock.empty and edit.weight_of(lock) == 1:
+        joints = _heads(samples, lock.limb.bones, rows)
+        length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
+        goal = samples.objects[lock.empty][rows, :3, 3]
+        gap = rotations.length(_heads(samples, [lock.bone], rows)[0] - goal)
+        frames, misses = samples.frames[rows], gap > HOLD_TOLERANCE * length
+        span = rotations.length(
+            joints[2] + goal - _heads(samples, [lock.bone], rows)[0] - joints[0]
+        )
+        folded = np.ptp(rotations.length(np.diff(joints, axis=0)), axis=0)
+        reachable = (span < (STRAIGHT - 4 * edit.softness_of(lock)) * length) & (
+            span > folded * 1.05
+        )
+        yield from _shortfall(lock, frames, gap, misses & ~reachable)
+        if (disturbed := misses & reachable).any():
+            yield Trouble(
+                lock,
+                "OFF",
+                frames[disturbed],
+                f"'{lock.name}' misses by up to {gap[disturbed].max() * 100:.2f} cm on "
+                f"{ranges.describe(frames[disturbed])}, though within reach. Disable the limb's "
+                "own constraints, or even out the scale above it",
+            )
+
+
+def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[Trouble]:
+    if short.any():
+        yield Trouble(
+            lock,
+            "REACH",
+            frames[short],
+            f"'{lock.name}' is out of reach on {ranges.describe(frames[short])}, by up to "
+            f"{gap[short].max() * 100:.2f} cm. Shorten the lock, or move its empty or the body",
+        )
+
+
+def _control_troubles(
+    lock: Lock, limb: Limb, samples: PoseSamples, rows: Array
+) -> Iterator[Trouble]:
+    """The control holds whatever happens; it is the limb behind it that may not."""
+    rest = rest_bones(lock.rig)
+    # A leg may have no foot but its control, and then ends at the shin's tail.
+    carrier = rest[limb.lower if limb.end == lock.bone else limb.end]
+    at_rest = [rest[limb.upper].head_local, rest[limb.lower].head_local]
+    at_rest.append(carrier.tail_local if limb.end == lock.bone else carrier.head_local)
+
+    def carried_by(bone: Any) -> Array:
+        point = np.array(bone.matrix_local.inverted() @ at_rest[2])
+        return rotations.transform(samples.world(bone.name)[rows], point)
+
+    joints = np.array([*_heads(samples, (limb.upper, limb.lower), rows), carried_by(carrier)])
+    length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
+    goal, frames = carried_by(rest[lock.bone]), samples.frames[rows]
+    straight = rotations.length(joints[2] - joints[0]) > STRAIGHT * length
+    beyond = rotations.length(goal - joints[0]) > (1 + IK_TOLERANCE) * length
+    yield from _shortfall(lock, frames, rotations.length(goal - joints[2]), straight & beyond)
+
+    body = rest[limb.upper].parent
+    above = samples.world(body.name) if body else samples.rig_world
+    scale = np.abs(np.linalg.det(above[rows, :3, :3])) ** (1 / 3)
+    stretch = length / (scale * rotations.length(np.diff(at_rest, axis=0)).sum()) - 1
+    if (stretched := straight & (stretch > STRETCH_TOLERANCE)).any():
+        yield Trouble(
+            lock,
+            "STRETCH",
+            frames[stretched],
+            f"The limb stretches by up to {stretch.max():.1%} to hold '{lock.name}' on "
+            f"{ranges.describe(frames[stretched])}. Shorten the lock, or move the body closer",
+        )

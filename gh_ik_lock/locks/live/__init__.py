@@ -1,0 +1,1 @@
+"""The constraints, drivers, strips and empties that play a lock without Python."""

@@ -1,0 +1,98 @@
+"""Aim the knee or elbow of a limb that the rig's own IK solves.
+
+The pole target, or where there is none the chain's first bone, turns about the line from hip to
+goal. A lock on an FK limb needs none of this: its solver reads the aim itself.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bpy.types import Object
+from mathutils import Vector
+
+from ... import names
+from ...blender.bones import pose_bones
+from ...blender.drivers import Distance, Sheet, Value, cross, dot, each_axis
+from ...blender.journal import Journal
+from ...blender.paths import constraint_path
+from ...skeleton import recognise
+from ...skeleton.controls import IKChain, ik_chains
+from .. import edit
+from ..create import taken_constraint_names
+from ..find import Survey
+from ..model import Lock
+from . import base_track
+from .helpers import follow, new_helper
+from .limbs import add_constraint
+from .solver import aim_reader, swivel_formula, turn
+from .unlocked import ghost_chain
+
+MOST_LOCKS_ABOVE = 8
+
+
+def steer(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
+    """Follow the aim on the lock's empty, except as far as the locks `above` take over."""
+    rig, survey = lock.rig, Survey(lock.rig)
+    chains = [chain for chain in ik_chains(rig) if chain.control == lock.bone and chain.target]
+    if not chains:
+        return
+    active = next((chain for chain in chains if chain.is_active), chains[0])
+    pivot = _pivot(survey, lock, active, above[:MOST_LOCKS_ABOVE], journal)
+    present = {bone: name for bone, name in lock.constraints if bone != lock.bone}
+    name = names.unique(names.AIM_CONSTRAINT, "", taken_constraint_names(rig))
+    for bone in {chain.pole or chain.bones[0] for chain in chains}:
+        if bone in present:
+            journal.set(pose_bones(rig)[bone].constraints[present[bone]], "target", pivot)
+            continue
+        constraint = add_constraint(pose_bones(rig)[bone], "COPY_TRANSFORMS", name, journal)
+        constraint.target, constraint.mix_mode = pivot, "BEFORE_FULL"
+        edit.set_keyed(lock, {constraint_path(bone, name): 1.0}, journal)
+    base_track.update(rig, journal)
+
+
+def _pivot(
+    survey: Survey, lock: Lock, chain: IKChain, above: Sequence[Lock], journal: Journal
+) -> Object:
+    rig, root = survey.rig, chain.bones[0]
+    assert lock.empty is not None
+    # Its own constraints may follow the pole, which is about to follow this.
+    hip = ghost_chain(survey, [root], journal, in_world=True, bare=True)[root]
+    goal = new_helper(f"{root} goal", journal)
+    follow(goal, "COPY_LOCATION", rig, subtarget=chain.target)
+    sheet = Sheet(new_helper(f"{root} aim", journal))
+    points = {"H": hip, "T": goal, "P": _knee_side(survey, lock, chain, hip, journal)}
+    points |= {"C": lock.empty, "A": aim_reader(lock, (0, 1, 2), journal)}
+    for name, block in points.items():
+        sheet.point(name, block)
+    sheet.sources["HT"] = Distance(hip, goal)
+    sheet.sources["extra"] = Value(lock.empty, f'["{names.AIM_PROPERTY}"][3]')
+    share = "1"
+    for number, other in enumerate(above):
+        path = other.weighted[0]
+        sheet.sources[f"w{number}"] = Value(rig, path)
+        share += f"*(1-w{number})"
+
+    sheet.vector("o", "A@-C@")
+    sheet.vector("u", "(T@-H@)/max(HT,1e-20)")
+    sheet.vector("p", "P@-H@")
+    sheet.vector("n", cross("p", "u"))
+    sheet.vector("j", f"n@/max(sqrt({dot('n', 'n')}),1e-20)")
+    sheet.vector("k", cross("u", "j"))
+    sheet.number("swivel", f"({swivel_formula('extra', 'HT')})*{share}")
+    at_hip = new_helper(f"{root} pivot", journal)
+    follow(at_hip, "COPY_LOCATION", hip)
+    pivot = new_helper(f"{root} pivot", journal, turn(sheet, "swivel", "u", at_hip, journal))
+    sheet.output(pivot, "location", each_axis("-H@"))
+    return pivot
+
+
+def _knee_side(survey: Survey, lock: Lock, chain: IKChain, hip: Object, journal: Journal) -> Object:
+    """A point on the side that the limb bends to."""
+    rig: Any = survey.rig
+    if chain.pole:
+        return ghost_chain(survey, [chain.pole], journal, in_world=True)[chain.pole]
+    bends = (limb.bend for limb in recognise(rig).limbs if limb.control == lock.bone)
+    root = rig.data.bones[chain.bones[0]]
+    side = new_helper(f"{root.name} side", journal, hip)
+    side.location = Vector(next(bends, (0, -1, 0))) @ root.matrix_local.to_3x3() * root.length
+    return side

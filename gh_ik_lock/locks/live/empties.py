@@ -1,0 +1,122 @@
+"""The empty that a lock holds its bone to, and the collection of those empties."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Collection, Object, Scene
+from mathutils import Matrix
+
+from ... import names
+from ...blender import tags
+from ...blender.curves import Clip
+from ...blender.dependencies import Node
+from ...blender.journal import Journal
+from ...blender.sampling import sample_pose
+from ...motion import channels, rotations
+from ...motion import keys as key_tables
+from ...motion.rotations import Array
+from .helpers import delete_unused_helpers
+
+CONTAINERS = (Collection, Scene, bpy.types.Screen, bpy.types.WindowManager, bpy.types.WorkSpace)
+
+
+def _is_ours(collection: Collection) -> bool:
+    named = collection.name == names.COLLECTION
+    return not collection.library and (named or tags.role_of(collection) == names.COLLECTION_ROLE)
+
+
+def collection_in(scene: Scene, journal: Journal) -> Collection:
+    for collection in scene.collection.children_recursive:
+        if _is_ours(collection):
+            return collection
+    collection = journal.created(bpy.data.collections.new(names.COLLECTION))
+    tags.stamp(collection, names.COLLECTION_ROLE)
+    scene.collection.children.link(collection)
+    return collection
+
+
+def new_empty(name: str, shape: Any, size: float, home: Collection, journal: Journal) -> Object:
+    empty = journal.created(bpy.data.objects.new(name, None))
+    empty.empty_display_type, empty.empty_display_size = shape, size
+    empty.show_in_front = True
+    home.objects.link(empty)
+    return empty
+
+
+def place(empty: Object, matrix: Array) -> None:
+    location, quaternion, scale = rotations.decompose(matrix)
+    empty.location, empty.scale = location.tolist(), np.sign(scale).tolist()
+    empty.rotation_euler = channels.follow(quaternion[None], "XYZ", np.zeros((1, 3)))[0]
+
+
+def animate(empty: Object, start: int, path: Array, journal: Journal) -> None:
+    """Key the path as delta transforms, which leaves the empty free to be grabbed."""
+    location, quaternions, _ = rotations.decompose(path)
+    stillest = rotations.length(np.gradient(location, axis=0)).argmin()
+    place(empty, path[stillest])
+    turns = rotations.multiply(quaternions, rotations.inverse(quaternions[stillest]))
+    deltas = {
+        "delta_location": location - np.array(empty.location),
+        "delta_rotation_euler": channels.follow(turns, "XYZ", np.zeros((len(path), 3))),
+    }
+    clip = Clip.new(names.fit(empty.name, "_Path"), empty.name)
+    journal.created(clip.action)
+    frames = start + np.arange(len(path))
+    for name, values in deltas.items():
+        for index in np.flatnonzero(np.abs(values).max(axis=0) > 1e-7).tolist():
+            clip.set_keys(name, index, key_tables.new(frames, values[:, index]))
+    clip.assign_to(empty.animation_data_create())
+
+
+def parent_matrix(target: Node, frame: float, *, as_shown: bool) -> Array:
+    """What Blender multiplies a child of this object or bone by."""
+    owner, name = target.block, target.bone
+    if as_shown:
+        world = np.array(owner.matrix_world)
+        pose = np.array(owner.pose.bones[name].matrix) if name else None
+    else:
+        samples = sample_pose(owner, [name] if name else [], [frame])
+        world, pose = samples.rig_world[0], samples.pose[name][0] if name else None
+    if pose is None:
+        return world
+    bone = owner.data.bones[name]
+    shift = bone.matrix_local.inverted()
+    if not bone.use_relative_parent:
+        shift = Matrix.Translation((0, bone.length, 0))
+    return np.asarray(world @ pose @ np.array(shift))
+
+
+def attach(empty: Object, target: Node, target_matrix: Array) -> None:
+    """Parent the empty so that it stays where it is while the target has this matrix."""
+    empty.parent = target.block
+    if target.bone:
+        empty.parent_type, empty.parent_bone = "BONE", target.bone
+    empty.matrix_parent_inverse = Matrix(np.linalg.pinv(target_matrix).tolist())
+
+
+def delete_unused(candidates: Iterable[Object], still_pinning: set[Object]) -> None:
+    """Delete lock empties. One that something of the user's needs stays, as a plain empty."""
+    delete_unused_helpers()
+    doomed = {each for each in candidates if each not in still_pinning and not each.library}
+    users = bpy.data.user_map(subset=list(doomed)) if doomed else {}
+    while kept := {
+        empty
+        for empty in doomed
+        if any(
+            user not in doomed
+            and not isinstance(user, CONTAINERS)
+            and tags.role_of(user) != names.HELPER_ROLE
+            for user in users[empty]
+        )
+    }:
+        doomed -= kept
+        for empty in kept:
+            tags.clear(empty)
+    actions = {each.animation_data.action for each in doomed if each.animation_data}
+    bpy.data.batch_remove(list(doomed))
+    bpy.data.batch_remove([action for action in actions if action and not action.users])
+    delete_unused_helpers()
+    bare = [c for c in bpy.data.collections if _is_ours(c) and not c.objects and not c.children]
+    bpy.data.batch_remove(bare)

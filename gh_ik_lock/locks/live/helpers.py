@@ -1,0 +1,80 @@
+"""Empties that do arithmetic for locks. They are in no scene, so nobody sees or exports them."""
+
+import json
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from ... import names
+from ...blender import tags
+from ...blender.dependencies import driver_inputs, drivers_of, object_pointers
+from ...blender.journal import Journal
+
+
+def new_helper(label: str, journal: Journal, parent: Object | None = None) -> Object:
+    # The dot keeps it out of Blender's object pickers.
+    helper = journal.created(bpy.data.objects.new(names.fit(f".GHIK {label}"), None))
+    # A constraint does not count as a user, and a block without users is not saved.
+    helper.use_fake_user = True
+    helper.parent = parent
+    tags.stamp(helper, names.HELPER_ROLE)
+    return helper
+
+
+def follow(
+    owner: Any, kind: str, target: Object, space: Object | None = None, **settings: Any
+) -> Any:
+    """Add a constraint that reads its target in the world, or relative to `space`."""
+    constraint = owner.constraints.new(kind)
+    constraint.target = target
+    if space:
+        constraint.target_space, constraint.space_object = "CUSTOM", space
+    for name, value in settings.items():
+        setattr(constraint, name, value)
+    return constraint
+
+
+def digest(*facts: object) -> str:
+    """A short text that changes when any of the facts does."""
+    return sha256(json.dumps(facts).encode()).hexdigest()[:16]
+
+
+def is_helper(candidate: Any) -> bool:
+    return isinstance(candidate, Object) and tags.role_of(candidate) == names.HELPER_ROLE
+
+
+def rig_behind(helper: Any) -> Object | None:
+    """The rig that a ghost or a solver reads: the first target of its topmost helper."""
+    while helper and helper.parent:
+        helper = helper.parent
+    source: Object | None = helper.constraints[0].target if helper and helper.constraints else None
+    return source
+
+
+def _used_by(owner: Object) -> Iterator[Any]:
+    yield owner.parent
+    yield from (node.block for node in driver_inputs(drivers_of(owner)))
+    for holder in (owner, *(owner.pose.bones if owner.pose else ())):
+        for constraint in holder.constraints:
+            yield from (getattr(*pointer) for pointer in object_pointers(constraint))
+
+
+def _helpers_behind(owners: list[Object]) -> set[Object]:
+    """The helpers that these objects use, directly or through other helpers."""
+    found: set[Object] = set()
+    waiting = list(owners)
+    while waiting:
+        fresh = {each for each in _used_by(waiting.pop()) if is_helper(each)} - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def delete_unused_helpers() -> None:
+    helpers = {each for each in bpy.data.objects if is_helper(each) and not each.library}
+    if helpers:
+        owners = [each for each in bpy.data.objects if each.users and each not in helpers]
+        bpy.data.batch_remove(list(helpers - _helpers_behind(owners)))

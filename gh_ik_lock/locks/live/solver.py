@@ -1,0 +1,201 @@
+"""An exact two-bone solve, written as drivers so that it plays without the extension.
+
+Blender's own IK iterates, aims at tails, bends the knee about any axis and snaps straight. This
+turns the lower bone about the hinge until hip and ankle are as far apart as hip and goal, then
+swings the limb onto the goal by the smallest turn. Everything is in armature space.
+
+Names in the formulas: H, K, E and T are the hip, knee, ankle and goal; t and v the thigh and shin;
+h the hinge; e the limb once bent; g the way from hip to goal.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import Object
+
+from ... import names
+from ...blender.bones import pose_bones, rest_bones
+from ...blender.drivers import Distance, Sheet, Value, cross, dot, drive, each_axis
+from ...blender.journal import Journal
+from ...motion.two_bone import DEAD_ZONE, EASE, HINGE_BIAS, NEARLY_STRAIGHT
+from ..find import Survey
+from ..model import SOFTNESS_SETTING, LiveLimb, Lock
+from .helpers import follow, new_helper
+from .unlocked import bones_between, ghost_chain
+
+#: An aim offset this long, as a share of the limb, turns the knee by 45°.
+AIM_LEVER = 0.3
+
+
+@dataclass(frozen=True)
+class Turns:
+    """Empties whose rotations are what each bone needs on top of what it inherits."""
+
+    upper: Object
+    lower: Object
+    end: Object
+
+
+def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journal) -> Turns:
+    """The helpers for one limb."""
+    rig = survey.rig
+    ghosts = ghost_chain(survey, bones_between(rig, limb.upper, limb.end), journal, to_a_point=True)
+    hip, knee, ankle = (ghosts[bone] for bone in limb.bones)
+    origin = new_helper(f"{limb.end} solver", journal)
+    targets = [_ankle_goal(survey, lock, ankle, journal) for lock in locks]
+    goal = _blend(ankle, locks, targets, journal)
+
+    carrier: Any = pose_bones(rig)[limb.end].constraints[limb.carrier]
+    natural = new_helper(f"{limb.end} hinge", journal, hip)
+    natural.location = carrier.max_x, carrier.max_y, carrier.max_z
+
+    sheet = Sheet(origin)
+    for name, block in {"H": hip, "K": knee, "E": ankle, "T": goal, "N": natural}.items():
+        sheet.point(name, block)
+    sheet.sources |= {
+        "a": Distance(hip, knee),
+        "b": Distance(knee, ankle),
+        "HE": Distance(hip, ankle),
+        "HT": Distance(hip, goal),
+        "HN": Distance(hip, natural),
+        "on": Value(rig, limb.path("influence")),
+        "soft": Value(rig, limb.path(SOFTNESS_SETTING)),
+    }
+    _hinge_formulas(sheet)
+    _bend_formulas(sheet)
+
+    swing = new_helper(f"{limb.end} swing", journal)
+    swing.rotation_mode = "QUATERNION"
+    # Does nothing but record whose solver this is.
+    follow(swing, "COPY_LOCATION", rig, influence=0.0)
+    half_way = f"sqrt({dot('e', 'e')})*HT+{dot('e', 'g')}"
+    sheet.output(swing, "rotation_quaternion", [half_way, *each_axis(cross("e", "g"))])
+    upper = swing
+    if any(_is_aimed(lock) for lock in locks):
+        _aim_formulas(sheet, locks, ankle, journal)
+        upper = turn(sheet, "swivel", "e", swing, journal)
+    bent = turn(sheet, "bend", "h", upper, journal)
+
+    lower, end = bent, origin
+    if rest_bones(rig)[limb.lower].use_inherit_rotation:
+        lower = new_helper(f"{limb.end} lower", journal, bent)
+        follow(lower, "COPY_TRANSFORMS", origin, upper, mix_mode="AFTER_FULL")
+    # The end keeps the rotation that the animation gives it.
+    if rest_bones(rig)[limb.end].use_inherit_rotation:
+        end = new_helper(f"{limb.end} end", journal)
+        follow(end, "COPY_TRANSFORMS", origin, bent)
+    return Turns(upper, lower, end)
+
+
+def turn(sheet: Sheet, angle: str, axis: str, parent: Object, journal: Journal) -> Object:
+    helper = new_helper(angle, journal, parent)
+    helper.rotation_mode = "AXIS_ANGLE"
+    sheet.output(helper, "rotation_axis_angle", [angle, *each_axis(f"{axis}@")])
+    return helper
+
+
+Target = tuple[Object | None, Object | None]
+
+
+def _blend(
+    start: Object, locks: Sequence[Lock], targets: Sequence[Target], journal: Journal
+) -> Object:
+    """A point that each lock in turn pulls toward its (target, space), by its own influence."""
+    point = new_helper("blend", journal)
+    follow(point, "COPY_LOCATION", start)
+    for lock, (target, space) in zip(locks, targets, strict=True):
+        if target is not None and lock.weighted and lock.constraint("COPY_LOCATION").enabled:
+            source = Value(lock.rig, lock.weighted[0])
+            follow(point, "COPY_LOCATION", target, space, influence=0.0)
+            curve = drive(point.constraints[-1], "influence", -1, "share", {"share": source})
+            # Blender resolves the path on every frame, and finds an index faster than a name.
+            curve.data_path = f"constraints[{len(point.constraints) - 1}].influence"
+    return point
+
+
+def _ankle_goal(survey: Survey, lock: Lock, ankle: Object, journal: Journal) -> Target:
+    """Where a lock wants the limb's end: at its empty, or for a toe, a foot's length behind."""
+    if lock.empty is None or lock.limb is None or lock.bone == lock.limb.end:
+        return lock.empty, lock.rig
+    toe = ghost_chain(survey, bones_between(lock.rig, lock.limb.upper, lock.bone), journal)
+    goal = new_helper(f"{lock.bone} goal", journal)
+    follow(goal, "COPY_LOCATION", lock.empty, lock.rig)
+    follow(goal, "COPY_LOCATION", ankle, use_offset=True)
+    inverted = {f"invert_{axis}": True for axis in "xyz"}
+    follow(goal, "COPY_LOCATION", toe[lock.bone], None, use_offset=True, **inverted)
+    return goal, None
+
+
+def _hinge_formulas(sheet: Sheet) -> None:
+    sheet.vector("t", "K@-H@")
+    sheet.vector("v", "E@-K@")
+    sheet.vector("n", f"{cross('t', 'v')}/max(a*b,1e-20)")
+    straightness = (
+        f"({dot('t', 'v')}/max(a*b,1e-20)-{NEARLY_STRAIGHT:.6f})/{1 - NEARLY_STRAIGHT:.6f}"
+    )
+    sheet.number("bias", f"{HINGE_BIAS}*clamp({straightness})/max(HN,1e-20)")
+    squares = "+".join(each_axis("pow(n@+bias*(N@-H@),2)"))
+    sheet.number("size", f"max(sqrt({squares}),1e-20)")
+    sheet.vector("h", "(n@+bias*(N@-H@))/size")
+
+
+def _bend_formulas(sheet: Sheet) -> None:
+    """Only the parts of t and v square to the hinge turn; `fold` is 1 - cos of their angle."""
+    sheet.number("vh", dot("v", "h"))
+    sheet.number("sine", f"{dot('n', 'h')}*a*b")
+    sheet.number("cosine", f"{dot('t', 'v')}-{dot('t', 'h')}*vh")
+    sheet.number("area", "max(sqrt(sine*sine+cosine*cosine),1e-20)")
+    sheet.number("angle", "atan2(sine,cosine)")
+    closer = "(HE-HT)*(HE+HT)/(2*area)"
+    now = "2*pow(sin(angle/2),2)"
+    sheet.number("fold", f"{now}+{closer}-clamp({closer},-{DEAD_ZONE},{DEAD_ZONE})")
+    # The ease never starts short of the animation's own reach, unless the lock asks for more.
+    per_length = "(a+b)*(a+b)/area"
+    sheet.number("ease", f"max(soft*{per_length},min({now},{EASE}*{per_length}),1e-14)")
+    # The angle goes with the root of the fold, so it is the root that is kept from diving.
+    eased = "sqrt(ease)/2*(1+fold/ease if fold>0 else exp(max(fold/ease,-30)))"
+    root = f"(sqrt(fold) if fold>ease else {eased})"
+    sheet.number("bend", f"2*asin(min({root}/sqrt(2),1))-lerp(abs(angle),angle,on)")
+    sheet.vector("e", f"t@+v@*cos(bend)+{cross('h', 'v')}*sin(bend)+h@*vh*(1-cos(bend))")
+    sheet.vector("g", "T@-H@")
+
+
+def _is_aimed(lock: Lock) -> bool:
+    return lock.empty is not None and lock.empty.get(names.AIM_PROPERTY) is not None
+
+
+def _aim_formulas(sheet: Sheet, locks: Sequence[Lock], ankle: Object, journal: Journal) -> None:
+    """`swivel`: the turn about g that the locks' aim offsets and aim angles ask for."""
+    offsets, angles = [], []
+    for lock in locks:
+        aimed = _is_aimed(lock)
+        offsets.append((aim_reader(lock, (0, 1, 2), journal) if aimed else lock.empty, lock.rig))
+        angles.append((aim_reader(lock, (3,), journal) if aimed else sheet.holder, None))
+    sheet.point("A", _blend(ankle, locks, offsets, journal))
+    sheet.point("B", _blend(sheet.holder, locks, angles, journal))
+    sheet.vector("o", "A@-T@")
+    sheet.vector("u", "g@/max(HT,1e-20)")
+    sheet.vector("s", f"u@+e@/max(sqrt({dot('e', 'e')}),1e-20)")
+    # The hinge after the swing; the knee points along u × j, and a swivel carries it toward -j.
+    sheet.vector("j", f"h@-2*s@*{dot('h', 's')}/max({dot('s', 's')},1e-20)")
+    sheet.vector("k", cross("u", "j"))
+    sheet.number("swivel", swivel_formula("Bx", "(a+b)"))
+
+
+def swivel_formula(angle: str, limb_length: str) -> str:
+    """The angle, plus the turn that tips the knee's direction k by the offset o."""
+    return f"{angle}+atan2(-{dot('o', 'j')},{dot('o', 'k')}+{AIM_LEVER}*{limb_length})"
+
+
+def aim_reader(lock: Lock, parts: tuple[int, ...], journal: Journal) -> Object:
+    """A helper placed by the empty's aim property: around the empty, or for the angle, on X."""
+    assert lock.empty is not None
+    reader = new_helper(f"{lock.bone} aim", journal)
+    if len(parts) > 1:
+        # Not by parenting: exporters write an object's children, in the scene or not.
+        follow(reader, "COPY_TRANSFORMS", lock.empty, mix_mode="BEFORE_FULL")
+    for index, part in enumerate(parts):
+        source = Value(lock.empty, f'["{names.AIM_PROPERTY}"][{part}]')
+        drive(reader, "location", index, "aim", {"aim": source})
+    return reader

@@ -1,0 +1,211 @@
+"""Operators and the sub-panel for IK anchors."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Object
+
+from ...blender.journal import transaction
+from ...errors import IKLockError
+from ...workflows.anchors import activations, orientation, storage
+from ...workflows.anchors.handle import Anchor
+from ..base import Command, SubPanel, active_rig
+from ..locks import snapshot
+
+PLACES = (
+    ("BONE", "Bone", "Where the active hand, foot or pelvis is now", "BONE_DATA", 0),
+    ("CURSOR", "Cursor", "At the 3D cursor", "PIVOT_CURSOR", 1),
+    ("PROP", "Prop", "On the selected object, moving with it", "OBJECT_DATA", 2),
+)
+
+
+def chosen_anchor(context: Any) -> Any:
+    """The active object if it is an anchor, else the one picked in the panel."""
+    manager: Any = context.window_manager
+    candidates = context.active_object, bpy.data.objects.get(manager.gh_ik_lock_anchor)
+    return next((each for each in candidates if storage.is_anchor(each)), None)
+
+
+def chosen_character(context: Any) -> Any:
+    """The active armature; else the one picked in the panel, a selected one, or the only one."""
+    manager: Any = context.window_manager
+    rigs = [each for each in snapshot.armatures() if each.visible_get()]
+    picked = [each for each in rigs if each.name == manager.gh_ik_lock_character]
+    for candidates in ([active_rig(context)], picked, [r for r in rigs if r.select_get()], rigs):
+        if len(candidates) == 1 and candidates[0]:
+            return candidates[0]
+    return None
+
+
+def _selected_prop(context: Any) -> Object | None:
+    """A selected object; the character itself only where nothing else is selected."""
+    selected = [each for each in context.selected_objects if not storage.is_anchor(each)]
+    selected.sort(key=lambda each: (each.type == "ARMATURE", each != context.active_object))
+    return selected[0] if selected else None
+
+
+class GHIKLOCK_OT_add_anchor(Command):
+    """Add an empty that can take over a character's hand, foot or pelvis"""
+
+    bl_idname = "gh_ik_lock.add_anchor"
+    bl_label = "Add IK Anchor"
+
+    __annotations__ = {
+        "at": EnumProperty(name="At", items=PLACES, default="CURSOR"),
+        "anchor_type": EnumProperty(
+            name="Type",
+            description="The limb that it takes over. At a bone, the bone decides",
+            items=[(t, orientation.label(t).title(), "") for t in orientation.ANCHOR_TYPES],
+        ),
+    }
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
+
+    def run(self: Any, context: Any) -> None:
+        prop, world = None, None
+        if self.at == "BONE":
+            bone = context.active_pose_bone
+            if bone is None:
+                raise IKLockError("No bone is active. Select a hand, foot or pelvis in Pose Mode")
+            self.anchor_type, world = orientation.anchor_at(bone.id_data, bone.name)
+        elif self.at == "CURSOR":
+            world = np.array(context.scene.cursor.matrix)
+        elif (prop := _selected_prop(context)) is None:
+            raise IKLockError("No prop is selected. Select the object that the anchor is part of")
+        with transaction() as journal:
+            empty = storage.new_anchor(self.anchor_type, prop, world, journal)
+        context.window_manager.gh_ik_lock_anchor = empty.name
+        self.tell(f"Added '{empty.name}'")
+
+
+class _OnAnchor(Command):
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        if context.mode not in ("OBJECT", "POSE"):
+            return "Switch to Object or Pose Mode"
+        return "" if chosen_anchor(context) else "Select an anchor, or pick one in the panel"
+
+
+class GHIKLOCK_OT_activate_anchor(_OnAnchor):
+    """Let the anchor take over the character's limb, starting on the current frame"""
+
+    bl_idname = "gh_ik_lock.activate_anchor"
+    bl_label = "Activate IK Anchor"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        missing = "" if chosen_character(context) else "Pick the character in the Anchors panel"
+        return super().obstacle(context) or missing
+
+    def run(self, context: Any) -> None:
+        anchor = Anchor(chosen_anchor(context))
+        lock = anchor.activate(chosen_character(context))
+        self.tell(f"'{anchor.empty.name}' takes over '{lock.bone}'", anchor.warnings)
+
+
+class GHIKLOCK_OT_deactivate_anchor(_OnAnchor):
+    """Let go of the limb, starting on the current frame"""
+
+    bl_idname = "gh_ik_lock.deactivate_anchor"
+    bl_label = "Deactivate IK Anchor"
+
+    def run(self, context: Any) -> None:
+        Anchor(chosen_anchor(context)).deactivate()
+
+
+class GHIKLOCK_PT_anchors(SubPanel):
+    bl_label = "Anchors"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.mode in ("OBJECT", "POSE")
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        manager = context.window_manager
+        row = layout.row(align=True)
+        for place, text, _, icon, _ in PLACES:
+            if place == "BONE":
+                at_bone = row.row(align=True)
+                at_bone.enabled = context.active_pose_bone is not None
+                at_bone.operator("gh_ik_lock.add_anchor", text=text, icon="ADD").at = place
+            else:
+                row.operator_menu_enum(
+                    "gh_ik_lock.add_anchor", "anchor_type", text=text, icon=icon
+                ).at = place
+        anchor = chosen_anchor(context)
+        if anchor is None or anchor != context.active_object:
+            layout.prop(
+                manager, "gh_ik_lock_anchor", text="", icon="EMPTY_ARROWS", placeholder="Anchor"
+            )
+        if anchor:
+            _draw_anchor(layout, context, anchor)
+
+
+def _draw_anchor(layout: Any, context: Any, anchor: Object) -> None:
+    layout.label(
+        text=orientation.label(anchor[storage.TYPE_TAG]).title() + _status(context, anchor),
+        translate=False,
+    )
+    if not active_rig(context):
+        rig = chosen_character(context)
+        layout.prop(
+            context.window_manager,
+            "gh_ik_lock_character",
+            text="",
+            icon="ARMATURE_DATA",
+            placeholder=rig.name if rig else "Character",
+        )
+    row = layout.row(align=True)
+    row.operator("gh_ik_lock.activate_anchor", text="Activate", icon="PINNED")
+    row.operator("gh_ik_lock.deactivate_anchor", text="Deactivate", icon="UNPINNED")
+    column = layout.column(align=True)
+    for name, text in (
+        ("weight", "Weight"),
+        ("blend_in_time", "Blend In (s)"),
+        ("blend_out_time", "Blend Out (s)"),
+        ("aim_angle", "Aim Angle"),
+        ("aim_offset", "Aim Offset"),
+    ):
+        if anchor.get(name) is not None:
+            column.prop(anchor, f'["{name}"]', text=text, slider=name == "weight")
+
+
+def _status(context: Any, anchor: Object) -> str:
+    def spans() -> list[tuple[float, float, str]]:
+        own = activations.by_anchor(snapshot.armatures()).get(anchor, [])
+        return [(each.start, each.release, each.lock.rig.name) for each in own]
+
+    frame = context.scene.frame_current_final
+    known = snapshot.remembered(("anchor", anchor.session_uid), spans)
+    return next((f", active on {rig}" for start, end, rig in known if start <= frame < end), "")
+
+
+CLASSES = (
+    GHIKLOCK_OT_add_anchor,
+    GHIKLOCK_OT_activate_anchor,
+    GHIKLOCK_OT_deactivate_anchor,
+    GHIKLOCK_PT_anchors,
+)
+_manager_type: Any = bpy.types.WindowManager
+
+
+def register() -> None:
+    _manager_type.gh_ik_lock_anchor = StringProperty(
+        name="Anchor",
+        description="The anchor to edit and activate",
+        search=lambda _self, _context, _text: [each.name for each in storage.anchor_empties()],
+    )
+    _manager_type.gh_ik_lock_character = StringProperty(
+        name="Character",
+        description="The armature to activate the anchor on",
+        search=lambda _self, _context, _text: [each.name for each in snapshot.armatures()],
+    )
+
+
+def unregister() -> None:
+    del _manager_type.gh_ik_lock_anchor, _manager_type.gh_ik_lock_character

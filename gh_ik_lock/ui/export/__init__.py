@@ -1,0 +1,1 @@
+"""The FBX button, and the hooks in Blender's glTF exporter."""

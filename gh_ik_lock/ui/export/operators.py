@@ -1,0 +1,91 @@
+"""Exports that look like the viewport while locks are live."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, StringProperty
+from bpy_extras.io_utils import ExportHelper
+
+from ...blender import scenes
+from ...workflows.export import baked
+from ..base import Command, SubPanel, active_rig, draw_text
+from ..locks import snapshot
+
+_gltf_export = ExitStack()
+
+
+def before_gltf_export(export_settings: dict[str, Any]) -> None:
+    after_gltf_export()
+    if not export_settings.get("gltf_animations", True):
+        return
+    per_action = export_settings.get("gltf_animation_mode") != "SCENE"
+    keyed = baked.locks_as_keys(scenes.current_scene(), per_action=per_action)
+    for warning in _gltf_export.enter_context(keyed):
+        export_settings["log"].warning(warning, popup=True)
+    # An exporter that fails never calls back.
+    bpy.app.timers.register(after_gltf_export)
+
+
+def after_gltf_export(*_: object) -> None:
+    _gltf_export.close()
+
+
+class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
+    """Write an FBX file with the locks baked in. In this file they stay live"""
+
+    bl_idname = "gh_ik_lock.export_fbx"
+    bl_label = "Export FBX with IK Locks Baked"
+    bl_options = {"REGISTER"}
+    filename_ext = ".fbx"
+
+    __annotations__ = {
+        "filter_glob": StringProperty(default="*.fbx", options={"HIDDEN"}),
+        "selected_only": BoolProperty(name="Selected Objects", description="Export only these"),
+        "all_actions": BoolProperty(
+            name="All Actions",
+            description="Write each action as a take, instead of the scene as it plays",
+        ),
+    }
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
+
+    def run(self: Any, context: Any) -> None:
+        path = Path(bpy.path.abspath(self.filepath))
+        warnings = baked.export_fbx(
+            context.scene, path, selected_only=self.selected_only, all_actions=self.all_actions
+        )
+        self.tell(f"Wrote {path}", warnings)
+
+
+class GHIKLOCK_PT_export(SubPanel):
+    bl_label = "Export"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        rig = active_rig(context)
+        return bool(rig and snapshot.rows_of(rig))
+
+    def draw_header_preset(self: Any, context: Any) -> None:
+        self.layout.label(text="FBX needs a bake", icon="ERROR")
+
+    def draw(self: Any, context: Any) -> None:
+        draw_text(
+            self.layout,
+            context,
+            "glTF export bakes live locks by itself. Blender's FBX export turns them into junk "
+            "takes: bake first, or use this button.",
+        )
+        self.layout.operator("gh_ik_lock.export_fbx", text="Export FBX, Locks Baked", icon="EXPORT")
+
+
+CLASSES = (GHIKLOCK_OT_export_fbx, GHIKLOCK_PT_export)
+
+
+def unregister() -> None:
+    after_gltf_export()
+    while bpy.app.timers.is_registered(after_gltf_export):
+        bpy.app.timers.unregister(after_gltf_export)

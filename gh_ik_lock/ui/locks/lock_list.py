@@ -1,0 +1,105 @@
+"""The list of an armature's locks, editable in place."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Menu, Object, UIList
+
+from ..base import SubPanel, draw_text
+from . import snapshot
+from .row_fields import PREFIX, listed_rows
+from .snapshot import Row
+
+ROW_BUTTONS = (
+    ("gh_ik_lock.select_lock", "Select", "RESTRICT_SELECT_OFF"),
+    ("gh_ik_lock.jump_to_lock", "Jump To", "TIME"),
+    ("gh_ik_lock.bake_lock", "Bake", "KEYINGSET"),
+    ("gh_ik_lock.remove_lock", "Remove", "X"),
+)
+
+
+def _problem(rig: Object, row: Row, frame: float) -> str:
+    if not row.problem and (short := snapshot.shortfall(rig, row, frame)):
+        return f"Out of reach on this frame, by {(short[0] - short[1]).length * 100:.1f} cm"
+    return row.problem
+
+
+class GHIKLOCK_UL_locks(UIList):
+    def draw_item(  # type: ignore[override]
+        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: str
+    ) -> None:
+        rig, frame = context.active_object, context.scene.frame_current_final
+        row = snapshot.rows_of(rig).get(item.key)
+        if row is None:
+            return
+        halves = layout.split(factor=0.42, align=True)
+        title, line = halves.row(align=True), halves.row(align=True)
+        mark = "RADIOBUT_ON" if row.is_active(frame) else "RADIOBUT_OFF"
+        title.active, title.alert = not row.muted, bool(_problem(rig, row, frame))
+        title.label(text=row.bone, icon="ERROR" if title.alert else mark, translate=False)
+        if action := bpy.data.actions.get(row.action):
+            for field in ("start", "end"):
+                line.prop(action, PREFIX + field, text="", emboss=False)
+            eye = "HIDE_ON" if row.muted else "HIDE_OFF"
+            line.prop(action, f"{PREFIX}muted", text="", icon=eye, emboss=False)
+        line.context_pointer_set("gh_ik_lock_row", item)
+        line.menu("GHIKLOCK_MT_row", text="", icon="DOWNARROW_HLT")
+
+
+class GHIKLOCK_MT_row(Menu):
+    """What can be done with this lock"""
+
+    bl_label = "IK Lock"
+
+    def draw(self: Any, context: Any) -> None:
+        item = getattr(context, "gh_ik_lock_row", None)
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        for operator, text, icon in ROW_BUTTONS:
+            self.layout.operator(operator, text=text, icon=icon).key = item.key if item else ""
+
+
+class GHIKLOCK_PT_locks(SubPanel):
+    bl_label = "Locks"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        rig = context.active_object
+        rows = list(snapshot.rows_of(rig).values())
+        manager = listed_rows(context, rig)
+        if not rows:
+            layout.label(text="No live locks")
+            return
+        layout.template_list(
+            "GHIKLOCK_UL_locks", "", manager, "gh_ik_lock_rows", manager, "gh_ik_lock_row", rows=4
+        )
+        _draw_details(layout, context, rig, rows[min(manager.gh_ik_lock_row, len(rows) - 1)])
+
+
+def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
+    buttons = layout.row(align=True)
+    change = buttons.operator(
+        "gh_ik_lock.move_lock", text=row.bone, icon="BONE_DATA", translate=False
+    )
+    change.key = row.key
+    for operator, _, icon in ROW_BUTTONS:
+        buttons.operator(operator, text="", icon=icon).key = row.key
+    if action := bpy.data.actions.get(row.action):
+        column = layout.column(align=True)
+        for pair in (("start", "end"), ("blend_in", "blend_out")):
+            line = column.row(align=True)
+            for field in pair:
+                line.prop(action, PREFIX + field, text=field.title().removeprefix("Blend_"))
+        if not row.is_activation:
+            column.prop(action, f"{PREFIX}weight")
+        if row.on_limb:
+            column.prop(action, f"{PREFIX}softness")
+    if problem := _problem(rig, row, context.scene.frame_current_final):
+        box = layout.box()
+        draw_text(box, context, problem, "ERROR")
+        box.operator(
+            "gh_ik_lock.repair_lock", text=f"Repair: {row.remedy}", icon="TOOL_SETTINGS"
+        ).key = row.key
+    layout.operator("gh_ik_lock.check_locks", text="Check All for Reach", icon="CHECKMARK")
+
+
+CLASSES = (GHIKLOCK_UL_locks, GHIKLOCK_MT_row, GHIKLOCK_PT_locks)

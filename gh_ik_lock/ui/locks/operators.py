@@ -1,0 +1,208 @@
+"""Operators that make, bake and remove locks."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty
+from bpy.types import Event, Object
+
+from ...blender import scenes
+from ...blender.bones import pose_bones
+from ...errors import IKLockError
+from ...locks import find
+from ...locks.model import AttachTarget, Lock, LockRequest
+from ...skeleton import driving_control
+from ...workflows.anchors.storage import is_anchor
+from ...workflows.locks import finalize
+from ...workflows.locks.pin import pin
+from ..base import Command, active_rig, counted, selected_bones
+from . import settings, snapshot
+
+
+def selected_empties(context: Any) -> list[Object]:
+    """The selected lock empties and anchors."""
+    selected = context.selected_objects if context.mode == "OBJECT" else ()
+    return [each for each in selected if find.is_lock_empty(each) or is_anchor(each)]
+
+
+def control_for(rig: Object, bone: str) -> str | None:
+    """The bone of this rig to lock in place of one that its IK drives."""
+    control = driving_control(rig, bone)
+    return control if control and control in pose_bones(rig) else None
+
+
+def _locked_bones(rig: Object) -> set[str]:
+    # A script may have made locks since the last redraw.
+    return {lock.bone for lock in snapshot.rows_of(rig).values() or find.locks_of(rig)}
+
+
+class _OnBones(Command):
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        if context.mode != "POSE":
+            return "Put an armature in Pose Mode"
+        # Asking for all the selected bones searches the whole scene, on every redraw.
+        selected = context.selected_pose_bones_from_active_object or context.selected_pose_bones
+        return "" if selected else "Select a bone"
+
+
+class GHIKLOCK_OT_lock(_OnBones):
+    """Pin the selected bones where they are now, for a stretch of time"""
+
+    bl_idname = "gh_ik_lock.lock"
+    bl_label = "Lock IK Position"
+
+    __annotations__ = {
+        **settings.lock_options(options={"SKIP_SAVE"}),
+        "use_controls": BoolProperty(
+            name="Lock Controls",
+            description="For a bone that the rig's IK drives, lock its control instead",
+            options={"SKIP_SAVE", "HIDDEN"},
+        ),
+    }
+
+    def invoke(self: Any, context: Any, event: Event) -> Any:
+        for name in settings.OPTIONS:
+            if not self.properties.is_property_set(name):
+                setattr(self, name, getattr(settings.panel_settings(context), name))
+        for rig, bones in selected_bones(context).items():
+            for bone in () if self.use_controls or self.mode == "DIRECT" else bones:
+                if control := control_for(rig, bone):
+                    self.use_controls = True
+                    return context.window_manager.invoke_confirm(
+                        self,
+                        event,
+                        title=f"The rig's IK drives {bone}",
+                        message=f"Lock its control {control} instead?",
+                        confirm_text="Lock Control",
+                        translate=False,
+                    )
+        return self.execute(context)
+
+    def draw(self, context: Any) -> None:
+        settings.draw_timing(self.layout, self)
+        settings.draw_look(self.layout, self)
+        settings.draw_holding(self.layout, self)
+
+    def run(self: Any, context: Any) -> None:
+        options = {name: getattr(self, name) for name in settings.OPTIONS}
+        target = _attach_target(options.pop("attach_object"), options.pop("attach_bone"))
+        requests = {}
+        for rig, bones in selected_bones(context).items():
+            if self.use_controls:
+                bones = list(dict.fromkeys(control_for(rig, bone) or bone for bone in bones))
+            frame = scenes.current_frame(rig)
+            requests[rig] = [
+                LockRequest(bone, frame, as_shown=True, attach_to=target, **options)
+                for bone in bones
+            ]
+        pinned = pin(requests)
+        self.tell(f"Made {counted(len(pinned.locks), 'lock')}", pinned.warnings)
+
+
+def _attach_target(name: str, bone: str) -> AttachTarget | None:
+    if not name:
+        return None
+    if name not in bpy.data.objects:
+        raise IKLockError(f"There is no object '{name}' to attach to. Pick one, or clear the field")
+    target = bpy.data.objects[name]
+    return (target, bone) if bone and target.type == "ARMATURE" else target
+
+
+def bake_and_tell(operator: Command, locks: list[Lock]) -> None:
+    if not locks:
+        raise IKLockError("No live lock uses the selection. Select a locked bone or a lock's empty")
+    notes = finalize.bake(locks)
+    operator.tell(f"Baked {counted(len(locks), 'lock')}", notes)
+
+
+class GHIKLOCK_OT_bake_bones(_OnBones):
+    """Turn every lock on the selected bones into keys that look the same"""
+
+    bl_idname = "gh_ik_lock.bake_bones"
+    bl_label = "Bake Selected IK Locks (Bones)"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        if reason := super().obstacle(context):
+            return reason
+        own = (bone.name for bone in context.selected_pose_bones_from_active_object)
+        if _locked_bones(context.active_object).intersection(own):
+            return ""
+        selected = selected_bones(context).items()
+        locked = any(_locked_bones(rig).intersection(bones) for rig, bones in selected)
+        return "" if locked else "The selected bones have no locks"
+
+    def run(self, context: Any) -> None:
+        selected = selected_bones(context).items()
+        locks = [
+            lock for rig, bones in selected for lock in find.locks_of(rig) if lock.bone in bones
+        ]
+        bake_and_tell(self, locks)
+
+
+class _OnEmpties(Command):
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return "" if selected_empties(context) else "Select a lock's empty, in Object Mode"
+
+
+class GHIKLOCK_OT_bake_empties(_OnEmpties):
+    """Turn the selected empties' locks into keys, on every bone and armature that uses them"""
+
+    bl_idname = "gh_ik_lock.bake_empties"
+    bl_label = "Bake Selected IK Lock (Empty)"
+
+    def run(self, context: Any) -> None:
+        bake_and_tell(self, find.locks_using(selected_empties(context)))
+
+
+class GHIKLOCK_OT_remove_selected(_OnEmpties):
+    """Delete the selected empties' locks without baking them"""
+
+    bl_idname = "gh_ik_lock.remove_selected"
+    bl_label = "Remove Selected IK Locks"
+
+    def run(self, context: Any) -> None:
+        empties = selected_empties(context)
+        locks = find.locks_using(empties)
+        finalize.remove(locks, empties)
+        self.tell(f"Removed {counted(len(locks), 'lock')}")
+
+
+class GHIKLOCK_OT_bake_all(Command):
+    """Turn every lock of the active armature into keys that look the same"""
+
+    bl_idname = "gh_ik_lock.bake_all"
+    bl_label = "Bake All IK Locks"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        rig = active_rig(context)
+        locked = rig and _locked_bones(rig)
+        return super().obstacle(context) or ("" if locked else "The armature has no locks")
+
+    def run(self, context: Any) -> None:
+        bake_and_tell(self, find.locks_of(context.active_object))
+
+
+class GHIKLOCK_OT_remove_all(Command):
+    """Delete every lock of the active armature, and the remains of any that are broken"""
+
+    bl_idname = "gh_ik_lock.remove_all"
+    bl_label = "Remove All IK Locks"
+
+    def run(self, context: Any) -> None:
+        count = len(find.locks_of(context.active_object))
+        finalize.remove_all(context.active_object)
+        self.tell(f"Removed {counted(count, 'lock')}")
+
+
+CLASSES = (
+    GHIKLOCK_OT_lock,
+    GHIKLOCK_OT_bake_bones,
+    GHIKLOCK_OT_bake_empties,
+    GHIKLOCK_OT_bake_all,
+    GHIKLOCK_OT_remove_selected,
+    GHIKLOCK_OT_remove_all,
+)

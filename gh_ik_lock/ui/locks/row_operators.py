@@ -1,0 +1,161 @@
+"""Operators on one lock of the list."""
+
+from math import ceil
+from typing import Any
+
+from bpy.props import StringProperty
+from bpy.types import Event
+
+from ...blender import scenes, versions
+from ...blender.bones import pose_bones, rest_bones
+from ...blender.journal import transaction
+from ...errors import IKLockError
+from ...formats.operators import select_only
+from ...locks import find
+from ...locks.model import Lock
+from ...workflows.locks import finalize, repair
+from ...workflows.locks.pin import check_reach
+from ..base import Command, counted
+from . import snapshot
+from .operators import bake_and_tell
+
+
+class _OnRow(Command):
+    bl_options = {"UNDO"}
+
+    __annotations__ = {
+        "key": StringProperty(
+            description="Which lock. By default, the one chosen in the list",
+            options={"HIDDEN", "SKIP_SAVE"},
+        )
+    }
+
+    def lock(self: Any, context: Any) -> Lock:
+        manager: Any = context.window_manager
+        listed = manager.gh_ik_lock_rows[max(0, manager.gh_ik_lock_row) :]
+        key = self.key or (listed[0].key if listed else "")
+        for lock in find.locks_of(context.active_object):
+            if lock.key == key:
+                return lock
+        raise IKLockError("No lock of this armature is chosen. Click one in the Locks list")
+
+
+class GHIKLOCK_OT_select_lock(_OnRow):
+    """Select this lock's empty, to move it. With Shift, select its bone"""
+
+    bl_idname = "gh_ik_lock.select_lock"
+    bl_label = "Select IK Lock"
+    wants_bone = False
+
+    def invoke(self, context: Any, event: Event) -> Any:
+        self.wants_bone = event.shift
+        return self.execute(context)
+
+    def run(self, context: Any) -> None:
+        lock = self.lock(context)
+        if self.wants_bone:
+            for bone in pose_bones(lock.rig):
+                versions.select(bone, bone.name == lock.bone)
+            rest_bones(lock.rig).active = rest_bones(lock.rig)[lock.bone]
+            return
+        empty = lock.anchor or lock.empty
+        if empty is None or not scenes.how_shown(empty):
+            raise IKLockError(
+                f"The empty of '{lock.name}' is not in this view layer. Include its collection, "
+                "or repair the lock"
+            )
+        empty.hide_set(False)
+        select_only(empty)
+
+
+class GHIKLOCK_OT_jump_to_lock(_OnRow):
+    """Go to the first frame on which this lock holds fully"""
+
+    bl_idname = "gh_ik_lock.jump_to_lock"
+    bl_label = "Jump to IK Lock"
+
+    def run(self, context: Any) -> None:
+        lock = self.lock(context)
+        if not lock.strips:
+            raise IKLockError(f"'{lock.name}' has lost its strip. Repair it first")
+        context.scene.frame_set(ceil(lock.start + lock.strips[0].strip.blend_in))
+
+
+class GHIKLOCK_OT_bake_lock(_OnRow):
+    """Turn this lock into keys that look the same"""
+
+    bl_idname = "gh_ik_lock.bake_lock"
+    bl_label = "Bake IK Lock"
+
+    def run(self, context: Any) -> None:
+        bake_and_tell(self, [self.lock(context)])
+
+
+class GHIKLOCK_OT_remove_lock(_OnRow):
+    """Delete this lock without baking it"""
+
+    bl_idname = "gh_ik_lock.remove_lock"
+    bl_label = "Remove IK Lock"
+
+    def run(self, context: Any) -> None:
+        finalize.remove([self.lock(context)])
+
+
+class GHIKLOCK_OT_repair_lock(_OnRow):
+    """Put back what this lock has lost, or shorten it to the frames where it can hold"""
+
+    bl_idname = "gh_ik_lock.repair_lock"
+    bl_label = "Repair IK Lock"
+
+    def run(self, context: Any) -> None:
+        self.tell(repair.repair(self.lock(context)))
+
+
+class GHIKLOCK_OT_move_lock(_OnRow):
+    """Pin another bone instead, with the same range, blends and weight"""
+
+    bl_idname = "gh_ik_lock.move_lock"
+    bl_label = "Change IK Lock's Bone"
+
+    __annotations__ = {"bone": StringProperty(name="Bone", options={"SKIP_SAVE"})}
+
+    def invoke(self: Any, context: Any, event: Event) -> Any:
+        row = snapshot.rows_of(context.active_object).get(self.key)
+        self.bone = row.bone if row else ""
+        return context.window_manager.invoke_props_dialog(self)
+
+    def draw(self: Any, context: Any) -> None:
+        self.layout.prop_search(self, "bone", context.active_object.data, "bones")
+
+    def run(self: Any, context: Any) -> None:
+        lock = self.lock(context)
+        if self.bone != lock.bone:
+            repair.remake(lock, self.bone)
+
+
+class GHIKLOCK_OT_check_locks(Command):
+    """Play through the armature's locks, and mark those that are out of reach or switched off"""
+
+    bl_idname = "gh_ik_lock.check_locks"
+    bl_label = "Check IK Locks"
+
+    def run(self, context: Any) -> None:
+        rig = context.active_object
+        scenes.require_posable(rig)
+        locks = find.locks_of(rig)
+        with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
+            warnings = check_reach(rig, locks, journal)
+        self.tell(
+            f"Checked {counted(len(locks), 'lock')}: {counted(len(warnings), 'problem')}", warnings
+        )
+
+
+CLASSES = (
+    GHIKLOCK_OT_select_lock,
+    GHIKLOCK_OT_jump_to_lock,
+    GHIKLOCK_OT_bake_lock,
+    GHIKLOCK_OT_remove_lock,
+    GHIKLOCK_OT_repair_lock,
+    GHIKLOCK_OT_move_lock,
+    GHIKLOCK_OT_check_locks,
+)

@@ -1,0 +1,1 @@
+"""Locks drawn over the 3D view and the timeline."""

@@ -1,0 +1,49 @@
+"""The outline of a sole, for each bone that stands for a foot."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...blender.bones import rest_bones
+from ...motion import rotations
+from ...motion.rotations import Array
+from ...skeleton import Limb, Skeleton, recognise
+
+#: Half a sole, from heel to tip: (forward, sideways), in lengths from the ankle to the ball.
+HALF_SOLE = np.array(
+    [(-0.5, 0), (-0.42, 0.19), (-0.15, 0.25), (0.35, 0.22), (0.9, 0.35), (1.3, 0.25), (1.45, 0)]
+)
+SOLE = np.concatenate([HALF_SOLE, HALF_SOLE[-2:0:-1] * (1, -1)])
+SHORTEST_FOOT = 0.12  # of the leg's length
+
+_outlines: dict[int, dict[str, Array]] = {}
+
+
+def forget() -> None:
+    _outlines.clear()
+
+
+def outlines(rig: Object) -> dict[str, Array]:
+    """By bone, in that bone's own space."""
+    if rig.session_uid not in _outlines:
+        skeleton, bones = recognise(rig), rest_bones(rig)
+        _outlines[rig.session_uid] = {
+            name: rotations.transform(np.array(bones[name].matrix_local.inverted()), sole)
+            for leg in skeleton.legs
+            for sole in [_sole(bones, leg, skeleton)]
+            for name in (leg.end, leg.toe, leg.control)
+            if name and name in bones
+        }
+    return _outlines[rig.session_uid]
+
+
+def _sole(bones: Any, leg: Limb, skeleton: Skeleton) -> Array:
+    up, ankle = np.array(skeleton.up), np.array(bones[leg.end].head_local)
+    shortest = SHORTEST_FOOT * (bones[leg.upper].head_local - bones[leg.end].head_local).length
+    ball = np.array(bones[leg.toe].head_local) if leg.toe else ankle
+    drop = up * min(0.0, float((ball - ankle) @ up))
+    forward = ball - ankle - up * ((ball - ankle) @ up)
+    if rotations.length(forward) < shortest:
+        forward = np.array(skeleton.forward) * shortest
+    return np.asarray(ankle + drop + SOLE @ np.array([forward, np.cross(up, forward)]))

@@ -1,0 +1,154 @@
+"""IK posing and pose packs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, StringProperty
+from bpy.types import Context, Event
+
+from ...errors import IKLockError
+from ...posing.layout import has_controls
+from ...workflows.posing import bake, controls, pack, split
+from ..base import Command, SubPanel, active_rig, counted
+
+
+def _rig(context: Context) -> Any:
+    return active_rig(context)
+
+
+class GHIKLOCK_OT_add_controls(Command):
+    bl_idname = "gh_ik_lock.add_controls"
+    bl_label = "Add IK Controls"
+    bl_description = (
+        "Give this humanoid IK controls for its hands, feet, body and fingers. "
+        "Its pose and its animation carry over"
+    )
+
+    def run(self, context: Context) -> None:
+        notes = controls.add_controls(_rig(context))
+        self.tell("Added IK controls. Move the yellow boxes in Pose Mode", notes)
+
+
+class GHIKLOCK_OT_snap_controls(Command):
+    bl_idname = "gh_ik_lock.snap_controls"
+    bl_label = "Snap Controls to Pose"
+    bl_description = (
+        "Fit the controls to the pose of the skeleton's own bones, such as one that was pasted "
+        "from a rig without controls. Controls that have keys are keyed on this frame"
+    )
+
+    if TYPE_CHECKING:
+        all_frames: bool
+    else:
+        all_frames: BoolProperty(
+            name="All Frames",
+            description="Replace the controls' keys with the skeleton's whole animation",
+            options={"SKIP_SAVE"},
+        )
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        if properties.all_frames:
+            return "Key the controls to the skeleton's whole animation, in place of their own keys"
+        return cls.bl_description
+
+    def run(self, context: Context) -> None:
+        notes = controls.snap_controls(_rig(context), all_frames=self.all_frames)
+        self.tell(
+            f"Snapped the controls to the {'animation' if self.all_frames else 'pose'}", notes
+        )
+
+
+class GHIKLOCK_OT_bake_controls(Command):
+    bl_idname = "gh_ik_lock.bake_controls"
+    bl_label = "Bake and Remove Controls"
+    bl_description = (
+        "Turn what the controls and their locks do into plain keys on the skeleton, "
+        "then delete the controls"
+    )
+
+    def run(self, context: Context) -> None:
+        self.tell("Baked and removed the controls", bake.bake_controls(_rig(context)))
+
+
+class GHIKLOCK_OT_split_poses(Command):
+    bl_idname = "gh_ik_lock.split_poses"
+    bl_label = "Split Poses"
+    bl_description = (
+        "Make an action and an NLA track of each keyed frame, named after the frame's marker. "
+        "Run it again to update them"
+    )
+
+    def run(self, context: Context) -> None:
+        actions, notes = split.split_poses(_rig(context))
+        self.tell(f"Split into {counted(len(actions), 'pose')}, on muted NLA tracks", notes)
+
+
+class GHIKLOCK_OT_export_poses(Command):
+    bl_idname = "gh_ik_lock.export_poses"
+    bl_label = "Export Pose Pack"
+    bl_description = (
+        "Write a .glb with the original joints and one animation for each keyed frame. "
+        "This file keeps its controls"
+    )
+    # Nothing in the file changes, so there is nothing to undo.
+    bl_options = {"REGISTER"}
+
+    if TYPE_CHECKING:
+        filepath: str
+    else:
+        filepath: StringProperty(name="File Path", subtype="FILE_PATH")
+        filter_glob: StringProperty(default="*.glb", options={"HIDDEN"})
+        check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    def invoke(self, context: Any, event: Event) -> set[Any]:
+        if not self.filepath:
+            self.filepath = f"{bpy.path.clean_name(_rig(context).name)}_poses.glb"
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: Context) -> bool:
+        """Add the ending while the name is typed, so that the overwrite warning is right."""
+        before = self.filepath
+        if Path(before).name and not before.endswith(("/", "\\")):
+            self.filepath = bpy.path.ensure_ext(before, ".glb")
+        return self.filepath != before
+
+    def run(self, context: Context) -> None:
+        if not self.filepath:
+            raise IKLockError("No file was named. Give the path of a .glb file as filepath")
+        path = Path(bpy.path.abspath(self.filepath))
+        if not path.suffix and not path.is_dir():
+            path = path.with_suffix(".glb")
+        poses, notes = pack.export_poses(_rig(context), path)
+        self.tell(f"Wrote {counted(len(poses), 'pose')} to {path}", notes)
+
+
+class GHIKLOCK_PT_posing(SubPanel):
+    bl_label = "IK Posing"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        controls = layout.column(align=True)
+        if has_controls(_rig(context)):
+            snap = controls.row(align=True)
+            snap.operator(GHIKLOCK_OT_snap_controls.bl_idname, icon="SNAP_ON")
+            whole = snap.operator(GHIKLOCK_OT_snap_controls.bl_idname, text="", icon="ACTION")
+            whole.all_frames = True
+            controls.operator(GHIKLOCK_OT_bake_controls.bl_idname, icon="KEYINGSET")
+        else:
+            controls.operator(GHIKLOCK_OT_add_controls.bl_idname, icon="CON_KINEMATIC")
+        pack = layout.column(align=True)
+        pack.operator(GHIKLOCK_OT_split_poses.bl_idname, icon="NLA")
+        pack.operator(GHIKLOCK_OT_export_poses.bl_idname, icon="EXPORT")
+
+
+CLASSES = (
+    GHIKLOCK_OT_add_controls,
+    GHIKLOCK_OT_snap_controls,
+    GHIKLOCK_OT_bake_controls,
+    GHIKLOCK_OT_split_poses,
+    GHIKLOCK_OT_export_poses,
+    GHIKLOCK_PT_posing,
+)

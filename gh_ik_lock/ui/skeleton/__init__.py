@@ -1,0 +1,1 @@
+"""The Skeleton panel and its corrections."""

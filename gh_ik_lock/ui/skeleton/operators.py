@@ -1,0 +1,178 @@
+"""Seeing and correcting the skeleton that was recognised."""
+
+from typing import TYPE_CHECKING, Any
+
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context, Event
+
+from ...skeleton import Kind, Limb, Side, corrections, recognise
+from ..base import Command, SubPanel, active_rig, counted
+
+register, unregister = corrections.register, corrections.unregister
+
+
+def _rig(context: Context) -> Any:
+    return active_rig(context)
+
+
+class _BoneDialog(Command):
+    """Asks for its settings first, with a bone picker for those in `bone_fields`."""
+
+    plain_fields: tuple[str, ...] = ()
+    bone_fields: tuple[str, ...] = ()
+
+    def invoke(self, context: Any, event: Event) -> set[Any]:
+        return set(context.window_manager.invoke_props_dialog(self))
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        for name in self.bone_fields:
+            layout.prop_search(self, name, _rig(context).data, "bones")
+        for name in self.plain_fields:
+            layout.prop(self, name)
+
+
+class GHIKLOCK_OT_correct_hips(_BoneDialog):
+    bl_idname = "gh_ik_lock.correct_hips"
+    bl_label = "Set Hips"
+    bl_description = "Choose the bone that moves the whole body"
+    bone_fields = ("hips",)
+
+    if TYPE_CHECKING:
+        hips: str
+    else:
+        hips: StringProperty(
+            name="Hips", description="The bone that carries the legs and the spine"
+        )
+
+    def run(self, context: Context) -> None:
+        corrections.set_hips(_rig(context), self.hips)
+
+
+class GHIKLOCK_OT_correct_limb(_BoneDialog):
+    bl_idname = "gh_ik_lock.correct_limb"
+    bl_label = "Set Limb"
+    bl_description = "Choose the three bones of a leg or an arm"
+    bone_fields = ("upper", "lower", "end")
+    plain_fields = ("kind", "side", "flip_bend")
+
+    if TYPE_CHECKING:
+        kind: Kind
+        side: str
+        upper: str
+        lower: str
+        end: str
+        flip_bend: bool
+        replaces: str
+    else:
+        upper: StringProperty(name="Upper", description="The thigh or upper arm")
+        lower: StringProperty(name="Lower", description="The shin or forearm")
+        end: StringProperty(name="End", description="The foot or hand")
+        kind: EnumProperty(
+            name="Kind",
+            items=[("LEG", "Leg", "It stands on the ground"), ("ARM", "Arm", "It has a hand")],
+        )
+        side: EnumProperty(
+            name="Side",
+            items=[
+                ("LEFT", "Left", "The character's own left"),
+                ("RIGHT", "Right", "The character's own right"),
+                ("NONE", "Neither", "In the middle"),
+            ],
+        )
+        flip_bend: BoolProperty(
+            name="Flip Bend",
+            description="Bend the other way from a straight limb",
+            options={"SKIP_SAVE"},
+        )
+        replaces: StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+
+    def run(self, context: Context) -> None:
+        sides: dict[str, Side] = {"LEFT": "LEFT", "RIGHT": "RIGHT", "NONE": ""}
+        limb = corrections.LimbCorrection(
+            self.kind, sides[self.side], self.upper, self.lower, self.end, self.flip_bend
+        )
+        corrections.set_limb(_rig(context), limb, self.replaces)
+
+
+class GHIKLOCK_OT_ignore_limb(Command):
+    bl_idname = "gh_ik_lock.ignore_limb"
+    bl_label = "Not a Limb"
+    bl_description = "Stop treating these bones as a leg or an arm"
+
+    if TYPE_CHECKING:
+        end: str
+    else:
+        end: StringProperty(name="End", description="The limb's last bone")
+
+    def run(self, context: Context) -> None:
+        corrections.ignore_limb(_rig(context), self.end)
+
+
+class GHIKLOCK_OT_reset_skeleton(Command):
+    bl_idname = "gh_ik_lock.reset_skeleton"
+    bl_label = "Reset Corrections"
+    bl_description = "Forget the corrections, and go by the bones' names and shape again"
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return super().obstacle(context) or (
+            "" if corrections.is_corrected(_rig(context)) else "Nothing has been corrected"
+        )
+
+    def run(self, context: Context) -> None:
+        corrections.reset(_rig(context))
+
+
+class GHIKLOCK_PT_skeleton(SubPanel):
+    bl_label = "Skeleton"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        rig = _rig(context)
+        skeleton, corrected = recognise(rig), corrections.read(rig)
+        row = layout.row()
+        row.label(text=f"Hips: {skeleton.hips or 'not found'}", translate=False)
+        edit = row.operator(GHIKLOCK_OT_correct_hips.bl_idname, text="", icon="GREASEPENCIL")
+        edit.hips = skeleton.hips or ""
+        if skeleton.spine:
+            layout.label(
+                text=f"Spine: {skeleton.spine[0]} to {skeleton.spine[-1]}", translate=False
+            )
+        flipped = {limb.end for limb in corrected.limbs if limb.flip_bend}
+        for limb in skeleton.limbs:
+            _draw_limb(layout.box().column(align=True), limb, limb.end in flipped)
+        if not skeleton.limbs:
+            layout.label(text="No limbs found", icon="INFO")
+        if any(limb.end not in {x.end for x in skeleton.limbs} for limb in corrected.limbs):
+            layout.label(text="A corrected bone was renamed or removed", icon="ERROR")
+        row = layout.row(align=True)
+        row.operator(GHIKLOCK_OT_correct_limb.bl_idname, text="Add Limb", icon="ADD")
+        row.operator(GHIKLOCK_OT_reset_skeleton.bl_idname, text="Reset", icon="LOOP_BACK")
+
+
+def _draw_limb(layout: Any, limb: Limb, is_flipped: bool) -> None:
+    row = layout.row(align=True)
+    row.label(text=f"{limb.side} {limb.kind}".strip().title(), icon="BONE_DATA")
+    edit = row.operator(GHIKLOCK_OT_correct_limb.bl_idname, text="", icon="GREASEPENCIL")
+    edit.upper, edit.lower, edit.end, edit.replaces = limb.upper, limb.lower, limb.end, limb.end
+    edit.kind, edit.side, edit.flip_bend = limb.kind, limb.side or "NONE", is_flipped
+    row.operator(GHIKLOCK_OT_ignore_limb.bl_idname, text="", icon="X").end = limb.end
+    lines = (
+        f"{limb.upper} > {limb.lower}",
+        f"End: {limb.end}" + (f", {counted(len(limb.fingers), 'finger')}" if limb.fingers else ""),
+        limb.toe and f"Toe: {limb.toe}",
+        limb.control and f"IK control: {limb.control}",
+    )
+    for line in filter(None, lines):
+        layout.label(text=line, translate=False)
+
+
+CLASSES = (
+    GHIKLOCK_OT_correct_hips,
+    GHIKLOCK_OT_correct_limb,
+    GHIKLOCK_OT_ignore_limb,
+    GHIKLOCK_OT_reset_skeleton,
+    GHIKLOCK_PT_skeleton,
+)

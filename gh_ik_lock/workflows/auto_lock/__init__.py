@@ -1,8 +1,0 @@
-"""Auto Lock Contacts: find when each foot is planted, and hold it there."""
-
-from .apply import ORIGIN
-from .report import AutoLockReport, Contact, LimbReport
-from .run import auto_lock
-from .targets import limb_ends_among
-
-__all__ = ["ORIGIN", "AutoLockReport", "Contact", "LimbReport", "auto_lock", "limb_ends_among"]

@@ -1,0 +1,8 @@
+"""Auto Lock Contacts: find when each foot is planted, and hold it there."""
+
+from .apply import ORIGIN
+from .choice import limb_ends_among
+from .report import AutoLockReport, Contact, LimbReport
+from .run import auto_lock
+
+__all__ = ["ORIGIN", "AutoLockReport", "Contact", "LimbReport", "auto_lock", "limb_ends_among"]

@@ -1,0 +1,1 @@
+"""Exports that look like the viewport while locks are live."""

@@ -1,0 +1,1 @@
+"""Making, mending, baking and removing locks."""

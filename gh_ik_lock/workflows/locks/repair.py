@@ -1,0 +1,182 @@
+"""Find what is wrong with a lock, and put it right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...blender import scenes
+from ...blender.bones import pose_bones
+from ...blender.journal import Journal, transaction
+from ...blender.paths import split_constraint
+from ...errors import IKLockError
+from ...locks import check, edit, find
+from ...locks.create import create_locks
+from ...locks.live import base_track, limbs
+from ...locks.model import Lock, LockRequest
+from ...locks.remove import delete_empties, remove_locks, require_editable
+from ...motion import ranges
+from ..anchors import activations
+from .pin import check_reach
+
+
+@dataclass(frozen=True)
+class Fault:
+    problem: str
+    remedy: str
+
+
+NO_ANCHOR = Fault("Its anchor was deleted", "Remove the Lock")
+NO_EMPTY = Fault("Its empty was deleted", "Pin It Again")
+NO_STRIP = Fault("Its NLA strip was deleted", "Make a New Strip")
+NO_CONSTRAINT = Fault("One of its constraints was deleted", "Make It Again")
+NO_BASE = Fault("The NLA track under the locks was muted, moved or deleted", "Restore the Track")
+
+
+def faults(survey: find.Survey, locks: list[Lock]) -> dict[Lock, Fault]:
+    """Damage that shows without playing the animation."""
+    found = {}
+    sound = base_track.is_sound(survey)
+    for lock in locks:
+        if lock.origin == names.ANCHOR_ORIGIN and not lock.anchor:
+            found[lock] = NO_ANCHOR
+        elif lock.empty is None:
+            found[lock] = NO_EMPTY
+        elif not lock.strips:
+            found[lock] = NO_STRIP
+        elif not _animated(lock) <= _present(lock) or lock.has_lost_its_limb:
+            found[lock] = NO_CONSTRAINT
+        elif not sound:
+            found[lock] = NO_BASE
+    return found
+
+
+def _animated(lock: Lock) -> set[find.Address]:
+    return {split_constraint(curve.data_path) for curve in lock.strips[0].clip.curves}
+
+
+def _present(lock: Lock) -> set[find.Address]:
+    bones = pose_bones(lock.rig)
+    return {
+        (bone, name)
+        for bone, name in _animated(lock)
+        if bone in bones and name in bones[bone].constraints
+    }
+
+
+def repair(lock: Lock) -> str:
+    """Mend a broken lock, or shorten one that cannot hold. Says what was done."""
+    rig = lock.rig
+    (lock,) = find.current(lock)[rig]
+    require_editable(rig, [lock])
+    fault = faults(find.Survey(rig), [lock]).get(lock)
+    title = lock.name
+    with scenes.unkeyed_posing_kept({rig: ()}):
+        if fault in (NO_EMPTY, NO_STRIP, NO_CONSTRAINT):
+            remake(lock, lock.bone)
+            return f"Made '{title}' again"
+        with transaction() as journal:
+            if fault is None:
+                return _shorten(lock, journal)
+            if fault == NO_ANCHOR:
+                remove_locks(rig, [lock], journal)
+            else:
+                base_track.mend(rig, journal)
+    return f"Repaired '{title}'" if fault != NO_ANCHOR else f"Removed '{title}'"
+
+
+def remake(lock: Lock, bone: str) -> None:
+    """Replace a lock by a whole one with its timing, on this bone."""
+    rig = lock.rig
+    if lock.anchor:
+        if bone != lock.bone:
+            raise IKLockError("An anchor's type decides its bone. Add an anchor of another type")
+        _reactivate(lock, lock.anchor)
+        return
+    request = _request_like(lock, bone)
+    with transaction() as journal:
+        remove_locks(rig, [lock], journal)
+        if not base_track.is_sound(find.Survey(rig)):
+            base_track.mend(rig, journal)
+        (made,) = create_locks(rig, [request], journal)
+        if lock.empty and bone == lock.bone:
+            _take_over_empty(made, lock.empty, journal)
+        check_reach(rig, find.current(made)[rig], journal)
+
+
+def _start_of(lock: Lock) -> int:
+    named = names.LOCK_NAME.search(lock.name)
+    return (
+        round(lock.start)
+        if lock.strips
+        else int(named[1])
+        if named
+        else scenes.current_frame(lock.rig)
+    )
+
+
+def _reactivate(lock: Lock, anchor: Object) -> None:
+    known = [each for each in activations.of(anchor) if each.lock == lock and not each.is_open]
+    start = _start_of(lock)
+    with transaction() as journal:
+        remove_locks(lock.rig, [lock], journal)
+    with transaction() as journal:
+        activations.activate(anchor, lock.rig, start, journal)
+        if known:
+            activations.deactivate(anchor, round(known[0].release), journal)
+
+
+def _request_like(lock: Lock, bone: str) -> LockRequest:
+    if not lock.strips:
+        held = {
+            kind: bool(lock.constraint(f"COPY_{kind.upper()}")) for kind in ("location", "rotation")
+        }
+        return LockRequest(
+            bone, _start_of(lock), position=held["location"], rotation=held["rotation"]
+        )
+    lost = " ".join(name for _, name in _animated(lock) - _present(lock))
+    return LockRequest(
+        bone,
+        _start_of(lock),
+        length=max(1, round(lock.end) - _start_of(lock)),
+        blend_in=lock.strips[0].strip.blend_in,
+        blend_out=lock.strips[-1].strip.blend_out,
+        weight=min(1.0, edit.weight_of(lock)) or 1.0,
+        position=bool(lock.constraint("COPY_LOCATION")) or names.LOCATION_CONSTRAINT in lost,
+        rotation=bool(lock.constraint("COPY_ROTATION")) or names.ROTATION_CONSTRAINT in lost,
+        origin=lock.origin,
+    )
+
+
+def _take_over_empty(lock: Lock, empty: Object, journal: Journal) -> None:
+    """The user may have moved, animated or parented the old empty, so it is the one to keep."""
+    spare = lock.empty
+    for kind in ("COPY_LOCATION", "COPY_ROTATION"):
+        if constraint := lock.constraint(kind):
+            journal.set(constraint, "target", empty)
+    limbs.rebuild(lock.rig, [lock.limb.end] if lock.limb else [], journal)
+    journal.on_success(lambda: delete_empties([spare] if spare else []))
+
+
+def _shorten(lock: Lock, journal: Journal) -> str:
+    """Keep the longest stretch on which the lock holds."""
+    found = [each for each in check.troubles(lock.rig, [lock]) if each.kind != "OFF"]
+    if not found:
+        messages = check_reach(lock.rig, [lock], journal)
+        if messages:
+            raise IKLockError(messages[0])
+        return f"'{lock.name}' holds on all its frames"
+    first, last = lock.strips[0].strip, lock.strips[-1].strip
+    frames = np.arange(
+        np.ceil(lock.start + first.blend_in), np.floor(lock.end - last.blend_out) + 1
+    )
+    runs = ranges.true_runs(~np.isin(frames, np.concatenate([each.frames for each in found])))
+    if not runs:
+        raise IKLockError(f"'{lock.name}' holds on none of its frames. Move its empty within reach")
+    kept = frames[max(runs, key=lambda run: run.stop - run.start)]
+    start = lock.start if kept[0] == frames[0] else kept[0] - first.blend_in
+    end = lock.end if kept[-1] == frames[-1] else kept[-1] + last.blend_out
+    edit.set_timing(lock, start=start, end=end)
+    check_reach(lock.rig, [lock], journal)
+    return f"Shortened '{lock.name}' to frames {start:g}–{end:g}"

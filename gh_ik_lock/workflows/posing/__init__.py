@@ -1,0 +1,1 @@
+"""Posing controls and pose packs."""

@@ -1,0 +1,169 @@
+"""Bake and Remove Controls."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...bake import convert
+from ...bake.core import bones_to_watch, key_pose
+from ...blender import nla, scenes, tags, versions
+from ...blender.curves import Clip, read_keys, write_keys
+from ...blender.journal import Journal, temporarily, transaction
+from ...blender.paths import split_bone, split_constraint
+from ...blender.sampling import PoseSamples, sample_pose
+from ...errors import IKLockError
+from ...locks.find import locks_of
+from ...locks.remove import remove_locks
+from ...motion import keys as key_tables
+from ...motion.channels import WIDTHS
+from ...motion.rotations import Array
+from ...posing import bones, layout
+from ...skeleton.controls import POSING_PREFIX
+from .control_keys import CONTROL_ACTION_ROLE, control_curves
+from .controls import present_pose, release_skeleton, require_controls, require_own_armature
+from .frames import bone_curves, frames_of, mark_in_betweens, moving_frames, posed_frames
+
+
+def bake_controls(rig: Any) -> list[str]:
+    """Turn what the controls do into keys on the skeleton, in every action that keys them."""
+    require_controls(rig)
+    require_own_armature(rig)
+    driven, added = layout.driven_bones(rig), set(layout.added_bones(rig).values())
+    _require_nothing_attached(rig, added)
+    locks = [lock for lock in locks_of(rig) if lock.bone in {*driven, *added}]
+    active, clips = Clip.played_by(rig.animation_data), _clips_with_controls(rig)
+    watched = [name for name in bones_to_watch(rig, driven) if name not in added]
+    frames, posed = moving_frames(rig), posed_frames(active)
+    if not len(frames):
+        frames = posed = np.array([scenes.current_frame(rig)])
+    present = present_pose(rig, watched)
+    notes: list[str] = []
+    with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
+        wanted = sample_pose(rig, watched, frames)
+        others = {clip: _sample_alone(rig, clip, watched) for clip in clips if clip != active}
+        if active and active not in clips:
+            _keep_overridden_motion(active, driven, journal, notes)
+        release_skeleton(rig, journal)
+        for clip, samples in others.items():
+            with _playing_alone(rig, clip):
+                notes += _bake(rig, samples, driven, posed_frames(clip), journal)
+        if others:
+            wanted = replace(wanted, channels=sample_pose(rig, watched, frames).channels)
+        if locks:
+            remove_locks(rig, locks, journal)
+        notes += _bake(rig, wanted, driven, posed, journal)
+    with scenes.unkeyed_posing_kept({rig: driven}):
+        _remove_control_keys(rig)
+        bones.remove(rig)
+    _show(rig, driven, present)
+    return notes
+
+
+def _require_nothing_attached(rig: Object, added: set[str]) -> None:
+    for child in rig.children:
+        if child.parent_type == "BONE" and child.parent_bone in added:
+            raise IKLockError(
+                f"'{child.name}' is parented to the control '{child.parent_bone}', which would be "
+                "deleted. Parent it to one of the skeleton's own bones"
+            )
+
+
+def _clips_with_controls(rig: Object) -> list[Clip]:
+    """This rig's, and those that nothing plays, unless they could be another rig's."""
+    own = _clips_of(rig)
+    rigs = [each for each in bpy.data.objects if each.type == "ARMATURE" and each.users]
+    if not any(layout.has_controls(each) for each in rigs if each != rig):
+        others = {clip for each in rigs if each != rig for clip in _clips_of(each)}
+        every = (Clip(x, slot) for x in bpy.data.actions for slot in versions.slots_of(x))
+        own += [clip for clip in every if clip not in others and not clip.action.library]
+    return [
+        clip
+        for clip in dict.fromkeys(own)
+        if any(not split_constraint(x.data_path)[1] for x in control_curves(rig, clip))
+    ]
+
+
+def _clips_of(rig: Object) -> list[Clip]:
+    active = Clip.played_by(rig.animation_data)
+    return [*([active] if active else []), *(placed.clip for placed in nla.placed_strips(rig))]
+
+
+@contextmanager
+def _playing_alone(rig: Any, clip: Clip) -> Iterator[None]:
+    with temporarily() as alone:
+        alone.set(rig.animation_data, "use_nla", False)
+        for track in nla.tracks(rig):
+            alone.set(track, "mute", True)
+        clip.assign_to(rig.animation_data, alone)
+        yield
+
+
+def _sample_alone(rig: Object, clip: Clip, watched: list[str]) -> PoseSamples:
+    with _playing_alone(rig, clip):
+        return sample_pose(rig, watched, frames_of(clip))
+
+
+def _keep_overridden_motion(
+    clip: Clip, driven: list[str], journal: Journal, notes: list[str]
+) -> None:
+    """Motion that never reached the controls is hidden by them, and the bake would erase it."""
+    curves = (x for x in bone_curves(clip) if split_bone(x.data_path)[0] in driven)
+    if any(curve.keyframe_points for curve in curves):
+        copy = journal.created(clip.copy().action)
+        copy.name, copy.use_fake_user = names.fit(clip.action.name, "_FK"), True
+        notes.append(
+            f"The controls overrode the keys in '{clip.action.name}'; '{copy.name}' has them"
+        )
+
+
+def _bake(
+    rig: Object, wanted: PoseSamples, driven: list[str], posed: Array, journal: Journal
+) -> list[str]:
+    notes = key_pose(rig, wanted, driven, journal, whole=True)
+    clip = Clip.played_by(rig.animation_data)
+    journal.on_success(lambda: _mark_baked_keys(clip, driven, wanted.frames, posed))
+    return notes
+
+
+def _mark_baked_keys(clip: Clip | None, driven: list[str], frames: Array, posed: Array) -> None:
+    if np.isin(frames, posed).all():
+        return
+    for curve in bone_curves(clip):
+        if split_bone(curve.data_path)[0] in driven and len(curve.keyframe_points) == len(frames):
+            keys = read_keys(curve)
+            if np.array_equal(key_tables.times(keys), frames):
+                mark_in_betweens(keys, posed)
+                write_keys(curve, keys, settle_handles=False)
+
+
+def _remove_control_keys(rig: Any) -> None:
+    """An action that another rig also plays keeps them: that rig still has its controls."""
+    rigs = [x for x in bpy.data.objects if x.type == "ARMATURE" and x != rig and x.users]
+    shared = {clip for x in rigs if layout.has_controls(x) for clip in _clips_of(x)}
+    for clip in {*_clips_with_controls(rig), *_clips_of(rig)} - shared:
+        ties = [
+            x for x in clip.curves if split_constraint(x.data_path)[1].startswith(POSING_PREFIX)
+        ]
+        for curve in {*control_curves(rig, clip), *ties} if not clip.action.library else ():
+            clip.remove(curve)
+        if tags.role_of(clip.action) == CONTROL_ACTION_ROLE:
+            tags.clear(clip.action)
+            if not clip.curves and clip == Clip.played_by(rig.animation_data):
+                bpy.data.actions.remove(clip.action)
+
+
+def _show(rig: Any, driven: list[str], present: PoseSamples) -> None:
+    """Posing that was done with the controls but not keyed stays on screen, still unkeyed."""
+    for bone in (rig.pose.bones[name] for name in driven):
+        if not any(constraint.enabled for constraint in bone.constraints):
+            now = {bone.name: {name: np.array([getattr(bone, name)]) for name in WIDTHS}}
+            basis, source = convert.local_matrices(bone, present), replace(present, channels=now)
+            for change in convert.changes(bone, basis, source, rotation_only=False):
+                setattr(bone, change.name, change.values[0])
+    scenes.refresh()

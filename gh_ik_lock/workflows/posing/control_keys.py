@@ -1,0 +1,93 @@
+"""Writing fitted control values into an action."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ...bake.destination import Layers, require_writable, writable_clip
+from ...blender import tags
+from ...blender.curves import Clip, evaluate, read_keys, write_keys
+from ...blender.journal import Journal
+from ...blender.paths import split_bone
+from ...errors import IKLockError
+from ...motion import keys as key_tables
+from ...motion.rotations import Array
+from ...posing import layout
+from ...posing.fit import Setting
+from .frames import mark_in_betweens, posed_frames
+
+# An action that was made only to hold the controls' keys.
+CONTROL_ACTION_ROLE = "posing action"
+# With more keyed frames than this, it is motion, and a channel that never moves needs one key.
+MOST_HAND_MADE_POSES = 250
+STILL = 1e-7
+
+
+def control_curves(rig: Object, clip: Clip | None) -> list[FCurve]:
+    added = set(layout.added_bones(rig).values())
+    return [x for x in clip.curves if split_bone(x.data_path)[0] in added] if clip else []
+
+
+def clip_for_controls(rig: Any, journal: Journal, notes: list[str]) -> Clip:
+    is_new = Clip.played_by(rig.animation_data) is None
+    clip = writable_clip(rig, journal, notes)
+    layers = Layers.of(rig)
+    holds = not layers.in_strips or rig.animation_data.action_extrapolation == "HOLD"
+    if not (layers.replaces and holds):
+        raise IKLockError(
+            f"The active action of '{rig.name}' is blended over its NLA strips, so it cannot hold "
+            "the controls' keys. Push it down, and set the blending to Replace, Hold and 1"
+        )
+    if is_new:
+        tags.stamp(clip.action, CONTROL_ACTION_ROLE)
+    return clip
+
+
+def key_motion(clip: Clip, settings: list[Setting], frames: Array, journal: Journal) -> None:
+    """Replace the controls' curves. Every pose gets keys, so that editing one leaves the rest."""
+    posed = posed_frames(clip)
+    is_pose = np.isin(frames, posed) & (len(posed) <= MOST_HAND_MADE_POSES)
+    is_pose[0] = True
+    for setting in settings:
+        for index, values in enumerate(setting.values.T):
+            kept = is_pose | (np.ptp(values) > STILL)
+            keys = key_tables.new(frames[kept], values[kept], key_tables.BEZIER)
+            mark_in_betweens(keys, posed)
+            _replace(clip, setting, index, keys, journal)
+
+
+def key_frame(rig: Any, clip: Clip, settings: list[Setting], frame: int, journal: Journal) -> None:
+    """Key one pose, and hold every channel as it is on the other poses."""
+    others = np.setdiff1d(posed_frames(clip), [frame])
+    for setting in settings:
+        curves = [clip.find(setting.path, index) for index in range(setting.values.shape[1])]
+        still = np.atleast_1d(rig.path_resolve(setting.path))
+        shown = np.array(
+            [x.evaluate(frame) if x else y for x, y in zip(curves, still, strict=True)]
+        )
+        values = setting.values[0]
+        if setting.name == "rotation_quaternion" and values @ shown < 0:
+            values = -values
+        for index, curve in enumerate(curves):
+            keys = read_keys(curve) if curve else key_tables.new(np.empty(0), np.empty(0))
+            keys = keys[key_tables.times(keys) != frame]
+            gaps = np.setdiff1d(others, key_tables.times(keys))
+            held = evaluate(curve, gaps) if curve else np.full(len(gaps), still[index])
+            fresh = key_tables.new(
+                np.r_[gaps, frame], np.r_[held, values[index]], key_tables.BEZIER
+            )
+            keys = np.concatenate([keys, fresh])
+            _replace(clip, setting, index, keys[np.argsort(key_tables.times(keys))], journal)
+
+
+def _replace(clip: Clip, setting: Setting, index: int, keys: Array, journal: Journal) -> None:
+    curve = clip.find(setting.path, index)
+    if curve is None:
+        added = curve = clip.add(setting.path, index, setting.bone)
+        journal.on_failure(lambda: clip.remove(added))
+    else:
+        require_writable(curve, setting.bone)
+        kept, before = curve, read_keys(curve)
+        journal.on_failure(lambda: write_keys(kept, before, settle_handles=False))
+    write_keys(curve, keys)

@@ -1,0 +1,83 @@
+"""Which frames hold a pose, and which only hold the motion between two poses.
+
+Carrying motion over and baking it both need a key on every frame. The extra keys are marked as
+Generated, so that six poses are still six poses afterwards.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ...blender import nla, scenes, tags
+from ...blender.curves import Clip
+from ...blender.dependencies import drivers_of
+from ...blender.paths import split_bone
+from ...motion import keys as key_tables
+from ...motion import ranges
+from ...motion.rotations import Array
+
+# Blender's own number for this type of key.
+GENERATED = 5
+
+
+def bone_curves(clip: Clip | None) -> list[FCurve]:
+    return [curve for curve in clip.curves if split_bone(curve.data_path)[0]] if clip else []
+
+
+def posed_frames(clip: Clip | None) -> Array:
+    """The whole frames on which the user has keyed a bone."""
+    times = [np.empty(0), *map(_posed_times, bone_curves(clip))]
+    return np.unique(np.concatenate(times).round()).astype(int)
+
+
+def mark_in_betweens(keys: Array, posed: Array) -> None:
+    between = ~np.isin(key_tables.times(keys), posed)
+    keys["type"][between] = GENERATED
+    # Keying over a key keeps its type. A copy of its value, in an easing setting that is not in
+    # use, shows whether the user has since made a pose of it.
+    keys["back"][between] = keys["co"][between, 1]
+
+
+def frames_of(clip: Clip | None) -> Array:
+    """Every whole frame from a clip's first key to its last."""
+    return _covering(_key_spans(bone_curves(clip)))
+
+
+def moving_frames(rig: Object) -> Array:
+    """Every whole frame on which the action or the NLA may move the bones."""
+    curves = bone_curves(Clip.played_by(rig.animation_data))
+    spans = _key_spans(curves)
+    for placed in nla.placed_strips(rig) if nla.is_awake(rig) else ():
+        # A lock's strip counts, but not the one that only holds the locks off.
+        is_idle = tags.role_of(placed.clip.action) and placed.strip.extrapolation != "NOTHING"
+        if not placed.muted and not is_idle and bone_curves(placed.clip):
+            spans.append((placed.strip.frame_start, placed.strip.frame_end))
+    endless = any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves)
+    if endless or any("frame" in curve.driver.expression for curve in drivers_of(rig)):
+        scene = scenes.scene_of(rig)
+        spans.append((scene.frame_start, scene.frame_end))
+    return _covering(spans)
+
+
+def _posed_times(curve: FCurve) -> Array:
+    if curve.sampled_points:
+        return np.array([point.co[0] for point in curve.sampled_points])
+    points = curve.keyframe_points
+    places, kinds = np.empty(2 * len(points), np.float32), np.empty(len(points), np.int32)
+    points.foreach_get("co", places)
+    points.foreach_get("type", kinds)
+    if GENERATED not in kinds:
+        return places[::2]
+    copies = np.empty(len(points), np.float32)
+    points.foreach_get("back", copies)
+    return np.asarray(places[::2][(kinds != GENERATED) | (copies != places[1::2])])
+
+
+def _key_spans(curves: Iterable[FCurve]) -> list[tuple[float, float]]:
+    keyed = (curve for curve in curves if curve.keyframe_points or curve.sampled_points)
+    return [(curve.range()[0], curve.range()[1]) for curve in keyed]
+
+
+def _covering(spans: list[tuple[float, float]]) -> Array:
+    return ranges.whole_frames([(np.min(spans), np.max(spans))] if spans else [])

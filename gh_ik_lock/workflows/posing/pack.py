@@ -1,0 +1,64 @@
+"""Export Pose Pack: a .glb of the bare skeleton with one animation per pose."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ... import names
+from ...blender import scenes, tags
+from ...blender.journal import Journal, temporarily
+from ...blender.modes import edit_bones
+from ...errors import IKLockError
+from ...formats.pose_pack import export_actions
+from .split import add_pose_tracks, free_names, read_poses, skeleton_table
+
+
+def export_poses(rig: Any, path: Path) -> tuple[list[str], list[str]]:
+    """Write the pack from a temporary copy; returns its poses' names, and notes for the user."""
+    _require_destination(path)
+    if rig.mode == "EDIT" or rig.data.pose_position == "REST":
+        scenes.require_posable(rig)
+    poses = read_poses(rig)
+    table = skeleton_table(rig, poses.samples, keep_constraints=False)
+    pose_names = free_names(poses.names, ())
+    with scenes.unkeyed_posing_kept({rig: ()}), temporarily() as scratch:
+        for action in [x for x in bpy.data.actions if x.name in pose_names and not x.library]:
+            _lend_name(action, scratch)
+        name = rig.name
+        if not rig.library:
+            _lend_name(rig, scratch)
+        copy = _bare_copy(rig, name, scratch)
+        for action in add_pose_tracks(copy, poses.source, pose_names, table, {}, scratch):
+            tags.clear(action)
+        export_actions(copy, path, scenes.scene_of(rig))
+    return pose_names, poses.notes
+
+
+def _require_destination(path: Path) -> None:
+    if path.suffix.lower() != ".glb":
+        raise IKLockError(f"'{path.name}' is not a .glb file name. Choose one that ends in .glb")
+    if path.is_dir() or not path.parent.is_dir():
+        raise IKLockError(f"'{path}' cannot be written. Choose a file in a folder that exists")
+
+
+def _lend_name(block: Any, scratch: Journal) -> None:
+    """The exporter takes names from the data, and a copy would otherwise get a .001."""
+    scratch.set(block, "name", names.fit(f"~{block.name}"))
+
+
+def _bare_copy(rig: Any, name: str, scratch: Journal) -> Any:
+    """The original joints, without controls, constraints, drivers or animation."""
+    armature = scratch.created(rig.data.copy())
+    armature.animation_data_clear()
+    copy: Any = scratch.created(bpy.data.objects.new(name, armature))
+    copy.matrix_world = rig.matrix_world
+    with edit_bones(copy) as bones:
+        for bone in reversed([bone for bone in bones if tags.role_of(bone)]):
+            bones.remove(bone)
+    for key, value in rig.items():
+        copy[key] = value
+    tags.clear(copy)
+    for bone in copy.pose.bones:
+        bone.rotation_mode = rig.pose.bones[bone.name].rotation_mode
+    return copy
