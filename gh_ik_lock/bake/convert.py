@@ -8,8 +8,9 @@ import numpy as np
 from bpy.types import PoseBone
 from mathutils import Matrix
 
+from ..blender.bones import inherits_everything, rest_offset
 from ..blender.sampling import PoseSamples
-from ..motion import channels, ranges, rotations
+from ..motion import channels, fk, ranges, rotations
 from ..motion.channels import Rewinding
 from ..motion.rotations import Array
 from .measure import DISTANCE_LIMIT, lever, rounding_noise
@@ -39,11 +40,8 @@ def local_matrices(bone: PoseBone, samples: PoseSamples) -> Array:
     rest: Any = bone.bone
     pose = samples.pose[bone.name]
     parent = samples.pose[bone.parent.name] if bone.parent else None
-    if rest.use_local_location and rest.use_inherit_rotation and rest.inherit_scale == "FULL":
-        frame = np.array(rest.matrix_local)
-        if parent is not None:
-            frame = parent @ np.linalg.inv(np.array(rest.parent.matrix_local)) @ frame
-        return np.asarray(inverted(frame) @ pose)
+    if inherits_everything(rest):
+        return fk.unposed(parent, rest_offset(rest), pose)
     rows = []
     for step, matrix in enumerate(pose):
         above = {}
@@ -56,12 +54,6 @@ def local_matrices(bone: PoseBone, samples: PoseSamples) -> Array:
             rest.convert_local_to_pose(Matrix(matrix), rest.matrix_local, invert=True, **above)
         )
     return np.array(rows)
-
-
-def inverted(matrices: Array) -> Array:
-    """Inverses; a bone scaled to nothing, which has none, gives the identity."""
-    flat = np.abs(np.linalg.det(matrices)) < 1e-24
-    return np.linalg.inv(np.where(flat[..., None, None], np.eye(4), matrices))
 
 
 def changes(
@@ -95,9 +87,7 @@ def hardest_rows(
         for change in own:
             values[change.name] = change.values
             rows.append(np.abs(change.values - change.source).max(axis=1).argmax())
-        turn = values[channels.rotation_property(bone.rotation_mode)]
-        quaternions = channels.to_quaternions(turn, bone.rotation_mode)
-        gap = np.abs(rotations.compose(values["location"], quaternions, values["scale"]) - matrices)
+        gap = np.abs(fk.basis(values, bone.rotation_mode) - matrices)
         rows += [gap[:, :3, part].max(axis=1).argmax() for part in range(4)]
     return np.unique(rows)
 

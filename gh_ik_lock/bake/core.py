@@ -16,6 +16,7 @@ from ..blender.journal import Journal, temporarily
 from ..blender.paths import split_bone
 from ..blender.sampling import PoseSamples, sample_pose
 from ..errors import IKLockError
+from ..motion import fk
 from ..motion.channels import WIDTHS
 from ..motion.rotations import Array
 from ..names import CONSTRAINT_PREFIX
@@ -104,7 +105,7 @@ def _measured(rig: Object, bones: list[str], wanted: PoseSamples) -> tuple[Miss,
 
 def _corrected(keyed: Array, got: Array, goal: Array, left_side: bool) -> Array:
     """Keys that cancel a constraint, which multiplies them from one side or the other."""
-    undo = convert.inverted(got)
+    undo = fk.inverted(got)
     return np.asarray(goal @ undo @ keyed if left_side else keyed @ undo @ goal)
 
 

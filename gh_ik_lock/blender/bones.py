@@ -1,6 +1,11 @@
 """The bones of an object that is known to be an armature."""
 
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
+
+from ..motion.rotations import Array
 
 
 def pose_bones(rig: Any) -> Any:
@@ -9,3 +14,27 @@ def pose_bones(rig: Any) -> Any:
 
 def rest_bones(rig: Any) -> Any:
     return rig.data.bones
+
+
+def with_ancestors(rig: Any, bones: Iterable[str]) -> list[str]:
+    """These bones and all those above them, every parent before its children."""
+    lines = ([bone, *bone.parent_recursive] for bone in (rig.data.bones[name] for name in bones))
+    return list(dict.fromkeys(bone.name for line in lines for bone in reversed(line)))
+
+
+def bones_between(rig: Any, first: str, last: str) -> list[str]:
+    """From a bone down to one of its descendants, both included."""
+    line = with_ancestors(rig, [last])
+    return line[line.index(first) :]
+
+
+def rest_offset(bone: Any) -> Array:
+    """A rest bone's matrix within its parent."""
+    own = np.array(bone.matrix_local)
+    return np.linalg.inv(np.array(bone.parent.matrix_local)) @ own if bone.parent else own
+
+
+def inherits_everything(bone: Any) -> bool:
+    return bool(
+        bone.use_local_location and bone.use_inherit_rotation and bone.inherit_scale == "FULL"
+    )

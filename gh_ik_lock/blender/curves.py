@@ -123,3 +123,15 @@ def write_keys(curve: Any, keys: Array, *, settle_handles: bool = True) -> None:
 
 def evaluate(curve: FCurve, frames: Array) -> Array:
     return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
+
+
+def is_playing(curve: Any) -> bool:
+    muted = curve.mute or (curve.group and curve.group.mute)
+    return not (muted or curve.is_empty)
+
+
+def keep_keys(curve: FCurve, journal: Journal) -> Array:
+    """The curve's keys as they are now, which a rollback puts back."""
+    before = read_keys(curve)
+    journal.on_failure(lambda: write_keys(curve, before, settle_handles=False))
+    return before

@@ -8,7 +8,7 @@ from bpy.types import Action, NlaStrip, NlaTrack, Object
 
 from .. import names
 from ..errors import IKLockError
-from . import versions
+from . import tags, versions
 from .curves import Clip, animation_data
 from .journal import Journal
 
@@ -33,11 +33,20 @@ class Placed:
     def muted(self) -> bool:
         return self.track.mute or self.strip.mute or any(meta.mute for meta in self.metas)
 
+    @property
+    def serves_locks(self) -> bool:
+        """Whether it is a lock's strip or the one under them, rather than the user's motion."""
+        return tags.role_of(self.action) in (names.LOCK_ROLE, names.BASE_ROLE)
+
 
 def placed_strips(owner: Object) -> Iterator[Placed]:
     """Every strip with an action, from the lowest track up."""
     for track in tracks(owner):
-        yield from _walk(track.strips, track, ())
+        yield from strips_on(track)
+
+
+def strips_on(track: NlaTrack) -> Iterator[Placed]:
+    return _walk(track.strips, track, ())
 
 
 def _walk(strips: Any, track: NlaTrack, metas: tuple[NlaStrip, ...]) -> Iterator[Placed]:

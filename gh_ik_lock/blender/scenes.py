@@ -12,6 +12,7 @@ from ..errors import IKLockError
 from ..motion.channels import WIDTHS
 from ..motion.rotations import Array
 from .bones import pose_bones
+from .journal import Journal
 
 Step = TypeVar("Step")
 
@@ -137,26 +138,40 @@ def unkeyed_posing_kept(rigs: Mapping[Object, Collection[str]]) -> Iterator[None
     remove bones.
     """
     refresh()
-    rows = {rig: {bone: row for row, bone in enumerate(pose_bones(rig).keys())} for rig in rigs}
-    posing = {rig: {name: read_bones(rig, name, WIDTHS[name]) for name in WIDTHS} for rig in rigs}
-    placing = {rig: {name: tuple(getattr(rig, name)) for name in WIDTHS} for rig in rigs}
+    posing = Journal()
+    for rig, rekeyed in rigs.items():
+        keep_pose(rig, posing, rekeyed)
     try:
         yield
     finally:
         refresh()
-        for rig, rekeyed in rigs.items():
-            bones = pose_bones(rig)
-            kept = [
-                (now, rows[rig][bone])
-                for now, bone in enumerate(bones.keys())
-                if bone in rows[rig] and bone not in rekeyed
-            ]
-            pairs = np.array(kept, int).reshape(-1, 2)
-            for name, values in posing[rig].items():
-                shown = read_bones(rig, name, WIDTHS[name])
-                changed = (shown[pairs[:, 0]] != values[pairs[:, 1]]).any(axis=1)
-                for now, before in pairs[changed].tolist():
-                    setattr(bones[now], name, values[before])
-                if tuple(getattr(rig, name)) != placing[rig][name]:
-                    setattr(rig, name, placing[rig][name])
+        posing.roll_back()
         refresh()
+
+
+def keep_pose(owner: Any, journal: Journal, spared: Collection[str] = ()) -> None:
+    """On a rollback, give every channel its present value: one without a curve keeps its last."""
+    bones = owner.pose.bones.keys() if owner.pose else []
+    posing = {name: read_bones(owner, name, WIDTHS[name]) for name in WIDTHS} if bones else {}
+    placing = {name: tuple(getattr(owner, name)) for name in WIDTHS}
+    journal.on_failure(lambda: _restore_pose(owner, bones, posing, placing, spared))
+
+
+def _restore_pose(
+    owner: Any,
+    bones: list[str],
+    posing: dict[str, Array],
+    placing: dict[str, tuple[float, ...]],
+    spared: Collection[str],
+) -> None:
+    rows = {bone: row for row, bone in enumerate(bones) if bone not in spared}
+    present = owner.pose.bones.keys() if posing else []
+    pairs = np.array([(now, rows[b]) for now, b in enumerate(present) if b in rows], int)
+    for name, values in posing.items() if len(pairs) else ():
+        shown = read_bones(owner, name, WIDTHS[name])
+        changed = (shown[pairs[:, 0]] != values[pairs[:, 1]]).any(axis=1)
+        for now, before in pairs[changed].tolist():
+            setattr(owner.pose.bones[now], name, values[before])
+    for name, value in placing.items():
+        if tuple(getattr(owner, name)) != value:
+            setattr(owner, name, value)

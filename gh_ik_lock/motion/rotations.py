@@ -12,11 +12,22 @@ IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
 
 def length(vectors: Array) -> Array:
-    return np.asarray(np.linalg.norm(vectors, axis=-1))
+    return np.asarray(np.sqrt(dot(vectors, vectors)))
 
 
 def dot(a: Array, b: Array) -> Array:
-    return np.asarray((a * b).sum(axis=-1))
+    return np.asarray(np.einsum("...i,...i", a, b))
+
+
+def cross(a: Array, b: Array) -> Array:
+    """As `np.cross`, which takes longer to check its arguments than a few hundred rows take."""
+    (ax, ay, az), (bx, by, bz) = (
+        (v[..., 0], v[..., 1], v[..., 2]) for v in map(np.asarray, (a, b))
+    )
+    first = ay * bz - az * by
+    result = np.empty((*np.shape(first), 3))
+    result[..., 0], result[..., 1], result[..., 2] = first, az * bx - ax * bz, ax * by - ay * bx
+    return result
 
 
 def unit(vectors: Array) -> Array:
@@ -25,13 +36,13 @@ def unit(vectors: Array) -> Array:
 
 
 def angle_between(a: Array, b: Array) -> Array:
-    return np.asarray(np.arctan2(length(np.cross(a, b)), dot(a, b)))
+    return np.asarray(np.arctan2(length(cross(a, b)), dot(a, b)))
 
 
 def multiply(a: Array, b: Array) -> Array:
     """The rotation b, followed by a."""
     w = a[..., :1] * b[..., :1] - dot(a[..., 1:], b[..., 1:])[..., None]
-    xyz = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + np.cross(a[..., 1:], b[..., 1:])
+    xyz = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
     return np.concatenate([w, xyz], axis=-1)
 
 
@@ -40,10 +51,8 @@ def inverse(quaternions: Array) -> Array:
 
 
 def rotate(quaternions: Array, vectors: Array) -> Array:
-    twice = 2 * np.cross(quaternions[..., 1:], vectors)
-    return np.asarray(
-        vectors + quaternions[..., :1] * twice + np.cross(quaternions[..., 1:], twice)
-    )
+    twice = 2 * cross(quaternions[..., 1:], vectors)
+    return np.asarray(vectors + quaternions[..., :1] * twice + cross(quaternions[..., 1:], twice))
 
 
 def from_rotation_vector(vectors: Array) -> Array:
@@ -66,11 +75,18 @@ def power(quaternions: Array, exponent: Array | float) -> Array:
 
 def swing(start: Array, end: Array) -> Array:
     """The smallest rotation that turns one direction into the other."""
-    return from_rotation_vector(unit(np.cross(start, end)) * angle_between(start, end)[..., None])
+    return from_rotation_vector(unit(cross(start, end)) * angle_between(start, end)[..., None])
 
 
 def to_matrix(quaternions: Array) -> Array:
-    return np.swapaxes(rotate(unit(quaternions)[..., None, :], np.eye(3)), -1, -2)
+    w, x, y, z = np.moveaxis(unit(quaternions), -1, 0) * np.sqrt(2)
+    matrices = np.empty((*quaternions.shape[:-1], 3, 3))
+    matrices[..., 0, 0], matrices[..., 0, 1] = 1 - y * y - z * z, x * y - w * z
+    matrices[..., 0, 2], matrices[..., 1, 0] = x * z + w * y, x * y + w * z
+    matrices[..., 1, 1], matrices[..., 1, 2] = 1 - x * x - z * z, y * z - w * x
+    matrices[..., 2, 0], matrices[..., 2, 1] = x * z - w * y, y * z + w * x
+    matrices[..., 2, 2] = 1 - x * x - y * y
+    return matrices
 
 
 def from_matrix(matrices: Array) -> Array:
@@ -107,7 +123,8 @@ def decompose(matrices: Array, signs: Array | None = None) -> tuple[Array, Array
 
 
 def compose(location: Array, quaternions: Array, scale: Array) -> Array:
-    matrices = np.zeros((*quaternions.shape[:-1], 4, 4))
+    rows = np.broadcast_shapes(*(np.shape(part)[:-1] for part in (location, quaternions, scale)))
+    matrices = np.zeros((*rows, 4, 4))
     matrices[..., :3, :3] = to_matrix(quaternions) * scale[..., None, :]
     matrices[..., :3, 3] = location
     matrices[..., 3, 3] = 1.0

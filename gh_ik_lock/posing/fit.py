@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..blender.bones import rest_offset
 from ..blender.paths import bone_path
-from ..motion import channels, rotations
+from ..motion import channels, fk, rotations
 from ..motion.rotations import Array
 from . import hinge, layout
 from .layout import Layout, LimbLayout, custom_path
@@ -140,8 +141,7 @@ class _Fitter:
         if bone.parent is None or bone.parent.name not in self.pose:
             raise layout.damaged(self.rig, f"the parent of '{bone.name}'")
         self.pose[bone.name] = matrices
-        unposed = self._change(bone.parent.name) @ self._rest(role)
-        self._set(role, np.linalg.pinv(unposed) @ matrices, parts)
+        self._set(role, fk.unposed(self.pose[bone.parent.name], rest_offset(bone), matrices), parts)
 
     def _set(self, role: str, basis: Array, parts: tuple[str, ...]) -> None:
         bone = self.rig.pose.bones[self._name(role)]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..motion import rotations
+from ..blender.bones import rest_offset
+from ..motion import fk, rotations
 from ..motion.rotations import Array
 from . import hinge
-from .parts import placed, rest_of
+from .parts import placed
 
 REFINEMENTS = 8
 
@@ -18,8 +19,7 @@ def inherited_axes(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
     bone = rig.data.bones[name]
     if bone.parent is None or not bone.use_inherit_rotation or bone.inherit_scale != "FULL":
         return np.tile(np.eye(3), (len(pose[name]), 1, 1))
-    offset = np.linalg.inv(rest_of(rig, bone.parent.name)) @ rest_of(rig, name)
-    return np.asarray((pose[bone.parent.name] @ offset)[:, :3, :3])
+    return fk.posed(pose[bone.parent.name], rest_offset(bone), np.eye(4))[:, :3, :3]
 
 
 def socket_pose(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:

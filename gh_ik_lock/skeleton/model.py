@@ -24,6 +24,11 @@ class Limb:
     bend: Direction = (0.0, -1.0, 0.0)
     control: str | None = None
     pole: str | None = None
+    # The end is no descendant of the lower bone, and only its keys hold it to the limb.
+    is_free: bool = False
+    # A limb without a foot or hand bone ends at this point, in its last bone's space at rest.
+    # That bone is then both `end` and, on a limb of two bones, `lower`.
+    tip: Direction | None = None
 
 
 @dataclass(frozen=True)

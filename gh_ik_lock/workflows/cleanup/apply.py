@@ -15,11 +15,11 @@ from ...cleanup.ramps import Ramp, ramps_for, total_influence
 from ...cleanup.signals import running_max
 from ...cleanup.tracks import UP, LimbTrack
 from ...locks.model import LockRequest
-from ...motion import rotations
+from ...motion import fk, rotations
 from ...motion.ranges import true_runs
 from ...motion.rotations import Array, length
 from .choice import HeldLimb
-from .limb_pose import reaching, turned_about
+from .limb_pose import reaching
 from .reading import Motion, rows_of
 
 ORIGIN = "auto"
@@ -43,7 +43,7 @@ class Move:
         """The bone with that share of the move on each frame."""
         result = self.start.copy()
         if self.turn is not None:
-            result = turned_about(result, rotations.power(self.turn, share), result[:, :3, 3])
+            result = fk.turned(result, rotations.power(self.turn, share))
         result[:, :3, 3] += self.shift * share[:, None]
         return result
 

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...bake.convert import inverted
 from ...motion import rotations, two_bone
+from ...motion.fk import inverted, turned
 from ...motion.rotations import Array, length
 from ...skeleton import Limb
 
@@ -14,11 +14,6 @@ Pose: TypeAlias = dict[str, Array]
 
 MOST_PASSES = 4
 NO_SHEAR = 1e-6
-
-
-def turned_about(matrices: Array, turn: Array, centre: Array) -> Array:
-    about = rotations.compose(centre - rotations.rotate(turn, centre), turn, np.ones(3))
-    return np.asarray(about @ matrices)
 
 
 def reaching(rig: Any, limb: Limb, pose: Pose, goal: Array) -> Pose:
@@ -29,10 +24,12 @@ def reaching(rig: Any, limb: Limb, pose: Pose, goal: Array) -> Pose:
     aim, at_knee = goal[:, :3, 3], limb.chain.index(limb.lower)
     for _ in range(MOST_PASSES):
         upper, lower = two_bone.solve(knee - hip, ankle - knee, aim - hip, hinge)
-        rigid = {name: turned_about(pose[name], upper, hip) for name in limb.chain[:at_knee]}
-        for name in limb.chain[at_knee:]:
-            rigid[name] = turned_about(pose[name], lower, knee)
-            rigid[name][:, :3, 3] += hip + rotations.rotate(upper, knee - hip) - knee
+        new_knee = hip + rotations.rotate(upper, knee - hip)
+        rigid = {}
+        for number, name in enumerate(limb.chain):
+            turn, old, new = (upper, hip, hip) if number < at_knee else (lower, knee, new_knee)
+            rigid[name] = turned(pose[name], turn)
+            rigid[name][:, :3, 3] = new + rotations.rotate(turn, pose[name][:, :3, 3] - old)
         rigid[limb.end][:, :3, :3] = goal[:, :3, :3]
         keyable = _without_shear(rig, limb.chain, pose, rigid)
         # Under a stretched bone, a turn also changes the lengths of the bones below.
@@ -53,5 +50,5 @@ def _without_shear(rig: Any, chain: tuple[str, ...], before: Pose, wanted: Pose)
         local = inverted(before[parent]) @ before[name]
         change = inverted(result[parent]) @ wanted[name] @ inverted(local)
         turn = rotations.from_matrix(change[:, :3, :3])
-        result[name] = result[parent] @ turned_about(local, turn, local[:, :3, 3])
+        result[name] = result[parent] @ turned(local, turn)
     return result

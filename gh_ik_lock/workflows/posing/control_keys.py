@@ -7,7 +7,7 @@ from bpy.types import FCurve, Object
 
 from ...bake.destination import Layers, require_writable, writable_clip
 from ...blender import tags
-from ...blender.curves import Clip, evaluate, read_keys, write_keys
+from ...blender.curves import Clip, evaluate, keep_keys, read_keys, write_keys
 from ...blender.journal import Journal
 from ...blender.paths import split_bone
 from ...errors import IKLockError
@@ -88,6 +88,5 @@ def _replace(clip: Clip, setting: Setting, index: int, keys: Array, journal: Jou
         journal.on_failure(lambda: clip.remove(added))
     else:
         require_writable(curve, setting.bone)
-        kept, before = curve, read_keys(curve)
-        journal.on_failure(lambda: write_keys(kept, before, settle_handles=False))
+        keep_keys(curve, journal)
     write_keys(curve, keys)

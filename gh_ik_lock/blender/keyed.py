@@ -1,0 +1,119 @@
+"""Motion worked out from the keys in NumPy, which is many times faster than playing it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ..motion import channels, fk, rotations
+from ..motion.rotations import Array
+from . import layers
+from .bones import inherits_everything, pose_bones, rest_offset, with_ancestors
+from .curves import Clip, evaluate, is_playing
+from .dependencies import drivers_of
+from .paths import bone_path, split_bone
+
+DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
+
+
+class KeyedBones:
+    """What one clip's keys make of some bones and their ancestors, before any constraint.
+
+    A channel without a curve keeps the value that it has now.
+    """
+
+    def __init__(self, rig: Object, bones: Iterable[str], frames: Array, clip: Clip | None) -> None:
+        #: Every parent comes before its children.
+        self.names = with_ancestors(rig, bones)
+        self.parents: dict[str, str] = {}
+        self.channels: dict[str, dict[str, Array]] = {}
+        self._offsets: dict[str, Array] = {}
+        self._locals: dict[str, Array] = {}
+        curves = _curves(clip)
+        for name in self.names:
+            bone = pose_bones(rig)[name]
+            used = "location", channels.rotation_property(bone.rotation_mode), "scale"
+            values = {
+                each: _values(curves, bone_path(name, each), getattr(bone, each), frames)
+                for each in used
+            }
+            self.parents[name] = bone.parent.name if bone.parent else ""
+            self.channels[name] = {each: _on(frames, rows) for each, rows in values.items()}
+            self._offsets[name] = rest_offset(bone.bone)
+            if bone.bone.use_connect:
+                values["location"] = np.zeros((1, 3))
+            self._locals[name] = _on(frames, fk.basis(values, bone.rotation_mode))
+
+    def under(self, pose: dict[str, Array], name: str) -> Array:
+        """A bone's matrices in armature space, given its parent's in `pose`."""
+        parent = pose[self.parents[name]] if self.parents[name] else None
+        return fk.posed(parent, self._offsets[name], self._locals[name])
+
+    def pose(self) -> dict[str, Array]:
+        pose: dict[str, Array] = {}
+        for name in self.names:
+            pose[name] = self.under(pose, name)
+        return pose
+
+
+def follows_keys_alone(rig: Any, bones: Iterable[str]) -> bool:
+    """Whether, constraints aside, only the active action moves these bones."""
+    names = set(bones)
+    driven = {split_bone(curve.data_path)[0] for curve in drivers_of(rig)}
+    return (
+        rig.data.pose_position == "POSE"
+        and driven.isdisjoint(names)
+        and all(inherits_everything(rig.data.bones[name]) for name in names)
+        and layers.only_action_moves(rig, names)
+    )
+
+
+def world_matrices(owner: Any, frames: Array) -> Array | None:
+    """Where an object's keys and its parents' put it; None if anything else has a say."""
+    placing = (c for c in drivers_of(owner) if not c.data_path.startswith(("[", "pose.")))
+    if owner.constraints or owner.rigid_body or any(placing):
+        return None
+    if not layers.only_action_moves(owner, {""}):
+        return None
+    local = _on(frames, _object_basis(owner, frames))
+    if owner.parent is None:
+        return local
+    is_plain = owner.parent_type == "OBJECT" and owner.parent.type != "CURVE"
+    above = world_matrices(owner.parent, frames) if is_plain else None
+    return None if above is None else fk.posed(above, np.array(owner.matrix_parent_inverse), local)
+
+
+def _object_basis(owner: Any, frames: Array) -> Array:
+    curves = _curves(Clip.played_by(owner.animation_data))
+    if not any(path in channels.WIDTHS or path in DELTAS for path, _ in curves):
+        return np.array([owner.matrix_basis], float)
+    mode = owner.rotation_mode
+    rotation = channels.rotation_property(mode)
+
+    def read(name: str) -> Array:
+        return _values(curves, name, getattr(owner, name), frames)
+
+    turn = channels.to_quaternions(read(rotation), mode)
+    if mode != "AXIS_ANGLE":
+        turn = rotations.multiply(channels.to_quaternions(read(f"delta_{rotation}"), mode), turn)
+    location = read("location") + read("delta_location")
+    return rotations.compose(location, turn, read("scale") * read("delta_scale"))
+
+
+def _curves(clip: Clip | None) -> dict[tuple[str, int], Any]:
+    return {(curve.data_path, curve.array_index): curve for curve in clip.curves} if clip else {}
+
+
+def _values(curves: dict[tuple[str, int], Any], path: str, still: Any, frames: Array) -> Array:
+    """A row per frame, or a single row if no curve plays."""
+    found = ((index, curves.get((path, index))) for index in range(len(still)))
+    playing = [(index, curve) for index, curve in found if curve and is_playing(curve)]
+    values = np.tile(np.array(still, float), (len(frames) if playing else 1, 1))
+    for index, curve in playing:
+        values[:, index] = evaluate(curve, frames)
+    return values
+
+
+def _on(frames: Array, rows: Array) -> Array:
+    return rows if len(rows) == len(frames) else np.repeat(rows, len(frames), axis=0)
