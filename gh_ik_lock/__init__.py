@@ -22,15 +22,15 @@ def unregister() -> None:
 
 # The glTF exporter calls these on every enabled add-on.
 def glTF2_pre_export_callback(export_settings: dict[str, Any]) -> None:
-    from .ui.export import operators
+    from .ui.export import gltf
 
-    operators.before_gltf_export(export_settings)
+    gltf.before_export(export_settings)
 
 
 def glTF2_post_export_callback(export_settings: dict[str, Any]) -> None:
-    from .ui.export import operators
+    from .ui.export import gltf
 
-    operators.after_gltf_export()
+    gltf.after_export()
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -6,20 +6,21 @@ Every refusal is an `IKLockError`, and leaves the file as it was.
 import logging
 from collections.abc import Iterable
 
-from bpy.types import Object
+from bpy.types import Action, Object
 
 from .blender import scenes
 from .blender.journal import transaction
 from .errors import IKLockError
-from .locks import find
-from .locks.check import troubles
-from .locks.model import AttachTarget, Lock, LockRequest
+from .locks.model import Lock
 from .locks.plan import whole_number
+from .locks.request import AttachTarget, LockRequest
+from .workflows import upkeep
 from .workflows.anchors import storage
 from .workflows.anchors.handle import Anchor
 from .workflows.cleanup import AutoLockReport, auto_lock
-from .workflows.locks import finalize
-from .workflows.locks.pin import pin
+from .workflows.locks import bake as baking
+from .workflows.locks import pin as pinning
+from .workflows.locks import remove as removal
 
 __all__ = [
     "Anchor",
@@ -27,8 +28,10 @@ __all__ = [
     "IKLockError",
     "Lock",
     "anchors",
+    "assign",
     "auto_lock",
     "bake",
+    "bake_all",
     "check",
     "create_anchor",
     "lock",
@@ -78,36 +81,44 @@ def lock(
         shape=shape,
         size=size,
     )
-    pinned = pin({rig: [request]})
+    pinned = pinning.pin({rig: [request]})
     for warning in pinned.warnings:
         _log.warning(warning)
     return pinned.locks[0]
 
 
-def locks(rig: Object) -> list[Lock]:
-    """The rig's live locks, earliest first."""
-    scenes.require_armature(rig)
-    return sorted(find.locks_of(rig), key=lambda each: each.start)
+def locks(rig: Object, all_actions: bool = False) -> list[Lock]:
+    """The live locks that apply to what the rig plays, or those of every action; earliest first."""
+    return upkeep.locks_of(rig, all_actions=all_actions)
+
+
+def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
+    """Hand locks to an action, or with None to scene time, where they apply to every action."""
+    pinning.assign(locks, action)
 
 
 def check(locks: Lock | Iterable[Lock]) -> list[str]:
     """What keeps these locks from holding: out of reach, switched off, or stretching the limb."""
-    by_rig = find.current(locks)
-    return [trouble.message for rig, own in by_rig.items() for trouble in troubles(rig, own)]
+    return pinning.check(locks)
 
 
 def bake(locks: Lock | Iterable[Lock]) -> list[str]:
     """Turn locks into keys that look the same, and remove them. Returns notes on what was done."""
-    return finalize.bake(locks)
+    return baking.bake(locks)
 
 
 def remove(locks: Lock | Iterable[Lock]) -> None:
-    finalize.remove(locks)
+    removal.remove(locks)
 
 
-def remove_all(rig: Object) -> None:
+def bake_all(rig: Object, all_actions: bool = True) -> list[str]:
+    """Bake the rig's locks, each into its own action. Returns notes on what was done."""
+    return baking.bake_all(rig, all_actions=all_actions)[1]
+
+
+def remove_all(rig: Object, all_actions: bool = True) -> None:
     """Remove the rig's locks, and the remains of any that were partly deleted by hand."""
-    finalize.remove_all(rig)
+    removal.remove_all(rig, all_actions=all_actions)
 
 
 def create_anchor(anchor_type: str, attach_to: AttachTarget | None = None) -> Anchor:

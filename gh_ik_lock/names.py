@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 COLLECTION = "GH_IK_Lock_Points"
 BASE_TRACK = "GH_IK_Lock_Base"
@@ -17,13 +17,18 @@ TURN_CONSTRAINT = "GHIKLockTurn"
 AIM_CONSTRAINT = "GHIKLockAim"
 LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})")
 
-# Custom properties. They are strings and numbers: a pointer would keep a deleted object alive.
+# Custom properties. None points at an object, which would keep it alive once it is deleted.
 TAG_PREFIX = "gh_ik_lock_"
 ID_TAG = "gh_ik_lock_id"
 ORIGIN_TAG = "gh_ik_lock_origin"
 ROLE_TAG = "gh_ik_lock_role"
 VERSION_TAG = "gh_ik_lock_version"
 BLUEPRINT_TAG = "gh_ik_lock_blueprint"
+RECORD_TAG = "gh_ik_lock_record"
+#: On a lock's action: the user's action that the lock belongs to.
+OWNER_TAG = "gh_ik_lock_belongs_to"
+#: On a user's action: the keys of its locks. A copy of the action inherits it.
+LOCKS_TAG = "gh_ik_lock_locks"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.
@@ -60,3 +65,9 @@ def frame_digits(frame: int) -> str:
 
 def lock_name(bone: str, frame: int, taken: Container[str]) -> str:
     return unique(bone, f"_Lock_{frame_digits(frame)}", taken)
+
+
+def frame_in(name: str, otherwise: int) -> int:
+    """The frame that a lock's name was given."""
+    named = LOCK_NAME.search(name)
+    return int(named[1]) if named else otherwise

@@ -12,7 +12,6 @@ from gh_ik_lock.blender.versions import HAS_SLOTS
 from gh_ik_lock.motion import keys
 from gh_ik_lock.skeleton import recognise
 from gh_ik_lock.workflows.cleanup import auto_lock
-from gh_ik_lock.workflows.locks import finalize
 
 from .support import humanoids, rigs
 from .support.clips import load_clip
@@ -39,7 +38,7 @@ def live_then_baked(rig, bones, scale=1.0):
     """Bake, check that it looks as the live locks did, and return the report."""
     auto_lock(rig)
     look = heads(rig, bones)
-    finalize.remove_all(rig)
+    api.remove_all(rig)
     report = auto_lock(rig, bake=True)
     assert np.linalg.norm(heads(rig, bones) - look, axis=2).max() < MILLIMETRE * scale
     return report

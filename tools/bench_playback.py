@@ -2,7 +2,7 @@
 
 import bpy
 
-from gh_ik_lock.locks.model import LockRequest
+from gh_ik_lock.locks.request import LockRequest
 from gh_ik_lock.ui.locks import operators, snapshot
 from gh_ik_lock.workflows.locks.pin import pin
 from tests.support.rigs import add_empty, select_bones

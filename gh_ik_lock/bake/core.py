@@ -11,10 +11,11 @@ from bpy.types import Object
 
 from ..blender import nla, scenes
 from ..blender.bones import pose_bones
-from ..blender.dependencies import Dependencies, drivers_of, is_idle
+from ..blender.dependencies import Dependencies, drivers_of
 from ..blender.journal import Journal, temporarily
+from ..blender.layers import Layer
 from ..blender.paths import split_bone
-from ..blender.sampling import PoseSamples, sample_pose
+from ..blender.sampling import PoseSamples, play_pose
 from ..errors import IKLockError
 from ..motion import fk
 from ..motion.channels import WIDTHS
@@ -47,6 +48,7 @@ def key_pose(
     whole: bool = False,
     rotation_only: Collection[str] = (),
     first_guess: PoseSamples | None = None,
+    into: Layer | None = None,
 ) -> list[str]:
     """Key `bones` so that they take the wanted pose, and return notes for the user.
 
@@ -54,6 +56,7 @@ def key_pose(
     keyed, or that `bones_to_watch` names, is measured. `wanted.channels` is the present animation.
     Frames outside keep their motion, unless `whole` asks for the curves to be replaced.
     `first_guess` is the pose to start from where constraints will act on top of the keys.
+    `into` is a strip whose action is to take the keys.
     """
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
@@ -63,10 +66,15 @@ def key_pose(
     watched = [name for name in bones_to_watch(rig, bones) if name in wanted.pose]
     ideal = [convert.local_matrices(bone, wanted) for bone in keyed_bones]
     basis = [convert.local_matrices(b, first_guess) for b in keyed_bones] if first_guess else ideal
+    # Other locks on these frames come with a first guess.
     unconstrained = (
         len(watched) == len(bones)
         and not first_guess
-        and all(is_idle(constraint) for bone in keyed_bones for constraint in bone.constraints)
+        and all(
+            each.name.startswith(CONSTRAINT_PREFIX)
+            for bone in keyed_bones
+            for each in bone.constraints
+        )
     )
     left_side, previous = False, Miss(float("inf"))
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
@@ -75,7 +83,9 @@ def key_pose(
             for bone, matrices in zip(keyed_bones, basis, strict=True)
         ]
         with temporarily() as attempt:
-            written = write(rig, wanted.frames, list(chain(*changes)), attempt, whole=whole)
+            written = write(
+                rig, wanted.frames, list(chain(*changes)), attempt, whole=whole, into=into
+            )
             if unconstrained and written.verbatim and basis is ideal:
                 # Such keys give their own values, so only the hardest frames need playing.
                 rows = convert.hardest_rows(keyed_bones, basis, changes, wanted)
@@ -99,7 +109,7 @@ def key_pose(
 
 
 def _measured(rig: Object, bones: list[str], wanted: PoseSamples) -> tuple[Miss, PoseSamples]:
-    got = sample_pose(rig, bones, wanted.frames, with_channels=False)
+    got = play_pose(rig, bones, wanted.frames, with_channels=False)
     return worst_miss(rig, bones, got, wanted), got
 
 

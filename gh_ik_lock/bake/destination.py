@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ..blender import nla, tags
+from ..blender import nla
 from ..blender.curves import Clip, animation_data
 from ..blender.journal import Journal
+from ..blender.layers import Layer
 from ..blender.versions import HAS_SLOTS, new_slot
 from ..errors import IKLockError
 from ..motion import rotations
@@ -17,8 +17,8 @@ from ..motion.rotations import Array
 
 
 @dataclass(frozen=True)
-class Layers:
-    """How a rig's animation is stacked."""
+class Destination:
+    """The clip that takes the keys, and how it lies on the rest of the animation."""
 
     active: Clip | None
     blend_type: str
@@ -27,21 +27,21 @@ class Layers:
     span: tuple[float, float]
     #: (path, index) of what the user's strips animate.
     in_strips: frozenset[tuple[str, int]]
+    #: How many frames late the clip plays; None for the active action.
+    delay: float | None = None
 
     @classmethod
-    def of(cls, rig: Object) -> "Layers":
+    def of(cls, rig: Object, strip: Layer | None = None) -> "Destination":
         data: Any = rig.animation_data
         active = Clip.played_by(data)
         span = (-np.inf, np.inf)
+        if strip:
+            return cls(strip.clip, "REPLACE", 1.0, span, frozenset(), strip.delay)
         if not nla.is_awake(rig):
             return cls(active, "REPLACE", 1.0, span, frozenset())
-        clips = {each.clip for each in nla.placed_strips(rig) if not each.track.mute}
-        in_strips = frozenset(
-            (curve.data_path, curve.array_index)
-            for clip in clips
-            if not tags.role_of(clip.action)
-            for curve in clip.curves
-        )
+        strips = (each for each in nla.placed_strips(rig) if not each.track.mute)
+        clips = {each.clip for each in strips if not each.serves_locks}
+        in_strips = frozenset((c.data_path, c.array_index) for clip in clips for c in clip.curves)
         if active and data.action_extrapolation != "HOLD":
             start, end = active.span
             span = (start, end if data.action_extrapolation == "NOTHING" else np.inf)
@@ -89,45 +89,29 @@ class Layers:
         )
 
 
-def writable_clip(rig: Object, journal: Journal, notes: list[str]) -> Clip:
-    """The active clip, ready for keys that change this rig alone."""
+def writable_clip(rig: Object, journal: Journal) -> Clip:
+    """The active clip, which is made if there is none."""
     data = animation_data(rig, journal)
     clip = Clip.played_by(data)
     if clip is None:
         clip = Clip.new(f"{rig.name}Action", rig.name)
         journal.created(clip.action)
         clip.assign_to(data, journal)
-    elif clip.action.library or clip.action.override_library:
-        raise IKLockError(
-            f"The action '{clip.action.name}' is linked, so keys in it would be lost on reload. "
-            "Make it local, or assign a copy of it"
-        )
-    elif HAS_SLOTS and clip.slot is None:
+    require_local(clip)
+    if HAS_SLOTS and clip.slot is None:
         action, slot = clip.action, new_slot(clip.action, rig.name)
         journal.on_failure(lambda: action.slots.remove(slot))
         clip = Clip(action, slot)
         clip.assign_to(data)
-    elif other := _other_player(rig, clip):
-        shared, clip = clip, clip.copy()
-        journal.created(clip.action)
-        clip.assign_to(data, journal)
-        notes.append(
-            f"{other} also plays '{shared.action.name}', so '{rig.name}' now has its own copy, "
-            f"'{clip.action.name}'"
-        )
     return clip
 
 
-def _other_player(rig: Object, clip: Clip) -> str:
-    if clip.action.users - clip.action.use_fake_user < 2:
-        return ""
-    for owner in bpy.data.objects:
-        if owner != rig and owner.users and Clip.played_by(owner.animation_data) == clip:
-            return f"'{owner.name}'"
-        for placed in nla.placed_strips(owner):
-            if not placed.muted and placed.clip == clip:
-                return f"The strip '{placed.strip.name}' on '{owner.name}'"
-    return ""
+def require_local(clip: Clip) -> None:
+    if clip.action.library or clip.action.override_library:
+        raise IKLockError(
+            f"The action '{clip.action.name}' is linked, so keys in it would be lost on reload. "
+            "Make it local, or assign a copy of it"
+        )
 
 
 def require_writable(curve: FCurve, bone: str) -> None:

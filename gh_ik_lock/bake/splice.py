@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from bpy.types import FCurve
 
-from ..blender.curves import evaluate, read_keys, write_keys
+from ..blender.curves import evaluate, keep_keys, read_keys, write_keys
 from ..blender.journal import Journal, temporarily
 from ..errors import IKLockError
 from ..motion import cycles
@@ -36,8 +36,7 @@ def splice(
     curve: FCurve, stretches: Sequence[Stretch], window: tuple[int, int], journal: Journal
 ) -> bool:
     """Write the stretches. True if a cycle had to be written out as keys, over `window`."""
-    original = read_keys(curve)
-    journal.on_failure(lambda: write_keys(curve, original, settle_handles=False))
+    original = keep_keys(curve, journal)
     modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
     probes, expected = _outside(curve, stretches, window) if modifiers else (np.empty(0),) * 2
     cyclic = bool(modifiers) and modifiers[0].type == "CYCLES" and len(original) > 1
@@ -68,7 +67,7 @@ def splice(
 
 
 def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int) -> Stretch:
-    """The stretch, a frame longer at each end that does not meet the old curve."""
+    """The stretch, a step longer at each end that does not meet the old curve."""
     stretch = stretches[number]
     earlier = stretches[number - 1] if number else Stretch(stretch.frames, stretch.values)
     frames, values = stretch.frames, stretch.values
@@ -80,10 +79,12 @@ def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int) -> Stretc
         gap = abs(values[at] - old(frames[at], by))
         return len(stretch.frames) > 1 and gap <= SAME_VALUE * max(1.0, abs(values[at]))
 
+    step = np.diff(frames).min(initial=1)
+    before, after = frames[0] - step, frames[-1] + step
     if not meets(0, earlier):
-        frames, values = np.r_[frames[0] - 1, frames], np.r_[old(frames[0] - 1, earlier), values]
+        frames, values = np.r_[before, frames], np.r_[old(before, earlier), values]
     if not meets(-1, stretch):
-        frames, values = np.r_[frames, frames[-1] + 1], np.r_[values, old(frames[-1] + 1, stretch)]
+        frames, values = np.r_[frames, after], np.r_[values, old(after, stretch)]
     return Stretch(frames, values, stretch.factor, stretch.offset)
 
 

@@ -11,16 +11,17 @@ from bpy.types import FCurve, Object
 from .. import names
 from ..blender import nla, scenes
 from ..blender.bones import pose_bones
-from ..blender.curves import Clip, evaluate, read_keys, write_keys
+from ..blender.curves import Clip, clips_for, evaluate, keep_keys, write_keys
 from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
+from ..blender.layers import Layer
 from ..blender.paths import bone_path
 from ..errors import IKLockError
 from ..motion import channels, ranges
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from .convert import Change
-from .destination import Layers, require_writable, writable_clip
+from .destination import Destination, require_local, require_writable, writable_clip
 from .splice import Stretch, splice
 
 Channel = tuple[Change, int]
@@ -35,9 +36,15 @@ class Written:
 
 
 def write(
-    rig: Object, frames: Array, changes: Sequence[Change], journal: Journal, *, whole: bool
+    rig: Object,
+    frames: Array,
+    changes: Sequence[Change],
+    journal: Journal,
+    *,
+    whole: bool,
+    into: Layer | None,
 ) -> Written:
-    layers = Layers.of(rig)
+    destination = Destination.of(rig, into)
     driven = {(curve.data_path, curve.array_index) for curve in drivers_of(rig) if not curve.mute}
     for_action: list[tuple[Change, list[int]]] = []
     for_strip: list[Channel] = []
@@ -51,33 +58,34 @@ def write(
                 f"A driver sets the {change.name} of '{change.bone}', so keys would do nothing. "
                 "Remove the driver, or work on the control that feeds it"
             )
-        indices = [i for i in change.indices if layers.belongs_in_action(path, i, frames)]
+        indices = [i for i in change.indices if destination.belongs_in_action(path, i, frames)]
         for_action += [(change, indices)] if indices else []
         for_strip += [(change, index) for index in change.indices if index not in indices]
 
     notes: list[str] = []
-    verbatim = layers.replaces and not for_strip
+    verbatim = destination.replaces and not for_strip
     if for_action:
-        writer = _ActionWriter(rig, writable_clip(rig, journal, notes), layers, frames, journal)
-        with _length_kept(writer.clip, frames, journal, notes):
+        clip = into.clip if into else writable_clip(rig, journal)
+        require_local(clip)
+        writer = _ActionWriter(rig, clip, destination, frames, journal)
+        with _length_kept(clip, journal, notes):
             for change, indices in for_action:
                 writer.write(change, indices, whole=whole)
-        notes += writer.notes()
+        notes += [*writer.notes(), *_left_over_elsewhere(rig, clip, writer.added)]
         verbatim &= not writer.met_modifiers
     if for_strip:
-        _hold_static_values(rig, for_strip, layers, journal)
+        _hold_static_values(rig, for_strip, destination, journal)
         track = _write_strips(rig, frames, for_strip, journal, whole=whole)
         notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track}'")
     return Written(notes, verbatim)
 
 
 @contextmanager
-def _length_kept(clip: Clip, frames: Array, journal: Journal, notes: list[str]) -> Iterator[None]:
-    """The keys that hold the old pose just outside a bake must not make a looping clip longer."""
-    start, end = clip.span
-    inside = start <= frames[0] and frames[-1] <= end and not clip.action.use_frame_range
+def _length_kept(clip: Clip, journal: Journal, notes: list[str]) -> Iterator[None]:
+    """Keys beyond the clip's ends must not make it longer, for loops and exports go by that."""
+    (start, end), has_keys = clip.span, not all(curve.is_empty for curve in clip.curves)
     yield
-    if inside and clip.span != (start, end) and clip.span[1] - clip.span[0] <= end - start + 2:
+    if has_keys and clip.span != (start, end):
         clip.fix_span(start, end, journal)
         notes.append(
             f"'{clip.action.name}' was given the manual frame range {start:g}–{end:g}, "
@@ -85,14 +93,33 @@ def _length_kept(clip: Clip, frames: Array, journal: Journal, notes: list[str]) 
         )
 
 
+def _left_over_elsewhere(rig: Object, clip: Clip, added: list[tuple[str, str, int]]) -> list[str]:
+    """Blender leaves a channel at its last value when the next action has no curve for it."""
+    others = [other for other in clips_for(rig) if other.action != clip.action] if added else []
+    for bone, name, index in added:
+        lacking = [x.action.name for x in others if not x.find(bone_path(bone, name), index)]
+        if lacking:
+            more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
+            return [
+                f"'{clip.action.name}' now keys the {name.partition('_')[0]} of '{bone}', unlike "
+                f"'{lacking[0]}'{more}. Key it there too, or it keeps its last value when you "
+                "switch actions"
+            ]
+    return []
+
+
 class _ActionWriter:
     def __init__(
-        self, rig: Object, clip: Clip, layers: Layers, frames: Array, journal: Journal
+        self, rig: Object, clip: Clip, destination: Destination, frames: Array, journal: Journal
     ) -> None:
-        self.clip, self.layers, self.frames, self.journal = clip, layers, frames, journal
+        self.clip, self.destination, self.journal = clip, destination, journal
+        delay = destination.delay or 0
+        self.frames = frames - delay
+        #: (bone, property, index) of the curves that the clip did not have.
+        self.added: list[tuple[str, str, int]] = []
         self.unrolled = self.met_modifiers = False
-        scene = scenes.scene_of(rig)
-        start, end = min(scene.frame_start, frames[0] - 2), max(scene.frame_end, frames[-1] + 2)
+        first, last = scenes.frame_range(scenes.scene_of(rig))
+        start, end = min(first, frames[0] - 2) - delay, max(last, frames[-1] + 2) - delay
         # A written-out cycle repeats as a whole. At twice the scene's length, the baked frames
         # come round again no sooner than a whole scene before its start or after its end.
         self.window = int(start), int(2 * end - start)
@@ -106,7 +133,9 @@ class _ActionWriter:
 
     def write(self, change: Change, indices: list[int], *, whole: bool) -> None:
         curves = {index: self._curve(change, index) for index in indices}
-        values = change.values if self.layers.replaces else self._layered_values(change, curves)
+        values = (
+            change.values if self.destination.replaces else self._layered_values(change, curves)
+        )
         runs = ranges.consecutive_runs(self.frames)
         for index, curve in curves.items():
             if whole:
@@ -114,7 +143,7 @@ class _ActionWriter:
                 continue
             # Under another layer, negated or shifted values would be another rotation.
             rewindings = change.rewindings
-            if not self.layers.replaces:
+            if not self.destination.replaces:
                 rewindings = (channels.Rewinding.none(4),) * len(runs)
             stretches = [
                 Stretch(self.frames[run], values[run, index], by.factor[index], by.offset[index])
@@ -127,35 +156,32 @@ class _ActionWriter:
         curve = self.clip.find(path, index)
         if curve is None:
             curve = self.clip.add(path, index, change.bone)
-            self.journal.on_failure(lambda: self._drop(change, index))
+            self.journal.on_failure(lambda: self.clip.discard(path, index))
+            self.added.append((change.bone, change.name, index))
         else:
             require_writable(curve, change.bone)
             self.met_modifiers |= bool(curve.modifiers)
         if not curve.keyframe_points:
             # One key holds the value that the channel had without a curve.
-            still = change.source[0] if self.layers.replaces else channels.DEFAULTS[change.name]
+            still = (
+                change.source[0] if self.destination.replaces else channels.DEFAULTS[change.name]
+            )
             write_keys(
                 curve, key_tables.new(self.frames[:1], np.array([still[index]]), key_tables.BEZIER)
             )
             self.journal.on_failure(curve.keyframe_points.clear)
         return curve
 
-    def _drop(self, change: Change, index: int) -> None:
-        curve = self.clip.find(bone_path(change.bone, change.name), index)
-        if curve:
-            self.clip.remove(curve)
-
     def _layered_values(self, change: Change, curves: dict[int, FCurve]) -> Array:
         keyed = np.zeros_like(change.values) + channels.DEFAULTS[change.name]
         for index, curve in curves.items():
             keyed[:, index] = evaluate(curve, self.frames)
-        return self.layers.key_values(
+        return self.destination.key_values(
             change.name, keyed, change.source, _unwound(change, self.frames)
         )
 
     def _replace_all(self, curve: FCurve, values: Array) -> None:
-        original = read_keys(curve)
-        self.journal.on_failure(lambda: write_keys(curve, original, settle_handles=False))
+        keep_keys(curve, self.journal)
         for modifier in curve.modifiers:
             if modifier.type != "CYCLES":
                 self.journal.set(modifier, "mute", True)
@@ -192,14 +218,14 @@ def _write_strips(
 
 
 def _hold_static_values(
-    rig: Object, keyed: list[Channel], layers: Layers, journal: Journal
+    rig: Object, keyed: list[Channel], destination: Destination, journal: Journal
 ) -> None:
     """The NLA resets a channel to its default outside the strips, once any strip animates it."""
     posed = [
         (path, index, change.source[0, index])
         for change, index in keyed
-        if (path := bone_path(change.bone, change.name), index) not in layers.in_strips
-        and not (layers.active and layers.active.find(path, index))
+        if (path := bone_path(change.bone, change.name), index) not in destination.in_strips
+        and not (destination.active and destination.active.find(path, index))
         and change.source[0, index] != channels.DEFAULTS[change.name][index]
     ]
     if posed:

@@ -8,10 +8,13 @@ import bpy
 import numpy as np
 from bpy.types import Action, FCurve
 
+from .. import names
 from ..motion import keys as key_tables
+from ..motion.channels import WIDTHS
 from ..motion.rotations import Array
-from . import versions
+from . import tags, versions
 from .journal import Journal
+from .paths import split_bone
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class Clip:
             bag.groups.remove(bag.groups[group])
         self.action.update_tag()
 
+    def discard(self, path: str, index: int) -> None:
+        if curve := self.find(path, index):
+            self.remove(curve)
+
     def set_keys(self, path: str, index: int, keys: Array, group: str = "") -> None:
         """Replace a curve's keys, adding the curve where there is none."""
         write_keys(self.find(path, index) or self.add(path, index, group), keys)
@@ -73,16 +80,48 @@ class Clip:
     def hold(self, path: str, value: float, frames: Sequence[float], index: int = 0) -> None:
         self.set_keys(path, index, key_tables.new(np.array(frames), np.full(len(frames), value)))
 
+    def retime(self, scale: float, offset: float, journal: Journal) -> None:
+        for curve in self.curves:
+            keys = key_tables.moved(keep_keys(curve, journal), (scale, 1), (offset, 0))
+            write_keys(curve, keys, settle_handles=False)
+
     def copy(self) -> "Clip":
+        """The keys alone, without the action's locks."""
         action: Any = self.action.copy()
         action.use_fake_user = False
+        action.pop(names.LOCKS_TAG, None)
         return Clip(action, versions.same_slot_in(action, self.slot))
 
     def assign_to(self, player: Any, journal: Journal | None = None) -> None:
-        before = player.action, versions.slot_of(player)
-        _assign(player, self.action, self.slot)
         if journal:
-            journal.on_failure(lambda: _assign(player, *before))
+            keep_assignment(player, journal)
+        _assign(player, self.action, self.slot)
+
+
+def clips_for(rig: Any) -> list[Clip]:
+    """Of each of the user's actions, the part that moves this rig's bones, if any does."""
+    playing, bones = Clip.played_by(rig.animation_data), rig.pose.bones
+
+    def fits(clip: Clip) -> bool:
+        paths = (split_bone(curve.data_path) for curve in clip.curves)
+        return clip == playing or any(rest in WIDTHS and bone in bones for bone, rest in paths)
+
+    found = []
+    for action in bpy.data.actions:
+        if tags.role_of(action) not in (names.LOCK_ROLE, names.BASE_ROLE):
+            clips = [Clip(action, slot) for slot in versions.slots_of(action)]
+            clips.sort(key=lambda clip: (clip != playing, not _is_named_for(clip, rig)))
+            found += [clip for clip in clips if fits(clip)][:1]
+    return found
+
+
+def _is_named_for(clip: Clip, rig: Any) -> bool:
+    return bool(clip.slot and clip.slot.name_display == rig.name)
+
+
+def keep_assignment(player: Any, journal: Journal) -> None:
+    before = player.action, versions.slot_of(player)
+    journal.on_failure(lambda: _assign(player, *before))
 
 
 def _assign(player: Any, action: Action | None, slot: Any) -> None:

@@ -28,6 +28,13 @@ class Journal:
         setattr(owner, attribute, value)
         self.on_failure(lambda: setattr(owner, attribute, before))
 
+    def tag(self, block: Any, name: str, value: object) -> None:
+        """Set a custom property to a text, a number or a data-block. None deletes it."""
+        before = block.get(name)
+        if before != value:
+            _set_tag(block, name, value)
+            self.on_failure(lambda: _set_tag(block, name, before))
+
     def created(self, block: Block) -> Block:
         """Delete this new data-block on failure."""
         blocks: list[Any] = [block]
@@ -51,7 +58,19 @@ class Journal:
             self._final_steps.pop(0)()
 
 
+def _set_tag(block: Any, name: str, value: object) -> None:
+    block.pop(name, None)
+    if value is not None:
+        block[name] = value
+
+
 _open_journals: list[Journal] = []
+_commits = [0]
+
+
+def commit_count() -> int:
+    """It grows with every change that the extension keeps."""
+    return _commits[0]
 
 
 def is_mid_change() -> bool:
@@ -78,4 +97,5 @@ def transaction() -> Iterator[Journal]:
     """Keep the changes, unless the block raises."""
     with temporarily() as journal:
         yield journal
+        _commits[0] += 1
         journal.commit()

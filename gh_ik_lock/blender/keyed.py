@@ -1,6 +1,6 @@
 """Motion worked out from the keys in NumPy, which is many times faster than playing it."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from ..motion.rotations import Array
 from . import layers
 from .bones import inherits_everything, pose_bones, rest_offset, with_ancestors
 from .curves import Clip, evaluate, is_playing
-from .dependencies import drivers_of
-from .paths import bone_path, split_bone
+from .dependencies import Dependencies, drivers_of, is_idle
+from .paths import bone_path
 
 DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
 
@@ -57,14 +57,32 @@ class KeyedBones:
         return pose
 
 
-def follows_keys_alone(rig: Any, bones: Iterable[str]) -> bool:
-    """Whether, constraints aside, only the active action moves these bones."""
-    names = set(bones)
-    driven = {split_bone(curve.data_path)[0] for curve in drivers_of(rig)}
+def plain_motion(
+    rig: Any, bones: Iterable[str], frames: Array, known: Container[tuple[str, str]] = ()
+) -> tuple[Array, KeyedBones] | None:
+    """The rig's world matrices and these bones' keys; None if anything else moves them.
+
+    `known` has (bone, name) of the constraints that the caller accounts for.
+    """
+    names = with_ancestors(rig, bones)
+    if names and not _follow_keys_alone(rig, set(names), known):
+        return None
+    world = world_matrices(rig, frames)
+    clip = Clip.played_by(rig.animation_data)
+    return None if world is None else (world, KeyedBones(rig, names, frames, clip))
+
+
+def _follow_keys_alone(rig: Any, names: set[str], known: Container[tuple[str, str]]) -> bool:
+    bones, graph = [rig.pose.bones[name] for name in names], Dependencies()
     return (
         rig.data.pose_position == "POSE"
-        and driven.isdisjoint(names)
-        and all(inherits_everything(rig.data.bones[name]) for name in names)
+        and all(
+            (bone.name, name) in known or is_idle(constraint)
+            for bone in bones
+            for name, constraint in bone.constraints.items()
+        )
+        and all(inherits_everything(bone.bone) for bone in bones)
+        and not any(graph.drivers(rig, name) or graph.ik_tips(rig, name) for name in names)
         and layers.only_action_moves(rig, names)
     )
 

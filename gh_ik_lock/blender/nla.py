@@ -4,13 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+import numpy as np
 from bpy.types import Action, NlaStrip, NlaTrack, Object
 
 from .. import names
 from ..errors import IKLockError
+from ..motion.rotations import Array
 from . import tags, versions
 from .curves import Clip, animation_data
 from .journal import Journal
+
+#: In the order in which they must be set.
+TIMING = (
+    *("action_frame_end", "action_frame_start", "scale", "repeat"),
+    *("frame_start_raw", "frame_end_raw", "blend_in", "blend_out"),
+)
 
 
 @dataclass(frozen=True)
@@ -136,19 +144,41 @@ def set_blends(strip: NlaStrip, blend_in: float, blend_out: float) -> None:
     strip.blend_in, strip.blend_out = blend_in, blend_out
 
 
+def keep_timing(strip: NlaStrip, journal: Journal) -> None:
+    """On a rollback, put the strip back where it is now."""
+    before = {setting: getattr(strip, setting) for setting in TIMING}
+    journal.on_failure(lambda: _set_timing(strip, before))
+
+
+def _set_timing(strip: NlaStrip, settings: dict[str, float]) -> None:
+    strip.action_frame_start = min(settings["action_frame_start"], strip.action_frame_start)
+    strip.blend_out = 0.0
+    for setting, value in settings.items():
+        setattr(strip, setting, value)
+
+
+def copy_strip(old: NlaStrip, track: NlaTrack, name: str, clip: Clip) -> NlaStrip:
+    strip = add_strip(track, name, clip, old.frame_start, old.frame_end, old.extrapolation)
+    _set_timing(strip, {setting: getattr(old, setting) for setting in TIMING})
+    strip.mute = old.mute
+    return strip
+
+
+def is_from_library(owner: Object, track: NlaTrack) -> bool:
+    """An override cannot delete the tracks that it inherits."""
+    return bool(owner.library or (owner.override_library and track.is_override_data))
+
+
 def timing(strip: NlaStrip) -> tuple[float, float, float, float]:
     return strip.frame_start, strip.frame_end, strip.blend_in, strip.blend_out
 
 
-def ramp_at(frame: float, start: float, end: float, blend_in: float, blend_out: float) -> float:
-    """How far a strip with this timing is blended in on a frame."""
-    if not start <= frame <= end:
-        return 0.0
-    if frame < start + blend_in:
-        return (frame - start) / blend_in
-    if frame > end - blend_out:
-        return (end - frame) / blend_out
-    return 1.0
+def ramp(frames: Any, start: float, end: float, blend_in: float, blend_out: float) -> Array:
+    """How far a strip with this timing is blended in on each frame."""
+    rising = (frames - start) / blend_in if blend_in else 1.0
+    falling = (end - frames) / blend_out if blend_out else 1.0
+    inside = (start <= frames) & (frames <= end)
+    return np.asarray(np.minimum(rising, falling).clip(0, 1) * inside)
 
 
 def remove_strips(owner: Object, doomed: Sequence[Placed]) -> None:

@@ -1,4 +1,4 @@
-"""Poses over many frames, read in a scratch scene so that the user's scene is not disturbed."""
+"""Poses over many frames. They are played in a scratch scene, so the user's is not disturbed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from bpy.types import Object, Scene
 
 from ..motion.channels import WIDTHS, rotation_property
 from ..motion.rotations import Array
-from . import scenes
+from . import keyed, scenes
 from .dependencies import Dependencies, Node
 from .journal import Journal, temporarily
 from .paths import split_bone
@@ -32,10 +32,14 @@ class PoseSamples:
     #: Values of the rig's data paths that were asked for.
     values: dict[str, Array] = field(default_factory=dict)
 
-    def at(self, rows: Array) -> "PoseSamples":
-        """The pose on some of the frames."""
+    def at(self, rows: Array | slice) -> "PoseSamples":
+        """The pose and the channels on some of the frames."""
         pose = {bone: matrices[rows] for bone, matrices in self.pose.items()}
-        return PoseSamples(self.frames[rows], self.rig_world[rows], pose)
+        channels = {
+            bone: {name: values[rows] for name, values in own.items()}
+            for bone, own in self.channels.items()
+        }
+        return PoseSamples(self.frames[rows], self.rig_world[rows], pose, channels)
 
     def world(self, bone: str) -> Array:
         return np.asarray(self.rig_world @ self.pose[bone])
@@ -51,7 +55,28 @@ class _Order:
     paths: Sequence[str]
 
 
-def sample_pose(
+def sample_pose(rig: Object, bones: Iterable[str], frames: Iterable[float]) -> PoseSamples:
+    """These bones on these frames: from the keys where nothing else moves them, else played."""
+    names, times = list(bones), np.array(list(frames))
+    if plain := keyed.plain_motion(rig, names, times):
+        world, from_keys = plain
+        return samples_of(from_keys, names, times, world, from_keys.pose())
+    return play_pose(rig, names, times)
+
+
+def samples_of(
+    from_keys: keyed.KeyedBones,
+    bones: list[str],
+    frames: Array,
+    world: Array,
+    pose: dict[str, Array],
+) -> PoseSamples:
+    names = [name for bone in bones for name in (bone, from_keys.parents[bone]) if name]
+    channels = {name: from_keys.channels[name] for name in names}
+    return PoseSamples(frames, world, {name: pose[name] for name in names}, channels)
+
+
+def play_pose(
     rig: Object,
     bones: Iterable[str],
     frames: Iterable[float],
@@ -60,7 +85,7 @@ def sample_pose(
     paths: Sequence[str] = (),
     with_channels: bool = True,
 ) -> PoseSamples:
-    """Evaluate these bones on these frames. Hidden rigs work too, and `rig` may be any object."""
+    """Have Blender evaluate these bones. Hidden rigs work too, and `rig` may be any object."""
     times = np.array(list(frames))
     bones_of: Any = rig.pose.bones if rig.pose else {}
     asked = [bones_of[name] for name in bones]
@@ -91,6 +116,8 @@ def _borrow_scene(rig: Object, scratch: Journal) -> Scene:
     scene = scenes.scene_of(rig)
     frame, subframe = scene.frame_current, scene.frame_subframe
     scratch.on_failure(lambda: scene.frame_set(frame, subframe=subframe))
+    if scene.render.frame_map_old != scene.render.frame_map_new:
+        scratch.set(scene.render, "frame_map_new", scene.render.frame_map_old)
     return scene
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from math import ceil, floor
 from typing import Any, TypeVar
 
 import bpy
@@ -66,6 +67,17 @@ def current_frame(owner: Object) -> int:
     return round(scene_of(owner).frame_current_final)
 
 
+def time_stretch(scene: Scene) -> float:
+    """How far keys and strips advance from one rendered frame to the next."""
+    return scene.render.frame_map_old / scene.render.frame_map_new
+
+
+def frame_range(scene: Scene) -> tuple[int, int]:
+    """The scene's first and last frame, in the time that keys and strips use."""
+    step = time_stretch(scene)
+    return floor(scene.frame_start * step), ceil(scene.frame_end * step)
+
+
 def frames_per_second(scene: Scene) -> float:
     return scene.render.fps / scene.render.fps_base
 
@@ -89,10 +101,14 @@ def require_armature(rig: Any) -> None:
         raise IKLockError(f"{getattr(rig, 'name', rig)!r} is not an armature. Pass an armature")
 
 
+def is_editable(rig: Any) -> bool:
+    return not (rig.library or (rig.override_library and rig.override_library.is_system_override))
+
+
 def require_editable(rig: Any) -> None:
     """Refuse an armature whose changes would not be saved."""
     require_armature(rig)
-    if rig.library or (rig.override_library and rig.override_library.is_system_override):
+    if not is_editable(rig):
         raise IKLockError(
             f"'{rig.name}' is linked, so changes would be lost on reload. "
             "Make an editable library override of it first"

@@ -20,8 +20,12 @@ def clear(block: Any) -> None:
         del block[key]
 
 
+def is_newer(block: Any) -> bool:
+    return block is not None and bool(block.get(names.VERSION_TAG, 0) > names.FORMAT_VERSION)
+
+
 def require_known_format(block: Any) -> None:
-    if block is not None and block.get(names.VERSION_TAG, 0) > names.FORMAT_VERSION:
+    if is_newer(block):
         raise IKLockError(
             f"'{block.name}' was made by a newer GH IK Lock. Update the extension to change it"
         )

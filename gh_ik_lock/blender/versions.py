@@ -32,6 +32,11 @@ def slots_of(action: Action) -> list[Any]:
     return list(action.slots) if HAS_SLOTS else [None]
 
 
+def slot_number(slot: Any) -> int | None:
+    """It stays the same when the slot is renamed, and in a copy of its action."""
+    return None if slot is None else int(slot.handle)
+
+
 def same_slot_in(action: Action, slot: Any) -> Any:
     """The counterpart of a slot in a copy of its action."""
     return None if slot is None else action.slots[slot.identifier]

@@ -1,20 +1,16 @@
 """A file that is open in Blender, and the clips in it."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..blender import nla
-from ..blender.curves import Clip, animation_data
+from ..blender import layers
+from ..blender.curves import Clip, clips_for
 from ..blender.journal import Journal
 from ..blender.paths import split_bone
-from ..blender.versions import HAS_SLOTS
-from ..motion.channels import DEFAULTS
 from ..motion.ranges import whole_frames
 from .files import ending, require_frame_count
 
@@ -38,8 +34,7 @@ class Document:
     def takes_of(self, rig: Object) -> dict[str, Take]:
         if not self.is_blend:
             return {name: take for name, take in self.takes.items() if rig in take}
-        clips = (_clip_for(rig, action) for action in bpy.data.actions)
-        return {clip.action.name: {rig: clip} for clip in clips if clip}
+        return {clip.action.name: {rig: clip} for clip in clips_for(rig)}
 
 
 @dataclass(frozen=True)
@@ -54,41 +49,9 @@ class Cleaned:
     channels: frozenset[tuple[str, str]]
 
 
-def _clip_for(rig: Any, action: Any) -> Clip | None:
-    """The part of an action that animates this rig, if any does."""
-    playing = Clip.played_by(rig.animation_data)
-    if playing and playing.action == action:
-        return playing
-    slots: list[Any] = [None]
-    if HAS_SLOTS:
-        slots = sorted(action.slots, key=lambda slot: slot.name_display != rig.name)
-    for clip in (Clip(action, slot) for slot in slots):
-        paths = (split_bone(curve.data_path) for curve in clip.curves)
-        if any(bone in rig.pose.bones and rest in DEFAULTS for bone, rest in paths):
-            return clip
-    return None
-
-
 def play(take: Take, journal: Journal) -> None:
-    """Have the take play alone, with nothing left over from the one before."""
     for owner, clip in take.items():
-        data = animation_data(owner, journal)
-        for track in nla.tracks(owner):
-            journal.set(track, "mute", True)
-        before = Clip.played_by(data)
-        if before != clip:
-            _reset_bones(owner, before, journal)
-            clip.assign_to(data, journal)
-
-
-def _reset_bones(owner: Object, played: Clip | None, journal: Journal) -> None:
-    keyed = {split_bone(curve.data_path) for curve in played.curves} if played else set()
-    for bone in owner.pose.bones if owner.pose else ():
-        for name, default in DEFAULTS.items():
-            value = tuple(getattr(bone, name))
-            journal.on_failure(partial(setattr, bone, name, value))
-            if (bone.name, name) in keyed:
-                setattr(bone, name, default)
+        layers.play_alone(owner, clip, journal)
 
 
 def frame_range(take: Take) -> tuple[int, int]:
@@ -115,4 +78,4 @@ def needs_whole_scene(rig: Object) -> bool:
     parent = rig.parent
     while parent and not Clip.played_by(parent.animation_data):
         parent = parent.parent
-    return parent is not None or nla.is_awake(rig)
+    return parent is not None or any(layer.placed for layer in layers.playing(rig))

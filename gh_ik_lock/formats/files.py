@@ -1,8 +1,9 @@
 """Which files are accepted, and how they are written safely. Needs no Blender."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import IKLockError
@@ -47,11 +48,21 @@ def damaged(kind: str, cause: object) -> IKLockError:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch file that takes the path's place only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    # Through a link, it is the file behind it that is replaced.
+    target = path.resolve() if path.is_symlink() else path
     # In the same folder, so that a .blend's relative paths are right and the move is atomic.
-    scratch = path.with_name(f".gh_ik_lock_{os.getpid()}{ending(path)}")
+    scratch = target.with_name(f".gh_ik_lock_{os.getpid()}{ending(path)}")
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        scratch.replace(path)
+        if target.is_file():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise IKLockError(
+            f"'{path}' was not written: {error.strerror or error}. "
+            "Check the folder, its permissions and the free space"
+        ) from error
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()

@@ -48,9 +48,8 @@ def run(operator: Any, failure: str, **options: object) -> None:
         raise IKLockError(failure)
 
 
-def write_fbx(path: Path, **options: object) -> None:
+def write_fbx(path: Path, failure: str, **options: object) -> None:
     require_add_on("io_scene_fbx")
-    failure = f"Blender could not write '{path.name}'"
     run(bpy.ops.export_scene.fbx, failure, filepath=str(path), **options)
 
 

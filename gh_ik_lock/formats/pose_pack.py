@@ -1,6 +1,5 @@
 """Writing a skeleton's actions as glTF."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,7 @@ from bpy.types import Object, Scene
 
 from ..blender import versions
 from ..blender.journal import temporarily
-from ..errors import IKLockError
-from . import operators
+from . import files, operators
 
 OPTIONS: dict[str, Any] = {
     "export_format": "GLB",
@@ -38,16 +36,9 @@ def export_actions(rig: Object, path: Path, timing: Scene) -> None:
         if context.window:
             # The exporter switches the window to the scene that it writes.
             scratch.set(context.window, "scene", scene)
-        try:
-            # A failed export must not spoil the file that is there.
-            with (
-                tempfile.TemporaryDirectory(dir=path.parent) as folder,
-                context.temp_override(scene=scene, view_layer=layer, active_object=rig, object=rig),
-            ):
-                draft = Path(folder) / "pack.glb"
-                failure = "Blender could not write the glTF file. See its console"
-                operators.run(bpy.ops.export_scene.gltf, failure, filepath=str(draft), **OPTIONS)
-                draft.replace(path)
-        except OSError as error:
-            reason = error.strerror
-            raise IKLockError(f"'{path}' was not written: {reason}. Try another folder") from error
+        with (
+            files.replacing(path) as draft,
+            context.temp_override(scene=scene, view_layer=layer, active_object=rig, object=rig),
+        ):
+            failure = f"'{path.name}' was not written. Check the folder and the free space"
+            operators.run(bpy.ops.export_scene.gltf, failure, filepath=str(draft), **OPTIONS)

@@ -12,8 +12,8 @@ from ..blender.sampling import sample_pose
 from ..motion import rotations, shear
 from ..motion.rotations import Array
 from .live.empties import parent_matrix
-from .model import LockRequest
 from .plan import Plan
+from .request import LockRequest
 
 SIZE_PER_BONE_LENGTH = 0.5
 FRAMES_TO_CHECK_SCALE_ON = 24

@@ -9,14 +9,14 @@ from bpy.types import Object
 
 from ..blender.bones import rest_bones
 from ..blender.paths import custom_property_path
-from ..blender.sampling import PoseSamples, sample_pose
+from ..blender.sampling import PoseSamples, play_pose
 from ..motion import ranges, rotations
 from ..motion.rotations import Array
 from ..skeleton import Limb, ik_switch, recognise
 from . import edit
-from .find import locks_of
 from .live.helpers import digest
 from .model import Lock
+from .store import Store, locks_of
 
 #: As shares of the limb's length.
 HOLD_TOLERANCE = 5e-4
@@ -53,7 +53,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     paths = {b: custom_property_path(s.owner, s.prop) for b, s in switches.items() if s}
     bones = {bone for lock in held for bone in lock.moved_bones}
     bones |= {bone for control in direct & led.keys() for bone in led[control].chain}
-    samples = sample_pose(
+    samples = play_pose(
         rig,
         bones,
         np.unique(np.concatenate(list(held.values()))),
@@ -85,7 +85,7 @@ def _circumstances(lock: Lock) -> str:
 def note_troubles(rig: Object, checked: Sequence[Lock], found: Sequence[Trouble]) -> None:
     """Keep the findings on the empties, for the lock list, which cannot play the animation."""
     messages = {trouble.lock: trouble.message for trouble in found}
-    for lock in locks_of(rig):
+    for lock in Store(rig).all:
         if lock.empty and lock in messages:
             lock.empty[TROUBLE_TAG] = {"message": messages[lock], "of": _circumstances(lock)}
         elif lock.empty and lock in checked and lock.empty.get(TROUBLE_TAG):
@@ -101,15 +101,11 @@ def noted_trouble(lock: Lock) -> str:
 def _held_frames(lock: Lock, stack: list[Lock]) -> Array:
     frames = ranges.whole_frames(lock.spans)
     frames = frames[:: len(frames) // MOST_FRAMES_CHECKED + 1]
-    above = [each for each in stack[stack.index(lock) + 1 :] if each.bone == lock.bone]
-    above = [each for each in above if each.start <= lock.end and each.end >= lock.start]
-    return np.array(
-        [
-            frame
-            for frame in frames.tolist()
-            if edit.strength(lock, frame) == 1 and not any(edit.strength(x, frame) for x in above)
-        ]
-    )
+    alone = edit.strength(lock, frames) == 1
+    for above in stack[stack.index(lock) + 1 :]:
+        if above.bone == lock.bone and above.start <= lock.end and above.end >= lock.start:
+            alone &= edit.strength(above, frames) == 0
+    return np.asarray(frames[alone])
 
 
 def _heads(samples: PoseSamples, bones: Sequence[str], rows: Array) -> Array:
@@ -129,9 +125,7 @@ def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Tr
             joints[2] + goal - _heads(samples, [lock.bone], rows)[0] - joints[0]
         )
         folded = np.ptp(rotations.length(np.diff(joints, axis=0)), axis=0)
-        reachable = (span < (STRAIGHT - 4 * edit.softness_of(lock)) * length) & (
-            span > folded * 1.05
-        )
+        reachable = (span < (STRAIGHT - 4 * lock.record.softness) * length) & (span > folded * 1.05)
         yield from _shortfall(lock, frames, gap, misses & ~reachable)
         if (disturbed := misses & reachable).any():
             yield Trouble(
@@ -161,15 +155,15 @@ def _control_troubles(
     """The control holds whatever happens; it is the limb behind it that may not."""
     rest = rest_bones(lock.rig)
     # A leg may have no foot but its control, and then ends at the shin's tail.
-    carrier = rest[limb.lower if limb.end == lock.bone else limb.end]
+    last = rest[limb.lower if limb.end == lock.bone else limb.end]
     at_rest = [rest[limb.upper].head_local, rest[limb.lower].head_local]
-    at_rest.append(carrier.tail_local if limb.end == lock.bone else carrier.head_local)
+    at_rest.append(last.tail_local if limb.end == lock.bone else last.head_local)
 
     def carried_by(bone: Any) -> Array:
         point = np.array(bone.matrix_local.inverted() @ at_rest[2])
         return rotations.transform(samples.world(bone.name)[rows], point)
 
-    joints = np.array([*_heads(samples, (limb.upper, limb.lower), rows), carried_by(carrier)])
+    joints = np.array([*_heads(samples, (limb.upper, limb.lower), rows), carried_by(last)])
     length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
     goal, frames = carried_by(rest[lock.bone]), samples.frames[rows]
     straight = rotations.length(joints[2] - joints[0]) > STRAIGHT * length

@@ -1,10 +1,10 @@
-"""Make locks: an empty, constraints on the bone, and a strip that turns them on."""
+"""Make locks: a record, an empty, constraints on the bone, and a strip that turns them on."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -13,12 +13,17 @@ from ..blender import nla, scenes, tags
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal
-from ..blender.paths import constraint_path, split_bone, split_constraint
+from ..blender.paths import constraint_path
+from . import clips, store
 from .capture import Capture, capture
-from .find import Survey, locks_of
+from .edit import fitted_blends
 from .live import base_track, empties, limbs
-from .model import GATE, SOFTNESS_SETTING, LiveLimb, Lock, LockRequest, acts_through_limb
+from .live.naming import Names
+from .model import GATE, SOFTNESS_SETTING, Lock
 from .plan import Plan, make_plans
+from .record import Record
+from .request import LockRequest
+from .store import Store
 
 #: Constraints on one bone, past which they are arranged for speed.
 CROWDED = 8
@@ -28,99 +33,80 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
     """One lock per request, each on top of the earlier ones. Many at once is much faster."""
     scenes.require_posable(rig)
     nla.require_playing(rig)
-    survey = Survey(rig)
-    for placed in survey.base:
+    before = Store(rig)
+    for placed in before.base:
         tags.require_known_format(placed.strip.action)
-    plans = make_plans(survey, list(requests))
+    plans = make_plans(before, list(requests))
     if not plans:
         return []
     scenes.refresh()
     captures = capture(rig, plans)
+    owner = clips.clip_for_new_locks(rig, {plan.request.bone for plan in plans})
 
-    limbs.separate_duplicates(rig, journal)
-    builder = _Builder(survey, journal)
-    # Limbs first: finding their hinges samples the rig, which must not be half-built.
-    live_limbs = [builder.limb_for(plan) for plan in plans]
+    builder = _Builder(before, plans, owner, journal)
     base_track.prepare(rig, journal)
-    keys = [builder.add(*each) for each in zip(plans, captures, live_limbs, strict=True)]
-    limbs.rebuild(rig, {limb.end for limb in live_limbs if limb}, journal)
+    keys = [builder.add(*each) for each in zip(plans, captures, strict=True)]
+    after = Store(rig)
+    limbs.update(after, journal)
     base_track.update(rig, journal)
-    made = {lock.key: lock for lock in locks_of(rig)}
+    journal.on_success(lambda: store.list_locks([owner.action] if owner else []))
+    made = {lock.key: lock for lock in after.locks}
     return [made[key] for key in keys]
 
 
-def fitted_blends(blend_in: float, blend_out: float, length: float) -> tuple[float, float]:
-    """Blends that are too long for their strip shrink together, so the lock still takes hold."""
-    share = min(1.0, length / max(blend_in + blend_out, 1e-9))
-    return blend_in * share, blend_out * share
-
-
-def taken_constraint_names(rig: Object) -> set[str]:
-    """Names in use, or left in a curve that would drive the next constraint of that name."""
-    taken = {each.name for bone in pose_bones(rig) for each in bone.constraints}
-    clips = {Clip.played_by(rig.animation_data), *(each.clip for each in nla.placed_strips(rig))}
-    paths = (curve.data_path for clip in clips if clip for curve in clip.curves)
-    return taken | {split_constraint(path)[1] for path in paths if "constraints[" in path}
-
-
 class _Builder:
-    def __init__(self, survey: Survey, journal: Journal) -> None:
-        self.survey, self.rig, self.journal = survey, survey.rig, journal
-        self.limbs: dict[str, LiveLimb] = {}
-        self.constraint_names = taken_constraint_names(self.rig)
-        self.lock_names = {*bpy.data.objects.keys(), *bpy.data.actions.keys()}
-        for track in nla.tracks(self.rig):
-            self.lock_names |= {track.name, *track.strips.keys()}
+    def __init__(
+        self, before: Store, plans: list[Plan], owner: Clip | None, journal: Journal
+    ) -> None:
+        self.rig, self.owner, self.journal = before.rig, owner, journal
+        self.names = Names(self.rig)
+        solved = {
+            plan.limb.end: (plan.limb, plan.request.frame) for plan in plans[::-1] if plan.limb
+        }
+        # Hinges first: finding them samples the rig, which must not be half-built.
+        self.hinges = {end: limbs.hinge_for(before, *each) for end, each in solved.items()}
+        self.limbs = {
+            end: limbs.connect(before, limb, self.names, journal)
+            for end, (limb, _) in solved.items()
+        }
 
-    def limb_for(self, plan: Plan) -> LiveLimb | None:
-        if plan.limb is None:
-            return None
-        if plan.limb.end not in self.limbs:
-            self.limbs[plan.limb.end] = limbs.connect(
-                self.survey, plan.limb, plan.request.frame, self.constraint_names, self.journal
-            )
-        return self.limbs[plan.limb.end]
-
-    def add(self, plan: Plan, captured: Capture, limb: LiveLimb | None) -> str:
-        request = plan.request
-        name = names.lock_name(request.bone, request.frame, self.lock_names)
-        self.lock_names.add(name)
+    def add(self, plan: Plan, captured: Capture) -> str:
+        request, record = plan.request, self._record(plan, captured)
+        name = self.names.for_lock(request.bone, request.frame)
         empty = self._empty(name, plan, captured)
-        values = self._constraints(request, empty, captured, through_limb=limb is not None)
-        if limb:
-            self._thin_out(request, values)
-            values |= {constraint_path(*address): GATE for address in limb.constraints}
-            values |= {limb.path("influence"): 1.0, limb.path(SOFTNESS_SETTING): 0.0}
+        self._constrain(record, empty, captured)
 
         clip = Clip.new(name, self.rig.name)
         self.journal.created(clip.action)
-        for path, value in values.items():
+        for path, value in self._influences(record, request.weight).items():
             clip.hold(path, value, (request.start, request.end))
-        key = uuid4().hex
         for block in (empty, clip.action):
             tags.stamp(block, names.LOCK_ROLE)
-            block[names.ID_TAG], block[names.ORIGIN_TAG] = key, request.origin
+            block[names.ID_TAG] = record.key
+        store.write(record, self.owner, [clip], empty, self.journal)
         track = nla.add_track(self.rig, name, self.journal)
         strip = nla.add_strip(track, name, clip, request.start, request.end)
         length = request.end - request.start
         nla.set_blends(strip, *fitted_blends(request.blend_in, request.blend_out, length))
-        return key
+        return record.key
 
-    def _thin_out(self, request: LockRequest, values: dict[str, float]) -> None:
-        """On a crowded bone, key the Copy Rotation alone and leave the Copy Location at the end.
+    def _record(self, plan: Plan, captured: Capture) -> Record:
+        request = plan.request
 
-        On every frame Blender searches the stack from the top for each keyed constraint.
-        """
-        stack = pose_bones(self.rig)[request.bone].constraints
-        if len(stack) <= CROWDED or not (request.position and request.rotation):
-            return
-        own = sum(split_bone(path)[0] == request.bone for path in values)
-        del values[next(iter(values))]
-        end = len(stack) - own
-        while acts_through_limb(stack[end - 1]):
-            end -= 1
-        for offset in range(own - 1):
-            stack.move(len(stack) - own + 1 + offset, end + offset)
+        def named(stem: str, wanted: bool = True) -> str:
+            return self.names.for_constraint(stem, request.frame) if wanted else ""
+
+        record = Record(
+            key=uuid4().hex,
+            bone=request.bone,
+            location=named(names.LOCATION_CONSTRAINT, request.position),
+            rotation=named(names.ROTATION_CONSTRAINT, request.rotation),
+            extras=tuple((bone, named(names.SQUARE_CONSTRAINT)) for bone in captured.sheared),
+            origin=request.origin,
+        )
+        if plan.limb is None:
+            return record
+        return replace(record, limb=self.limbs[plan.limb.end], hinge=self.hinges[plan.limb.end])
 
     def _empty(self, name: str, plan: Plan, captured: Capture) -> Object:
         home = empties.collection_in(scenes.scene_of(self.rig), self.journal)
@@ -133,25 +119,17 @@ class _Builder:
             empties.attach(empty, plan.attached_to, captured.attach_matrix)
         return empty
 
-    def _constraints(
-        self, request: LockRequest, empty: Object, captured: Capture, *, through_limb: bool
-    ) -> dict[str, float]:
-        """Add the lock's own constraints, and return the influence that its strip gives each."""
-        values = {}
-
-        def add(kind: str, stem: str, value: float, bone: str = request.bone) -> Any:
-            ending = f"_{names.frame_digits(request.frame)}"
-            name = names.unique(stem, ending, self.constraint_names)
-            self.constraint_names.add(name)
-            values[constraint_path(bone, name)] = value
+    def _constrain(self, record: Record, empty: Object, captured: Capture) -> None:
+        def add(kind: str, bone: str, name: str) -> Any:
             return limbs.add_constraint(pose_bones(self.rig)[bone], kind, name, self.journal)
 
-        if request.position:
-            location = add("COPY_LOCATION", names.LOCATION_CONSTRAINT, request.weight)
+        if record.location:
+            location = add("COPY_LOCATION", record.bone, record.location)
             location.target = empty
-            location.use_x = location.use_y = location.use_z = not through_limb
-        if request.rotation:
-            rotation = add("COPY_ROTATION", names.ROTATION_CONSTRAINT, request.weight)
+            # On a limb it has no axes, and only tells the solver where to reach.
+            location.use_x = location.use_y = location.use_z = record.limb is None
+        if record.rotation:
+            rotation = add("COPY_ROTATION", record.bone, record.rotation)
             rotation.target = empty
             # It goes through Euler angles, which lose precision near gimbal lock.
             x_axis = np.abs(captured.matrices[:, :3, 0]).max(axis=0)
@@ -160,6 +138,33 @@ class _Builder:
                 rotation.owner_space = rotation.target_space = "CUSTOM"
                 rotation.space_object, rotation.space_subtarget = self.rig, captured.space.bone
         # Keys cannot hold shear. Without limits, this constraint removes it and keeps the Y axis.
-        for name in captured.sheared:
-            add("LIMIT_ROTATION", names.SQUARE_CONSTRAINT, GATE, name).owner_space = "LOCAL"
+        for address in record.extras:
+            add("LIMIT_ROTATION", *address).owner_space = "LOCAL"
+
+    def _influences(self, record: Record, weight: float) -> dict[str, float]:
+        """What the lock's strip keys."""
+        pins = [record.location, record.rotation]
+        if record.limb and all(pins) and self._thin_out(record):
+            pins = pins[1:]
+        values = {constraint_path(record.bone, name): weight for name in pins if name}
+        values |= {constraint_path(*address): GATE for address in record.extras}
+        if limb := record.limb:
+            values |= {constraint_path(*address): GATE for address in limb.constraints}
+            values |= {limb.path("influence"): 1.0, limb.path(SOFTNESS_SETTING): record.softness}
         return values
+
+    def _thin_out(self, record: Record) -> bool:
+        """On a crowded bone, leave the Copy Location at the end, where it need not be keyed.
+
+        On every frame Blender searches the stack from the top for each keyed constraint.
+        """
+        stack = pose_bones(self.rig)[record.bone].constraints
+        if len(stack) <= CROWDED:
+            return False
+        keyed = [name for bone, name in record.constraints[1:] if bone == record.bone]
+        end = stack.find(record.location)
+        while stack[end - 1].type == "COPY_LOCATION" and not stack[end - 1].use_x:
+            end -= 1
+        for offset, name in enumerate(keyed):
+            stack.move(stack.find(name), end + offset)
+        return True

@@ -1,12 +1,17 @@
-"""Read and change a live lock's settings, which live in its strip and its action."""
+"""Read and change a live lock's settings, most of which are its strip's."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+from bpy.types import Object
 
 from ..blender import nla
-from ..blender.curves import Clip, read_keys, write_keys
-from ..blender.journal import Journal
-from .create import fitted_blends
+from ..blender.curves import keep_keys
+from ..blender.journal import Journal, temporarily
+from ..motion.rotations import Array
+from . import store
+from .live import empties
 from .model import SOFTNESS_SETTING, Lock
 
 
@@ -19,14 +24,12 @@ def weight_of(lock: Lock) -> float:
     return max((_keyed(lock, path, lock.start) for path in lock.weighted), default=0.0)
 
 
-def softness_of(lock: Lock) -> float:
-    return _keyed(lock, lock.limb.path(SOFTNESS_SETTING), lock.start) if lock.limb else 0.0
-
-
-def strength(lock: Lock, frame: float) -> float:
-    """How far the lock's strips are blended in on a frame."""
-    playing = (placed.strip for placed in lock.strips if not placed.muted)
-    return max((nla.ramp_at(frame, *nla.timing(strip)) for strip in playing), default=0.0)
+def strength(lock: Lock, frames: Array) -> Array:
+    """How far the lock's strips are blended in on each frame."""
+    left = np.ones(len(frames))
+    for placed in (each for each in lock.strips if not each.muted):
+        left *= 1 - nla.ramp(frames, *nla.timing(placed.strip))
+    return 1 - left
 
 
 def set_weight(lock: Lock, weight: float, journal: Journal) -> None:
@@ -36,32 +39,42 @@ def set_weight(lock: Lock, weight: float, journal: Journal) -> None:
 def set_softness(lock: Lock, softness: float, journal: Journal) -> None:
     if lock.limb:
         set_keyed(lock, {lock.limb.path(SOFTNESS_SETTING): softness}, journal)
+        store.save(lock, journal, softness=softness)
 
 
 def set_keyed(lock: Lock, values: Mapping[str, float], journal: Journal) -> None:
-    for clip in own_clips(lock, journal):
+    for clip in store.own_clips(lock, journal):
         for path, value in values.items():
             if curve := clip.find(path):
-                journal.on_failure(partial(write_keys, curve, read_keys(curve)))
+                keep_keys(curve, journal)
             clip.hold(path, value, clip.span)
 
 
-def own_clips(lock: Lock, journal: Journal) -> list[Clip]:
-    """The lock's clips, copied first where a duplicated rig plays them too."""
-    clips = []
-    for clip in dict.fromkeys(placed.clip for placed in lock.strips):
-        strips = [placed.strip for placed in lock.strips if placed.clip == clip]
-        if clip.action.users - clip.action.use_fake_user > len(strips):
-            clip = clip.copy()
-            journal.created(clip.action)
-            for strip in strips:
-                clip.assign_to(strip, journal)
-        clips.append(clip)
-    return clips
+def own_empty(lock: Lock, journal: Journal) -> Object | None:
+    """The lock's empty, copied first where it is linked or a duplicated rig uses it too."""
+    shared = lock.empty
+    if shared is None or not (shared.library or len(store.locks_using([shared])) > 1):
+        return shared
+    own = empties.copy(shared, lock.rig, journal)
+    set_empty(lock, own, journal)
+    return own
+
+
+def set_empty(lock: Lock, empty: Object, journal: Journal) -> None:
+    for kind in store.PINNING_TYPES:
+        if constraint := lock.constraint(kind):
+            journal.set(constraint, "target", empty)
+
+
+def fitted_blends(blend_in: float, blend_out: float, length: float) -> tuple[float, float]:
+    """Blends that are too long for their strip shrink together, so the lock still takes hold."""
+    share = min(1.0, length / max(blend_in + blend_out, 1e-9))
+    return blend_in * share, blend_out * share
 
 
 def set_timing(
     lock: Lock,
+    journal: Journal,
     *,
     start: float | None = None,
     end: float | None = None,
@@ -70,6 +83,8 @@ def set_timing(
 ) -> None:
     """Move the ends of the lock; where its strip was split, the outer ends."""
     first, last = lock.strips[0].strip, lock.strips[-1].strip
+    for strip in {first, last}:
+        nla.keep_timing(strip, journal)
     blend_in = first.blend_in if blend_in is None else blend_in
     blend_out = last.blend_out if blend_out is None else blend_out
     if start is not None and end is not None and first == last:
@@ -95,3 +110,12 @@ def set_muted(lock: Lock, muted: bool) -> None:
     for placed in lock.strips:
         placed.strip.mute = muted
         placed.track.mute = placed.track.mute and muted
+
+
+@contextmanager
+def silenced(locks: Iterable[Lock]) -> Iterator[None]:
+    """See the animation beneath these locks."""
+    with temporarily() as scratch:
+        for placed in (placed for lock in locks for placed in lock.strips):
+            scratch.set(placed.strip, "mute", True)
+        yield

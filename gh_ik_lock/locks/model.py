@@ -1,59 +1,28 @@
-"""A live lock, as read from the file, and the request for a new one."""
+"""A live lock: its record, with the parts of the file that play it."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from bpy.types import Object
+from bpy.types import Action, Object
 
 from .. import names
 from ..blender.bones import pose_bones
+from ..blender.curves import Clip
 from ..blender.nla import Placed
 from ..blender.paths import constraint_path
 from ..blender.tags import role_of
-from ..motion.rotations import Array
+from .record import Address, LiveLimb, Record
 
 #: A strip keys this in place of 1 where a constraint must be fully on during the whole blend:
 #: the NLA scales it by the ramp, and Blender clamps the influence to 1.
 GATE = 1e4
-#: The limb constraint's otherwise unused setting through which strips blend the softness.
+#: The setting of the limb's carrier through which strips hand their softness to the solver.
 SOFTNESS_SETTING = "min_x"
-
-AttachTarget = Object | tuple[Object, str]
-
-
-def acts_through_limb(constraint: Any) -> bool:
-    """A limb lock's Copy Location has no axes: it only tells the solver where to reach."""
-    is_location = constraint is not None and constraint.type == "COPY_LOCATION"
-    return is_location and not (constraint.use_x or constraint.use_y or constraint.use_z)
-
-
-@dataclass(frozen=True)
-class LiveLimb:
-    """The constraints that all the locks on one FK limb share."""
-
-    upper: str
-    lower: str
-    end: str
-    #: On the end bone: it does nothing, but carries what the strips key for the solver.
-    carrier: str
-    #: The constraints that turn the upper, lower and end bone.
-    turns: tuple[str, str, str]
-
-    @property
-    def bones(self) -> tuple[str, str, str]:
-        return self.upper, self.lower, self.end
-
-    @property
-    def constraints(self) -> list[tuple[str, str]]:
-        return [(self.end, self.carrier), *zip(self.bones, self.turns, strict=True)]
-
-    def path(self, setting: str) -> str:
-        return constraint_path(self.end, self.carrier, setting)
 
 
 @dataclass(frozen=True)
 class Lock:
-    """One pin. It shows the file as it was when read; `find.current` reads it again."""
+    """One pin. It shows the file as it was when read; `store.current` reads it again."""
 
     rig: Object
     #: Stays the same through renames.
@@ -62,12 +31,25 @@ class Lock:
     name: str = field(compare=False)
     #: None once the user has deleted it.
     empty: Object | None = field(compare=False, repr=False)
-    #: (bone, name) of the constraints that serve this lock alone.
-    constraints: tuple[tuple[str, str], ...] = field(compare=False, repr=False)
+    #: (bone, name) of the constraints that serve this lock alone, as far as they are still there.
+    constraints: tuple[Address, ...] = field(compare=False, repr=False)
     strips: tuple[Placed, ...] = field(compare=False, repr=False)
     limb: LiveLimb | None = field(compare=False, repr=False)
     #: What made it, if not the user: "auto" or "anchor".
     origin: str = field(compare=False, default="")
+    record: Record = field(compare=False, repr=False, default=Record("", ""))
+    #: The action and slot that it belongs to; None for a lock in scene time.
+    clip: Clip | None = field(compare=False, repr=False, default=None)
+
+    @property
+    def action(self) -> Action | None:
+        """The action that it belongs to; None for a lock in scene time."""
+        return self.clip.action if self.clip else None
+
+    @property
+    def is_parked(self) -> bool:
+        """Whether it is switched off because the rig does not play its action."""
+        return self.record.parked is not None
 
     def constraint(self, kind: str) -> Any:
         """Its constraint of this type on its own bone, or None."""
@@ -78,9 +60,9 @@ class Lock:
     @property
     def weighted(self) -> list[str]:
         """Paths of the influences that its strips key to the lock's weight; position first."""
-        pinning = (self.constraint(kind) for kind in ("COPY_LOCATION", "COPY_ROTATION"))
-        paths = (constraint_path(self.bone, each.name) for each in pinning if each)
-        return [path for path in paths if self.strips and self.strips[0].clip.find(path)]
+        pins = ((self.bone, name) for name in (self.record.location, self.record.rotation))
+        keyed = self.record.keyed if self.strips else ()
+        return [constraint_path(*pin) for pin in pins if pin in keyed and pin in self.constraints]
 
     @property
     def anchor(self) -> Object | None:
@@ -91,7 +73,7 @@ class Lock:
     @property
     def has_lost_its_limb(self) -> bool:
         """Whether it needs a limb's shared constraints, and the user deleted one of them."""
-        return self.limb is None and acts_through_limb(self.constraint("COPY_LOCATION"))
+        return self.limb is None and self.record.limb is not None
 
     @property
     def moved_bones(self) -> list[str]:
@@ -111,35 +93,3 @@ class Lock:
     @property
     def end(self) -> float:
         return max((each.strip.frame_end for each in self.strips), default=0.0)
-
-
-@dataclass(frozen=True)
-class LockRequest:
-    bone: str
-    frame: int
-    length: int = 10
-    blend_in: float = 3
-    blend_out: float = 3
-    weight: float = 1.0
-    mode: str = "AUTO"
-    position: bool = True
-    rotation: bool = True
-    #: Start the ramp early, so that the bone is fully held on `frame`.
-    hold_now: bool = False
-    #: Pin the pose on show, unkeyed posing included. `frame` must then be the current one.
-    as_shown: bool = False
-    attach_to: AttachTarget | None = None
-    shape: str = "SPHERE"
-    #: In metres; 0 is in proportion to the bone.
-    size: float = 0.0
-    origin: str = ""
-    #: World matrices for the empty, one per frame of the strip; by default it stands still.
-    path: Array | None = None
-
-    @property
-    def start(self) -> int:
-        return self.frame - round(self.blend_in) * self.hold_now
-
-    @property
-    def end(self) -> int:
-        return self.frame + self.length

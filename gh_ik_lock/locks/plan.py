@@ -10,8 +10,8 @@ from ..blender.bones import pose_bones, rest_bones
 from ..blender.dependencies import Dependencies, Node
 from ..errors import DrivenBoneError, IKLockError
 from ..skeleton import Limb, driving_control, limb_ending_at, recognise
-from .find import Survey
-from .model import AttachTarget, LockRequest
+from .request import AttachTarget, LockRequest
+from .store import Store
 
 MODES = ("AUTO", "DIRECT", "LIMB")
 SHAPES = ("SPHERE", "CUBE", "PLAIN_AXES", "ARROWS", "CIRCLE", "CONE", "SINGLE_ARROW")
@@ -25,16 +25,16 @@ class Plan:
     attached_to: Node | None
 
 
-def make_plans(survey: Survey, requests: list[LockRequest]) -> list[Plan]:
-    rig = survey.rig
+def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
+    rig = store.rig
     limbs: dict[tuple[str, str, bool], Limb | None] = {}
-    solved = {bone: limb.end for limb in survey.limbs.values() for bone in limb.bones}
+    solved = {bone: x.limb.end for x in store.locks if x.limb for bone in x.limb.bones}
     plans = []
     for request in requests:
         _check_request(rig, request)
         kind = request.bone, request.mode, request.position
         if kind not in limbs:
-            limbs[kind] = _as_already_solved(survey, _choose_limb(rig, request))
+            limbs[kind] = _as_already_solved(store, _choose_limb(rig, request))
         limb = limbs[kind]
         for bone in (limb.upper, limb.lower, limb.end) if limb else ():
             if limb and solved.setdefault(bone, limb.end) != limb.end:
@@ -49,9 +49,9 @@ def make_plans(survey: Survey, requests: list[LockRequest]) -> list[Plan]:
     return plans
 
 
-def _as_already_solved(survey: Survey, limb: Limb | None) -> Limb | None:
+def _as_already_solved(store: Store, limb: Limb | None) -> Limb | None:
     """The skeleton may have been corrected since the limb's first lock was made."""
-    live = survey.limbs.get(limb.end) if limb else None
+    live = next((each for each in store.limbs if limb and each.end == limb.end), None)
     return replace(limb, upper=live.upper, lower=live.lower) if limb and live else limb
 
 

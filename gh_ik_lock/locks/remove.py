@@ -13,9 +13,15 @@ from ..blender.curves import Clip
 from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
 from ..errors import IKLockError
-from .find import Address, Survey, is_lock_empty, lock_empties, locks_of, rigs_with_locks
+from . import store
 from .live import base_track, empties, limbs
 from .model import Lock
+from .record import Address
+from .store import Store, is_lock_empty, lock_empties
+
+
+def is_from_library(lock: Lock) -> bool:
+    return any(nla.is_from_library(lock.rig, placed.track) for placed in lock.strips)
 
 
 def require_editable(rig: Object, locks: Iterable[Lock]) -> None:
@@ -24,7 +30,7 @@ def require_editable(rig: Object, locks: Iterable[Lock]) -> None:
     for lock in locks:
         for block in (lock.empty, *(placed.action for placed in lock.strips)):
             tags.require_known_format(block)
-        if any(placed.action.library for placed in lock.strips):
+        if is_from_library(lock):
             raise IKLockError(
                 f"The lock '{lock.name}' comes from a linked file. Bake or remove it there"
             )
@@ -33,52 +39,61 @@ def require_editable(rig: Object, locks: Iterable[Lock]) -> None:
 def remove_locks(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
     """Switch the locks off now, and delete them once the transaction has succeeded."""
     require_editable(rig, locks)
-    limbs.separate_duplicates(rig, journal)
     switch_off(rig, locks, journal)
+    delete_on_success(rig, locks, journal)
+
+
+def delete_on_success(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
     # Locks made later in the same transaction may take these limbs into use again.
     keys = {lock.key for lock in locks}
     journal.on_success(lambda: _delete(rig, keys))
 
 
 def switch_off(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
-    still_solved = {lock.limb for lock in locks_of(rig) if lock not in locks}
+    """Blender then neither evaluates them nor the empties and solvers behind them."""
+    bones, off = pose_bones(rig), set(locks)
     for lock in locks:
-        shared = lock.limb.constraints if lock.limb and lock.limb not in still_solved else []
-        for bone, name in (*lock.constraints, *shared):
-            constraint = pose_bones(rig)[bone].constraints[name]
-            if constraint.enabled:
-                journal.set(constraint, "enabled", False)
-                journal.on_success(partial(setattr, constraint, "enabled", True))
+        for bone, name in lock.constraints:
+            journal.set(bones[bone].constraints[name], "enabled", False)
         for placed in lock.strips:
             journal.set(placed.strip, "mute", True)
+    idle = {lock.limb for lock in locks if lock.limb and not lock.is_parked}
+    idle -= {lock.limb for lock in store.locks_of(rig) if lock not in off} if idle else set()
+    for bone, name in (address for limb in idle for address in limb.constraints):
+        if (constraint := bones[bone].constraints[name]).enabled:
+            journal.set(constraint, "enabled", False)
+            journal.on_success(partial(setattr, constraint, "enabled", True))
 
 
 def _delete(rig: Object, keys: set[str]) -> None:
-    locks = [lock for lock in locks_of(rig) if lock.key in keys]
+    locks = [lock for lock in Store(rig).all if lock.key in keys]
     candidates = [lock.empty for lock in locks if lock.empty and is_lock_empty(lock.empty)]
     candidates += [each for each in lock_empties() if each.get(names.ID_TAG) in keys]
     titles = {lock.name for lock in locks}
     nla.remove_strips(rig, [placed for lock in locks for placed in lock.strips])
     _remove_constraints(rig, {address for lock in locks for address in lock.constraints})
     _remove_hollow_tracks(rig, lambda name: name in titles)
-    _tidy(rig, {lock.limb.end for lock in locks if lock.limb})
-    delete_empties(candidates)
+    _tidy(rig)
+    left = store.stores()
+    store.list_locks({lock.action for lock in locks}, left)
+    delete_empties(candidates, left)
 
 
-def remove_everything(rig: Object, journal: Journal) -> None:
-    remove_locks(rig, locks_of(rig), journal)
+def remove_everything(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
+    """These locks, and the remains of any others."""
+    remove_locks(rig, locks, journal)
     journal.on_success(lambda: clear_remains(rig))
 
 
 def clear_remains(rig: Object) -> None:
     """Delete strips, tracks and empties that no longer belong to any lock."""
-    survey = Survey(rig)
-    in_use = {placed for lock in survey.locks() for placed in lock.strips}
-    nla.remove_strips(rig, [placed for placed in survey.lock_strips if placed not in in_use])
+    own = Store(rig)
+    in_use = {placed for lock in own.all for placed in lock.strips}
+    nla.remove_strips(rig, [placed for placed in own.lock_strips if placed not in in_use])
     _remove_hollow_tracks(
         rig, lambda name: names.LOCK_NAME.search(name) or names.BASE_TRACK in name
     )
-    _tidy(rig, ())
+    _tidy(rig)
     # An empty whose strip is still on another rig is that rig's to clear.
     claimed = {action.get(names.ID_TAG) for action in bpy.data.actions if action.users}
     delete_empties([each for each in lock_empties() if each.get(names.ID_TAG) not in claimed])
@@ -86,13 +101,12 @@ def clear_remains(rig: Object) -> None:
 
 def clear_remains_of(keys: set[str]) -> None:
     """Delete the strips and empties of these locks, whose constraints the user has deleted."""
-    for rig in (
-        [each for each in bpy.data.objects if each.pose and not each.library] if keys else ()
-    ):
-        if any(placed.action.get(names.ID_TAG) in keys for placed in Survey(rig).lock_strips):
+    if not keys:
+        return
+    for rig in [each for each in bpy.data.objects if each.pose and not each.library]:
+        if any(placed.action.get(names.ID_TAG) in keys for placed in Store(rig).lock_strips):
             clear_remains(rig)
-    if keys:
-        delete_empties([each for each in lock_empties() if each.get(names.ID_TAG) in keys])
+    delete_empties([each for each in lock_empties() if each.get(names.ID_TAG) in keys])
 
 
 def _remove_hollow_tracks(rig: Object, is_ours: Callable[[str], object]) -> None:
@@ -101,25 +115,25 @@ def _remove_hollow_tracks(rig: Object, is_ours: Callable[[str], object]) -> None
             nla.remove_track(rig, track)
 
 
-def delete_empties(candidates: Iterable[Object]) -> None:
-    pinning = {lock.empty for rig in rigs_with_locks() for lock in locks_of(rig) if lock.empty}
-    empties.delete_unused(candidates, pinning)
+def delete_empties(candidates: Iterable[Object], known: list[Store] | None = None) -> None:
+    locks = (lock for each in (store.stores() if known is None else known) for lock in each.all)
+    empties.delete_unused(candidates, {lock.empty for lock in locks if lock.empty})
 
 
-def _tidy(rig: Object, changed_limbs: Collection[str]) -> None:
+def _tidy(rig: Object) -> None:
     """Bring what the rig's locks share into line with the locks that are left."""
-    survey = Survey(rig)
-    locks = survey.locks()
-    needed = {address for lock in locks for address in lock.constraints}
-    needed |= {address for lock in locks if lock.limb for address in lock.limb.constraints}
-    ours = {(bone, each.name) for bone, own in survey.constraints.items() for each in own}
-    _remove_constraints(rig, ours - needed)
-    with transaction() as journal:
-        limbs.rebuild(rig, changed_limbs, journal)
-        if locks and survey.base:
-            base_track.update(rig, journal)
-    if not locks:
-        base_track.take_away(rig)
+    left = Store(rig)
+    needed = {address for lock in left.all for address in lock.constraints}
+    for limb in {lock.record.limb for lock in left.all if lock.record.limb}:
+        needed.update(limb.constraints)
+    _remove_constraints(rig, left.constraints.keys() - needed)
+    if left.all:
+        with transaction() as journal:
+            limbs.update(left, journal)
+            if left.base:
+                base_track.update(rig, journal)
+    else:
+        base_track.take_away(left)
     base_track.delete_unused_actions()
 
 

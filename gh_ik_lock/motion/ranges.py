@@ -26,6 +26,16 @@ def whole_frames(spans: Iterable[tuple[float, float]]) -> Array:
     return np.unique(np.concatenate([np.empty(0), *parts])).astype(int)
 
 
+def shown_frames(spans: Iterable[tuple[float, float]], step: float) -> Array:
+    """The whole frames that cover the spans, and between them every multiple of `step`."""
+    whole = whole_frames(spans)
+    if step == round(step):
+        return whole
+    ends = (whole[run][[0, -1]] / step for run in consecutive_runs(whole))
+    between = [np.arange(np.ceil(first), last) * step for first, last in ends]
+    return np.unique(np.concatenate([whole, *between]).round(5))
+
+
 def describe(frames: Array, most: int = 4) -> str:
     """Sorted frames as people write them: 'frames 3–7, 12'."""
     ends = [(int(frames[run][0]), int(frames[run][-1])) for run in consecutive_runs(frames)]

@@ -134,3 +134,8 @@ def compose(location: Array, quaternions: Array, scale: Array) -> Array:
 def transform(matrices: Array, points: Array) -> Array:
     """Points moved by 4×4 matrices."""
     return np.asarray((matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3])
+
+
+def blend(start: Array, end: Array, share: Array) -> Array:
+    """The turn that takes one rotation that share of the short way to another."""
+    return power(multiply(end, inverse(start)), share)

@@ -41,3 +41,13 @@ def unsheared(space: Array, world: Array) -> Array:
     result = np.array(world)
     result[..., :3, :3] = sign * axes
     return result
+
+
+def is_rigid(matrices: Array) -> bool:
+    """Whether they only turn and scale evenly: no shear, no mirror and no flat axis."""
+    linear = matrices[..., :3, :3]
+    products = linear.swapaxes(-1, -2) @ linear
+    size = products[..., :1, :1]
+    even = np.abs(products - size * np.eye(3)) <= EVEN_ENOUGH / 5 * size
+    handed = rotations.dot(rotations.cross(linear[..., 0], linear[..., 1]), linear[..., 2]) > 0
+    return bool(even.all() and handed.all())

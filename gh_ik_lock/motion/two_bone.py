@@ -6,6 +6,7 @@ from .rotations import (
     TINY,
     Array,
     angle_between,
+    cross,
     dot,
     from_rotation_vector,
     length,
@@ -36,34 +37,38 @@ def natural_hinge(upper: Array, knee: Array, ankle: Array, knee_points: Array) -
     clearest = angle_between(knee - upper[:, :3, 3], ankle - knee).argmax()
     thigh, leg = transform(np.linalg.pinv(upper[clearest]), np.array([knee, ankle])[:, clearest])
     is_bent = angle_between(thigh, leg - thigh) >= CLEAR_BEND
-    return unit(
-        upper[:, :3, :3] @ (np.cross(thigh, leg) if is_bent else np.cross(knee_points, thigh))
-    )
+    return unit(upper[:, :3, :3] @ (cross(thigh, leg) if is_bent else cross(knee_points, thigh)))
 
 
-def solve(thigh: Array, shin: Array, goal: Array, natural: Array) -> tuple[Array, Array]:
+def solve(
+    thigh: Array,
+    shin: Array,
+    goal: Array,
+    natural: Array,
+    on: Array | None = None,
+    softness: Array | float = 0.0,
+) -> tuple[Array, Array]:
     """The turns of thigh and shin that put the ankle at `goal`, which is measured from the hip.
 
     The knee turns about its hinge until the leg is long enough; then the leg takes the smallest
-    swing onto the goal.
+    swing onto the goal. `on` is how far a knee that is bent the wrong way is put right: by
+    default, as far as the leg has to move.
     """
-    normal = np.cross(unit(thigh), unit(shin))
+    normal = cross(unit(thigh), unit(shin))
     straightness = (dot(unit(thigh), unit(shin)) - NEARLY_STRAIGHT) / (1 - NEARLY_STRAIGHT)
     hinge = unit(normal + natural * HINGE_BIAS * straightness.clip(0, 1)[:, None])
 
     # Only the parts of thigh and shin that are square to the hinge turn.
-    sine = dot(np.cross(thigh, shin), hinge)
+    sine = dot(cross(thigh, shin), hinge)
     cosine = dot(thigh, shin) - dot(thigh, hinge) * dot(shin, hinge)
     angle, area = np.arctan2(sine, cosine), np.maximum(np.hypot(sine, cosine), TINY)
     closer = (dot(thigh + shin, thigh + shin) - dot(goal, goal)) / (2 * area)
-    fold = 1 - np.cos(angle)
-    ease = np.minimum(fold, EASE * (length(thigh) + length(shin)) ** 2 / area) + TINY
+    fold, per_length = 1 - np.cos(angle), (length(thigh) + length(shin)) ** 2 / area
+    ease = np.maximum(softness * per_length, np.minimum(fold, EASE * per_length)) + 1e-14
     wanted = _eased_angle(fold + closer - closer.clip(-DEAD_ZONE, DEAD_ZONE), ease)
-    # A knee that is bent the wrong way is put right only where the leg has to fold.
-    needs_bending = (length(goal - thigh - shin) / length(thigh + shin).clip(TINY) / 0.02).clip(
-        0, 1
-    )
-    start = np.abs(angle) + (angle - np.abs(angle)) * needs_bending
+    if on is None:
+        on = (length(goal - thigh - shin) / length(thigh + shin).clip(TINY) / 0.02).clip(0, 1)
+    start = np.abs(angle) + (angle - np.abs(angle)) * on
 
     bend = from_rotation_vector(hinge * (wanted - start)[:, None])
     turn = swing(thigh + rotate(bend, shin), goal)

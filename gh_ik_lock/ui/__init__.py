@@ -7,6 +7,7 @@ import bpy
 from . import handlers, keymap, menus, panel, preferences
 from .anchors import operators as anchors
 from .cleanup import operators as cleanup
+from .export import gltf
 from .export import operators as export
 from .locks import lock_list, row_fields, row_operators, settings
 from .locks import operators as locks
@@ -18,7 +19,7 @@ from .skeleton import operators as skeleton
 # Sub-panels appear in this order.
 MODULES = (
     *(settings, preferences, locks, cleanup, row_operators, row_fields),
-    *(panel, lock_list, anchors, posing, skeleton, export),
+    *(panel, lock_list, anchors, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )
 

@@ -11,7 +11,7 @@ from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
 from . import preferences
-from .export import operators
+from .export import gltf
 from .locks import snapshot
 from .overlay import footprints
 
@@ -24,7 +24,7 @@ def _after_edit(scene: Any, graph: Any) -> None:
     upkeep.catch_up(block for block in edited if isinstance(block, Object))
 
 
-def _before_frame(*_: Any) -> None:
+def _before_evaluation(*_: Any) -> None:
     upkeep.catch_up()
 
 
@@ -39,6 +39,7 @@ def _after_undo(*_: Any) -> None:
     snapshot.forget()
     snapshot.forget_armatures()
     footprints.forget()
+    upkeep.forget()
 
 
 def _after_load(*_: Any) -> None:
@@ -46,25 +47,31 @@ def _after_load(*_: Any) -> None:
     events.forget(only_missing=True)
     preferences.ensure_listed()
     preferences.apply_defaults()
-    upkeep.forget()
-    upkeep.catch_up(bpy.data.objects)
+    upkeep.settle(bpy.data.objects)
 
 
 def _end_export(*_: Any) -> None:
-    operators.after_gltf_export()
+    gltf.after_export()
+
+
+def _before_save(*_: Any) -> None:
+    """What is saved must play without the extension, also straight after a switch of action."""
+    gltf.after_export()
+    upkeep.catch_up()
 
 
 CLASSES = ()
 HANDLERS = {
     "depsgraph_update_post": _after_edit,
-    "frame_change_pre": _before_frame,
+    "depsgraph_update_pre": _before_evaluation,
+    "frame_change_pre": _before_evaluation,
     "frame_change_post": _after_frame,
     "undo_post": _after_undo,
     "redo_post": _after_undo,
     "load_post": _after_load,
     "load_factory_startup_post": _after_load,
     "load_pre": _end_export,
-    "save_pre": _end_export,
+    "save_pre": _before_save,
     "undo_pre": _end_export,
 }
 
@@ -81,4 +88,3 @@ def unregister() -> None:
             listeners.remove(handler)
     _after_undo()
     events.forget(only_missing=False)
-    upkeep.forget()

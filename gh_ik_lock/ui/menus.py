@@ -8,7 +8,7 @@ from bpy.types import Menu
 GROUPS = (
     ("lock", "auto_lock"),
     ("bake_bones", "bake_empties", "bake_all"),
-    ("remove_selected", "remove_all", "check_locks"),
+    ("remove_selected", "remove_all", "check_locks", "assign_locks"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
     ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
 )

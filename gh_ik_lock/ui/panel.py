@@ -45,6 +45,9 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
     count = title.row()
     count.alignment = "RIGHT"
     count.label(text=counted(len(rows), "lock"))
+    if others := snapshot.elsewhere(rig):
+        more = f"{sum(others.values())} more in {counted(len(others), 'other action')}"
+        layout.label(text=more, icon="ACTION")
 
     button = layout.row()
     button.scale_y = 1.5
@@ -66,8 +69,11 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
 
     column = layout.column(align=True)
     column.operator("gh_ik_lock.bake_bones", icon="KEYINGSET")
-    column.operator("gh_ik_lock.bake_all", icon="ACTION")
-    column.operator("gh_ik_lock.remove_all", icon="TRASH")
+    for operator, icon in (("gh_ik_lock.bake_all", "ACTION"), ("gh_ik_lock.remove_all", "TRASH")):
+        line = column.split(factor=0.68, align=True) if others and rows else column
+        line.operator(operator, icon=icon)
+        if others and rows:
+            line.operator(operator, text="This Clip").all_actions = False
     if troubled := sum(bool(row.problem) for row in rows.values()):
         draw_text(layout, context, f"{counted(troubled, 'lock')} in trouble: see Locks", "ERROR")
     if len(rows) > MANY_LOCKS:

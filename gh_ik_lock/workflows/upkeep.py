@@ -1,7 +1,8 @@
 """Follow the user's own edits that live locks cannot follow by themselves.
 
-A limb's solver belongs to one rig and copies its names, rotation modes and rest pose. An anchor's
-strips copy its blend times and the scene's end and rate. Playback needs none of this.
+Locks go with the action that the rig plays, and with copies of it. A limb's solver belongs to one
+rig, and copies its names, rotation modes and rest pose. An anchor's strips copy its blend times and
+the scene's end and rate. Playback needs none of this.
 """
 
 from collections.abc import Iterable
@@ -9,27 +10,36 @@ from dataclasses import dataclass
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Object
 
-from ..blender import nla, scenes
+from .. import names
+from ..blender import nla, scenes, tags, versions
 from ..blender.bones import pose_bones
-from ..blender.journal import Journal, is_mid_change, transaction
-from ..locks.find import Survey
+from ..blender.journal import Journal, commit_count, is_mid_change, transaction
+from ..locks import clips, copies, store
 from ..locks.live import limbs
+from ..locks.model import Lock
+from ..locks.remove import is_from_library, remove_locks
+from ..locks.store import Store
 from .anchors import activations, wiring
 from .anchors.storage import is_anchor
+
+STRIP_FACTS = ("action", "mute", "frame_start", "frame_end", "action_frame_start", "blend_type")
 
 
 @dataclass
 class _Watch:
-    """The bones and anchors that one rig's locks copy from, by name."""
+    """What one rig's locks depend on, by name and by number."""
 
     bones: list[str]
     anchors: list[str]
+    #: The tracks on which the user's strips play.
+    tracks: list[int]
     seen: object = None
 
-    def facts(self, rig: Object) -> object:
-        """Few enough to compare on every frame. A new object may be a duplicate of the rig."""
+    def facts(self, rig: Any) -> object:
+        """Few enough to compare on every frame."""
         bones = [pose_bones(rig).get(name) for name in self.bones]
         empties: list[Any] = [bpy.data.objects.get(name) for name in self.anchors]
         scene = scenes.scene_of(rig) if self.anchors else None
@@ -37,14 +47,32 @@ class _Watch:
             [bone and (bone.rotation_mode, bone.constraints.keys()) for bone in bones],
             [each and (each.get("blend_in_time"), each.get("blend_out_time")) for each in empties],
             scene and (scene.frame_end, scenes.frames_per_second(scene)),
-            len(bpy.data.objects),
+            rig.animation_data and self._playing(rig.animation_data),
+        )
+
+    def _playing(self, data: Any) -> object:
+        muted = np.empty(len(data.nla_tracks), bool)
+        data.nla_tracks.foreach_get("mute", muted)
+        strips = (x for at in self.tracks if at < len(muted) for x in data.nla_tracks[at].strips)
+        return (
+            data.action and (data.action.session_uid, versions.slot_number(versions.slot_of(data))),
+            (data.use_tweak_mode, data.action_blend_type, data.action_influence, muted.tobytes()),
+            [hash(getattr(strip, name)) for strip in strips for name in STRIP_FACTS],
         )
 
 
 _watches: dict[str, _Watch] = {}
+_last_seen: list[object] = []
+
+
+def _file_facts() -> object:
+    """A new object may be a duplicate of a rig, and a new action a copy."""
+    return commit_count(), bool(_watches) and (len(bpy.data.objects), len(bpy.data.actions))
 
 
 def _has_changed() -> bool:
+    if _last_seen != [_file_facts()]:
+        return True
     for name, watch in _watches.items():
         rig = bpy.data.objects.get((name, None))
         if rig is None or rig.pose is None or watch.facts(rig) != watch.seen:
@@ -53,42 +81,115 @@ def _has_changed() -> bool:
 
 
 def catch_up(edited: Iterable[Object] = ()) -> None:
-    """Look again at the rigs with locks, if one of them or anything that they copy has changed."""
+    """Look again at the rigs with locks, if one of them or anything that they go by has changed."""
     if is_mid_change():
         return
     edited = list(edited)
-    concerns_locks = (is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
-    if not (any(concerns_locks) or _has_changed()):
+    if (
+        any(is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
+        or _has_changed()
+    ):
+        settle(edited)
+
+
+def settle(edited: Iterable[Object] = ()) -> None:
+    """Bring every lock into line with the file as it is now."""
+    if is_mid_change():
         return
-    rigs: list[Any] = [
-        each for each in bpy.data.objects if each.pose and nla.tracks(each) and each.users
-    ]
-    rigs = [rig for rig in rigs if not rig.library]
-    if any(rig.mode == "EDIT" or rig.animation_data.use_tweak_mode for rig in rigs):
-        return
+    everyone = store.stores()
+    if all(map(_is_free, everyone)):
+        everyone = _follow_actions(everyone)
     with transaction() as journal:
-        watches = {rig: _update_rig(rig, journal) for rig in rigs}
-        anchored = [rig for rig, watch in watches.items() if watch.anchors]
+        everyone = [_follow_rig(each, journal) if _is_free(each) else each for each in everyone]
         # An edited anchor may be a fresh duplicate, with its original's active state.
-        idle: dict[Object, Any] = {each: [] for each in edited if is_anchor(each)}
-        for anchor, own in (idle | activations.by_anchor(anchored)).items():
-            activations.update(anchor, own, journal)
+        anchors = {lock.anchor for each in everyone for lock in each.all if lock.anchor}
+        anchors.update(filter(is_anchor, edited))
+        active = activations.by_anchor([x.rig for x in everyone]) if anchors else {}
+        for anchor in anchors if all(map(_is_free, everyone)) else ():
+            activations.update(anchor, active.get(anchor, []), journal)
     _watches.clear()
-    for rig, watch in watches.items():
-        if watch.bones:
-            watch.seen, _watches[rig.name] = watch.facts(rig), watch
+    _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
+    _last_seen[:] = [_file_facts()]
 
 
-def _update_rig(rig: Object, journal: Journal) -> _Watch:
-    survey = Survey(rig)
-    locks = survey.locks()
-    limbs.rebuild(rig, limbs.outdated(survey, locks), journal)
-    anchors = {lock.anchor.name for lock in locks if lock.anchor}
-    if anchors:
+def locks_of(rig: Object, *, all_actions: bool = False) -> list[Lock]:
+    """The rig's locks, earliest first, right also straight after a switch of action."""
+    scenes.require_armature(rig)
+    settle()
+    found = Store(rig)
+    return sorted(found.all if all_actions else found.locks, key=lambda lock: lock.start)
+
+
+def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:
+    locks = [locks] if isinstance(locks, Lock) else list(locks)
+    settle()
+    return store.current(locks)
+
+
+def _is_free(own: Store) -> bool:
+    """False while the user or an exporter has the rig in a passing state, or it is too new."""
+    data = own.rig.animation_data
+    is_borrowed = data and tags.role_of(data.action) in (names.LOCK_ROLE, names.BASE_ROLE)
+    is_newer = any(tags.is_newer(placed.action) for placed in own.base)
+    return not (own.rig.mode == "EDIT" or (data and data.use_tweak_mode) or is_borrowed or is_newer)
+
+
+def _follow_actions(everyone: list[Store]) -> list[Store]:
+    """Copies of actions get their locks, and the locks of deleted actions go."""
+    editable = [each for each in everyone if not each.rig.library]
+    with transaction() as journal:
+        changed = copies.take_along(editable, journal)
+        for each in editable:
+            changed |= store.migrate(each, journal)
+    if changed:
+        everyone = store.stores()
+    for each in everyone:
+        lost = [x for x in each.all if x.record.action and not x.clip and not is_from_library(x)]
+        if lost and scenes.is_editable(each.rig):
+            with transaction() as journal:
+                remove_locks(each.rig, lost, journal)
+            return _follow_actions(store.stores())
+    owners = {lock.action for each in everyone for lock in each.all}
+    store.list_locks({*owners, *filter(store.listed_keys, bpy.data.actions)}, everyone)
+    return everyone
+
+
+def _follow_rig(own: Store, journal: Journal) -> Store:
+    rig = own.rig
+    if rig.library:
+        return own
+    if clips.follow(own, journal):
+        was_parked, own = {lock.key: lock.is_parked for lock in own.all}, Store(rig)
+        _show_empties([x for x in own.all if x.is_parked != was_parked.get(x.key)], journal)
+    if any(lock.anchor for lock in own.locks):
         wiring.restack(rig, journal)
-    bones = {bone for lock in locks if lock.limb or lock.anchor for bone in lock.moved_bones}
-    return _Watch(sorted(bones), sorted(anchors))
+        own = Store(rig)
+    limbs.update(own, journal)
+    return own
+
+
+def _show_empties(switched: list[Lock], journal: Journal) -> None:
+    """A duplicated rig may still play an empty that this one has parked."""
+    playing = {lock.empty for each in store.stores() for lock in each.locks}
+    for lock in switched:
+        if lock.empty and store.is_lock_empty(lock.empty) and not lock.empty.library:
+            journal.set(lock.empty, "hide_viewport", lock.empty not in playing)
+
+
+def _watch(own: Store) -> _Watch:
+    rig = own.rig
+    anchors = {lock.anchor.name for lock in own.locks if lock.anchor}
+    bones = {bone for lock in own.locks if lock.limb or lock.anchor for bone in lock.moved_bones}
+    tracks = [
+        number
+        for number, track in enumerate(nla.tracks(rig))
+        if not track.mute and not all(placed.serves_locks for placed in nla.strips_on(track))
+    ]
+    watch = _Watch(sorted(bones), sorted(anchors), tracks)
+    watch.seen = watch.facts(rig)
+    return watch
 
 
 def forget() -> None:
     _watches.clear()
+    _last_seen.clear()

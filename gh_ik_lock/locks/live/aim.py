@@ -18,28 +18,28 @@ from ...blender.paths import constraint_path
 from ...skeleton import recognise
 from ...skeleton.controls import IKChain, ik_chains
 from .. import edit
-from ..create import taken_constraint_names
-from ..find import Survey
 from ..model import Lock
+from ..store import Store, save
 from . import base_track
 from .helpers import follow, new_helper
 from .limbs import add_constraint
+from .naming import Names
 from .solver import aim_reader, swivel_formula, turn
-from .unlocked import ghost_chain
+from .unlocked import unlocked_chain
 
 MOST_LOCKS_ABOVE = 8
 
 
-def steer(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
+def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     """Follow the aim on the lock's empty, except as far as the locks `above` take over."""
-    rig, survey = lock.rig, Survey(lock.rig)
+    rig, store = lock.rig, Store(lock.rig)
     chains = [chain for chain in ik_chains(rig) if chain.control == lock.bone and chain.target]
     if not chains:
         return
     active = next((chain for chain in chains if chain.is_active), chains[0])
-    pivot = _pivot(survey, lock, active, above[:MOST_LOCKS_ABOVE], journal)
+    pivot = _pivot(store, lock, active, above[:MOST_LOCKS_ABOVE], journal)
     present = {bone: name for bone, name in lock.constraints if bone != lock.bone}
-    name = names.unique(names.AIM_CONSTRAINT, "", taken_constraint_names(rig))
+    name = Names(rig).for_constraint(names.AIM_CONSTRAINT)
     for bone in {chain.pole or chain.bones[0] for chain in chains}:
         if bone in present:
             journal.set(pose_bones(rig)[bone].constraints[present[bone]], "target", pivot)
@@ -47,20 +47,21 @@ def steer(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
         constraint = add_constraint(pose_bones(rig)[bone], "COPY_TRANSFORMS", name, journal)
         constraint.target, constraint.mix_mode = pivot, "BEFORE_FULL"
         edit.set_keyed(lock, {constraint_path(bone, name): 1.0}, journal)
+        lock = save(lock, journal, extras=(*lock.record.extras, (bone, name)))
     base_track.update(rig, journal)
 
 
 def _pivot(
-    survey: Survey, lock: Lock, chain: IKChain, above: Sequence[Lock], journal: Journal
+    store: Store, lock: Lock, chain: IKChain, above: Sequence[Lock], journal: Journal
 ) -> Object:
-    rig, root = survey.rig, chain.bones[0]
+    rig, root = store.rig, chain.bones[0]
     assert lock.empty is not None
     # Its own constraints may follow the pole, which is about to follow this.
-    hip = ghost_chain(survey, [root], journal, in_world=True, bare=True)[root]
+    hip = unlocked_chain(store, [root], journal, in_world=True, bare=True)[root]
     goal = new_helper(f"{root} goal", journal)
     follow(goal, "COPY_LOCATION", rig, subtarget=chain.target)
     sheet = Sheet(new_helper(f"{root} aim", journal))
-    points = {"H": hip, "T": goal, "P": _knee_side(survey, lock, chain, hip, journal)}
+    points = {"H": hip, "T": goal, "P": _knee_side(store, lock, chain, hip, journal)}
     points |= {"C": lock.empty, "A": aim_reader(lock, (0, 1, 2), journal)}
     for name, block in points.items():
         sheet.point(name, block)
@@ -86,11 +87,11 @@ def _pivot(
     return pivot
 
 
-def _knee_side(survey: Survey, lock: Lock, chain: IKChain, hip: Object, journal: Journal) -> Object:
+def _knee_side(store: Store, lock: Lock, chain: IKChain, hip: Object, journal: Journal) -> Object:
     """A point on the side that the limb bends to."""
-    rig: Any = survey.rig
+    rig: Any = store.rig
     if chain.pole:
-        return ghost_chain(survey, [chain.pole], journal, in_world=True)[chain.pole]
+        return unlocked_chain(store, [chain.pole], journal, in_world=True)[chain.pole]
     bends = (limb.bend for limb in recognise(rig).limbs if limb.control == lock.bone)
     root = rig.data.bones[chain.bones[0]]
     side = new_helper(f"{root.name} side", journal, hip)

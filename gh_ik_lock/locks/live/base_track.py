@@ -16,24 +16,19 @@ from ...blender import nla, tags
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip
 from ...blender.journal import Journal
+from ...blender.layers import NEUTRAL
 from ...blender.paths import constraint_path, split_bone
 from ...errors import IKLockError
 from ...motion.channels import DEFAULTS
-from ..find import Survey
 from ..model import SOFTNESS_SETTING
+from ..store import Store
 
-#: Settings of the active action that do nothing until an object has its first strip.
-NEUTRAL = {"action_blend_type": "REPLACE", "action_extrapolation": "HOLD", "action_influence": 1.0}
 BEFORE_TAG = "gh_ik_lock_before"
-STRIP_SETTINGS = (
-    *("action_frame_start", "action_frame_end", "scale", "repeat"),
-    *("frame_start_raw", "frame_end_raw", "blend_in", "blend_out", "mute"),
-)
 
 
 def prepare(rig: Object, journal: Journal) -> None:
     """Add the track if there is none, without changing how the rig moves."""
-    if Survey(rig).base:
+    if Store(rig).base:
         return
     data = rig.animation_data
     before: dict[str, Any] = {"had_animation_data": data is not None}
@@ -51,15 +46,20 @@ def prepare(rig: Object, journal: Journal) -> None:
 
 def update(rig: Object, journal: Journal) -> None:
     """Cover the constraints that the rig has now. A duplicate may share the old action."""
-    survey = Survey(rig)
-    placed = survey.base[0]
+    store = Store(rig)
+    placed = store.base[0]
     old = placed.action
     clip = _new_clip(rig, _before(old), journal)
-    for bone, constraints in survey.constraints.items():
-        for constraint in constraints:
-            if not survey.is_passenger(bone, constraint):
-                clip.hold(constraint_path(bone, constraint.name), 0.0, (0,))
-    for limb in survey.limbs.values():
+    unkeyed = {
+        address
+        for lock in store.all
+        for address in lock.constraints
+        if lock.record.keyed and address not in lock.record.keyed
+    }
+    for address in store.constraints:
+        if address not in unkeyed:
+            clip.hold(constraint_path(*address), 0.0, (0,))
+    for limb in store.limbs:
         clip.hold(limb.path(SOFTNESS_SETTING), 0.0, (0,))
     clip.assign_to(placed.strip, journal)
     journal.on_success(delete_unused_actions)
@@ -119,17 +119,17 @@ def _drop_completions(rig: Object, added: Iterable[Any]) -> None:
             active.remove(curve)
 
 
-def is_sound(survey: Survey) -> bool:
-    if not survey.base or survey.base[0].muted or survey.base[0].strip.extrapolation != "HOLD":
+def is_sound(store: Store) -> bool:
+    if not store.base or store.base[0].muted or store.base[0].strip.extrapolation != "HOLD":
         return False
-    stack = nla.tracks(survey.rig)
-    lowest = survey.lock_strips[:1]
-    return all(stack.index(survey.base[0].track) < stack.index(each.track) for each in lowest)
+    stack = nla.tracks(store.rig)
+    lowest = store.lock_strips[:1]
+    return all(stack.index(store.base[0].track) < stack.index(each.track) for each in lowest)
 
 
 def mend(rig: Object, journal: Journal) -> None:
     prepare(rig, journal)
-    placed = Survey(rig).base[0]
+    placed = Store(rig).base[0]
     journal.set(placed.track, "mute", False)
     journal.set(placed.strip, "mute", False)
     journal.set(placed.strip, "extrapolation", "HOLD")
@@ -139,37 +139,32 @@ def mend(rig: Object, journal: Journal) -> None:
 
 def _sink(rig: Object) -> None:
     """Put the track under the locks. Tracks cannot be moved, nor added at the very bottom."""
-    survey = Survey(rig)
-    if not survey.base or is_sound(survey):
+    store = Store(rig)
+    if not store.base or is_sound(store):
         return
-    lowest = survey.lock_strips[0].track
-    base = _moved(rig, survey.base[0].track, above=lowest)
+    lowest = store.lock_strips[0].track
+    base = _moved(rig, store.base[0].track, above=lowest)
     _moved(rig, lowest, above=base)
 
 
 def _moved(rig: Object, track: NlaTrack, above: NlaTrack) -> NlaTrack:
     name, copy = track.name, nla.add_track(rig, track.name, Journal(), above)
-    copy.mute = track.mute
-    for placed in [each for each in nla.placed_strips(rig) if each.track == track]:
-        old = placed.strip
-        label, old.name = old.name, "moved"
-        strip = nla.add_strip(
-            copy, label, placed.clip, old.frame_start, old.frame_end, old.extrapolation
-        )
-        for setting in STRIP_SETTINGS:
-            setattr(strip, setting, getattr(old, setting))
+    copy.mute, copy.lock = track.mute, track.lock
+    for placed in list(nla.strips_on(track)):
+        label, placed.strip.name = placed.strip.name, "moved"
+        nla.copy_strip(placed.strip, copy, label, placed.clip)
     nla.remove_track(rig, track)
     copy.name = name
     return copy
 
 
-def take_away(rig: Object) -> None:
+def take_away(store: Store) -> None:
     """Remove the track, and give the rig back the settings that it had before its first lock."""
-    survey = Survey(rig)
-    if not survey.base:
+    rig = store.rig
+    if not store.base:
         return
-    before = _before(survey.base[0].action)
-    nla.remove_strips(rig, survey.base)
+    before = _before(store.base[0].action)
+    nla.remove_strips(rig, store.base)
     data: Any = rig.animation_data
     if not nla.is_awake(rig):
         _drop_completions(rig, before.get("completions", ()))

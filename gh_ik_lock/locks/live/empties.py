@@ -9,7 +9,7 @@ from bpy.types import Collection, Object, Scene
 from mathutils import Matrix
 
 from ... import names
-from ...blender import tags
+from ...blender import scenes, tags
 from ...blender.curves import Clip
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
@@ -43,6 +43,20 @@ def new_empty(name: str, shape: Any, size: float, home: Collection, journal: Jou
     empty.show_in_front = True
     home.objects.link(empty)
     return empty
+
+
+def copy(empty: Any, rig: Object, journal: Journal) -> Object:
+    """With its own animation. The helpers behind an anchor's weight are built anew for it."""
+    own: Object = journal.created(empty.copy())
+    own.pop(names.BLUEPRINT_TAG, None)
+    homes = [each for each in empty.users_collection if not (each.library or each.override_library)]
+    for home in homes or [collection_in(scenes.scene_of(rig), journal)]:
+        home.objects.link(own)
+    if path := Clip.played_by(own.animation_data):
+        path = path.copy()
+        journal.created(path.action)
+        path.assign_to(own.animation_data)
+    return own
 
 
 def place(empty: Object, matrix: Array) -> None:
@@ -98,7 +112,6 @@ def attach(empty: Object, target: Node, target_matrix: Array) -> None:
 
 def delete_unused(candidates: Iterable[Object], still_pinning: set[Object]) -> None:
     """Delete lock empties. One that something of the user's needs stays, as a plain empty."""
-    delete_unused_helpers()
     doomed = {each for each in candidates if each not in still_pinning and not each.library}
     users = bpy.data.user_map(subset=list(doomed)) if doomed else {}
     while kept := {

@@ -47,7 +47,7 @@ def is_helper(candidate: Any) -> bool:
 
 
 def rig_behind(helper: Any) -> Object | None:
-    """The rig that a ghost or a solver reads: the first target of its topmost helper."""
+    """The rig that a marker or a solver reads: the first target of its topmost helper."""
     while helper and helper.parent:
         helper = helper.parent
     source: Object | None = helper.constraints[0].target if helper and helper.constraints else None

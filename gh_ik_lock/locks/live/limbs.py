@@ -1,6 +1,5 @@
 """The constraints that connect an FK limb to its solver, and keeping that solver up to date."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,18 +7,19 @@ from bpy.types import Object, PoseBone
 
 from ... import names
 from ...blender import scenes
-from ...blender.bones import pose_bones, rest_bones
+from ...blender.bones import bones_between, pose_bones, rest_bones
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
 from ...motion import rotations
-from ...motion.rotations import Array
 from ...motion.two_bone import natural_hinge
 from ...skeleton import Limb
-from ..find import Survey, rigs_with_locks
-from ..model import LiveLimb, Lock
+from ..model import Lock
+from ..record import LiveLimb
+from ..store import Store
 from . import solver
 from .helpers import delete_unused_helpers, digest, rig_behind
-from .unlocked import blueprint, bones_between
+from .naming import Names
+from .unlocked import blueprint
 
 FRAMES_TO_LOOK_AT = 16
 
@@ -32,101 +32,78 @@ def add_constraint(bone: PoseBone, kind: Any, name: str, journal: Journal) -> An
     return constraint
 
 
-def connect(survey: Survey, limb: Limb, frame: int, taken: set[str], journal: Journal) -> LiveLimb:
-    """Give a limb the shared constraints that it lacks. `rebuild` then points them at a solver."""
-    bones = pose_bones(survey.rig)
-    carrier_name = survey.shared(bones[limb.end], "LIMIT_LOCATION")
-    if not carrier_name:
-        hinge = _natural_hinge(survey.rig, limb, frame)
-        carrier_name = names.unique(names.LIMB_CONSTRAINT, "", taken)
-        carrier = add_constraint(bones[limb.end], "LIMIT_LOCATION", carrier_name, journal)
-        carrier.max_x, carrier.max_y, carrier.max_z = hinge
-    new_name = names.unique(names.TURN_CONSTRAINT, "", taken)
-    upper, lower, end = (
-        survey.shared(bones[name], "COPY_TRANSFORMS") or _add_turn(survey, name, new_name, journal)
-        for name in (limb.upper, limb.lower, limb.end)
-    )
-    live = LiveLimb(limb.upper, limb.lower, limb.end, carrier_name, (upper, lower, end))
+def connect(store: Store, limb: Limb, taken: Names, journal: Journal) -> LiveLimb:
+    """Give a limb the shared constraints that it lacks. `update` then points them at a solver."""
+    bones, joints = pose_bones(store.rig), (limb.upper, limb.lower, limb.end)
+    known = (lock.record.limb for lock in store.all if lock.record.limb)
+    live = next((each for each in known if each.bones == joints), None)
+    if live is None:
+        carrier, turn = map(taken.for_constraint, (names.LIMB_CONSTRAINT, names.TURN_CONSTRAINT))
+        live = LiveLimb(*joints, carrier, (turn, turn, turn))
     for bone, name in live.constraints:
-        # They are off if the limb's last lock is being removed in the same transaction.
-        journal.set(bones[bone].constraints[name], "enabled", True)
+        if name in bones[bone].constraints:
+            # They are off if the limb's last lock is being removed in the same transaction.
+            journal.set(bones[bone].constraints[name], "enabled", True)
+        elif name == live.carrier:
+            add_constraint(bones[bone], "LIMIT_LOCATION", name, journal)
+        else:
+            _add_turn(store, bones[bone], name, journal)
     return live
 
 
-def _add_turn(survey: Survey, bone: str, name: str, journal: Journal) -> str:
-    owner = pose_bones(survey.rig)[bone]
-    turn = add_constraint(owner, "COPY_TRANSFORMS", name, journal)
+def _add_turn(store: Store, bone: Any, name: str, journal: Journal) -> None:
+    turn = add_constraint(bone, "COPY_TRANSFORMS", name, journal)
     turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
-    if earlier := survey.constraints.get(bone):
-        owner.constraints.move(len(owner.constraints) - 1, owner.constraints.find(earlier[0].name))
-    return name
+    if earlier := [own for owner, own in store.constraints if owner == bone.name]:
+        bone.constraints.move(len(bone.constraints) - 1, bone.constraints.find(earlier[0]))
 
 
-def _natural_hinge(rig: Object, limb: Limb, frame: int) -> Array:
+def hinge_for(store: Store, limb: Limb, frame: int) -> tuple[float, float, float]:
     """In the upper bone's space: the axis that the animation bends about, else the skeleton's."""
+    rig, bones = store.rig, (limb.upper, limb.lower, limb.end)
+    for lock in store.locks:
+        # The locks that play together share a solver, and a new one must not change them.
+        if lock.record.limb and lock.record.limb.bones == bones:
+            return lock.record.hinge
     scene = scenes.scene_of(rig)
     frames = [frame, *np.linspace(scene.frame_start, scene.frame_end, FRAMES_TO_LOOK_AT).round()]
-    bones = limb.upper, limb.lower, limb.end
     pose = sample_pose(rig, bones, frames).pose
     knee, ankle = (pose[bone][:, :3, 3] for bone in bones[1:])
     rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
     hinge = natural_hinge(pose[limb.upper], knee, ankle, rest.T @ limb.bend)[0]
     to_upper = np.linalg.pinv(pose[limb.upper][0])
     thigh = rotations.length(rotations.transform(to_upper, knee[0]))
-    return np.asarray(rotations.unit(to_upper[:3, :3] @ hinge) * thigh)
+    x, y, z = (rotations.unit(to_upper[:3, :3] @ hinge) * thigh).tolist()
+    return x, y, z
 
 
-def turn_constraints(rig: Object, limb: LiveLimb) -> list[Any]:
-    return [pose_bones(rig)[bone].constraints[name] for bone, name in limb.constraints[1:]]
-
-
-def solver_source(rig: Object, limb: LiveLimb) -> Object | None:
-    """The rig whose pose the solver reads. A duplicated rig still uses its original's solver."""
-    return rig_behind(turn_constraints(rig, limb)[0].target)
-
-
-def rebuild(rig: Object, ends: Collection[str], journal: Journal) -> None:
-    """New solvers for the limbs with these ends, from the locks that are on them now."""
-    if not ends:
-        return
-    survey = Survey(rig)
-    locks = survey.locks()
-    for limb in (survey.limbs[end] for end in ends if end in survey.limbs):
-        if on_limb := [lock for lock in locks if lock.limb == limb]:
-            turns = solver.build(survey, limb, on_limb, journal)
-            targets = turns.upper, turns.lower, turns.end
-            for turn, target in zip(turn_constraints(rig, limb), targets, strict=True):
-                journal.set(turn, "target", target)
-            turns.upper[names.BLUEPRINT_TAG] = _blueprint(rig, limb, on_limb)
-    journal.on_success(delete_unused_helpers)
+def update(store: Store, journal: Journal) -> None:
+    """Build anew each solver that no longer matches the rig, its bones or the locks that apply."""
+    rig = store.rig
+    for limb in store.limbs:
+        locks = [lock for lock in store.locks if lock.limb == limb]
+        turns = [pose_bones(rig)[bone].constraints[name] for bone, name in limb.constraints[1:]]
+        targets: list[Any] = [turn.target for turn in turns]
+        if locks:
+            wanted = _blueprint(rig, limb, locks)
+            # A duplicated rig still uses its original's solver.
+            is_own = all(targets) and rig_behind(targets[0]) == rig
+            if is_own and targets[0].get(names.BLUEPRINT_TAG) == wanted:
+                continue
+            targets = list(solver.build(store, limb, locks, journal))
+            targets[0][names.BLUEPRINT_TAG] = wanted
+        elif any(targets):
+            targets = [None] * len(turns)
+        else:
+            continue
+        for turn, target in zip(turns, targets, strict=True):
+            journal.set(turn, "target", target)
+        journal.on_success(delete_unused_helpers)
 
 
 def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     lowest = {limb.end, *(lock.bone for lock in locks)}
     chains = [blueprint(rig, bones_between(rig, limb.upper, bone)) for bone in sorted(lowest)]
-    goals = [lock.empty and lock.empty.get(names.ID_TAG, lock.empty.name) for lock in locks]
-    enabled = [(lock.constraint("COPY_LOCATION").enabled, lock.weighted) for lock in locks]
-    return digest(chains, goals, enabled, limb.carrier, [lock.constraints for lock in locks])
-
-
-def outdated(survey: Survey, locks: list[Lock]) -> list[str]:
-    """The ends of the limbs whose solver no longer matches the rig, its bones or its locks."""
-    rig, ends = survey.rig, []
-    for limb in survey.limbs.values():
-        on_limb = [lock for lock in locks if lock.limb == limb]
-        targets = [turn.target for turn in turn_constraints(rig, limb)]
-        built = targets[0].get(names.BLUEPRINT_TAG) if all(targets) else None
-        if on_limb and (built != _blueprint(rig, limb, on_limb) or solver_source(rig, limb) != rig):
-            ends.append(limb.end)
-    return ends
-
-
-def separate_duplicates(rig: Object, journal: Journal) -> None:
-    """Before this rig's locks change, end any sharing of solvers between it and its copies."""
-    for other in rigs_with_locks() if Survey(rig).limbs else ():
-        sources = {end: solver_source(other, limb) for end, limb in Survey(other).limbs.items()}
-        shared = [
-            end for end, source in sources.items() if source != other and rig in (source, other)
-        ]
-        if not other.library:
-            rebuild(other, shared, journal)
+    goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
+    pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
+    return digest(chains, goals, pulls, limb.carrier, locks[0].record.hinge)

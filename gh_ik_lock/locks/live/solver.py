@@ -9,46 +9,39 @@ h the hinge; e the limb once bent; g the way from hip to goal.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 from bpy.types import Object
 
 from ... import names
-from ...blender.bones import pose_bones, rest_bones
+from ...blender.bones import bones_between, rest_bones
 from ...blender.drivers import Distance, Sheet, Value, cross, dot, drive, each_axis
 from ...blender.journal import Journal
 from ...motion.two_bone import DEAD_ZONE, EASE, HINGE_BIAS, NEARLY_STRAIGHT
-from ..find import Survey
-from ..model import SOFTNESS_SETTING, LiveLimb, Lock
+from ..model import SOFTNESS_SETTING, Lock
+from ..record import LiveLimb
+from ..store import Store
 from .helpers import follow, new_helper
-from .unlocked import bones_between, ghost_chain
+from .unlocked import unlocked_chain
 
 #: An aim offset this long, as a share of the limb, turns the knee by 45°.
 AIM_LEVER = 0.3
 
 
-@dataclass(frozen=True)
-class Turns:
-    """Empties whose rotations are what each bone needs on top of what it inherits."""
-
-    upper: Object
-    lower: Object
-    end: Object
-
-
-def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journal) -> Turns:
-    """The helpers for one limb."""
-    rig = survey.rig
-    ghosts = ghost_chain(survey, bones_between(rig, limb.upper, limb.end), journal, to_a_point=True)
-    hip, knee, ankle = (ghosts[bone] for bone in limb.bones)
+def build(
+    store: Store, limb: LiveLimb, locks: Sequence[Lock], journal: Journal
+) -> tuple[Object, Object, Object]:
+    """Empties whose rotations are what the upper, lower and end bone need besides their own."""
+    rig = store.rig
+    markers = unlocked_chain(
+        store, bones_between(rig, limb.upper, limb.end), journal, to_a_point=True
+    )
+    hip, knee, ankle = (markers[bone] for bone in limb.bones)
     origin = new_helper(f"{limb.end} solver", journal)
-    targets = [_ankle_goal(survey, lock, ankle, journal) for lock in locks]
-    goal = _blend(ankle, locks, targets, journal)
+    goals = [_ankle_goal(store, lock, ankle, journal) for lock in locks]
+    goal = _blend(ankle, locks, goals, journal)
 
-    carrier: Any = pose_bones(rig)[limb.end].constraints[limb.carrier]
     natural = new_helper(f"{limb.end} hinge", journal, hip)
-    natural.location = carrier.max_x, carrier.max_y, carrier.max_z
+    natural.location = locks[0].record.hinge
 
     sheet = Sheet(origin)
     for name, block in {"H": hip, "K": knee, "E": ankle, "T": goal, "N": natural}.items():
@@ -72,8 +65,8 @@ def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journa
     half_way = f"sqrt({dot('e', 'e')})*HT+{dot('e', 'g')}"
     sheet.output(swing, "rotation_quaternion", [half_way, *each_axis(cross("e", "g"))])
     upper = swing
-    if any(_is_aimed(lock) for lock in locks):
-        _aim_formulas(sheet, locks, ankle, journal)
+    if any(is_aimed(lock) for lock in locks):
+        _aim_formulas(sheet, locks, goals, ankle, journal)
         upper = turn(sheet, "swivel", "e", swing, journal)
     bent = turn(sheet, "bend", "h", upper, journal)
 
@@ -85,7 +78,7 @@ def build(survey: Survey, limb: LiveLimb, locks: Sequence[Lock], journal: Journa
     if rest_bones(rig)[limb.end].use_inherit_rotation:
         end = new_helper(f"{limb.end} end", journal)
         follow(end, "COPY_TRANSFORMS", origin, bent)
-    return Turns(upper, lower, end)
+    return upper, lower, end
 
 
 def turn(sheet: Sheet, angle: str, axis: str, parent: Object, journal: Journal) -> Object:
@@ -95,17 +88,21 @@ def turn(sheet: Sheet, angle: str, axis: str, parent: Object, journal: Journal) 
     return helper
 
 
-Target = tuple[Object | None, Object | None]
+Goal = tuple[Object | None, Object | None]
 
 
-def _blend(
-    start: Object, locks: Sequence[Lock], targets: Sequence[Target], journal: Journal
-) -> Object:
+def pulls(lock: Lock) -> bool:
+    """Whether the lock has what it takes to move the limb's end."""
+    location = lock.constraint("COPY_LOCATION")
+    return bool(lock.empty and lock.weighted and location and location.enabled)
+
+
+def _blend(start: Object, locks: Sequence[Lock], goals: Sequence[Goal], journal: Journal) -> Object:
     """A point that each lock in turn pulls toward its (target, space), by its own influence."""
     point = new_helper("blend", journal)
     follow(point, "COPY_LOCATION", start)
-    for lock, (target, space) in zip(locks, targets, strict=True):
-        if target is not None and lock.weighted and lock.constraint("COPY_LOCATION").enabled:
+    for lock, (target, space) in zip(locks, goals, strict=True):
+        if target is not None and pulls(lock):
             source = Value(lock.rig, lock.weighted[0])
             follow(point, "COPY_LOCATION", target, space, influence=0.0)
             curve = drive(point.constraints[-1], "influence", -1, "share", {"share": source})
@@ -114,11 +111,11 @@ def _blend(
     return point
 
 
-def _ankle_goal(survey: Survey, lock: Lock, ankle: Object, journal: Journal) -> Target:
+def _ankle_goal(store: Store, lock: Lock, ankle: Object, journal: Journal) -> Goal:
     """Where a lock wants the limb's end: at its empty, or for a toe, a foot's length behind."""
     if lock.empty is None or lock.limb is None or lock.bone == lock.limb.end:
         return lock.empty, lock.rig
-    toe = ghost_chain(survey, bones_between(lock.rig, lock.limb.upper, lock.bone), journal)
+    toe = unlocked_chain(store, bones_between(lock.rig, lock.limb.upper, lock.bone), journal)
     goal = new_helper(f"{lock.bone} goal", journal)
     follow(goal, "COPY_LOCATION", lock.empty, lock.rig)
     follow(goal, "COPY_LOCATION", ankle, use_offset=True)
@@ -161,16 +158,18 @@ def _bend_formulas(sheet: Sheet) -> None:
     sheet.vector("g", "T@-H@")
 
 
-def _is_aimed(lock: Lock) -> bool:
+def is_aimed(lock: Lock) -> bool:
     return lock.empty is not None and lock.empty.get(names.AIM_PROPERTY) is not None
 
 
-def _aim_formulas(sheet: Sheet, locks: Sequence[Lock], ankle: Object, journal: Journal) -> None:
+def _aim_formulas(
+    sheet: Sheet, locks: Sequence[Lock], goals: Sequence[Goal], ankle: Object, journal: Journal
+) -> None:
     """`swivel`: the turn about g that the locks' aim offsets and aim angles ask for."""
     offsets, angles = [], []
-    for lock in locks:
-        aimed = _is_aimed(lock)
-        offsets.append((aim_reader(lock, (0, 1, 2), journal) if aimed else lock.empty, lock.rig))
+    for lock, goal in zip(locks, goals, strict=True):
+        aimed = is_aimed(lock)
+        offsets.append((aim_reader(lock, (0, 1, 2), journal), lock.rig) if aimed else goal)
         angles.append((aim_reader(lock, (3,), journal) if aimed else sheet.holder, None))
     sheet.point("A", _blend(ankle, locks, offsets, journal))
     sheet.point("B", _blend(sheet.holder, locks, angles, journal))

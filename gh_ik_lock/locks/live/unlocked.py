@@ -1,4 +1,4 @@
-"""Empties that stand where bones would be without their locks.
+"""Markers: empties that stand where bones would be without their locks.
 
 A constraint cannot read a bone's pose and also change it. Drivers can read the bone's channels,
 so a chain of empties rebuilds the animated pose from those.
@@ -17,7 +17,7 @@ from ...blender.journal import Journal
 from ...blender.paths import bone_path
 from ...motion.channels import WIDTHS, rotation_property
 from ...names import CONSTRAINT_PREFIX
-from ..find import Survey
+from ..store import Store
 from .helpers import follow, new_helper
 
 INHERITS_SCALE = ("FULL", "FIX_SHEAR")
@@ -26,14 +26,8 @@ SPACE_FREE = {"DAMPED_TRACK", "LOCKED_TRACK", "COPY_ROTATION", "COPY_LOCATION"}
 LOCAL_SPACES = {"LOCAL", "LOCAL_OWNER_ORIENT"}
 
 
-def bones_between(rig: Object, first: str, last: str) -> list[str]:
-    """From a bone down to one of its descendants, both included."""
-    upward = [last, *(bone.name for bone in pose_bones(rig)[last].parent_recursive)]
-    return upward[: upward.index(first) + 1][::-1]
-
-
 def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
-    """What a ghost chain was built from. When this changes, the chain is out of date."""
+    """What an unlocked chain was built from. When this changes, the chain is out of date."""
     return [
         (
             (bone.bone.inherit_scale, bone.bone.use_inherit_rotation, bone.bone.use_connect),
@@ -44,8 +38,8 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
     ]
 
 
-def ghost_chain(
-    survey: Survey,
+def unlocked_chain(
+    store: Store,
     chain: Sequence[str],
     journal: Journal,
     *,
@@ -53,12 +47,12 @@ def ghost_chain(
     bare: bool = False,
     to_a_point: bool = False,
 ) -> dict[str, Object]:
-    """A ghost for each bone of a parent-to-child chain, in armature space or in the world.
+    """A marker for each bone of a parent-to-child chain, in armature space or in the world.
 
     A bare chain leaves out the bones' own constraints. One that goes to a point has no
-    rotation or scale on its last ghost.
+    rotation or scale on its last marker.
     """
-    rig = survey.rig
+    rig = store.rig
     first = pose_bones(rig)[chain[0]]
     above = new_helper(f"above {first.name}", journal)
     if first.parent:
@@ -66,44 +60,44 @@ def ghost_chain(
         follow(above, "COPY_TRANSFORMS", rig, subtarget=first.parent.name, target_space=space)
     elif in_world:
         follow(above, "COPY_TRANSFORMS", rig)
-    ghosts = {}
+    markers = {}
     for name in chain:
         bone = pose_bones(rig)[name]
-        ghost = _ghost_of_head(bone, above, journal)
+        marker = _head_marker(bone, above, journal)
         if not (to_a_point and name == chain[-1]):
-            ghost = _turned(bone, ghost, rig if in_world else None, journal)
+            marker = _turned(bone, marker, rig if in_world else None, journal)
         if not bare:
-            _copy_constraints(survey, bone, ghost, chain[0], in_world)
-        ghosts[name] = above = ghost
-    return ghosts
+            _copy_constraints(store, bone, marker, chain[0], in_world)
+        markers[name] = above = marker
+    return markers
 
 
-def _ghost_of_head(bone: PoseBone, above: Object, journal: Journal) -> Object:
+def _head_marker(bone: PoseBone, above: Object, journal: Journal) -> Object:
     rest: Any = bone.bone
     offset = rest.matrix_local
     if rest.parent:
         offset = rest.parent.matrix_local.inverted() @ offset
-    ghost = new_helper(bone.name, journal, above)
-    ghost.matrix_parent_inverse = offset
+    marker = new_helper(bone.name, journal, above)
+    marker.matrix_parent_inverse = offset
     if not rest.use_connect:
-        _mirror(ghost, bone, "location", None if rest.use_local_location else offset.transposed())
-    return ghost
+        _mirror(marker, bone, "location", None if rest.use_local_location else offset.transposed())
+    return marker
 
 
-def _turned(bone: Any, ghost: Any, world: Object | None, journal: Journal) -> Object:
-    rest, above = bone.bone, ghost.parent
+def _turned(bone: Any, marker: Any, world: Object | None, journal: Journal) -> Object:
+    rest, above = bone.bone, marker.parent
     if rest.parent and not (rest.use_inherit_rotation and rest.inherit_scale in INHERITS_SCALE):
         # The head goes with the whole of the parent; the axes, with just what is inherited.
         frame = new_helper(bone.name, journal, _inherited(rest, above, world, journal))
-        frame.matrix_parent_inverse = ghost.matrix_parent_inverse
-        follow(frame, "COPY_LOCATION", ghost)
-        ghost = new_helper(bone.name, journal, frame)
+        frame.matrix_parent_inverse = marker.matrix_parent_inverse
+        follow(frame, "COPY_LOCATION", marker)
+        marker = new_helper(bone.name, journal, frame)
         if rest.inherit_scale == "ALIGNED":
-            follow(ghost, "COPY_SCALE", above, world, use_offset=True)
-    ghost.rotation_mode = bone.rotation_mode
-    _mirror(ghost, bone, rotation_property(bone.rotation_mode))
-    _mirror(ghost, bone, "scale")
-    turned: Object = ghost
+            follow(marker, "COPY_SCALE", above, world, use_offset=True)
+    marker.rotation_mode = bone.rotation_mode
+    _mirror(marker, bone, rotation_property(bone.rotation_mode))
+    _mirror(marker, bone, "scale")
+    turned: Object = marker
     return turned
 
 
@@ -119,26 +113,27 @@ def _inherited(rest: Any, above: Object, world: Object | None, journal: Journal)
     return helper
 
 
-def _mirror(ghost: Object, bone: Any, name: str, mixing: Any = None) -> None:
+def _mirror(marker: Object, bone: Any, name: str, mixing: Any = None) -> None:
     path = bone_path(bone.name, name)
     sources = {f"v{i}": Value(bone.id_data, f"{path}[{i}]") for i in range(WIDTHS[name])}
     for index in range(WIDTHS[name]):
         formula = f"v{index}"
         if mixing:
             formula = "+".join(f"({mixing[index][i]:.9f})*v{i}" for i in range(3))
-        drive(ghost, name, index, formula, sources)
+        drive(marker, name, index, formula, sources)
 
 
 def _copy_constraints(
-    survey: Survey, bone: PoseBone, ghost: Object, top: str, in_world: bool
+    store: Store, bone: PoseBone, marker: Object, top: str, in_world: bool
 ) -> None:
-    """The bone's own constraints, as far as they mean the same on the ghost."""
-    rig, ours = survey.rig, survey.constraints.get(bone.name, [])
+    """The bone's own constraints, as far as they mean the same on the marker."""
+    rig = store.rig
     for constraint in bone.constraints:
         spaces: set[str] = {constraint.owner_space}
         if hasattr(constraint, "target"):
             spaces.add(constraint.target_space)
-        if constraint in ours or constraint.type in ("IK", "SPLINE_IK"):
+        is_ours = (bone.name, constraint.name) in store.constraints
+        if is_ours or constraint.type in ("IK", "SPLINE_IK"):
             continue
         # Further down, a constraint in the world would act on a bone that the solve has moved.
         converts = not in_world and bone.name == top and constraint.type in SPACE_FREE
@@ -147,7 +142,7 @@ def _copy_constraints(
             continue
         if Node(rig, top) in Dependencies().upstream(constraint_inputs([constraint])):
             continue
-        copy = ghost.constraints.copy(constraint)
+        copy = marker.constraints.copy(constraint)
         if converts:
             copy.target_space, copy.space_object = "CUSTOM", rig
         if constraint.owner_space in ("POSE", "LOCAL_WITH_PARENT"):

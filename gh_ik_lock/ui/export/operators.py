@@ -1,6 +1,5 @@
 """Exports that look like the viewport while locks are live."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +7,9 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
-from ...blender import scenes
 from ...workflows.export import baked
 from ..base import Command, SubPanel, active_rig, draw_text
 from ..locks import snapshot
-
-_gltf_export = ExitStack()
-
-
-def before_gltf_export(export_settings: dict[str, Any]) -> None:
-    after_gltf_export()
-    if not export_settings.get("gltf_animations", True):
-        return
-    per_action = export_settings.get("gltf_animation_mode") != "SCENE"
-    keyed = baked.locks_as_keys(scenes.current_scene(), per_action=per_action)
-    for warning in _gltf_export.enter_context(keyed):
-        export_settings["log"].warning(warning, popup=True)
-    # An exporter that fails never calls back.
-    bpy.app.timers.register(after_gltf_export)
-
-
-def after_gltf_export(*_: object) -> None:
-    _gltf_export.close()
 
 
 class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
@@ -67,7 +47,7 @@ class GHIKLOCK_PT_export(SubPanel):
     @classmethod
     def poll(cls, context: Any) -> bool:
         rig = active_rig(context)
-        return bool(rig and snapshot.rows_of(rig))
+        return bool(rig and (snapshot.rows_of(rig) or snapshot.elsewhere(rig)))
 
     def draw_header_preset(self: Any, context: Any) -> None:
         self.layout.label(text="FBX needs a bake", icon="ERROR")
@@ -83,9 +63,3 @@ class GHIKLOCK_PT_export(SubPanel):
 
 
 CLASSES = (GHIKLOCK_OT_export_fbx, GHIKLOCK_PT_export)
-
-
-def unregister() -> None:
-    after_gltf_export()
-    while bpy.app.timers.is_registered(after_gltf_export):
-        bpy.app.timers.unregister(after_gltf_export)

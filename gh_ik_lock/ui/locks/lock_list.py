@@ -5,11 +5,13 @@ from typing import Any
 import bpy
 from bpy.types import Menu, Object, UIList
 
-from ..base import SubPanel, draw_text
+from ...blender.curves import Clip
+from ..base import SubPanel, counted, draw_text
 from . import snapshot
 from .row_fields import PREFIX, listed_rows
 from .snapshot import Row
 
+MOST_ACTIONS_LISTED = 5
 ROW_BUTTONS = (
     ("gh_ik_lock.select_lock", "Select", "RESTRICT_SELECT_OFF"),
     ("gh_ik_lock.jump_to_lock", "Jump To", "TIME"),
@@ -67,12 +69,30 @@ class GHIKLOCK_PT_locks(SubPanel):
         rows = list(snapshot.rows_of(rig).values())
         manager = listed_rows(context, rig)
         if not rows:
-            layout.label(text="No live locks")
+            layout.label(text="No live locks in this clip")
+            _draw_clips(layout, context, rig, rows)
             return
         layout.template_list(
             "GHIKLOCK_UL_locks", "", manager, "gh_ik_lock_rows", manager, "gh_ik_lock_row", rows=4
         )
         _draw_details(layout, context, rig, rows[min(manager.gh_ik_lock_row, len(rows) - 1)])
+        _draw_clips(layout, context, rig, rows)
+
+
+def _draw_clips(layout: Any, context: Any, rig: Object, rows: list[Row]) -> None:
+    loose = sum(not row.clip for row in rows)
+    if loose and Clip.played_by(rig.animation_data):
+        draw_text(
+            layout, context, f"{counted(loose, 'lock')} in scene time, for every action", "TIME"
+        )
+        layout.operator("gh_ik_lock.assign_locks", text="Hand to This Action", icon="ACTION")
+    if others := sorted(snapshot.elsewhere(rig).items()):
+        column = layout.column(align=True)
+        column.label(text="In other actions:")
+        for name, count in others[:MOST_ACTIONS_LISTED]:
+            column.label(text=f"{name}: {count}", icon="ACTION", translate=False)
+        if rest := others[MOST_ACTIONS_LISTED:]:
+            column.label(text=f"{len(rest)} more: {sum(count for _, count in rest)}", icon="BLANK1")
 
 
 def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:

@@ -6,15 +6,19 @@ import bpy
 from bpy.props import BoolProperty
 from bpy.types import Event, Object
 
+from ... import api
 from ...blender import scenes
 from ...blender.bones import pose_bones
+from ...blender.curves import Clip
 from ...errors import IKLockError
-from ...locks import find
-from ...locks.model import AttachTarget, Lock, LockRequest
+from ...locks import store
+from ...locks.model import Lock
+from ...locks.request import AttachTarget, LockRequest
 from ...skeleton import driving_control
 from ...workflows.anchors.storage import is_anchor
-from ...workflows.locks import finalize
+from ...workflows.locks.bake import bake_all
 from ...workflows.locks.pin import pin
+from ...workflows.locks.remove import remove, remove_all
 from ..base import Command, active_rig, counted, selected_bones
 from . import settings, snapshot
 
@@ -22,7 +26,7 @@ from . import settings, snapshot
 def selected_empties(context: Any) -> list[Object]:
     """The selected lock empties and anchors."""
     selected = context.selected_objects if context.mode == "OBJECT" else ()
-    return [each for each in selected if find.is_lock_empty(each) or is_anchor(each)]
+    return [each for each in selected if store.is_lock_empty(each) or is_anchor(each)]
 
 
 def control_for(rig: Object, bone: str) -> str | None:
@@ -33,7 +37,7 @@ def control_for(rig: Object, bone: str) -> str | None:
 
 def _locked_bones(rig: Object) -> set[str]:
     # A script may have made locks since the last redraw.
-    return {lock.bone for lock in snapshot.rows_of(rig).values() or find.locks_of(rig)}
+    return {lock.bone for lock in snapshot.rows_of(rig).values() or store.locks_of(rig)}
 
 
 class _OnBones(Command):
@@ -112,7 +116,7 @@ def _attach_target(name: str, bone: str) -> AttachTarget | None:
 def bake_and_tell(operator: Command, locks: list[Lock]) -> None:
     if not locks:
         raise IKLockError("No live lock uses the selection. Select a locked bone or a lock's empty")
-    notes = finalize.bake(locks)
+    notes = api.bake(locks)
     operator.tell(f"Baked {counted(len(locks), 'lock')}", notes)
 
 
@@ -135,9 +139,7 @@ class GHIKLOCK_OT_bake_bones(_OnBones):
 
     def run(self, context: Any) -> None:
         selected = selected_bones(context).items()
-        locks = [
-            lock for rig, bones in selected for lock in find.locks_of(rig) if lock.bone in bones
-        ]
+        locks = [lock for rig, bones in selected for lock in api.locks(rig) if lock.bone in bones]
         bake_and_tell(self, locks)
 
 
@@ -154,7 +156,7 @@ class GHIKLOCK_OT_bake_empties(_OnEmpties):
     bl_label = "Bake Selected IK Lock (Empty)"
 
     def run(self, context: Any) -> None:
-        bake_and_tell(self, find.locks_using(selected_empties(context)))
+        bake_and_tell(self, store.locks_using(selected_empties(context)))
 
 
 class GHIKLOCK_OT_remove_selected(_OnEmpties):
@@ -165,13 +167,24 @@ class GHIKLOCK_OT_remove_selected(_OnEmpties):
 
     def run(self, context: Any) -> None:
         empties = selected_empties(context)
-        locks = find.locks_using(empties)
-        finalize.remove(locks, empties)
+        locks = store.locks_using(empties)
+        remove(locks, empties)
         self.tell(f"Removed {counted(len(locks), 'lock')}")
 
 
-class GHIKLOCK_OT_bake_all(Command):
-    """Turn every lock of the active armature into keys that look the same"""
+class _OnArmature(Command):
+    __annotations__ = {
+        "all_actions": BoolProperty(
+            name="All Actions",
+            description="Also the locks of the actions that the armature does not play now",
+            default=True,
+            options={"SKIP_SAVE"},
+        )
+    }
+
+
+class GHIKLOCK_OT_bake_all(_OnArmature):
+    """Turn every lock of the active armature into keys that look the same, each in its action"""
 
     bl_idname = "gh_ik_lock.bake_all"
     bl_label = "Bake All IK Locks"
@@ -179,26 +192,48 @@ class GHIKLOCK_OT_bake_all(Command):
     @classmethod
     def obstacle(cls, context: Any) -> str:
         rig = active_rig(context)
-        locked = rig and _locked_bones(rig)
+        locked = rig and (_locked_bones(rig) or snapshot.elsewhere(rig))
         return super().obstacle(context) or ("" if locked else "The armature has no locks")
 
-    def run(self, context: Any) -> None:
-        bake_and_tell(self, find.locks_of(context.active_object))
+    def run(self: Any, context: Any) -> None:
+        count, notes = bake_all(context.active_object, all_actions=self.all_actions)
+        self.tell(f"Baked {counted(count, 'lock')}", notes)
 
 
-class GHIKLOCK_OT_remove_all(Command):
+class GHIKLOCK_OT_remove_all(_OnArmature):
     """Delete every lock of the active armature, and the remains of any that are broken"""
 
     bl_idname = "gh_ik_lock.remove_all"
     bl_label = "Remove All IK Locks"
 
-    def run(self, context: Any) -> None:
-        count = len(find.locks_of(context.active_object))
-        finalize.remove_all(context.active_object)
+    def run(self: Any, context: Any) -> None:
+        count = remove_all(context.active_object, all_actions=self.all_actions)
         self.tell(f"Removed {counted(count, 'lock')}")
 
 
+class GHIKLOCK_OT_assign_locks(Command):
+    """Hand the locks in scene time to the assigned action, so that they apply to no other"""
+
+    bl_idname = "gh_ik_lock.assign_locks"
+    bl_label = "Hand IK Locks to Action"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        rig = active_rig(context)
+        has_action = rig and Clip.played_by(rig.animation_data)
+        return super().obstacle(context) or ("" if has_action else "Assign an action first")
+
+    def run(self, context: Any) -> None:
+        rig = context.active_object
+        locks = [lock for lock in api.locks(rig) if lock.action is None]
+        if not locks:
+            raise IKLockError(f"Every lock of '{rig.name}' belongs to an action already")
+        api.assign(locks, rig.animation_data.action)
+        self.tell(f"Handed {counted(len(locks), 'lock')} to '{rig.animation_data.action.name}'")
+
+
 CLASSES = (
+    GHIKLOCK_OT_assign_locks,
     GHIKLOCK_OT_lock,
     GHIKLOCK_OT_bake_bones,
     GHIKLOCK_OT_bake_empties,

@@ -13,7 +13,7 @@ from bpy.types import Action, Context, Object, PropertyGroup
 
 from ... import names
 from ...blender.journal import Journal, transaction
-from ...locks import edit, find
+from ...locks import edit, store
 from ...locks.model import Lock
 from ..base import active_rig
 from . import snapshot
@@ -44,7 +44,7 @@ def listed_rows(context: Context, rig: Object) -> Any:
 
 
 def _timing(name: str) -> Callable[[Lock, Any, Journal], None]:
-    return lambda lock, value, _: edit.set_timing(lock, **{name: value})
+    return lambda lock, value, journal: edit.set_timing(lock, journal, **{name: value})
 
 
 #: Field of the row: kind, label, tooltip, how to set it, and limits.
@@ -89,7 +89,7 @@ def _declare(field: str) -> Any:
 
     def write(action: Action, value: Any) -> None:
         rig = active_rig(bpy.context)
-        for lock in find.locks_of(rig) if rig else ():
+        for lock in store.locks_of(rig) if rig else ():
             if lock.key == action.get(names.ID_TAG):
                 with transaction() as journal:
                     change(lock, value, journal)

@@ -6,14 +6,14 @@ from typing import Any
 from bpy.props import StringProperty
 from bpy.types import Event
 
+from ... import api
 from ...blender import scenes, versions
 from ...blender.bones import pose_bones, rest_bones
 from ...blender.journal import transaction
 from ...errors import IKLockError
 from ...formats.operators import select_only
-from ...locks import find
 from ...locks.model import Lock
-from ...workflows.locks import finalize, repair
+from ...workflows.locks import repair
 from ...workflows.locks.pin import check_reach
 from ..base import Command, counted
 from . import snapshot
@@ -34,9 +34,11 @@ class _OnRow(Command):
         manager: Any = context.window_manager
         listed = manager.gh_ik_lock_rows[max(0, manager.gh_ik_lock_row) :]
         key = self.key or (listed[0].key if listed else "")
-        for lock in find.locks_of(context.active_object):
-            if lock.key == key:
-                return lock
+        locks = api.locks(context.active_object, all_actions=True)
+        for lock in (each for each in locks if each.key == key):
+            # The key of a lock whose action was copied and assigned since stands for its copy.
+            copies = (x for x in locks if x.record.family == lock.record.family and not x.is_parked)
+            return next(copies, lock) if lock.is_parked else lock
         raise IKLockError("No lock of this armature is chosen. Click one in the Locks list")
 
 
@@ -98,7 +100,7 @@ class GHIKLOCK_OT_remove_lock(_OnRow):
     bl_label = "Remove IK Lock"
 
     def run(self, context: Any) -> None:
-        finalize.remove([self.lock(context)])
+        api.remove([self.lock(context)])
 
 
 class GHIKLOCK_OT_repair_lock(_OnRow):
@@ -142,7 +144,7 @@ class GHIKLOCK_OT_check_locks(Command):
     def run(self, context: Any) -> None:
         rig = context.active_object
         scenes.require_posable(rig)
-        locks = find.locks_of(rig)
+        locks = api.locks(rig)
         with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
             warnings = check_reach(rig, locks, journal)
         self.tell(

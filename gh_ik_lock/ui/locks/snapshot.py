@@ -3,6 +3,7 @@
 It holds names and numbers only: a reference into the file would die on undo.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from bpy.types import Object
 
 from ...blender import nla
 from ...blender.bones import pose_bones
-from ...locks import check, edit, find
+from ...locks import check, edit, store
 from ...locks.model import Lock
 from ...workflows.locks import repair
 
@@ -30,6 +31,8 @@ class Row:
     #: The names of its empty and its action; empty where they were deleted.
     empty: str
     action: str
+    #: The name of the action that it belongs to; empty in scene time.
+    clip: str
     start: float
     end: float
     blend_in: float
@@ -47,7 +50,7 @@ class Row:
     remedy: str
 
     def strength(self, frame: float) -> float:
-        return max((nla.ramp_at(frame, *strip) for strip in self.strips), default=0.0)
+        return max((float(nla.ramp(frame, *strip)) for strip in self.strips), default=0.0)
 
     def is_active(self, frame: float) -> bool:
         return any(start <= frame <= end for start, end, _, _ in self.strips)
@@ -74,6 +77,16 @@ def rows_of(rig: Object) -> dict[str, Row]:
     return remembered(("rows", rig.session_uid), lambda: _read_rows(rig))
 
 
+def elsewhere(rig: Object) -> dict[str, int]:
+    """How many locks each action has that the rig does not play now."""
+
+    def count() -> dict[str, int]:
+        parked = (lock for lock in store.Store(rig).all if lock.is_parked)
+        return dict(Counter(lock.action.name for lock in parked if lock.action))
+
+    return remembered(("elsewhere", rig.session_uid), count)
+
+
 def armatures() -> list[Object]:
     """Every armature. The file is searched only when its objects have changed."""
     global _armatures
@@ -91,9 +104,9 @@ def forget_armatures() -> None:
 
 
 def _read_rows(rig: Object) -> dict[str, Row]:
-    survey = find.Survey(rig)
-    locks = sorted(survey.locks(), key=lambda lock: (lock.start, lock.bone))
-    faults = repair.faults(survey, locks)
+    live = store.Store(rig)
+    locks = sorted(live.locks, key=lambda lock: (lock.start, lock.bone))
+    faults = repair.faults(live, locks)
     return {lock.key: _row(lock, faults.get(lock)) for lock in locks}
 
 
@@ -105,13 +118,14 @@ def _row(lock: Lock, fault: repair.Fault | None) -> Row:
         bone=lock.bone,
         empty=lock.empty.name if lock.empty else "",
         action=lock.strips[0].action.name if strips else "",
+        clip=lock.action.name if lock.action else "",
         start=lock.start,
         end=lock.end,
         blend_in=strips[0].blend_in if strips else 0.0,
         blend_out=strips[-1].blend_out if strips else 0.0,
         strips=tuple(nla.timing(placed.strip) for placed in lock.strips if not placed.muted),
         weight=edit.weight_of(lock),
-        softness=edit.softness_of(lock),
+        softness=lock.record.softness,
         muted=edit.is_muted(lock),
         on_limb=lock.limb is not None,
         holds_position=lock.constraint("COPY_LOCATION") is not None,

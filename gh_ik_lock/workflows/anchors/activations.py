@@ -16,10 +16,11 @@ from ...blender.dependencies import drivers_of
 from ...blender.drivers import drive
 from ...blender.journal import Journal
 from ...errors import IKLockError
-from ...locks import edit, find
+from ...locks import edit, store
 from ...locks.create import create_locks
-from ...locks.model import Lock, LockRequest
-from ...locks.remove import require_editable
+from ...locks.model import Lock
+from ...locks.remove import is_from_library, require_editable
+from ...locks.request import LockRequest
 from ...motion import keys as key_tables
 from . import wiring
 from .orientation import socket_for
@@ -51,14 +52,16 @@ def _read(lock: Lock) -> Activation:
     is_open = bool(lock.empty and lock.empty.get(OPEN_TAG))
     blend_out = lock.strips[-1].strip.blend_out
     # Held to the scene's end, it is active on that last frame too.
-    to_the_end = is_open and lock.end >= scenes.scene_of(lock.rig).frame_end and not blend_out
+    to_the_end = (
+        is_open and lock.end >= scenes.frame_range(scenes.scene_of(lock.rig))[1] and not blend_out
+    )
     return Activation(lock, lock.start, round(lock.end - blend_out + to_the_end, 2), is_open)
 
 
 def by_anchor(rigs: Iterable[Object] | None = None) -> dict[Object, list[Activation]]:
     found: dict[Object, list[Activation]] = {}
-    for rig in find.rigs_with_locks() if rigs is None else rigs:
-        for lock in find.locks_of(rig):
+    for each in store.stores() if rigs is None else map(store.Store, rigs):
+        for lock in each.locks:
             if lock.anchor and lock.strips:
                 found.setdefault(lock.anchor, []).append(_read(lock))
     return {anchor: sorted(own, key=lambda each: each.start) for anchor, own in found.items()}
@@ -155,7 +158,10 @@ def _set_release(
     scene = scenes.scene_of(lock.rig)
     blend_in, blend_out = _blends(anchor, lock.rig)
     if release is None:
-        release, blend_out = max(scene.frame_end, ceil(activation.start + blend_in) + 1), 0.0
+        release, blend_out = (
+            max(scenes.frame_range(scene)[1], ceil(activation.start + blend_in) + 1),
+            0.0,
+        )
     held = release - activation.start
     blend_out = max(blend_out, 1 - held)
     # Released before it is fully in, it turns back from as far as it got.
@@ -166,7 +172,7 @@ def _set_release(
         (lock.end, lock.strips[-1].strip.blend_out), (end, blend_out), rtol=0, atol=0.01
     ):
         return
-    edit.set_timing(lock, end=end, blend_in=blend_in, blend_out=blend_out)
+    edit.set_timing(lock, journal, end=end, blend_in=blend_in, blend_out=blend_out)
     if edit.weight_of(lock) != reached:
         edit.set_weight(lock, reached, journal)
     lock.empty[TIMES_TAG], lock.empty[SPAN_TAG] = _blends(anchor, lock.rig), (activation.start, end)
@@ -189,7 +195,7 @@ def _handover(activation: Activation, own: list[Activation], anchor: Object) -> 
 
 def update(anchor: Object, own: list[Activation], journal: Journal) -> None:
     """Bring the strips and the active state into line with the anchor's settings."""
-    for activation in own:
+    for activation in (each for each in own if not is_from_library(each.lock)):
         empty: Any = activation.lock.empty
         if activation.is_open and _end_was_dragged(activation.lock):
             _close(activation.lock)
@@ -224,12 +230,17 @@ def refresh_states() -> None:
             write_state(anchor, activations.get(anchor, []))
 
 
-def remember_baked(locks: Iterable[Lock], journal: Journal) -> None:
-    """A lamp that follows an anchor must still light up once the activation is baked."""
-    for lock in locks:
-        if (anchor := lock.anchor) and lock.spans and not anchor.library:
-            activation = _read(lock)
-            journal.on_success(partial(_add_baked, anchor, activation.start, activation.release))
+def keep_baked(locks: list[Lock], journal: Journal) -> None:
+    """Baked activations still light an anchor's lamp, and still end the activation before them."""
+    for anchor in {lock.anchor for lock in locks if lock.anchor and lock.spans}:
+        own = of(anchor)
+        for baked in (each for each in own if each.lock in locks and each.lock.spans):
+            if not anchor.library:
+                journal.on_success(partial(_add_baked, anchor, baked.start, baked.release))
+        for earlier in (each for each in own if each.lock not in locks):
+            following = [each for each in own if each.start > earlier.start]
+            if any(each.lock in locks and each.start == following[0].start for each in following):
+                journal.on_success(partial(_close, earlier.lock))
 
 
 def _add_baked(anchor: Object, start: float, release: float) -> None:

@@ -15,9 +15,10 @@ from ...blender import scenes
 from ...blender.journal import transaction
 from ...blender.sampling import sample_pose
 from ...errors import IKLockError
-from ...locks import find
+from ...locks import store
 from ...locks.model import Lock
 from ...locks.plan import require_number, whole_number
+from .. import upkeep
 from ..locks.pin import check_reach
 from . import activations, wiring
 from .events import Event
@@ -74,6 +75,7 @@ class Anchor:
     @property
     def target(self) -> Object | None:
         """The rig that it is active on at the current frame."""
+        upkeep.catch_up()
         frame = scenes.scene_of(self.empty).frame_current_final
         activation = activations.active_at(activations.of(self.empty), frame)
         return activation.lock.rig if activation else None
@@ -81,6 +83,7 @@ class Anchor:
     @property
     def locks(self) -> list[Lock]:
         """Its live activations, earliest first."""
+        upkeep.catch_up()
         return [each.lock for each in activations.of(self.empty)]
 
     @property
@@ -144,12 +147,13 @@ class Anchor:
     def activate(self, rig: Object, frame: int | None = None) -> Lock:
         """Start taking over the rig's limb on this frame, by default the current one."""
         scenes.require_posable(rig)
+        upkeep.settle()
         with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
             lost_travel = self._lost_travel(rig)
             made = activations.activate(self.empty, rig, self._frame(frame), journal)
-            (lock,) = find.current(made)[rig]
+            (lock,) = store.current(made)[rig]
             self.warnings = [*check_reach(rig, [lock], journal), *lost_travel]
-        return find.current(lock)[rig][0]
+        return store.current(lock)[rig][0]
 
     def _lost_travel(self, rig: Object) -> list[str]:
         if self.anchor_type != "PELVIS" or self.empty.parent != rig:
@@ -166,5 +170,6 @@ class Anchor:
 
     def deactivate(self, frame: int | None = None) -> None:
         """Start letting go on this frame, by default the current one."""
+        upkeep.settle()
         with transaction() as journal:
             activations.deactivate(self.empty, self._frame(frame), journal)

@@ -14,8 +14,8 @@ from ...blender.dependencies import Node
 from ...blender.journal import Journal
 from ...errors import IKLockError
 from ...locks.live import empties
-from ...locks.model import AttachTarget
 from ...locks.plan import attach_node
+from ...locks.request import AttachTarget
 from ...motion import rotations
 from ...motion.rotations import Array
 from ...skeleton import recognise

@@ -8,16 +8,17 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ... import names
-from ...blender.bones import pose_bones
+from ...blender.bones import bones_between, pose_bones
 from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
-from ...locks.find import PINNING_TYPES, Survey, locks_of
+from ...locks import edit
 from ...locks.live import aim, empties, limbs
 from ...locks.live.helpers import delete_unused_helpers, digest, follow, is_helper, rig_behind
-from ...locks.live.unlocked import blueprint, bones_between, ghost_chain
+from ...locks.live.unlocked import blueprint, unlocked_chain
 from ...locks.model import Lock
+from ...locks.store import Store, locks_of
 from .orientation import Socket
 
 AIM_SETTINGS = ("aim_offset", "aim_angle")
@@ -42,8 +43,7 @@ def seat(lock: Lock, anchor: Object, socket: Socket, journal: Journal) -> None:
     # but is lost from a library override.
     for kind in ("COPY_LOCATION", "COPY_ROTATION"):
         drive(follow(empty, kind, anchor), "influence", -1, "1-weight", sources)
-    if lock.limb:
-        limbs.rebuild(lock.rig, [lock.limb.end], journal)
+    limbs.update(Store(lock.rig), journal)
 
 
 def _is_aimed(anchor: Any) -> bool:
@@ -59,17 +59,17 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     if empty is None or lock.anchor is None:
         return
     chain = bones_between(rig, lock.limb.upper if lock.limb else lock.bone, lock.bone)
-    steered = len(lock.moved_bones) > 1
-    steers = not lock.limb and (steered or _is_aimed(lock.anchor))
-    above = [each for each in above if steers and each.weighted and each.start < lock.end]
-    built_from = digest(blueprint(rig, chain), steers, [each.weighted[0] for each in above])
+    was_aimed = len(lock.moved_bones) > 1
+    aims = not lock.limb and (was_aimed or _is_aimed(lock.anchor))
+    above = [each for each in above if aims and each.weighted and each.start < lock.end]
+    built_from = digest(blueprint(rig, chain), aims, [each.weighted[0] for each in above])
     if empty.get(names.BLUEPRINT_TAG) == built_from:
         return
-    ghost = ghost_chain(Survey(rig), chain, journal, in_world=True)[lock.bone]
+    unlocked = unlocked_chain(Store(rig), chain, journal, in_world=True)[lock.bone]
     for constraint in empty.constraints[:2]:
-        journal.set(constraint, "target", ghost)
-    if steers:
-        aim.steer(lock, above, journal)
+        journal.set(constraint, "target", unlocked)
+    if aims:
+        aim.connect(lock, above, journal)
     journal.on_success(lambda: empty.__setitem__(names.BLUEPRINT_TAG, built_from))
     journal.on_success(delete_unused_helpers)
 
@@ -78,7 +78,8 @@ def restack(rig: Object, journal: Journal) -> None:
     """Order each bone's activations by their start, so that the latest in time wins."""
     for lock in locks_of(rig):
         if lock.anchor and lock.empty and _weighs_other_rig(lock.empty, rig):
-            _take_own_empty(lock, lock.empty, journal)
+            edit.set_empty(lock, empties.copy(lock.empty, rig, journal), journal)
+            limbs.update(Store(rig), journal)
     by_bone: dict[str, list[Lock]] = {}
     for lock in locks_of(rig):
         if lock.anchor and lock.strips:
@@ -87,26 +88,15 @@ def restack(rig: Object, journal: Journal) -> None:
         in_time = sorted(stack, key=lambda lock: lock.start)
         if in_time != stack:
             _reorder(pose_bones(rig)[bone], in_time, journal)
-            limbs.rebuild(rig, {lock.limb.end for lock in stack if lock.limb}, journal)
+            limbs.update(Store(rig), journal)
         for number, lock in enumerate(in_time):
             connect(lock, in_time[number + 1 :], journal)
 
 
 def _weighs_other_rig(empty: Any, rig: Object) -> bool:
     """A duplicated rig shares its activations' empties, which fade toward the original's pose."""
-    ghost = empty.constraints[0].target if empty.constraints else None
-    return is_helper(ghost) and rig_behind(ghost) != rig
-
-
-def _take_own_empty(lock: Lock, shared: Any, journal: Journal) -> None:
-    own = journal.created(shared.copy())
-    own[names.BLUEPRINT_TAG] = ""
-    for collection in shared.users_collection:
-        collection.objects.link(own)
-    for kind in PINNING_TYPES:
-        if constraint := lock.constraint(kind):
-            journal.set(constraint, "target", own)
-    limbs.rebuild(lock.rig, [lock.limb.end] if lock.limb else [], journal)
+    unlocked = empty.constraints[0].target if empty.constraints else None
+    return is_helper(unlocked) and rig_behind(unlocked) != rig
 
 
 def _reorder(bone: Any, locks: list[Lock], journal: Journal) -> None:

@@ -14,13 +14,13 @@ from ...cleanup.planting import LimbFix, Planting
 from ...cleanup.ramps import Ramp, ramps_for, total_influence
 from ...cleanup.signals import running_max
 from ...cleanup.tracks import UP, LimbTrack
-from ...locks.model import LockRequest
+from ...locks.request import LockRequest
 from ...motion import fk, rotations
 from ...motion.ranges import true_runs
 from ...motion.rotations import Array, length
 from .choice import HeldLimb
 from .limb_pose import reaching
-from .reading import Motion, rows_of
+from .reading import Motion
 
 ORIGIN = "auto"
 #: A change of less than this, in leg lengths or radians, is rounding.
@@ -102,7 +102,7 @@ class Correction:
         changed = np.any([move.changed for move in moves], axis=0)
         whole = _replaces_action(rig, self.motion.samples.frames[animated], changed[animated])
         rows = animated if whole else np.flatnonzero(running_max(changed, 1))
-        wanted = rows_of(replace(self.motion.samples, pose=self._pose(rig, moves, bones)), rows)
+        wanted = replace(self.motion.samples, pose=self._pose(rig, moves, bones)).at(rows)
         turned = {name for move in moves if move.held.is_fk for name in move.held.keyed_bones}
         return key_pose(rig, wanted, bones, journal, whole=whole, rotation_only=turned)
 

@@ -9,15 +9,15 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ...blender import nla, scenes
+from ...blender import layers, nla, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal
 from ...errors import IKLockError
 from ...formats import blend, bvh, fbx, files, gltf, operators
 from ...formats.document import Cleaned, Document, Take, fingerprints, frame_range, play
-from ...locks.find import locks_of
 from ...skeleton import recognise
-from ..locks import finalize
+from .. import upkeep
+from ..locks.bake import bake
 from . import AutoLockReport, auto_lock
 
 FORMATS: dict[str, Any] = {".blend": blend, ".bvh": bvh, ".fbx": fbx, ".glb": gltf, ".gltf": gltf}
@@ -69,6 +69,7 @@ def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult
             scene.frame_start, scene.frame_end = frames
         elif document.is_blend and not options.live:
             as_saved.roll_back()
+            upkeep.settle()
         with files.replacing(target) as path:
             cleaned = Cleaned(rig, name, *frames, frozenset(changed))
             FORMATS[files.ending(target)].save(document, cleaned, path)
@@ -77,9 +78,9 @@ def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult
 
 def _bake_live_locks(rig: Object) -> None:
     """Their empties would be exported too. If keys cannot replace them, the exporter samples."""
-    if locks := locks_of(rig):
+    if locks := upkeep.locks_of(rig, all_actions=True):
         with suppress(IKLockError):
-            finalize.bake(locks)
+            bake(locks)
 
 
 def _listed(names: list[str]) -> str:
@@ -112,7 +113,7 @@ def _armature(document: Document, name: str | None) -> Object:
 
 
 def _plays_something(rig: Object) -> bool:
-    return Clip.played_by(rig.animation_data) is not None or nla.is_awake(rig)
+    return bool(layers.playing(rig))
 
 
 def _take_name(rig: Object, takes: dict[str, Take], wanted: str | None) -> str:

@@ -1,7 +1,5 @@
 """Sample a rig, and describe its limbs in the terms of the maths."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +7,10 @@ import numpy as np
 from bpy.types import Object
 
 from ...blender.dependencies import Dependencies, Node
-from ...blender.journal import temporarily
 from ...blender.sampling import PoseSamples, sample_pose
 from ...cleanup.tracks import UP, LimbTrack
 from ...errors import IKLockError
+from ...locks.edit import silenced
 from ...locks.model import Lock
 from ...motion import ranges, rotations
 from ...motion.rotations import Array, length
@@ -51,7 +49,7 @@ def read_motion(
             "Repair them, or leave them out of the frame range"
         )
     start, end = (np.abs(everything[:, a] - everything[:, a + 1]).max() > 1e-6 for a in (0, -2))
-    samples = rows_of(wider, slice(1, -1))
+    samples = wider.at(slice(1, -1))
     to_tracks = _uprighting(skeleton, samples) @ samples.rig_world
     under_hips = _under(rig, skeleton.hips, list(samples.pose))
     tracks = [
@@ -64,24 +62,6 @@ def read_motion(
         for held in held_limbs
     ]
     return Motion(samples, to_tracks, tracks, under_hips, (bool(start), bool(end)))
-
-
-@contextmanager
-def silenced(locks: list[Lock]) -> Iterator[None]:
-    """See the animation beneath these locks, so that they are not baked into it."""
-    with temporarily() as scratch:
-        for placed in (placed for lock in locks for placed in lock.strips):
-            scratch.set(placed.strip, "mute", True)
-        yield
-
-
-def rows_of(samples: PoseSamples, rows: Array | slice) -> PoseSamples:
-    channels = {
-        bone: {name: values[rows] for name, values in own.items()}
-        for bone, own in samples.channels.items()
-    }
-    pose = {bone: matrices[rows] for bone, matrices in samples.pose.items()}
-    return PoseSamples(samples.frames[rows], samples.rig_world[rows], pose, channels)
 
 
 def locks_on(held: HeldLimb, locks: list[Lock]) -> list[Lock]:

@@ -18,16 +18,19 @@ from ...cleanup.planting import FEWEST_FRAMES, plant
 from ...cleanup.signals import frames_in
 from ...cleanup.tracks import PlantSettings
 from ...errors import IKLockError
-from ...locks import find
+from ...locks import store
 from ...locks.create import create_locks
+from ...locks.edit import silenced
 from ...locks.model import Lock
 from ...locks.remove import remove_locks
+from ...locks.sharing import own_clip
 from ...skeleton import recognise
-from ..locks.finalize import bake_within
+from .. import upkeep
+from ..locks.bake import bake_within
 from ..locks.pin import MANY_LOCKS, too_many_locks
 from .apply import ORIGIN, Correction
 from .choice import HeldLimb, choose
-from .reading import Motion, locks_on, read_motion, silenced
+from .reading import Motion, locks_on, read_motion
 from .report import AutoLockReport, describe
 
 MOST_LIVE_LOCKS = 500
@@ -59,8 +62,9 @@ def auto_lock(
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
     scene = scenes.scene_of(rig)
-    span = _frame_range(*(frames or (scene.frame_start, scene.frame_end)))
+    span = _frame_range(*(frames or scenes.frame_range(scene)))
     fps = scenes.frames_per_second(scene)
+    upkeep.settle()
     scenes.refresh()
     skeleton = recognise(rig)
     held_limbs = choose(rig, skeleton, [bones] if isinstance(bones, str) else bones)
@@ -71,9 +75,7 @@ def auto_lock(
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
     rekeyed = {skeleton.hips or "", *(name for each in held_limbs for name in each.keyed_bones)}
     with scenes.unkeyed_posing_kept({rig: rekeyed if bake else ()}), transaction() as journal:
-        removal = Journal()
-        journal.on_failure(removal.roll_back)
-        _retire(rig, earlier, removal)
+        _retire(rig, earlier, journal)
         motion = read_motion(rig, skeleton, held_limbs, span, handmade)
         animated = _animated_rows(rig, motion)
         tracks = [track.at(animated) for track in motion.tracks]
@@ -85,12 +87,10 @@ def auto_lock(
         else:
             made = _lock(rig, correction, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
-        # Last, so that it tidies up around the new locks.
-        journal.on_success(removal.commit)
     if handmade:
         notes.append("Contacts that you have locked by hand were left as they are")
     report = describe([held.bone for held in held_limbs], motion.tracks, planting, span, fps)
-    return replace(report, locks=tuple(find.current(made).get(rig, ())), notes=tuple(notes))
+    return replace(report, locks=tuple(store.current(made).get(rig, ())), notes=tuple(notes))
 
 
 def _frame_range(first: int, last: int) -> range:
@@ -107,7 +107,7 @@ def _sorted_locks(
     rig: Object, held_limbs: list[HeldLimb], hips: str | None
 ) -> tuple[list[Lock], list[Lock]]:
     """The locks that this run replaces, and those that it keeps."""
-    locks = find.locks_of(rig)
+    locks = store.locks_of(rig)
     own = [lock for lock in locks if lock.origin == ORIGIN]
     earlier = [lock for held in held_limbs if held.is_chosen for lock in locks_on(held, own)]
     # The hips were lowered for all the legs together.
@@ -171,9 +171,12 @@ def _lock(rig: Object, correction: Correction, journal: Journal) -> list[Lock]:
 def _key(
     rig: Object, correction: Correction, animated: slice, handmade: list[Lock], journal: Journal
 ) -> list[str]:
+    notes: list[str] = []
+    if correction.moves:
+        own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
     try:
         with silenced(handmade):
-            return correction.key(rig, animated, journal)
+            return [*notes, *correction.key(rig, animated, journal)]
     except InexactBakeError:
         # A mechanism in the rig answers the keys in its own way; live locks show how.
-        return bake_within({rig: _lock(rig, correction, journal)}, journal)
+        return [*notes, *bake_within(rig, _lock(rig, correction, journal), journal)]

@@ -9,19 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import bpy
-import numpy as np
-from bpy.types import Action, Object, Scene
+from bpy.types import Object, Scene
 
-from ...blender import nla, scenes, tags, versions
-from ...blender.curves import Clip, read_keys, write_keys
+from ... import names
+from ...blender import layers, nla, scenes
+from ...blender.curves import Clip, clips_for, keep_assignment
 from ...blender.journal import Journal, temporarily
+from ...blender.paths import bone_path
 from ...errors import IKLockError
-from ...formats import operators
-from ...locks import find
+from ...formats import files, operators
+from ...locks import store
+from ...locks.model import Lock
 from ...locks.remove import switch_off
-from ...motion import keys as key_tables
-from ..locks.finalize import bake_within
+from ...locks.sharing import own_clip, replace_by_copy
+from .. import upkeep
+from ..locks.bake import bake_within
+from .hiding import hide_action, hide_lock_parts
 
 FBX_OPTIONS = {
     "add_leaf_bones": False,
@@ -30,108 +33,88 @@ FBX_OPTIONS = {
 }
 
 
+def locked_rigs(scene: Scene) -> list[Object]:
+    return [each.rig for each in store.stores() if each.rig.name in scene.objects]
+
+
 @contextmanager
 def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
-    """Bake the scene's locks for the length of the block. Yields what could not be baked.
+    """Bake the scene's locks for the length of the block. Yields what the user should know.
 
     `per_action` is for an export that writes each action alone, not the scene as it plays.
     """
+    upkeep.settle()
     warnings: list[str] = []
-    rigs = [rig for rig in find.rigs_with_locks() if rig.name in scene.objects]
+    rigs = locked_rigs(scene)
     with temporarily() as scratch:
         for rig in rigs:
-            known = set(bpy.data.actions)
-            try:
-                _bake(rig, scratch)
-            except IKLockError as error:
-                warnings.append(f"The locks of '{rig.name}' are not in the export. {error}")
-                switch_off(rig, find.locks_of(rig), scratch)
-            new = set(bpy.data.actions) - known
-            layers = [p for p in nla.placed_strips(rig) if p.action in new and not p.muted]
-            layers = [placed for placed in layers if not tags.role_of(placed.action)]
-            if layers and per_action:
+            scenes.keep_pose(rig, scratch)
+            before = {placed.strip for placed in nla.placed_strips(rig)}
+            for keys in _batches(rig, per_action):
+                _bake(rig, keys, per_action, scratch, warnings)
+            added = [x for x in nla.placed_strips(rig) if x.strip not in before]
+            # A strip of baked keys is no clip of the user's, and is hidden with the locks.
+            for placed in added if per_action else ():
+                scratch.tag(placed.action, names.ROLE_TAG, names.LOCK_ROLE)
+            if added and per_action:
                 warnings.append(
                     f"The locks of '{rig.name}' lie over NLA strips that blend, repeat or "
                     "stretch, so no one action has them. Export the scene's animation instead"
                 )
-            survey = find.Survey(rig)
-            for placed in (*survey.base, *survey.lock_strips, *(layers if per_action else ())):
-                scratch.set(placed.strip, "mute", True)
-                scratch.set(placed.track, "mute", True)
-                _hide_action(placed.action, scratch)
-        for empty in find.lock_empties() if rigs else ():
-            _hide_empty(empty, scratch)
+        if rigs:
+            hide_lock_parts(rigs, scratch)
+        for rig in rigs:
+            _keep_what_plays(rig, scratch)
         yield warnings
 
 
-def _bake(rig: Object, scratch: Journal) -> None:
-    attempt = Journal()
-    scratch.on_failure(attempt.roll_back)
-    delay = _lift_lone_strip(rig, attempt)
-    clip = Clip.played_by(rig.animation_data)
-    if clip and (clip.action.library or clip.action.override_library):
-        linked, clip = clip, clip.copy()
-        attempt.created(clip.action)
-        clip.assign_to(rig.animation_data, attempt)
-        _hide_action(linked.action, attempt)
-    for curve in clip.curves if clip else ():
-        for protected in (each for each in (curve, curve.group) if each and each.lock):
-            attempt.set(protected, "lock", False)
-    if clip and not clip.action.use_frame_range and any(curve.modifiers for curve in clip.curves):
-        # Writing out a cycle would make the clip longer.
-        clip.fix_span(*clip.span, attempt)
-    try:
-        _shift(clip, delay, attempt)
-        bake_within({rig: find.locks_of(rig)}, attempt)
-        _shift(Clip.played_by(rig.animation_data), -delay, attempt)
-    except IKLockError:
-        attempt.roll_back()
-        raise
-
-
-def _lift_lone_strip(rig: Any, scratch: Journal) -> float:
-    """An action that one strip plays once takes the keys itself, so that its clip has them.
-
-    Returns how many frames later than in the action the strip plays it.
-    """
-    playing = [p for p in nla.placed_strips(rig) if not p.muted and not tags.role_of(p.action)]
+def _keep_what_plays(rig: Any, scratch: Journal) -> None:
+    """An exporter that fails leaves the rig on the action that it had got to."""
     data = rig.animation_data
-    if not data or data.action or data.use_tweak_mode or len(playing) != 1:
-        return 0.0
-    strip = playing[0].strip
-    if not (np.allclose((strip.scale, strip.repeat), 1) and strip.blend_type == "REPLACE"):
-        return 0.0
-    scratch.set(strip, "mute", True)
-    playing[0].clip.assign_to(data, scratch)
-    return strip.frame_start - strip.action_frame_start
+    if data and not data.use_tweak_mode:
+        keep_assignment(data, scratch)
+        scratch.set(data, "use_nla", data.use_nla)
+        for track in data.nla_tracks:
+            scratch.set(track, "mute", track.mute)
 
 
-def _shift(clip: Clip | None, frames: float, scratch: Journal) -> None:
-    for curve in clip.curves if clip and frames else ():
-        before = read_keys(curve)
-        scratch.on_failure(partial(write_keys, curve, before, settle_handles=False))
-        write_keys(curve, key_tables.moved(before, (1, 1), (frames, 0)), settle_handles=False)
+def _batches(rig: Object, per_action: bool) -> list[set[str]]:
+    """The keys of the locks, clip by clip, so that one clip's refusal does not cost the others."""
+    batches: dict[Clip | None, set[str]] = {}
+    for lock in sorted(store.Store(rig).all, key=lambda lock: not lock.is_parked):
+        if per_action or not lock.is_parked:
+            batches.setdefault(lock.clip if lock.is_parked else None, set()).add(lock.key)
+    return list(batches.values())
 
 
-def _hide_action(action: Action, scratch: Journal) -> None:
-    """Exporters pick up any action whose curves name a bone, used or not."""
-    for slot in versions.slots_of(action):
-        for curve in Clip(action, slot).curves:
-            if curve.data_path.startswith("pose."):
-                scratch.set(curve, "data_path", f"hidden{curve.data_path[4:].replace('.', '_')}")
+def _bake(
+    rig: Object, keys: set[str], per_action: bool, scratch: Journal, warnings: list[str]
+) -> None:
+    def locks() -> list[Lock]:
+        return [lock for lock in store.Store(rig).all if lock.key in keys]
+
+    try:
+        with temporarily() as attempt:
+            owners = [lock.clip for lock in locks() if lock.clip]
+            if not locks()[0].is_parked:
+                owners += [layer.clip for layer in layers.playing(rig)[-1:]]
+            for clip in dict.fromkeys(owners):
+                _make_writable(rig, clip, attempt, warnings if per_action else [])
+            bake_within(rig, locks(), attempt, for_export=True, per_action=per_action)
+            scratch.adopt(attempt)
+    except IKLockError as error:
+        where = f" in '{locks()[0].record.action}'" if locks()[0].is_parked else ""
+        warnings.append(f"The locks of '{rig.name}'{where} are not in the export. {error}")
+        switch_off(rig, locks(), scratch)
 
 
-def _hide_empty(empty: Object, scratch: Journal) -> None:
-    if not empty.children:
-        scratch.on_failure(partial(scenes.show_as, empty, scenes.how_shown(empty)))
-        if empty.parent:
-            # Exporters write an object's children, in the scene or not.
-            how = scenes.parenting(empty)
-            scratch.on_failure(partial(scenes.set_parent, empty, empty.parent, how))
-            empty.parent = None
-        for collection in empty.users_collection:
-            collection.objects.unlink(empty)
-            scratch.on_failure(partial(collection.objects.link, empty))
+def _make_writable(rig: Object, clip: Clip, scratch: Journal, warnings: list[str]) -> None:
+    if clip.action.library or clip.action.override_library:
+        linked, clip = clip, replace_by_copy(rig, clip, scratch)
+        hide_action(linked.action, scratch)
+    for curve in (own_clip(rig, clip, scratch, warnings) or clip).curves:
+        for protected in (each for each in (curve, curve.group) if each and each.lock):
+            scratch.set(protected, "lock", False)
 
 
 def export_fbx(scene: Scene, path: Path, *, selected_only: bool, all_actions: bool) -> list[str]:
@@ -140,16 +123,32 @@ def export_fbx(scene: Scene, path: Path, *, selected_only: bool, all_actions: bo
         raise IKLockError(f"'{path.name}' does not end in .fbx. Choose a name that does")
     if not path.parent.is_dir():
         raise IKLockError(f"The folder '{path.parent}' does not exist. Choose one that does")
-    rigs = [rig for rig in find.rigs_with_locks() if rig.name in scene.objects]
-    with (
-        scenes.unkeyed_posing_kept(dict.fromkeys(rigs, ())),
-        locks_as_keys(scene, per_action=all_actions) as warnings,
-    ):
-        operators.write_fbx(
-            path,
-            use_selection=selected_only,
-            bake_anim_use_all_actions=all_actions,
-            bake_anim_use_nla_strips=False,
-            **FBX_OPTIONS,
-        )
+    rigs = locked_rigs(scene)
+    with scenes.unkeyed_posing_kept(dict.fromkeys(rigs, ())):
+        keyed = {rig: _playing_channels(rig) for rig in rigs}
+        with locks_as_keys(scene, per_action=all_actions) as warnings, temporarily() as scratch:
+            for rig in rigs if all_actions else ():
+                _hold_in_other_clips(rig, _playing_channels(rig) - keyed[rig], scratch)
+            with files.replacing(path) as draft:
+                operators.write_fbx(
+                    draft,
+                    f"'{path.name}' was not written. Check the folder and the free space",
+                    use_selection=selected_only,
+                    bake_anim_use_all_actions=all_actions,
+                    bake_anim_use_nla_strips=False,
+                    **FBX_OPTIONS,
+                )
     return warnings
+
+
+def _playing_channels(rig: Object) -> set[layers.Channel]:
+    return {part for layer in layers.playing(rig) for part in layers.transform_channels(layer.clip)}
+
+
+def _hold_in_other_clips(rig: Any, added: set[layers.Channel], scratch: Journal) -> None:
+    """The exporter would carry the baked value of a new channel into the takes that lack it."""
+    for clip in clips_for(rig) if added else ():
+        for bone, name, index in added - layers.transform_channels(clip):
+            if clip.find(path := bone_path(bone, name), index) is None:
+                clip.hold(path, getattr(rig.pose.bones[bone], name)[index], clip.span[:1], index)
+                scratch.on_failure(partial(clip.discard, path, index))

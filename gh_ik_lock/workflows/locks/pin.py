@@ -1,18 +1,23 @@
 """Lock bones by hand, and tell the user whatever keeps the locks from holding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bpy.types import Object
+from bpy.types import Action, Object
 
 from ...blender import scenes
 from ...blender.bones import rest_bones
+from ...blender.curves import Clip, clips_for
 from ...blender.journal import Journal, transaction
-from ...locks import edit, find
+from ...errors import IKLockError
+from ...locks import clips, edit, store
 from ...locks.check import note_troubles, troubles
 from ...locks.create import create_locks
-from ...locks.model import Lock, LockRequest
+from ...locks.model import Lock
+from ...locks.remove import require_editable
+from ...locks.request import LockRequest
 from ...motion.two_bone import EASE
+from .. import upkeep
 
 #: Past this many live locks on one rig, playback slows noticeably.
 MANY_LOCKS = 100
@@ -29,15 +34,52 @@ def pin(requests: Mapping[Object, Sequence[LockRequest]]) -> Pinned:
     locks, warnings = [], []
     for rig in requests:
         scenes.require_posable(rig)
+    upkeep.settle()
     with scenes.unkeyed_posing_kept(dict.fromkeys(requests, ())), transaction() as journal:
         for rig, wanted in requests.items():
             made = create_locks(rig, wanted, journal)
             locks += made
             warnings += [text for request in wanted for text in _remarks(rig, request)]
             warnings += check_reach(rig, made, journal)
-            if len(find.locks_of(rig)) > MANY_LOCKS:
+            if len(store.locks_of(rig)) > MANY_LOCKS:
                 warnings.append(too_many_locks(rig))
-    return Pinned([lock for made in find.current(locks).values() for lock in made], warnings)
+    return Pinned([lock for made in store.current(locks).values() for lock in made], warnings)
+
+
+def check(locks: Lock | Iterable[Lock]) -> list[str]:
+    """What keeps these locks from holding, each in its own clip."""
+    messages = []
+    for rig, own in upkeep.current(locks).items():
+        messages += [each.message for each in troubles(rig, [x for x in own if not x.is_parked])]
+        for clip in dict.fromkeys(lock.clip for lock in own if lock.is_parked and lock.clip):
+            with clips.on_show(rig, clip):
+                shown = [lock for lock in store.locks_of(rig) if lock in own]
+                messages += [each.message for each in troubles(rig, shown)]
+    return messages
+
+
+def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
+    """Hand locks to an action, or to scene time."""
+    by_rig = upkeep.current(locks)
+    with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
+        for rig, own in by_rig.items():
+            require_editable(rig, own)
+            clip = _clip_in(rig, action)
+            for lock in own:
+                clips.assign(lock, clip, journal)
+        before = {lock.action for own in by_rig.values() for lock in own}
+        journal.on_success(lambda: store.list_locks({action, *before}))
+    upkeep.settle()
+
+
+def _clip_in(rig: Object, action: Action | None) -> Clip | None:
+    fitting = [clip for clip in clips_for(rig) if clip.action == action]
+    if action is not None and not fitting:
+        raise IKLockError(
+            f"{getattr(action, 'name', action)!r} is not an action of '{rig.name}'. "
+            "Choose one that keys its bones, or assign it first"
+        )
+    return fitting[0] if fitting else None
 
 
 def too_many_locks(rig: Object) -> str:
@@ -48,7 +90,7 @@ def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[st
     """Warnings for locks that do not hold. One that leaves reach is made to ease out of it."""
     found = troubles(rig, locks)
     for trouble in found:
-        if trouble.kind == "REACH" and edit.softness_of(trouble.lock) < EASE:
+        if trouble.kind == "REACH" and trouble.lock.record.softness < EASE:
             edit.set_softness(trouble.lock, EASE, journal)
     journal.on_success(lambda: note_troubles(rig, locks, found))
     return [trouble.message for trouble in found]

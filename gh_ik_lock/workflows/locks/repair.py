@@ -1,22 +1,22 @@
 """Find what is wrong with a lock, and put it right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import Object
 
 from ... import names
 from ...blender import scenes
-from ...blender.bones import pose_bones
 from ...blender.journal import Journal, transaction
-from ...blender.paths import split_constraint
 from ...errors import IKLockError
-from ...locks import check, edit, find
+from ...locks import check, clips, edit, store
 from ...locks.create import create_locks
 from ...locks.live import base_track, limbs
-from ...locks.model import Lock, LockRequest
+from ...locks.model import Lock
 from ...locks.remove import delete_empties, remove_locks, require_editable
+from ...locks.request import LockRequest
 from ...motion import ranges
+from .. import upkeep
 from ..anchors import activations
 from .pin import check_reach
 
@@ -34,10 +34,10 @@ NO_CONSTRAINT = Fault("One of its constraints was deleted", "Make It Again")
 NO_BASE = Fault("The NLA track under the locks was muted, moved or deleted", "Restore the Track")
 
 
-def faults(survey: find.Survey, locks: list[Lock]) -> dict[Lock, Fault]:
+def faults(live: store.Store, locks: list[Lock]) -> dict[Lock, Fault]:
     """Damage that shows without playing the animation."""
     found = {}
-    sound = base_track.is_sound(survey)
+    sound = base_track.is_sound(live)
     for lock in locks:
         if lock.origin == names.ANCHOR_ORIGIN and not lock.anchor:
             found[lock] = NO_ANCHOR
@@ -45,32 +45,24 @@ def faults(survey: find.Survey, locks: list[Lock]) -> dict[Lock, Fault]:
             found[lock] = NO_EMPTY
         elif not lock.strips:
             found[lock] = NO_STRIP
-        elif not _animated(lock) <= _present(lock) or lock.has_lost_its_limb:
+        elif _has_lost_a_constraint(lock):
             found[lock] = NO_CONSTRAINT
         elif not sound:
             found[lock] = NO_BASE
     return found
 
 
-def _animated(lock: Lock) -> set[find.Address]:
-    return {split_constraint(curve.data_path) for curve in lock.strips[0].clip.curves}
-
-
-def _present(lock: Lock) -> set[find.Address]:
-    bones = pose_bones(lock.rig)
-    return {
-        (bone, name)
-        for bone, name in _animated(lock)
-        if bone in bones and name in bones[bone].constraints
-    }
+def _has_lost_a_constraint(lock: Lock) -> bool:
+    present = {*lock.constraints, *(lock.limb.constraints if lock.limb else ())}
+    return not present.issuperset([*lock.record.constraints, *lock.record.keyed])
 
 
 def repair(lock: Lock) -> str:
     """Mend a broken lock, or shorten one that cannot hold. Says what was done."""
     rig = lock.rig
-    (lock,) = find.current(lock)[rig]
+    lock = _playing(lock)
     require_editable(rig, [lock])
-    fault = faults(find.Survey(rig), [lock]).get(lock)
+    fault = faults(store.Store(rig), [lock]).get(lock)
     title = lock.name
     with scenes.unkeyed_posing_kept({rig: ()}):
         if fault in (NO_EMPTY, NO_STRIP, NO_CONSTRAINT):
@@ -86,9 +78,18 @@ def repair(lock: Lock) -> str:
     return f"Repaired '{title}'" if fault != NO_ANCHOR else f"Removed '{title}'"
 
 
+def _playing(lock: Lock) -> Lock:
+    (lock,) = upkeep.current(lock)[lock.rig]
+    if lock.is_parked:
+        raise IKLockError(
+            f"'{lock.name}' belongs to '{lock.record.action}'. Assign that action first"
+        )
+    return lock
+
+
 def remake(lock: Lock, bone: str) -> None:
     """Replace a lock by a whole one with its timing, on this bone."""
-    rig = lock.rig
+    rig, lock = lock.rig, _playing(lock)
     if lock.anchor:
         if bone != lock.bone:
             raise IKLockError("An anchor's type decides its bone. Add an anchor of another type")
@@ -97,23 +98,20 @@ def remake(lock: Lock, bone: str) -> None:
     request = _request_like(lock, bone)
     with transaction() as journal:
         remove_locks(rig, [lock], journal)
-        if not base_track.is_sound(find.Survey(rig)):
+        if not base_track.is_sound(store.Store(rig)):
             base_track.mend(rig, journal)
         (made,) = create_locks(rig, [request], journal)
         if lock.empty and bone == lock.bone:
             _take_over_empty(made, lock.empty, journal)
-        check_reach(rig, find.current(made)[rig], journal)
+        clips.assign(store.again(made), lock.clip, journal)
+        check_reach(rig, [store.again(made)], journal)
+        journal.on_success(lambda: store.list_locks({lock.action, made.action}))
 
 
 def _start_of(lock: Lock) -> int:
-    named = names.LOCK_NAME.search(lock.name)
-    return (
-        round(lock.start)
-        if lock.strips
-        else int(named[1])
-        if named
-        else scenes.current_frame(lock.rig)
-    )
+    if lock.strips:
+        return round(lock.start)
+    return names.frame_in(lock.name, scenes.current_frame(lock.rig))
 
 
 def _reactivate(lock: Lock, anchor: Object) -> None:
@@ -128,34 +126,27 @@ def _reactivate(lock: Lock, anchor: Object) -> None:
 
 
 def _request_like(lock: Lock, bone: str) -> LockRequest:
+    record, start = lock.record, _start_of(lock)
+    held = bool(record.location), bool(record.rotation)
+    request = LockRequest(bone, start, position=held[0], rotation=held[1], origin=lock.origin)
     if not lock.strips:
-        held = {
-            kind: bool(lock.constraint(f"COPY_{kind.upper()}")) for kind in ("location", "rotation")
-        }
-        return LockRequest(
-            bone, _start_of(lock), position=held["location"], rotation=held["rotation"]
-        )
-    lost = " ".join(name for _, name in _animated(lock) - _present(lock))
-    return LockRequest(
-        bone,
-        _start_of(lock),
-        length=max(1, round(lock.end) - _start_of(lock)),
+        return request
+    return replace(
+        request,
+        length=max(1, round(lock.end) - start),
         blend_in=lock.strips[0].strip.blend_in,
         blend_out=lock.strips[-1].strip.blend_out,
         weight=min(1.0, edit.weight_of(lock)) or 1.0,
-        position=bool(lock.constraint("COPY_LOCATION")) or names.LOCATION_CONSTRAINT in lost,
-        rotation=bool(lock.constraint("COPY_ROTATION")) or names.ROTATION_CONSTRAINT in lost,
-        origin=lock.origin,
     )
 
 
 def _take_over_empty(lock: Lock, empty: Object, journal: Journal) -> None:
     """The user may have moved, animated or parented the old empty, so it is the one to keep."""
     spare = lock.empty
-    for kind in ("COPY_LOCATION", "COPY_ROTATION"):
-        if constraint := lock.constraint(kind):
-            journal.set(constraint, "target", empty)
-    limbs.rebuild(lock.rig, [lock.limb.end] if lock.limb else [], journal)
+    edit.set_empty(lock, empty, journal)
+    if store.is_lock_empty(empty) and len(store.locks_using([empty])) <= 2:
+        journal.tag(empty, names.ID_TAG, lock.key)
+    limbs.update(store.Store(lock.rig), journal)
     journal.on_success(lambda: delete_empties([spare] if spare else []))
 
 
@@ -177,6 +168,6 @@ def _shorten(lock: Lock, journal: Journal) -> str:
     kept = frames[max(runs, key=lambda run: run.stop - run.start)]
     start = lock.start if kept[0] == frames[0] else kept[0] - first.blend_in
     end = lock.end if kept[-1] == frames[-1] else kept[-1] + last.blend_out
-    edit.set_timing(lock, start=start, end=end)
+    edit.set_timing(lock, journal, start=start, end=end)
     check_reach(lock.rig, [lock], journal)
     return f"Shortened '{lock.name}' to frames {start:g}–{end:g}"

@@ -1,7 +1,5 @@
 """Bake and Remove Controls."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -14,20 +12,24 @@ from ...bake import convert
 from ...bake.core import bones_to_watch, key_pose
 from ...blender import nla, scenes, tags, versions
 from ...blender.curves import Clip, read_keys, write_keys
-from ...blender.journal import Journal, temporarily, transaction
+from ...blender.journal import Journal, transaction
 from ...blender.paths import split_bone, split_constraint
 from ...blender.sampling import PoseSamples, sample_pose
 from ...errors import IKLockError
-from ...locks.find import locks_of
-from ...locks.remove import remove_locks
+from ...locks.clips import on_show
+from ...locks.model import Lock
+from ...locks.remove import remove_locks, switch_off
+from ...locks.sharing import own_clip
+from ...locks.store import Store, locks_of
 from ...motion import keys as key_tables
 from ...motion.channels import WIDTHS
 from ...motion.rotations import Array
 from ...posing import bones, layout
 from ...skeleton.controls import POSING_PREFIX
+from .. import upkeep
 from .control_keys import CONTROL_ACTION_ROLE, control_curves
 from .controls import present_pose, release_skeleton, require_controls, require_own_armature
-from .frames import bone_curves, frames_of, mark_in_betweens, moving_frames, posed_frames
+from .frames import bone_curves, mark_in_betweens, moving_frames, posed_frames
 
 
 def bake_controls(rig: Any) -> list[str]:
@@ -36,27 +38,37 @@ def bake_controls(rig: Any) -> list[str]:
     require_own_armature(rig)
     driven, added = layout.driven_bones(rig), set(layout.added_bones(rig).values())
     _require_nothing_attached(rig, added)
-    locks = [lock for lock in locks_of(rig) if lock.bone in {*driven, *added}]
-    active, clips = Clip.played_by(rig.animation_data), _clips_with_controls(rig)
+    upkeep.settle()
     watched = [name for name in bones_to_watch(rig, driven) if name not in added]
-    frames, posed = moving_frames(rig), posed_frames(active)
-    if not len(frames):
-        frames = posed = np.array([scenes.current_frame(rig)])
     present = present_pose(rig, watched)
     notes: list[str] = []
+
+    def locks(found: list[Lock]) -> list[Lock]:
+        return [lock for lock in found if lock.bone in {*driven, *added}]
+
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
+        active = own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
+        keyed = _clips_with_controls(rig)
+        owners = (lock.clip for lock in locks(Store(rig).all) if lock.is_parked and lock.clip)
+        others = [clip for clip in dict.fromkeys([*keyed, *owners]) if clip != active]
+        frames, posed = moving_frames(rig), posed_frames(active)
+        if not len(frames):
+            frames = posed = np.array([scenes.current_frame(rig)])
         wanted = sample_pose(rig, watched, frames)
-        others = {clip: _sample_alone(rig, clip, watched) for clip in clips if clip != active}
-        if active and active not in clips:
+        for clip in others:
+            own = own_clip(rig, clip, journal, notes) or clip
+            with on_show(rig, own) as shown:
+                samples = sample_pose(rig, watched, moving_frames(rig))
+                release_skeleton(rig, shown)
+                switch_off(rig, locks(locks_of(rig)), shown)
+                notes += _bake(rig, samples, driven, posed_frames(own), journal)
+        if active and active not in keyed:
             _keep_overridden_motion(active, driven, journal, notes)
         release_skeleton(rig, journal)
-        for clip, samples in others.items():
-            with _playing_alone(rig, clip):
-                notes += _bake(rig, samples, driven, posed_frames(clip), journal)
         if others:
             wanted = replace(wanted, channels=sample_pose(rig, watched, frames).channels)
-        if locks:
-            remove_locks(rig, locks, journal)
+        if baked := locks(Store(rig).all):
+            remove_locks(rig, baked, journal)
         notes += _bake(rig, wanted, driven, posed, journal)
     with scenes.unkeyed_posing_kept({rig: driven}):
         _remove_control_keys(rig)
@@ -92,21 +104,6 @@ def _clips_with_controls(rig: Object) -> list[Clip]:
 def _clips_of(rig: Object) -> list[Clip]:
     active = Clip.played_by(rig.animation_data)
     return [*([active] if active else []), *(placed.clip for placed in nla.placed_strips(rig))]
-
-
-@contextmanager
-def _playing_alone(rig: Any, clip: Clip) -> Iterator[None]:
-    with temporarily() as alone:
-        alone.set(rig.animation_data, "use_nla", False)
-        for track in nla.tracks(rig):
-            alone.set(track, "mute", True)
-        clip.assign_to(rig.animation_data, alone)
-        yield
-
-
-def _sample_alone(rig: Object, clip: Clip, watched: list[str]) -> PoseSamples:
-    with _playing_alone(rig, clip):
-        return sample_pose(rig, watched, frames_of(clip))
 
 
 def _keep_overridden_motion(

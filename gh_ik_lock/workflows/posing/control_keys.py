@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...bake.destination import Layers, require_writable, writable_clip
+from ...bake.destination import Destination, require_writable, writable_clip
 from ...blender import tags
 from ...blender.curves import Clip, evaluate, keep_keys, read_keys, write_keys
 from ...blender.journal import Journal
 from ...blender.paths import split_bone
 from ...errors import IKLockError
+from ...locks.sharing import own_clip
 from ...motion import keys as key_tables
 from ...motion.rotations import Array
 from ...posing import layout
@@ -31,10 +32,11 @@ def control_curves(rig: Object, clip: Clip | None) -> list[FCurve]:
 
 def clip_for_controls(rig: Any, journal: Journal, notes: list[str]) -> Clip:
     is_new = Clip.played_by(rig.animation_data) is None
-    clip = writable_clip(rig, journal, notes)
-    layers = Layers.of(rig)
-    holds = not layers.in_strips or rig.animation_data.action_extrapolation == "HOLD"
-    if not (layers.replaces and holds):
+    own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
+    clip = writable_clip(rig, journal)
+    destination = Destination.of(rig)
+    holds = not destination.in_strips or rig.animation_data.action_extrapolation == "HOLD"
+    if not (destination.replaces and holds):
         raise IKLockError(
             f"The active action of '{rig.name}' is blended over its NLA strips, so it cannot hold "
             "the controls' keys. Push it down, and set the blending to Replace, Hold and 1"

@@ -11,7 +11,7 @@ from ...blender.curves import Clip
 from ...blender.journal import Journal, temporarily, transaction
 from ...blender.sampling import PoseSamples, sample_pose
 from ...errors import IKLockError
-from ...locks.find import locks_of
+from ...locks.store import locks_of
 from ...motion.rotations import Array
 from ...posing import bones, fit, layout, wiring
 from ...posing.fingers import fingers_of

@@ -39,11 +39,6 @@ def mark_in_betweens(keys: Array, posed: Array) -> None:
     keys["back"][between] = keys["co"][between, 1]
 
 
-def frames_of(clip: Clip | None) -> Array:
-    """Every whole frame from a clip's first key to its last."""
-    return _covering(_key_spans(bone_curves(clip)))
-
-
 def moving_frames(rig: Object) -> Array:
     """Every whole frame on which the action or the NLA may move the bones."""
     curves = bone_curves(Clip.played_by(rig.animation_data))

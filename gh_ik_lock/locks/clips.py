@@ -1,0 +1,172 @@
+"""Which clip a lock belongs to, and keeping it in step with what the rig plays.
+
+A lock whose clip does not play is parked: its strips are muted. One whose clip plays in an NLA
+strip moves with that strip.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from bpy.types import Object
+
+from ..blender import layers, nla
+from ..blender.curves import Clip
+from ..blender.dependencies import Dependencies, Node
+from ..blender.journal import Journal
+from ..blender.layers import Layer
+from . import edit
+from .live import limbs
+from .model import Lock
+from .record import Placement
+from .store import Store, own_clips, save
+
+
+def bones_behind(rig: Object, bones: Collection[str]) -> set[str]:
+    """These bones and all that move them. The armature object is the empty name."""
+    nodes = Dependencies().upstream(Node(rig, bone) for bone in bones)
+    return {node.bone for node in nodes if node.block == rig}
+
+
+def clip_for_new_locks(rig: Object, bones: Collection[str]) -> Clip | None:
+    """The active action, unless NLA strips have a part in how these bones move."""
+    stack = layers.playing(rig)
+    if not stack or stack[-1].placed:
+        return None
+    is_alone = len(stack) == 1 or stack[-1].hides(stack[:-1], bones_behind(rig, bones))
+    return stack[-1].clip if is_alone else None
+
+
+def follow(store: Store, journal: Journal) -> bool:
+    """Park, wake and move the locks to suit what the rig plays. True if any changed."""
+    stack = layers.playing(store.rig) if store.all else []
+    changed = False
+    for lock in store.all:
+        placement = _placement(lock, stack)
+        if placement is None and not lock.is_parked:
+            _park(lock, journal)
+        elif placement and (lock.is_parked or placement != lock.record.placement):
+            _place(_wake(lock, journal) if lock.is_parked else lock, placement, journal)
+        else:
+            continue
+        changed = True
+    return changed
+
+
+@contextmanager
+def on_show(rig: Object, clip: Clip) -> Iterator[Journal]:
+    """For the length of the block, the rig plays this clip with its locks and nothing else."""
+    is_assigned = clip == Clip.played_by(rig.animation_data)
+    with layers.playing_alone(rig, clip) as alone:
+        follow(Store(rig), alone)
+        for lock in () if is_assigned else Store(rig).locks:
+            if lock.clip is None:
+                _park(lock, alone)
+        limbs.update(Store(rig), alone)
+        yield alone
+
+
+def _placement(lock: Lock, stack: list[Layer]) -> Placement | None:
+    """Where the lock's clip plays; None if it does not, or is hidden under another."""
+    if lock.clip is None:
+        return None if lock.record.action else Placement()
+    for level, layer in reversed(list(enumerate(stack))):
+        if layer.clip != lock.clip:
+            continue
+        if layer.placed is None:
+            return Placement()
+        if placement := _in_strip(lock, layer, stack[level + 1 :]):
+            return placement
+    return None
+
+
+def _in_strip(lock: Lock, layer: Layer, above: list[Layer]) -> Placement | None:
+    assert layer.placed is not None
+    strip, was = layer.placed.strip, lock.record.placement
+    if strip.use_reverse or strip.use_animated_time:
+        return None
+    now = _timing_of(layer)
+    start = now.offset + now.scale * (lock.start - was.offset) / was.scale
+    ends = [layer.span[1]]
+    if strip.repeat > 1:
+        ends.append(now.offset + now.scale * strip.action_frame_end)
+    later = [other for other in above if other.replaces and other.span[1] > start]
+    ends += [other.span[0] for other in later if _takes_over(other, layer, lock)]
+    if min(ends) <= start:
+        return None
+    return now if min(ends) == float("inf") else replace(now, until=round(min(ends), 3))
+
+
+def _timing_of(layer: Layer) -> Placement:
+    if layer.placed is None:
+        return Placement()
+    strip = layer.placed.strip
+    offset = strip.frame_start - strip.scale * strip.action_frame_start
+    return Placement(round(offset, 3), round(strip.scale, 6))
+
+
+def _takes_over(upper: Layer, lower: Layer, lock: Lock) -> bool:
+    """Whether the upper layer is another motion for the lock's bones, not an addition to it."""
+    if upper.channels(lock.moved_bones):
+        return True
+    behind = bones_behind(lock.rig, lock.moved_bones)
+    return bool(lower.channels(behind)) and upper.hides([lower], behind)
+
+
+def _park(lock: Lock, journal: Journal) -> None:
+    save(lock, journal, parked=tuple((p.track.mute, p.strip.mute) for p in lock.strips))
+    for placed in lock.strips:
+        journal.set(placed.strip, "mute", True)
+        if all(each in lock.strips for each in nla.strips_on(placed.track)):
+            # The padlock keeps Push Down from putting the user's strip on a muted track.
+            journal.set(placed.track, "mute", True)
+            journal.set(placed.track, "lock", True)
+
+
+def _wake(lock: Lock, journal: Journal) -> Lock:
+    before = [*(lock.record.parked or ()), *[(False, False)] * len(lock.strips)]
+    for placed, (track_muted, strip_muted) in zip(lock.strips, before, strict=False):
+        journal.set(placed.track, "lock", False)
+        journal.set(placed.track, "mute", track_muted)
+        journal.set(placed.strip, "mute", strip_muted)
+    return save(lock, journal, parked=None)
+
+
+def _place(lock: Lock, placement: Placement, journal: Journal) -> None:
+    was, uncut = lock.record.placement, None
+    if placement == was:
+        return
+    if lock.record.uncut and lock.strips and abs(lock.end - (was.until or 0)) < 0.01:
+        end, blend_out = lock.record.uncut
+        edit.set_timing(lock, journal, end=end, blend_out=blend_out)
+    scale = placement.scale / was.scale
+    offset = placement.offset - scale * was.offset
+    if (scale, offset) != (1, 0):
+        _retime(lock, scale, offset, journal)
+    if placement.until is not None and lock.strips and lock.end > placement.until:
+        uncut = lock.end, lock.strips[-1].strip.blend_out
+        still_blending = max(0.0, placement.until - (uncut[0] - uncut[1]))
+        edit.set_timing(lock, journal, end=placement.until, blend_out=still_blending)
+    save(lock, journal, placement=placement, uncut=uncut)
+
+
+def _retime(lock: Lock, scale: float, offset: float, journal: Journal) -> None:
+    clips = own_clips(lock, journal)
+    if lock.empty and Clip.played_by(lock.empty.animation_data):
+        empty: Any = edit.own_empty(lock, journal)
+        clips += filter(None, [Clip.played_by(empty.animation_data)])
+    for clip in clips:
+        clip.retime(scale, offset, journal)
+    for placed in lock.strips:
+        start, end, blend_in, blend_out = nla.timing(placed.strip)
+        nla.keep_timing(placed.strip, journal)
+        nla.set_range(placed.strip, offset + scale * start, offset + scale * end)
+        nla.set_blends(placed.strip, scale * blend_in, scale * blend_out)
+
+
+def assign(lock: Lock, clip: Clip | None, journal: Journal) -> None:
+    """Hand a lock to a clip, or to scene time. It stays on the frames where it is."""
+    playing = [layer for layer in layers.playing(lock.rig) if layer.clip == clip]
+    placement = _timing_of(playing[-1]) if playing else Placement()
+    save(replace(lock, clip=clip), journal, placement=placement, uncut=None)

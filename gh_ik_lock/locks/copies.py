@@ -1,0 +1,139 @@
+"""A copy of an action takes its locks along.
+
+An action lists the keys of its locks, and Blender copies that list with it. So an action that
+lists another's lock is a copy, and gets a lock of its own like it.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+import bpy
+from bpy.types import Action, Object
+
+from .. import names
+from ..blender import layers, nla, versions
+from ..blender.bones import pose_bones
+from ..blender.curves import Clip, read_keys
+from ..blender.journal import Journal
+from ..blender.paths import constraint_path, split_constraint
+from . import store
+from .live import base_track, empties
+from .live.naming import Names
+from .model import Lock
+from .record import Address
+from .store import Store
+
+
+def take_along(stores: list[Store], journal: Journal) -> bool:
+    """Give each new copy its locks. True if there was one."""
+    holders: dict[str, list[Lock]] = defaultdict(list)
+    for lock in (lock for each in stores for lock in each.all):
+        holders[lock.key].append(lock)
+    wanted: dict[Object, list[tuple[Lock, Action]]] = defaultdict(list)
+    moved = [each for own in stores for each in _left_in_a_library(own)]
+    for action in bpy.data.actions:
+        for key in () if action.library else store.listed_keys(action):
+            locks = holders.get(key, [])
+            if not locks or any(lock.action == action for lock in locks):
+                continue
+            playing = [lock for lock in locks if _plays(lock.rig, action)]
+            if playing and len(playing) < len(locks):
+                # The rig was duplicated along with its action, and has the lock already.
+                moved += [(lock, action) for lock in playing]
+            elif playing or not any(_plays(each, action) for each in bpy.data.objects):
+                for lock in playing or locks[:1]:
+                    wanted[lock.rig].append((lock, action))
+    for lock, action in moved:
+        store.save(replace(lock, clip=_same_slot(lock, action)), journal)
+    for rig, pairs in wanted.items():
+        taken = Names(rig)
+        for lock, action in pairs:
+            if lock.strips and lock.empty:
+                _copy_lock(lock, _same_slot(lock, action), taken, journal)
+        if Store(rig).base:
+            base_track.update(rig, journal)
+    return bool(moved or wanted)
+
+
+def _plays(owner: Object, action: Action) -> bool:
+    return any(layer.clip.action == action for layer in layers.playing(owner))
+
+
+def _same_slot(lock: Lock, action: Action) -> Clip:
+    slots = versions.slots_of(action)
+    same = (slot for slot in slots if versions.slot_number(slot) == lock.record.slot)
+    return Clip(action, next(same, next(iter(slots), None)))
+
+
+def _left_in_a_library(own: Store) -> list[tuple[Lock, Action]]:
+    """A linked action can list nothing, so its copy is known by its keys, and takes its place."""
+    active = Clip.played_by(own.rig.animation_data)
+    linked = {lock.clip for lock in own.all if lock.clip and lock.clip.action.library}
+    if active is None or active.action.library or not linked:
+        return []
+    sources = [clip for clip in linked if _keys(clip) == _keys(active)]
+    return [
+        (lock, active.action)
+        for lock in own.all
+        if lock.clip in sources and lock.key not in store.listed_keys(lock.clip.action)
+    ]
+
+
+def _keys(clip: Clip) -> dict[tuple[str, int], bytes]:
+    return {(c.data_path, c.array_index): read_keys(c)["co"].tobytes() for c in clip.curves}
+
+
+def _copy_lock(lock: Lock, owner: Clip, taken: Names, journal: Journal) -> None:
+    assert lock.empty is not None
+    rig, key, frame = lock.rig, uuid4().hex, names.frame_in(lock.name, round(lock.start))
+    name = taken.for_lock(lock.bone, frame)
+    empty = lock.empty
+    if store.is_lock_empty(empty):
+        empty = empties.copy(empty, rig, journal)
+        empty.name, empty[names.ID_TAG] = name, key
+    renames = {
+        each: _copy_constraint(lock, each, empty, frame, taken, journal)
+        for each in lock.constraints
+    }
+
+    clips, tracks = {}, {}
+    for placed in lock.strips:
+        if placed.clip not in clips:
+            clips[placed.clip] = _copy_clip(placed.clip, name, key, renames, journal)
+        if placed.track not in tracks:
+            tracks[placed.track] = nla.add_track(rig, name, journal)
+            tracks[placed.track].mute = placed.track.mute
+        nla.copy_strip(placed.strip, tracks[placed.track], name, clips[placed.clip])
+    record = replace(lock.record.renamed(renames), key=key, copied_from=lock.record.family)
+    store.write(record, owner, clips.values(), empty, journal)
+
+
+def _copy_constraint(
+    lock: Lock, address: Address, empty: Object, frame: int, taken: Names, journal: Journal
+) -> Address:
+    bone, name = address
+    stack = pose_bones(lock.rig)[bone].constraints
+    copy: Any = stack.copy(stack[name])
+    journal.on_failure(lambda: stack.remove(copy))
+    stem = name.partition("_")[0].partition(".")[0]
+    is_ours = stem.startswith(names.CONSTRAINT_PREFIX)
+    copy.name = taken.for_constraint(stem if is_ours else names.CONSTRAINT_PREFIX, frame)
+    if getattr(copy, "target", None) == lock.empty:
+        copy.target = empty
+    # Next to its original, it has the same place among the bone's other constraints.
+    stack.move(len(stack) - 1, stack.find(name) + 1)
+    return bone, copy.name
+
+
+def _copy_clip(
+    clip: Clip, name: str, key: str, renames: dict[Address, Address], journal: Journal
+) -> Clip:
+    copy = clip.copy()
+    journal.created(copy.action).name = name
+    copy.action[names.ID_TAG] = key
+    for curve in copy.curves:
+        if address := renames.get(split_constraint(curve.data_path)):
+            curve.data_path = constraint_path(*address)
+    return copy

@@ -1,0 +1,131 @@
+"""What is stored about a lock. Its timing and weight are its strip's, and its goal its empty's."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from ..blender.paths import constraint_path
+
+#: (bone, constraint)
+Address: TypeAlias = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class LiveLimb:
+    """The constraints that all the locks on one FK limb share."""
+
+    upper: str
+    lower: str
+    end: str
+    #: On the end bone: it does nothing, but carries what the strips key for the solver.
+    carrier: str
+    #: The constraints that turn the upper, lower and end bone.
+    turns: tuple[str, str, str]
+
+    @property
+    def bones(self) -> tuple[str, str, str]:
+        return self.upper, self.lower, self.end
+
+    @property
+    def constraints(self) -> list[Address]:
+        return [(self.end, self.carrier), *zip(self.bones, self.turns, strict=True)]
+
+    def path(self, setting: str) -> str:
+        return constraint_path(self.end, self.carrier, setting)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """When an action plays: its frame f is the scene's frame offset + scale × f."""
+
+    offset: float = 0.0
+    scale: float = 1.0
+    #: The scene's frame on which a repeat or another clip takes over.
+    until: float | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    key: str
+    bone: str
+    #: Its Copy Location and Copy Rotation on that bone; empty for a part that it does not hold.
+    location: str = ""
+    rotation: str = ""
+    #: Its other constraints, which remove shear or aim an elbow.
+    extras: tuple[Address, ...] = ()
+    limb: LiveLimb | None = None
+    #: In the upper bone's space: the axis that the limb bends about when it is nearly straight.
+    hinge: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    softness: float = 0.0
+    #: What made it, if not the user: "auto" or "anchor".
+    origin: str = ""
+    #: The last known name of the action that it belongs to; empty for a lock in scene time.
+    action: str = ""
+    slot: int | None = None
+    #: The key of the lock that it was first copied from, along with its action.
+    copied_from: str = ""
+    #: Where its action played when its strips were last laid out.
+    placement: Placement = Placement()
+    #: Its end and blend out from before `placement.until` cut it short.
+    uncut: tuple[float, float] | None = None
+    #: While its action does not play: whether the user had muted each strip's (track, strip).
+    parked: tuple[tuple[bool, bool], ...] | None = None
+    #: What its action's curves led to when it was stored. Blender keeps those up with renames.
+    keyed: tuple[Address, ...] = ()
+
+    @property
+    def constraints(self) -> list[Address]:
+        """Those that serve this lock alone."""
+        pins = ((self.bone, name) for name in (self.location, self.rotation) if name)
+        return [*pins, *self.extras]
+
+    @property
+    def family(self) -> str:
+        return self.copied_from or self.key
+
+    def renamed(self, new: Mapping[Address, Address]) -> "Record":
+        bones = {before[0]: after[0] for before, after in new.items()}
+
+        def now(bone: str, name: str) -> Address:
+            return new.get((bone, name), (bones.get(bone, bone), name))
+
+        limb = self.limb
+        if limb:
+            carrier, upper, lower, end = (now(*address) for address in limb.constraints)
+            turns = upper[1], lower[1], end[1]
+            limb = replace(
+                limb, upper=upper[0], lower=lower[0], end=end[0], carrier=carrier[1], turns=turns
+            )
+        return replace(
+            self,
+            bone=bones.get(self.bone, self.bone),
+            location=now(self.bone, self.location)[1],
+            rotation=now(self.bone, self.rotation)[1],
+            extras=tuple(now(*address) for address in self.extras),
+            limb=limb,
+        )
+
+    def to_text(self) -> str:
+        return json.dumps(asdict(self))
+
+
+@lru_cache(maxsize=4096)
+def from_text(text: str) -> Record | None:
+    """None for a text that is no record."""
+    try:
+        stored = json.loads(text)
+        limb = stored.get("limb") and _filled(LiveLimb, stored["limb"])
+        record: Record = _filled(Record, stored)
+        return replace(record, limb=limb, placement=_filled(Placement, stored["placement"]))
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def _filled(kind: Any, stored: dict[str, Any]) -> Any:
+    return kind(**{f.name: _frozen(stored[f.name]) for f in fields(kind) if f.name in stored})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

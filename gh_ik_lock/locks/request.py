@@ -1,0 +1,41 @@
+"""What a new lock is to be."""
+
+from dataclasses import dataclass
+
+from bpy.types import Object
+
+from ..motion.rotations import Array
+
+AttachTarget = Object | tuple[Object, str]
+
+
+@dataclass(frozen=True)
+class LockRequest:
+    bone: str
+    frame: int
+    length: int = 10
+    blend_in: float = 3
+    blend_out: float = 3
+    weight: float = 1.0
+    mode: str = "AUTO"
+    position: bool = True
+    rotation: bool = True
+    #: Start the ramp early, so that the bone is fully held on `frame`.
+    hold_now: bool = False
+    #: Pin the pose on show, unkeyed posing included. `frame` must then be the current one.
+    as_shown: bool = False
+    attach_to: AttachTarget | None = None
+    shape: str = "SPHERE"
+    #: In metres; 0 is in proportion to the bone.
+    size: float = 0.0
+    origin: str = ""
+    #: World matrices for the empty, one per frame of the strip; by default it stands still.
+    path: Array | None = None
+
+    @property
+    def start(self) -> int:
+        return self.frame - round(self.blend_in) * self.hold_now
+
+    @property
+    def end(self) -> int:
+        return self.frame + self.length

@@ -1,0 +1,298 @@
+"""Where records are kept: on each lock's own action, which a library override keeps too.
+
+The lock's empty has a spare copy, for when the strip is deleted. Nothing is remembered between
+calls, so undo and the user's own edits just work.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import bpy
+from bpy.types import Action, Object
+
+from .. import names
+from ..blender import nla, tags, versions
+from ..blender.bones import pose_bones
+from ..blender.curves import Clip
+from ..blender.journal import Journal
+from ..blender.paths import split_constraint
+from ..errors import IKLockError
+from . import format_1
+from .model import Lock
+from .record import Address, LiveLimb, Record, from_text
+
+PINNING_TYPES = ("COPY_LOCATION", "COPY_ROTATION")
+
+
+class Store:
+    """One rig's locks as they are now."""
+
+    def __init__(self, rig: Object) -> None:
+        self.rig = rig
+        self.base: list[nla.Placed] = []
+        self.lock_strips: list[nla.Placed] = []
+        strips: dict[str, list[nla.Placed]] = defaultdict(list)
+        for placed in nla.placed_strips(rig):
+            role = tags.role_of(placed.action)
+            if role == names.BASE_ROLE:
+                self.base.append(placed)
+            elif role == names.LOCK_ROLE:
+                self.lock_strips.append(placed)
+                strips[placed.action.get(names.ID_TAG, "")].append(placed)
+        self._present: dict[Address, Any] = {
+            (bone.name, name): constraint
+            for bone in (pose_bones(rig) if rig.pose else ())
+            for name, constraint in bone.constraints.items()
+        }
+        self._clips: dict[tuple[Action, int | None], Clip] = {}
+        found = [lock for own in strips.values() if (lock := self._from_strips(own))]
+        found += self._without_strips(found)
+        order = {address: number for number, address in enumerate(self._present)}
+        #: Those of every action: bone by bone, each bone's in the order in which they apply.
+        self.all = sorted(found, key=lambda lock: order[_leading_pin(lock)])
+        #: Those that apply to what the rig plays.
+        self.locks = [lock for lock in self.all if not lock.is_parked]
+        self.limbs: list[LiveLimb] = list(dict.fromkeys(x.limb for x in self.all if x.limb))
+
+    @cached_property
+    def constraints(self) -> dict[Address, Any]:
+        """Every constraint of ours in the order of the stacks, also where its lock is gone."""
+        ours = {address for lock in self.all for address in lock.constraints}
+        ours |= {address for limb in self.limbs for address in limb.constraints}
+        ours |= {address for placed in self.base for address in _keyed(placed.clip)}
+        return {
+            address: constraint
+            for address, constraint in self._present.items()
+            if address in ours or address[1].startswith(names.CONSTRAINT_PREFIX)
+        }
+
+    def _from_strips(self, strips: list[nla.Placed]) -> Lock | None:
+        strips.sort(key=lambda placed: placed.strip.frame_start)
+        clip = strips[0].clip
+        keyed = _keyed(clip)
+        record = _stored(clip.action) or format_1.record_of(self.rig, clip.action, [*keyed], clip)
+        if record and record.keyed != keyed:
+            pairs = zip(record.keyed, keyed, strict=True) if len(keyed) == len(record.keyed) else ()
+            # A duplicate shares the action, so the rename may have been made on another rig.
+            renames = {before: now for before, now in pairs if now in self._present}
+            record = replace(record.renamed(renames), keyed=keyed)
+        return self._lock(record, clip.action.get(names.OWNER_TAG), strips) if record else None
+
+    def _without_strips(self, known: list[Lock]) -> Iterator[Lock]:
+        claimed = {address for lock in known for address in lock.constraints}
+        keys = {lock.key for lock in known}
+        pins: dict[Object, list[Address]] = defaultdict(list)
+        for address, constraint in self._present.items():
+            is_ours = address[1].startswith(names.CONSTRAINT_PREFIX) and address not in claimed
+            if is_ours and constraint.type in PINNING_TYPES and is_lock_empty(constraint.target):
+                pins[constraint.target].append(address)
+        for empty, addresses in pins.items():
+            record = _stored(empty)
+            if record is None or not set(addresses) <= set(record.constraints):
+                seen = format_1.record_of(self.rig, empty, addresses, None)
+                record = seen and replace(seen, action=record.action if record else "")
+            is_new = record is not None and record.key not in keys
+            if record and is_new and (lock := self._lock(record, _action_listing(record), [])):
+                yield lock
+
+    def _lock(self, record: Record, action: Action | None, strips: list[nla.Placed]) -> Lock | None:
+        if record.limb and (record.bone, record.location) not in self._present:
+            record = self._with_renamed_location(record)
+        pins = [self._present.get((record.bone, n)) for n in (record.location, record.rotation)]
+        if not any(pins):
+            return None
+        empty = next((pin.target for pin in pins if pin and pin.target), None)
+        limb = record.limb
+        named: Any = empty or (strips[0].action if strips else pins[0] or pins[1])
+        return Lock(
+            rig=self.rig,
+            key=record.key,
+            bone=record.bone,
+            name=named.name,
+            empty=empty,
+            constraints=tuple(each for each in record.constraints if each in self._present),
+            strips=tuple(strips),
+            limb=limb if limb and all(x in self._present for x in limb.constraints) else None,
+            origin=record.origin,
+            record=record,
+            clip=self._clip(action, record.slot) if action else None,
+        )
+
+    def _with_renamed_location(self, record: Record) -> Record:
+        """On a crowded limb the Copy Location is not keyed, so no curve shows its new name."""
+        for (bone, name), each in self._present.items():
+            is_idle = bone == record.bone and each.type == "COPY_LOCATION" and not each.use_x
+            if is_idle and each.target and each.target.get(names.ID_TAG) == record.key:
+                return replace(record, location=name)
+        return record
+
+    def _clip(self, action: Action, number: int | None) -> Clip:
+        if (action, number) not in self._clips:
+            slots = versions.slots_of(action)
+            own = [slot for slot in slots if versions.slot_number(slot) == number]
+            # A lock from before Blender had slots goes with the one that the rig plays.
+            players = (self.rig.animation_data, *(x.strip for x in nla.placed_strips(self.rig)))
+            played = (versions.slot_of(x) for x in players if x and x.action == action)
+            slot = own[0] if own else next(played, next(iter(slots), None))
+            self._clips[action, number] = Clip(action, slot)
+        return self._clips[action, number]
+
+
+def _keyed(clip: Clip) -> tuple[Address, ...]:
+    return tuple(split_constraint(curve.data_path) for curve in clip.curves)
+
+
+def _stored(block: Any) -> Record | None:
+    return from_text(str(block.get(names.RECORD_TAG, "")))
+
+
+def _leading_pin(lock: Lock) -> Address:
+    return next(
+        (each for each in lock.constraints if each in lock.record.keyed), lock.constraints[0]
+    )
+
+
+def listed_keys(action: Action) -> list[str]:
+    return str(action.get(names.LOCKS_TAG, "")).split()
+
+
+def _action_listing(record: Record) -> Action | None:
+    listing = (action for action in bpy.data.actions if record.key in listed_keys(action))
+    return (bpy.data.actions.get(record.action) or next(listing, None)) if record.action else None
+
+
+def write(
+    record: Record,
+    owner: Clip | None,
+    clips: Iterable[Clip],
+    empty: Object | None,
+    journal: Journal,
+) -> None:
+    """Store a record on a lock's own clips and its empty."""
+    record = replace(
+        record,
+        action=owner.action.name if owner else "",
+        slot=versions.slot_number(owner.slot) if owner else None,
+    )
+    blocks: list[Any] = []
+    for clip in clips:
+        record = replace(record, keyed=_keyed(clip))
+        journal.tag(clip.action, names.OWNER_TAG, owner.action if owner else None)
+        blocks.append(clip.action)
+    if empty and not empty.library and empty.get(names.ID_TAG) == record.key:
+        blocks.append(empty)
+    text = record.to_text()
+    for block in blocks:
+        journal.tag(block, names.RECORD_TAG, text)
+        journal.tag(block, names.VERSION_TAG, names.FORMAT_VERSION)
+
+
+def save(lock: Lock, journal: Journal, **changes: Any) -> Lock:
+    """Store the lock with these changes to its record, and return it so."""
+    record = replace(lock.record, **changes)
+    write(record, lock.clip, own_clips(lock, journal), lock.empty, journal)
+    return replace(lock, record=record)
+
+
+def own_clips(lock: Lock, journal: Journal) -> list[Clip]:
+    """The lock's clips, copied first where they are linked or a duplicated rig plays them too."""
+    clips = []
+    for clip in dict.fromkeys(placed.clip for placed in lock.strips):
+        strips = [placed.strip for placed in lock.strips if placed.clip == clip]
+        if clip.action.library or clip.action.users - clip.action.use_fake_user > len(strips):
+            clip = clip.copy()
+            journal.created(clip.action)
+            for strip in strips:
+                clip.assign_to(strip, journal)
+        clips.append(clip)
+    return clips
+
+
+def migrate(store: Store, journal: Journal) -> bool:
+    """Give the locks of format 1 their records. They stay in scene time. True if there were any."""
+    found = False
+    for lock in store.all:
+        clips = [
+            p.clip for p in lock.strips if not (p.action.library or p.action.get(names.RECORD_TAG))
+        ]
+        if clips:
+            write(lock.record, None, clips, lock.empty, journal)
+            found = True
+    return found
+
+
+def list_locks(actions: Iterable[Action | None], known: list[Store] | None = None) -> None:
+    """Have these actions list the locks that they have now, and no longer list any others."""
+    keys: dict[Action | None, set[str]] = defaultdict(set)
+    for lock in (lock for each in (stores() if known is None else known) for lock in each.all):
+        keys[lock.action].add(lock.key)
+    for action in actions:
+        if action and not action.library:
+            Journal().tag(action, names.LOCKS_TAG, " ".join(sorted(keys[action])) or None)
+
+
+def locks_of(rig: Object) -> list[Lock]:
+    """The locks that apply to what the rig plays."""
+    return Store(rig).locks
+
+
+def stores() -> list[Store]:
+    """Of every rig that has locks."""
+    rigs = (each for each in bpy.data.objects if each.type == "ARMATURE" and each.users)
+    return [store for store in map(Store, rigs) if store.all]
+
+
+def is_lock_empty(candidate: Object | None) -> bool:
+    return tags.role_of(candidate) == names.LOCK_ROLE
+
+
+def lock_empties() -> list[Object]:
+    return [each for each in bpy.data.objects if is_lock_empty(each)]
+
+
+def locks_using(empties: Iterable[Object]) -> list[Lock]:
+    """The locks on any armature that these empties serve, directly or as their anchor."""
+    wanted = set(empties)
+    locks = (lock for store in stores() for lock in store.all)
+    return [lock for lock in locks if lock.empty in wanted or lock.anchor in wanted]
+
+
+def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:
+    """These locks as they are now, by rig.
+
+    One that applied when it was read stands for its copy, once a copy of its action plays.
+    """
+    by_rig: dict[Object, list[Lock]] = defaultdict(list)
+    for lock in [locks] if isinstance(locks, Lock) else locks:
+        if not isinstance(lock, Lock):
+            raise IKLockError(f"{lock!r} is not a lock. Pass what api.lock or api.locks returned")
+        try:
+            lock.rig.name  # noqa: B018 - raises once Blender has freed the rig
+        except ReferenceError:
+            raise _gone(lock) from None
+        by_rig[lock.rig].append(lock)
+    found = {}
+    for rig, asked in by_rig.items():
+        store = Store(rig)
+        present, keys = {lock.key: lock for lock in store.all}, {lock.key for lock in asked}
+        copies = {x.record.family: x.key for x in store.locks if x.key not in keys}
+        for lock in asked:
+            if lock.key not in present:
+                raise _gone(lock)
+            if present[lock.key].is_parked and not lock.is_parked and lock.record.family in copies:
+                keys = keys - {lock.key} | {copies[lock.record.family]}
+        found[rig] = [lock for lock in store.all if lock.key in keys]
+    return found
+
+
+def again(lock: Lock) -> Lock:
+    return current(lock)[lock.rig][0]
+
+
+def _gone(lock: Lock) -> IKLockError:
+    return IKLockError(
+        f"The lock '{lock.name}' was baked, removed or undone. Read the live ones with api.locks"
+    )

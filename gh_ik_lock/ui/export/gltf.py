@@ -1,0 +1,40 @@
+"""What Blender's glTF exporter calls before and after each export."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+
+from ...blender import scenes
+from ...formats.gltf_exporter import WithoutLockTracks, guard_next_export
+from ...workflows.export import baked
+
+_export = ExitStack()
+
+
+def before_export(export_settings: dict[str, Any]) -> None:
+    after_export()
+    scene = scenes.current_scene()
+    if not (export_settings.get("gltf_animations", True) and baked.locked_rigs(scene)):
+        return
+    per_action = export_settings.get("gltf_animation_mode") != "SCENE"
+    for warning in _export.enter_context(baked.locks_as_keys(scene, per_action=per_action)):
+        export_settings["log"].warning(warning, popup=True)
+    # For a failure that the guard does not see, such as in another add-on's callback.
+    bpy.app.timers.register(after_export)
+    if "gltf_user_extensions" in export_settings:
+        export_settings["gltf_user_extensions"].append(WithoutLockTracks())
+        guard_next_export(on_failure=after_export)
+
+
+def after_export(*_: object) -> None:
+    _export.close()
+
+
+CLASSES = ()
+
+
+def unregister() -> None:
+    after_export()
+    while bpy.app.timers.is_registered(after_export):
+        bpy.app.timers.unregister(after_export)

@@ -1,0 +1,233 @@
+"""Turn locks into keys that look the same, each in the clip that it belongs to."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from bpy.types import Object
+
+from ...bake.core import MOST_FRAMES, InexactBakeError, bones_to_watch, key_pose
+from ...blender import layers, scenes
+from ...blender.bones import pose_bones
+from ...blender.curves import Clip
+from ...blender.dependencies import Dependencies
+from ...blender.journal import Journal, temporarily, transaction
+from ...blender.layers import Layer
+from ...blender.sampling import PoseSamples, play_pose
+from ...blender.stand_in import skeletons_unchanged
+from ...errors import IKLockError
+from ...locks import clips, edit
+from ...locks.model import Lock
+from ...locks.pose import locked_pose
+from ...locks.remove import delete_on_success, require_editable, switch_off
+from ...locks.sharing import own_clip
+from ...locks.store import Store
+from ...motion import ranges
+from ...motion.rotations import Array
+from .. import upkeep
+from ..anchors import activations
+from .obstacles import require_bakeable
+from .remove import own_locks
+
+
+def bake(locks: Lock | Iterable[Lock]) -> list[str]:
+    """Bake and remove the locks, and return notes for the user."""
+    by_rig = upkeep.current(locks)
+    moved = {rig: _moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
+    with scenes.unkeyed_posing_kept(moved), transaction() as journal:
+        activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
+        return [note for rig, own in by_rig.items() for note in bake_within(rig, own, journal)]
+
+
+def bake_all(rig: Object, *, all_actions: bool = True) -> tuple[int, list[str]]:
+    """Returns how many locks were baked, and notes for the user."""
+    found = upkeep.locks_of(rig, all_actions=all_actions)
+    # People copy an action to keep a way back, so the other of the two stays as it is.
+    families = {lock.record.family for lock in found if not lock.is_parked}
+    kept = {x.action for x in found if x.is_parked and x.record.family in families and x.action}
+    locks = own_locks([lock for lock in found if not (lock.is_parked and lock.action in kept)])
+    notes = [
+        f"'{action.name}' keeps its own copy of these locks. Assign it to bake them"
+        for action in sorted(kept, key=lambda action: action.name)
+    ]
+    if inherited := sum(x not in locks and x.action not in kept for x in found):
+        notes.append(f"Locks from a linked file stay live: {inherited}. Bake them there")
+    if not locks:
+        raise IKLockError(f"'{rig.name}' has no locks to bake. Lock a bone first")
+    return len(locks), [*bake(locks), *notes]
+
+
+def bake_within(
+    rig: Object,
+    locks: Sequence[Lock],
+    journal: Journal,
+    *,
+    for_export: bool = False,
+    per_action: bool = False,
+) -> list[str]:
+    """The bake as part of a larger transaction. Until that commits, the locks are only off.
+
+    An export never commits, so it may bake the locks of a library too. `per_action` is for an
+    export of each action alone, which needs the keys in the actions.
+    """
+    require_editable(rig, () if for_export else locks)
+    scenes.keep_pose(rig, journal)
+    notes: list[str] = []
+    aside: dict[Clip, list[Lock]] = {}
+    in_view: dict[Layer | None, list[Lock]] = {}
+    stack = layers.playing(rig)
+    for lock in locks:
+        strip = None if lock.is_parked else _strip_for(lock, stack, per_action)
+        is_assigned = lock.clip == Clip.played_by(rig.animation_data)
+        if lock.clip and (lock.is_parked or (per_action and not (strip or is_assigned))):
+            aside.setdefault(lock.clip, []).append(lock)
+        else:
+            in_view.setdefault(strip, []).append(lock)
+    with skeletons_unchanged():
+        for clip, own in aside.items():
+            with clips.on_show(rig, own_clip(rig, clip, journal, notes) or clip) as shown:
+                notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown)
+        for strip, own in _without_overlaps(in_view).items():
+            if strip is None:
+                own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
+            elif strip and strip.placed and own_clip(rig, strip.clip, journal, notes) != strip.clip:
+                strip = Layer(strip.placed.clip, strip.placed, strip.replaces, strip.span)
+            notes += _bake_shown(rig, own, strip, journal, journal)
+    delete_on_success(rig, locks, journal)
+    return list(dict.fromkeys(notes))
+
+
+def _as_now(rig: Object, locks: list[Lock]) -> list[Lock]:
+    keys = {lock.key for lock in locks}
+    return [lock for lock in Store(rig).all if lock.key in keys]
+
+
+def _strip_for(lock: Lock, stack: list[Layer], per_action: bool) -> Layer | None:
+    """The strip whose action can take the keys: one that alone moves the bones, and plays once."""
+    if not (lock.clip or per_action) or not any(layer.placed for layer in stack):
+        return None
+    bones = clips.bones_behind(lock.rig, lock.moved_bones) - {""}
+    moving = [x for x in stack if x.span[0] <= lock.end and lock.start <= x.span[1]]
+    moving = [layer for layer in moving if layer.channels(bones)] or moving[-1:]
+    if not moving or lock.clip not in (None, moving[-1].clip):
+        return None
+    top = moving[-1]
+    is_alone = top.hides(moving[:-1], bones) and sum(x.clip == top.clip for x in stack) == 1
+    return top if top.placed and top.delay is not None and is_alone else None
+
+
+def _without_overlaps(groups: dict[Layer | None, list[Lock]]) -> dict[Layer | None, list[Lock]]:
+    """Locks that overlap must be baked together, which then happens on top of the strips."""
+    for strip, own in list(groups.items()) if len(groups) > 1 else ():
+        others = [lock for other, locks in groups.items() if other != strip for lock in locks]
+        if strip and _rivals(others, _moved_bones(own), _frames(own)):
+            groups.setdefault(None, []).extend(groups.pop(strip))
+    return groups
+
+
+def _moved_bones(locks: Iterable[Lock]) -> list[str]:
+    return list(dict.fromkeys(bone for lock in locks for bone in lock.moved_bones))
+
+
+def _frames(locks: Sequence[Lock], also: Sequence[tuple[float, float]] = ()) -> Array:
+    step = scenes.time_stretch(scenes.scene_of(locks[0].rig))
+    spans = list(also)
+    for lock in locks:
+        own = lock.spans
+        if sum(end - start for start, end in own) / min(step, 1) > MOST_FRAMES:
+            raise IKLockError(
+                f"'{lock.name}' is over {MOST_FRAMES:,} frames long. Shorten its strip"
+            )
+        spans += own
+    return ranges.shown_frames(spans, step)
+
+
+def _rivals(others: Iterable[Lock], bones: list[str], frames: Array) -> list[Lock]:
+    """Those that act on some of these bones, on some of these frames."""
+    near = (other for other in others if not set(other.moved_bones).isdisjoint(bones))
+    return [other for other in near if _is_on_any(other, frames)]
+
+
+def _is_on_any(lock: Lock, frames: Array) -> bool:
+    return any(((start - 1 < frames) & (frames < end + 1)).any() for start, end in lock.spans)
+
+
+def _bake_shown(
+    rig: Object, locks: list[Lock], strip: Layer | None, journal: Journal, off: Journal
+) -> list[str]:
+    """Bake locks that are playing. The journal `off` switches them off."""
+    live = Store(rig)
+    require_bakeable(live, locks)
+    bones = _moved_bones(lock for lock in locks if lock.spans)
+    frames = _frames(locks, _held_spans(rig, locks, strip) if strip else ())
+    look = locked_pose(live, bones_to_watch(rig, bones), frames)
+    baked = set(locks)
+    rivals = _rivals((other for other in live.locks if other not in baked), bones, frames)
+    guess = _underlying(live, bones, frames, rivals)
+    turned = _only_turned(rig, locks)
+    switch_off(rig, locks, off)
+
+    def key(wanted: PoseSamples, rows: Array, into: Layer | None) -> list[str]:
+        first_guess = guess.at(rows) if guess else None
+        return key_pose(
+            rig, wanted, bones, journal, rotation_only=turned, first_guess=first_guess, into=into
+        )
+
+    try:
+        if strip is None or strip.placed is None:
+            return key(look, np.arange(len(frames)), None)
+        played = strip.placed.strip
+        inside = (played.frame_start <= frames) & (frames <= played.frame_end)
+        notes = key(look.at(inside), inside, strip)
+        # Beyond its ends the strip holds a pose, which those keys may just have changed.
+        outside = look.at(~inside)
+        outside.channels.update(play_pose(rig, bones, outside.frames).channels)
+        return [*notes, *key(outside, ~inside, None)]
+    except InexactBakeError as error:
+        frame = error.miss.frame
+        for rival in rivals:
+            if rival.start <= frame <= rival.end:
+                raise IKLockError(
+                    f"The bake cannot be exact while '{rival.name}' stays live on frame "
+                    f"{frame:g}. Select it too, and bake them together"
+                ) from error
+        raise
+
+
+def _held_spans(rig: Object, locks: list[Lock], strip: Layer) -> list[tuple[float, float]]:
+    """The scene's frames on which the strip holds an end pose that these locks change."""
+    assert strip.placed is not None
+    first, last = scenes.frame_range(scenes.scene_of(rig))
+    ends = np.array([strip.placed.strip.frame_start, strip.placed.strip.frame_end])
+    spans = (max(first, strip.span[0]), ends[0]), (ends[1], min(last, strip.span[1]))
+    changed = np.any([edit.strength(lock, ends) > 0 for lock in locks], axis=0)
+    return [
+        span
+        for span, is_changed in zip(spans, changed, strict=True)
+        if is_changed and span[0] < span[1]
+    ]
+
+
+def _underlying(
+    live: Store, bones: list[str], frames: Array, rivals: list[Lock]
+) -> PoseSamples | None:
+    """The pose to key, where other locks or the rig's IK will still act on top of it."""
+    rig, dependencies = live.rig, Dependencies()
+    tips = {tip for bone in bones for tip in dependencies.ik_tips(rig, bone)}
+    if not (rivals or tips):
+        return None
+    with edit.silenced(rivals), temporarily() as scratch:
+        for constraint in (each for tip in tips for each in pose_bones(rig)[tip].constraints):
+            if constraint.type == "IK":
+                scratch.set(constraint, "influence", 0.0)
+        return locked_pose(live, bones, frames)
+
+
+def _only_turned(rig: Object, locks: list[Lock]) -> set[str]:
+    """The bones of limbs, unless a lock also moves them or removes their shear."""
+    turned = {bone for lock in locks if lock.limb for bone in lock.moved_bones}
+    return turned - {
+        bone
+        for lock in locks
+        for bone, name in lock.constraints
+        if not lock.limb or pose_bones(rig)[bone].constraints[name].type == "LIMIT_ROTATION"
+    }
