@@ -17,7 +17,7 @@ from ..blender.journal import Journal
 from ..blender.layers import Layer
 from ..blender.paths import bone_path
 from ..errors import IKLockError
-from ..motion import channels, ranges
+from ..motion import channels, cycles, ranges
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from .convert import Change
@@ -137,6 +137,9 @@ class _ActionWriter:
             change.values if self.destination.replaces else self._layered_values(change, curves)
         )
         runs = ranges.consecutive_runs(self.frames)
+        is_cyclic = any(each.type == "CYCLES" for c in curves.values() for each in c.modifiers)
+        last = change.rewindings[-1]
+        is_rewound = self.destination.replaces and (last.offset.any() or (last.factor != 1).any())
         for index, curve in curves.items():
             if whole:
                 self._replace_all(curve, values[:, index])
@@ -149,7 +152,15 @@ class _ActionWriter:
                 Stretch(self.frames[run], values[run, index], by.factor[index], by.offset[index])
                 for run, by in zip(runs, rewindings, strict=True)
             ]
+            if is_cyclic and is_rewound:
+                stretches.append(self._wound_back(curve, stretches[-1]))
             self.unrolled |= splice(curve, stretches, self.window, self.journal)
+
+    def _wound_back(self, curve: FCurve, last: Stretch) -> Stretch:
+        """A jump back to the old numbers, between two frames, so that the long cycle still closes."""
+        frames = self.window[1] - 0.9 + np.array([0, cycles.SEAM])
+        before, after = evaluate(curve, frames)
+        return Stretch(frames, np.array([before * last.factor + last.offset, after]))
 
     def _curve(self, change: Change, index: int) -> FCurve:
         path = bone_path(change.bone, change.name)

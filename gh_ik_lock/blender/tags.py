@@ -29,3 +29,9 @@ def require_known_format(block: Any) -> None:
         raise IKLockError(
             f"'{block.name}' was made by a newer GH IK Lock. Update the extension to change it"
         )
+
+
+def keep_linked(owner: Any, target: Any) -> None:
+    """A constraint or a child is no user, and a link to an object without users is not saved."""
+    if target is not None and target.library:
+        owner[f"{names.TAG_PREFIX}keeps_{len(owner.keys())}"] = target

@@ -26,13 +26,13 @@ def whole_frames(spans: Iterable[tuple[float, float]]) -> Array:
     return np.unique(np.concatenate([np.empty(0), *parts])).astype(int)
 
 
-def shown_frames(spans: Iterable[tuple[float, float]], step: float) -> Array:
-    """The whole frames that cover the spans, and between them every multiple of `step`."""
+def shown_frames(spans: Iterable[tuple[float, float]], step: float, origin: float = 0.0) -> Array:
+    """The whole frames that cover the spans, and between them every `step` from the origin."""
     whole = whole_frames(spans)
-    if step == round(step):
+    if step == round(step) and abs(origin - round(origin)) < 1e-3:
         return whole
-    ends = (whole[run][[0, -1]] / step for run in consecutive_runs(whole))
-    between = [np.arange(np.ceil(first), last) * step for first, last in ends]
+    ends = ((whole[run][[0, -1]] - origin) / step for run in consecutive_runs(whole))
+    between = [origin + np.arange(np.ceil(first), last) * step for first, last in ends]
     return np.unique(np.concatenate([whole, *between]).round(5))
 
 

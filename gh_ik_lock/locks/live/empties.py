@@ -49,6 +49,7 @@ def copy(empty: Any, rig: Object, journal: Journal) -> Object:
     """With its own animation. The helpers behind an anchor's weight are built anew for it."""
     own: Object = journal.created(empty.copy())
     own.pop(names.BLUEPRINT_TAG, None)
+    tags.keep_linked(own, own.parent)
     homes = [each for each in empty.users_collection if not (each.library or each.override_library)]
     for home in homes or [collection_in(scenes.scene_of(rig), journal)]:
         home.objects.link(own)

@@ -30,6 +30,7 @@ def follow(
     """Add a constraint that reads its target in the world, or relative to `space`."""
     constraint = owner.constraints.new(kind)
     constraint.target = target
+    tags.keep_linked(owner, target)
     if space:
         constraint.target_space, constraint.space_object = "CUSTOM", space
     for name, value in settings.items():

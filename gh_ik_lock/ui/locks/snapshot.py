@@ -13,6 +13,7 @@ from bpy.types import Object
 
 from ...blender import nla
 from ...blender.bones import pose_bones
+from ...blender.journal import commit_count
 from ...locks import check, edit, store
 from ...locks.model import Lock
 from ...workflows.locks import repair
@@ -66,6 +67,7 @@ def forget() -> None:
 
 def remembered(question: object, work_out: Callable[[], Answer]) -> Answer:
     """The answer, worked out again only after the file has been edited."""
+    question = question, commit_count()
     if question not in _answers:
         _answers[question] = work_out()
     answer: Answer = _answers[question]

@@ -85,13 +85,13 @@ def bake_within(
     with skeletons_unchanged():
         for clip, own in aside.items():
             with clips.on_show(rig, own_clip(rig, clip, journal, notes) or clip) as shown:
-                notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown)
+                notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown, per_action)
         for strip, own in _without_overlaps(in_view).items():
             if strip is None:
                 own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
             elif strip and strip.placed and own_clip(rig, strip.clip, journal, notes) != strip.clip:
                 strip = Layer(strip.placed.clip, strip.placed, strip.replaces, strip.span)
-            notes += _bake_shown(rig, own, strip, journal, journal)
+            notes += _bake_shown(rig, own, strip, journal, journal, per_action)
     delete_on_success(rig, locks, journal)
     return list(dict.fromkeys(notes))
 
@@ -128,7 +128,9 @@ def _moved_bones(locks: Iterable[Lock]) -> list[str]:
     return list(dict.fromkeys(bone for lock in locks for bone in lock.moved_bones))
 
 
-def _frames(locks: Sequence[Lock], also: Sequence[tuple[float, float]] = ()) -> Array:
+def _frames(
+    locks: Sequence[Lock], also: Sequence[tuple[float, float]] = (), origin: float = 0.0
+) -> Array:
     step = scenes.time_stretch(scenes.scene_of(locks[0].rig))
     spans = list(also)
     for lock in locks:
@@ -138,7 +140,7 @@ def _frames(locks: Sequence[Lock], also: Sequence[tuple[float, float]] = ()) -> 
                 f"'{lock.name}' is over {MOST_FRAMES:,} frames long. Shorten its strip"
             )
         spans += own
-    return ranges.shown_frames(spans, step)
+    return ranges.shown_frames(spans, step, origin)
 
 
 def _rivals(others: Iterable[Lock], bones: list[str], frames: Array) -> list[Lock]:
@@ -152,13 +154,21 @@ def _is_on_any(lock: Lock, frames: Array) -> bool:
 
 
 def _bake_shown(
-    rig: Object, locks: list[Lock], strip: Layer | None, journal: Journal, off: Journal
+    rig: Object,
+    locks: list[Lock],
+    strip: Layer | None,
+    journal: Journal,
+    off: Journal,
+    per_action: bool,
 ) -> list[str]:
     """Bake locks that are playing. The journal `off` switches them off."""
     live = Store(rig)
     require_bakeable(live, locks)
     bones = _moved_bones(lock for lock in locks if lock.spans)
-    frames = _frames(locks, _held_spans(rig, locks, strip) if strip else ())
+    # The FBX exporter counts from a clip's own start, which may lie between two frames.
+    active = Clip.played_by(rig.animation_data)
+    origin = active.span[0] if per_action and active else 0.0
+    frames = _frames(locks, _held_spans(rig, locks, strip) if strip else (), origin)
     look = locked_pose(live, bones_to_watch(rig, bones), frames)
     baked = set(locks)
     rivals = _rivals((other for other in live.locks if other not in baked), bones, frames)
