@@ -1,7 +1,9 @@
 """Files saved by each released format open whole.
 
 Each holds a rig with a limb lock, a direct lock and an anchor, and in the scene's property `look`
-the bones' world matrices on FRAMES, as they were when it was saved in Blender 4.2.
+the bones' world matrices on FRAMES, as they were when it was saved in Blender 4.2. From format
+2 on, the action Kick has a lock too. `format_1_walk` has a walk with many automatic locks, one of
+them renamed, one muted and one without its strip.
 """
 
 from pathlib import Path
@@ -12,20 +14,55 @@ import pytest
 
 from gh_ik_lock import api, names
 
-from .support.poses import assert_bake_is_exact, assert_same, poses
+from .support.actions import switch
+from .support.poses import assert_bake_is_exact, assert_same, poses, save_and_reopen
 
 FRAMES = range(1, 50, 4)
 
 
+def opened(name):
+    path = Path(__file__).parent / "files" / f"{name}.blend"
+    bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
+    return next(each for each in bpy.data.objects if each.pose)
+
+
+def assert_looks_as_saved(rig, name="look", distance=1e-5):
+    look = poses(rig, FRAMES)
+    assert_same(look, np.reshape(list(bpy.context.scene[name]), look.shape), distance)
+
+
 @pytest.mark.parametrize("version", range(1, names.FORMAT_VERSION + 1))
 def test_it_opens_with_its_locks_live_and_bakes(version):
-    path = Path(__file__).parent / "files" / f"format_{version}.blend"
-    bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
-    rig = bpy.data.objects["Hero"]
-    look = poses(rig, FRAMES)
-    assert_same(look, np.reshape(list(bpy.context.scene["look"]), look.shape), 1e-5)
+    rig = opened(f"format_{version}")
+    assert_looks_as_saved(rig)
     assert [lock.bone for lock in api.locks(rig)] == ["LeftFoot", "Hips", "RightHand"]
     (anchor,) = api.anchors()
     assert (anchor.anchor_type, anchor.weight, len(anchor.locks)) == ("RIGHT_HAND", 0.75, 1)
     assert_bake_is_exact(api.locks(rig))
+    if version > 1:
+        api.bake_all(rig)
+        switch(rig, "Kick")
+        assert_looks_as_saved(rig, "look of Kick", 1e-4)
     assert set(bpy.data.objects) == {rig, anchor.empty}
+
+
+def test_the_locks_of_format_1_are_in_scene_time_until_they_are_handed_over(tmp_path):
+    rig = opened("format_1_walk")
+    assert_looks_as_saved(rig)
+    locks = api.locks(rig)
+    assert sorted(lock.key.split("/")[-1] for lock in locks) == list(bpy.context.scene["keys"])
+    assert {(lock.action, lock.origin) for lock in locks} == {(None, "auto")}
+    api.assign(locks, rig.animation_data.action)
+    save_and_reopen(tmp_path)
+    rig = bpy.data.objects["Walker"]
+    assert_looks_as_saved(rig)
+    assert {lock.action.name for lock in api.locks(rig)} == {"Walk"}
+    assert_bake_is_exact(api.locks(rig))
+    assert list(bpy.data.objects) == [rig] and not any(b.constraints for b in rig.pose.bones)
+
+
+def test_a_linked_rig_of_format_1_shows_its_locks():
+    path = Path(__file__).parent / "files" / "format_1.blend"
+    with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
+        wanted.objects = ["Hero"]
+    assert [lock.bone for lock in api.locks(wanted.objects[0])] == ["LeftFoot", "Hips", "RightHand"]

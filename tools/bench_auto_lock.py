@@ -11,9 +11,9 @@ from gh_ik_lock.cli.quiet import quiet
 from gh_ik_lock.motion import keys
 from gh_ik_lock.workflows.cleanup import auto_lock
 
-from .timing import CLIPS, best_seconds, check, finish, fresh_file
+from .timing import best_seconds, check, clip_path, finish, fresh_file
 
-CLIP = CLIPS / "cmu_01_03_ladder.bvh"
+CLIP = "cmu_01_03_ladder.bvh"
 LEG_BONES = [side + part for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
 TIMES_LONGER = 10
 #: Growth counts as in line with the length up to this much more per frame.
@@ -22,9 +22,10 @@ MOST_PER_FRAME = 1.5
 
 def _ladder(repeats=1):
     """The clip, played forward and backward in turn so that it has no cuts."""
+    path = clip_path(CLIP)
     with quiet():
         fresh_file()
-        bpy.ops.import_anim.bvh(filepath=str(CLIP), update_scene_fps=True)
+        bpy.ops.import_anim.bvh(filepath=str(path), update_scene_fps=True)
     rig, scene = bpy.context.object, bpy.context.scene
     for curve in Clip.played_by(rig.animation_data).curves if repeats > 1 else ():
         calibration, *motion = read_keys(curve)["co"][:, 1]
@@ -67,9 +68,6 @@ def _bake_action(rig):
 
 
 def main():
-    if not CLIP.exists():
-        print(f"Skipped: {CLIP.name} is not in ../shared/clips")
-        return True
     ours, theirs = _seconds(_clean), _seconds(_bake_action)
     memory = _megabytes(_clean, _ladder())
     print(f"Blender {bpy.app.version_string}, {bpy.context.scene.frame_end:,} frames")

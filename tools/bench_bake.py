@@ -6,11 +6,13 @@ import numpy as np
 from gh_ik_lock import api
 from tests.support.rigs import generate_rigify, key, rigify_metarig, select_bones
 
+from . import walker
 from .timing import best_seconds, check, finish, fresh_file
 
 FRAMES = 300
 SKIN_SIDE = 174  # a grid of 30,276 vertices
 MOST_PER_FRAME = 1.5
+WALK_FPS, LONG_WALK = 50, 3000
 
 
 def _add_skin(rig):
@@ -44,6 +46,7 @@ def _timed(rig, bone, mode, frames, bake):
         select_bones(rig, *api.lock(rig, bone, frame=1, length=frames - 1, mode=mode).moved_bones)
 
     seconds = best_seconds(bake, prepare)
+    api.remove_all(rig)
     rig.animation_data.action = action
     return seconds
 
@@ -59,26 +62,50 @@ def _bake_action():
     )
 
 
+def _walk_seconds(frames):
+    """Of a live Auto Lock on a sliding walk, and of Bake All after it; and how many locks."""
+
+    def walk():
+        fresh_file()
+        walker.build(walker.Walk(fps=WALK_FPS, cycles=frames // WALK_FPS, travel=0.9))
+
+    def locked_walk():
+        walk()
+        bpy.ops.gh_ik_lock.auto_lock()
+
+    locking = best_seconds(bpy.ops.gh_ik_lock.auto_lock, walk)
+    count = len(api.locks(bpy.context.object))
+    return locking, best_seconds(bpy.ops.gh_ik_lock.bake_all, locked_walk), count
+
+
+def _bake_all_checks():
+    (_, shorter, _), (locking, baking, count) = map(_walk_seconds, (LONG_WALK // 4, LONG_WALK))
+    print(
+        f"{count} locks on {LONG_WALK:,} frames: Auto Lock {locking:.2f} s, Bake All {baking:.2f} s"
+    )
+    return [
+        check("times the time of the Auto Lock before it", baking / locking, at_most=1),
+        check("time per frame at 4× the frames", baking / shorter / 4, at_most=MOST_PER_FRAME),
+    ]
+
+
 def main():
     results = []
     for label, make_rig, body, bone, mode, least in (
-        ("Rigify metarig, one bone", rigify_metarig, "spine", "shoulder.L", "DIRECT", 10),
-        ("Rigify metarig, FK leg", rigify_metarig, "spine", "foot.L", "LIMB", None),
-        ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", "DIRECT", 5),
+        ("Rigify metarig, one bone", rigify_metarig, "spine", "shoulder.L", "DIRECT", 20),
+        ("Rigify metarig, FK leg", rigify_metarig, "spine", "foot.L", "LIMB", 20),
+        ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", "DIRECT", 10),
     ):
         rig = _scene(make_rig, body, bone)
         theirs = _timed(rig, bone, mode, FRAMES, _bake_action)
         ours = _timed(rig, bone, mode, FRAMES, bpy.ops.gh_ik_lock.bake_bones)
         longer = _timed(rig, bone, mode, 10 * FRAMES, bpy.ops.gh_ik_lock.bake_bones)
         print(f"{label}: Bake Action {theirs:.2f} s, lock bake {ours:.3f} s")
-        if least:
-            results.append(check("times faster", theirs / ours, at_least=least))
-        else:
-            print(f"       {theirs / ours:.2f} times faster (the solver is sampled too; no limit)")
+        results.append(check("times faster", theirs / ours, at_least=least))
         results.append(
             check("time per frame at 10× the frames", longer / ours / 10, at_most=MOST_PER_FRAME)
         )
-    return all(results)
+    return all([*results, *_bake_all_checks()])
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from gh_ik_lock.ui.locks import operators, snapshot
 from gh_ik_lock.workflows.locks.pin import pin
 from tests.support.rigs import add_empty, select_bones
 
-from .timing import CLIPS, best_seconds, check, finish, fresh_file
+from .timing import best_seconds, check, clip_path, finish, fresh_file
 
-CLIP = CLIPS / "cmu_01_01_jump_turn.bvh"
+CLIP = "cmu_01_01_jump_turn.bvh"
 LOCKS = 100
 CROWD = 5000
 FRAMES = range(1, 2752, 3)
@@ -30,17 +30,14 @@ def _redraw():
 
 
 def main():
-    if not CLIP.exists():
-        print(f"Skipped: {CLIP.name} is not in ../shared/clips")
-        return True
     fresh_file()
-    bpy.ops.import_anim.bvh(filepath=str(CLIP), update_scene_fps=True)
+    bpy.ops.import_anim.bvh(filepath=str(clip_path(CLIP)), update_scene_fps=True)
     rig = bpy.context.object
     free = best_seconds(_play)
     feet = "LeftFoot", "RightFoot"
     pin({rig: [LockRequest(feet[i % 2], 10 + 27 * i, length=30) for i in range(LOCKS)]})
     locked = best_seconds(_play)
-    print(f"{CLIP.name}, in ms a frame: {free / len(FRAMES) * 1e3:.2f} without locks,", end=" ")
+    print(f"{CLIP}, in ms a frame: {free / len(FRAMES) * 1e3:.2f} without locks,", end=" ")
     print(f"{locked / len(FRAMES) * 1e3:.2f} with {LOCKS} limb locks")
     results = [check("times the cost", locked / free, at_most=20)]
 

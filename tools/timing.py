@@ -18,14 +18,22 @@ def fresh_file():
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def best_seconds(job, prepare=None):
+def clip_path(name):
+    if not (CLIPS / name).exists():
+        print(f"  MISS {name} is not in ../shared/clips, so this benchmark cannot run")
+        finish(passed=False)
+    return CLIPS / name
+
+
+def best_seconds(job, prepare=None, runs=RUNS):
+    """CPU time, of all threads: Blender's own bake uses several, and the clock would hide that."""
     times = []
-    for _ in range(RUNS):
+    for _ in range(runs):
         if prepare:
             prepare()
-        start = time.perf_counter()
+        start = time.process_time()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 

@@ -3,6 +3,7 @@
 import bpy
 
 from gh_ik_lock import api
+from tests.support.actions import add_sway, switch
 from tests.support.poses import assert_same, poses
 from tests.support.rigs import humanoid, key, select_bones, select_objects
 from tools import window
@@ -62,6 +63,15 @@ def script():
     yield from window.click_panel(FIRST_ROW, across=MUTE)
     expect(1, free)
     yield from undo()
+    expect(1, locked)
+
+    # Another action has none of the lock, and the panel counts it.
+    add_sway(rig(), "Kick", (0, 0, -0.05))
+    yield from window.open_panel("Locks")
+    expect(0)
+    assert len(api.locks(rig(), all_actions=True)) == 1
+    switch(rig(), "HeroAction")
+    yield
     expect(1, locked)
 
     # Every section must draw without an exception.

@@ -54,11 +54,12 @@ def splice(
                 Stretch(s.frames, s.values - on + evaluate(curve, s.frames), s.factor, s.offset)
                 for s, on in zip(stretches, shown, strict=True)
             ]
-        keys = _spliced(curve, stretches)
+        keys = _spliced(curve, read_keys(curve) if cyclic else original, stretches)
     write_keys(curve, keys)
 
     size = max(1.0, float(np.abs(original["co"][:, 1]).max()))
-    if not np.allclose(evaluate(curve, probes), expected, rtol=1e-5, atol=OUTSIDE_TOLERANCE * size):
+    tolerance = OUTSIDE_TOLERANCE * size + 1e-5 * np.abs(expected)
+    if not (np.abs(evaluate(curve, probes) - expected) <= tolerance).all():
         raise IKLockError(
             f"The modifiers on the curve {curve.data_path}[{curve.array_index}] would change "
             "its motion outside the baked frames. Bake that channel in the Graph Editor first"
@@ -82,14 +83,13 @@ def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int) -> Stretc
     step = np.diff(frames).min(initial=1)
     before, after = frames[0] - step, frames[-1] + step
     if not meets(0, earlier):
-        frames, values = np.r_[before, frames], np.r_[old(before, earlier), values]
+        frames, values = np.append(before, frames), np.append(old(before, earlier), values)
     if not meets(-1, stretch):
-        frames, values = np.r_[frames, after], np.r_[values, old(after, stretch)]
+        frames, values = np.append(frames, after), np.append(values, old(after, stretch))
     return Stretch(frames, values, stretch.factor, stretch.offset)
 
 
-def _spliced(curve: FCurve, stretches: Sequence[Stretch]) -> Array:
-    keys = read_keys(curve)
+def _spliced(curve: FCurve, keys: Array, stretches: Sequence[Stretch]) -> Array:
     sparse = (keys["interpolation"] != key_tables.LINEAR).any()
     cuts = [frame for stretch in stretches for frame in stretch.frames[[0, -1]]]
     if curve.extrapolation == "LINEAR":

@@ -16,6 +16,15 @@ from . import tags, versions
 from .journal import Journal
 from .paths import split_bone
 
+#: What `keyframe_points.add` gives a key, whatever the preferences.
+AS_ADDED = {
+    "interpolation": key_tables.BEZIER,
+    "handle_left_type": key_tables.AUTO_CLAMPED,
+    "handle_right_type": key_tables.AUTO_CLAMPED,
+    "easing": 0,
+    "type": 0,
+}
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -154,7 +163,10 @@ def write_keys(curve: Any, keys: Array, *, settle_handles: bool = True) -> None:
     points.clear()
     points.add(len(keys))
     for field in key_tables.FIELDS:
-        points.foreach_set(field, np.ascontiguousarray(keys[field]).ravel())
+        values = np.ascontiguousarray(keys[field]).ravel()
+        # Blender sets these one key at a time, so they are spared where a new key is right.
+        if field not in AS_ADDED or (values != AS_ADDED[field]).any():
+            points.foreach_set(field, values)
     if settle_handles:
         curve.update()
     curve.id_data.update_tag()

@@ -19,6 +19,7 @@ KEY = np.dtype(
     ]
 )
 FIELDS = tuple(KEY.names or ())
+_ROW = np.dtype((np.void, KEY.itemsize))
 POINTS = ("handle_left", "co", "handle_right")
 
 # Blender's own numbers for these.
@@ -34,12 +35,17 @@ Shape: TypeAlias = Callable[[Array], Array]
 
 def new(frames: Array, values: Array, interpolation: int = LINEAR) -> Array:
     keys = np.zeros(len(frames), KEY)
-    keys["co"] = np.column_stack([frames, values])
-    keys["handle_left"], keys["handle_right"] = keys["co"] - (1 / 3, 0), keys["co"] + (1 / 3, 0)
+    for point, shift in zip(POINTS, (-1 / 3, 0, 1 / 3), strict=True):
+        keys[point][:, 0], keys[point][:, 1] = np.add(frames, shift), values
     keys["interpolation"] = interpolation
     keys["handle_left_type"] = keys["handle_right_type"] = AUTO_CLAMPED
     keys["back"], keys["amplitude"], keys["period"] = 1.70158, 0.8, 4.1
     return keys
+
+
+def joined(*parts: Array) -> Array:
+    """As `np.concatenate`, which on a table spends its time comparing the columns."""
+    return np.concatenate([np.ascontiguousarray(part).view(_ROW) for part in parts]).view(KEY)
 
 
 def times(keys: Array) -> Array:
@@ -77,14 +83,14 @@ def cut(keys: Array, frame: float, shape: Shape) -> Array:
     if at == len(keys):
         keys["interpolation"][-1] = LINEAR
     if at in (0, len(keys)):
-        return np.insert(keys, at, added)
+        return joined(keys[:at], added, keys[at:])
     added["interpolation"] = keys["interpolation"][at - 1]
-    segment = np.insert(keys[at - 1 : at + 1], 1, added)
+    segment = joined(keys[at - 1 : at], added, keys[at : at + 1])
     if added["interpolation"][0] == BEZIER:
         _split_bezier(segment)
     elif added["interpolation"][0] not in (CONSTANT, LINEAR):
         segment = _traced(segment, shape)
-    return np.concatenate([keys[: at - 1], segment, keys[at + 1 :]])
+    return joined(keys[: at - 1], segment, keys[at + 1 :])
 
 
 def _split_bezier(segment: Array) -> None:
@@ -112,7 +118,7 @@ def _traced(segment: Array, shape: Shape) -> Array:
     pieces = np.array(
         _trace(start, middle, shape, tolerance) + _trace(middle, end, shape, tolerance)
     )
-    keys = np.concatenate([segment[:1], new(*pieces[1:, 0].T), segment[2:]])
+    keys = joined(segment[:1], new(*pieces[1:, 0].T), segment[2:])
     keys["interpolation"][:-1] = BEZIER
     keys["handle_right"][:-1], keys["handle_left"][1:] = pieces[:, 1], pieces[:, 2]
     freeze(keys)
@@ -141,4 +147,4 @@ def replace(keys: Array, frames: Array, values: Array, interpolation: int) -> Ar
     fresh["interpolation"][0] = interpolation
     fresh["handle_right"][0] = (2 * fresh["co"][0] + fresh["co"][1]) / 3
     fresh["handle_left"][-1] = (2 * fresh["co"][-1] + fresh["co"][-2]) / 3
-    return np.concatenate([keys[:first], fresh, keys[last + 1 :]])
+    return joined(keys[:first], fresh, keys[last + 1 :])

@@ -79,7 +79,8 @@ def swing(start: Array, end: Array) -> Array:
 
 
 def to_matrix(quaternions: Array) -> Array:
-    w, x, y, z = np.moveaxis(unit(quaternions), -1, 0) * np.sqrt(2)
+    scaled = unit(quaternions) * np.sqrt(2)
+    w, x, y, z = (scaled[..., part] for part in range(4))
     matrices = np.empty((*quaternions.shape[:-1], 3, 3))
     matrices[..., 0, 0], matrices[..., 0, 1] = 1 - y * y - z * z, x * y - w * z
     matrices[..., 0, 2], matrices[..., 1, 0] = x * z + w * y, x * y + w * z

@@ -25,7 +25,15 @@ from ..locks.store import Store
 from .anchors import activations, wiring
 from .anchors.storage import is_anchor
 
-STRIP_FACTS = ("action", "mute", "frame_start", "frame_end", "action_frame_start", "blend_type")
+STRIP_FACTS: tuple[str, ...] = (
+    "action",
+    "mute",
+    "frame_start",
+    "frame_end",
+    "action_frame_start",
+    "repeat",
+)
+STRIP_FACTS += ("blend_type", "extrapolation")
 
 
 @dataclass
@@ -56,7 +64,8 @@ class _Watch:
         strips = (x for at in self.tracks if at < len(muted) for x in data.nla_tracks[at].strips)
         return (
             data.action and (data.action.session_uid, versions.slot_number(versions.slot_of(data))),
-            (data.use_tweak_mode, data.action_blend_type, data.action_influence, muted.tobytes()),
+            (data.use_nla, data.use_tweak_mode, data.action_blend_type, data.action_influence),
+            muted.tobytes(),
             [hash(getattr(strip, name)) for strip in strips for name in STRIP_FACTS],
         )
 
@@ -115,7 +124,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
 def locks_of(rig: Object, *, all_actions: bool = False) -> list[Lock]:
     """The rig's locks, earliest first, right also straight after a switch of action."""
     scenes.require_armature(rig)
-    settle()
+    catch_up()
     found = Store(rig)
     return sorted(found.all if all_actions else found.locks, key=lambda lock: lock.start)
 
