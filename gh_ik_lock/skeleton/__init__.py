@@ -1,6 +1,6 @@
 """Which bones form which limb, and which controls move them."""
 
-from .controls import driving_control, ik_switch
+from .controls import driving_control, driving_object, ik_switch
 from .model import IKSwitch, Kind, Limb, Side, Skeleton
 from .recognition import limb_ending_at, recognise
 
@@ -11,6 +11,7 @@ __all__ = [
     "Side",
     "Skeleton",
     "driving_control",
+    "driving_object",
     "ik_switch",
     "limb_ending_at",
     "recognise",

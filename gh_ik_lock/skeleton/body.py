@@ -47,6 +47,9 @@ class Body:
         offset = span.knee_offset.normalized()
         is_alone = len(self.hind) + len(self.fore) < 2
         agrees = is_alone or offset.dot(natural) > 0.7
+        # An animal's joints bend either way, and a rig made for IK rests bent the right way.
+        if (self.on_all_fours or span.last) and span.angle > radians(3):
+            agrees = agrees or offset.dot(natural) < -0.7
         if offset.length and span.angle > radians(1 if agrees else 20):
             return offset
         return natural if natural.length else self.forward
@@ -56,9 +59,10 @@ def read_body(tree: Tree, spans: Sequence[Span], kinds: dict[Span, Kind]) -> Bod
     """`kinds` holds what the user said; names and then shape decide the rest."""
     hind, fore = _hind_and_fore(spans, kinds)
     up = _up(hind, fore)
-    on_all_fours = _is_quadruped(hind, fore, up)
+    floor = _floor_normal(hind, fore)
+    on_all_fours = floor is not None or _is_quadruped(hind, fore, up)
     if on_all_fours:
-        up = _snapped(-_mean(span.axis for span in spans))
+        up = floor or _snapped(-_mean(span.axis for span in spans))
     return Body(tree, hind, fore, on_all_fours, up, _forward(hind, fore, up, on_all_fours))
 
 
@@ -108,18 +112,48 @@ def _hub(span: Span, spans: Sequence[Span]) -> Joint | None:
     return next((joint for joint in span.upper.ancestors() if joint in shared), None)
 
 
-def _leg_likeness(span: Span) -> tuple[bool, int, float]:
-    """Legs have no fingers, and leave the trunk nearer to the root than arms do."""
+def _leg_likeness(span: Span) -> tuple[bool, bool, int, float]:
+    """Legs have no fingers, are more often free, and leave the trunk nearer to the root."""
     fingers = [child for child in span.end.children if child.children]
     forks = sum(len(joint.children) > 1 for joint in span.upper.ancestors())
-    return len(fingers) < 3 or span.axis.normalized().z < -0.95, -forks, span.length
+    return (
+        len(fingers) < 3 or span.axis.normalized().z < -0.95,
+        bool(span.last),
+        -forks,
+        span.length,
+    )
 
 
 def _up(hind: Sequence[Span], fore: Sequence[Span]) -> Vector:
     if len(hind) > 1 or (hind and fore):
-        return _snapped(-_mean(span.axis for span in hind))
+        # Free feet rest flat on the floor, even where the legs rest crouched.
+        limit = 2 * SNAP_ANGLE if all(span.last for span in hind) else SNAP_ANGLE
+        return _snapped(-_mean(span.axis for span in hind), limit)
     # One leg may be bent any way, so only its nearest axis is trusted.
     return _snapped(-hind[0].axis, radians(90)) if hind else UP
+
+
+def _floor_normal(hind: Sequence[Span], fore: Sequence[Span]) -> Vector | None:
+    """Up, for a creature whose feet all rest on one level, however its legs sprawl."""
+    if len(hind) < 2 or len(fore) < 2 or not all(x.last or x.named_kind == "LEG" for x in fore):
+        return None
+    spans = [*hind, *fore]
+    feet = _mean(span.end.head for span in spans)
+    stride = _mean(x.end.head for x in fore) - _mean(x.end.head for x in hind)
+    normals = (cross(stride, fore[0].end.head - other.end.head) for other in fore)
+    normal = max(normals, key=lambda each: each.length)
+    up = _snapped(normal)
+    if not normal.length or max(abs(up.x), abs(up.y), abs(up.z)) < 1:
+        return None
+    trunk = common_ancestor([span.upper for span in spans])
+    height = (_mean(span.upper.head for span in spans) - feet).dot(up)
+    if abs(height) < 0.1 * hind[0].length:
+        # Legs that rest straight out to the sides leave only the trunk above the floor.
+        height = (trunk.head - feet).dot(up) if trunk else 0.0
+        is_insect = len(spans) > 4 and _mean(x.axis.normalized() for x in hind).length < 0.5
+        return (up if height > 0 else -up) if is_insect and height else None
+    up = up if height > 0 else -up
+    return up if all(span.axis.normalized().dot(up) < -0.15 for span in spans) else None
 
 
 def _is_quadruped(hind: Sequence[Span], fore: Sequence[Span], up: Vector) -> bool:
@@ -138,7 +172,7 @@ def _forward(hind: Sequence[Span], fore: Sequence[Span], up: Vector, on_all_four
     for span in hind:
         toe = span.end.main_path()[-1]
         foot = (span.end.tail if toe is span.end else toe.head) - span.end.head
-        votes += across(foot.normalized(), up) * (0.7 if toe is span.end else 2.0)
+        votes += across(foot.normalized(), up) * (0.7 if toe is span.end and not span.last else 2.0)
         votes += span.knee_offset.normalized() * min(span.angle / radians(15), 1.0)
     for group in (hind, fore):
         left, right = ([x for x in group if x.end.hint.side == s] for s in ("LEFT", "RIGHT"))

@@ -15,6 +15,7 @@ from .naming import Role, hint
 # Blender's IK constraint, so these names are what gives them away.
 POSING_PREFIX = "GHPose "
 POSING_UPPER = f"{POSING_PREFIX}Upper"
+POSING_LOWER = f"{POSING_PREFIX}Lower"
 POSING_HIPS = f"{POSING_PREFIX}Hips"
 POSING_END = f"{POSING_PREFIX}End"
 
@@ -32,6 +33,12 @@ class IKChain:
     control: str
     pole: str | None
     is_active: bool
+    # What it aims at, where that is not a bone of this rig.
+    target_object: Object | None = None
+    # Switched off for good, unlike an influence, which may be animated.
+    is_muted: bool = False
+    # The hand or foot, where Add IK Controls made the chain.
+    posed_end: str | None = None
 
 
 def ik_chains(rig: Object) -> list[IKChain]:
@@ -47,16 +54,32 @@ def ik_chains(rig: Object) -> list[IKChain]:
 
 
 def driving_control(rig: Object, bone: str) -> str | None:
-    """What to lock instead of a bone that the rig's own IK moves; None for any other bone."""
+    """What to lock instead of a bone that the rig's own IK moves; None for any other bone.
+
+    This names a bone, unless `driving_object` gives an object.
+    """
+    driver = _driver(rig, bone)
+    return driver.control if isinstance(driver, IKChain) else driver
+
+
+def driving_object(rig: Object, bone: str) -> Object | None:
+    """The IK target that moves this bone now, where that is an object and not a bone of the rig."""
+    driver = _driver(rig, bone)
+    return driver.target_object if isinstance(driver, IKChain) else None
+
+
+def _driver(rig: Object, bone: str) -> IKChain | str | None:
+    """The chain, or else the FK control, that moves this bone."""
     chains = ik_chains(rig)
     pose_bone = rig.pose.bones.get(bone) if rig.pose else None
-    if pose_bone is None or not chains or any(bone in (x.control, x.pole) for x in chains):
+    is_control = any(bone == x.pole or (x.target and bone == x.control) for x in chains)
+    if pose_bone is None or not chains or is_control:
         return None
-    control = _current_control(pose_bone, chains)
-    if control is None and pose_bone.bone.use_connect:
+    driver = _current_driver(pose_bone, chains)
+    if driver is None and pose_bone.bone.use_connect:
         # Nothing but its parent can move a connected bone.
-        control = _current_control(pose_bone.parent, chains)
-    return control
+        driver = _current_driver(pose_bone.parent, chains)
+    return driver
 
 
 def chains_behind(pose_bone: Any, chains: list[IKChain]) -> list[IKChain]:
@@ -150,20 +173,28 @@ def _read_chain(rig: Any, tip: Any, constraint: Any) -> IKChain:
         control=_handle(target, tip) if target else constraint.target.name,
         pole=constraint.pole_subtarget if has_pole else None,
         is_active=_is_on(constraint),
+        target_object=None if target else constraint.target,
+        is_muted=constraint.mute,
     )
 
 
 def _posing_chains(rig: Any, end: Any, constraint: Any) -> Iterator[IKChain]:
-    line = end.parent_recursive
-    for count, bone in enumerate(line, start=1):
-        upper = bone.constraints.get(constraint.name.replace(POSING_END, POSING_UPPER))
-        socket = upper and _posing_socket(rig, upper)
-        target = _posing_socket(rig, constraint)
-        if socket and target and target.parent:
-            aims = (aim for above in socket.parent_recursive for aim in above.constraints)
-            pole = next((aim.subtarget for aim in aims if aim.type == "LOCKED_TRACK"), None)
-            bones = tuple(x.name for x in reversed(line[:count]))
-            yield IKChain(bones, target.name, target.parent.name, pole, _is_on(upper))
+    def owner(part: str) -> tuple[Any, Any]:
+        name = constraint.name.replace(POSING_END, part)
+        owners = (x for x in (*end.parent_recursive, *rig.pose.bones) if name in x.constraints)
+        return next(((bone, bone.constraints[name]) for bone in owners), (None, None))
+
+    top, upper = owner(POSING_UPPER)
+    socket, target = upper and _posing_socket(rig, upper), _posing_socket(rig, constraint)
+    # A free foot is no child of its limb.
+    last = end.parent if top in end.parent_recursive else owner(POSING_LOWER)[0]
+    line = [last, *last.parent_recursive] if last else []
+    if socket and target and target.parent and top in line:
+        aims = (aim for above in socket.parent_recursive for aim in above.constraints)
+        pole = next((aim.subtarget for aim in aims if aim.type == "LOCKED_TRACK"), None)
+        bones = tuple(x.name for x in line[line.index(top) :: -1])
+        control = target.parent.name
+        yield IKChain(bones, target.name, control, pole, _is_on(upper), posed_end=end.name)
 
 
 def _posing_socket(rig: Any, constraint: Any) -> Any:
@@ -191,7 +222,9 @@ def _handle(target: Any, tip: Any) -> str:
 
 def _belongs(pose_bone: Any, chain: IKChain) -> bool:
     is_end = pose_bone.parent is not None and (pose_bone.parent.name,) == chain.bones[-1:]
-    return is_end or pose_bone.name in chain.bones or pose_bone.name == chain.target
+    return (
+        is_end or pose_bone.name in chain.bones or pose_bone.name in (chain.target, chain.posed_end)
+    )
 
 
 def _sources(pose_bone: Any, *, active_only: bool) -> Iterator[Any]:
@@ -211,12 +244,12 @@ def _sources(pose_bone: Any, *, active_only: bool) -> Iterator[Any]:
         waiting.extend(followed[:1] if active_only else reversed(followed))
 
 
-def _current_control(pose_bone: Any, chains: list[IKChain]) -> str | None:
+def _current_driver(pose_bone: Any, chains: list[IKChain]) -> IKChain | str | None:
     sources = list(_sources(pose_bone, active_only=True))
     for source in sources:
         for chain in chains:
             if chain.is_active and _belongs(source, chain):
-                return chain.control
+                return chain
     # On a limb that is switched to FK, it is the FK control that moves the deforming bones.
     if chains_behind(pose_bone, chains):
         return next((x.name for x in sources[1:] if "fk" in hint(x.name).words), None)

@@ -9,9 +9,13 @@ from bpy.types import Object
 
 from .. import names
 from ..errors import IKLockError
+from .footless import tip_span
 from .joints import Tree, read_tree
+from .loose import last_bone
 from .model import Kind, Side
+from .search import find_spans
 from .segments import Span
+from .skin import Skin
 
 # A registered property: unlike a custom one, it survives on a library override.
 PROPERTY = "gh_ik_lock_skeleton"
@@ -26,12 +30,19 @@ class LimbCorrection:
     end: str
     flip_bend: bool = False
 
-    def span(self, tree: Tree) -> Span | None:
-        """None unless the bones still exist, each below the one before."""
+    def span(self, tree: Tree, skin: Skin) -> Span | None:
+        """None unless the bones still exist, and can form a limb."""
         upper, lower, end = (tree.joints.get(x) for x in (self.upper, self.lower, self.end))
-        if upper and lower and end and upper in lower.ancestors() and lower in end.ancestors():
+        if not (upper and lower and end and upper in lower.ancestors()):
+            return None
+        if end is lower:
+            return tip_span(upper, lower, tree, skin)
+        if lower in end.ancestors():
             return Span(upper, lower, end)
-        return None
+        is_attached = any(end in span.chain for span in find_spans(tree))
+        if is_attached or end in lower.ancestors() or upper in end.ancestors():
+            return None
+        return Span(upper, lower, end, last_bone(lower, end))
 
 
 @dataclass(frozen=True)
@@ -82,11 +93,11 @@ def set_hips(rig: Object, bone: str) -> None:
 
 def set_limb(rig: Object, limb: LimbCorrection, replaces: str = "") -> None:
     """Add a limb, in place of the one that ends at the bone `replaces`."""
-    span = limb.span(read_tree(rig))
+    span = limb.span(read_tree(rig), Skin(rig))
     if span is None:
         raise IKLockError(
             f"'{limb.upper}', '{limb.lower}' and '{limb.end}' do not form a limb. "
-            "Choose three bones, each below the one before in the hierarchy"
+            "Choose a lower bone below the upper one, and an end that is below that or in no limb"
         )
     if span.balance == 0:
         raise IKLockError("Two of these bones start at the same point. Choose one for each joint")

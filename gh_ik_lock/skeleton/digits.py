@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from mathutils import Vector
 
 from .joints import Joint
-from .naming import Role
+from .naming import Role, finger_name
 from .segments import SAME_POINT, Span
 
 FINGER_JOINTS = 3
 
 
-def find_toe(span: Span, forward: Vector) -> Joint | None:
+def find_toe(span: Span, forward: Vector, up: Vector) -> Joint | None:
     """The ball of the foot, which may be a grandchild, below a heel."""
     foot = span.end
     below = [
@@ -20,8 +20,13 @@ def find_toe(span: Span, forward: Vector) -> Joint | None:
         if joint.distance(foot) > SAME_POINT * span.length
         and joint.role not in (Role.HEEL, Role.TWIST, Role.EXTRA)
     ]
+    if span.last:
+        # A free foot was an IK control, and may still carry the knee's pole.
+        below = [x for x in below if (x.head - foot.head).dot(up) < 0.15 * span.length]
     if named := [joint for joint in below if joint.role is Role.TOE]:
-        return named[0]
+        # Of several at one place, the real toe is the one that has toes of its own.
+        first = [x for x in named if x.distance(named[0]) < SAME_POINT * span.length]
+        return next((x for x in first if x.children), named[0])
     if not below:
         return None
 
@@ -43,10 +48,23 @@ def find_fingers(span: Span, twins: Iterable[Span]) -> list[list[Joint]]:
     if named := [joint for joint in below if joint.role is Role.FINGER]:
         real = [joint for joint in named if not joint.hint.is_tip]
         knuckles = [joint for joint in real if set(joint.ancestors()).isdisjoint(real)]
-        lines = [[joint for joint in x.main_path() if joint in real] for x in knuckles]
+        lines = _without_helpers([_named_line(knuckle, real) for knuckle in knuckles])
     else:
         lines = [line for line in _unnamed_lines(span.end) if set(line) <= set(below)]
     return [_without_palm(line, span.end)[:FINGER_JOINTS] for line in lines]
+
+
+def _named_line(knuckle: Joint, real: list[Joint]) -> list[Joint]:
+    """The line with the most joints: a helper may stick out further than the next one does."""
+    tips = (joint for joint in (knuckle, *knuckle.descendants()) if joint in real)
+    lines = ([joint for joint in tip.path_from(knuckle) if joint in real] for tip in tips)
+    return max(lines, key=lambda line: (len(line), knuckle.distance(line[-1])))
+
+
+def _without_helpers(lines: list[list[Joint]]) -> list[list[Joint]]:
+    """A lone joint that is named after a finger with several is a helper beside that finger."""
+    jointed = {finger_name(line[0].name) for line in lines if len(line) > 1} - {None}
+    return [line for line in lines if len(line) > 1 or finger_name(line[0].name) not in jointed]
 
 
 def _own_descendants(top: Joint, end: Joint) -> list[Joint]:

@@ -10,13 +10,25 @@ Direction: TypeAlias = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Limb:
+    """A solver swings the limb at the head of `upper`, bends it at the head of `lower`, and
+    carries the other bones of `chain` rigidly.
+
+    Plain: `chain == (upper, lower, end)`, with any twist bones in between.
+    Three segments: `upper` is the thigh, and `lower` whichever of the other two gives more reach:
+        `chain == (thigh, shin, cannon, foot)`.
+    Wrist bone: `chain == (upper, lower, wrist, hand)`, and `end` is the hand.
+    Free foot or hand: `is_free`, and `chain == (upper, ..., last limb bone, end)`. The ankle is
+        the head of `end` at rest, as the last limb bone carries it.
+    No foot bone: `end == lower`, `chain == (upper, lower)`, and the leg ends at `tip`.
+    """
+
     kind: Kind
     side: Side
     upper: str
     lower: str
     end: str
-    # Upper to end, with any twist and mechanism bones. Where a leg has no foot but its IK
-    # control, that control is the end, and is not a child of the lower bone.
+    # Upper to end. Each is the child of the one before, but for a free foot, and for an IK control
+    # that stands in for a missing foot.
     chain: tuple[str, ...]
     toe: str | None = None
     fingers: tuple[tuple[str, ...], ...] = ()

@@ -35,6 +35,8 @@ FINGERS = ("thumb", "index", "middle", "ring", "pinky")
 # The first match wins. Patterns see lower-case words with one space between them.
 _ROLES: tuple[tuple[str, Role, Kind | None], ...] = (
     (r"twist|\broll\b|tweak|捩", Role.TWIST, None),
+    # Joints that only shape the skin count as twist bones, whatever part they are named after.
+    (r"\b(mscl|muscle|share|helper|corrective|bulge)\b", Role.TWIST, None),
     (
         r"\b(hair|skirt|cape|cloth|coat|ear|breast|weapon|prop|socket)\b|髪|スカート",
         Role.EXTRA,
@@ -44,11 +46,12 @@ _ROLES: tuple[tuple[str, Role, Kind | None], ...] = (
     (r"toe|\bball\b|つま先|足先", Role.TOE, "LEG"),
     (r"\bheel", Role.HEEL, "LEG"),
     (r"palm|carpal|\bin hand\b|finger base", Role.PALM, "ARM"),
-    (r"thumb|index|pinky|finger|指|\b(middle|ring|little)\b|^mid$", Role.FINGER, "ARM"),
-    (r"foot|ankle|\b(paw|hoof)\b|足首", Role.END, "LEG"),
-    (r"hand\b|wrist|手首", Role.END, "ARM"),
+    (r"thumb|index|pinky|finger|指", Role.FINGER, "ARM"),
+    (r"^(?!.*\b(leg|foot)\b).*\b(middle|ring|little)\b", Role.FINGER, "ARM"),
+    (r"foot|ankle|\b(feet|paw|hoof)\b|足首", Role.END, "LEG"),
+    (r"hand\b|wrist|\bfist\b|手首", Role.END, "ARM"),
     (r"thigh|femur|up(per)? ?leg|leg ?up", Role.UPPER, "LEG"),
-    (r"shin\b|calf|knee|tibia|(lo|low|lower) ?leg|leg ?low|ひざ|膝", Role.LOWER, "LEG"),
+    (r"shin\b|calf|knee|tibia|(lo|low|lower|down) ?leg|leg ?low|ひざ|膝", Role.LOWER, "LEG"),
     (r"(fore|lo|low|lower) ?arm|arm ?low|elbow|radius|ひじ|肘", Role.LOWER, "ARM"),
     (r"up(per)? ?arm|arm ?up|shldr|humerus|bicep", Role.UPPER, "ARM"),
     (r"clavicle|collar|scapula|hip ?joint|肩", Role.GIRDLE, None),
@@ -60,7 +63,8 @@ _ROLES: tuple[tuple[str, Role, Kind | None], ...] = (
         Role.SPINE,
         None,
     ),
-    (r"neck|\bhead\b|首|頭", Role.HEAD, None),
+    (r"neck|\b(head|face)\b|首|頭", Role.HEAD, None),
+    (r"(^|\bbase )mid$", Role.FINGER, "ARM"),
     (r"root|\b(master|main|armature|origin|world|global|base)\b|全ての親", Role.ROOT, None),
 )
 _PATTERNS = tuple((re.compile(pattern), role, kind) for pattern, role, kind in _ROLES)
@@ -94,6 +98,12 @@ class Hint:
     @property
     def is_ik(self) -> bool:
         return not self.words.isdisjoint(("ik", "pole", "target"))
+
+    @property
+    def is_pole(self) -> bool:
+        """What a knee or an elbow points at."""
+        is_at_joint = self.is_ik and not self.words.isdisjoint(("knee", "elbow"))
+        return is_at_joint or not self.words.isdisjoint(("pole", "pt", "pv"))
 
     @property
     def is_tip(self) -> bool:

@@ -10,20 +10,25 @@ from . import corrections
 from .body import Body, find_hips, find_spine, read_body
 from .controls import IKChain, body_control, chains_behind, followed_bones, ik_chains
 from .digits import find_fingers, find_toe
+from .footless import footless_spans
+from .free_ends import free_spans
 from .joints import Joint, Tree, read_tree
+from .lines import span_along
 from .model import Direction, Limb, Skeleton
 from .naming import Role
 from .search import find_spans, is_same_limb
 from .segments import NOT_SEGMENTS, Span, any_span_above, looks_like_limb, span_above
+from .skin import Skin
 
 
 def recognise(rig: Object) -> Skeleton:
     """The hips, spine and limbs of any armature; empty where there are none."""
     tree, chains, corrected = read_tree(rig), ik_chains(rig), corrections.read(rig)
-    fixes = {span: limb for limb in corrected.limbs if (span := limb.span(tree))}
+    skin = Skin(rig)
+    fixes = {span: limb for limb in corrected.limbs if (span := limb.span(tree, skin))}
     found = [
         span
-        for span in _one_per_limb(rig, [*find_spans(tree), *_footless_spans(tree, chains)])
+        for span in _all_spans(rig, tree, chains, skin)
         if span.end.name not in corrected.ignored
         and not any(is_same_limb(span, fixed) for fixed in fixes)
     ]
@@ -53,23 +58,47 @@ def limb_ending_at(rig: Object, bone: str, *, force: bool = False) -> Limb | Non
         is_fk = limb.control != limb.end and (force or not _is_driven(rig, limb.chain))
         if is_fk and bone == limb.end:
             return limb
-        if is_fk and bone == limb.toe:
-            # Holding the ball of the foot is the leg's job too.
-            chain = _names(end.path_from(tree.joints[limb.upper]))
+        if is_fk and (chain := _chain_to(end, limb, tree)):
             return replace(limb, end=bone, chain=chain, toe=None)
     span = any_span_above(end) if force else _unlisted_span(rig, end, tree, skeleton)
     return _unlisted_limb(rig, span, tree, skeleton) if span else None
 
 
-def _footless_spans(tree: Tree, chains: list[IKChain]) -> list[Span]:
+def _chain_to(bone: Joint, limb: Limb, tree: Tree) -> tuple[str, ...]:
+    """Holding the ball of the foot, or either bone of a wrist, is the limb's job too."""
+    end = tree.joints[limb.end]
+    if bone is end.parent and bone.role is Role.END and bone.name in limb.chain[2:]:
+        return () if bone.hint.is_mechanism else limb.chain[:-1]
+    is_only_child = limb.kind == "ARM" and end.role is Role.UNKNOWN and end.children == [bone]
+    is_hand = is_only_child and end.distance(bone) < 0.35 * end.distance(tree.joints[limb.lower])
+    if is_hand or bone.name == limb.toe:
+        return (*limb.chain[:-1], *_names(bone.path_from(end)))
+    return ()
+
+
+def _all_spans(rig: Object, tree: Tree, chains: list[IKChain], skin: Skin) -> list[Span]:
+    free = free_spans(rig, tree, skin, _held_by_ik(chains))
+    spans = _one_per_limb(rig, [*find_spans(tree, tuple(free)), *_control_spans(tree, chains)])
+    footless = footless_spans(tree, skin, spans)
+    shins = {span.lower for span in footless}
+    return [*(span for span in spans if span.end not in shins), *footless]
+
+
+def _held_by_ik(chains: list[IKChain]) -> set[str]:
+    return {name for x in chains if not (x.is_muted or x.posed_end) for name in x.bones}
+
+
+def _control_spans(tree: Tree, chains: list[IKChain]) -> list[Span]:
     """Limbs whose IK control is also their hand or foot, outside the limb's hierarchy."""
     spans = []
     for chain in chains:
-        end = tree.joints.get(chain.control)
-        if end and len(chain.bones) == 2:
-            span = Span(tree.joints[chain.bones[0]], tree.joints[chain.bones[1]], end)
-            has_own_end = any(x.distance(end) < 0.1 * span.length for x in span.lower.children)
-            if not has_own_end and span.balance > 0.3 and _may_be_limb(span):
+        end = tree.joints.get(chain.control) if chain.target else None
+        if end and len(chain.bones) in (2, 3):
+            line = [tree.joints[name] for name in chain.bones]
+            span = span_along(line, end)
+            has_own_end = any(x.distance(end) < 0.1 * span.length for x in line[-1].children)
+            is_long = line[-1].distance(end) > 0.2 * span.length
+            if not has_own_end and is_long and span.balance > 0.3 and _may_be_limb(span):
                 spans.append(span)
     return spans
 
@@ -101,7 +130,7 @@ def _limb(
 ) -> Limb:
     kind = fix.kind if fix else body.kind(span)
     twins = (other for other in find_spans(body.tree) if is_same_limb(span, other))
-    toe = find_toe(span, body.forward) if kind == "LEG" else None
+    toe = find_toe(span, body.forward, body.up) if kind == "LEG" else None
     driving = chains_behind(rig.pose.bones[span.lower.name], chains) if chains else []
     return Limb(
         kind=kind,
@@ -109,13 +138,19 @@ def _limb(
         upper=span.upper.name,
         lower=span.lower.name,
         end=span.end.name,
-        chain=_names(span.chain),
+        chain=_names(span.chain[:-1] if span.is_footless else span.chain),
         toe=toe.name if toe else None,
         fingers=tuple(map(_names, find_fingers(span, twins))) if kind == "ARM" else (),
         bend=_direction(body.bend(span) * (-1 if fix and fix.flip_bend else 1)),
         control=next((x.control for x in driving if x.target), None),
         pole=next((x.pole for x in driving if x.pole), None),
+        is_free=span.last is not None and span.last.name not in _held_by_ik(chains),
+        tip=_tip(rig, span) if span.is_footless else None,
     )
+
+
+def _tip(rig: Any, span: Span) -> Direction:
+    return _direction(rig.data.bones[span.lower.name].matrix_local.inverted() @ span.end.head)
 
 
 def _is_driven(rig: Any, chain: tuple[str, ...]) -> bool:
@@ -155,7 +190,7 @@ def _unlisted_span(rig: Object, end: Joint, tree: Tree, skeleton: Skeleton) -> S
 def _unlisted_limb(rig: Object, span: Span, tree: Tree, skeleton: Skeleton) -> Limb:
     limb = _limb(rig, span, read_body(tree, [span], {}), [], None)
     for twin in skeleton.limbs:
-        if is_same_limb(span, _span_of(twin, tree)):
+        if not twin.tip and is_same_limb(span, _span_of(twin, tree)):
             return replace(limb, kind=twin.kind, side=twin.side, bend=twin.bend)
     return limb
 

@@ -1,10 +1,13 @@
 """Finding a skeleton's limbs: by their names first, then as mirrored pairs of branches."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
+from math import radians
 
 from .joints import Joint, Tree
+from .lines import whole_leg
 from .naming import Role
 from .segments import NOT_SEGMENTS, SAME_POINT, Span, best_span, looks_like_limb, span_above
 
@@ -13,22 +16,36 @@ SHORTEST_LIMB = 0.16
 
 
 @lru_cache(maxsize=16)
-def find_spans(tree: Tree) -> tuple[Span, ...]:
-    """Every limb. A control rig gives several for each: its FK, IK and deforming chains."""
-    named = list(_named_spans(tree))
-    if len({(span.end.hint.kind, span.end.hint.side) for span in named}) >= 4:
-        return tuple(named)
-    return (*named, *_mirrored_spans(tree, named))
+def find_spans(tree: Tree, free: tuple[Span, ...] = ()) -> tuple[Span, ...]:
+    """Every limb, these with free ends included.
+
+    A control rig gives several for each: its FK, IK and deforming chains.
+    """
+    named = [span for span in _named_spans(tree) if not any(_overlap(span, x) for x in free)]
+    found = [*free, *named]
+    if len({(span.end.hint.kind, span.end.hint.side) for span in found}) < 4:
+        found += _mirrored_spans(tree, found)
+    return tuple(whole_leg(span, tree) for span in found)
 
 
 def is_same_limb(a: Span, b: Span) -> bool:
     near = 5 * SAME_POINT * a.length
-    return a.lower is b.lower or (a.upper.distance(b.upper) < near > a.end.distance(b.end))
+    is_parallel = a.upper.distance(b.upper) < near > a.end.distance(b.end)
+    return a.lower is b.lower or a.end is b.end or is_parallel
 
 
 def _named_spans(tree: Tree) -> Iterator[Span]:
     spans = (span_above(joint) for joint in tree.joints.values() if _is_named_end(joint))
-    return (span for span in spans if span and looks_like_limb(span))
+    return (_past_wrist(span) for span in spans if span and looks_like_limb(span))
+
+
+def _past_wrist(span: Span) -> Span:
+    """Where bones are named after joints, as an "elbow" shows, the wrist is itself the hand."""
+    if "wrist" not in span.end.hint.words or "elbow" in span.lower.hint.words:
+        return span
+    hands = (x for x in span.end.children if x.role is Role.END and "hand" in x.hint.words)
+    hand = next((x for x in hands if not (x.hint.is_ik or x.hint.is_tip)), None)
+    return replace(span, end=hand) if hand else span
 
 
 def _is_named_end(joint: Joint) -> bool:
@@ -43,19 +60,21 @@ def _is_named_end(joint: Joint) -> bool:
 def _mirrored_spans(tree: Tree, named: list[Span]) -> list[Span]:
     """The likeliest pairs: two in all, and more only where they too stand on the ground."""
     found: list[Span] = []
-    for pair in sorted(_pairs(tree), key=_pair_rank, reverse=True):
+    shortest = SHORTEST_LIMB * max(map(_girth, tree.joints.values()), default=0.0) / 1.5
+    for pair in sorted(_pairs(tree, shortest / 3), key=_pair_rank, reverse=True):
         known = [*named, *found]
         if any(_overlap(span, other) for span in pair for other in known):
             continue
         is_missing = len(known) < 4 and not _hangs_beside(pair[0], known)
+        if pair[0].length < shortest:
+            is_missing = is_missing and _is_short_leg(pair[0], known)
         if is_missing or _stands_with(pair[0], known):
             found.extend(pair)
     return found
 
 
-def _pairs(tree: Tree) -> Iterator[tuple[Span, Span]]:
+def _pairs(tree: Tree, shortest: float) -> Iterator[tuple[Span, Span]]:
     roots = [joint for joint in tree.joints.values() if joint.parent is None]
-    shortest = SHORTEST_LIMB * max(map(_girth, tree.joints.values()), default=0.0) / 1.5
     for family in (roots, *(joint.children for joint in tree.joints.values())):
         branches = [joint for joint in family if joint.reach > shortest]
         if len(branches) < 2:
@@ -75,7 +94,12 @@ def _branch_span(branch: Joint, siblings: list[Joint]) -> Span | None:
     # Limbs start apart, so a bone that starts where its twin does is a collar or hip bone.
     is_girdle = any(x is not branch and x.distance(branch) < 0.05 * branch.reach for x in siblings)
     span = best_span(path[1:] if is_girdle and len(path) > 3 else path)
-    if span is None or span.end.hint.is_ik or span.end.role in NOT_SEGMENTS:
+    if (
+        span is None
+        or span.end.hint.is_ik
+        or span.end.role in NOT_SEGMENTS
+        or span.angle > radians(165)
+    ):
         return None
     # A line that forks into two long branches is a trunk.
     for joint in span.end.path_from(branch)[:-1]:
@@ -109,14 +133,26 @@ def _pair_rank(pair: tuple[Span, Span]) -> float:
 def _overlap(a: Span, b: Span) -> bool:
     return (
         is_same_limb(a, b)
-        or a.upper in (b.upper, *b.end.ancestors())
-        or b.upper in a.end.ancestors()
+        or a.upper in (b.upper, b.end, *(b.last or b.end).ancestors())
+        or b.upper in (a.end, *(a.last or a.end).ancestors())
+        or (b.last is not None and b.end in a.end.ancestors())
     )
 
 
 def _hangs_beside(span: Span, known: list[Span]) -> bool:
     """Whether this starts where a longer limb does, as a skirt does beside the legs."""
     return any(span.upper.distance(other.upper) < 0.25 * other.length for other in known)
+
+
+def _is_short_leg(span: Span, known: list[Span]) -> bool:
+    """A small pair counts if it is called a limb, or reaches down to where the hind feet are."""
+    if span.upper.role in (Role.UPPER, Role.SEGMENT):
+        return True
+    if len(known) != 2 or any(other.end in span.upper.ancestors() for other in known):
+        return False
+    down = (known[0].axis + known[1].axis).normalized()
+    stride = (span.end.head - known[0].end.head).normalized()
+    return span.axis.normalized().dot(down) > 0.7 and abs(stride.dot(down)) < 0.4
 
 
 def _stands_with(span: Span, known: list[Span]) -> bool:

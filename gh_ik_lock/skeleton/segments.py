@@ -26,6 +26,8 @@ class Span:
     upper: Joint
     lower: Joint
     end: Joint
+    # Where the end is outside the limb's hierarchy: the last bone that is inside it.
+    last: Joint | None = None
 
     @property
     def length(self) -> float:
@@ -48,11 +50,18 @@ class Span:
     @property
     def angle(self) -> float:
         """Zero for a straight limb."""
-        return _turn(self.upper, self.lower, self.end)
+        return turn(self.upper, self.lower, self.end)
 
     @property
     def chain(self) -> list[Joint]:
-        return self.end.path_from(self.upper) or [*self.lower.path_from(self.upper), self.end]
+        if self.last:
+            return [*self.last.path_from(self.upper), self.end]
+        return self.end.path_from(self.upper)
+
+    @property
+    def is_footless(self) -> bool:
+        """Whether the end is only a point on the lower bone."""
+        return self.end.name == self.lower.name
 
     @property
     def named_kind(self) -> Kind | None:
@@ -152,12 +161,12 @@ def _skip_factor(joint: Joint, before: Joint, stop: Joint, length: float) -> flo
         return 0.5
     if joint.distance(stop) < SAME_POINT * length:
         return 0.95
-    turn = _turn(before, joint, stop)
+    angle = turn(before, joint, stop)
     steps = joint.distance(stop) / joint.distance(before)
-    if turn < radians(1) and round(steps) and abs(steps - round(steps)) < 0.01:
+    if angle < radians(1) and round(steps) and abs(steps - round(steps)) < 0.01:
         return 0.95  # Only a tool divides a segment this evenly.
-    return 0.8 if turn < radians(1) else 0.7 if turn < radians(8) else 0.4
+    return 0.8 if angle < radians(1) else 0.7 if angle < radians(8) else 0.4
 
 
-def _turn(a: Joint, b: Joint, c: Joint) -> float:
+def turn(a: Joint, b: Joint, c: Joint) -> float:
     return float((b.head - a.head).angle(c.head - b.head, 0.0))

@@ -68,7 +68,10 @@ class GHIKLOCK_OT_correct_limb(_BoneDialog):
     else:
         upper: StringProperty(name="Upper", description="The thigh or upper arm")
         lower: StringProperty(name="Lower", description="The shin or forearm")
-        end: StringProperty(name="End", description="The foot or hand")
+        end: StringProperty(
+            name="End",
+            description="The foot or hand, wherever it is parented. Without one, the shin again",
+        )
         kind: EnumProperty(
             name="Kind",
             items=[("LEG", "Leg", "It stands on the ground"), ("ARM", "Arm", "It has a hand")],
@@ -162,6 +165,8 @@ def _draw_limb(layout: Any, limb: Limb, is_flipped: bool) -> None:
     lines = (
         f"{limb.upper} > {limb.lower}",
         f"End: {limb.end}" + (f", {counted(len(limb.fingers), 'finger')}" if limb.fingers else ""),
+        limb.is_free and "Free: held to the limb by its keys",
+        limb.tip and "No foot bone: it ends at the shin's tip",
         limb.toe and f"Toe: {limb.toe}",
         limb.control and f"IK control: {limb.control}",
     )
