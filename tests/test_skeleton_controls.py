@@ -10,15 +10,17 @@ from gh_ik_lock.skeleton import (
     IKSwitch,
     corrections,
     driving_control,
+    driving_object,
     ik_switch,
     limb_ending_at,
+    limb_handles,
     recognise,
 )
 
 from .support.clips import load_clip
 from .support.humanoids import SCHEMES, build, humanoid, humanoid_joints
 from .support.poses import save_and_reopen
-from .support.rigs import add_empty, generate_rigify, select_objects
+from .support.rigs import add_empty, generate_rigify, key, select_objects
 
 ops = bpy.ops.gh_ik_lock
 
@@ -102,6 +104,67 @@ def test_only_the_rigs_own_working_ik_counts():
         assert driving_control(rig, "foot_l") is None
         assert limb_ending_at(rig, "foot_l").upper == "thigh_l"
         setattr(constraint, attribute, before)
+
+
+def leg_with_ik(target_name=None):
+    joints = humanoid_joints(SCHEMES["unreal"])
+    joints["goal"] = ("Origin", joints["foot_l"][1])
+    rig = build(joints)
+    constraint = rig.pose.bones["calf_l"].constraints.new("IK")
+    constraint.target = add_empty(target_name) if target_name else rig
+    constraint.subtarget, constraint.chain_count = "" if target_name else "goal", 2
+    return rig, constraint
+
+
+@pytest.mark.parametrize("name", ["Empty", "goal", "foot_l"])
+def test_an_ik_target_object_is_told_from_a_bone_of_its_name(name):
+    rig, constraint = leg_with_ik(name)
+    assert driving_object(rig, "foot_l") == driving_object(rig, "calf_l") == constraint.target
+    assert driving_object(rig, "foot_r") is driving_object(rig, "goal") is None
+    leg = recognise(rig).legs[0]
+    assert (leg.end, leg.control, limb_handles(rig, leg)) == ("foot_l", None, [])
+    constraint.influence = 0
+    assert driving_object(rig, "foot_l") is None
+    constraint.influence, constraint.target, constraint.subtarget = 1, rig, "goal"
+    assert (driving_control(rig, "foot_l"), driving_object(rig, "foot_l")) == ("goal", None)
+
+
+def test_rigifys_handles_wherever_the_playhead_is():
+    rig = generate_rigify()
+    owner = rig.pose.bones["thigh_parent.L"]
+    for frame, value in ((10, 0.0), (11, 1.0)):
+        owner["IK_FK"] = value
+        owner.keyframe_insert('["IK_FK"]', frame=frame)
+    first = recognise(rig)
+    for frame in (1, 20):
+        bpy.context.scene.frame_set(frame)
+        assert recognise(rig) == first
+        assert limb_handles(rig, first.legs[0]) == [
+            ("foot_ik.L", IKSwitch(owner.name, "IK_FK", 0.0)),
+            ("foot_fk.L", IKSwitch(owner.name, "IK_FK", 1.0)),
+        ]
+        assert [bone for bone, _ in limb_handles(rig, first.arms[1])] == ["hand_ik.R", "hand_fk.R"]
+
+
+def test_the_handles_of_hand_made_ik():
+    rig, constraint = leg_with_ik()
+    left, right = recognise(rig).legs
+    assert limb_handles(rig, right) == [("foot_r", None)]
+    assert limb_handles(rig, left) == [("goal", None)]
+    constraint.influence = 0
+    assert limb_handles(rig, left) == [("foot_l", None)]
+    key(constraint, "influence", {1: 1, 10: 0})
+    assert limb_handles(rig, left) == [("goal", None), ("foot_l", None)]
+
+    rig.pose.bones["goal"]["fk"] = 0.0
+    driver = constraint.driver_add("influence").driver
+    source = driver.variables.new().targets[0]
+    source.id, source.data_path = rig, 'pose.bones["goal"]["fk"]'
+    driver.expression = "1.0 - var"
+    assert limb_handles(rig, left) == [
+        ("goal", IKSwitch("goal", "fk", 0.0)),
+        ("foot_l", IKSwitch("goal", "fk", 1.0)),
+    ]
 
 
 def correct():

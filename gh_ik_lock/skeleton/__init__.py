@@ -1,6 +1,8 @@
 """Which bones form which limb, and which controls move them."""
 
 from .controls import driving_control, driving_object, ik_switch
+from .following import followers
+from .handles import limb_handles
 from .model import IKSwitch, Kind, Limb, Side, Skeleton
 from .recognition import limb_ending_at, recognise
 
@@ -12,7 +14,9 @@ __all__ = [
     "Skeleton",
     "driving_control",
     "driving_object",
+    "followers",
     "ik_switch",
     "limb_ending_at",
+    "limb_handles",
     "recognise",
 ]

@@ -39,6 +39,8 @@ class IKChain:
     is_muted: bool = False
     # The hand or foot, where Add IK Controls made the chain.
     posed_end: str | None = None
+    # The names of the IK constraint's bone, and of the constraint.
+    constraint: tuple[str, str] | None = None
 
 
 def ik_chains(rig: Object) -> list[IKChain]:
@@ -88,6 +90,14 @@ def chains_behind(pose_bone: Any, chains: list[IKChain]) -> list[IKChain]:
         if found := [chain for chain in chains if _belongs(source, chain)]:
             return found
     return []
+
+
+def fk_controls(pose_bone: Any) -> list[str]:
+    """The FK controls that this bone copies whenever they are switched on."""
+    sources = _sources(pose_bone, active_only=False)
+    shown = (x.name for x in sources if x != pose_bone and not hint(x.name).is_internal)
+    own = hint(pose_bone.name).role
+    return [name for name in shown if "fk" in hint(name).words and hint(name).role is own]
 
 
 def followed_bones(pose_bone: Any, *, active_only: bool = False) -> list[Any]:
@@ -175,6 +185,7 @@ def _read_chain(rig: Any, tip: Any, constraint: Any) -> IKChain:
         is_active=_is_on(constraint),
         target_object=None if target else constraint.target,
         is_muted=constraint.mute,
+        constraint=(tip.name, constraint.name),
     )
 
 

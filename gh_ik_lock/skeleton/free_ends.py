@@ -153,7 +153,8 @@ def _best_end(
 
     def is_toe(each: Candidate) -> bool:
         feet = (x for x in group if x.end in each.end.ancestors())
-        return any(x.is_aimed_at >= each.is_aimed_at and is_apart(x, each) for x in feet)
+        nearer = (x for x in feet if x.last.distance(x.end) < each.last.distance(each.end))
+        return any(is_apart(x, each) for x in nearer)
 
     def is_apart(a: Candidate, b: Candidate) -> bool:
         return a.end.distance(b.end) > SAME_POINT * a.length

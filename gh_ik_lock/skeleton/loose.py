@@ -148,5 +148,5 @@ def _continues(line: list[Joint], end: Joint, length: float) -> bool:
     return (
         0.2 < share < 0.8
         and turn(line[-2], line[-1], end) < radians(160)
-        and line[0].distance(end) > 0.3 * length
+        and line[0].distance(end) > max(0.3 * length, 0.8 * line[0].distance(line[-1]))
     )

@@ -152,7 +152,7 @@ def _is_short_leg(span: Span, known: list[Span]) -> bool:
         return False
     down = (known[0].axis + known[1].axis).normalized()
     stride = (span.end.head - known[0].end.head).normalized()
-    return span.axis.normalized().dot(down) > 0.7 and abs(stride.dot(down)) < 0.4
+    return span.axis.normalized().dot(down) > 0.7 and abs(stride.dot(down)) < 0.6
 
 
 def _stands_with(span: Span, known: list[Span]) -> bool:

@@ -1,0 +1,162 @@
+"""Bones that are keyed to move with a foot or a hand, such as those that game engines read."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from .. import names
+from ..blender import layers
+from ..blender.curves import Clip, evaluate, is_playing
+from ..blender.keyed import KeyedBones
+from ..blender.paths import bone_path
+from ..motion import fk, rotations
+from ..motion.rotations import Array
+from .joints import Joint, Tree, common_ancestor, read_tree
+from .lines import length_along
+from .model import Limb, Skeleton
+from .naming import Role
+from .recognition import recognise
+
+POSES = 16
+# Distances are shares of the limb's length.
+STILL = 0.01
+TIGHT = 0.03
+NEAR = 0.6
+# An IK goal leaves its foot behind wherever the leg could not reach it.
+MOST = 0.6
+
+
+def followers(rig: Object, bone: str) -> list[str]:
+    """The bones outside this one's hierarchy that follow it by their keys, in the clip that plays.
+
+    Of a group that follows together, only the topmost.
+    """
+    tree, clip = read_tree(rig), _playing_clip(rig)
+    leader = tree.joints.get(bone)
+    if leader is None or clip is None:
+        return []
+    skeleton = recognise(rig)
+    limb = next((x for x in skeleton.limbs if bone in (*x.chain, x.toe, x.control)), None)
+    size = _size(leader, limb, tree)
+    frames = np.unique(np.round(np.linspace(*clip.span, POSES)))
+    loose = _loose_bones(rig, tree, skeleton, leader)
+    moving = {x for x in loose if _travels(clip, x, frames, STILL * size)}
+    possible = [
+        joint
+        for joint in loose
+        if _is_named_after(joint, leader, limb)
+        or not moving.isdisjoint((joint, *joint.ancestors()))
+    ]
+    if not possible or not size:
+        return []
+    rivals = [x.end for x in skeleton.limbs if x is not limb and limb and x.kind == limb.kind]
+    pose = KeyedBones(rig, [bone, *rivals, *(x.name for x in possible)], frames, clip).pose()
+    found = [
+        joint
+        for joint in possible
+        if _is_nearest(pose, joint, leader, rivals, size)
+        and any(_follows(pose, joint, x, limb, size) for x in _with_wrist(leader, limb))
+    ]
+    return [joint.name for joint in found if set(found).isdisjoint(joint.ancestors())]
+
+
+def _playing_clip(rig: Object) -> Clip | None:
+    """The topmost layer that sets the pose, rather than adding to it."""
+    stack = [layer for layer in layers.playing(rig) if layer.clip.curves]
+    whole = [layer for layer in stack if layer.replaces] or stack
+    return max(reversed(whole), key=lambda layer: len(layer.clip.curves)).clip if whole else None
+
+
+def _size(leader: Joint, limb: Limb | None, tree: Tree) -> float:
+    if limb and limb.tip:
+        return length_along([tree.joints[name] for name in limb.chain]) + float(
+            np.linalg.norm(limb.tip)
+        )
+    line = [tree.joints[x] for x in limb.chain] if limb else [leader, *leader.ancestors()][:3]
+    return length_along(line)
+
+
+def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> list[Joint]:
+    """What is no part of the body, and has only its keys to move it."""
+    body = {tree.joints[name] for limb in skeleton.limbs for name in limb.chain} | {leader}
+    carriers = {above for joint in body for above in joint.ancestors()}
+    poles = {limb.pole for limb in skeleton.limbs}
+    loose = []
+    waiting = [joint for joint in tree.joints.values() if joint.parent is None]
+    for joint in waiting:
+        if joint in body or (joint.role is Role.HEAD and joint not in carriers):
+            continue
+        if joint not in carriers:
+            constraints = rig.pose.bones[joint.name].constraints
+            is_tied = any(_is_tie(constraint) for constraint in constraints)
+            # Moving only the end of a spare chain would pull that chain apart.
+            is_chain = joint.role in (Role.UPPER, Role.LOWER)
+            if is_tied or is_chain or joint.hint.is_pole or joint.name in poles:
+                continue
+            loose.append(joint)
+        waiting += joint.children
+    return loose
+
+
+def _is_tie(constraint: Any) -> bool:
+    is_ours = constraint.name.startswith(names.CONSTRAINT_PREFIX)
+    has_target = getattr(constraint, "target", None) or constraint.type == "ARMATURE"
+    return bool(has_target and not (is_ours or constraint.mute))
+
+
+def _travels(clip: Clip, joint: Joint, frames: Array, least: float) -> bool:
+    """Only location keys can keep a bone with a limb that bends."""
+    curves = (clip.find(bone_path(joint.name, "location"), index) for index in range(3))
+    return any(x and is_playing(x) and np.ptp(evaluate(x, frames)) > least for x in curves)
+
+
+def _is_named_after(joint: Joint, leader: Joint, limb: Limb | None) -> bool:
+    name = joint.hint
+    kind, side = (limb.kind, limb.side) if limb else (leader.hint.kind, leader.hint.side)
+    is_end = name.role is Role.END or (name.is_ik and name.role in (Role.HEEL, Role.TOE))
+    return is_end and (name.kind, name.side) == (kind, side)
+
+
+def _with_wrist(leader: Joint, limb: Limb | None) -> list[Joint]:
+    """A hand's IK goal sits at the wrist, which may be a bone of its own."""
+    wrist = leader.parent
+    is_wrist = wrist and limb and wrist.role is Role.END and wrist.name in limb.chain
+    return [leader, wrist] if wrist and is_wrist else [leader]
+
+
+def _is_nearest(
+    pose: dict[str, Array], joint: Joint, leader: Joint, rivals: list[str], size: float
+) -> bool:
+    """Poles keep their distance, and in a hop the other foot's followers move alike."""
+
+    def distance(bone: str) -> float:
+        return float(np.median(rotations.length(pose[bone][:, :3, 3] - pose[joint.name][:, :3, 3])))
+
+    own = distance(leader.name)
+    return own < NEAR * size and all(own < distance(rival) for rival in rivals)
+
+
+def _follows(
+    pose: dict[str, Array], joint: Joint, leader: Joint, limb: Limb | None, size: float
+) -> bool:
+    # What moves both, such as the root, shows nothing about the one following the other.
+    shared = common_ancestor([joint, leader])
+    base = fk.inverted(pose[shared.name]) if shared else np.eye(4)
+    lead, place = base @ pose[leader.name], (base @ pose[joint.name])[:, :3, 3]
+    travel = _extent(lead[:, :3, 3])
+    apart = place - lead[:, :3, 3]
+    if travel < 2 * STILL * size and _is_named_after(joint, leader, limb):
+        return bool(np.median(rotations.length(apart)) < 0.1 * size)
+    offsets = rotations.transform(fk.inverted(lead), place)
+    carried = rotations.transform(lead, np.median(offsets, axis=0))
+    held = rotations.length(place - carried) < min(TIGHT * size, 0.15 * travel)
+    if held.mean() < MOST:
+        return False
+    return _extent(place[held]) > max(STILL * size, 0.3 * travel) or (
+        _is_named_after(joint, leader, limb) and _extent(place) > 0.3 * travel
+    )
+
+
+def _extent(points: Array) -> float:
+    return float(rotations.length(np.ptp(points, axis=0)))

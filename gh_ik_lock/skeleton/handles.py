@@ -1,0 +1,67 @@
+"""Every bone that an animator may hold a limb by, whichever way its IK/FK switch stands."""
+
+import re
+from typing import Any
+
+from bpy.types import Object
+
+from ..blender import layers
+from ..blender.bones import pose_bones
+from ..blender.dependencies import drivers_of
+from ..blender.paths import constraint_path, custom_property_path
+from .controls import IKChain, chains_behind, fk_controls, ik_chains, ik_switch
+from .model import IKSwitch, Limb
+
+
+def limb_handles(rig: Object, limb: Limb) -> list[tuple[str, IKSwitch | None]]:
+    """The IK control and then the FK end, each with the switch that gives it its effect.
+
+    A plain limb has only its end. Where the IK constraint's influence is animated by other means
+    than a switch, both are listed without one, and `driving_control` says which is in charge at
+    a frame. An IK target that is an object is not listed: see `driving_object`.
+    """
+    bones = pose_bones(rig)
+    chains = chains_behind(bones[limb.lower], ik_chains(rig))
+    if not chains:
+        return [(limb.end, None)]
+    controls = [limb.control] if limb.control else []
+    if parallel := fk_controls(bones[limb.end]):
+        return [(name, ik_switch(rig, name)) for name in (*controls, parallel[0])]
+    if limb.control == limb.end:
+        return [(limb.end, None)]
+    chain = next((x for x in chains if x.control == limb.control), chains[0])
+    on, off = _switches(rig, chain)
+    is_switched = on is not None or _is_animated(rig, chain)
+    by_ik = [(name, on or ik_switch(rig, name)) for name in controls]
+    by_fk = [(limb.end, off)]
+    return [*by_ik, *by_fk] if is_switched else by_ik if chain.is_active else by_fk
+
+
+def _influence_path(chain: IKChain) -> str:
+    return constraint_path(*chain.constraint) if chain.constraint else ""
+
+
+def _is_animated(rig: Object, chain: IKChain) -> bool:
+    path = _influence_path(chain)
+    is_keyed = any(layer.clip.find(path) for layer in layers.playing(rig))
+    return is_keyed or any(curve.data_path == path for curve in drivers_of(rig))
+
+
+def _switches(rig: Any, chain: IKChain) -> tuple[IKSwitch | None, IKSwitch | None]:
+    """For IK and for FK, where a bone's property drives the influence as it is or inverted."""
+    path = _influence_path(chain)
+    driver: Any = next((x.driver for x in drivers_of(rig) if x.data_path == path), None)
+    if driver is None or len(driver.variables) != 1:
+        return None, None
+    variable = driver.variables[0]
+    formula = (
+        re.sub(r"\s|\.0\b", "", driver.expression) if driver.type == "SCRIPTED" else variable.name
+    )
+    value = {variable.name: 1.0, f"1-{variable.name}": 0.0}.get(formula)
+    source = variable.targets[0]
+    if value is not None and variable.type == "SINGLE_PROP" and source.id == rig:
+        for bone in rig.pose.bones:
+            for prop in bone.keys():  # noqa: SIM118
+                if custom_property_path(bone.name, prop) == source.data_path:
+                    return IKSwitch(bone.name, prop, value), IKSwitch(bone.name, prop, 1 - value)
+    return None, None
