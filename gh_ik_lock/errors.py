@@ -8,7 +8,7 @@ class IKLockError(Exception):
 class DrivenBoneError(IKLockError):
     """The rig's own IK moves this bone, so its control is the one to lock."""
 
-    def __init__(self, bone: str, control: str) -> None:
-        super().__init__(f"The rig's IK drives '{bone}'. Lock its control '{control}' instead")
+    def __init__(self, bone: str, control: str, rig: str) -> None:
+        super().__init__(f"The IK of '{rig}' drives '{bone}'. Lock its control '{control}' instead")
         self.bone = bone
         self.control = control

@@ -62,15 +62,27 @@ def changes(
     """What must be keyed to give the bone these basis matrices."""
     raw = source.channels[bone.name]
     location, quaternions, scale = rotations.decompose(basis, np.where(raw["scale"] < 0, -1, 1))
-    found = [_rotation_change(bone, quaternions, source)]
+    found = [_rotation_change(bone.name, bone.rotation_mode, quaternions, raw, source.frames)]
     if not rotation_only:
         metres = np.linalg.norm(source.world(bone.name)[:, :3, :3], axis=1).max()
         same_place = max(SAME_PLACE, rounding_noise(source) / 2) / max(metres, 1e-9)
         if not bone.bone.use_connect:
-            found.append(_plain_change(bone, "location", location, source, same_place))
+            found.append(
+                _plain_change(bone.name, "location", location, raw, source.frames, same_place)
+            )
         unseen = 0.8 * DISTANCE_LIMIT / max(lever(bone, source), 1e-9)
         same_scale = np.clip(unseen, SAME_SCALE / 20, SAME_SCALE) * np.abs(raw["scale"]).max()
-        found.append(_plain_change(bone, "scale", scale, source, same_scale))
+        found.append(_plain_change(bone.name, "scale", scale, raw, source.frames, same_scale))
+    return [change for change in found if change.indices]
+
+
+def object_changes(mode: str, basis: Array, raw: dict[str, Array], frames: Array) -> list[Change]:
+    """The same for an object's location and rotation. Its changes have no bone's name."""
+    location, quaternions, _ = rotations.decompose(basis, np.where(raw["scale"] < 0, -1, 1))
+    found = [
+        _rotation_change("", mode, quaternions, raw, frames),
+        _plain_change("", "location", location, raw, frames, SAME_PLACE),
+    ]
     return [change for change in found if change.indices]
 
 
@@ -97,23 +109,22 @@ def _differing(values: Array, source: Array, tolerance: float) -> tuple[int, ...
 
 
 def _plain_change(
-    bone: PoseBone, name: str, values: Array, samples: PoseSamples, tolerance: float
+    bone: str, name: str, values: Array, raw: dict[str, Array], frames: Array, tolerance: float
 ) -> Change:
-    source = samples.channels[bone.name][name]
+    source = raw[name]
     values = np.where(np.abs(values - source) > tolerance / 10, values, source)
-    rewindings = (Rewinding.none(3),) * len(ranges.consecutive_runs(samples.frames))
-    return Change(
-        bone.name, name, source, values, _differing(values, source, tolerance), rewindings
-    )
+    rewindings = (Rewinding.none(3),) * len(ranges.consecutive_runs(frames))
+    return Change(bone, name, source, values, _differing(values, source, tolerance), rewindings)
 
 
-def _rotation_change(bone: PoseBone, quaternions: Array, samples: PoseSamples) -> Change:
-    mode = bone.rotation_mode
+def _rotation_change(
+    bone: str, mode: str, quaternions: Array, raw: dict[str, Array], frames: Array
+) -> Change:
     name = channels.rotation_property(mode)
-    source = samples.channels[bone.name][name]
+    source = raw[name]
     values, rewindings = np.empty_like(source), []
     rewinding = Rewinding.none(source.shape[1])
-    for run in ranges.consecutive_runs(samples.frames):
+    for run in ranges.consecutive_runs(frames):
         values[run] = channels.follow(quaternions[run], mode, rewinding(source[run]))
         rewinding = channels.rewinding(source[run][-1], values[run][-1], mode)
         rewindings.append(rewinding)
@@ -123,4 +134,4 @@ def _rotation_change(bone: PoseBone, quaternions: Array, samples: PoseSamples) -
         indices = (0, 1, 2, 3)
         if name == "rotation_euler":
             indices = _differing(values, source, channels.SAME_ROTATION / 3)
-    return Change(bone.name, name, source, values, indices, tuple(rewindings))
+    return Change(bone, name, source, values, indices, tuple(rewindings))

@@ -29,6 +29,10 @@ MOST_ATTEMPTS = 12
 #: Stop refining at this share of the limits.
 GOOD_ENOUGH = 0.5
 MOST_FRAMES = 500_000
+BAKE_CONSTRAINTS = (
+    "first turn it into keys with Pose > Animation > Bake Action, with Visual Keying and "
+    "Clear Constraints on"
+)
 
 
 class InexactBakeError(IKLockError):
@@ -105,7 +109,9 @@ def key_pose(
             _corrected(keyed, convert.local_matrices(bone, got), goal, left_side)
             for bone, keyed, goal in zip(keyed_bones, basis, ideal, strict=True)
         ]
-    raise InexactBakeError(f"The bake cannot be exact: {miss}. {_advice(rig, bones, miss)}", miss)
+    raise InexactBakeError(
+        f"The bake of '{rig.name}' cannot be exact: {miss}. {_advice(rig, bones, miss)}", miss
+    )
 
 
 def _measured(rig: Object, bones: list[str], wanted: PoseSamples) -> tuple[Miss, PoseSamples]:
@@ -153,7 +159,7 @@ def _advice(rig: Object, bones: Sequence[str], miss: Miss) -> str:
             if constraint.enabled and not constraint.name.startswith(CONSTRAINT_PREFIX):
                 return (
                     f"The constraint '{constraint.name}' on '{name}' cannot be undone with keys. "
-                    "Disable it, or keep the bone within what it allows"
+                    f"Disable it, keep the bone within what it allows, or {BAKE_CONSTRAINTS}"
                 )
     return (
         "Keys cannot give this pose, as with the shear from an unevenly scaled parent or a "

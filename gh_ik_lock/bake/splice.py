@@ -33,9 +33,18 @@ class Stretch:
 
 
 def splice(
-    curve: FCurve, stretches: Sequence[Stretch], window: tuple[int, int], journal: Journal
+    curve: FCurve,
+    stretches: Sequence[Stretch],
+    window: tuple[int, int],
+    journal: Journal,
+    spare: Array,
+    *,
+    is_stepped: bool,
 ) -> bool:
-    """Write the stretches. True if a cycle had to be written out as keys, over `window`."""
+    """Write the stretches. True if a cycle had to be written out as keys, over `window`.
+
+    On the `spare` frames, a key that only repeats its neighbours is left out.
+    """
     original = keep_keys(curve, journal)
     modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
     probes, expected = _outside(curve, stretches, window) if modifiers else (np.empty(0),) * 2
@@ -54,8 +63,8 @@ def splice(
                 Stretch(s.frames, s.values - on + evaluate(curve, s.frames), s.factor, s.offset)
                 for s, on in zip(stretches, shown, strict=True)
             ]
-        keys = _spliced(curve, read_keys(curve) if cyclic else original, stretches)
-    write_keys(curve, keys)
+        keys = _spliced(curve, read_keys(curve) if cyclic else original, stretches, is_stepped)
+    write_keys(curve, key_tables.without_repeats(keys, spare))
 
     size = max(1.0, float(np.abs(original["co"][:, 1]).max()))
     tolerance = OUTSIDE_TOLERANCE * size + 1e-5 * np.abs(expected)
@@ -89,7 +98,7 @@ def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int) -> Stretc
     return Stretch(frames, values, stretch.factor, stretch.offset)
 
 
-def _spliced(curve: FCurve, keys: Array, stretches: Sequence[Stretch]) -> Array:
+def _spliced(curve: FCurve, keys: Array, stretches: Sequence[Stretch], is_stepped: bool) -> Array:
     sparse = (keys["interpolation"] != key_tables.LINEAR).any()
     cuts = [frame for stretch in stretches for frame in stretch.frames[[0, -1]]]
     if curve.extrapolation == "LINEAR":
@@ -108,6 +117,7 @@ def _spliced(curve: FCurve, keys: Array, stretches: Sequence[Stretch]) -> Array:
             )
             factor, offset = stretch.factor, stretch.offset
         interpolation = key_tables.BEZIER if sparse else key_tables.LINEAR
+        interpolation = key_tables.CONSTANT if is_stepped else interpolation
         keys = key_tables.replace(keys, stretch.frames, stretch.values, interpolation)
     return keys
 

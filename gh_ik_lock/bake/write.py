@@ -16,6 +16,7 @@ from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
 from ..blender.layers import Layer
 from ..blender.paths import bone_path
+from ..blender.stepping import new_poses
 from ..errors import IKLockError
 from ..motion import channels, cycles, ranges
 from ..motion import keys as key_tables
@@ -41,8 +42,8 @@ def write(
     changes: Sequence[Change],
     journal: Journal,
     *,
-    whole: bool,
-    into: Layer | None,
+    whole: bool = False,
+    into: Layer | None = None,
 ) -> Written:
     destination = Destination.of(rig, into)
     driven = {(curve.data_path, curve.array_index) for curve in drivers_of(rig) if not curve.mute}
@@ -51,23 +52,26 @@ def write(
     for change in changes:
         path = bone_path(change.bone, change.name)
         # A channel whose curve is taken away again keeps the last value that it was given.
-        bone = pose_bones(rig)[change.bone]
+        bone = pose_bones(rig)[change.bone] if change.bone else rig
         journal.on_failure(partial(setattr, bone, change.name, tuple(getattr(bone, change.name))))
         if any((path, index) in driven for index in change.indices):
             raise IKLockError(
-                f"A driver sets the {change.name} of '{change.bone}', so keys would do nothing. "
+                f"A driver sets the {change.name} of '{bone.name}', so keys would do nothing. "
                 "Remove the driver, or work on the control that feeds it"
             )
         indices = [i for i in change.indices if destination.belongs_in_action(path, i, frames)]
         for_action += [(change, indices)] if indices else []
         for_strip += [(change, index) for index in change.indices if index not in indices]
 
+    # Stepped animation stays stepped.
+    bones = {change.bone for change in changes if change.bone}
+    is_new = new_poses(rig, bones, frames) if bones else None
     notes: list[str] = []
     verbatim = destination.replaces and not for_strip
     if for_action:
         clip = into.clip if into else writable_clip(rig, journal)
         require_local(clip)
-        writer = _ActionWriter(rig, clip, destination, frames, journal)
+        writer = _ActionWriter(rig, clip, destination, frames, is_new, journal)
         with _length_kept(clip, journal, notes):
             for change, indices in for_action:
                 writer.write(change, indices, whole=whole)
@@ -75,7 +79,9 @@ def write(
         verbatim &= not writer.met_modifiers
     if for_strip:
         _hold_static_values(rig, for_strip, destination, journal)
-        track = _write_strips(rig, frames, for_strip, journal, whole=whole)
+        track = _write_strips(
+            rig, frames, for_strip, journal, whole=whole, is_stepped=is_new is not None
+        )
         notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track}'")
     return Written(notes, verbatim)
 
@@ -95,7 +101,11 @@ def _length_kept(clip: Clip, journal: Journal, notes: list[str]) -> Iterator[Non
 
 def _left_over_elsewhere(rig: Object, clip: Clip, added: list[tuple[str, str, int]]) -> list[str]:
     """Blender leaves a channel at its last value when the next action has no curve for it."""
-    others = [other for other in clips_for(rig) if other.action != clip.action] if added else []
+    others = (
+        [other for other in clips_for(rig) if other.action != clip.action]
+        if added and rig.pose
+        else []
+    )
     for bone, name, index in added:
         lacking = [x.action.name for x in others if not x.find(bone_path(bone, name), index)]
         if lacking:
@@ -110,11 +120,21 @@ def _left_over_elsewhere(rig: Object, clip: Clip, added: list[tuple[str, str, in
 
 class _ActionWriter:
     def __init__(
-        self, rig: Object, clip: Clip, destination: Destination, frames: Array, journal: Journal
+        self,
+        rig: Object,
+        clip: Clip,
+        destination: Destination,
+        frames: Array,
+        is_new: Array | None,
+        journal: Journal,
     ) -> None:
         self.clip, self.destination, self.journal = clip, destination, journal
         delay = destination.delay or 0
         self.frames = frames - delay
+        self.is_stepped = is_new is not None
+        #: The frames that need no key where the value does not change: held poses, or those
+        #: beyond the clip's ends.
+        self.spare = self.frames[~is_new if is_new is not None else _beyond(clip, self.frames)]
         #: (bone, property, index) of the curves that the clip did not have.
         self.added: list[tuple[str, str, int]] = []
         self.unrolled = self.met_modifiers = False
@@ -154,10 +174,12 @@ class _ActionWriter:
             ]
             if is_cyclic and is_rewound:
                 stretches.append(self._wound_back(curve, stretches[-1]))
-            self.unrolled |= splice(curve, stretches, self.window, self.journal)
+            self.unrolled |= splice(
+                curve, stretches, self.window, self.journal, self.spare, is_stepped=self.is_stepped
+            )
 
     def _wound_back(self, curve: FCurve, last: Stretch) -> Stretch:
-        """A jump back to the old numbers, between two frames, so that the long cycle still closes."""
+        """A jump back to the old numbers, between two frames, so that the long cycle closes."""
         frames = self.window[1] - 0.9 + np.array([0, cycles.SEAM])
         before, after = evaluate(curve, frames)
         return Stretch(frames, np.array([before * last.factor + last.offset, after]))
@@ -196,7 +218,17 @@ class _ActionWriter:
         for modifier in curve.modifiers:
             if modifier.type != "CYCLES":
                 self.journal.set(modifier, "mute", True)
-        write_keys(curve, key_tables.new(self.frames, values, key_tables.BEZIER))
+        between = key_tables.CONSTANT if self.is_stepped else key_tables.BEZIER
+        keys = key_tables.new(self.frames, values, between)
+        # The last key marks the clip's end.
+        write_keys(
+            curve, key_tables.without_repeats(keys, self.spare[self.spare < self.frames[-1]])
+        )
+
+
+def _beyond(clip: Clip, frames: Array) -> Array:
+    start, end = clip.span
+    return (frames < start - 1) | (frames > end + 1)
 
 
 def _unwound(change: Change, frames: Array) -> Array:
@@ -214,11 +246,18 @@ def _new_layer(rig: Object, name: str, journal: Journal) -> Clip:
 
 
 def _write_strips(
-    rig: Object, frames: Array, keyed: list[Channel], journal: Journal, *, whole: bool
+    rig: Object,
+    frames: Array,
+    keyed: list[Channel],
+    journal: Journal,
+    *,
+    whole: bool,
+    is_stepped: bool,
 ) -> str:
     clip = _new_layer(rig, "Baked", journal)
+    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
     for change, index in keyed:
-        keys = key_tables.new(frames, _unwound(change, frames)[:, index])
+        keys = key_tables.new(frames, _unwound(change, frames)[:, index], between)
         clip.set_keys(bone_path(change.bone, change.name), index, keys, change.bone)
     track = nla.add_track(rig, clip.action.name, journal)
     for run in [slice(None)] if whole else ranges.consecutive_runs(frames):

@@ -11,6 +11,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..motion.channels import DEFAULTS
+from ..motion.rotations import Array
 from . import nla, scenes
 from .curves import Clip, animation_data, is_playing
 from .journal import Journal, temporarily
@@ -44,6 +45,20 @@ class Layer:
         """Whether nothing shows of what the others do to these bones."""
         beneath = {channel for other in others for channel in other.channels(bones)}
         return self.replaces and beneath <= self.channels(bones)
+
+    def action_time(self, frames: Array) -> Array:
+        """The frames of its action that it plays on these frames of the scene."""
+        if self.placed is None:
+            return frames
+        strip = self.placed.strip
+        length = max(strip.action_frame_end - strip.action_frame_start, 1e-6)
+        played = (
+            np.clip(frames, strip.frame_start, strip.frame_end) - strip.frame_start
+        ) / strip.scale
+        played = np.where(played > length, played % length, played)
+        return np.asarray(
+            strip.action_frame_start + (length - played if strip.use_reverse else played)
+        )
 
     @property
     def delay(self) -> float | None:

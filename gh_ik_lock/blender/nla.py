@@ -11,7 +11,7 @@ from .. import names
 from ..errors import IKLockError
 from ..motion.rotations import Array
 from . import tags, versions
-from .curves import Clip, animation_data
+from .curves import Clip, animation_data, evaluate
 from .journal import Journal
 
 #: In the order in which they must be set.
@@ -178,7 +178,17 @@ def ramp(frames: Any, start: float, end: float, blend_in: float, blend_out: floa
     rising = (frames - start) / blend_in if blend_in else 1.0
     falling = (end - frames) / blend_out if blend_out else 1.0
     inside = (start <= frames) & (frames <= end)
-    return np.asarray(np.minimum(rising, falling).clip(0, 1) * inside)
+    return np.asarray(np.clip(np.minimum(rising, falling), 0.0, 1.0) * inside)
+
+
+def influence(strip: Any, frames: Array) -> Array:
+    """A keyed influence takes the place of the blends."""
+    curve = strip.fcurves.find("influence") if strip.use_animated_influence else None
+    if curve is None:
+        return ramp(frames, *timing(strip))
+    keyed = ramp(frames, strip.frame_start, strip.frame_end, 0, 0)
+    keyed[keyed > 0] = evaluate(curve, frames[keyed > 0]).clip(0, 1)
+    return keyed
 
 
 def remove_strips(owner: Object, doomed: Sequence[Placed]) -> None:

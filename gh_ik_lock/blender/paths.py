@@ -11,7 +11,8 @@ _CONSTRAINT = re.compile(rf"constraints{_QUOTED}")
 
 
 def bone_path(bone: str, attribute: str) -> str:
-    return f'pose.bones["{escape_identifier(bone)}"].{attribute}'
+    """Without a bone's name, it is the object's own attribute."""
+    return f'pose.bones["{escape_identifier(bone)}"].{attribute}' if bone else attribute
 
 
 def custom_property_path(bone: str, name: str) -> str:

@@ -191,3 +191,11 @@ def _restore_pose(
     for name, value in placing.items():
         if tuple(getattr(owner, name)) != value:
             setattr(owner, name, value)
+
+
+def figure_size(rig: Any) -> float:
+    """The longest side of the box around the joints at rest, in the world. Tails may be guesses."""
+    heads = np.empty(len(rig.data.bones) * 3, np.float32)
+    rig.data.bones.foreach_get("head_local", heads)
+    size = np.ptp(heads.reshape(-1, 3) @ np.array(rig.matrix_world)[:3, :3].T, axis=0).max()
+    return float(size) or float(rig.data.bones[0].length * abs(rig.matrix_world.median_scale) * 2)

@@ -9,13 +9,15 @@ from ..blender import scenes
 from ..blender.bones import pose_bones, rest_bones
 from ..blender.dependencies import Node
 from ..blender.sampling import sample_pose
-from ..motion import rotations, shear
+from ..motion import fk, rotations, shear
 from ..motion.rotations import Array
 from .live.empties import parent_matrix
 from .plan import Plan
 from .request import LockRequest
 
 SIZE_PER_BONE_LENGTH = 0.5
+#: As a share of the figure.
+LONGEST_BONE = 0.5
 FRAMES_TO_CHECK_SCALE_ON = 24
 
 
@@ -40,15 +42,20 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
     on_show = scenes.is_on_show(rig)
     samples = sample_pose(rig, {*shown, *(b for plan in plans for b in _turned(plan))}, frames)
 
-    captures = []
+    captures, longest = [], scenes.figure_size(rig) * LONGEST_BONE
     for plan, spread, attach_matrix in zip(plans, checked, attached, strict=True):
         request, at = plan.request, np.searchsorted(frames, plan.request.frame)
+        if plan.target:
+            captures.append(_of_target(plan, plan.target, attach_matrix))
+            continue
         space = _space_of(rig, request.bone)
         spaces = samples.world(space.bone) if space.bone else samples.rig_world
         world, above = samples.world(request.bone)[at], spaces[at]
         if request.as_shown and on_show:
             world, above = shown[request.bone]
         length = rest_bones(rig)[request.bone].length * float(rotations.length(world[:3, 1]))
+        if plan.limb and plan.limb.tip:
+            world = fk.shifted(world, plan.limb.tip)
         matrices = world[None] if request.path is None else request.path
         rows = np.searchsorted(frames, spread)
         spaces = spaces[rows]
@@ -57,13 +64,23 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
         else:
             location, quaternions, _ = rotations.decompose(matrices)
             matrices = rotations.compose(location, quaternions, np.ones(3))
-        size = request.size or length * SIZE_PER_BONE_LENGTH
+        # A glTF importer guesses a bone's length, at times a hundred times too long.
+        size = request.size or min(length, longest) * SIZE_PER_BONE_LENGTH
         parents = {bone: _space_of(rig, bone).bone for bone in _turned(plan)}
         sheared = [b for b, p in parents.items() if p and shear.is_uneven(samples.pose[p][rows])]
         if uneven and request.rotation and request.bone not in sheared:
             sheared.append(request.bone)
         captures.append(Capture(matrices, size, space if uneven else None, sheared, attach_matrix))
     return captures
+
+
+def _of_target(plan: Plan, target: Object, attach_matrix: Array | None) -> Capture:
+    request = plan.request
+    as_shown = request.as_shown and scenes.is_on_show(target)
+    world = parent_matrix(Node(target), request.frame, as_shown=as_shown)
+    location, turn, _ = rotations.decompose(world[None] if request.path is None else request.path)
+    size = request.size or target.empty_display_size * SIZE_PER_BONE_LENGTH
+    return Capture(rotations.compose(location, turn, np.ones(3)), size, None, [], attach_matrix)
 
 
 def _turned(plan: Plan) -> tuple[str, ...]:

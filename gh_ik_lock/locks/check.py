@@ -12,10 +12,12 @@ from ..blender.paths import custom_property_path
 from ..blender.sampling import PoseSamples, play_pose
 from ..motion import ranges, rotations
 from ..motion.rotations import Array
-from ..skeleton import Limb, ik_switch, recognise
+from ..skeleton import Limb, Skeleton, ik_switch, recognise
 from . import edit
 from .live.helpers import digest
+from .live.limbs import end_of
 from .model import Lock
+from .side_effects import side_effects
 from .store import Store, locks_of
 
 #: As shares of the limb's length.
@@ -40,27 +42,31 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     """What keeps each lock from holding, on the frames where it alone has the bone."""
     stack = locks_of(rig)
     direct = {lock.bone for lock in locks if not lock.limb}
-    led = {limb.control: limb for limb in recognise(rig).limbs} if direct else {}
+    skeleton = recognise(rig) if direct else Skeleton()
+    led = {limb.control: limb for limb in skeleton.limbs}
     switches = {bone: ik_switch(rig, bone) for bone in {lock.bone for lock in locks}}
     held = {
         lock: frames
         for lock in locks
-        if lock.empty and (lock.limb or lock.bone in led or switches[lock.bone])
+        if lock.empty
+        and (lock.limb or lock.record.holds_target or lock.bone in led or switches[lock.bone])
         if len(frames := _held_frames(lock, stack))
     }
+    found = [Trouble(lock, "OFF", *each) for lock in locks for each in side_effects(lock, skeleton)]
     if not held:
-        return []
+        return found
     paths = {b: custom_property_path(s.owner, s.prop) for b, s in switches.items() if s}
     bones = {bone for lock in held for bone in lock.moved_bones}
     bones |= {bone for control in direct & led.keys() for bone in led[control].chain}
+    aimed = {lock: limb for lock in held if (limb := _aimed_limb(lock, skeleton))}
+    bones |= {bone for limb in aimed.values() for bone in limb.chain}
     samples = play_pose(
         rig,
         bones,
         np.unique(np.concatenate(list(held.values()))),
-        objects=[lock.empty for lock in held if lock.empty and lock.limb],
+        objects=[lock.empty for lock in held if lock.empty and (lock.limb or lock in aimed)],
         paths=list(paths.values()),
     )
-    found = []
     for lock, frames in held.items():
         rows = np.searchsorted(samples.frames, frames)
         if switch := switches[lock.bone]:
@@ -72,6 +78,8 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
                 found.append(Trouble(lock, "OFF", frames[off], text))
                 continue
         found += _limb_troubles(lock, samples, rows)
+        if lock in aimed:
+            found += _target_troubles(lock, aimed[lock], samples, rows)
         if not lock.limb and lock.bone in led:
             found += _control_troubles(lock, led[lock.bone], samples, rows)
     return found
@@ -117,13 +125,13 @@ def _heads(samples: PoseSamples, bones: Sequence[str], rows: Array) -> Array:
 def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Trouble]:
     if lock.limb and lock.empty and edit.weight_of(lock) == 1:
         joints = _heads(samples, lock.limb.bones, rows)
+        held = rotations.transform(samples.world(lock.bone)[rows], np.array(lock.point))
+        joints[2] = held if lock.limb.tip else joints[2]
         length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
         goal = samples.objects[lock.empty][rows, :3, 3]
-        gap = rotations.length(_heads(samples, [lock.bone], rows)[0] - goal)
+        gap = rotations.length(held - goal)
         frames, misses = samples.frames[rows], gap > HOLD_TOLERANCE * length
-        span = rotations.length(
-            joints[2] + goal - _heads(samples, [lock.bone], rows)[0] - joints[0]
-        )
+        span = rotations.length(joints[2] + goal - held - joints[0])
         folded = np.ptp(rotations.length(np.diff(joints, axis=0)), axis=0)
         reachable = (span < (STRAIGHT - 4 * lock.record.softness) * length) & (span > folded * 1.05)
         yield from _shortfall(lock, frames, gap, misses & ~reachable)
@@ -146,6 +154,26 @@ def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[
             frames[short],
             f"'{lock.name}' is out of reach on {ranges.describe(frames[short])}, by up to "
             f"{gap[short].max() * 100:.2f} cm. Shorten the lock, or move its empty or the body",
+        )
+
+
+def _aimed_limb(lock: Lock, skeleton: Skeleton) -> Limb | None:
+    limbs = skeleton.limbs if lock.record.holds_target else ()
+    return next((limb for limb in limbs if lock.bone in (*limb.chain, limb.toe)), None)
+
+
+def _target_troubles(
+    lock: Lock, limb: Limb, samples: PoseSamples, rows: Array
+) -> Iterator[Trouble]:
+    """The IK target holds whatever happens; the limb falls short once it is straight."""
+    hip, knee = _heads(samples, (limb.upper, limb.lower), rows)
+    end = end_of(limb, {limb.end: samples.world(limb.end)[rows]})
+    length = rotations.length(knee - hip) + rotations.length(end - knee)
+    if lock.empty and edit.weight_of(lock) == 1:
+        gap = rotations.length(samples.objects[lock.empty][rows, :3, 3] - end)
+        straight = rotations.length(end - hip) > STRAIGHT * length
+        yield from _shortfall(
+            lock, samples.frames[rows], gap, straight & (gap > IK_TOLERANCE * length)
         )
 
 

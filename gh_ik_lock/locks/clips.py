@@ -17,7 +17,7 @@ from ..blender.dependencies import Dependencies, Node
 from ..blender.journal import Journal
 from ..blender.layers import Layer
 from . import edit
-from .live import limbs
+from .live import build
 from .model import Lock
 from .record import Placement
 from .store import Store, own_clips, save
@@ -63,7 +63,7 @@ def on_show(rig: Object, clip: Clip) -> Iterator[Journal]:
         for lock in () if is_assigned else Store(rig).locks:
             if lock.clip is None:
                 _park(lock, alone)
-        limbs.update(Store(rig), alone)
+        build.update(Store(rig), alone)
         yield alone
 
 
@@ -108,9 +108,10 @@ def _timing_of(layer: Layer) -> Placement:
 
 def _takes_over(upper: Layer, lower: Layer, lock: Lock) -> bool:
     """Whether the upper layer is another motion for the lock's bones, not an addition to it."""
-    if upper.channels(lock.moved_bones):
+    own = [lock.bone, *(lock.limb.bones if lock.limb else ())]
+    if upper.channels(own):
         return True
-    behind = bones_behind(lock.rig, lock.moved_bones)
+    behind = bones_behind(lock.rig, own)
     return bool(lower.channels(behind)) and upper.hides([lower], behind)
 
 

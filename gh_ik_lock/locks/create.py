@@ -14,10 +14,11 @@ from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path
+from ..blender.stepping import new_poses
 from . import clips, store
 from .capture import Capture, capture
 from .edit import fitted_blends
-from .live import base_track, empties, limbs
+from .live import base_track, build, empties, followers, limbs, stepping
 from .live.naming import Names
 from .model import GATE, SOFTNESS_SETTING, Lock
 from .plan import Plan, make_plans
@@ -41,13 +42,15 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
         return []
     scenes.refresh()
     captures = capture(rig, plans)
-    owner = clips.clip_for_new_locks(rig, {plan.request.bone for plan in plans})
+    moved = {plan.request.bone for plan in plans} | {p.limb.lower for p in plans if p.limb}
+    # What an IK target does is in an action of its own, whichever clip the rig plays.
+    owner = None if any(plan.target for plan in plans) else clips.clip_for_new_locks(rig, moved)
 
     builder = _Builder(before, plans, owner, journal)
     base_track.prepare(rig, journal)
     keys = [builder.add(*each) for each in zip(plans, captures, strict=True)]
     after = Store(rig)
-    limbs.update(after, journal)
+    build.update(after, journal)
     base_track.update(rig, journal)
     journal.on_success(lambda: store.list_locks([owner.action] if owner else []))
     made = {lock.key: lock for lock in after.locks}
@@ -73,7 +76,7 @@ class _Builder:
     def add(self, plan: Plan, captured: Capture) -> str:
         request, record = plan.request, self._record(plan, captured)
         name = self.names.for_lock(request.bone, request.frame)
-        empty = self._empty(name, plan, captured)
+        empty = self._empty(name, plan, captured, record.is_stepped)
         self._constrain(record, empty, captured)
 
         clip = Clip.new(name, self.rig.name)
@@ -92,6 +95,7 @@ class _Builder:
 
     def _record(self, plan: Plan, captured: Capture) -> Record:
         request = plan.request
+        frames = stepping.frames_around(request.start, request.end)
 
         def named(stem: str, wanted: bool = True) -> str:
             return self.names.for_constraint(stem, request.frame) if wanted else ""
@@ -102,19 +106,28 @@ class _Builder:
             location=named(names.LOCATION_CONSTRAINT, request.position),
             rotation=named(names.ROTATION_CONSTRAINT, request.rotation),
             extras=tuple((bone, named(names.SQUARE_CONSTRAINT)) for bone in captured.sheared),
+            followers=tuple(
+                (b, named(names.FOLLOW_CONSTRAINT), lead) for b, lead in plan.followers
+            ),
+            holds_target=plan.target is not None,
+            is_stepped=new_poses(self.rig, [request.bone], frames) is not None,
+            is_rotation_only=plan.is_rotation_only,
+            mode=request.mode,
             origin=request.origin,
         )
         if plan.limb is None:
             return record
         return replace(record, limb=self.limbs[plan.limb.end], hinge=self.hinges[plan.limb.end])
 
-    def _empty(self, name: str, plan: Plan, captured: Capture) -> Object:
+    def _empty(self, name: str, plan: Plan, captured: Capture, is_stepped: bool) -> Object:
         home = empties.collection_in(scenes.scene_of(self.rig), self.journal)
         empty = empties.new_empty(name, plan.request.shape, captured.size, home, self.journal)
         if plan.request.path is None:
             empties.place(empty, captured.matrices[0])
         else:
-            empties.animate(empty, plan.request.start, captured.matrices, self.journal)
+            empties.animate(
+                empty, plan.request.start, captured.matrices, self.journal, is_stepped=is_stepped
+            )
         if plan.attached_to and captured.attach_matrix is not None:
             empties.attach(empty, plan.attached_to, captured.attach_matrix)
         return empty
@@ -127,10 +140,14 @@ class _Builder:
             location = add("COPY_LOCATION", record.bone, record.location)
             location.target = empty
             # On a limb it has no axes, and only tells the solver where to reach.
-            location.use_x = location.use_y = location.use_z = record.limb is None
+            location.use_x = location.use_y = location.use_z = not (
+                record.limb or record.holds_target
+            )
         if record.rotation:
             rotation = add("COPY_ROTATION", record.bone, record.rotation)
             rotation.target = empty
+            rotation.use_x = rotation.use_y = rotation.use_z = not record.holds_target
+            rotation.mix_mode = "AFTER" if record.holds_target else "REPLACE"
             # It goes through Euler angles, which lose precision near gimbal lock.
             x_axis = np.abs(captured.matrices[:, :3, 0]).max(axis=0)
             rotation.euler_order = "XYZ" if x_axis[2] <= x_axis[1] else "XZY"
@@ -140,6 +157,8 @@ class _Builder:
         # Keys cannot hold shear. Without limits, this constraint removes it and keeps the Y axis.
         for address in record.extras:
             add("LIMIT_ROTATION", *address).owner_space = "LOCAL"
+        for follower in record.followers:
+            followers.add(self.rig, *follower, self.journal)
 
     def _influences(self, record: Record, weight: float) -> dict[str, float]:
         """What the lock's strip keys."""
@@ -148,6 +167,7 @@ class _Builder:
             pins = pins[1:]
         values = {constraint_path(record.bone, name): weight for name in pins if name}
         values |= {constraint_path(*address): GATE for address in record.extras}
+        values |= {constraint_path(bone, name): GATE for bone, name, _ in record.followers}
         if limb := record.limb:
             values |= {constraint_path(*address): GATE for address in limb.constraints}
             values |= {limb.path("influence"): 1.0, limb.path(SOFTNESS_SETTING): record.softness}

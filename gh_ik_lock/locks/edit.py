@@ -28,7 +28,7 @@ def strength(lock: Lock, frames: Array) -> Array:
     """How far the lock's strips are blended in on each frame."""
     left = np.ones(len(frames))
     for placed in (each for each in lock.strips if not each.muted):
-        left *= 1 - nla.ramp(frames, *nla.timing(placed.strip))
+        left *= 1 - nla.influence(placed.strip, frames)
     return 1 - left
 
 

@@ -77,8 +77,15 @@ class Lock:
 
     @property
     def moved_bones(self) -> list[str]:
+        if self.record.holds_target:
+            return []
         limb = self.limb.bones if self.limb else ()
         return list(dict.fromkeys([*limb, *(bone for bone, _ in self.constraints)]))
+
+    @property
+    def point(self) -> tuple[float, float, float]:
+        """What it holds, in its bone's space: the head, or the tip of a leg without a foot."""
+        return (self.limb and self.limb.tip) or (0.0, 0.0, 0.0)
 
     @property
     def spans(self) -> list[tuple[float, float]]:

@@ -6,10 +6,18 @@ from numbers import Real
 
 from bpy.types import Object
 
-from ..blender.bones import pose_bones, rest_bones
+from ..blender.bones import pose_bones, rest_bones, with_ancestors
 from ..blender.dependencies import Dependencies, Node
 from ..errors import DrivenBoneError, IKLockError
-from ..skeleton import Limb, driving_control, limb_ending_at, recognise
+from ..skeleton import (
+    Limb,
+    Skeleton,
+    driving_control,
+    driving_object,
+    followers,
+    limb_ending_at,
+    recognise,
+)
 from .request import AttachTarget, LockRequest
 from .store import Store
 
@@ -21,32 +29,83 @@ LAST_FRAME = 1_048_574  # Blender's
 @dataclass(frozen=True)
 class Plan:
     request: LockRequest
-    limb: Limb | None
-    attached_to: Node | None
+    limb: Limb | None = None
+    attached_to: Node | None = None
+    #: The object that the bone's IK aims at, which is held in its place.
+    target: Object | None = None
+    is_rotation_only: bool = False
+    #: (bone, leader) for the bones that follow a hand or a foot that the lock moves.
+    followers: tuple[tuple[str, str], ...] = ()
 
 
 def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
     rig = store.rig
-    limbs: dict[tuple[str, str, bool], Limb | None] = {}
+    kinds: dict[tuple[str, str, bool, bool], Plan] = {}
     solved = {bone: x.limb.end for x in store.locks if x.limb for bone in x.limb.bones}
     plans = []
     for request in requests:
         _check_request(rig, request)
-        kind = request.bone, request.mode, request.position
-        if kind not in limbs:
-            limbs[kind] = _as_already_solved(store, _choose_limb(rig, request))
-        limb = limbs[kind]
+        kind = request.bone, request.mode, request.position, request.rotation
+        if kind not in kinds:
+            kinds[kind] = _plan(store, request)
+        plan, limb = kinds[kind], kinds[kind].limb
         for bone in (limb.upper, limb.lower, limb.end) if limb else ():
             if limb and solved.setdefault(bone, limb.end) != limb.end:
                 raise IKLockError(
-                    f"Holding '{request.bone}' would turn '{bone}', which the locks on "
-                    f"'{solved[bone]}' turn too. Bake those first"
+                    f"Holding '{request.bone}' of '{rig.name}' would turn '{bone}', which the "
+                    f"locks on '{solved[bone]}' turn too. Bake those first"
                 )
-        target = attach_node(request.attach_to)
-        if target:
-            refuse_cycle(rig, limb.upper if limb else request.bone, request.bone, target)
-        plans.append(Plan(request, limb, target))
+        if parent := attach_node(request.attach_to):
+            moved = [request.bone, *((limb.upper, limb.end) if limb else ())]
+            refuse_cycle(rig, [*moved, *(bone for bone, _ in plan.followers)], parent)
+        held = replace(request, position=plan.request.position, rotation=plan.request.rotation)
+        plans.append(replace(plan, request=held, attached_to=parent))
     return plans
+
+
+def _plan(store: Store, request: LockRequest) -> Plan:
+    rig = store.rig
+    if request.mode != "DIRECT" and (target := driving_object(rig, request.bone)):
+        _require_holdable(rig, request.bone, target)
+        return Plan(request, target=target)
+    limb = _as_already_solved(store, _choose_limb(rig, request))
+    skeleton = recognise(rig)
+    if limb and request.mode == "AUTO" and _moves_other_limbs(rig, skeleton, limb):
+        if not request.rotation:
+            raise IKLockError(
+                f"'{request.bone}' of '{rig.name}' is connected, and holding its position would "
+                "move other limbs. Hold its rotation, or use the mode Limb"
+            )
+        return Plan(replace(request, position=False), is_rotation_only=True)
+    if limb and limb.tip:
+        request = replace(request, rotation=False)
+    return Plan(
+        request, limb, followers=_followers(rig, skeleton, limb.upper if limb else request.bone)
+    )
+
+
+def _require_holdable(rig: Object, bone: str, target: Object) -> None:
+    if target.library or target.override_library or target.type == "ARMATURE":
+        raise IKLockError(
+            f"The IK of '{bone}' on '{rig.name}' aims at '{target.name}', which is linked or "
+            "another armature. Make it local, or lock that armature's bone"
+        )
+
+
+def _moves_other_limbs(rig: Object, skeleton: Skeleton, limb: Limb) -> bool:
+    others = (other.upper for other in skeleton.limbs if other.upper != limb.upper)
+    return limb.upper in with_ancestors(rig, others)
+
+
+def _followers(rig: Object, skeleton: Skeleton, top: str) -> tuple[tuple[str, str], ...]:
+    """`top` is the highest bone that the lock moves. What hangs from it goes along already."""
+    leaders = [
+        limb.end
+        for limb in skeleton.limbs
+        if top == limb.control or top in with_ancestors(rig, [limb.end, *limb.chain])
+    ]
+    found = {bone: leader for leader in leaders for bone in followers(rig, leader)}
+    return tuple(pair for pair in found.items() if top not in with_ancestors(rig, pair[:1]))
 
 
 def _as_already_solved(store: Store, limb: Limb | None) -> Limb | None:
@@ -89,7 +148,7 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
     if request.mode == "DIRECT":
         return None
     if control := driving_control(rig, name):
-        raise DrivenBoneError(name, control)
+        raise DrivenBoneError(name, control, rig.name)
     if not request.position:
         return None
     connected = rest_bones(rig)[name].use_connect
@@ -97,17 +156,17 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
         # A toe shares its leg's solver with the foot.
         if limb.toe == name and (leg := limb_ending_at(rig, limb.end)):
             return leg
-        if limb.lower == name and connected and request.mode == "AUTO":
+        if limb.lower == name != limb.end and connected and request.mode == "AUTO":
             raise IKLockError(
-                f"'{name}' is the middle of a limb, and cannot be held without moving the body. "
-                f"Lock '{limb.end}', or hold rotation only"
+                f"'{name}' of '{rig.name}' is the middle of a limb, and cannot be held without "
+                f"moving the body. Lock '{limb.end}', or hold rotation only"
             )
     if request.mode == "AUTO" and not connected:
         return limb_ending_at(rig, name)
     if found := limb_ending_at(rig, name) or limb_ending_at(rig, name, force=True):
         return found
     raise IKLockError(
-        f"'{name}' needs two bones above it to be solved as a limb. "
+        f"'{name}' of '{rig.name}' needs two bones above it to be solved as a limb. "
         + ("It is connected, so hold its rotation only" if connected else "Use the mode Direct")
     )
 
@@ -128,9 +187,10 @@ def attach_node(attach_to: AttachTarget | None) -> Node | None:
     return Node(owner, bone)
 
 
-def refuse_cycle(rig: Object, top: str, bone: str, target: Node) -> None:
-    """`top` is the highest bone that the lock moves."""
-    if Node(rig, top) in Dependencies().upstream([target]):
+def refuse_cycle(rig: Object, moved: list[str], target: Node) -> None:
+    """`moved` are the bones that the lock moves, its own first."""
+    bone, needed = moved[0], Dependencies().upstream([target])
+    if any(Node(rig, each) in needed for each in moved):
         raise IKLockError(
             f"'{target.bone or target.block.name}' moves with '{bone}', so holding the bone to it "
             "would be a dependency cycle. Attach to something that the bone does not move"

@@ -23,6 +23,15 @@ class LiveLimb:
     carrier: str
     #: The constraints that turn the upper, lower and end bone.
     turns: tuple[str, str, str]
+    #: For a free foot or hand, which is no descendant of its limb: the bone that it rides on.
+    last: str = ""
+    #: For a leg without a foot bone: where it ends, in the space of `end`, which is `lower`.
+    tip: tuple[float, float, float] | None = None
+
+    @property
+    def top(self) -> str:
+        """The highest bone of the limb that is the end or above it."""
+        return self.end if self.last else self.upper
 
     @property
     def bones(self) -> tuple[str, str, str]:
@@ -55,7 +64,15 @@ class Record:
     rotation: str = ""
     #: Its other constraints, which remove shear or aim an elbow.
     extras: tuple[Address, ...] = ()
+    #: (bone, constraint, leader) for each bone that follows a hand or foot that the lock moves.
+    followers: tuple[tuple[str, str, str], ...] = ()
     limb: LiveLimb | None = None
+    #: It holds the object that the bone's IK aims at, by the influences of those on the bone.
+    holds_target: bool = False
+    is_stepped: bool = False
+    #: Its position was asked for too, and cannot be held without moving other limbs.
+    is_rotation_only: bool = False
+    mode: str = "AUTO"
     #: In the upper bone's space: the axis that the limb bends about when it is nearly straight.
     hinge: tuple[float, float, float] = (0.0, 0.0, 0.0)
     softness: float = 0.0
@@ -79,7 +96,7 @@ class Record:
     def constraints(self) -> list[Address]:
         """Those that serve this lock alone."""
         pins = ((self.bone, name) for name in (self.location, self.rotation) if name)
-        return [*pins, *self.extras]
+        return [*pins, *self.extras, *(each[:2] for each in self.followers)]
 
     @property
     def family(self) -> str:
@@ -95,6 +112,7 @@ class Record:
         if limb:
             carrier, upper, lower, end = (now(*address) for address in limb.constraints)
             turns = upper[1], lower[1], end[1]
+            limb = replace(limb, last=bones.get(limb.last, limb.last))
             limb = replace(
                 limb, upper=upper[0], lower=lower[0], end=end[0], carrier=carrier[1], turns=turns
             )
@@ -104,6 +122,7 @@ class Record:
             location=now(self.bone, self.location)[1],
             rotation=now(self.bone, self.rotation)[1],
             extras=tuple(now(*address) for address in self.extras),
+            followers=tuple((*now(b, c), bones.get(lead, lead)) for b, c, lead in self.followers),
             limb=limb,
         )
 

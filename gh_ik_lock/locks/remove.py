@@ -14,7 +14,7 @@ from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
 from ..errors import IKLockError
 from . import store
-from .live import base_track, empties, limbs
+from .live import base_track, build, empties
 from .model import Lock
 from .record import Address
 from .store import Store, is_lock_empty, lock_empties
@@ -127,12 +127,11 @@ def _tidy(rig: Object) -> None:
     for limb in {lock.record.limb for lock in left.all if lock.record.limb}:
         needed.update(limb.constraints)
     _remove_constraints(rig, left.constraints.keys() - needed)
-    if left.all:
-        with transaction() as journal:
-            limbs.update(left, journal)
-            if left.base:
-                base_track.update(rig, journal)
-    else:
+    with transaction() as journal:
+        build.update(left, journal)
+        if left.all and left.base:
+            base_track.update(rig, journal)
+    if not left.all:
         base_track.take_away(left)
     base_track.delete_unused_actions()
 

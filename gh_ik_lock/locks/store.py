@@ -106,6 +106,8 @@ class Store:
             return None
         empty = next((pin.target for pin in pins if pin and pin.target), None)
         limb = record.limb
+        if limb and limb.last and limb.last not in pose_bones(self.rig):
+            limb = replace(limb, last=_last_bone(self.rig, limb.lower))
         named: Any = empty or (strips[0].action if strips else pins[0] or pins[1])
         return Lock(
             rig=self.rig,
@@ -139,6 +141,12 @@ class Store:
             slot = own[0] if own else next(played, next(iter(slots), None))
             self._clips[action, number] = Clip(action, slot)
         return self._clips[action, number]
+
+
+def _last_bone(rig: Object, lower: str) -> str:
+    """No curve shows the new name of the bone that a free foot rides on, unless it is the shin."""
+    bone = pose_bones(rig).get(lower)
+    return bone.children[0].name if bone and bone.children else lower
 
 
 def _keyed(clip: Clip) -> tuple[Address, ...]:

@@ -1,6 +1,6 @@
 """Forward kinematics over all frames at once: from a bone's channels to its matrix, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -34,4 +34,11 @@ def turned(matrices: Array, turn: Array) -> Array:
     """Each matrix turned about its own origin."""
     result = matrices.copy()
     result[..., :3, :3] = rotations.to_matrix(turn) @ matrices[..., :3, :3]
+    return result
+
+
+def shifted(matrices: Array, point: Sequence[float]) -> Array:
+    """Each matrix with its origin moved to this point of its own space."""
+    result = matrices.copy()
+    result[..., :3, 3] = rotations.transform(matrices, np.array(point))
     return result

@@ -29,6 +29,7 @@ FREE, AUTO_CLAMPED = 0, 4
 SAME_FRAME = 2e-4
 SHORTEST_SEGMENT = 1 / 256
 FIT_TOLERANCE = 2e-6
+REPEAT_TOLERANCE = 1e-5
 
 Shape: TypeAlias = Callable[[Array], Array]
 
@@ -148,3 +149,16 @@ def replace(keys: Array, frames: Array, values: Array, interpolation: int) -> Ar
     fresh["handle_right"][0] = (2 * fresh["co"][0] + fresh["co"][1]) / 3
     fresh["handle_left"][-1] = (2 * fresh["co"][-1] + fresh["co"][-2]) / 3
     return joined(keys[:first], fresh, keys[last + 1 :])
+
+
+def without_repeats(keys: Array, spare: Array) -> Array:
+    """Less the keys on these frames that the curve would be the same without."""
+    if not len(spare) or len(keys) < 3:
+        return keys
+    values, held = keys["co"][:, 1], keys["interpolation"] == CONSTANT
+    same = np.abs(np.diff(values)) <= REPEAT_TOLERANCE * np.maximum(1, np.abs(values[1:]))
+    stepped = held[:-2] & held[1:-1] & same[:-1]
+    # A smooth curve keeps two level keys at each end of the stretch, which fix its handles.
+    level = np.convolve(np.diff(values) == 0, np.ones(4), "full")[2:-2] == 4
+    needless = np.r_[False, stepped | level, False] & np.isin(times(keys), spare.astype("f4"))
+    return np.asarray(keys[~needless])

@@ -18,7 +18,7 @@ from ..blender import nla, scenes, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
 from ..locks import clips, copies, store
-from ..locks.live import limbs
+from ..locks.live import build
 from ..locks.model import Lock
 from ..locks.remove import is_from_library, remove_locks
 from ..locks.store import Store
@@ -33,7 +33,7 @@ STRIP_FACTS: tuple[str, ...] = (
     "action_frame_start",
     "repeat",
 )
-STRIP_FACTS += ("blend_type", "extrapolation")
+STRIP_FACTS += ("blend_type", "extrapolation", "blend_in", "blend_out")
 
 
 @dataclass
@@ -42,7 +42,7 @@ class _Watch:
 
     bones: list[str]
     anchors: list[str]
-    #: The tracks on which the user's strips play.
+    #: The tracks on which the user's strips play, and those of locks that step.
     tracks: list[int]
     seen: object = None
 
@@ -173,7 +173,7 @@ def _follow_rig(own: Store, journal: Journal) -> Store:
     if any(lock.anchor for lock in own.locks):
         wiring.restack(rig, journal)
         own = Store(rig)
-    limbs.update(own, journal)
+    build.update(own, journal)
     return own
 
 
@@ -188,11 +188,18 @@ def _show_empties(switched: list[Lock], journal: Journal) -> None:
 def _watch(own: Store) -> _Watch:
     rig = own.rig
     anchors = {lock.anchor.name for lock in own.locks if lock.anchor}
-    bones = {bone for lock in own.locks if lock.limb or lock.anchor for bone in lock.moved_bones}
+    bones = {
+        bone
+        for lock in own.locks
+        if lock.limb or lock.anchor or lock.record.followers
+        for bone in lock.moved_bones
+    }
+    stepped = {p.track for lock in own.locks if lock.record.is_stepped for p in lock.strips}
     tracks = [
         number
         for number, track in enumerate(nla.tracks(rig))
-        if not track.mute and not all(placed.serves_locks for placed in nla.strips_on(track))
+        if not track.mute
+        and (track in stepped or not all(placed.serves_locks for placed in nla.strips_on(track)))
     ]
     watch = _Watch(sorted(bones), sorted(anchors), tracks)
     watch.seen = watch.facts(rig)

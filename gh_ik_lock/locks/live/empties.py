@@ -66,7 +66,7 @@ def place(empty: Object, matrix: Array) -> None:
     empty.rotation_euler = channels.follow(quaternion[None], "XYZ", np.zeros((1, 3)))[0]
 
 
-def animate(empty: Object, start: int, path: Array, journal: Journal) -> None:
+def animate(empty: Object, start: int, path: Array, journal: Journal, *, is_stepped: bool) -> None:
     """Key the path as delta transforms, which leaves the empty free to be grabbed."""
     location, quaternions, _ = rotations.decompose(path)
     stillest = rotations.length(np.gradient(location, axis=0)).argmin()
@@ -78,10 +78,11 @@ def animate(empty: Object, start: int, path: Array, journal: Journal) -> None:
     }
     clip = Clip.new(names.fit(empty.name, "_Path"), empty.name)
     journal.created(clip.action)
+    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
     frames = start + np.arange(len(path))
     for name, values in deltas.items():
         for index in np.flatnonzero(np.abs(values).max(axis=0) > 1e-7).tolist():
-            clip.set_keys(name, index, key_tables.new(frames, values[:, index]))
+            clip.set_keys(name, index, key_tables.new(frames, values[:, index], between))
     clip.assign_to(empty.animation_data_create())
 
 

@@ -1,5 +1,6 @@
 """The constraints that connect an FK limb to its solver, and keeping that solver up to date."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,11 @@ from bpy.types import Object, PoseBone
 
 from ... import names
 from ...blender import scenes
-from ...blender.bones import bones_between, pose_bones, rest_bones
+from ...blender.bones import bones_between, pose_bones, rest_bones, with_ancestors
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
 from ...motion import rotations
+from ...motion.rotations import Array
 from ...motion.two_bone import natural_hinge
 from ...skeleton import Limb
 from ..model import Lock
@@ -39,7 +41,7 @@ def connect(store: Store, limb: Limb, taken: Names, journal: Journal) -> LiveLim
     live = next((each for each in known if each.bones == joints), None)
     if live is None:
         carrier, turn = map(taken.for_constraint, (names.LIMB_CONSTRAINT, names.TURN_CONSTRAINT))
-        live = LiveLimb(*joints, carrier, (turn, turn, turn))
+        live = LiveLimb(*joints, carrier, (turn, turn, turn), _rides_on(limb), limb.tip)
     for bone, name in live.constraints:
         if name in bones[bone].constraints:
             # They are off if the limb's last lock is being removed in the same transaction.
@@ -51,11 +53,20 @@ def connect(store: Store, limb: Limb, taken: Names, journal: Journal) -> LiveLim
     return live
 
 
+def _rides_on(limb: Limb) -> str:
+    return limb.chain[-2] if limb.is_free else ""
+
+
 def _add_turn(store: Store, bone: Any, name: str, journal: Journal) -> None:
     turn = add_constraint(bone, "COPY_TRANSFORMS", name, journal)
     turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
     if earlier := [own for owner, own in store.constraints if owner == bone.name]:
         bone.constraints.move(len(bone.constraints) - 1, bone.constraints.find(earlier[0]))
+
+
+def end_of(limb: Limb | LiveLimb, pose: Mapping[str, Array]) -> Array:
+    """Where a limb ends: at the head of its hand or foot, or at its tip."""
+    return rotations.transform(pose[limb.end], np.array(limb.tip or (0.0, 0.0, 0.0)))
 
 
 def hinge_for(store: Store, limb: Limb, frame: int) -> tuple[float, float, float]:
@@ -68,7 +79,7 @@ def hinge_for(store: Store, limb: Limb, frame: int) -> tuple[float, float, float
     scene = scenes.scene_of(rig)
     frames = [frame, *np.linspace(scene.frame_start, scene.frame_end, FRAMES_TO_LOOK_AT).round()]
     pose = sample_pose(rig, bones, frames).pose
-    knee, ankle = (pose[bone][:, :3, 3] for bone in bones[1:])
+    knee, ankle = pose[limb.lower][:, :3, 3], end_of(limb, pose)
     rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
     hinge = natural_hinge(pose[limb.upper], knee, ankle, rest.T @ limb.bend)[0]
     to_upper = np.linalg.pinv(pose[limb.upper][0])
@@ -102,8 +113,10 @@ def update(store: Store, journal: Journal) -> None:
 
 
 def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
-    lowest = {limb.end, *(lock.bone for lock in locks)}
-    chains = [blueprint(rig, bones_between(rig, limb.upper, bone)) for bone in sorted(lowest)]
+    lowest = sorted({limb.end, *(lock.bone for lock in locks)})
+    chains = [blueprint(rig, bones_between(rig, limb.top, bone)) for bone in lowest]
+    if limb.last:
+        chains.append(blueprint(rig, with_ancestors(rig, [limb.last, limb.end])))
     goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
     return digest(chains, goals, pulls, limb.carrier, locks[0].record.hinge)

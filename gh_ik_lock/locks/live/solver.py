@@ -21,7 +21,7 @@ from ..model import SOFTNESS_SETTING, Lock
 from ..record import LiveLimb
 from ..store import Store
 from .helpers import follow, new_helper
-from .unlocked import unlocked_chain
+from .unlocked import unlocked_chain, unlocked_pair
 
 #: An aim offset this long, as a share of the limb, turns the knee by 45°.
 AIM_LEVER = 0.3
@@ -32,12 +32,9 @@ def build(
 ) -> tuple[Object, Object, Object]:
     """Empties whose rotations are what the upper, lower and end bone need besides their own."""
     rig = store.rig
-    markers = unlocked_chain(
-        store, bones_between(rig, limb.upper, limb.end), journal, to_a_point=True
-    )
-    hip, knee, ankle = (markers[bone] for bone in limb.bones)
+    hip, knee, ankle = _joints(store, limb, journal)
     origin = new_helper(f"{limb.end} solver", journal)
-    goals = [_ankle_goal(store, lock, ankle, journal) for lock in locks]
+    goals = [_ankle_goal(store, lock, journal) for lock in locks]
     goal = _blend(ankle, locks, goals, journal)
 
     natural = new_helper(f"{limb.end} hinge", journal, hip)
@@ -74,11 +71,42 @@ def build(
     if rest_bones(rig)[limb.lower].use_inherit_rotation:
         lower = new_helper(f"{limb.end} lower", journal, bent)
         follow(lower, "COPY_TRANSFORMS", origin, upper, mix_mode="AFTER_FULL")
+    if limb.tip:
+        return upper, lower, lower
+    if limb.last:
+        return upper, lower, _carried(store, limb, sheet, upper, journal)
     # The end keeps the rotation that the animation gives it.
     if rest_bones(rig)[limb.end].use_inherit_rotation:
         end = new_helper(f"{limb.end} end", journal)
         follow(end, "COPY_TRANSFORMS", origin, bent)
     return upper, lower, end
+
+
+def _joints(store: Store, limb: LiveLimb, journal: Journal) -> tuple[Object, Object, Object]:
+    """Markers at the hip, the knee and the ankle."""
+    chain = bones_between(store.rig, limb.upper, limb.last or limb.end)
+    markers = unlocked_chain(store, chain, journal, to_a_point=not (limb.last or limb.tip))
+    ankle = markers[chain[-1]]
+    if limb.tip:
+        ankle = new_helper(f"{limb.end} tip", journal, ankle)
+        ankle.location = limb.tip
+    elif limb.last:
+        # It is where its keys have it on the leg, also while another lock moves the hips.
+        foot, last = unlocked_pair(store, limb.end, limb.last, journal)
+        ankle = new_helper(limb.end, journal, ankle)
+        follow(ankle, "COPY_LOCATION", foot, last, owner_space="LOCAL")
+    return markers[limb.upper], markers[limb.lower], ankle
+
+
+def _carried(store: Store, limb: LiveLimb, sheet: Sheet, upper: Object, journal: Journal) -> Object:
+    """A helper whose location takes a free foot from its own place to the end of the solved leg."""
+    reached = new_helper(f"{limb.end} reached", journal, upper)
+    sheet.output(reached, "location", each_axis("e@"))
+    sheet.point("R", reached)
+    sheet.point("F", unlocked_chain(store, [limb.end], journal, to_a_point=True)[limb.end])
+    end = new_helper(f"{limb.end} end", journal)
+    sheet.output(end, "location", each_axis("H@+R@-F@"))
+    return end
 
 
 def turn(sheet: Sheet, angle: str, axis: str, parent: Object, journal: Journal) -> Object:
@@ -111,14 +139,14 @@ def _blend(start: Object, locks: Sequence[Lock], goals: Sequence[Goal], journal:
     return point
 
 
-def _ankle_goal(store: Store, lock: Lock, ankle: Object, journal: Journal) -> Goal:
+def _ankle_goal(store: Store, lock: Lock, journal: Journal) -> Goal:
     """Where a lock wants the limb's end: at its empty, or for a toe, a foot's length behind."""
     if lock.empty is None or lock.limb is None or lock.bone == lock.limb.end:
         return lock.empty, lock.rig
-    toe = unlocked_chain(store, bones_between(lock.rig, lock.limb.upper, lock.bone), journal)
+    toe = unlocked_chain(store, bones_between(lock.rig, lock.limb.top, lock.bone), journal)
     goal = new_helper(f"{lock.bone} goal", journal)
     follow(goal, "COPY_LOCATION", lock.empty, lock.rig)
-    follow(goal, "COPY_LOCATION", ankle, use_offset=True)
+    follow(goal, "COPY_LOCATION", toe[lock.limb.end], use_offset=True)
     inverted = {f"invert_{axis}": True for axis in "xyz"}
     follow(goal, "COPY_LOCATION", toe[lock.bone], None, use_offset=True, **inverted)
     return goal, None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, PoseBone
 
-from ...blender.bones import pose_bones
+from ...blender.bones import pose_bones, with_ancestors
 from ...blender.dependencies import Dependencies, Node, constraint_inputs
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
@@ -70,6 +70,17 @@ def unlocked_chain(
             _copy_constraints(store, bone, marker, chain[0], in_world)
         markers[name] = above = marker
     return markers
+
+
+def unlocked_pair(store: Store, first: str, second: str, journal: Journal) -> tuple[Object, Object]:
+    """Markers for two bones of different branches, from where those part."""
+    lines = [with_ancestors(store.rig, [name]) for name in (first, second)]
+    own = (
+        [bone for bone in line if bone not in other] or line[-1:]
+        for line, other in (lines, lines[::-1])
+    )
+    one, another = (unlocked_chain(store, chain, journal)[chain[-1]] for chain in own)
+    return one, another
 
 
 def _head_marker(bone: PoseBone, above: Object, journal: Journal) -> Object:

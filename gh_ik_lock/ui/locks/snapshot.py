@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 import bpy
 from bpy.types import Object
+from mathutils import Vector
 
-from ...blender import nla
+from ...blender import nla, scenes
 from ...blender.bones import pose_bones
 from ...blender.journal import commit_count
 from ...locks import check, edit, store
@@ -20,8 +21,8 @@ from ...workflows.locks import repair
 
 Answer = TypeVar("Answer")
 
-#: A held bone further from its empty than this share of its length is falling short.
-SHORT_PER_LENGTH = 0.01
+#: A held bone further from its empty than this share of the figure is falling short.
+SHORT_PER_HEIGHT = 0.001
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Row:
     action: str
     #: The name of the action that it belongs to; empty in scene time.
     clip: str
+    point: tuple[float, float, float]
     start: float
     end: float
     blend_in: float
@@ -121,6 +123,7 @@ def _row(lock: Lock, fault: repair.Fault | None) -> Row:
         empty=lock.empty.name if lock.empty else "",
         action=lock.strips[0].action.name if strips else "",
         clip=lock.action.name if lock.action else "",
+        point=lock.point,
         start=lock.start,
         end=lock.end,
         blend_in=strips[0].blend_in if strips else 0.0,
@@ -145,6 +148,8 @@ def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
     others = (each for each in rows_of(rig).values() if each.bone == row.bone and each != row)
     if empty is None or bone is None or any(each.strength(frame) for each in others):
         return None
-    head, goal = rig.matrix_world @ bone.head, empty.matrix_world.translation
-    tolerance = SHORT_PER_LENGTH * bone.length * abs(rig.matrix_world.median_scale)
+    head, goal = rig.matrix_world @ bone.matrix @ Vector(row.point), empty.matrix_world.translation
+    tolerance = SHORT_PER_HEIGHT * remembered(
+        ("size", rig.session_uid), lambda: scenes.figure_size(rig)
+    )
     return (head, goal) if (head - goal).length > tolerance else None

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from bpy.types import Object
+from mathutils import Vector
 
 from ...blender.bones import pose_bones
 from ...errors import IKLockError
-from ...motion import rotations
+from ...motion import fk, rotations
 from ...motion.rotations import Array
-from ...skeleton import Limb, Skeleton, ik_switch, limb_ending_at, recognise
+from ...skeleton import Limb, Skeleton, driving_object, ik_switch, limb_ending_at, recognise
 
 ANCHOR_TYPES = ("LEFT_HAND", "RIGHT_HAND", "LEFT_FOOT", "RIGHT_FOOT", "PELVIS")
 KINDS = {"HAND": "ARM", "FOOT": "LEG"}
@@ -25,6 +26,8 @@ class Socket:
     bone: str
     #: The bone's matrix in the anchor's axes, in the armature's unit.
     offset: Array
+    #: The point of the bone that is held, in its own space.
+    point: tuple[float, float, float]
 
 
 def label(anchor_type: str) -> str:
@@ -45,9 +48,17 @@ def socket_for(rig: Any, anchor_type: str, skeleton: Skeleton | None = None) -> 
     frame[:3, :3] = (
         _hand_frame(rig, limb, skeleton) if limb and part == "HAND" else body_frame(skeleton)
     )
-    frame[:3, 3] = rig.data.bones[joint].head_local
     bone = _handle(rig, limb) if limb else joint
-    return Socket(bone, np.linalg.inv(frame) @ np.array(rig.data.bones[bone].matrix_local))
+    if limb and driving_object(rig, limb.end):
+        raise IKLockError(
+            f"The IK of the {label(anchor_type)} of '{rig.name}' aims at an object, which an "
+            f"anchor cannot take over. Lock '{limb.end}', and attach the lock to the prop"
+        )
+    tip = (limb and limb.tip) or (0.0, 0.0, 0.0)
+    frame[:3, 3] = fk.shifted(np.array(rig.data.bones[joint].matrix_local), tip)[:3, 3]
+    point = tip if bone == joint else (0.0, 0.0, 0.0)
+    rest = fk.shifted(np.array(rig.data.bones[bone].matrix_local), point)
+    return Socket(bone, np.linalg.inv(frame) @ rest, point)
 
 
 def anchor_at(rig: Object, bone: str) -> tuple[str, Array]:
@@ -60,7 +71,7 @@ def anchor_at(rig: Object, bone: str) -> tuple[str, Array]:
             continue
         if socket.bone == bone:
             world = np.array(rig.matrix_world @ pose_bones(rig)[bone].matrix)
-            return anchor_type, world @ np.linalg.inv(socket.offset)
+            return anchor_type, fk.shifted(world, socket.point) @ np.linalg.inv(socket.offset)
     raise IKLockError(
         f"'{bone}' is not a hand, a foot or the pelvis. Select one of those, or its IK control"
     )
@@ -91,7 +102,7 @@ def _hand_frame(rig: Any, limb: Limb, skeleton: Skeleton) -> Array:
     def head(bone: str) -> Array:
         return np.array(rig.data.bones[bone].head_local)
 
-    wrist = head(limb.end)
+    wrist = np.array(rig.data.bones[limb.end].matrix_local @ Vector(limb.tip or (0, 0, 0)))
     along, thumb_side = wrist - head(limb.lower), np.array(skeleton.forward)
     if len(limb.fingers) >= 4:
         # The last joints are the furthest apart. The thumb's points away from all the others.

@@ -15,7 +15,14 @@ from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...locks import edit
 from ...locks.live import aim, empties, limbs
-from ...locks.live.helpers import delete_unused_helpers, digest, follow, is_helper, rig_behind
+from ...locks.live.helpers import (
+    delete_unused_helpers,
+    digest,
+    follow,
+    is_helper,
+    new_helper,
+    rig_behind,
+)
 from ...locks.live.unlocked import blueprint, unlocked_chain
 from ...locks.model import Lock
 from ...locks.store import Store, locks_of
@@ -58,7 +65,7 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     rig, empty = lock.rig, lock.empty
     if empty is None or lock.anchor is None:
         return
-    chain = bones_between(rig, lock.limb.upper if lock.limb else lock.bone, lock.bone)
+    chain = bones_between(rig, lock.limb.top if lock.limb else lock.bone, lock.bone)
     was_aimed = len(lock.moved_bones) > 1
     aims = not lock.limb and (was_aimed or _is_aimed(lock.anchor))
     above = [each for each in above if aims and each.weighted and each.start < lock.end]
@@ -66,6 +73,9 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     if empty.get(names.BLUEPRINT_TAG) == built_from:
         return
     unlocked = unlocked_chain(Store(rig), chain, journal, in_world=True)[lock.bone]
+    if any(lock.point):
+        unlocked = new_helper(f"{lock.bone} tip", journal, unlocked)
+        unlocked.location = lock.point
     for constraint in empty.constraints[:2]:
         journal.set(constraint, "target", unlocked)
     if aims:

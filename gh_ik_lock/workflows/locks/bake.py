@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from bpy.types import Object
 
-from ...bake.core import MOST_FRAMES, InexactBakeError, bones_to_watch, key_pose
+from ...bake.core import InexactBakeError, bones_to_watch, key_pose
 from ...blender import layers, scenes
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip
@@ -21,12 +21,13 @@ from ...locks.pose import locked_pose
 from ...locks.remove import delete_on_success, require_editable, switch_off
 from ...locks.sharing import own_clip
 from ...locks.store import Store
-from ...motion import ranges
 from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
+from .frames import frames_of, rivals_among
 from .obstacles import require_bakeable
 from .remove import own_locks
+from .targets import bake_targets
 
 
 def bake(locks: Lock | Iterable[Lock]) -> list[str]:
@@ -75,7 +76,7 @@ def bake_within(
     aside: dict[Clip, list[Lock]] = {}
     in_view: dict[Layer | None, list[Lock]] = {}
     stack = layers.playing(rig)
-    for lock in locks:
+    for lock in (each for each in locks if not each.record.holds_target):
         strip = None if lock.is_parked else _strip_for(lock, stack, per_action)
         is_assigned = lock.clip == Clip.played_by(rig.animation_data)
         if lock.clip and (lock.is_parked or (per_action and not (strip or is_assigned))):
@@ -92,6 +93,7 @@ def bake_within(
             elif strip and strip.placed and own_clip(rig, strip.clip, journal, notes) != strip.clip:
                 strip = Layer(strip.placed.clip, strip.placed, strip.replaces, strip.span)
             notes += _bake_shown(rig, own, strip, journal, journal, per_action)
+    notes += bake_targets(rig, [each for each in locks if each.record.holds_target], journal)
     delete_on_success(rig, locks, journal)
     return list(dict.fromkeys(notes))
 
@@ -119,38 +121,13 @@ def _without_overlaps(groups: dict[Layer | None, list[Lock]]) -> dict[Layer | No
     """Locks that overlap must be baked together, which then happens on top of the strips."""
     for strip, own in list(groups.items()) if len(groups) > 1 else ():
         others = [lock for other, locks in groups.items() if other != strip for lock in locks]
-        if strip and _rivals(others, _moved_bones(own), _frames(own)):
+        if strip and rivals_among(others, _moved_bones(own), frames_of(own)):
             groups.setdefault(None, []).extend(groups.pop(strip))
     return groups
 
 
 def _moved_bones(locks: Iterable[Lock]) -> list[str]:
     return list(dict.fromkeys(bone for lock in locks for bone in lock.moved_bones))
-
-
-def _frames(
-    locks: Sequence[Lock], also: Sequence[tuple[float, float]] = (), origin: float = 0.0
-) -> Array:
-    step = scenes.time_stretch(scenes.scene_of(locks[0].rig))
-    spans = list(also)
-    for lock in locks:
-        own = lock.spans
-        if sum(end - start for start, end in own) / min(step, 1) > MOST_FRAMES:
-            raise IKLockError(
-                f"'{lock.name}' is over {MOST_FRAMES:,} frames long. Shorten its strip"
-            )
-        spans += own
-    return ranges.shown_frames(spans, step, origin)
-
-
-def _rivals(others: Iterable[Lock], bones: list[str], frames: Array) -> list[Lock]:
-    """Those that act on some of these bones, on some of these frames."""
-    near = (other for other in others if not set(other.moved_bones).isdisjoint(bones))
-    return [other for other in near if _is_on_any(other, frames)]
-
-
-def _is_on_any(lock: Lock, frames: Array) -> bool:
-    return any(((start - 1 < frames) & (frames < end + 1)).any() for start, end in lock.spans)
 
 
 def _bake_shown(
@@ -168,12 +145,12 @@ def _bake_shown(
     # The FBX exporter counts from a clip's own start, which may lie between two frames.
     active = Clip.played_by(rig.animation_data)
     origin = active.span[0] if per_action and active else 0.0
-    frames = _frames(locks, _held_spans(rig, locks, strip) if strip else (), origin)
+    frames = frames_of(locks, _held_spans(rig, locks, strip) if strip else (), origin)
     look = locked_pose(live, bones_to_watch(rig, bones), frames)
     baked = set(locks)
-    rivals = _rivals((other for other in live.locks if other not in baked), bones, frames)
+    rivals = rivals_among((other for other in live.locks if other not in baked), bones, frames)
     guess = _underlying(live, bones, frames, rivals)
-    turned = _only_turned(rig, locks)
+    turned = _only_turned(locks)
     switch_off(rig, locks, off)
 
     def key(wanted: PoseSamples, rows: Array, into: Layer | None) -> list[str]:
@@ -232,12 +209,10 @@ def _underlying(
         return locked_pose(live, bones, frames)
 
 
-def _only_turned(rig: Object, locks: list[Lock]) -> set[str]:
+def _only_turned(locks: list[Lock]) -> set[str]:
     """The bones of limbs, unless a lock also moves them or removes their shear."""
-    turned = {bone for lock in locks if lock.limb for bone in lock.moved_bones}
-    return turned - {
-        bone
-        for lock in locks
-        for bone, name in lock.constraints
-        if not lock.limb or pose_bones(rig)[bone].constraints[name].type == "LIMIT_ROTATION"
+    turned = {bone for x in locks if x.limb for bone in (*x.limb.bones, x.bone)}
+    turned -= {x.bone for x in locks if not x.limb} | {
+        x.limb.end for x in locks if x.limb and x.limb.last
     }
+    return turned - {bone for lock in locks for bone, _ in lock.record.extras}

@@ -11,7 +11,7 @@ from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
 from ...locks import check, clips, edit, store
 from ...locks.create import create_locks
-from ...locks.live import base_track, limbs
+from ...locks.live import base_track, build
 from ...locks.model import Lock
 from ...locks.remove import delete_empties, remove_locks, require_editable
 from ...locks.request import LockRequest
@@ -128,7 +128,10 @@ def _reactivate(lock: Lock, anchor: Object) -> None:
 def _request_like(lock: Lock, bone: str) -> LockRequest:
     record, start = lock.record, _start_of(lock)
     held = bool(record.location), bool(record.rotation)
-    request = LockRequest(bone, start, position=held[0], rotation=held[1], origin=lock.origin)
+    mode = record.mode if bone == lock.bone else "AUTO"
+    request = LockRequest(
+        bone, start, mode=mode, position=held[0], rotation=held[1], origin=lock.origin
+    )
     if not lock.strips:
         return request
     return replace(
@@ -146,7 +149,7 @@ def _take_over_empty(lock: Lock, empty: Object, journal: Journal) -> None:
     edit.set_empty(lock, empty, journal)
     if store.is_lock_empty(empty) and len(store.locks_using([empty])) <= 2:
         journal.tag(empty, names.ID_TAG, lock.key)
-    limbs.update(store.Store(lock.rig), journal)
+    build.update(store.Store(lock.rig), journal)
     journal.on_success(lambda: delete_empties([spare] if spare else []))
 
 

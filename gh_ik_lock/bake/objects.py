@@ -1,0 +1,45 @@
+"""Visual keying of an object."""
+
+from typing import Any
+
+import numpy as np
+
+from ..blender.journal import Journal
+from ..blender.sampling import play_pose
+from ..errors import IKLockError
+from ..motion import channels, fk, rotations
+from ..motion.rotations import Array
+from . import convert
+from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
+from .write import write
+
+
+def key_object(owner: Any, frames: Array, wanted: Array, journal: Journal) -> list[str]:
+    """Key an object so that it has these world matrices, and return notes for the user."""
+    mode = owner.rotation_mode
+    names = "location", channels.rotation_property(mode), "scale"
+    now = play_pose(owner, [], frames, paths=[f"{x}[{i}]" for x in names for i in _parts(owner, x)])
+    source = {
+        name: np.column_stack([now.values[f"{name}[{i}]"] for i in _parts(owner, name)])
+        for name in names
+    }
+    # Whatever parents it has, they multiply its own matrix from the left.
+    basis = fk.basis(source, mode) @ fk.inverted(now.rig_world) @ wanted
+    changes = convert.object_changes(mode, basis, source, frames)
+    notes = write(owner, frames, changes, journal).notes
+    got = play_pose(owner, [], frames).rig_world
+    distance = rotations.length((got - wanted)[:, :3, 3]).max()
+    axes = (matrices[:, :3, :3].swapaxes(1, 2) for matrices in (got, wanted))
+    angle = rotations.angle_between(*axes).max()
+    limit = max(DISTANCE_LIMIT, RELATIVE_NOISE * np.abs(wanted[:, :3, 3]).max())
+    if not (distance <= limit and angle <= ANGLE_LIMIT):
+        raise IKLockError(
+            f"The bake cannot be exact: '{owner.name}' would be {distance * 1000:.2f} mm and "
+            f"{np.degrees(angle):.2f}° off. Bake its constraints and delta transforms to keys "
+            "first, with Object > Animation > Bake Action"
+        )
+    return notes
+
+
+def _parts(owner: Any, name: str) -> range:
+    return range(len(getattr(owner, name)))

@@ -1,0 +1,73 @@
+"""Whether a rig's animation is stepped, and on which frames its pose changes."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ..motion import keys as key_tables
+from ..motion import steps
+from ..motion.rotations import Array
+from . import layers
+from .bones import with_ancestors
+from .curves import evaluate, is_playing
+from .layers import Layer
+from .paths import split_bone
+
+FRAMES_TO_LOOK_AT = 12
+
+
+def new_poses(rig: Object, bones: Collection[str], frames: Array) -> Array | None:
+    """For each frame, whether these bones' pose differs from the frame before.
+
+    None unless everything that moves them is stepped, and holds a pose on some of these frames.
+    """
+    stack = layers.playing(rig)
+    # A control without keys moves with the rest of the rig.
+    moving = _stepped_curves(stack, set(with_ancestors(rig, bones)))
+    moving = _stepped_curves(stack, None) if moving == [] else moving
+    if not moving:
+        return None
+    is_new = np.zeros(len(frames), bool)
+    for layer, curve in moving:
+        now, before = (evaluate(curve, layer.action_time(frames - back)) for back in (0, 1))
+        is_new |= now != before
+    return is_new if is_new.any() and not is_new.all() else None
+
+
+def _stepped_curves(stack: list[Layer], bones: set[str] | None) -> list[tuple[Layer, Any]] | None:
+    """The curves that move these bones, or any bone; None as soon as one of them is smooth."""
+    found = []
+    for layer in stack:
+        for curve in layer.clip.curves:
+            bone, rest = split_bone(curve.data_path)
+            is_wanted = bone and (bones is None or bone in bones) and "constraints[" not in rest
+            if is_wanted and is_playing(curve) and _moves(curve):
+                if not _is_stepped(curve):
+                    return None
+                found.append((layer, curve))
+    return found
+
+
+def _moves(curve: Any) -> bool:
+    places = np.empty(2 * len(curve.keyframe_points), np.float32)
+    curve.keyframe_points.foreach_get("co", places)
+    return not len(places) or bool(np.ptp(places[1::2]) > 1e-6)
+
+
+def _is_stepped(curve: Any) -> bool:
+    kinds = {each.type for each in curve.modifiers if not each.mute}
+    if "STEPPED" in kinds:
+        return True
+    points = curve.keyframe_points
+    if points and points[0].interpolation == "CONSTANT":
+        modes = np.empty(len(points), np.int32)
+        points.foreach_get("interpolation", modes)
+        if (modes[:-1] == key_tables.CONSTANT).all():
+            return kinds <= {"CYCLES"}
+    first, last = curve.range()
+    frames = np.arange(np.ceil(first), last + 1)
+    # Most curves are smooth, and show it within a few frames.
+    early = np.diff(evaluate(curve, frames[:FRAMES_TO_LOOK_AT])) != 0
+    return not (early[1:] & early[:-1]).any() and steps.looks_stepped(evaluate(curve, frames))

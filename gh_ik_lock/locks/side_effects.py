@@ -1,0 +1,99 @@
+"""Measure the joints that it pulls apart."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..blender import scenes
+from ..blender.bones import rest_bones, with_ancestors
+from ..blender.sampling import PoseSamples, sample_pose
+from ..motion import ranges, rotations
+from ..motion.rotations import Array
+from ..skeleton import Skeleton
+from . import edit
+from .model import Lock
+
+#: As a share of the figure's height.
+NOTICEABLE = 1e-3
+FRAMES_TO_LOOK_AT = 12
+
+
+def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
+    """The frames and a message for each. What the lock's mode asks for is none."""
+    joints = _joints_at_risk(lock, skeleton)
+    frames = ranges.whole_frames(lock.spans)
+    if lock.record.is_rotation_only and len(frames):
+        yield (
+            frames,
+            (
+                f"Holding the position of '{lock.bone}' would move other limbs, so only its "
+                "rotation is held. To move them all the same, use the mode Limb"
+            ),
+        )
+    if not (joints and len(frames)):
+        return
+    frames = frames[
+        np.linspace(0, len(frames) - 1, min(len(frames), FRAMES_TO_LOOK_AT)).astype(int)
+    ]
+    bones = list({bone for joint in joints for bone in joint})
+    locked = sample_pose(lock.rig, bones, frames)
+    with edit.silenced([lock]):
+        free = sample_pose(lock.rig, bones, frames)
+    least = NOTICEABLE * scenes.figure_size(lock.rig)
+    free_ends = {limb.end for limb in skeleton.limbs if limb.is_free}
+    openings = {
+        joint: _opening(locked, free, *joint)
+        for joint in joints
+        if joint[0] in free_ends or _is_joint(free, *joint, least)
+    }
+    child, parent = max(openings, key=lambda joint: openings[joint].max(), default=("", ""))
+    if child and (gap := openings[child, parent]).max() > least:
+        way_out = f"Lock '{child}' too" if child in free_ends else "Hold rotation only"
+        yield (
+            frames[gap > least],
+            (
+                f"'{lock.name}' pulls '{child}' apart from '{parent}' by up to "
+                f"{gap.max() * 100:.1f} cm. {way_out}, or lock the bone that should move instead"
+            ),
+        )
+
+
+def _joints_at_risk(lock: Lock, skeleton: Skeleton) -> list[tuple[str, str]]:
+    """(child, parent) of the joints that the user sees, where this lock may open one."""
+    rig, record = lock.rig, lock.record
+    if lock.limb or record.holds_target or record.origin == "auto":
+        return []
+    free = [(limb.end, limb.chain[-2]) for limb in skeleton.limbs if limb.is_free]
+    joints = [
+        (end, last)
+        for end, last in free
+        if (lock.bone in with_ancestors(rig, [last])) != (lock.bone in with_ancestors(rig, [end]))
+        and not (lock.bone == end and (record.mode == "DIRECT" or not record.location))
+    ]
+    body = with_ancestors(rig, [skeleton.hips] if skeleton.hips else [])
+    controls = {name for limb in skeleton.limbs for name in (limb.control, limb.pole)}
+    if record.mode == "DIRECT" or not record.location or lock.bone in (*body, *controls):
+        return joints
+    # A bone without constraints opens its own joint alone. A control may open any.
+    is_plain = rest_bones(rig)[lock.bone].use_deform
+    for bone in [rest_bones(rig)[lock.bone]] if is_plain else rest_bones(rig):
+        above = next((each for each in bone.parent_recursive if each.use_deform), None)
+        if bone.use_deform and above and above.name not in body[:-1]:
+            joints.append((bone.name, above.name))
+    return joints
+
+
+def _offset(samples: PoseSamples, child: str, parent: str) -> Array:
+    """From one head to the other, along the parent's axes and in the world's unit."""
+    above = samples.world(parent)
+    axes = rotations.unit(above[:, :3, :3].swapaxes(1, 2))
+    return np.asarray((axes @ (samples.world(child) - above)[:, :3, 3:])[..., 0])
+
+
+def _is_joint(free: PoseSamples, child: str, parent: str, least: float) -> bool:
+    """A bone that the animation itself moves about on its parent is a prop or a control."""
+    return bool(np.ptp(_offset(free, child, parent), axis=0).max() < 20 * least)
+
+
+def _opening(locked: PoseSamples, free: PoseSamples, child: str, parent: str) -> Array:
+    return rotations.length(_offset(locked, child, parent) - _offset(free, child, parent))

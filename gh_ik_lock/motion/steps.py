@@ -1,0 +1,25 @@
+"""Stepped motion: poses that are held for some frames, as in animation on twos."""
+
+import numpy as np
+
+from .rotations import Array
+
+FEWEST_STEPS = 3
+
+
+def looks_stepped(values: Array) -> bool:
+    """Whether values on consecutive frames change in steps, as a baked stepped curve's do."""
+    changes = np.diff(values) != 0
+    return bool(changes.sum() >= FEWEST_STEPS and not (changes[1:] & changes[:-1]).any())
+
+
+def held_influence(ramp: Array, is_new: Array) -> Array:
+    """A blend that changes only when the pose does. Both have a frame to spare at each end.
+
+    A pose takes the most that the blend gives any of its frames, so the full hold is no shorter.
+    One that lasts beyond the blend gets nothing, unless the lock is fully on within it.
+    """
+    starts = np.flatnonzero(np.r_[True, is_new[1:]])
+    most = np.maximum.reduceat(ramp, starts)
+    most[[0, -1]] *= most[[0, -1]] == 1
+    return np.repeat(most, np.diff(np.r_[starts, len(ramp)]))
