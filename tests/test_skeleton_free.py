@@ -22,7 +22,7 @@ from .support.creatures import (
     swing,
 )
 from .support.humanoids import anonymise, build, game_character
-from .support.rigs import add_empty, push_down
+from .support.rigs import add_empty, control_rig, push_down, wave_hand
 
 ops = bpy.ops.gh_ik_lock
 named_or_not = pytest.mark.parametrize("nameless", [False, True], ids=["named", "nameless"])
@@ -154,6 +154,31 @@ def test_a_free_footed_quadruped(nameless, front):
     legs = recognise(rig).legs
     assert [(leg.end, leg.is_free) for leg in legs] == [(name[foot], True) for foot in feet]
     assert (legs[0].upper, len(legs[0].chain)) == (name["thigh.L"], 4)
+
+
+@named_or_not
+@pytest.mark.parametrize("muted", [False, True])
+def test_a_quadruped_whose_ik_is_still_there(nameless, muted):
+    feet = [f"{x}foot.{side}" for x in ("", "front_") for side in "LR"]
+    joints = quadruped_joints(cannon=True)
+    shins = [joints[foot][0] for foot in feet]
+    rig = exported(joints, feet)
+    for foot, shin, count in zip(feet, shins, (3, 3, 2, 2), strict=True):
+        ik = rig.pose.bones[shin].constraints.new("IK")
+        ik.target, ik.subtarget, ik.chain_count, ik.mute = rig, foot, count, muted
+    name = names_now(rig, nameless)
+    skeleton = recognise(rig)
+    assert skeleton.arms == ()
+    assert [(x.end, x.is_free) for x in skeleton.legs] == [(name[foot], muted) for foot in feet]
+    assert all((limb_ending_at(rig, x.end) == x) == muted for x in skeleton.legs)
+
+
+def test_muting_ik_does_not_make_its_control_a_free_hand():
+    rig = control_rig()
+    wave_hand(rig)
+    rig.pose.bones["Forearm"].constraints[0].mute = True
+    assert free_chains(rig) == set()
+    assert limb_ending_at(rig, "Hand") is None
 
 
 def test_a_foot_that_stays_behind_is_not_free_until_it_is_keyed():

@@ -1,6 +1,6 @@
 """Free feet and hands: bones outside a limb's hierarchy that only their keys hold to it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from math import isclose
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..motion import rotations
 from ..motion.rotations import Array
+from .controls import IKChain
 from .joints import Joint, Tree
 from .loose import Candidate, candidates
 from .naming import Role
@@ -43,12 +44,15 @@ class _Evidence:
         return sorted(self.gaps)[len(self.gaps) // 3] if self.gaps else 0.0
 
 
-def free_spans(rig: Any, tree: Tree, skin: Skin, held: Collection[str]) -> list[Span]:
-    """`held` names the bones that the rig's own IK moves, of which keys say nothing."""
+def free_spans(rig: Any, tree: Tree, skin: Skin, chains: Sequence[IKChain]) -> list[Span]:
+    """Keys say nothing of a limb that IK moves. Where that IK is muted, only the motion counts."""
+    held = held_by_ik(chains)
+    muted = {name for chain in chains if chain.is_muted for name in chain.bones}
     possible = [each for each in candidates(tree) if each.last.name not in held]
     if not possible or rig.pose is None:
         return []
     evidence = _watch(rig, possible)
+    possible = [x for x in possible if x.last.name not in muted or evidence[x].riding >= 3]
     likely = [
         each
         for each in possible
@@ -61,6 +65,10 @@ def free_spans(rig: Any, tree: Tree, skin: Skin, held: Collection[str]) -> list[
         likely = [each for each in likely if not _clash(each, best)]
     order = list(tree.joints.values())
     return sorted(spans, key=lambda span: order.index(span.upper))
+
+
+def held_by_ik(chains: Sequence[IKChain]) -> set[str]:
+    return {name for x in chains if not (x.is_muted or x.posed_end) for name in x.bones}
 
 
 def _watch(rig: Any, possible: Sequence[Candidate]) -> dict[Candidate, _Evidence]:

@@ -11,9 +11,9 @@ from .body import Body, find_hips, find_spine, read_body
 from .controls import IKChain, body_control, chains_behind, followed_bones, ik_chains
 from .digits import find_fingers, find_toe
 from .footless import footless_spans
-from .free_ends import free_spans
+from .free_ends import free_spans, held_by_ik
 from .joints import Joint, Tree, read_tree
-from .lines import span_along
+from .lines import line_above, span_along, twin_of
 from .model import Direction, Limb, Skeleton
 from .naming import Role
 from .search import find_spans, is_same_limb
@@ -26,9 +26,12 @@ def recognise(rig: Object) -> Skeleton:
     tree, chains, corrected = read_tree(rig), ik_chains(rig), corrections.read(rig)
     skin = Skin(rig)
     fixes = {span: limb for limb in corrected.limbs if (span := limb.span(tree, skin))}
+    free = free_spans(rig, tree, skin, chains)
+    held = held_by_ik(chains)
+    free_ends = {x.end.name for x in (*free, *fixes) if x.last and x.last.name not in held}
     found = [
         span
-        for span in _all_spans(rig, tree, chains, skin)
+        for span in _all_spans(rig, tree, chains, skin, free)
         if span.end.name not in corrected.ignored
         and not any(is_same_limb(span, fixed) for fixed in fixes)
     ]
@@ -36,6 +39,7 @@ def recognise(rig: Object) -> Skeleton:
     limbs = []
     for group in (body.hind, body.fore):
         made = [_limb(rig, span, body, chains, fixes.get(span)) for span in group]
+        made = [replace(limb, is_free=limb.end in free_ends) for limb in made]
         limbs += sorted(made, key=lambda limb: limb.side)
     hips = tree.joints.get(corrected.hips) or find_hips(body) or _named_hips(tree)
     return Skeleton(
@@ -55,7 +59,9 @@ def limb_ending_at(rig: Object, bone: str, *, force: bool = False) -> Limb | Non
         return None
     skeleton = recognise(rig)
     for limb in skeleton.limbs:
-        is_fk = limb.control != limb.end and (force or not _is_driven(rig, limb.chain))
+        is_fk = (limb.is_free or limb.control != limb.end) and (
+            force or not _is_driven(rig, limb.chain)
+        )
         if is_fk and bone == limb.end:
             return limb
         if is_fk and (chain := _chain_to(end, limb, tree)):
@@ -76,16 +82,22 @@ def _chain_to(bone: Joint, limb: Limb, tree: Tree) -> tuple[str, ...]:
     return ()
 
 
-def _all_spans(rig: Object, tree: Tree, chains: list[IKChain], skin: Skin) -> list[Span]:
-    free = free_spans(rig, tree, skin, _held_by_ik(chains))
-    spans = _one_per_limb(rig, [*find_spans(tree, tuple(free)), *_control_spans(tree, chains)])
+def _all_spans(
+    rig: Object, tree: Tree, chains: list[IKChain], skin: Skin, free: list[Span]
+) -> list[Span]:
+    loose = list(free)
+    parallel: list[Span] = []
+    for span in _control_spans(tree, chains):
+        # A control rig has other chains for the same limb, and one of those is listed.
+        has_twin = span.lower.hint.is_internal or any(
+            is_same_limb(span, other) and span.end.distance(other.end) < 0.15 * span.length
+            for other in (*loose, *find_spans(tree))
+        )
+        (parallel if has_twin else loose).append(span)
+    spans = _one_per_limb(rig, [*find_spans(tree, tuple(loose)), *parallel])
     footless = footless_spans(tree, skin, spans)
     shins = {span.lower for span in footless}
     return [*(span for span in spans if span.end not in shins), *footless]
-
-
-def _held_by_ik(chains: list[IKChain]) -> set[str]:
-    return {name for x in chains if not (x.is_muted or x.posed_end) for name in x.bones}
 
 
 def _control_spans(tree: Tree, chains: list[IKChain]) -> list[Span]:
@@ -93,8 +105,15 @@ def _control_spans(tree: Tree, chains: list[IKChain]) -> list[Span]:
     spans = []
     for chain in chains:
         end = tree.joints.get(chain.control) if chain.target else None
-        if end and len(chain.bones) in (2, 3):
-            line = [tree.joints[name] for name in chain.bones]
+        line = [tree.joints[name] for name in chain.bones if name in tree.joints]
+        if end and len(line) > 2:
+            # The chain may take in the hip bone, or be that of a spine or a tail.
+            is_paired = (
+                any(twin_of(joint, tree) for joint in line) and line[-1].role is not Role.END
+            )
+            limb = line_above(line[-1], end, tree) if is_paired else []
+            line = [joint for joint in line if joint in limb]
+        if end and len(line) > 1:
             span = span_along(line, end)
             has_own_end = any(x.distance(end) < 0.1 * span.length for x in line[-1].children)
             is_long = line[-1].distance(end) > 0.2 * span.length
@@ -144,7 +163,6 @@ def _limb(
         bend=_direction(body.bend(span) * (-1 if fix and fix.flip_bend else 1)),
         control=next((x.control for x in driving if x.target), None),
         pole=next((x.pole for x in driving if x.pole), None),
-        is_free=span.last is not None and span.last.name not in _held_by_ik(chains),
         tip=_tip(rig, span) if span.is_footless else None,
     )
 

@@ -16,13 +16,13 @@ SHORTEST_LIMB = 0.16
 
 
 @lru_cache(maxsize=16)
-def find_spans(tree: Tree, free: tuple[Span, ...] = ()) -> tuple[Span, ...]:
-    """Every limb, these with free ends included.
+def find_spans(tree: Tree, loose: tuple[Span, ...] = ()) -> tuple[Span, ...]:
+    """Every limb, these with ends outside their hierarchy included.
 
     A control rig gives several for each: its FK, IK and deforming chains.
     """
-    named = [span for span in _named_spans(tree) if not any(_overlap(span, x) for x in free)]
-    found = [*free, *named]
+    named = [span for span in _named_spans(tree) if not any(_overlap(span, x) for x in loose)]
+    found = [*loose, *named]
     if len({(span.end.hint.kind, span.end.hint.side) for span in found}) < 4:
         found += _mirrored_spans(tree, found)
     return tuple(whole_leg(span, tree) for span in found)
