@@ -26,6 +26,9 @@ def add(rig: Any, parts: list[Part]) -> None:
             bone = bones.new(part.name)
             bone.tail, bone.use_deform = (0, part.length, 0), False
             bone.matrix = Matrix(part.rest.tolist())
+            if part.copy_of:
+                twin = bones[part.copy_of]
+                bone.head, bone.tail, bone.roll = twin.head, twin.tail, twin.roll
             bone.parent = bones[part.parent] if part.parent else None
             for name, value in part.options.items():
                 setattr(bone, name, value)

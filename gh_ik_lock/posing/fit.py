@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.bones import rest_offset
+from ..blender.bones import rest_offset, with_ancestors
 from ..blender.paths import bone_path
 from ..motion import channels, fk, rotations
 from ..motion.rotations import Array
 from . import hinge, layout
 from .layout import Layout, LimbLayout, custom_path
-from .parts import head_of, placed, rest_of
+from .parts import head_of, pivot_sign, placed, rest_of
 from .sockets import inherited_axes, socket_pose
 
 PLACE = ("location", "rotation")
@@ -35,9 +35,14 @@ class Setting:
 
 def bones_read(rig: Any, plan: Layout) -> list[str]:
     """The bones whose pose `fit` needs."""
-    followers = [rig.pose.bones[follower.bone] for follower in plan.followers]
-    names = [plan.chest, *(x.name for bone in followers for x in (bone, bone.parent) if x)]
-    return [name for name in dict.fromkeys(names) if name]
+    names = [plan.chest, *(driven.bone for driven in plan.driven)]
+    return with_ancestors(rig, filter(None, names))
+
+
+def joints_of(rig: Any, limb: LimbLayout, pose: Mapping[str, Array]) -> tuple[Array, Array, Array]:
+    """Hip, knee and ankle."""
+    hip, knee, ankle = (pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower, limb.end))
+    return hip, knee, ankle
 
 
 def fit(rig: Any, plan: Layout, pose: Mapping[str, Array]) -> list[Setting]:
@@ -66,25 +71,30 @@ class _Fitter:
         self.rig, self.pose, self.count = rig, dict(pose), len(pose[plan.body])
         self.added = layout.added_bones(rig)
         self.settings: list[Setting] = []
-        self.sockets = {x.bone: socket_pose(rig, x.bone, pose) for x in plan.followers}
+        self.sockets = {x.bone: socket_pose(rig, x.bone, pose) for x in plan.driven}
         self.pose[self._name(layout.ROOT)] = np.tile(self._rest(layout.ROOT), (self.count, 1, 1))
 
     def fit_trunk(self, plan: Layout) -> None:
-        self._put(layout.HIPS, self._holding(layout.HIPS, plan.body))
-        self._put(layout.PELVIS, self._holding(layout.PELVIS, plan.body))
+        for control in (layout.HIPS, layout.PELVIS):
+            self._put(control, self._holding(control, layout.HIPS_SOCKET, plan.body))
         if plan.lowest_spine:
-            self._put(layout.SPINE, self._holding(layout.SPINE, plan.lowest_spine))
+            self._put(
+                layout.SPINE, self._holding(layout.SPINE, layout.SPINE_HOME, plan.lowest_spine)
+            )
         if plan.lowest_spine and plan.chest:
             spine, chest = self.sockets[plan.lowest_spine], self.pose[plan.chest]
-            turn = self._holding(layout.SPINE_PIVOT, plan.lowest_spine)[:, :3, :3]
-            swing = rotations.to_matrix(rotations.swing(turn[:, :, 1], (spine - chest)[:, :3, 3]))
+            turn = self._holding(layout.SPINE_PIVOT, layout.SPINE_HOME, plan.lowest_spine)[
+                :, :3, :3
+            ]
+            line = pivot_sign(self.rig) * (spine - chest)[:, :3, 3]
+            swing = rotations.to_matrix(rotations.swing(turn[:, :, 1], line))
             self._put(layout.SPINE_BASE, spine, ("location",))
             self._put(layout.SPINE_PIVOT, placed(swing @ turn, chest[:, :3, 3]))
             self._put(layout.SPINE_SOCKET, spine)
 
     def fit_limb(self, limb: LimbLayout) -> None:
         solved, aim = self._solve(limb), limb.part("Aim")
-        self._put(limb.control, self._holding(limb.control, limb.end))
+        self._put(limb.control, self._holding(limb.control, limb.part("EndSocket"), limb.end))
         facing = np.tile(self._rest(limb.pole)[:3, :3], (self.count, 1, 1))
         self._put(limb.pole, placed(facing, solved.pole))
         self._put(aim, self.sockets[limb.upper], ("location",))
@@ -116,7 +126,7 @@ class _Fitter:
         scale = np.abs(np.linalg.det(self.pose[bones[limb.upper].parent.name][:, :3, :3])) ** (
             1 / 3
         )
-        hip, knee, ankle = (self.pose[bone][:, :3, 3] for bone in joints)
+        hip, knee, ankle = joints_of(self.rig, limb, self.pose)
         inherited = inherited_axes(self.rig, limb.lower, self.pose)
         return hinge.solve(hip, knee, ankle, natural, np.maximum(scale, rotations.TINY), inherited)
 
@@ -131,9 +141,9 @@ class _Fitter:
     def _change(self, bone: str) -> Array:
         return np.asarray(self.pose[bone] @ np.linalg.inv(rest_of(self.rig, bone)))
 
-    def _holding(self, role: str, bone: str) -> Array:
+    def _holding(self, role: str, socket: str, bone: str) -> Array:
         """Where a control must be for its socket to hold that bone."""
-        offset = np.linalg.inv(rest_of(self.rig, bone)) @ self._rest(role)
+        offset = np.linalg.inv(self._rest(socket)) @ self._rest(role)
         return np.asarray(self.sockets[bone] @ offset)
 
     def _put(self, role: str, matrices: Array, parts: tuple[str, ...] = PLACE) -> None:

@@ -32,14 +32,22 @@ WORKINGS = {"b": "stretched_lower_length", "s": "slack"}
 _EXCESS = "(d*d-a*a-n*n)"
 _COSINE = f"{_EXCESS} / max(n*(a*k+sqrt(max(0, a*a*k*k+(k*k-1)*{_EXCESS}))), 1e-20)"
 LOWER_LENGTH = f"n*sqrt(1+(k*k-1)*pow(clamp({_COSINE}, -1, 1), 2))"
-# Beyond these the quadratic may have two answers.
 STRETCH_RANGE = (0.7, 1.4)
-# How far the limb is from straight. A straight limb magnifies rounding errors, so a slack that is
-# within them counts as the fitted one.
-SLACK = "clamp(clamp(f, (a+b)*0.99998-d, (a+b)*1.00002-d), 0, 1.998*min(a,b))"
+# Rounding errors in the distance to the goal, as a share of the limb, near the origin.
+ROUNDING = 6e-5
 SWING = "2*asin(sqrt(clamp(s*(2*b-s) / max(4*a*(a+b-s), 1e-20), 0, 1)))"
 _STRAY = "t*(1-smoothstep(f, 2*f+1e-6*a+1e-20, s))"
 AXIS_X, AXIS_Z = f"cos({_STRAY})", f"-sin({_STRAY})"
+
+
+def slack_formula(noise: float) -> str:
+    """How far the limb is from straight. `noise` is the rounding error where the rig stands.
+
+    A straight limb magnifies rounding errors, so a slack that is within them counts as the fitted
+    one. At three times their size it is the true slack again.
+    """
+    rounding = f"max({ROUNDING}*(a+b), {max(noise, 1e-20):.2e})"
+    return f"clamp(lerp(a+b-d, f, clamp(1.5-abs(a+b-d-f)/(2*{rounding}))), 0, 1.998*min(a,b))"
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ def solve(
     upper = rotations.multiply(swing, aim)
     a, b = rotations.length(thigh), rotations.length(shin)
     slack = np.maximum(a + b - rotations.length(axis), 0)
-    stretch = _stretch(inherited, rotations.to_matrix(upper))
+    stretch = np.clip(_stretch(inherited, rotations.to_matrix(upper)), *_stretch_limits(a, b))
     onward = rotations.dot(shin, rotations.unit(thigh))
     unstretched = np.sqrt(b**2 + onward**2 * (stretch**-2 - 1))
     values = (a / scale, unstretched / scale, stretch, slack / scale, (1 - trust) * astray)
@@ -101,8 +109,16 @@ def axes(y: Array, near_z: Array) -> Array:
 def _stretch(inherited: Array, thigh_axes: Array) -> Array:
     """How much more the scale is along the thigh than toward the knee's front."""
     shrunk = np.linalg.norm(np.linalg.pinv(inherited) @ thigh_axes, axis=-2)
-    return np.asarray(
-        np.clip(shrunk[:, 2] / np.maximum(shrunk[:, 1], rotations.TINY), *STRETCH_RANGE)
+    return np.asarray(shrunk[:, 2] / np.maximum(shrunk[:, 1], rotations.TINY))
+
+
+def _stretch_limits(a: Array, b: Array) -> tuple[Array, Array]:
+    """The range in which the quadratic has one answer. It narrows where the thigh is short."""
+    least, most = STRETCH_RANGE
+    half = a / np.maximum(2 * b, rotations.TINY)
+    return (
+        np.maximum(least, np.hypot(least * half, 1) - least * half),
+        np.minimum(most, np.hypot(half, 1) + half),
     )
 
 

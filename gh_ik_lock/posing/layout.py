@@ -36,7 +36,7 @@ LIMBS = {
 
 
 @dataclass(frozen=True)
-class Follower:
+class Driven:
     """A bone of the skeleton that turns with a socket on the mechanism.
 
     Its twin, a sibling with the same rest pose, copies the socket, and the bone copies the twin's
@@ -72,11 +72,11 @@ class LimbLayout:
         return f"{MECHANISM_PREFIX}{self.label}_{name}"
 
     @property
-    def followers(self) -> list[Follower]:
+    def driven(self) -> list[Driven]:
         return [
-            Follower(self.upper, self.part("UpperSocket"), f"{POSING_UPPER} {self.label}"),
-            Follower(self.lower, self.part("LowerSocket"), f"{ON_LOWER} {self.label}"),
-            Follower(self.end, self.part("EndSocket"), f"{POSING_END} {self.label}"),
+            Driven(self.upper, self.part("UpperSocket"), f"{POSING_UPPER} {self.label}"),
+            Driven(self.lower, self.part("LowerSocket"), f"{ON_LOWER} {self.label}"),
+            Driven(self.end, self.part("EndSocket"), f"{POSING_END} {self.label}"),
         ]
 
 
@@ -90,27 +90,27 @@ class Layout:
     limbs: tuple[LimbLayout, ...]
 
     @property
-    def followers(self) -> list[Follower]:
-        found = [Follower(self.body, HIPS_SOCKET, POSING_HIPS, moves=True)]
+    def driven(self) -> list[Driven]:
+        found = [Driven(self.body, HIPS_SOCKET, POSING_HIPS, moves=True)]
         if self.lowest_spine:
             socket = SPINE_SOCKET if self.chest else SPINE_HOME
-            found.append(Follower(self.lowest_spine, socket, ON_SPINE, moves=True))
-        return found + [follower for limb in self.limbs for follower in limb.followers]
+            found.append(Driven(self.lowest_spine, socket, ON_SPINE, moves=True))
+        return found + [driven for limb in self.limbs for driven in limb.driven]
 
 
-def limb_of(skeleton: Skeleton, label: str) -> Limb:
+def limb_of(rig: Object, skeleton: Skeleton, label: str) -> Limb:
     limb = skeleton.limb(*LIMBS[label])
     if limb is None or len(skeleton.limbs) != len(LIMBS):
         raise IKLockError(
             "Controls need a humanoid with a left and a right arm and leg, but "
-            f"{len(skeleton.arms)} arms and {len(skeleton.legs)} legs were found. "
+            f"{len(skeleton.arms)} arms and {len(skeleton.legs)} legs were found on '{rig.name}'. "
             "If it is one, correct the limbs in the Skeleton panel"
         )
     return limb
 
 
 def plan(rig: Any, skeleton: Skeleton) -> Layout:
-    found = {label: limb_of(skeleton, label) for label in LIMBS}
+    found = {label: limb_of(rig, skeleton, label) for label in LIMBS}
     bones = rig.data.bones
     body = bones.get(skeleton.hips or "")
     if body is None or any(body not in bones[x.upper].parent_recursive for x in found.values()):

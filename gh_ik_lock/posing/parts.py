@@ -15,6 +15,9 @@ from .layout import Layout, LimbLayout
 
 Triple = tuple[float, float, float]
 INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
+# Blender rounds the rest pose of a bone that points straight back along its parent, by up to
+# 0.015°. A straight limb magnifies that, so the mechanism keeps this far from it.
+CLEARANCE = np.radians(2)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Part:
     # Custom properties of the pose bone, and options of the bone.
     settings: dict[str, float] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    # A bone whose head, tail and roll it takes, which gives the same rest pose to the last digit.
+    copy_of: str | None = None
 
 
 def rest_of(rig: Any, bone: str) -> Array:
@@ -44,6 +49,13 @@ def placed(axes: Array, head: Array) -> Array:
     return matrix
 
 
+def pivot_sign(rig: Any) -> float:
+    """1 if the spine's pivot points at its base, -1 if away from it."""
+    added = layout.added_bones(rig)
+    pivot, base = (rest_of(rig, added[x]) for x in (layout.SPINE_PIVOT, layout.SPINE_BASE))
+    return float(np.sign(pivot[:3, 1] @ (base - pivot)[:3, 3]))
+
+
 def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger]) -> list[Part]:
     """Parents before their children."""
     # For a character that stands as usual in Blender, these are the world's axes.
@@ -52,12 +64,14 @@ def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger])
     size = float(rotations.length(np.diff(leg, axis=0)).sum())
     parts = list(_trunk(rig, skeleton, plan, upright, size))
     for limb in plan.limbs:
-        parts += _limb(rig, limb, layout.limb_of(skeleton, limb.label), upright, size)
-    for follower in plan.followers:
-        bone = rig.data.bones[follower.bone]
+        parts += _limb(rig, limb, layout.limb_of(rig, skeleton, limb.label), upright, size)
+    for driven in plan.driven:
+        bone = rig.data.bones[driven.bone]
         parent, rest = bone.parent and bone.parent.name, rest_of(rig, bone.name)
         inheritance = {name: getattr(bone, name) for name in INHERITANCE}
-        parts.append(Part(follower.twin, parent, rest, size / 10, options=inheritance))
+        parts.append(
+            Part(driven.twin, parent, rest, size / 10, options=inheritance, copy_of=bone.name)
+        )
     for finger in fingers:
         rest = placed(hinge.axes(finger.tip - finger.knuckle, finger.inward), finger.tip)
         parts.append(Part(finger.control, finger.hand, rest, size / 50, ((1, 1, 1), (0, 0, 0))))
@@ -91,7 +105,9 @@ def _trunk(
     yield Part(layout.SPINE_HOME, layout.SPINE, spine, unit)
     if plan.chest:
         chest = head_of(rig, plan.chest)
-        aim = hinge.axes(base - chest, upright[:, 0])
+        # It points the way of the spine bone: see CLEARANCE.
+        line = np.copysign(1, spine[:3, 1] @ (base - chest)) * (base - chest)
+        aim = hinge.axes(line, upright[:, 0])
         yield Part(layout.SPINE_BASE, layout.PELVIS, placed(upright, base), unit)
         yield Part(layout.SPINE_PIVOT, layout.SPINE, placed(aim, chest), unit)
         yield Part(layout.SPINE_SOCKET, layout.SPINE_PIVOT, spine, unit)
@@ -127,9 +143,13 @@ def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) 
     )
     yield Part(limb.part("EndSocket"), limb.control, rest_of(rig, limb.end), unit)
 
+    parent = rig.data.bones[limb.upper].parent.name
+    if rotations.angle_between(aim[:, 1], -rest_of(rig, parent)[:3, 1]) < CLEARANCE:
+        aim = aim @ rotations.to_matrix(
+            rotations.from_rotation_vector(np.array([2 * CLEARANCE, 0, 0]))
+        )
     straight = placed(aim, hip)
     settings = {name: float(values[0]) for name, values in solved.settings.items()}
-    parent = rig.data.bones[limb.upper].parent.name
     yield Part(
         limb.part("Aim"), parent, straight, unit, None, settings, {"inherit_scale": "AVERAGE"}
     )

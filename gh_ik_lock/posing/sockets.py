@@ -11,7 +11,8 @@ from ..motion.rotations import Array
 from . import hinge
 from .parts import placed
 
-REFINEMENTS = 8
+MOST_REFINEMENTS = 80
+CLOSE_ENOUGH = 1e-7  # radians
 
 
 def inherited_axes(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
@@ -32,10 +33,15 @@ def socket_pose(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
     undo = np.linalg.pinv(inherited_axes(rig, name, pose))
     wanted, along = _between_x_and_z(undo @ shown)
     axes = hinge.axes(shown[:, :, 1], shown[:, :, 2])
-    for _ in range(REFINEMENTS):
+    step, previous = np.ones(len(shown)), np.zeros(len(shown))
+    for _ in range(MOST_REFINEMENTS):
         got, _ = _between_x_and_z(undo @ axes)
         miss = np.arctan2(rotations.dot(np.cross(got, wanted), along), rotations.dot(got, wanted))
-        roll = rotations.from_rotation_vector(miss[:, None] * (0, 1, 0))
+        if np.abs(miss).max() < CLOSE_ENOUGH:
+            break
+        # A strong stretch magnifies the roll, so that a whole step overshoots.
+        step, previous = np.where(miss * previous < -0.25 * previous**2, step / 2, step), miss
+        roll = rotations.from_rotation_vector((step * miss)[:, None] * (0, 1, 0))
         axes = axes @ rotations.to_matrix(roll)
     return placed(axes, pose[name][:, :3, 3])
 

@@ -9,29 +9,36 @@ from math import pi
 from typing import Any
 
 from ..blender import tags
+from ..blender.dependencies import drivers_of
 from ..blender.drivers import Value, drive
 from ..skeleton.controls import POSING_PREFIX
 from . import hinge, layout
 from .fingers import Finger
-from .layout import Follower, Layout, LimbLayout, custom_path
+from .layout import Driven, Layout, LimbLayout, custom_path
+from .parts import pivot_sign
 
 LOCAL: dict[str, Any] = {"owner_space": "LOCAL", "target_space": "LOCAL"}
 
 
-def wire(rig: Any, plan: Layout, fingers: list[Finger]) -> None:
+def wire(rig: Any, plan: Layout, fingers: list[Finger], noise: float) -> None:
     _wire_trunk(rig, plan)
     for limb in plan.limbs:
         _wire_limb(rig, limb)
-    for follower in plan.followers:
-        _wire_follower(rig, follower)
+    for driven in plan.driven:
+        _wire_driven(rig, driven)
     for finger in fingers:
         _wire_finger(rig, finger)
-    add_drivers(rig, plan)
+    add_drivers(rig, plan, noise)
 
 
-def add_drivers(rig: Any, plan: Layout) -> None:
-    """Also puts back drivers that were cleared along with the rig's animation."""
+def add_drivers(rig: Any, plan: Layout, noise: float) -> None:
+    """Also puts back drivers that were cleared along with the rig's animation.
+
+    `noise` is the rounding error in the joints' positions, in the armature's units.
+    """
     added = layout.added_bones(rig)
+    # Those of an earlier version stay, or the poses that were made with them would change.
+    working = {(x.data_path, x.array_index) for x in drivers_of(rig) if x.is_valid and not x.mute}
     for limb in plan.limbs:
         aim, goal, upper, lower = (added[limb.part(x)] for x in ("Aim", "Goal", "Upper", "Lower"))
         sources: dict[str, Any] = {
@@ -40,17 +47,20 @@ def add_drivers(rig: Any, plan: Layout) -> None:
             "d": _Reach(rig, goal),
         }
         rig.pose.bones[upper].rotation_mode = "AXIS_ANGLE"
-        rig.pose.bones[upper].rotation_axis_angle = (0, 1, 0, 0)
+        rig.pose.bones[upper].rotation_axis_angle[2] = 0
         for bone, path, index, expression in (
             (upper, f'["{hinge.WORKINGS["b"]}"]', -1, hinge.LOWER_LENGTH),
-            (upper, f'["{hinge.WORKINGS["s"]}"]', -1, hinge.SLACK),
+            (upper, f'["{hinge.WORKINGS["s"]}"]', -1, hinge.slack_formula(noise)),
             (upper, "rotation_axis_angle", 0, hinge.SWING),
             (upper, "rotation_axis_angle", 1, hinge.AXIS_X),
             (upper, "rotation_axis_angle", 3, hinge.AXIS_Z),
             (lower, "location", 1, "a"),
         ):
-            rig.pose.bones[bone].driver_remove(path, index)
-            drive(rig.pose.bones[bone], path, index, expression, sources)
+            owner = rig.pose.bones[bone]
+            whole_path = owner.path_from_id() + ("" if index < 0 else ".") + path
+            if (whole_path, max(index, 0)) not in working:
+                owner.driver_remove(path, index)
+                drive(owner, path, index, expression, sources)
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,8 @@ def _wire_trunk(rig: Any, plan: Layout) -> None:
             _tie(rig, bone.name, copy, layout.ORIGIN, layout.ON_ROOT, mix_mode="BEFORE_FULL")
     if plan.lowest_spine and plan.chest:
         # The spine swings from the chest after the pelvis; the chest takes that swing back out.
-        _tie(rig, layout.SPINE_PIVOT, "DAMPED_TRACK", layout.SPINE_BASE)
+        axis = "TRACK_Y" if pivot_sign(rig) > 0 else "TRACK_NEGATIVE_Y"
+        _tie(rig, layout.SPINE_PIVOT, "DAMPED_TRACK", layout.SPINE_BASE, track_axis=axis)
         _tie(rig, layout.SPINE_NOW, "COPY_LOCATION", plan.lowest_spine)
         spaces: dict[str, Any] = {
             "owner_space": "CUSTOM",
@@ -93,11 +104,11 @@ def _wire_trunk(rig: Any, plan: Layout) -> None:
         _tie(rig, plan.chest, copy, layout.SPINE_HOME, layout.ON_CHEST, **spaces)
 
 
-def _wire_follower(rig: Any, follower: Follower) -> None:
-    _tie(rig, follower.twin, "COPY_TRANSFORMS", follower.socket)
-    _tie(rig, follower.bone, "COPY_ROTATION", follower.twin, follower.constraint, **LOCAL)
-    if follower.moves:
-        _tie(rig, follower.bone, "COPY_LOCATION", follower.socket, f"{follower.constraint} Place")
+def _wire_driven(rig: Any, driven: Driven) -> None:
+    _tie(rig, driven.twin, "COPY_TRANSFORMS", driven.socket)
+    _tie(rig, driven.bone, "COPY_ROTATION", driven.twin, driven.constraint, **LOCAL)
+    if driven.moves:
+        _tie(rig, driven.bone, "COPY_LOCATION", driven.socket, f"{driven.constraint} Place")
 
 
 def _wire_limb(rig: Any, limb: LimbLayout) -> None:

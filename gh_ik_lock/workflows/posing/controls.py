@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...bake.measure import worst_miss
+from ...bake.measure import rounding_noise, worst_miss
 from ...blender import nla, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal, temporarily, transaction
 from ...blender.sampling import PoseSamples, sample_pose
 from ...errors import IKLockError
 from ...locks.find import locks_of
-from ...motion.rotations import Array
+from ...motion.rotations import TINY, Array
 from ...posing import bones, fit, layout, wiring
 from ...posing.fingers import fingers_of
 from ...posing.layout import Layout
@@ -21,6 +21,7 @@ from ...skeleton import recognise
 from ...skeleton.controls import ik_chains
 from .control_keys import clip_for_controls, control_curves, key_frame, key_motion
 from .frames import moving_frames
+from .refusals import require_valid, unheld
 
 # In multiples of what a bake allows: half a millimetre, or a tenth of a degree.
 WORST_FIT = 5
@@ -37,7 +38,7 @@ def add_controls(rig: Any) -> list[str]:
     if taken := [part.name for part in parts if part.name in rig.data.bones]:
         raise IKLockError(f"'{rig.name}' already has a bone called '{taken[0]}'. Rename that bone")
     notes: list[str] = []
-    present = present_pose(rig, fit.bones_read(rig, plan))
+    present = _present(rig, plan)
     motion = _motion(rig, plan)
     had_animation = rig.animation_data is not None
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
@@ -46,7 +47,7 @@ def add_controls(rig: Any) -> list[str]:
                 journal.on_failure(rig.animation_data_clear)
             journal.on_failure(lambda: bones.remove(rig))
             bones.add(rig, parts)
-            wiring.wire(rig, plan, fingers)
+            wiring.wire(rig, plan, fingers, _noise(motion or present))
             if motion:
                 _carry_over(rig, plan, motion, journal, notes)
         _hold(rig, plan, present)
@@ -62,11 +63,11 @@ def snap_controls(rig: Object, *, all_frames: bool = False) -> list[str]:
     notes: list[str] = []
     with temporarily() as released:
         release_skeleton(rig, released)
-        present = present_pose(rig, fit.bones_read(rig, plan))
+        present = _present(rig, plan)
         motion = _motion(rig, plan) if all_frames else None
     settings = fit.fit(rig, plan, present.pose)
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
-        wiring.add_drivers(rig, plan)
+        wiring.add_drivers(rig, plan, _noise(motion or present))
         if motion:
             _carry_over(rig, plan, motion, journal, notes)
         elif control_curves(rig, Clip.played_by(rig.animation_data)):
@@ -129,9 +130,27 @@ def present_pose(rig: Any, names: list[str]) -> PoseSamples:
     return PoseSamples(np.array([frame]), np.array([rig.matrix_world], dtype=float), pose)
 
 
+def _present(rig: Object, plan: Layout) -> PoseSamples:
+    names = fit.bones_read(rig, plan)
+    present = present_pose(rig, names)
+    require_valid(rig, names, present)
+    return present
+
+
 def _motion(rig: Object, plan: Layout) -> PoseSamples | None:
     frames: Array = moving_frames(rig)
-    return sample_pose(rig, fit.bones_read(rig, plan), frames) if len(frames) else None
+    if not len(frames):
+        return None
+    names = fit.bones_read(rig, plan)
+    motion = sample_pose(rig, names, frames, with_channels=False)
+    require_valid(rig, names, motion)
+    return motion
+
+
+def _noise(samples: PoseSamples) -> float:
+    """In the armature's units. Constraints work in the world, so the object's place counts."""
+    scale = float(np.abs(samples.rig_world[:, :3, :3]).max())
+    return rounding_noise(samples) / 2 / max(scale, TINY)
 
 
 def _carry_over(
@@ -139,20 +158,16 @@ def _carry_over(
 ) -> None:
     clip = clip_for_controls(rig, journal, notes)
     key_motion(clip, fit.fit(rig, plan, motion.pose), motion.frames, journal)
-    names = fit.bones_read(rig, plan)
-    _require_same(rig, names, sample_pose(rig, names, motion.frames), motion)
+    got = sample_pose(rig, fit.bones_read(rig, plan), motion.frames, with_channels=False)
+    _require_same(rig, plan, got, motion)
 
 
 def _hold(rig: Object, plan: Layout, present: PoseSamples) -> None:
     fit.apply(rig, fit.fit(rig, plan, present.pose))
-    names = fit.bones_read(rig, plan)
-    _require_same(rig, names, present_pose(rig, names), present)
+    _require_same(rig, plan, present_pose(rig, fit.bones_read(rig, plan)), present)
 
 
-def _require_same(rig: Object, names: list[str], got: PoseSamples, wanted: PoseSamples) -> None:
-    miss = worst_miss(rig, names, got, wanted)
-    if miss.excess > WORST_FIT:
-        raise IKLockError(
-            f"The controls cannot hold this pose: {miss}. "
-            "Even out the scale of the bones, and unfold any limb that is folded flat"
-        )
+def _require_same(rig: Object, plan: Layout, got: PoseSamples, wanted: PoseSamples) -> None:
+    miss = worst_miss(rig, fit.bones_read(rig, plan), got, wanted, leniency=WORST_FIT)
+    if not miss.within_limits:
+        raise unheld(rig, plan, wanted, miss)
