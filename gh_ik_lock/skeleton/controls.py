@@ -197,14 +197,16 @@ def _posing_chains(rig: Any, end: Any, constraint: Any) -> Iterator[IKChain]:
 
     top, upper = owner(POSING_UPPER)
     socket, target = upper and _posing_socket(rig, upper), _posing_socket(rig, constraint)
-    # A free foot is no child of its limb.
-    last = end.parent if top in end.parent_recursive else owner(POSING_LOWER)[0]
+    # A free foot is no child of its limb, and a leg without a foot ends in its shin.
+    lower = owner(POSING_LOWER)[0]
+    last = end.parent if lower and top in end.parent_recursive else lower or end
     line = [last, *last.parent_recursive] if last else []
     if socket and target and target.parent and top in line:
-        aims = (aim for above in socket.parent_recursive for aim in above.constraints)
+        aims = [aim for above in socket.parent_recursive for aim in above.constraints]
         pole = next((aim.subtarget for aim in aims if aim.type == "LOCKED_TRACK"), None)
+        goal = next((aim.subtarget for aim in aims if aim.type == "DAMPED_TRACK"), "")
         bones = tuple(x.name for x in line[line.index(top) :: -1])
-        control = target.parent.name
+        control = target.parent.name if lower else goal
         yield IKChain(bones, target.name, control, pole, _is_on(upper), posed_end=end.name)
 
 
