@@ -36,13 +36,25 @@ class Setting:
 def bones_read(rig: Any, plan: Layout) -> list[str]:
     """The bones whose pose `fit` needs."""
     names = [plan.chest, *(driven.bone for driven in plan.driven)]
+    names += [limb.last for limb in plan.limbs]
     return with_ancestors(rig, filter(None, names))
 
 
 def joints_of(rig: Any, limb: LimbLayout, pose: Mapping[str, Array]) -> tuple[Array, Array, Array]:
     """Hip, knee and ankle."""
-    hip, knee, ankle = (pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower, limb.end))
-    return hip, knee, ankle
+    hip, knee = (pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower))
+    if limb.end:
+        return hip, knee, pose[limb.end][:, :3, 3]
+    change = pose[limb.lower] @ np.linalg.inv(rest_of(rig, limb.lower))
+    return hip, knee, rotations.transform(change, _ankle_at_rest(rig, limb))
+
+
+def _ankle_at_rest(rig: Any, limb: LimbLayout) -> Array:
+    """A leg without a foot ends where its control rests."""
+    name = limb.end or layout.added_bones(rig).get(limb.control)
+    if name is None:
+        raise layout.damaged(rig, f"the bone '{limb.control}'")
+    return head_of(rig, name)
 
 
 def fit(rig: Any, plan: Layout, pose: Mapping[str, Array]) -> list[Setting]:
@@ -94,9 +106,8 @@ class _Fitter:
 
     def fit_limb(self, limb: LimbLayout) -> None:
         solved, aim = self._solve(limb), limb.part("Aim")
-        self._put(limb.control, self._holding(limb.control, limb.part("EndSocket"), limb.end))
-        facing = np.tile(self._rest(limb.pole)[:3, :3], (self.count, 1, 1))
-        self._put(limb.pole, placed(facing, solved.pole))
+        self._fit_end(limb)
+        self._put(limb.pole, self._unturned(limb.pole, solved.pole))
         self._put(aim, self.sockets[limb.upper], ("location",))
         for name, values in solved.settings.items():
             self.settings.append(Setting(self._name(aim), name, values[:, None], True))
@@ -117,9 +128,27 @@ class _Fitter:
                     PLACE + ("scale",) * (role == layout.ROOT),
                 )
 
+    def _fit_end(self, limb: LimbLayout) -> None:
+        ankle = joints_of(self.rig, limb, self.pose)[-1]
+        if limb.end is None:
+            self._put(limb.control, self._unturned(limb.control, ankle))
+            return
+        socket = limb.part("EndSocket")
+        self._put(limb.control, self._holding(limb.control, socket, limb.end))
+        if limb.last:
+            # Wherever a free foot is, the leg reaches to it. So any gap stays as it was.
+            self._put(limb.part("Ankle"), self.sockets[limb.end], ("location",))
+            self.pose[self._name(socket)] = self.sockets[limb.end]
+        for follower in limb.driven_followers:
+            self._put(follower.socket, self.sockets[follower.bone])
+
+    def _unturned(self, role: str, points: Array) -> Array:
+        return placed(np.tile(self._rest(role)[:3, :3], (self.count, 1, 1)), points)
+
     def _solve(self, limb: LimbLayout) -> hinge.Solution:
-        bones, joints = self.rig.data.bones, (limb.upper, limb.lower, limb.end)
-        hip, knee, ankle = (head_of(self.rig, bone) for bone in joints)
+        bones = self.rig.data.bones
+        hip, knee = (head_of(self.rig, bone) for bone in (limb.upper, limb.lower))
+        ankle = _ankle_at_rest(self.rig, limb)
         natural = hinge.natural_at_rest(hip, knee, ankle, self._rest(limb.part("Aim"))[:3, 2])
         # The hinge turns with the bone just above it, which may be a twist bone.
         natural = self._change(bones[limb.lower].parent.name)[:, :3, :3] @ natural

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from bpy.types import Object
 from bpy.utils import escape_identifier
+from mathutils import Vector
 
 from ..blender import tags
+from ..blender.bones import with_ancestors
 from ..errors import IKLockError
-from ..skeleton import Limb, Skeleton
-from ..skeleton.controls import POSING_END, POSING_HIPS, POSING_PREFIX, POSING_UPPER
+from ..motion.rotations import Array
+from ..skeleton import Limb, Skeleton, followers
+from ..skeleton.controls import POSING_END, POSING_HIPS, POSING_LOWER, POSING_PREFIX, POSING_UPPER
+from ..skeleton.naming import Role, hint
 
 ROOT, HIPS, PELVIS, SPINE = "IK_ROOT", "IK_Hips", "IK_Pelvis", "IK_SPINE"
 MECHANISM_PREFIX = "MCH-IK_"
@@ -24,9 +29,11 @@ SPINE_PIVOT = f"{MECHANISM_PREFIX}SpinePivot"
 SPINE_BASE = f"{MECHANISM_PREFIX}SpineBase"
 SPINE_SOCKET = f"{MECHANISM_PREFIX}SpineSocket"
 # Constraints on the skeleton's own bones.
-ON_ROOT, ON_SPINE, ON_CHEST, ON_FINGER, ON_LOWER = (
-    POSING_PREFIX + part for part in ("Root", "Spine", "Chest", "Finger", "Lower")
+ON_ROOT, ON_SPINE, ON_CHEST, ON_FINGER, ON_FOLLOWER = (
+    POSING_PREFIX + part for part in ("Root", "Spine", "Chest", "Finger", "Follower")
 )
+# Ends the name of a second constraint, on a bone that is moved as well as turned.
+PLACE = " Place"
 LIMBS = {
     "HandLeft": ("ARM", "LEFT"),
     "HandRight": ("ARM", "RIGHT"),
@@ -58,7 +65,14 @@ class LimbLayout:
     label: str
     upper: str
     lower: str
-    end: str
+    # None on a leg without a foot bone.
+    end: str | None
+    # The end is not below the lower bone, so the limb has to carry it.
+    is_free: bool = False
+    # The bone above the ankle or wrist, where the limb has a free end or followers to carry.
+    last: str | None = None
+    # Other bones that go where the end goes, each with the number in its socket's name.
+    followers: tuple[tuple[str, str], ...] = ()
 
     @property
     def control(self) -> str:
@@ -72,12 +86,23 @@ class LimbLayout:
         return f"{MECHANISM_PREFIX}{self.label}_{name}"
 
     @property
-    def driven(self) -> list[Driven]:
+    def driven_followers(self) -> list[Driven]:
         return [
-            Driven(self.upper, self.part("UpperSocket"), f"{POSING_UPPER} {self.label}"),
-            Driven(self.lower, self.part("LowerSocket"), f"{ON_LOWER} {self.label}"),
-            Driven(self.end, self.part("EndSocket"), f"{POSING_END} {self.label}"),
+            Driven(bone, self.part(f"Follower{n}"), f"{ON_FOLLOWER} {self.label} {n}", moves=True)
+            for n, bone in self.followers
         ]
+
+    @property
+    def driven(self) -> list[Driven]:
+        on_lower = POSING_LOWER if self.end else POSING_END
+        found = [
+            Driven(self.upper, self.part("UpperSocket"), f"{POSING_UPPER} {self.label}"),
+            Driven(self.lower, self.part("LowerSocket"), f"{on_lower} {self.label}"),
+        ]
+        if self.end:
+            name = f"{POSING_END} {self.label}"
+            found.append(Driven(self.end, self.part("EndSocket"), name, moves=self.is_free))
+        return found + self.driven_followers
 
 
 @dataclass(frozen=True)
@@ -121,30 +146,80 @@ def plan(rig: Any, skeleton: Skeleton) -> Layout:
         body = body.parent
     above_legs = {bone.name for leg in skeleton.legs for bone in bones[leg.upper].parent_recursive}
     spine = [bones[name] for name in skeleton.spine if name not in above_legs]
-    bends = spine and (spine[-1].head_local - spine[0].head_local).length > 0.02 * (
-        (bones[skeleton.legs[0].upper].head_local - bones[skeleton.legs[0].end].head_local).length
-    )
+    hip, _, ankle = joints_at_rest(rig, skeleton.legs[0])
+    least = 0.02 * np.linalg.norm(hip - ankle)
+    bends = spine and (spine[-1].head_local - spine[0].head_local).length > least
     return Layout(
         body=body.name,
         lowest_spine=spine[0].name if spine else None,
         chest=spine[-1].name if bends else None,
-        limbs=tuple(LimbLayout(label, x.upper, x.lower, x.end) for label, x in found.items()),
+        limbs=tuple(_plan_limbs(rig, found)),
     )
+
+
+def joints_at_rest(rig: Any, limb: Limb) -> Array:
+    """Hip, knee and ankle, a row each."""
+    upper, lower, end = (rig.data.bones[name] for name in (limb.upper, limb.lower, limb.end))
+    ankle = end.matrix_local @ Vector(limb.tip) if limb.tip else end.head_local
+    return np.array([upper.head_local, lower.head_local, ankle])
+
+
+def _plan_limbs(rig: Any, found: dict[str, Limb]) -> Iterator[LimbLayout]:
+    # A bone that places a limb cannot also follow one.
+    taken = set(with_ancestors(rig, (x.chain[-1 - x.is_free] for x in found.values())))
+    taken |= {limb.end for limb in found.values()}
+    for label, limb in found.items():
+        if limb.tip:
+            yield LimbLayout(label, limb.upper, limb.lower, None)
+            continue
+        movable = rig.data.bones[limb.end]
+        while limb.is_free and movable.use_connect:
+            movable = movable.parent
+        others = dict.fromkeys((movable.name, *_other_palms(rig, limb), *followers(rig, limb.end)))
+        carried = [name for name in others if name not in taken]
+        taken.update(carried)
+        numbered = tuple((str(number), name) for number, name in enumerate(carried, 1))
+        last = limb.chain[-2] if limb.is_free or carried else None
+        yield LimbLayout(label, limb.upper, limb.lower, limb.end, limb.is_free, last, numbered)
+
+
+def _other_palms(rig: Any, limb: Limb) -> list[str]:
+    """A hand may be several palm bones that hang from the forearm, with no hand bone above them."""
+    end = rig.data.bones[limb.end]
+    if limb.kind != "ARM" or limb.is_free or hint(end.name).role is Role.END:
+        return []
+    near = 0.25 * (end.head_local - rig.data.bones[limb.lower].head_local).length
+    return [
+        bone.name
+        for bone in end.parent.children
+        if bone.children and (bone.head_local - end.head_local).length < near
+    ]
 
 
 def read(rig: Object) -> Layout:
     """The layout of controls that are already there; renaming bones does not disturb it."""
     owners = {constraint.name: bone.name for bone, constraint in skeleton_constraints(rig)}
     try:
-        limbs = tuple(
-            LimbLayout(
-                label, *(owners[f"{x} {label}"] for x in (POSING_UPPER, ON_LOWER, POSING_END))
-            )
-            for label in LIMBS
-        )
+        limbs = tuple(_read_limb(rig, label, owners) for label in LIMBS)
         return Layout(owners[POSING_HIPS], owners.get(ON_SPINE), owners.get(ON_CHEST), limbs)
     except KeyError as error:
         raise damaged(rig, f"the constraint {error}") from None
+
+
+def _read_limb(rig: Any, label: str, owners: dict[str, str]) -> LimbLayout:
+    end, start, added = f"{POSING_END} {label}", f"{ON_FOLLOWER} {label} ", added_bones(rig)
+    limb = LimbLayout(label, owners[f"{POSING_UPPER} {label}"], owners[end], None)
+    if limb.part("EndSocket") not in added and f"{POSING_LOWER} {label}" not in owners:
+        return limb
+    lower = owners[f"{POSING_LOWER} {label}"]
+    numbered = ((name.removeprefix(start), bone) for name, bone in owners.items())
+    carried = tuple((number, bone) for number, bone in numbered if number.isdigit())
+    ankle = rig.data.bones.get(added.get(limb.part("Ankle"), ""))
+    last = ankle.parent.name if ankle and ankle.parent else None
+    is_free = end + PLACE in owners
+    if (is_free or carried) and last is None:
+        raise damaged(rig, f"the bone '{limb.part('Ankle')}'")
+    return LimbLayout(label, limb.upper, lower, owners[end], is_free, last, carried)
 
 
 def damaged(rig: Object, missing: str) -> IKLockError:

@@ -60,7 +60,7 @@ def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger])
     """Parents before their children."""
     # For a character that stands as usual in Blender, these are the world's axes.
     upright = hinge.axes(-np.array(skeleton.forward), np.array(skeleton.up))
-    leg = np.array([head_of(rig, x) for x in skeleton.legs[0].chain])
+    leg = layout.joints_at_rest(rig, skeleton.legs[0])
     size = float(rotations.length(np.diff(leg, axis=0)).sum())
     parts = list(_trunk(rig, skeleton, plan, upright, size))
     for limb in plan.limbs:
@@ -118,7 +118,10 @@ def _ground(rig: Any, skeleton: Skeleton, thighs: Array, size: float) -> Array:
     """Level even where the rest pose leans, and at the origin if the character stands near it."""
     up = _nearest_axis(np.array(skeleton.up))
     back = _nearest_axis(hinge.across(-np.array(skeleton.forward), up))
-    soles = [head_of(rig, leg.toe or leg.end) for leg in skeleton.legs]
+    soles = [
+        head_of(rig, leg.toe) if leg.toe else layout.joints_at_rest(rig, leg)[-1]
+        for leg in skeleton.legs
+    ]
     below = thighs - up * (max((thighs - sole) @ up for sole in soles) + 0.02 * size)
     is_near = rotations.length(below) < 0.5 * size
     return placed(hinge.axes(back, up), np.zeros(3) if is_near else below)
@@ -129,7 +132,7 @@ def _nearest_axis(direction: Array) -> Array:
 
 
 def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) -> Iterator[Part]:
-    hip, knee, ankle = (head_of(rig, bone) for bone in (limb.upper, limb.lower, limb.end))
+    hip, knee, ankle = layout.joints_at_rest(rig, found)
     natural = hinge.natural_at_rest(hip, knee, ankle, np.array(found.bend))
     solved = hinge.solve(hip[None], knee[None], ankle[None], natural[None], np.ones(1), np.eye(3))
     aim, unit = rotations.to_matrix(solved.aim[0]), size / 10
@@ -141,7 +144,12 @@ def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) 
     yield Part(
         limb.pole, layout.ROOT, placed(upright, solved.pole[0]), unit, ((0.6,) * 3, (0, 0, 0))
     )
-    yield Part(limb.part("EndSocket"), limb.control, rest_of(rig, limb.end), unit)
+    if limb.end:
+        yield Part(limb.part("EndSocket"), limb.control, rest_of(rig, limb.end), unit)
+    if last := limb.last:
+        yield Part(limb.part("Ankle"), last, placed(rest_of(rig, last)[:3, :3], ankle), unit)
+    for follower in limb.driven_followers:
+        yield Part(follower.socket, limb.part("EndSocket"), rest_of(rig, follower.bone), unit)
 
     parent = rig.data.bones[limb.upper].parent.name
     if rotations.angle_between(aim[:, 1], -rest_of(rig, parent)[:3, 1]) < CLEARANCE:

@@ -108,7 +108,7 @@ def _wire_driven(rig: Any, driven: Driven) -> None:
     _tie(rig, driven.twin, "COPY_TRANSFORMS", driven.socket)
     _tie(rig, driven.bone, "COPY_ROTATION", driven.twin, driven.constraint, **LOCAL)
     if driven.moves:
-        _tie(rig, driven.bone, "COPY_LOCATION", driven.socket, f"{driven.constraint} Place")
+        _tie(rig, driven.bone, "COPY_LOCATION", driven.socket, driven.constraint + layout.PLACE)
 
 
 def _wire_limb(rig: Any, limb: LimbLayout) -> None:
@@ -117,6 +117,9 @@ def _wire_limb(rig: Any, limb: LimbLayout) -> None:
     _tie(rig, aim, "LOCKED_TRACK", limb.pole, track_axis="TRACK_Z", lock_axis="LOCK_Y")
     _tie(rig, limb.part("Goal"), "COPY_LOCATION", limb.control)
     _tie(rig, limb.part("Lower"), "DAMPED_TRACK", limb.control)
+    if limb.last:
+        # So a foot stays on its leg when the control is out of reach.
+        _tie(rig, limb.part("EndSocket"), "COPY_LOCATION", limb.part("Ankle"))
 
 
 def _wire_finger(rig: Any, finger: Finger) -> None:
