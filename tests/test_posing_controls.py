@@ -313,6 +313,8 @@ def folded_flat(_):
     rig = humanoids.humanoid()
     key_fk_poses(rig, (1, 3))
     shin = rig.pose.bones["mixamorig:LeftLeg"]
+    # Thigh and shin are then equally long, so the ankle is on the hip.
+    shin.location = shin.bone.matrix_local.to_3x3().inverted() @ Vector((0, 0, 0.01))
     shin.rotation_quaternion = Quaternion((1, 0, 0), radians(180))
     key_bones(rig, [shin.name], 3)
     return rig

@@ -138,9 +138,13 @@ def test_a_miss_is_judged_at_joints_and_skin(bone, small, large, from_gltf, tmp_
         assert "nan" not in str(miss)
 
 
-def bent_by(degrees):
+def bent_by(degrees, shorter=0.01):
+    """A thigh that is 1 cm shorter is as long as the shin, and folds the ankle onto the hip."""
+
     def bend(rig):
-        rig.pose.bones["calf_l"].rotation_quaternion = Quaternion((1, 0, 0), radians(degrees))
+        shin = rig.pose.bones["calf_l"]
+        shin.location = shin.bone.matrix_local.to_3x3().inverted() @ Vector((0, 0, shorter))
+        shin.rotation_quaternion = Quaternion((1, 0, 0), radians(degrees))
         key_bones(rig, ["calf_l"], 3)
 
     return bend
@@ -164,13 +168,18 @@ def placed_at(x):
 
 
 @pytest.mark.parametrize(
-    ("bone", "scale"),
-    [("thigh_l", (1, 3, 0.4)), ("pelvis", (1.2, 0.8, 1.2)), ("hand_l", (0, 0, 0))],
+    "change",
+    [
+        scaled("thigh_l", 1, 3, 0.4),
+        scaled("pelvis", 1.2, 0.8, 1.2),
+        scaled("hand_l", 0, 0, 0),
+        bent_by(179, shorter=0),
+    ],
 )
-def test_squashed_and_hidden_bones_carry_over(bone, scale):
+def test_squashed_hidden_and_folded_bones_carry_over(change):
     rig = humanoids.humanoid("unreal")
     key_fk_poses(rig, (1, 3))
-    scaled(bone, *scale)(rig)
+    change(rig)
     before = poses(rig, (1, 2, 3))
     ops.add_controls()
     ops.bake_controls()
@@ -187,7 +196,7 @@ def test_squashed_and_hidden_bones_carry_over(bone, scale):
     ],
 )
 def test_a_refusal_names_the_cause_and_its_way_out_works(spoil, cause, follow_advice):
-    rig = humanoids.humanoid("unreal", connected=True)
+    rig = humanoids.humanoid("unreal")
     key_fk_poses(rig, (1, 3))
     spoil(rig)
     state = str(file_state())

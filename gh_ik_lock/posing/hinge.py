@@ -47,7 +47,9 @@ def slack_formula(noise: float) -> str:
     one. At three times their size it is the true slack again.
     """
     rounding = f"max({ROUNDING}*(a+b), {max(noise, 1e-20):.2e})"
-    return f"clamp(lerp(a+b-d, f, clamp(1.5-abs(a+b-d-f)/(2*{rounding}))), 0, 1.998*min(a,b))"
+    # Folded flat, a limb may have no direction left. Only the fitted pose goes that far.
+    most = "max(f, 1.998*min(a,b))"
+    return f"clamp(lerp(a+b-d, f, clamp(1.5-abs(a+b-d-f)/(2*{rounding}))), 0, {most})"
 
 
 @dataclass(frozen=True)
