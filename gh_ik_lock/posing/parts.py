@@ -15,6 +15,9 @@ from .layout import Layout, LimbLayout
 
 Triple = tuple[float, float, float]
 INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
+# Blender rounds the rest pose of a bone that points straight back along its parent, by up to
+# 0.015°. A straight limb magnifies that, so the mechanism keeps this far from it.
+CLEARANCE = np.radians(2)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Part:
     # Custom properties of the pose bone, and options of the bone.
     settings: dict[str, float] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    # A bone whose head, tail and roll it takes, which gives the same rest pose to the last digit.
+    copy_of: str | None = None
 
 
 def rest_of(rig: Any, bone: str) -> Array:
@@ -44,20 +49,29 @@ def placed(axes: Array, head: Array) -> Array:
     return matrix
 
 
+def pivot_sign(rig: Any) -> float:
+    """1 if the spine's pivot points at its base, -1 if away from it."""
+    added = layout.added_bones(rig)
+    pivot, base = (rest_of(rig, added[x]) for x in (layout.SPINE_PIVOT, layout.SPINE_BASE))
+    return float(np.sign(pivot[:3, 1] @ (base - pivot)[:3, 3]))
+
+
 def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger]) -> list[Part]:
     """Parents before their children."""
     # For a character that stands as usual in Blender, these are the world's axes.
     upright = hinge.axes(-np.array(skeleton.forward), np.array(skeleton.up))
-    leg = np.array([head_of(rig, x) for x in skeleton.legs[0].chain])
+    leg = layout.joints_at_rest(rig, skeleton.legs[0])
     size = float(rotations.length(np.diff(leg, axis=0)).sum())
     parts = list(_trunk(rig, skeleton, plan, upright, size))
     for limb in plan.limbs:
-        parts += _limb(rig, limb, layout.limb_of(skeleton, limb.label), upright, size)
-    for follower in plan.followers:
-        bone = rig.data.bones[follower.bone]
+        parts += _limb(rig, limb, layout.limb_of(rig, skeleton, limb.label), upright, size)
+    for driven in plan.driven:
+        bone = rig.data.bones[driven.bone]
         parent, rest = bone.parent and bone.parent.name, rest_of(rig, bone.name)
         inheritance = {name: getattr(bone, name) for name in INHERITANCE}
-        parts.append(Part(follower.twin, parent, rest, size / 10, options=inheritance))
+        parts.append(
+            Part(driven.twin, parent, rest, size / 10, options=inheritance, copy_of=bone.name)
+        )
     for finger in fingers:
         rest = placed(hinge.axes(finger.tip - finger.knuckle, finger.inward), finger.tip)
         parts.append(Part(finger.control, finger.hand, rest, size / 50, ((1, 1, 1), (0, 0, 0))))
@@ -91,7 +105,9 @@ def _trunk(
     yield Part(layout.SPINE_HOME, layout.SPINE, spine, unit)
     if plan.chest:
         chest = head_of(rig, plan.chest)
-        aim = hinge.axes(base - chest, upright[:, 0])
+        # It points the way of the spine bone: see CLEARANCE.
+        line = np.copysign(1, spine[:3, 1] @ (base - chest)) * (base - chest)
+        aim = hinge.axes(line, upright[:, 0])
         yield Part(layout.SPINE_BASE, layout.PELVIS, placed(upright, base), unit)
         yield Part(layout.SPINE_PIVOT, layout.SPINE, placed(aim, chest), unit)
         yield Part(layout.SPINE_SOCKET, layout.SPINE_PIVOT, spine, unit)
@@ -102,7 +118,10 @@ def _ground(rig: Any, skeleton: Skeleton, thighs: Array, size: float) -> Array:
     """Level even where the rest pose leans, and at the origin if the character stands near it."""
     up = _nearest_axis(np.array(skeleton.up))
     back = _nearest_axis(hinge.across(-np.array(skeleton.forward), up))
-    soles = [head_of(rig, leg.toe or leg.end) for leg in skeleton.legs]
+    soles = [
+        head_of(rig, leg.toe) if leg.toe else layout.joints_at_rest(rig, leg)[-1]
+        for leg in skeleton.legs
+    ]
     below = thighs - up * (max((thighs - sole) @ up for sole in soles) + 0.02 * size)
     is_near = rotations.length(below) < 0.5 * size
     return placed(hinge.axes(back, up), np.zeros(3) if is_near else below)
@@ -113,7 +132,7 @@ def _nearest_axis(direction: Array) -> Array:
 
 
 def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) -> Iterator[Part]:
-    hip, knee, ankle = (head_of(rig, bone) for bone in (limb.upper, limb.lower, limb.end))
+    hip, knee, ankle = layout.joints_at_rest(rig, found)
     natural = hinge.natural_at_rest(hip, knee, ankle, np.array(found.bend))
     solved = hinge.solve(hip[None], knee[None], ankle[None], natural[None], np.ones(1), np.eye(3))
     aim, unit = rotations.to_matrix(solved.aim[0]), size / 10
@@ -125,11 +144,20 @@ def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) 
     yield Part(
         limb.pole, layout.ROOT, placed(upright, solved.pole[0]), unit, ((0.6,) * 3, (0, 0, 0))
     )
-    yield Part(limb.part("EndSocket"), limb.control, rest_of(rig, limb.end), unit)
+    if limb.end:
+        yield Part(limb.part("EndSocket"), limb.control, rest_of(rig, limb.end), unit)
+    if last := limb.last:
+        yield Part(limb.part("Ankle"), last, placed(rest_of(rig, last)[:3, :3], ankle), unit)
+    for follower in limb.driven_followers:
+        yield Part(follower.socket, limb.part("EndSocket"), rest_of(rig, follower.bone), unit)
 
+    parent = rig.data.bones[limb.upper].parent.name
+    if rotations.angle_between(aim[:, 1], -rest_of(rig, parent)[:3, 1]) < CLEARANCE:
+        aim = aim @ rotations.to_matrix(
+            rotations.from_rotation_vector(np.array([2 * CLEARANCE, 0, 0]))
+        )
     straight = placed(aim, hip)
     settings = {name: float(values[0]) for name, values in solved.settings.items()}
-    parent = rig.data.bones[limb.upper].parent.name
     yield Part(
         limb.part("Aim"), parent, straight, unit, None, settings, {"inherit_scale": "AVERAGE"}
     )
