@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.ranges import true_runs
-from ..motion.rotations import Array, inverse, length, rotate
+from ..motion.rotations import TINY, Array, dot, inverse, length, rotate
 from .ground import stride_error, wander
 from .signals import frames_in, jitter, velocity
 from .tracks import LEVEL, UP, LimbTrack, PlantSettings
@@ -13,6 +13,10 @@ from .tracks import LEVEL, UP, LimbTrack, PlantSettings
 # In leg lengths a second. A contact must get as slow as the first, and ends above the second.
 STILL_SPEED = 0.34
 MOVING_SPEED = 0.47
+#: No captured foot is this still for most of a contact. One that was pinned or keyed so is.
+PINNED_SPEED, MOSTLY = 0.03, 0.75
+FURTHEST_HEEL = 1.5
+EDGE_SECONDS = 0.07
 RUNNING_SPEED = 2.0
 RUNNING_ERROR = 0.12
 SPEED_WINDOW_SECONDS = 1 / 30
@@ -38,6 +42,15 @@ class Contacts:
     @property
     def planted(self) -> Array:
         return _mask(self.spans, len(self.on_ball))
+
+    def lengthened(self, more: "Contacts", least: int) -> "Contacts":
+        """With the stretches of at least so many frames that only the other has planted."""
+        runs = true_runs(more.planted & ~self.planted & ~self.left_alone)
+        added = _mask([run for run in runs if run.stop - run.start >= least], len(self.on_ball))
+        if not added.any():
+            return self
+        on_ball = self.on_ball | (more.on_ball & added)
+        return replace(self, spans=true_runs(self.planted | added), on_ball=on_ball)
 
     def trimmed(self, unwanted: Array) -> "Contacts":
         """The same, with the unwanted frames taken off both ends of each contact."""
@@ -67,6 +80,35 @@ def find_contacts(
     return [finder.contacts(grounds) for finder in finders]
 
 
+def found_again(
+    tracks: list[LimbTrack],
+    held: list[LimbTrack],
+    contacts: list[Contacts],
+    fps: float,
+    settings: PlantSettings,
+) -> list[Contacts] | None:
+    """Once a foot is `held`, slow frames beside a contact may show that they belong to it."""
+    least, longer = frames_in(EDGE_SECONDS, fps) + 1, []
+    for track, found, more in zip(
+        tracks, contacts, find_contacts(held, fps, settings), strict=True
+    ):
+        finder, still = _Finder(track, fps, settings, 0.0), np.zeros_like(track.ball)
+        grown = found.lengthened(more, least)
+        # One that was split for its creep must not be joined again.
+        spans = [
+            part
+            for run in grown.spans
+            for part in (
+                [run]
+                if finder.within_shift(run, still) == [run]
+                else [old for old in found.spans if run.start <= old.start < run.stop]
+            )
+        ]
+        longer.append(replace(grown, spans=spans, on_ball=grown.on_ball & _mask(spans, len(still))))
+    is_same = all(now.spans == before.spans for now, before in zip(longer, contacts, strict=True))
+    return None if is_same else longer
+
+
 @dataclass(frozen=True)
 class _Finder:
     track: LimbTrack
@@ -79,8 +121,10 @@ class _Finder:
         heel = self._heel(on_ball, grounds[-1])
         on_heel = self.planted(heel, grounds)
         stances = [run for run in true_runs(on_ball | on_heel) if on_ball[run].any()]
+        is_pinned = self._is_pinned(heel, grounds)
+        stances = [self._to_the_pin(run, is_pinned) for run in stances]
         chosen = stances if self.track.is_chosen else []
-        spans = [part for run in chosen for part in self._within_shift(run, grounds[-1])]
+        spans = [part for run in chosen for part in self.within_shift(run, grounds[-1])]
         count, rocking = len(on_ball), on_heel & self._is_rocking(heel)
         reserved = _mask([], count) if self.track.reserved is None else self.track.reserved
         free = [span for span in spans if not reserved[span].any()]
@@ -108,6 +152,30 @@ class _Finder:
             if run.stop - run.start >= shortest and still[run].any()
         ]
         return _mask([run for run in runs if not self._is_apex(run, points)], len(points))
+
+    def _is_pinned(self, heel: Array, grounds: list[Array]) -> Array:
+        """From each frame to the next: whether some point of the sole stays dead still."""
+        slowest = []
+        for ground in grounds:
+            at_ball, at_heel = (
+                np.diff((x - ground) * LEVEL, axis=0) for x in (self.track.ball, heel)
+            )
+            along = at_heel - at_ball
+            share = (-dot(at_ball, along) / (dot(along, along) + TINY)).clip(0, FURTHEST_HEEL)
+            slowest.append(length(at_ball + share[:, None] * along))
+        return np.asarray(np.min(slowest, axis=0) * self.fps < PINNED_SPEED * self.track.size)
+
+    def _to_the_pin(self, run: slice, is_pinned: Array) -> slice:
+        """Where the foot is dead still, the few frames on which it arrives and leaves are plain."""
+        still = run.start + np.flatnonzero(is_pinned[run.start : run.stop - 1])
+        if len(still) < 2:
+            return run
+        edge = max(2, frames_in(EDGE_SECONDS, self.fps))
+        first, last = int(still[0]), int(still[-1]) + 2
+        if len(still) < MOSTLY * (last - first - 1):
+            return run
+        start = first if first - run.start <= edge else run.start
+        return slice(start, last if run.stop - last <= edge else run.stop)
 
     def _allowance_for_running(self) -> Array:
         """The faster the body, the faster a small error in its path drags the foot."""
@@ -170,7 +238,7 @@ class _Finder:
         is_raised = ball[:, 2] - heel[:, 2] > RAISED_BALL * self.track.size
         return np.asarray(is_raised & (tipping > climbing))
 
-    def _within_shift(self, run: slice, ground: Array) -> list[slice]:
+    def within_shift(self, run: slice, ground: Array) -> list[slice]:
         """Split a contact that creeps so far that one spot would drag the leg out of shape."""
         points = self.track.ball[run] / self.track.size
         count, gap = len(points), frames_in(self.settings.fade, self.fps)
@@ -185,7 +253,7 @@ class _Finder:
         margin = max(gap, count // 10)
         cut = run.start + margin + int(merit[margin:-margin].argmax()) - gap // 2
         halves = slice(run.start, cut), slice(cut + gap, run.stop)
-        return [part for half in halves for part in self._within_shift(half, ground)]
+        return [part for half in halves for part in self.within_shift(half, ground)]
 
 
 def _mask(spans: list[slice], count: int) -> Array:

@@ -15,12 +15,11 @@ HURRIED_SECONDS = 0.35
 DEEPEST_PRESS = 0.016
 
 
-def held_path(contacts: Contacts, span: slice, ball: Array, heel: Array) -> Array:
+def held_path(on_ball: Array, rocking: Array, ball: Array, heel: Array) -> Array:
     """The travel, from the contact's first frame, of whichever part is on the ground."""
-    on_ball, rocking = contacts.on_ball[span], contacts.rocking[span]
     ball_stays = np.tile((on_ball[1:] & on_ball[:-1])[:, None], 3)
     ball_stays[:, 2] &= ~(rocking[1:] | rocking[:-1])
-    steps = np.where(ball_stays, np.diff(ball[span], axis=0), np.diff(heel[span], axis=0))
+    steps = np.where(ball_stays, np.diff(ball, axis=0), np.diff(heel, axis=0))
     return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
 
 
@@ -35,7 +34,9 @@ def pin_shifts(
     count, spans = len(track.ball), contacts.spans
     choices = []
     for span in spans:
-        path = held_path(contacts, span, track.ball, contacts.heel)
+        path = held_path(
+            contacts.on_ball[span], contacts.rocking[span], track.ball[span], contacts.heel[span]
+        )
         spots = _spots(path, contacts.on_ball[span])
         if joined[0] and span.start == 0:
             spots = path[:1]

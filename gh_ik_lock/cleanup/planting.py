@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..motion.rotations import IDENTITY, Array, length, rotate
-from .contacts import Contacts, find_contacts
+from ..motion.rotations import IDENTITY, Array, inverse, length, multiply, rotate
+from .contacts import Contacts, find_contacts, found_again
 from .cuts import continuous_parts, loop_period
 from .ground import treadmill_velocity
 from .legs import FootGoal, Leg, hip_drop
@@ -21,11 +21,21 @@ OUT_OF_REACH = 0.002
 
 @dataclass(frozen=True)
 class Step:
-    """One contact. Slide is the diagonal of the box that the planted point covers on the ground."""
+    """One contact, with which part of the foot bears it on each of its frames."""
 
     span: slice
-    slide_before: float
-    slide_after: float
+    on_ball: Array
+    rocking: Array
+    #: The heel, from the ankle and along the foot's axes.
+    heel: Array
+
+    def slide(self, track: LimbTrack) -> float:
+        """The diagonal of the box that the planted part covers on the ground."""
+        foot = track.at(self.span)
+        heel = foot.ankle + rotate(foot.rotation, self.heel)
+        return float(
+            length(np.ptp(held_path(self.on_ball, self.rocking, foot.ball, heel) * LEVEL, axis=0))
+        )
 
 
 @dataclass(frozen=True)
@@ -47,14 +57,11 @@ class Planting:
     ground_velocity: Array  # on each frame, in units a second; zero unless the clip is in place
     parts: list[slice]
 
-    def held(self, before: int, after: int) -> "Planting":
-        """The same, kept up over so many frames at each end on which nothing moves."""
-        count = len(self.hip_drop)
-        rows = np.arange(-before, count + after).clip(0, count - 1)
+    def spread(self, rows: Array) -> "Planting":
+        """The same on more frames, each of which shows one of these rows."""
 
         def widened(span: slice) -> slice:
-            start = span.start + before if span.start else 0
-            return slice(start, span.stop + before + after * (span.stop == count))
+            return slice(*np.searchsorted(rows, [span.start, span.stop]).tolist())
 
         limbs = [
             LimbFix(
@@ -68,14 +75,26 @@ class Planting:
         parts = [widened(part) for part in self.parts]
         return Planting(limbs, self.hip_drop[rows], self.ground_velocity[rows], parts)
 
+    @property
+    def is_finite(self) -> bool:
+        arrays = (each for limb in self.limbs for each in (limb.shift, limb.turn, limb.shortfall))
+        return all(
+            np.isfinite(each).all() for each in (*arrays, self.hip_drop, self.ground_velocity)
+        )
+
 
 def plant(
     tracks: list[LimbTrack],
     fps: float,
     settings: PlantSettings,
     joined: tuple[bool, bool] = (False, False),
+    *,
+    only_find: bool = False,
 ) -> Planting:
-    """`joined` says whether the motion goes on, uncorrected, before and after these frames."""
+    """`joined` says whether the motion goes on, uncorrected, before and after these frames.
+
+    With `only_find`, the contacts are found and nothing is moved.
+    """
     count = len(tracks[0].ankle)
     limbs = [
         LimbFix(np.zeros((count, 3)), np.tile(IDENTITY, (count, 1)), np.zeros(count))
@@ -85,7 +104,9 @@ def plant(
     for part in result.parts:
         if part.stop - part.start >= FEWEST_FRAMES:
             ends = joined[0] and part.start == 0, joined[1] and part.stop == count
-            _plant_part([track.at(part) for track in tracks], fps, settings, ends, result, part)
+            _plant_part(
+                [track.at(part) for track in tracks], fps, settings, ends, result, part, only_find
+            )
     return result
 
 
@@ -96,6 +117,7 @@ def _plant_part(
     joined: tuple[bool, bool],
     result: Planting,
     part: slice,
+    only_find: bool,
 ) -> None:
     count = part.stop - part.start
     treadmill = treadmill_velocity(tracks, fps)
@@ -108,23 +130,46 @@ def _plant_part(
         tracks, contacts, velocity = _off_the_treadmill(tracks, treadmill, fps, settings)
         result.ground_velocity[part] = velocity
 
+    first = TURNS_AROUND * (period or 0)
+    kept = slice(first, first + count)
+    if not only_find:
+        contacts, goals, drop = _held(
+            tracks, contacts, fps, settings, joined, treadmill is not None
+        )
+        result.hip_drop[part] = drop[kept]
+        for goal, limb in zip(goals, result.limbs, strict=True):
+            limb.shift[part], limb.turn[part] = goal.shift[kept], goal.turn[kept]
+            limb.shortfall[part] = goal.shortfall[kept]
+    for track, found, limb in zip(tracks, contacts, result.limbs, strict=True):
+        limb.steps.extend(_steps(track, found, kept, part))
+
+
+def _held(
+    tracks: list[LimbTrack],
+    contacts: list[Contacts],
+    fps: float,
+    settings: PlantSettings,
+    joined: tuple[bool, bool],
+    is_in_place: bool,
+) -> tuple[list[Contacts], list[FootGoal], Array]:
     goals, drop = _solve(tracks, contacts, fps, settings, joined)
-    if treadmill is not None:
+    held = [_corrected(track, goal) for track, goal in zip(tracks, goals, strict=True)]
+    if not is_in_place and (longer := found_again(tracks, held, contacts, fps, settings)):
+        return longer, *_solve(tracks, longer, fps, settings, joined)
+    if is_in_place:
         # With so wide a tolerance, a contact can take in frames on which the foot has in fact left.
         contacts = [
             found.trimmed(goal.shortfall > OUT_OF_REACH * track.size)
             for track, found, goal in zip(tracks, contacts, goals, strict=True)
         ]
         goals, drop = _solve(tracks, contacts, fps, settings, joined)
+    return contacts, goals, drop
 
-    first = TURNS_AROUND * (period or 0)
-    kept = slice(first, first + count)
-    result.hip_drop[part] = drop[kept]
-    for track, found, goal, limb in zip(tracks, contacts, goals, result.limbs, strict=True):
-        limb.shift[part], limb.turn[part] = goal.shift[kept], goal.turn[kept]
-        limb.shortfall[part] = goal.shortfall[kept]
-        whole = LimbFix(goal.shift, goal.turn, goal.shortfall)
-        limb.steps.extend(_steps(track, found, whole, kept, part))
+
+def _corrected(track: LimbTrack, goal: FootGoal) -> LimbTrack:
+    ball = LimbFix(goal.shift, goal.turn, goal.shortfall).carried(track, track.ball)
+    rotation = multiply(goal.turn, track.rotation)
+    return replace(track, ankle=track.ankle + goal.shift, ball=ball, rotation=rotation)
 
 
 def _solve(
@@ -177,17 +222,13 @@ def _off_the_treadmill(
     return walked, find_contacts(walked, fps, settings, belt_tolerance), velocity
 
 
-def _steps(
-    track: LimbTrack, contacts: Contacts, fix: LimbFix, kept: slice, part: slice
-) -> list[Step]:
-    """The contacts that fall in the kept frames, measured, and numbered as in the whole clip."""
-    before = track.ball, contacts.heel
-    after = fix.carried(track, track.ball), fix.carried(track, contacts.heel)
+def _steps(track: LimbTrack, contacts: Contacts, kept: slice, part: slice) -> list[Step]:
+    """The contacts that fall in the kept frames, numbered as in the whole clip."""
+    heel = rotate(inverse(track.rotation[0]), contacts.heel[0] - track.ankle[0])
     offset, steps = part.start - kept.start, []
     for whole in contacts.spans:
         span = slice(max(whole.start, kept.start), min(whole.stop, kept.stop))
         if span.stop > span.start:
-            paths = (held_path(contacts, span, *points) for points in (before, after))
-            slides = (float(length(np.ptp(path * LEVEL, axis=0))) for path in paths)
-            steps.append(Step(slice(span.start + offset, span.stop + offset), *slides))
+            frames = slice(span.start + offset, span.stop + offset)
+            steps.append(Step(frames, contacts.on_ball[span], contacts.rocking[span], heel))
     return steps

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array
+from ..motion.steps import held_influence
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,16 @@ def _shares_of_gap(changed: Array, fade: int) -> tuple[int, int]:
     return max(rest.start + 1, least), max(whole - rest.stop, least)
 
 
-def total_influence(ramps: list[Ramp], count: int) -> Array:
-    """How far stacked locks with one goal pull toward it."""
+def total_influence(ramps: list[Ramp], count: int, is_new: Array | None = None) -> Array:
+    """How far stacked locks with one goal pull toward it.
+
+    On stepped motion, `is_new` has the frames of each new pose, with one to spare at each end.
+    """
     left = np.ones(count)
     for ramp in ramps:
-        left[ramp.rows] *= 1 - ramp.influence()
+        influence = ramp.influence()
+        around = None if is_new is None else is_new[ramp.first : ramp.last + 3]
+        if around is not None and around.any() and not around.all():
+            influence = held_influence(np.pad(influence, 1), around)[1:-1]
+        left[ramp.rows] *= 1 - influence
     return 1 - left

@@ -81,6 +81,7 @@ def _entry(result: CleanResult) -> dict[str, Any]:
         "contacts": len(report.contacts),
         "slide_before": report.slide_before,
         "slide_after": report.slide_after,
+        "unheld_share": report.unheld_share,
         "frames_out_of_reach": report.frames_out_of_reach,
         "hip_drop": report.hip_drop,
         "ground_speed": report.ground_speed,

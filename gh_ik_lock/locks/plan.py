@@ -65,12 +65,21 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
 
 def _plan(store: Store, request: LockRequest) -> Plan:
     rig = store.rig
-    if request.mode != "DIRECT" and (target := driving_object(rig, request.bone)):
+    if (
+        request.mode != "DIRECT"
+        and not request.turns
+        and (target := driving_object(rig, request.bone))
+    ):
         _require_holdable(rig, request.bone, target)
         return Plan(request, target=target)
     limb = _as_already_solved(store, _choose_limb(rig, request))
     skeleton = recognise(rig)
-    if limb and request.mode == "AUTO" and _moves_other_limbs(rig, skeleton, limb):
+    if (
+        limb
+        and request.mode == "AUTO"
+        and not request.turns
+        and _moves_other_limbs(rig, skeleton, limb)
+    ):
         if not request.rotation:
             raise IKLockError(
                 f"'{request.bone}' of '{rig.name}' is connected, and holding its position would "
@@ -80,7 +89,7 @@ def _plan(store: Store, request: LockRequest) -> Plan:
     if limb and limb.tip:
         request = replace(request, rotation=False)
     return Plan(
-        request, limb, followers=_followers(rig, skeleton, limb.upper if limb else request.bone)
+        request, limb, followers=followers_of(rig, skeleton, limb.upper if limb else request.bone)
     )
 
 
@@ -97,7 +106,7 @@ def _moves_other_limbs(rig: Object, skeleton: Skeleton, limb: Limb) -> bool:
     return limb.upper in with_ancestors(rig, others)
 
 
-def _followers(rig: Object, skeleton: Skeleton, top: str) -> tuple[tuple[str, str], ...]:
+def followers_of(rig: Object, skeleton: Skeleton, top: str) -> tuple[tuple[str, str], ...]:
     """`top` is the highest bone that the lock moves. What hangs from it goes along already."""
     leaders = [
         limb.end
@@ -147,6 +156,8 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
     name = request.bone
     if request.mode == "DIRECT":
         return None
+    if request.turns:
+        return request.turns
     if control := driving_control(rig, name):
         raise DrivenBoneError(name, control, rig.name)
     if not request.position:

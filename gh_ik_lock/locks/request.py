@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bpy.types import Object
 
 from ..motion.rotations import Array
+from ..skeleton import Limb
 
 AttachTarget = Object | tuple[Object, str]
 
@@ -28,6 +29,8 @@ class LockRequest:
     shape: str = "SPHERE"
     #: In metres; 0 is in proportion to the bone.
     size: float = 0.0
+    #: The limb to solve, where the caller has chosen it.
+    turns: Limb | None = None
     origin: str = ""
     #: World matrices for the empty, one per frame of the strip; by default it stands still.
     path: Array | None = None

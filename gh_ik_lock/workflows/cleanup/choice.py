@@ -1,43 +1,71 @@
-"""Which limbs to plant, and which bone holds each."""
+"""Which limbs to plant, and what holds each."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from bpy.types import Object
+
+from ...blender.paths import constraint_path, custom_property_path
+from ...blender.sampling import play_pose
 from ...errors import IKLockError
-from ...skeleton import Limb, Skeleton, driving_control, limb_ending_at
+from ...motion.rotations import Array
+from ...skeleton import (
+    IKSwitch,
+    Limb,
+    Skeleton,
+    driving_control,
+    driving_object,
+    limb_ending_at,
+    limb_handles,
+)
+from ...skeleton.controls import chains_behind, ik_chains
+
+#: A handle with less than this share of the limb is switched off.
+OFF = 0.01
+
+
+@dataclass(frozen=True)
+class Handle:
+    """What takes a limb's locks: an FK limb's end, a control, or the object that its IK aims at."""
+
+    bone: str
+    #: The limb whose own bones are turned; None where the rig's IK does that.
+    turns: Limb | None = None
+    target: Object | None = None
+    #: On a limb that switches between IK and FK: the frames on which this has a part.
+    is_on: Array | None = None
+
+    @property
+    def keyed_bones(self) -> tuple[str, ...]:
+        limb = self.turns
+        return tuple(dict.fromkeys((limb.upper, limb.lower, self.bone))) if limb else (self.bone,)
 
 
 @dataclass(frozen=True)
 class HeldLimb:
-    #: The bone that takes the locks: an FK limb's end, or a control.
-    bone: str
+    handles: tuple[Handle, ...]
     #: Whose joints are measured; None for a free bone.
     limb: Limb | None
-    #: Whether the limb's own bones are turned, rather than left to the rig's IK.
-    is_fk: bool
     is_chosen: bool = True
+
+    @property
+    def bone(self) -> str:
+        return self.handles[0].bone
 
     @property
     def is_leg(self) -> bool:
         return self.limb is not None and self.limb.kind == "LEG"
 
     @property
-    def keyed_bones(self) -> tuple[str, ...]:
-        return (
-            (self.limb.upper, self.limb.lower, self.bone)
-            if self.limb and self.is_fk
-            else (self.bone,)
-        )
+    def keyed_bones(self) -> list[str]:
+        return [bone for handle in self.handles for bone in handle.keyed_bones]
 
     @property
     def sampled_bones(self) -> list[str]:
-        limb = self.limb
-        return (
-            [self.bone, *(name for name in (*limb.chain, limb.toe) if name)]
-            if limb
-            else [self.bone]
-        )
+        joints = (*self.limb.chain, self.limb.toe) if self.limb else ()
+        return [*self.keyed_bones, *filter(None, joints)]
 
 
 def limb_ends_among(rig: Any, skeleton: Skeleton, selected: Collection[str]) -> list[str]:
@@ -49,7 +77,9 @@ def limb_ends_among(rig: Any, skeleton: Skeleton, selected: Collection[str]) -> 
     return [name for name in selected if _limb_of(rig, skeleton, name)]
 
 
-def choose(rig: Any, skeleton: Skeleton, bones: Sequence[str] | None) -> list[HeldLimb]:
+def choose(
+    rig: Any, skeleton: Skeleton, bones: Sequence[str] | None, frames: range
+) -> list[HeldLimb]:
     """The limbs of these bones, else the legs. Legs that are not chosen come along as witnesses."""
     if not bones and not skeleton.legs:
         raise IKLockError(
@@ -60,34 +90,61 @@ def choose(rig: Any, skeleton: Skeleton, bones: Sequence[str] | None) -> list[He
     for name in bones or [leg.end for leg in skeleton.legs]:
         if not isinstance(name, str) or name not in rig.pose.bones:
             raise IKLockError(f"'{rig.name}' has no bone {name!r}. Check the bone's name")
-        held = _held_limb(rig, name, _limb_of(rig, skeleton, name))
-        _require_movable(rig, held)
+        held = _held_limb(rig, name, _limb_of(rig, skeleton, name), frames)
+        _require_movable(rig, held.handles[0])
         chosen[held.bone] = held
-    legs = (_held_limb(rig, leg.end, leg) for leg in skeleton.legs) if bones else ()
-    others = [leg for leg in legs if leg.bone not in chosen and leg.bone in rig.pose.bones]
-    return [*chosen.values(), *(replace(leg, is_chosen=False) for leg in others)]
+    legs = (_held_limb(rig, leg.end, leg, frames) for leg in skeleton.legs) if bones else ()
+    others = [replace(leg, is_chosen=False) for leg in legs if leg.bone not in chosen]
+    return [*chosen.values(), *others]
 
 
 def _limb_of(rig: Any, skeleton: Skeleton, name: str) -> Limb | None:
-    listed = (limb for limb in skeleton.limbs if name in (limb.end, limb.toe, limb.control))
-    return next(listed, None) or limb_ending_at(rig, name)
+    for limb in skeleton.limbs:
+        if name in (limb.end, limb.toe, limb.control) or name in dict(limb_handles(rig, limb)):
+            return limb
+    return limb_ending_at(rig, name)
 
 
-def _held_limb(rig: Any, name: str, limb: Limb | None) -> HeldLimb:
+def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLimb:
     end = limb.end if limb else name
-    bone = driving_control(rig, end) or end
-    fk_limb = limb_ending_at(rig, bone) if limb else None
-    return HeldLimb(bone, fk_limb or limb, is_fk=fk_limb is not None)
+    if target := driving_object(rig, end):
+        return HeldLimb((Handle(end, target=target),), limb)
+    handles = _switched_handles(rig, limb, frames) if limb else []
+    if not handles:
+        bone = driving_control(rig, end) or end
+        handles = [Handle(bone, limb_ending_at(rig, bone) if limb else None)]
+    return HeldLimb(tuple(handles), (len(handles) == 1 and handles[0].turns) or limb)
 
 
-def _require_movable(rig: Any, held: HeldLimb) -> None:
-    if held.bone not in rig.pose.bones:
+def _switched_handles(rig: Any, limb: Limb, frames: range) -> list[Handle]:
+    """Of a limb with both IK and FK: whichever are switched on at some time."""
+    listed = limb_handles(rig, limb)
+    if len(listed) < 2:
+        return []
+    switches = [_switch(rig, limb, bone, switch) for bone, switch in listed]
+    values = play_pose(rig, [], frames, paths=[path for path, _ in switches]).values
+    handles = []
+    for (bone, _), (path, full) in zip(listed, switches, strict=True):
+        if (is_on := np.abs(values[path] - full) < 1 - OFF).any():
+            turns = (
+                None if bone == limb.control else limb_ending_at(rig, bone, force=bone == limb.end)
+            )
+            handles.append(Handle(bone, turns, is_on=is_on))
+    return handles
+
+
+def _switch(rig: Any, limb: Limb, bone: str, switch: IKSwitch | None) -> tuple[str, float]:
+    """The property that switches the limb, and its value when this bone has all of it."""
+    if switch:
+        return custom_property_path(switch.owner, switch.prop), switch.active_value
+    chains = chains_behind(rig.pose.bones[limb.lower], ik_chains(rig))
+    path = next(constraint_path(*chain.constraint) for chain in chains if chain.constraint)
+    return path, float(bone == limb.control)
+
+
+def _require_movable(rig: Any, handle: Handle) -> None:
+    if not (handle.turns or handle.target) and rig.pose.bones[handle.bone].bone.use_connect:
         raise IKLockError(
-            f"The object '{held.bone}' drives this limb's IK, and only bones can be locked. "
-            "Bake the limb's motion to keys first"
-        )
-    if not held.is_fk and rig.pose.bones[held.bone].bone.use_connect:
-        raise IKLockError(
-            f"'{held.bone}' is neither the end of a limb nor free to move. "
+            f"'{handle.bone}' of '{rig.name}' is neither the end of a limb nor free to move. "
             "Choose a hand, a foot or an IK control"
         )

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...cleanup.planting import OUT_OF_REACH, LimbFix, Planting
-from ...cleanup.tracks import LimbTrack
 from ...locks.model import Lock
 from ...motion import ranges
-from ...motion.rotations import Array, length
+from ...motion.rotations import Array
 
 #: Legs of such a length are taken to be in metres.
 LIFE_SIZE = (0.1, 2.5)
+#: Shares of the grounded frames, of the slide before, and of a leg, past which the user is warned.
+MUCH_UNHELD, MUCH_LEFT, VISIBLE = 1 / 3, 0.2, 0.005
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class LimbReport:
     #: The ball of the foot on each frame, over ground that stands still.
     path_before: Array = field(repr=False, compare=False)
     path_after: Array = field(repr=False, compare=False)
+    #: The frames on which the foot is on the ground, and those of them that no lock holds.
+    grounded_frames: int = 0
+    unheld_frames: int = 0
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,18 @@ class AutoLockReport:
         return float(np.mean([contact.slide_after for contact in self.contacts] or 0.0))
 
     @property
+    def unheld_share(self) -> float:
+        """Of the frames on which a foot is on the ground, the share that no lock holds."""
+        grounded = sum(limb.grounded_frames for limb in self.limbs)
+        return sum(limb.unheld_frames for limb in self.limbs) / max(grounded, 1)
+
+    @property
     def frames_out_of_reach(self) -> list[int]:
         return sorted({frame for limb in self.limbs for frame in limb.frames_out_of_reach})
+
+    @property
+    def leaves_much_slide(self) -> bool:
+        return self.slide_after > max(MUCH_LEFT * self.slide_before, VISIBLE * self.leg_length)
 
     @property
     def leg_length(self) -> float:
@@ -75,7 +88,8 @@ class AutoLockReport:
         return (
             f"{count} contact{'s' * (count != 1)}; slide {self.in_words(self.slide_before)} "
             f"before, {self.in_words(self.slide_after)} after; "
-            f"{missed} frame{'s' * (missed != 1)} out of reach"
+            f"{missed} frame{'s' * (missed != 1)} out of reach; "
+            f"{self.unheld_share:.0%} of grounded frames unheld"
         )
 
     @property
@@ -88,6 +102,21 @@ class AutoLockReport:
         ]
         if not self.contacts:
             found.append("No contacts were found. Raise the sensitivity, or check the frame range")
+        elif bare := [f"'{limb.bone}'" for limb in self.limbs if not limb.contacts]:
+            found.append(
+                f"No contacts were found for {', '.join(bare)}, so nothing is held there. "
+                "Raise the sensitivity, or lock by hand"
+            )
+        elif self.unheld_share > MUCH_UNHELD:
+            found.append(
+                f"No lock holds {self.unheld_share:.0%} of the frames on which a foot is on the "
+                "ground. Raise the sensitivity"
+            )
+        if self.leaves_much_slide:
+            found.append(
+                f"{self.in_words(self.slide_after)} of slide is left in a contact, on average. "
+                "Allow more Foot Shift or Hip Drop, or check the stride and the rig's limits"
+            )
         return [*self.notes, *found]
 
     def in_words(self, distance: float) -> str:
@@ -95,29 +124,3 @@ class AutoLockReport:
         if LIFE_SIZE[0] <= self.leg_length <= LIFE_SIZE[1]:
             return f"{100 * distance:.2f} cm"
         return f"{100 * distance / self.leg_length:.2f}% of a leg"
-
-
-def describe(
-    bones: list[str], tracks: list[LimbTrack], planting: Planting, frames: range, fps: float
-) -> AutoLockReport:
-    belt = np.cumsum(planting.ground_velocity, axis=0) / fps
-    limbs = tuple(
-        _limb_report(bone, track, fix, frames, belt)
-        for bone, track, fix in zip(bones, tracks, planting.limbs, strict=True)
-        if track.is_chosen
-    )
-    speed = float(length(planting.ground_velocity).max())
-    return AutoLockReport(limbs, frames, fps, float(planting.hip_drop.max()), speed)
-
-
-def _limb_report(
-    bone: str, track: LimbTrack, fix: LimbFix, frames: range, belt: Array
-) -> LimbReport:
-    contacts = tuple(
-        Contact(frames[step.span][0], frames[step.span][-1], step.slide_before, step.slide_after)
-        for step in fix.steps
-    )
-    missed = frames.start + np.flatnonzero(fix.shortfall > OUT_OF_REACH * track.size)
-    paths = track.ball - belt, fix.carried(track, track.ball) - belt
-    shortfall = float(fix.shortfall.max())
-    return LimbReport(bone, track.size, contacts, tuple(missed.tolist()), shortfall, *paths)

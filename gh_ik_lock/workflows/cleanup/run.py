@@ -9,29 +9,29 @@ import numpy as np
 from bpy.types import Object
 
 from ... import names
-from ...bake.core import MOST_FRAMES, InexactBakeError
+from ...bake.core import MOST_FRAMES
 from ...blender import nla, scenes, tags
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...cleanup.cuts import moving_frames
-from ...cleanup.planting import FEWEST_FRAMES, plant
+from ...cleanup.planting import FEWEST_FRAMES, Planting, plant
 from ...cleanup.signals import frames_in
 from ...cleanup.tracks import PlantSettings
 from ...errors import IKLockError
 from ...locks import store
 from ...locks.create import create_locks
-from ...locks.edit import silenced
 from ...locks.model import Lock
+from ...locks.plan import followers_of
 from ...locks.remove import remove_locks
-from ...locks.sharing import own_clip
-from ...skeleton import recognise
+from ...skeleton import Skeleton, recognise
 from .. import upkeep
-from ..locks.bake import bake_within
 from ..locks.pin import MANY_LOCKS, too_many_locks
-from .apply import ORIGIN, Correction
 from .choice import HeldLimb, choose
-from .reading import Motion, locks_on, read_motion
-from .report import AutoLockReport, describe
+from .correction import ORIGIN, Correction
+from .keying import key
+from .measuring import measure
+from .reading import Motion, Poses, locks_on, read_again, read_motion
+from .report import AutoLockReport
 
 MOST_LIVE_LOCKS = 500
 DEFAULTS = PlantSettings()
@@ -67,30 +67,57 @@ def auto_lock(
     upkeep.settle()
     scenes.refresh()
     skeleton = recognise(rig)
-    held_limbs = choose(rig, skeleton, [bones] if isinstance(bones, str) else bones)
+    held_limbs = choose(rig, skeleton, [bones] if isinstance(bones, str) else bones, span)
     earlier, kept = _sorted_locks(rig, held_limbs, skeleton.hips)
     if not _may_lower(rig, skeleton.hips, kept):
         settings = replace(settings, max_hip_drop=0.0)
 
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
-    rekeyed = {skeleton.hips or "", *(name for each in held_limbs for name in each.keyed_bones)}
-    with scenes.unkeyed_posing_kept({rig: rekeyed if bake else ()}), transaction() as journal:
+    rekeyed = _rekeyed(rig, skeleton, held_limbs) if bake else ()
+    with scenes.unkeyed_posing_kept({rig: rekeyed}), transaction() as journal:
         _retire(rig, earlier, journal)
         motion = read_motion(rig, skeleton, held_limbs, span, handmade)
         animated = _animated_rows(rig, motion)
-        tracks = [track.at(animated) for track in motion.tracks]
-        planting = plant(tracks, fps, settings, motion.joined)
-        planting = planting.held(animated.start, len(span) - animated.stop)
-        correction = Correction(motion, held_limbs, skeleton.hips, planting, frames_in(fade, fps))
+        poses = Poses.of(rig, held_limbs, motion, animated, fps)
+        planting, correction = _planted(rig, skeleton, held_limbs, motion, poses, settings)
         if bake:
-            notes, made = _key(rig, correction, animated, handmade, journal), []
+            notes, made = key(rig, skeleton, correction, animated, handmade, journal), []
         else:
             made = _lock(rig, correction, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
+        after = read_again(rig, held_limbs, motion, handmade)
+        report = measure(rig, held_limbs, motion, after, planting, poses, settings)
     if handmade:
         notes.append("Contacts that you have locked by hand were left as they are")
-    report = describe([held.bone for held in held_limbs], motion.tracks, planting, span, fps)
-    return replace(report, locks=tuple(store.current(made).get(rig, ())), notes=tuple(notes))
+    locks = tuple(store.current(made).get(rig, ()))
+    return replace(report, locks=locks, notes=(*notes, *report.notes))
+
+
+def _planted(
+    rig: Object,
+    skeleton: Skeleton,
+    held_limbs: list[HeldLimb],
+    motion: Motion,
+    poses: Poses,
+    settings: PlantSettings,
+) -> tuple[Planting, Correction]:
+    planting = plant(poses.of_tracks(motion.tracks), poses.rate, settings, motion.joined)
+    if not planting.is_finite:
+        raise IKLockError(
+            f"A limb of '{rig.name}' has a bone of no length on some frames, and cannot be solved. "
+            "Check its bones in the Skeleton panel, or choose other feet"
+        )
+    fade = frames_in(settings.fade, poses.fps)
+    correction = Correction(motion, held_limbs, skeleton.hips, planting.spread(poses.shown), fade)
+    if correction.leaves_behind(held_limbs):
+        return _planted(rig, skeleton, held_limbs, motion, poses, replace(settings, max_hip_drop=0))
+    return planting, correction
+
+
+def _rekeyed(rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb]) -> set[str]:
+    bones = {*filter(None, [skeleton.hips]), *(x for each in held_limbs for x in each.keyed_bones)}
+    tops = [skeleton.hips] if skeleton.hips else [each.keyed_bones[0] for each in held_limbs]
+    return bones | {bone for top in tops for bone, _ in followers_of(rig, skeleton, top)}
 
 
 def _frame_range(first: int, last: int) -> range:
@@ -159,24 +186,10 @@ def _animated_rows(rig: Object, motion: Motion) -> slice:
 
 
 def _lock(rig: Object, correction: Correction, journal: Journal) -> list[Lock]:
-    requests = correction.requests()
+    requests = correction.requests(rig)
     if len(requests) > MOST_LIVE_LOCKS:
         raise IKLockError(
             f"This would make {len(requests):,} live locks, and more than {MOST_LIVE_LOCKS} barely "
             "play. Switch on Bake, or shorten the frame range"
         )
     return create_locks(rig, requests, journal)
-
-
-def _key(
-    rig: Object, correction: Correction, animated: slice, handmade: list[Lock], journal: Journal
-) -> list[str]:
-    notes: list[str] = []
-    if correction.moves:
-        own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
-    try:
-        with silenced(handmade):
-            return [*notes, *correction.key(rig, animated, journal)]
-    except InexactBakeError:
-        # A mechanism in the rig answers the keys in its own way; live locks show how.
-        return [*notes, *bake_within(rig, _lock(rig, correction, journal), journal)]

@@ -33,7 +33,7 @@ from .targets import bake_targets
 def bake(locks: Lock | Iterable[Lock]) -> list[str]:
     """Bake and remove the locks, and return notes for the user."""
     by_rig = upkeep.current(locks)
-    moved = {rig: _moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
+    moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
         activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
         return [note for rig, own in by_rig.items() for note in bake_within(rig, own, journal)]
@@ -121,12 +121,12 @@ def _without_overlaps(groups: dict[Layer | None, list[Lock]]) -> dict[Layer | No
     """Locks that overlap must be baked together, which then happens on top of the strips."""
     for strip, own in list(groups.items()) if len(groups) > 1 else ():
         others = [lock for other, locks in groups.items() if other != strip for lock in locks]
-        if strip and rivals_among(others, _moved_bones(own), frames_of(own)):
+        if strip and rivals_among(others, moved_bones(own), frames_of(own)):
             groups.setdefault(None, []).extend(groups.pop(strip))
     return groups
 
 
-def _moved_bones(locks: Iterable[Lock]) -> list[str]:
+def moved_bones(locks: Iterable[Lock]) -> list[str]:
     return list(dict.fromkeys(bone for lock in locks for bone in lock.moved_bones))
 
 
@@ -141,7 +141,7 @@ def _bake_shown(
     """Bake locks that are playing. The journal `off` switches them off."""
     live = Store(rig)
     require_bakeable(live, locks)
-    bones = _moved_bones(lock for lock in locks if lock.spans)
+    bones = moved_bones(lock for lock in locks if lock.spans)
     # The FBX exporter counts from a clip's own start, which may lie between two frames.
     active = Clip.played_by(rig.animation_data)
     origin = active.span[0] if per_action and active else 0.0
@@ -150,7 +150,7 @@ def _bake_shown(
     baked = set(locks)
     rivals = rivals_among((other for other in live.locks if other not in baked), bones, frames)
     guess = _underlying(live, bones, frames, rivals)
-    turned = _only_turned(locks)
+    turned = only_turned(locks)
     switch_off(rig, locks, off)
 
     def key(wanted: PoseSamples, rows: Array, into: Layer | None) -> list[str]:
@@ -209,7 +209,7 @@ def _underlying(
         return locked_pose(live, bones, frames)
 
 
-def _only_turned(locks: list[Lock]) -> set[str]:
+def only_turned(locks: list[Lock]) -> set[str]:
     """The bones of limbs, unless a lock also moves them or removes their shear."""
     turned = {bone for x in locks if x.limb for bone in (*x.limb.bones, x.bone)}
     turned -= {x.bone for x in locks if not x.limb} | {

@@ -9,7 +9,7 @@ from ...bake.measure import rounding_noise, worst_miss
 from ...blender import nla, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal, temporarily, transaction
-from ...blender.sampling import PoseSamples, sample_pose
+from ...blender.sampling import PoseSamples, play_pose, sample_pose
 from ...errors import IKLockError
 from ...locks.store import Store
 from ...motion.rotations import TINY, Array
@@ -142,7 +142,7 @@ def _motion(rig: Object, plan: Layout) -> PoseSamples | None:
     if not len(frames):
         return None
     names = fit.bones_read(rig, plan)
-    motion = sample_pose(rig, names, frames, with_channels=False)
+    motion = play_pose(rig, names, frames, with_channels=False)
     require_valid(rig, names, motion)
     return motion
 
@@ -158,7 +158,7 @@ def _carry_over(
 ) -> None:
     clip = clip_for_controls(rig, journal, notes)
     key_motion(clip, fit.fit(rig, plan, motion.pose), motion.frames, journal)
-    got = sample_pose(rig, fit.bones_read(rig, plan), motion.frames, with_channels=False)
+    got = play_pose(rig, fit.bones_read(rig, plan), motion.frames, with_channels=False)
     _require_same(rig, plan, got, motion)
 
 

@@ -1,0 +1,92 @@
+"""The report of Auto Lock Contacts, measured on the rig as it now moves."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...bake.core import BAKE_CONSTRAINTS
+from ...cleanup.outcome import LimbOutcome, judge
+from ...cleanup.planting import OUT_OF_REACH, LimbFix, Planting
+from ...cleanup.tracks import LimbTrack, PlantSettings
+from ...errors import IKLockError
+from ...motion.rotations import length
+from .choice import HeldLimb
+from .reading import Motion, Poses
+from .report import VISIBLE, AutoLockReport, Contact, LimbReport
+
+
+def measure(
+    rig: Object,
+    held_limbs: list[HeldLimb],
+    motion: Motion,
+    tracks: list[LimbTrack],
+    planting: Planting,
+    poses: Poses,
+    settings: PlantSettings,
+) -> AutoLockReport:
+    """Refuses a result that a constraint has made no better."""
+    before, after = poses.of_tracks(motion.tracks), poses.of_tracks(tracks)
+    if not all(np.isfinite(track.joints).all() for track in after):
+        raise IKLockError(
+            f"Holding the feet of '{rig.name}' would break its pose. "
+            "Check its limbs in the Skeleton panel"
+        )
+    frames = range(int(motion.samples.frames[0]), int(motion.samples.frames[-1]) + 1)
+    outcomes = judge(before, after, planting, poses.rate, settings)
+    limbs, notes = [], []
+    for held, track, fix, outcome in zip(held_limbs, before, planting.limbs, outcomes, strict=True):
+        if not held.is_chosen:
+            continue
+        culprit = _constraint_on(rig, held) if outcome.miss.max() > VISIBLE * track.size else ""
+        if culprit:
+            notes.append(f"{culprit} works against the locks. Disable it, or {BAKE_CONSTRAINTS}")
+        limbs.append(_limb_report(held, track, fix, outcome, frames, poses, not culprit))
+    lowered = (old.hip[:, 2] - new.hip[:, 2] for old, new in zip(before, after, strict=True))
+    drop = max(float(each.max()) for each in lowered) if planting.hip_drop.any() else 0.0
+    speed = float(length(planting.ground_velocity).max())
+    report = AutoLockReport(tuple(limbs), frames, poses.fps, drop, speed, notes=tuple(notes))
+    if notes and report.leaves_much_slide and report.slide_after > report.slide_before / 2:
+        raise IKLockError(f"The feet of '{rig.name}' cannot be held. {notes[0]}")
+    return report
+
+
+def _limb_report(
+    held: HeldLimb,
+    track: LimbTrack,
+    fix: LimbFix,
+    outcome: LimbOutcome,
+    frames: range,
+    poses: Poses,
+    misses_by_reach: bool,
+) -> LimbReport:
+    shown, contacts = poses.shown, []
+    for step, *slides in zip(fix.steps, outcome.slides_before, outcome.slides_after, strict=True):
+        start, stop = np.searchsorted(shown, [step.span.start, step.span.stop]).tolist()
+        contacts.append(Contact(frames[start], frames[stop - 1], slides[0], slides[1]))
+    shortfall = fix.shortfall + outcome.miss * misses_by_reach
+    missed = frames.start + np.flatnonzero(shortfall[shown] > OUT_OF_REACH * track.size)
+    frames_each = np.diff(poses.rows, append=poses.rows[-1] + 1)
+    return LimbReport(
+        held.bone,
+        track.size,
+        tuple(contacts),
+        tuple(missed.tolist()),
+        float(shortfall.max()),
+        outcome.path_before[shown],
+        outcome.path_after[shown],
+        int(frames_each[outcome.grounded].sum()),
+        int(frames_each[outcome.grounded & ~outcome.held].sum()),
+    )
+
+
+def _constraint_on(rig: Any, held: HeldLimb) -> str:
+    """One of the user's on the bones that the locks move, the lowest first."""
+    for handle in (each for each in held.handles if not each.target):
+        for bone in reversed(handle.turns.chain if handle.turns else (handle.bone,)):
+            for each in rig.pose.bones[bone].constraints:
+                is_ours = each.name.startswith(names.CONSTRAINT_PREFIX)
+                if each.enabled and each.influence and each.type != "IK" and not is_ours:
+                    return f"The constraint '{each.name}' on '{bone}'"
+    return ""
