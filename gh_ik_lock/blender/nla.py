@@ -164,6 +164,15 @@ def copy_strip(old: NlaStrip, track: NlaTrack, name: str, clip: Clip) -> NlaStri
     return strip
 
 
+def move_strips(strips: Sequence[Placed], track: NlaTrack) -> None:
+    """Python cannot move a strip to another track, so each is made anew there."""
+    for placed in strips:
+        name, placed.strip.name = placed.strip.name, "moved"
+        copy_strip(placed.strip, track, name, placed.clip)
+        if not placed.metas:
+            placed.track.strips.remove(placed.strip)
+
+
 def is_from_library(owner: Object, track: NlaTrack) -> bool:
     """An override cannot delete the tracks that it inherits."""
     return bool(owner.library or (owner.override_library and track.is_override_data))

@@ -44,9 +44,12 @@ class Contacts:
         return _mask(self.spans, len(self.on_ball))
 
     def lengthened(self, more: "Contacts", least: int) -> "Contacts":
-        """With the stretches of at least so many frames that only the other has planted."""
+        """With what only the other has planted, if that joins two contacts or is long enough."""
         runs = true_runs(more.planted & ~self.planted & ~self.left_alone)
-        added = _mask([run for run in runs if run.stop - run.start >= least], len(self.on_ball))
+        beside = np.pad(self.planted, 1)
+        joins = [run for run in runs if beside[run.start] and beside[run.stop + 1]]
+        long = [run for run in runs if run.stop - run.start >= least]
+        added = _mask([*joins, *long], len(self.on_ball))
         if not added.any():
             return self
         on_ball = self.on_ball | (more.on_ball & added)

@@ -11,6 +11,7 @@ from typing import Any
 
 from bpy.types import Object
 
+from .. import names
 from ..blender import layers, nla
 from ..blender.curves import Clip
 from ..blender.dependencies import Dependencies, Node
@@ -52,6 +53,24 @@ def follow(store: Store, journal: Journal) -> bool:
             continue
         changed = True
     return changed
+
+
+def leave_shared_tracks(store: Store) -> bool:
+    """Push Down puts its strip on the top track if that has room. The lock then moves out."""
+    rig, moved = store.rig, False
+    for track in dict.fromkeys(placed.track for placed in store.lock_strips):
+        strips = list(nla.strips_on(track))
+        ours = [placed for placed in strips if placed.serves_locks]
+        users = [placed for placed in strips if not placed.serves_locks]
+        if users and not (
+            any(placed.metas for placed in strips) or nla.is_from_library(rig, track)
+        ):
+            name, taken = track.name, nla.tracks(rig)
+            track.name = names.unique(users[0].action.name, "", [each.name for each in taken])
+            own = nla.add_track(rig, name, Journal(), above=track)
+            own.mute, track.mute, moved = track.mute, False, True
+            nla.move_strips(ours, own)
+    return moved
 
 
 @contextmanager
@@ -119,7 +138,7 @@ def _park(lock: Lock, journal: Journal) -> None:
     save(lock, journal, parked=tuple((p.track.mute, p.strip.mute) for p in lock.strips))
     for placed in lock.strips:
         journal.set(placed.strip, "mute", True)
-        if all(each in lock.strips for each in nla.strips_on(placed.track)):
+        if all(each.serves_locks for each in nla.strips_on(placed.track)):
             # The padlock keeps Push Down from putting the user's strip on a muted track.
             journal.set(placed.track, "mute", True)
             journal.set(placed.track, "lock", True)

@@ -150,6 +150,7 @@ def _follow_actions(everyone: list[Store]) -> list[Store]:
         changed = copies.take_along(editable, journal)
         for each in editable:
             changed |= store.migrate(each, journal)
+            changed |= clips.leave_shared_tracks(each)
     if changed:
         everyone = store.stores()
     for each in everyone:

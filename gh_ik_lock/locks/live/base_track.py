@@ -150,9 +150,7 @@ def _sink(rig: Object) -> None:
 def _moved(rig: Object, track: NlaTrack, above: NlaTrack) -> NlaTrack:
     name, copy = track.name, nla.add_track(rig, track.name, Journal(), above)
     copy.mute, copy.lock = track.mute, track.lock
-    for placed in list(nla.strips_on(track)):
-        label, placed.strip.name = placed.strip.name, "moved"
-        nla.copy_strip(placed.strip, copy, label, placed.clip)
+    nla.move_strips(list(nla.strips_on(track)), copy)
     nla.remove_track(rig, track)
     copy.name = name
     return copy
