@@ -21,5 +21,7 @@ def held_influence(ramp: Array, is_new: Array) -> Array:
     """
     starts = np.flatnonzero(np.r_[True, is_new[1:]])
     most = np.maximum.reduceat(ramp, starts)
-    most[[0, -1]] *= most[[0, -1]] == 1
+    # The pose on the blend's last frame lasts until the next, and so beyond the blend.
+    outer = [0, np.searchsorted(starts, len(ramp) - 2, "right") - 1]
+    most[outer] *= most[outer] == 1
     return np.repeat(most, np.diff(np.r_[starts, len(ramp)]))

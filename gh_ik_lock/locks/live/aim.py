@@ -38,7 +38,11 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
         return
     active = next((chain for chain in chains if chain.is_active), chains[0])
     pivot = _pivot(store, lock, active, above[:MOST_LOCKS_ABOVE], journal)
-    present = {bone: name for bone, name in lock.constraints if bone != lock.bone}
+    present = {
+        bone: name
+        for bone, name in lock.record.extras
+        if bone != lock.bone and (bone, name) in lock.constraints
+    }
     name = Names(rig).for_constraint(names.AIM_CONSTRAINT)
     for bone in {chain.pole or chain.bones[0] for chain in chains}:
         if bone in present:

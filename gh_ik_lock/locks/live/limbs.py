@@ -91,9 +91,12 @@ def hinge_for(store: Store, limb: Limb, frame: int) -> tuple[float, float, float
 def update(store: Store, journal: Journal) -> None:
     """Build anew each solver that no longer matches the rig, its bones or the locks that apply."""
     rig = store.rig
-    for limb in store.limbs:
+    # A limb that has lost one of its constraints has no locks, and the others must not act alone.
+    for limb in dict.fromkeys(lock.record.limb for lock in store.all if lock.record.limb):
         locks = [lock for lock in store.locks if lock.limb == limb]
-        turns = [pose_bones(rig)[bone].constraints[name] for bone, name in limb.constraints[1:]]
+        turns = [
+            store.constraints[each] for each in limb.constraints[1:] if each in store.constraints
+        ]
         targets: list[Any] = [turn.target for turn in turns]
         if locks:
             wanted = _blueprint(rig, limb, locks)

@@ -63,11 +63,12 @@ def _is_aimed(anchor: Any) -> bool:
 def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     """Build the helpers behind the weight and the aim, unless they are up to date."""
     rig, empty = lock.rig, lock.empty
-    if empty is None or lock.anchor is None:
+    if empty is None or lock.anchor is None or lock.has_lost_its_limb:
         return
-    chain = bones_between(rig, lock.limb.top if lock.limb else lock.bone, lock.bone)
-    was_aimed = len(lock.moved_bones) > 1
-    aims = not lock.limb and (was_aimed or _is_aimed(lock.anchor))
+    limb = lock.record.limb
+    chain = bones_between(rig, limb.top if limb else lock.bone, lock.bone)
+    was_aimed = any(bone != lock.bone for bone, _ in lock.record.extras)
+    aims = not limb and (was_aimed or _is_aimed(lock.anchor))
     above = [each for each in above if aims and each.weighted and each.start < lock.end]
     built_from = digest(blueprint(rig, chain), aims, [each.weighted[0] for each in above])
     if empty.get(names.BLUEPRINT_TAG) == built_from:
