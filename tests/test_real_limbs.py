@@ -55,11 +55,11 @@ ANKLES = [("Foot.L", "Shin.L"), ("Foot.R", "Shin.R")]
 
 
 @pytest.mark.parametrize("bake", [False, True])
-@pytest.mark.parametrize("travel", [0.8, 1.4])
+@pytest.mark.parametrize("travel", [0.8, 1.3])
 def test_auto_lock_carries_free_feet_also_when_the_hips_sink(travel, bake):
     rig, walk = free_footed(travel=travel)
     source = offsets(rig, ANKLES)
-    report = api.auto_lock(rig, bake=bake)
+    report = api.auto_lock(rig, bake=bake, max_heel_lift=0)
     assert worst_slide(rig, walk) < MILLIMETRE and report.slide_after < MILLIMETRE
     assert opening(offsets(rig, ANKLES), source) < 1e-4 and (report.hip_drop > 0) == (travel > 1)
 
@@ -110,9 +110,9 @@ def test_exported_ik_rigs_keep_their_feet_on_and_hold_them(name, action, chosen)
     source = offsets(rig, pairs)
     report = api.auto_lock(rig, feet if chosen else None, bake=chosen)
     assert opening(offsets(rig, pairs), source) < 0.001 * height(rig)
-    for limb in report.limbs:
+    for limb, leg in zip(report.limbs, recognise(rig).legs, strict=True):
         contact = max(limb.contacts, key=lambda each: each.last - each.first)
-        path = heads(rig, [limb.bone], range(contact.first, contact.last + 1))[:, 0]
+        path = heads(rig, [leg.toe or leg.end], range(contact.first, contact.last + 1))[:, 0]
         assert spread(np.diff(path, axis=0)[:, :2]) < 0.002 * height(rig)
 
 
@@ -160,12 +160,12 @@ def test_a_hand_below_a_wrist_bone_is_held_by_its_arm():
 
 @pytest.mark.parametrize("how", ["live", "then baked", "with bake"])
 def test_a_bone_that_follows_a_foot_by_its_keys_still_follows(how):
-    rig, walk = walking(travel=1.4)
+    rig, walk = walking(travel=1.3)
     with edit_bones(rig) as bones:
         follower = bones.new("ik_foot_l")
         follower.head, follower.tail = bones["Foot.L"].head, bones["Foot.L"].tail
     key_to_follow(rig, "ik_foot_l", poses(rig, scene_frames(), ["Foot.L"])[:, 0])
-    assert api.auto_lock(rig, bake=how == "with bake").hip_drop > 0
+    assert api.auto_lock(rig, bake=how == "with bake", max_heel_lift=0).hip_drop > 0
     if how == "then baked":
         assert_bake_is_exact(api.locks(rig), last=91)
     assert worst_slide(rig, walk) < MILLIMETRE

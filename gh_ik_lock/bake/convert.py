@@ -33,6 +33,8 @@ class Change:
     indices: tuple[int, ...]
     #: For each run of frames: how the motion after it must be rewound to join without a flip.
     rewindings: tuple[Rewinding, ...]
+    #: What counts as a large value: 1, or a metre where the bone is scaled up.
+    unit: float = 1.0
 
 
 def local_matrices(bone: PoseBone, samples: PoseSamples) -> Array:
@@ -113,8 +115,11 @@ def _plain_change(
 ) -> Change:
     source = raw[name]
     values = np.where(np.abs(values - source) > tolerance / 10, values, source)
+    unit = min(1.0, tolerance / SAME_PLACE)
     rewindings = (Rewinding.none(3),) * len(ranges.consecutive_runs(frames))
-    return Change(bone, name, source, values, _differing(values, source, tolerance), rewindings)
+    return Change(
+        bone, name, source, values, _differing(values, source, tolerance), rewindings, unit
+    )
 
 
 def _rotation_change(

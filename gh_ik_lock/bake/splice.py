@@ -40,6 +40,7 @@ def splice(
     spare: Array,
     *,
     is_stepped: bool,
+    unit: float,
 ) -> bool:
     """Write the stretches. True if a cycle had to be written out as keys, over `window`.
 
@@ -51,7 +52,7 @@ def splice(
     cyclic = bool(modifiers) and modifiers[0].type == "CYCLES" and len(original) > 1
     if cyclic:
         _unroll(curve, modifiers[0], window, journal)
-    stretches = [_guarded(curve, stretches, number) for number in range(len(stretches))]
+    stretches = [_guarded(curve, stretches, number, unit) for number in range(len(stretches))]
     shown = [evaluate(curve, stretch.frames) for stretch in stretches] if modifiers else []
 
     with temporarily() as bare:
@@ -64,7 +65,7 @@ def splice(
                 for s, on in zip(stretches, shown, strict=True)
             ]
         keys = _spliced(curve, read_keys(curve) if cyclic else original, stretches, is_stepped)
-    write_keys(curve, key_tables.without_repeats(keys, spare))
+    write_keys(curve, key_tables.without_repeats(keys, spare, unit))
 
     size = max(1.0, float(np.abs(original["co"][:, 1]).max()))
     tolerance = OUTSIDE_TOLERANCE * size + 1e-5 * np.abs(expected)
@@ -76,7 +77,7 @@ def splice(
     return cyclic
 
 
-def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int) -> Stretch:
+def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int, unit: float) -> Stretch:
     """The stretch, a step longer at each end that does not meet the old curve."""
     stretch = stretches[number]
     earlier = stretches[number - 1] if number else Stretch(stretch.frames, stretch.values)
@@ -87,7 +88,7 @@ def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int) -> Stretc
 
     def meets(at: int, by: Stretch) -> bool:
         gap = abs(values[at] - old(frames[at], by))
-        return len(stretch.frames) > 1 and gap <= SAME_VALUE * max(1.0, abs(values[at]))
+        return len(stretch.frames) > 1 and gap <= SAME_VALUE * max(unit, abs(values[at]))
 
     step = np.diff(frames).min(initial=1)
     before, after = frames[0] - step, frames[-1] + step

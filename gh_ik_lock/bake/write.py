@@ -162,7 +162,7 @@ class _ActionWriter:
         is_rewound = self.destination.replaces and (last.offset.any() or (last.factor != 1).any())
         for index, curve in curves.items():
             if whole:
-                self._replace_all(curve, values[:, index])
+                self._replace_all(curve, values[:, index], change.unit)
                 continue
             # Under another layer, negated or shifted values would be another rotation.
             rewindings = change.rewindings
@@ -175,7 +175,13 @@ class _ActionWriter:
             if is_cyclic and is_rewound:
                 stretches.append(self._wound_back(curve, stretches[-1]))
             self.unrolled |= splice(
-                curve, stretches, self.window, self.journal, self.spare, is_stepped=self.is_stepped
+                curve,
+                stretches,
+                self.window,
+                self.journal,
+                self.spare,
+                is_stepped=self.is_stepped,
+                unit=change.unit,
             )
 
     def _wound_back(self, curve: FCurve, last: Stretch) -> Stretch:
@@ -213,7 +219,7 @@ class _ActionWriter:
             change.name, keyed, change.source, _unwound(change, self.frames)
         )
 
-    def _replace_all(self, curve: FCurve, values: Array) -> None:
+    def _replace_all(self, curve: FCurve, values: Array, unit: float) -> None:
         keep_keys(curve, self.journal)
         for modifier in curve.modifiers:
             if modifier.type != "CYCLES":
@@ -222,7 +228,7 @@ class _ActionWriter:
         keys = key_tables.new(self.frames, values, between)
         # The last key marks the clip's end.
         write_keys(
-            curve, key_tables.without_repeats(keys, self.spare[self.spare < self.frames[-1]])
+            curve, key_tables.without_repeats(keys, self.spare[self.spare < self.frames[-1]], unit)
         )
 
 

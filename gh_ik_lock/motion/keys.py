@@ -151,12 +151,12 @@ def replace(keys: Array, frames: Array, values: Array, interpolation: int) -> Ar
     return joined(keys[:first], fresh, keys[last + 1 :])
 
 
-def without_repeats(keys: Array, spare: Array) -> Array:
+def without_repeats(keys: Array, spare: Array, unit: float) -> Array:
     """Less the keys on these frames that the curve would be the same without."""
     if not len(spare) or len(keys) < 3:
         return keys
     values, held = keys["co"][:, 1], keys["interpolation"] == CONSTANT
-    same = np.abs(np.diff(values)) <= REPEAT_TOLERANCE * np.maximum(1, np.abs(values[1:]))
+    same = np.abs(np.diff(values)) <= REPEAT_TOLERANCE * np.maximum(unit, np.abs(values[1:]))
     stepped = held[:-2] & held[1:-1] & same[:-1]
     # A smooth curve keeps two level keys at each end of the stretch, which fix its handles.
     level = np.convolve(np.diff(values) == 0, np.ones(4), "full")[2:-2] == 4

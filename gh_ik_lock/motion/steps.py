@@ -22,6 +22,6 @@ def held_influence(ramp: Array, is_new: Array) -> Array:
     starts = np.flatnonzero(np.r_[True, is_new[1:]])
     most = np.maximum.reduceat(ramp, starts)
     # The pose on the blend's last frame lasts until the next, and so beyond the blend.
-    outer = [0, np.searchsorted(starts, len(ramp) - 2, "right") - 1]
+    outer = [0, int(np.searchsorted(starts, len(ramp) - 2, "right")) - 1]
     most[outer] *= most[outer] == 1
     return np.repeat(most, np.diff(np.r_[starts, len(ramp)]))
