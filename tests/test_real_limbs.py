@@ -60,7 +60,7 @@ def test_auto_lock_carries_free_feet_also_when_the_hips_sink(travel, bake):
     rig, walk = free_footed(travel=travel)
     source = offsets(rig, ANKLES)
     report = api.auto_lock(rig, bake=bake, max_heel_lift=0)
-    assert worst_slide(rig, walk) < MILLIMETRE and report.slide_after < MILLIMETRE
+    assert worst_slide(rig, walk) < MILLIMETRE and report.slide_after < 0.02 * report.slide_before
     assert opening(offsets(rig, ANKLES), source) < 1e-4 and (report.hip_drop > 0) == (travel > 1)
 
 

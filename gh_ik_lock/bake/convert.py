@@ -36,6 +36,13 @@ class Change:
     #: What counts as a large value: 1, or a metre where the bone is scaled up.
     unit: float = 1.0
 
+    def unwound(self, frames: Array) -> Array:
+        """The values, with every run starting from the source's own numbers."""
+        values = self.values.copy()
+        for run, by in zip(ranges.consecutive_runs(frames)[1:], self.rewindings, strict=False):
+            values[run] = (values[run] - by.offset) / by.factor
+        return values
+
 
 def local_matrices(bone: PoseBone, samples: PoseSamples) -> Array:
     """The basis matrices that would give the sampled pose, were there no constraints."""

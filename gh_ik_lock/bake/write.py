@@ -8,8 +8,7 @@ from functools import partial
 import numpy as np
 from bpy.types import FCurve, Object
 
-from .. import names
-from ..blender import nla, scenes
+from ..blender import scenes
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip, clips_for, evaluate, keep_keys, write_keys
 from ..blender.dependencies import drivers_of
@@ -24,8 +23,7 @@ from ..motion.rotations import Array
 from .convert import Change
 from .destination import Destination, require_local, require_writable, writable_clip
 from .splice import Stretch, splice
-
-Channel = tuple[Change, int]
+from .strips import Channel, hold_static_values, write_strips
 
 
 @dataclass(frozen=True)
@@ -78,8 +76,8 @@ def write(
         notes += [*writer.notes(), *_left_over_elsewhere(rig, clip, writer.added)]
         verbatim &= not writer.met_modifiers
     if for_strip:
-        _hold_static_values(rig, for_strip, destination, journal)
-        track = _write_strips(
+        hold_static_values(rig, for_strip, destination, journal)
+        track = write_strips(
             rig, frames, for_strip, journal, whole=whole, is_stepped=is_new is not None
         )
         notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track}'")
@@ -216,7 +214,7 @@ class _ActionWriter:
         for index, curve in curves.items():
             keyed[:, index] = evaluate(curve, self.frames)
         return self.destination.key_values(
-            change.name, keyed, change.source, _unwound(change, self.frames)
+            change.name, keyed, change.source, change.unwound(self.frames)
         )
 
     def _replace_all(self, curve: FCurve, values: Array, unit: float) -> None:
@@ -235,58 +233,3 @@ class _ActionWriter:
 def _beyond(clip: Clip, frames: Array) -> Array:
     start, end = clip.span
     return (frames < start - 1) | (frames > end + 1)
-
-
-def _unwound(change: Change, frames: Array) -> Array:
-    """The values, with every run starting from the source's own numbers."""
-    values = change.values.copy()
-    for run, by in zip(ranges.consecutive_runs(frames)[1:], change.rewindings, strict=False):
-        values[run] = (values[run] - by.offset) / by.factor
-    return values
-
-
-def _new_layer(rig: Object, name: str, journal: Journal) -> Clip:
-    clip = Clip.new(names.fit(rig.name, f"_{name}"), rig.name)
-    journal.created(clip.action)
-    return clip
-
-
-def _write_strips(
-    rig: Object,
-    frames: Array,
-    keyed: list[Channel],
-    journal: Journal,
-    *,
-    whole: bool,
-    is_stepped: bool,
-) -> str:
-    clip = _new_layer(rig, "Baked", journal)
-    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
-    for change, index in keyed:
-        keys = key_tables.new(frames, _unwound(change, frames)[:, index], between)
-        clip.set_keys(bone_path(change.bone, change.name), index, keys, change.bone)
-    track = nla.add_track(rig, clip.action.name, journal)
-    for run in [slice(None)] if whole else ranges.consecutive_runs(frames):
-        start, end = frames[run][[0, -1]].tolist()
-        extrapolation = "HOLD" if whole else "NOTHING"
-        nla.add_strip(track, track.name, clip, start, max(end, start + 0.1), extrapolation)
-    return track.name
-
-
-def _hold_static_values(
-    rig: Object, keyed: list[Channel], destination: Destination, journal: Journal
-) -> None:
-    """The NLA resets a channel to its default outside the strips, once any strip animates it."""
-    posed = [
-        (path, index, change.source[0, index])
-        for change, index in keyed
-        if (path := bone_path(change.bone, change.name), index) not in destination.in_strips
-        and not (destination.active and destination.active.find(path, index))
-        and change.source[0, index] != channels.DEFAULTS[change.name][index]
-    ]
-    if posed:
-        clip = _new_layer(rig, "Held", journal)
-        for path, index, value in posed:
-            clip.hold(path, value, (0,), index)
-        track = nla.add_track(rig, clip.action.name, journal)
-        nla.add_strip(track, track.name, clip, 0, 1, "HOLD")

@@ -21,7 +21,8 @@ from . import edit
 from .live import build
 from .model import Lock
 from .record import Placement
-from .store import Store, own_clips, save
+from .saving import own_clips, save
+from .store import Store
 
 
 def bones_behind(rig: Object, bones: Collection[str]) -> set[str]:

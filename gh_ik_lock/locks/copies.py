@@ -18,7 +18,7 @@ from ..blender.bones import pose_bones
 from ..blender.curves import Clip, read_keys
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path, split_constraint
-from . import store
+from . import saving, store
 from .live import base_track, empties
 from .live.naming import Names
 from .model import Lock
@@ -46,7 +46,7 @@ def take_along(stores: list[Store], journal: Journal) -> bool:
                 for lock in playing or locks[:1]:
                     wanted[lock.rig].append((lock, action))
     for lock, action in moved:
-        store.save(replace(lock, clip=_same_slot(lock, action)), journal)
+        saving.save(replace(lock, clip=_same_slot(lock, action)), journal)
     for rig, pairs in wanted.items():
         taken = Names(rig)
         for lock, action in pairs:
@@ -107,7 +107,7 @@ def _copy_lock(lock: Lock, owner: Clip, taken: Names, journal: Journal) -> None:
             tracks[placed.track].mute = placed.track.mute
         nla.copy_strip(placed.strip, tracks[placed.track], name, clips[placed.clip])
     record = replace(lock.record.renamed(renames), key=key, copied_from=lock.record.family)
-    store.write(record, owner, clips.values(), empty, journal)
+    saving.write(record, owner, clips.values(), empty, journal)
 
 
 def _copy_constraint(

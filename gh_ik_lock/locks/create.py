@@ -15,7 +15,7 @@ from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path
 from ..blender.stepping import new_poses
-from . import clips, store
+from . import clips, saving
 from .capture import Capture, capture
 from .edit import fitted_blends
 from .live import base_track, build, empties, followers, limbs, stepping
@@ -52,7 +52,7 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
     after = Store(rig)
     build.update(after, journal)
     base_track.update(rig, journal)
-    journal.on_success(lambda: store.list_locks([owner.action] if owner else []))
+    journal.on_success(lambda: saving.list_locks([owner.action] if owner else []))
     made = {lock.key: lock for lock in after.locks}
     return [made[key] for key in keys]
 
@@ -86,7 +86,7 @@ class _Builder:
         for block in (empty, clip.action):
             tags.stamp(block, names.LOCK_ROLE)
             block[names.ID_TAG] = record.key
-        store.write(record, self.owner, [clip], empty, self.journal)
+        saving.write(record, self.owner, [clip], empty, self.journal)
         track = nla.add_track(self.rig, name, self.journal)
         strip = nla.add_strip(track, name, clip, request.start, request.end)
         length = request.end - request.start

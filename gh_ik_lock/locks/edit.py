@@ -10,7 +10,7 @@ from ..blender import nla
 from ..blender.curves import keep_keys
 from ..blender.journal import Journal, temporarily
 from ..motion.rotations import Array
-from . import store
+from . import saving, store
 from .live import empties
 from .model import SOFTNESS_SETTING, Lock
 
@@ -39,11 +39,11 @@ def set_weight(lock: Lock, weight: float, journal: Journal) -> None:
 def set_softness(lock: Lock, softness: float, journal: Journal) -> None:
     if lock.limb:
         set_keyed(lock, {lock.limb.path(SOFTNESS_SETTING): softness}, journal)
-        store.save(lock, journal, softness=softness)
+        saving.save(lock, journal, softness=softness)
 
 
 def set_keyed(lock: Lock, values: Mapping[str, float], journal: Journal) -> None:
-    for clip in store.own_clips(lock, journal):
+    for clip in saving.own_clips(lock, journal):
         for path, value in values.items():
             if curve := clip.find(path):
                 keep_keys(curve, journal)

@@ -13,7 +13,7 @@ from ..blender.curves import Clip
 from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
 from ..errors import IKLockError
-from . import store
+from . import saving, store
 from .live import base_track, build, empties
 from .model import Lock
 from .record import Address
@@ -75,7 +75,7 @@ def _delete(rig: Object, keys: set[str]) -> None:
     _remove_hollow_tracks(rig, lambda name: name in titles)
     _tidy(rig)
     left = store.stores()
-    store.list_locks({lock.action for lock in locks}, left)
+    saving.list_locks({lock.action for lock in locks}, left)
     delete_empties(candidates, left)
 
 

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ..blender import nla
 from ..blender.curves import Clip
 from ..blender.journal import Journal
-from . import store
+from . import saving
 from .store import Store
 
 
@@ -36,8 +36,8 @@ def replace_by_copy(rig: Object, clip: Clip, journal: Journal) -> Clip:
         if Clip.played_by(player) == clip:
             copy.assign_to(player, journal)
     for lock in locks:
-        store.save(replace(lock, clip=copy), journal)
-    journal.on_success(lambda: store.list_locks([clip.action, copy.action]))
+        saving.save(replace(lock, clip=copy), journal)
+    journal.on_success(lambda: saving.list_locks([clip.action, copy.action]))
     return copy
 
 

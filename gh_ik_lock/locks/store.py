@@ -17,7 +17,6 @@ from .. import names
 from ..blender import nla, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip
-from ..blender.journal import Journal
 from ..blender.paths import split_constraint
 from ..errors import IKLockError
 from . import format_1
@@ -62,7 +61,7 @@ class Store:
         """Every constraint of ours in the order of the stacks, also where its lock is gone."""
         ours = {address for lock in self.all for address in lock.constraints}
         ours |= {address for limb in self.limbs for address in limb.constraints}
-        ours |= {address for placed in self.base for address in _keyed(placed.clip)}
+        ours |= {address for placed in self.base for address in keyed_constraints(placed.clip)}
         return {
             address: constraint
             for address, constraint in self._present.items()
@@ -72,7 +71,7 @@ class Store:
     def _from_strips(self, strips: list[nla.Placed]) -> Lock | None:
         strips.sort(key=lambda placed: placed.strip.frame_start)
         clip = strips[0].clip
-        keyed = _keyed(clip)
+        keyed = keyed_constraints(clip)
         record = _stored(clip.action) or format_1.record_of(self.rig, clip.action, [*keyed], clip)
         if record and record.keyed != keyed:
             pairs = zip(record.keyed, keyed, strict=True) if len(keyed) == len(record.keyed) else ()
@@ -149,7 +148,7 @@ def _last_bone(rig: Object, lower: str) -> str:
     return bone.children[0].name if bone and bone.children else lower
 
 
-def _keyed(clip: Clip) -> tuple[Address, ...]:
+def keyed_constraints(clip: Clip) -> tuple[Address, ...]:
     return tuple(split_constraint(curve.data_path) for curve in clip.curves)
 
 
@@ -170,76 +169,6 @@ def listed_keys(action: Action) -> list[str]:
 def _action_listing(record: Record) -> Action | None:
     listing = (action for action in bpy.data.actions if record.key in listed_keys(action))
     return (bpy.data.actions.get(record.action) or next(listing, None)) if record.action else None
-
-
-def write(
-    record: Record,
-    owner: Clip | None,
-    clips: Iterable[Clip],
-    empty: Object | None,
-    journal: Journal,
-) -> None:
-    """Store a record on a lock's own clips and its empty."""
-    record = replace(
-        record,
-        action=owner.action.name if owner else "",
-        slot=versions.slot_number(owner.slot) if owner else None,
-    )
-    blocks: list[Any] = []
-    for clip in clips:
-        record = replace(record, keyed=_keyed(clip))
-        journal.tag(clip.action, names.OWNER_TAG, owner.action if owner else None)
-        blocks.append(clip.action)
-    if empty and not empty.library and empty.get(names.ID_TAG) == record.key:
-        blocks.append(empty)
-    text = record.to_text()
-    for block in blocks:
-        journal.tag(block, names.RECORD_TAG, text)
-        journal.tag(block, names.VERSION_TAG, names.FORMAT_VERSION)
-
-
-def save(lock: Lock, journal: Journal, **changes: Any) -> Lock:
-    """Store the lock with these changes to its record, and return it so."""
-    record = replace(lock.record, **changes)
-    write(record, lock.clip, own_clips(lock, journal), lock.empty, journal)
-    return replace(lock, record=record)
-
-
-def own_clips(lock: Lock, journal: Journal) -> list[Clip]:
-    """The lock's clips, copied first where they are linked or a duplicated rig plays them too."""
-    clips = []
-    for clip in dict.fromkeys(placed.clip for placed in lock.strips):
-        strips = [placed.strip for placed in lock.strips if placed.clip == clip]
-        if clip.action.library or clip.action.users - clip.action.use_fake_user > len(strips):
-            clip = clip.copy()
-            journal.created(clip.action)
-            for strip in strips:
-                clip.assign_to(strip, journal)
-        clips.append(clip)
-    return clips
-
-
-def migrate(store: Store, journal: Journal) -> bool:
-    """Give the locks of format 1 their records. They stay in scene time. True if there were any."""
-    found = False
-    for lock in store.all:
-        clips = [
-            p.clip for p in lock.strips if not (p.action.library or p.action.get(names.RECORD_TAG))
-        ]
-        if clips:
-            write(lock.record, None, clips, lock.empty, journal)
-            found = True
-    return found
-
-
-def list_locks(actions: Iterable[Action | None], known: list[Store] | None = None) -> None:
-    """Have these actions list the locks that they have now, and no longer list any others."""
-    keys: dict[Action | None, set[str]] = defaultdict(set)
-    for lock in (lock for each in (stores() if known is None else known) for lock in each.all):
-        keys[lock.action].add(lock.key)
-    for action in actions:
-        if action and not action.library:
-            Journal().tag(action, names.LOCKS_TAG, " ".join(sorted(keys[action])) or None)
 
 
 def locks_of(rig: Object) -> list[Lock]:

@@ -6,6 +6,7 @@ import bpy
 
 from . import handlers, keymap, menus, panel, preferences
 from .anchors import operators as anchors
+from .anchors import panel as anchors_panel
 from .cleanup import operators as cleanup
 from .export import gltf
 from .export import operators as export
@@ -19,7 +20,7 @@ from .skeleton import operators as skeleton
 # Sub-panels appear in this order.
 MODULES = (
     *(settings, preferences, locks, cleanup, row_operators, row_fields),
-    *(panel, lock_list, anchors, posing, skeleton, export, gltf),
+    *(panel, lock_list, anchors, anchors_panel, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )
 

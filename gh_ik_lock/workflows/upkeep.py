@@ -17,7 +17,7 @@ from .. import names
 from ..blender import nla, scenes, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
-from ..locks import clips, copies, store
+from ..locks import clips, copies, saving, store
 from ..locks.live import build
 from ..locks.model import Lock
 from ..locks.remove import is_from_library, remove_locks
@@ -149,7 +149,7 @@ def _follow_actions(everyone: list[Store]) -> list[Store]:
     with transaction() as journal:
         changed = copies.take_along(editable, journal)
         for each in editable:
-            changed |= store.migrate(each, journal)
+            changed |= saving.migrate(each, journal)
             changed |= clips.leave_shared_tracks(each)
     if changed:
         everyone = store.stores()
@@ -160,7 +160,7 @@ def _follow_actions(everyone: list[Store]) -> list[Store]:
                 remove_locks(each.rig, lost, journal)
             return _follow_actions(store.stores())
     owners = {lock.action for each in everyone for lock in each.all}
-    store.list_locks({*owners, *filter(store.listed_keys, bpy.data.actions)}, everyone)
+    saving.list_locks({*owners, *filter(store.listed_keys, bpy.data.actions)}, everyone)
     return everyone
 
 

@@ -19,7 +19,8 @@ from ...skeleton import recognise
 from ...skeleton.controls import IKChain, ik_chains
 from .. import edit
 from ..model import Lock
-from ..store import Store, save
+from ..saving import save
+from ..store import Store
 from . import base_track
 from .helpers import follow, new_helper
 from .limbs import add_constraint

@@ -10,7 +10,7 @@ from ...blender.bones import rest_bones
 from ...blender.curves import Clip, clips_for
 from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
-from ...locks import clips, edit, store
+from ...locks import clips, edit, saving, store
 from ...locks.check import note_troubles, troubles
 from ...locks.create import create_locks
 from ...locks.model import Lock
@@ -68,7 +68,7 @@ def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
             for lock in own:
                 clips.assign(lock, clip, journal)
         before = {lock.action for own in by_rig.values() for lock in own}
-        journal.on_success(lambda: store.list_locks({action, *before}))
+        journal.on_success(lambda: saving.list_locks({action, *before}))
     upkeep.settle()
 
 

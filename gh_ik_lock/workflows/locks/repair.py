@@ -9,7 +9,7 @@ from ... import names
 from ...blender import scenes
 from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
-from ...locks import check, clips, edit, store
+from ...locks import check, clips, edit, saving, store
 from ...locks.create import create_locks
 from ...locks.live import base_track, build
 from ...locks.model import Lock
@@ -105,7 +105,7 @@ def remake(lock: Lock, bone: str) -> None:
             _take_over_empty(made, lock.empty, journal)
         clips.assign(store.again(made), lock.clip, journal)
         check_reach(rig, [store.again(made)], journal)
-        journal.on_success(lambda: store.list_locks({lock.action, made.action}))
+        journal.on_success(lambda: saving.list_locks({lock.action, made.action}))
 
 
 def _start_of(lock: Lock) -> int:

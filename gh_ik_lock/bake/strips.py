@@ -1,0 +1,63 @@
+"""Keys in a strip of their own, for motion that comes from the NLA."""
+
+from bpy.types import Object
+
+from .. import names
+from ..blender import nla
+from ..blender.curves import Clip
+from ..blender.journal import Journal
+from ..blender.paths import bone_path
+from ..motion import channels, ranges
+from ..motion import keys as key_tables
+from ..motion.rotations import Array
+from .convert import Change
+from .destination import Destination
+
+Channel = tuple[Change, int]
+
+
+def _new_layer(rig: Object, name: str, journal: Journal) -> Clip:
+    clip = Clip.new(names.fit(rig.name, f"_{name}"), rig.name)
+    journal.created(clip.action)
+    return clip
+
+
+def write_strips(
+    rig: Object,
+    frames: Array,
+    keyed: list[Channel],
+    journal: Journal,
+    *,
+    whole: bool,
+    is_stepped: bool,
+) -> str:
+    clip = _new_layer(rig, "Baked", journal)
+    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
+    for change, index in keyed:
+        keys = key_tables.new(frames, change.unwound(frames)[:, index], between)
+        clip.set_keys(bone_path(change.bone, change.name), index, keys, change.bone)
+    track = nla.add_track(rig, clip.action.name, journal)
+    for run in [slice(None)] if whole else ranges.consecutive_runs(frames):
+        start, end = frames[run][[0, -1]].tolist()
+        extrapolation = "HOLD" if whole else "NOTHING"
+        nla.add_strip(track, track.name, clip, start, max(end, start + 0.1), extrapolation)
+    return track.name
+
+
+def hold_static_values(
+    rig: Object, keyed: list[Channel], destination: Destination, journal: Journal
+) -> None:
+    """The NLA resets a channel to its default outside the strips, once any strip animates it."""
+    posed = [
+        (path, index, change.source[0, index])
+        for change, index in keyed
+        if (path := bone_path(change.bone, change.name), index) not in destination.in_strips
+        and not (destination.active and destination.active.find(path, index))
+        and change.source[0, index] != channels.DEFAULTS[change.name][index]
+    ]
+    if posed:
+        clip = _new_layer(rig, "Held", journal)
+        for path, index, value in posed:
+            clip.hold(path, value, (0,), index)
+        track = nla.add_track(rig, clip.action.name, journal)
+        nla.add_strip(track, track.name, clip, 0, 1, "HOLD")
