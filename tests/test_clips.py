@@ -166,6 +166,9 @@ def test_a_lock_keeps_to_its_slot(rig):
     assert api.locks(rig) == []
     first.name_display, data.action_slot = "Renamed", first
     assert api.locks(rig) == [lock]
+    data.action_slot = data.action.slots[1]
+    data.action.slots.remove(first)
+    assert api.locks(rig) == []
 
 
 @pytest.mark.parametrize("how", ["old handles", "api.locks", "bake_all", "bake_lock"])
@@ -188,7 +191,86 @@ def test_a_copy_takes_its_locks_along_and_the_original_is_untouched(rig, how, up
     assert api.locks(rig) == [] and keys(copy.name) != before and keys("Walk") == before
     assert_same(poses(rig, frames_of("Walk")), walk)
     assert_same(look_of(rig, "Walk"), walk, 1e-6)
-    assert api.locks(rig) == locks
+    assert [lock.bone for lock in api.locks(rig)] == [lock.bone for lock in locks]
+
+
+def test_a_script_goes_on_editing_the_locks_that_a_copy_took_along(rig):
+    lock = lock_foot_and_hips(rig)[0]
+    walk, before = look_of(rig, "Walk"), keys("Walk")
+    rig.animation_data.action = bpy.data.actions["Walk"].copy()
+    go_to(20)
+    lock.empty.location.z += 0.05
+    assert (head(rig, "LeftFoot", 20) - lock.empty.location).length < 1e-5
+    for _ in range(2):
+        api.lock(rig, "RightFoot", frame=5)
+        api.bake_all(rig)
+    assert keys("Walk") == before
+    assert_same(look_of(rig, "Walk"), walk, 1e-6)
+
+
+def test_a_copy_keeps_the_locks_of_an_original_that_is_deleted(rig):
+    locks = lock_foot_and_hips(rig)
+    with look_unchanged(rig, FRAMES):
+        rig.animation_data.action = bpy.data.actions["Walk"].copy()
+        bpy.data.actions.remove(bpy.data.actions["Walk"])
+        api.bake(locks)
+
+
+def test_a_bake_leaves_an_action_alone_in_which_another_rig_has_locks(rig):
+    lock_foot_and_hips(rig)
+    walk = look_of(rig, "Walk")
+    look_of(rig, "Kick")
+    api.bake_all(duplicate(rig))
+    assert_same(look_of(rig, "Walk"), walk, 1e-6)
+
+
+def test_a_clip_is_baked_as_it_was_last_seen_whatever_other_clips_have_left_behind(rig):
+    add_sway(rig, "Lean", (0, 0, -0.02))
+    key(rig.pose.bones["Hips"], "rotation_quaternion", {1: (1, 0.1, 0, 0)})
+    switch(rig, "Walk")
+    lock_foot_and_hips(rig)
+    walk = look_of(rig, "Walk")
+    look_of(rig, "Lean")
+    rig.animation_data.action = bpy.data.actions["Kick"]
+    go_to(1)
+    key(rig, "location", {1: (0.1, 0.1, 0)})
+    api.bake_all(rig)
+    assert tuple(rig.location) == pytest.approx((0.1, 0.1, 0))
+    rig.location = (0, 0, 0)
+    assert_same(look_of(rig, "Walk"), walk)
+
+
+def test_blenders_own_fbx_exporter_leaves_the_locks_as_they_were(rig, tmp_path):
+    lock_foot_and_hips(rig)
+    before = file_state()
+    with look_unchanged(rig, FRAMES):
+        bpy.ops.export_scene.fbx(filepath=str(tmp_path / "own.fbx"))
+    assert file_state() == before
+
+
+def test_an_anchors_settings_and_handovers_reach_a_clip_that_is_not_playing(rig):
+    other, anchor = humanoid("Other"), api.create_anchor("RIGHT_HAND")
+    anchor.empty.location = (-0.4, -0.25, 1.3)
+    anchor.activate(other, frame=5)
+    anchor.activate(rig, frame=25)
+    with look_unchanged(other, FRAMES):
+        look_of(rig, "Kick")
+    anchor.blend_in_time = 1.0
+    with look_unchanged(other, FRAMES):
+        api.bake_all(rig)
+    switch(rig, "Walk")
+    gaps = [(head(rig, "RightHand", frame) - anchor.empty.location).length for frame in (37, 49)]
+    assert gaps[0] > 0.05 and gaps[1] < 1e-4
+
+
+def test_locks_in_the_part_that_a_strip_leaves_out_do_not_play(rig):
+    free = poses(rig, [38])
+    lock_foot_and_hips(rig)
+    strip = press_push_down(rig)
+    strip.action_frame_start, strip.action_frame_end = 36, 38
+    strip.frame_start_ui = 36
+    assert_same(poses(rig, [45]), free, 1e-6)
+    assert api.locks(rig) == []
 
 
 def test_a_copys_locks_are_its_own():

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ..blender import scenes
+from ..blender import nla, scenes
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip, clips_for, evaluate, keep_keys, write_keys
 from ..blender.dependencies import drivers_of
@@ -104,14 +104,16 @@ def _left_over_elsewhere(rig: Object, clip: Clip, added: list[tuple[str, str, in
         if added and rig.pose
         else []
     )
+    is_in_strip = any(x.clip == clip and not x.strip.mute for x in nla.placed_strips(rig))
     for bone, name, index in added:
         lacking = [x.action.name for x in others if not x.find(bone_path(bone, name), index)]
         if lacking:
             more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
+            also = ", and shows through them while its NLA track is unmuted" if is_in_strip else ""
             return [
                 f"'{clip.action.name}' now keys the {name.partition('_')[0]} of '{bone}', unlike "
                 f"'{lacking[0]}'{more}. Key it there too, or it keeps its last value when you "
-                "switch actions"
+                f"switch actions{also}"
             ]
     return []
 

@@ -195,3 +195,9 @@ def _geometry_inputs(owner: Object) -> Iterator[Node]:
             if isinstance(source, Object):
                 bone = getattr(modifier, "subtarget", "")
                 yield node_at(source, bone) if bone else Node(source, EVERY_BONE)
+
+
+def bones_behind(rig: Object, bones: Iterable[str]) -> set[str]:
+    """These bones and all that move them. The armature object is the empty name."""
+    nodes = Dependencies().upstream(Node(rig, bone) for bone in bones)
+    return {node.bone for node in nodes if node.block == rig}

@@ -13,9 +13,9 @@ from bpy.types import Object
 from ..motion.channels import DEFAULTS
 from ..motion.rotations import Array
 from . import nla, scenes
-from .curves import Clip, animation_data, is_playing
+from .curves import Clip, animation_data, clips_for, is_playing
 from .journal import Journal, temporarily
-from .paths import split_bone
+from .paths import bone_path, split_bone
 
 #: (bone, property, index); the bone is empty for the object's own.
 Channel = tuple[str, str, int]
@@ -126,10 +126,8 @@ def only_action_moves(owner: Any, bones: Collection[str]) -> bool:
 def play_alone(owner: Object, clip: Clip, journal: Journal) -> None:
     """Have one clip play by itself, with nothing left over from what played before."""
     scenes.keep_pose(owner, journal)
-    before = {part for layer in playing(owner) for part in transform_channels(layer.clip)}
-    for bone, name, index in before - transform_channels(clip):
-        if owner.pose and bone in owner.pose.bones:
-            getattr(owner.pose.bones[bone], name)[index] = DEFAULTS[name][index]
+    if owner.pose:
+        _rest_what_others_key(owner, clip)
     data = animation_data(owner, journal)
     for placed in nla.placed_strips(owner):
         if not (placed.muted or placed.serves_locks):
@@ -137,6 +135,19 @@ def play_alone(owner: Object, clip: Clip, journal: Journal) -> None:
     for setting, value in NEUTRAL.items():
         journal.set(data, setting, value)
     clip.assign_to(data, journal)
+
+
+def _rest_what_others_key(rig: Any, clip: Clip) -> None:
+    """A channel without a curve keeps the last value that any clip gave it."""
+    bones, posed = rig.pose.bones.keys(), set()
+    for name, rest in DEFAULTS.items():
+        differing = np.argwhere(scenes.read_bones(rig, name, len(rest)) != rest).tolist()
+        posed |= {(bones[row], name, index) for row, index in differing}
+    posed -= transform_channels(clip)
+    others = [*(layer.clip for layer in playing(rig)), *clips_for(rig)] if posed else []
+    for bone, name, index in posed:
+        if any(other.find(bone_path(bone, name), index) for other in others):
+            getattr(rig.pose.bones[bone], name)[index] = DEFAULTS[name][index]
 
 
 @contextmanager

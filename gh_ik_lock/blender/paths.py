@@ -1,12 +1,16 @@
 """Data paths to bones and their constraints. Names are escaped, so they stay text."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 from bpy.utils import escape_identifier, unescape_identifier
 
+from .journal import Journal
+
 _QUOTED = r'\["((?:[^"\\]|\\.)*)"\]'
 _BONE = re.compile(rf"(?:pose\.|data\.)?bones{_QUOTED}\.?(.*)", re.DOTALL)
+_CUSTOM = re.compile(rf"(.*?){_QUOTED}")
 _CONSTRAINT = re.compile(rf"constraints{_QUOTED}")
 
 
@@ -36,3 +40,21 @@ def split_constraint(path: str) -> tuple[str, str]:
     bone, rest = split_bone(path)
     match = _CONSTRAINT.match(rest)
     return bone, unescape_identifier(match[1]) if match else ""
+
+
+def set_path(owner: Any, path: str, value: Any, journal: Journal) -> None:
+    """Assign to a property or a custom property by its data path."""
+    if custom := _CUSTOM.fullmatch(path):
+        holder = owner.path_resolve(custom[1]) if custom[1] else owner
+        name = unescape_identifier(custom[2])
+        journal.on_failure(partial(holder.__setitem__, name, holder[name]))
+        holder[name] = value
+    else:
+        above, _, name = path.rpartition(".")
+        holder = owner.path_resolve(above) if above else owner
+        before = getattr(holder, name)
+        journal.on_failure(
+            partial(setattr, holder, name, tuple(before) if isinstance(value, tuple) else before)
+        )
+        setattr(holder, name, value)
+    owner.update_tag()

@@ -14,21 +14,15 @@ from bpy.types import Object
 from .. import names
 from ..blender import layers, nla
 from ..blender.curves import Clip
-from ..blender.dependencies import Dependencies, Node
+from ..blender.dependencies import bones_behind
 from ..blender.journal import Journal
 from ..blender.layers import Layer
-from . import edit
+from . import edit, unkeyed
 from .live import build
 from .model import Lock
-from .record import Placement
+from .record import Placement, Unkeyed
 from .saving import own_clips, save
 from .store import Store
-
-
-def bones_behind(rig: Object, bones: Collection[str]) -> set[str]:
-    """These bones and all that move them. The armature object is the empty name."""
-    nodes = Dependencies().upstream(Node(rig, bone) for bone in bones)
-    return {node.bone for node in nodes if node.block == rig}
 
 
 def clip_for_new_locks(rig: Object, bones: Collection[str]) -> Clip | None:
@@ -43,11 +37,15 @@ def clip_for_new_locks(rig: Object, bones: Collection[str]) -> Clip | None:
 def follow(store: Store, journal: Journal) -> bool:
     """Park, wake and move the locks to suit what the rig plays. True if any changed."""
     stack = layers.playing(store.rig) if store.all else []
-    changed = False
-    for lock in store.all:
-        placement = _placement(lock, stack)
+    placements = {lock: _placement(lock, stack) for lock in store.all}
+    leaving = [lock for lock in store.locks if placements[lock] is None]
+    bones = {bone for lock in leaving for bone in (lock.bone, *lock.moved_bones)}
+    changed, shown = False, unkeyed.read(store.rig, bones) if leaving else ()
+    for lock, placement in placements.items():
         if placement is None and not lock.is_parked:
-            _park(lock, journal)
+            _park(lock, unkeyed.as_last_seen(shown, lock.record.unkeyed, stack), journal)
+        elif placement and lock.record.is_spare and not lock.is_parked:
+            _place(save(lock, journal, is_spare=False), placement, journal)
         elif placement and (lock.is_parked or placement != lock.record.placement):
             _place(_wake(lock, journal) if lock.is_parked else lock, placement, journal)
         else:
@@ -78,11 +76,13 @@ def leave_shared_tracks(store: Store) -> bool:
 def on_show(rig: Object, clip: Clip) -> Iterator[Journal]:
     """For the length of the block, the rig plays this clip with its locks and nothing else."""
     is_assigned = clip == Clip.played_by(rig.animation_data)
+    parked = [lock for lock in Store(rig).all if lock.clip == clip and lock.is_parked]
     with layers.playing_alone(rig, clip) as alone:
+        unkeyed.show(rig, clip, parked[0].record.unkeyed if parked else (), alone)
         follow(Store(rig), alone)
         for lock in () if is_assigned else Store(rig).locks:
             if lock.clip is None:
-                _park(lock, alone)
+                _park(lock, (), alone)
         build.update(Store(rig), alone)
         yield alone
 
@@ -91,14 +91,12 @@ def _placement(lock: Lock, stack: list[Layer]) -> Placement | None:
     """Where the lock's clip plays; None if it does not, or is hidden under another."""
     if lock.clip is None:
         return None if lock.record.action else Placement()
-    for level, layer in reversed(list(enumerate(stack))):
-        if layer.clip != lock.clip:
-            continue
-        if layer.placed is None:
-            return Placement()
-        if placement := _in_strip(lock, layer, stack[level + 1 :]):
-            return placement
-    return None
+    own = [(level, layer) for level, layer in enumerate(stack) if layer.clip == lock.clip]
+    if own and own[-1][1].placed is None:
+        return Placement()
+    found = [x for level, layer in own if (x := _in_strip(lock, layer, stack[level + 1 :]))]
+    # Of several strips, it stays with the one that it is in.
+    return min(found, key=lambda x: abs(x.offset - lock.record.placement.offset), default=None)
 
 
 def _in_strip(lock: Lock, layer: Layer, above: list[Layer]) -> Placement | None:
@@ -107,9 +105,14 @@ def _in_strip(lock: Lock, layer: Layer, above: list[Layer]) -> Placement | None:
     if strip.use_reverse or strip.use_animated_time:
         return None
     now = _timing_of(layer)
-    start = now.offset + now.scale * (lock.start - was.offset) / was.scale
+    start, end = (
+        now.offset + now.scale * (x - was.offset) / was.scale for x in (lock.start, lock.end)
+    )
+    first, last = layer.clip.span
+    if strip.action_frame_start > first + 0.5 and end <= strip.frame_start:
+        return None
     ends = [layer.span[1]]
-    if strip.repeat > 1:
+    if strip.repeat > 1 or strip.action_frame_end < last - 0.5:
         ends.append(now.offset + now.scale * strip.action_frame_end)
     later = [other for other in above if other.replaces and other.span[1] > start]
     ends += [other.span[0] for other in later if _takes_over(other, layer, lock)]
@@ -135,23 +138,28 @@ def _takes_over(upper: Layer, lower: Layer, lock: Lock) -> bool:
     return bool(lower.channels(behind)) and upper.hides([lower], behind)
 
 
-def _park(lock: Lock, journal: Journal) -> None:
-    save(lock, journal, parked=tuple((p.track.mute, p.strip.mute) for p in lock.strips))
-    for placed in lock.strips:
-        journal.set(placed.strip, "mute", True)
-        if all(each.serves_locks for each in nla.strips_on(placed.track)):
+def _park(lock: Lock, last_seen: Unkeyed, journal: Journal) -> None:
+    # Exporters mute and unmute strips as they go, so it is the track that is switched.
+    switches = [_switch_of(placed) for placed in lock.strips]
+    save(lock, journal, parked=tuple(each.mute for each in switches), unkeyed=last_seen)
+    for placed, switch in zip(lock.strips, switches, strict=True):
+        journal.set(switch, "mute", True)
+        if switch == placed.track:
             # The padlock keeps Push Down from putting the user's strip on a muted track.
-            journal.set(placed.track, "mute", True)
-            journal.set(placed.track, "lock", True)
+            journal.set(switch, "lock", True)
+
+
+def _switch_of(placed: nla.Placed) -> Any:
+    is_alone = all(each.serves_locks for each in nla.strips_on(placed.track))
+    return placed.track if is_alone else placed.strip
 
 
 def _wake(lock: Lock, journal: Journal) -> Lock:
-    before = [*(lock.record.parked or ()), *[(False, False)] * len(lock.strips)]
-    for placed, (track_muted, strip_muted) in zip(lock.strips, before, strict=False):
+    before = [*(lock.record.parked or ()), *[False] * len(lock.strips)]
+    for placed, was_muted in zip(lock.strips, before, strict=False):
         journal.set(placed.track, "lock", False)
-        journal.set(placed.track, "mute", track_muted)
-        journal.set(placed.strip, "mute", strip_muted)
-    return save(lock, journal, parked=None)
+        journal.set(_switch_of(placed), "mute", was_muted)
+    return save(lock, journal, parked=None, is_spare=False)
 
 
 def _place(lock: Lock, placement: Placement, journal: Journal) -> None:
@@ -190,4 +198,4 @@ def assign(lock: Lock, clip: Clip | None, journal: Journal) -> None:
     """Hand a lock to a clip, or to scene time. It stays on the frames where it is."""
     playing = [layer for layer in layers.playing(lock.rig) if layer.clip == clip]
     placement = _timing_of(playing[-1]) if playing else Placement()
-    save(replace(lock, clip=clip), journal, placement=placement, uncut=None)
+    save(replace(lock, clip=clip), journal, placement=placement, uncut=None, copied_from="")

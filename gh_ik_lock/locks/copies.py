@@ -5,6 +5,7 @@ lists another's lock is a copy, and gets a lock of its own like it.
 """
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 from uuid import uuid4
@@ -23,38 +24,69 @@ from .live import base_track, empties
 from .live.naming import Names
 from .model import Lock
 from .record import Address
+from .remove import is_from_library
 from .store import Store
 
 
-def take_along(stores: list[Store], journal: Journal) -> bool:
-    """Give each new copy its locks. True if there was one."""
+def take_along(stores: list[Store], known: Container[int], journal: Journal) -> bool:
+    """Give each new copy its locks. True if there was one.
+
+    `known` has the session ids of the rigs that were there at the last look.
+    """
     holders: dict[str, list[Lock]] = defaultdict(list)
     for lock in (lock for each in stores for lock in each.all):
         holders[lock.key].append(lock)
-    wanted: dict[Object, list[tuple[Lock, Action]]] = defaultdict(list)
+    # Each rig's locks that go to another action, and those that an action gets a copy of.
     moved = [each for own in stores for each in _left_in_a_library(own)]
-    for action in bpy.data.actions:
-        for key in () if action.library else store.listed_keys(action):
-            locks = holders.get(key, [])
-            if not locks or any(lock.action == action for lock in locks):
+    copied: dict[Object, list[tuple[Lock, Action]]] = defaultdict(list)
+    for action in (each for each in bpy.data.actions if not each.library):
+        for locks in (holders.get(key, []) for key in store.listed_keys(action)):
+            if any(_belongs_to(lock, action) for lock in locks):
                 continue
             playing = [lock for lock in locks if _plays(lock.rig, action)]
-            if playing and len(playing) < len(locks):
-                # The rig was duplicated along with its action, and has the lock already.
-                moved += [(lock, action) for lock in playing]
-            elif playing or not any(_plays(each, action) for each in bpy.data.objects):
-                for lock in playing or locks[:1]:
-                    wanted[lock.rig].append((lock, action))
-    for lock, action in moved:
-        saving.save(replace(lock, clip=_same_slot(lock, action)), journal)
-    for rig, pairs in wanted.items():
+            for lock in playing or locks:
+                if not (playing and _was_replaced(lock)):
+                    copied[lock.rig].append((lock, action))
+                    continue
+                # The copy takes the lock itself, which scripts and the user have in hand.
+                moved.append((lock, action))
+                is_duplicate = len(locks) > len(playing) and lock.rig.session_uid not in known
+                if lock.action and not is_duplicate:
+                    copied[lock.rig].append((lock, lock.action))
+    for rig, pairs in copied.items():
         taken = Names(rig)
         for lock, action in pairs:
             if lock.strips and lock.empty:
                 _copy_lock(lock, _same_slot(lock, action), taken, journal)
         if Store(rig).base:
             base_track.update(rig, journal)
-    return bool(moved or wanted)
+    for lock, action in moved:
+        saving.save(replace(lock, clip=_same_slot(lock, action)), journal)
+    return bool(moved or copied)
+
+
+def _belongs_to(lock: Lock, action: Action) -> bool:
+    """Also where its slot was deleted."""
+    owners = (placed.action.get(names.OWNER_TAG) for placed in lock.strips)
+    return action in (lock.action, *owners)
+
+
+def needless(own: Store) -> list[Lock]:
+    """The locks of deleted clips, and the second set that Remap Users gives a copy."""
+    lost = [lock for lock in own.all if lock.record.action and not lock.clip]
+    seen = set()
+    for lock in sorted(own.all, key=lambda lock: bool(lock.record.copied_from)):
+        likeness = lock.clip, lock.record.family, lock.start, lock.end
+        if lock.clip and likeness in seen:
+            lost.append(lock)
+        seen.add(likeness)
+    return [lock for lock in lost if not is_from_library(lock)]
+
+
+def _was_replaced(lock: Lock) -> bool:
+    """Whether it applied until just now. One from a library stays with the library's action."""
+    is_playing = lock.action is not None and _plays(lock.rig, lock.action)
+    return not (lock.is_parked or is_playing or is_from_library(lock))
 
 
 def _plays(owner: Object, action: Action) -> bool:
@@ -106,7 +138,9 @@ def _copy_lock(lock: Lock, owner: Clip, taken: Names, journal: Journal) -> None:
             tracks[placed.track] = nla.add_track(rig, name, journal)
             tracks[placed.track].mute = placed.track.mute
         nla.copy_strip(placed.strip, tracks[placed.track], name, clips[placed.clip])
-    record = replace(lock.record.renamed(renames), key=key, copied_from=lock.record.family)
+    record = replace(
+        lock.record.renamed(renames), key=key, copied_from=lock.record.family, is_spare=True
+    )
     saving.write(record, owner, clips.values(), empty, journal)
 
 

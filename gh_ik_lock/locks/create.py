@@ -15,7 +15,7 @@ from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path
 from ..blender.stepping import new_poses
-from . import clips, saving
+from . import clips, saving, unkeyed
 from .capture import Capture, capture
 from .edit import fitted_blends
 from .live import base_track, build, empties, followers, limbs, stepping
@@ -63,6 +63,9 @@ class _Builder:
     ) -> None:
         self.rig, self.owner, self.journal = before.rig, owner, journal
         self.names = Names(self.rig)
+        self.unkeyed = (
+            unkeyed.read(self.rig, {plan.request.bone for plan in plans}) if owner else ()
+        )
         solved = {
             plan.limb.end: (plan.limb, plan.request.frame) for plan in plans[::-1] if plan.limb
         }
@@ -113,6 +116,7 @@ class _Builder:
             is_stepped=new_poses(self.rig, [request.bone], frames) is not None,
             is_rotation_only=plan.is_rotation_only,
             mode=request.mode,
+            unkeyed=self.unkeyed,
             origin=request.origin,
         )
         if plan.limb is None:

@@ -204,5 +204,6 @@ def refuse_cycle(rig: Object, moved: list[str], target: Node) -> None:
     if any(Node(rig, each) in needed for each in moved):
         raise IKLockError(
             f"'{target.bone or target.block.name}' moves with '{bone}', so holding the bone to it "
-            "would be a dependency cycle. Attach to something that the bone does not move"
+            "would be a dependency cycle. Attach to something that the bone does not move, or "
+            "first bake the lock, in any action, that ties the two"
         )

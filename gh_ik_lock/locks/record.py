@@ -10,6 +10,8 @@ from ..blender.paths import constraint_path
 
 #: (bone, constraint)
 Address: TypeAlias = tuple[str, str]
+#: (data path, values)
+Unkeyed: TypeAlias = tuple[tuple[str, tuple[float, ...]], ...]
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,12 @@ class Record:
     placement: Placement = Placement()
     #: Its end and blend out from before `placement.until` cut it short.
     uncut: tuple[float, float] | None = None
-    #: While its action does not play: whether the user had muted each strip's (track, strip).
-    parked: tuple[tuple[bool, bool], ...] | None = None
+    #: While its action does not play: whether the user had muted each strip's track.
+    parked: tuple[bool, ...] | None = None
+    #: What else moved its bones when it was made, or last parked.
+    unkeyed: Unkeyed = ()
+    #: Its action was copied, or is a copy, and has not been played since.
+    is_spare: bool = False
     #: What its action's curves led to when it was stored. Blender keeps those up with renames.
     keyed: tuple[Address, ...] = ()
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import bpy
 from bpy.types import Action, Object
 
 from .. import names
-from ..blender import versions
+from ..blender import nla, versions
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from .model import Lock
@@ -54,13 +55,20 @@ def own_clips(lock: Lock, journal: Journal) -> list[Clip]:
     clips = []
     for clip in dict.fromkeys(placed.clip for placed in lock.strips):
         strips = [placed.strip for placed in lock.strips if placed.clip == clip]
-        if clip.action.library or clip.action.users - clip.action.use_fake_user > len(strips):
+        has_other_users = clip.action.users - clip.action.use_fake_user > len(strips)
+        if clip.action.library or (has_other_users and _is_on_another_rig(lock.rig, clip)):
             clip = clip.copy()
             journal.created(clip.action)
             for strip in strips:
                 clip.assign_to(strip, journal)
         clips.append(clip)
     return clips
+
+
+def _is_on_another_rig(rig: Object, clip: Clip) -> bool:
+    # The copy of a rig that an exporter keeps for a while has no users.
+    others = (each for each in bpy.data.objects if each.pose and each.users and each != rig)
+    return any(x.action == clip.action for each in others for x in nla.placed_strips(each))
 
 
 def migrate(store: Store, journal: Journal) -> bool:

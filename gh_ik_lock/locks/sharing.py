@@ -49,6 +49,8 @@ def _other_player(rig: Object, clip: Clip) -> str:
             for placed in nla.placed_strips(owner):
                 if not placed.muted and placed.clip == clip:
                     return f"The strip '{placed.strip.name}' on '{owner.name}'"
+            if owner.pose and any(lock.clip == clip for lock in Store(owner).all):
+                return f"'{owner.name}'"
         holders: Any = (owner, *(owner.pose.bones if owner.pose else ()))
         for each in (constraint for holder in holders for constraint in holder.constraints):
             if each.type == "ACTION" and Clip.played_by(each) == clip:

@@ -130,13 +130,15 @@ class Store:
                 return replace(record, location=name)
         return record
 
-    def _clip(self, action: Action, number: int | None) -> Clip:
+    def _clip(self, action: Action, number: int | None) -> Clip | None:
         if (action, number) not in self._clips:
             slots = versions.slots_of(action)
             own = [slot for slot in slots if versions.slot_number(slot) == number]
             # A lock from before Blender had slots goes with the one that the rig plays.
             players = (self.rig.animation_data, *(x.strip for x in nla.placed_strips(self.rig)))
             played = (versions.slot_of(x) for x in players if x and x.action == action)
+            if number is not None and not own:
+                return None
             slot = own[0] if own else next(played, next(iter(slots), None))
             self._clips[action, number] = Clip(action, slot)
         return self._clips[action, number]
@@ -194,7 +196,11 @@ def locks_using(empties: Iterable[Object]) -> list[Lock]:
     """The locks on any armature that these empties serve, directly or as their anchor."""
     wanted = set(empties)
     locks = (lock for store in stores() for lock in store.all)
-    return [lock for lock in locks if lock.empty in wanted or lock.anchor in wanted]
+    return [
+        lock
+        for lock in locks
+        if lock.empty in wanted or (lock.anchor in wanted and not lock.is_parked)
+    ]
 
 
 def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:

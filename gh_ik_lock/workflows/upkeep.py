@@ -20,7 +20,7 @@ from ..blender.journal import Journal, commit_count, is_mid_change, transaction
 from ..locks import clips, copies, saving, store
 from ..locks.live import build
 from ..locks.model import Lock
-from ..locks.remove import is_from_library, remove_locks
+from ..locks.remove import remove_locks
 from ..locks.store import Store
 from .anchors import activations, wiring
 from .anchors.storage import is_anchor
@@ -72,6 +72,7 @@ class _Watch:
 
 _watches: dict[str, _Watch] = {}
 _last_seen: list[object] = []
+_known: set[int] = set()
 
 
 def _file_facts() -> object:
@@ -105,6 +106,10 @@ def settle(edited: Iterable[Object] = ()) -> None:
     """Bring every lock into line with the file as it is now."""
     if is_mid_change():
         return
+    # A rig that was just duplicated has no bones behind its pose until Blender next evaluates it.
+    rigs = (each for each in bpy.data.objects if each.pose and each.users and nla.tracks(each))
+    if any(bone.bone is None for rig in rigs for bone in pose_bones(rig)[:1]):
+        return
     everyone = store.stores()
     if all(map(_is_free, everyone)):
         everyone = _follow_actions(everyone)
@@ -113,11 +118,11 @@ def settle(edited: Iterable[Object] = ()) -> None:
         # An edited anchor may be a fresh duplicate, with its original's active state.
         anchors = {lock.anchor for each in everyone for lock in each.all if lock.anchor}
         anchors.update(filter(is_anchor, edited))
-        active = activations.by_anchor([x.rig for x in everyone]) if anchors else {}
         for anchor in anchors if all(map(_is_free, everyone)) else ():
-            activations.update(anchor, active.get(anchor, []), journal)
+            activations.update(anchor, journal)
     _watches.clear()
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
+    _known.update(each.rig.session_uid for each in everyone)
     _last_seen[:] = [_file_facts()]
 
 
@@ -147,15 +152,14 @@ def _follow_actions(everyone: list[Store]) -> list[Store]:
     """Copies of actions get their locks, and the locks of deleted actions go."""
     editable = [each for each in everyone if not each.rig.library]
     with transaction() as journal:
-        changed = copies.take_along(editable, journal)
+        changed = copies.take_along(editable, _known, journal)
         for each in editable:
             changed |= saving.migrate(each, journal)
             changed |= clips.leave_shared_tracks(each)
     if changed:
         everyone = store.stores()
     for each in everyone:
-        lost = [x for x in each.all if x.record.action and not x.clip and not is_from_library(x)]
-        if lost and scenes.is_editable(each.rig):
+        if (lost := copies.needless(each)) and scenes.is_editable(each.rig):
             with transaction() as journal:
                 remove_locks(each.rig, lost, journal)
             return _follow_actions(store.stores())
@@ -188,7 +192,7 @@ def _show_empties(switched: list[Lock], journal: Journal) -> None:
 
 def _watch(own: Store) -> _Watch:
     rig = own.rig
-    anchors = {lock.anchor.name for lock in own.locks if lock.anchor}
+    anchors = {lock.anchor.name for lock in own.all if lock.anchor}
     bones = {
         bone
         for lock in own.locks

@@ -129,6 +129,7 @@ def delete_unused(candidates: Iterable[Object], still_pinning: set[Object]) -> N
         doomed -= kept
         for empty in kept:
             tags.clear(empty)
+            empty.hide_viewport = False
     actions = {each.animation_data.action for each in doomed if each.animation_data}
     bpy.data.batch_remove(list(doomed))
     bpy.data.batch_remove([action for action in actions if action and not action.users])

@@ -15,9 +15,10 @@ _export = ExitStack()
 def before_export(export_settings: dict[str, Any]) -> None:
     after_export()
     scene = scenes.current_scene()
-    if not (export_settings.get("gltf_animations", True) and baked.locked_rigs(scene)):
+    if not baked.locked_rigs(scene):
         return
     per_action = export_settings.get("gltf_animation_mode") != "SCENE"
+    per_action = per_action and export_settings.get("gltf_animations", True)
     for warning in _export.enter_context(baked.locks_as_keys(scene, per_action=per_action)):
         export_settings["log"].warning(warning, popup=True)
     # For a failure that the guard does not see, such as in another add-on's callback.

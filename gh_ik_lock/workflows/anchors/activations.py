@@ -100,7 +100,7 @@ def activate(anchor: Object, rig: Object, frame: int, journal: Journal) -> Lock:
     wiring.restack(rig, journal)
     if present and not present.is_open:
         _set_release(present, anchor, frame, journal)
-    update(anchor, of(anchor), journal)
+    update(anchor, journal)
     return lock
 
 
@@ -135,7 +135,7 @@ def deactivate(anchor: Object, frame: int, journal: Journal) -> None:
     require_editable(last.lock.rig, [last.lock])
     _set_release(last, anchor, frame, journal)
     _close(last.lock)
-    update(anchor, of(anchor), journal)
+    update(anchor, journal)
 
 
 def _close(lock: Lock) -> None:
@@ -193,17 +193,36 @@ def _handover(activation: Activation, own: list[Activation], anchor: Object) -> 
     return min(later[0].start + _blends(anchor, later[0].lock.rig)[0], later[0].release)
 
 
-def update(anchor: Object, own: list[Activation], journal: Journal) -> None:
+def _in_every_clip(anchor: Object) -> list[Activation]:
+    locks = (lock for each in store.stores() for lock in each.all)
+    own = (_read(lock) for lock in locks if lock.anchor == anchor and lock.strips)
+    return sorted(own, key=lambda each: each.start)
+
+
+def _peers(activation: Activation, own: list[Activation]) -> list[Activation]:
+    """Those that can end it: on its rig in the same clip, and on other rigs whatever they play."""
+    lock = activation.lock
+
+    def is_peer(other: Lock) -> bool:
+        together = other.clip == lock.clip or not (other.is_parked or lock.is_parked)
+        return other.rig != lock.rig or together
+
+    return [each for each in own if is_peer(each.lock)]
+
+
+def update(anchor: Object, journal: Journal) -> None:
     """Bring the strips and the active state into line with the anchor's settings."""
+    own = _in_every_clip(anchor)
     for activation in (each for each in own if not is_from_library(each.lock)):
         empty: Any = activation.lock.empty
         if activation.is_open and _end_was_dragged(activation.lock):
             _close(activation.lock)
         elif activation.is_open:
-            _set_release(activation, anchor, _handover(activation, own, anchor), journal)
+            release = _handover(activation, _peers(activation, own), anchor)
+            _set_release(activation, anchor, release, journal)
         elif list(empty.get(TIMES_TAG, ())) != _blends(anchor, activation.lock.rig):
             _set_release(activation, anchor, activation.release, journal)
-    write_state(anchor, [_read(each.lock) for each in own])
+    write_state(anchor, [_read(each.lock) for each in own if not each.lock.is_parked])
 
 
 def write_state(anchor: Object, own: list[Activation]) -> None:
@@ -232,13 +251,13 @@ def refresh_states() -> None:
 
 def keep_baked(locks: list[Lock], journal: Journal) -> None:
     """Baked activations still light an anchor's lamp, and still end the activation before them."""
-    for anchor in {lock.anchor for lock in locks if lock.anchor and lock.spans}:
-        own = of(anchor)
+    for anchor in {lock.anchor for lock in locks if lock.anchor}:
+        own = _in_every_clip(anchor)
         for baked in (each for each in own if each.lock in locks and each.lock.spans):
             if not anchor.library:
                 journal.on_success(partial(_add_baked, anchor, baked.start, baked.release))
         for earlier in (each for each in own if each.lock not in locks):
-            following = [each for each in own if each.start > earlier.start]
+            following = [each for each in _peers(earlier, own) if each.start > earlier.start]
             if any(each.lock in locks and each.start == following[0].start for each in following):
                 journal.on_success(partial(_close, earlier.lock))
 

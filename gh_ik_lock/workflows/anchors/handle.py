@@ -137,7 +137,7 @@ class Anchor:
         empty.update_tag()
         own = activations.of(empty)
         with transaction() as journal:
-            activations.update(empty, own, journal)
+            activations.update(empty, journal)
             for rig in {each.lock.rig for each in own}:
                 wiring.restack(rig, journal)
 

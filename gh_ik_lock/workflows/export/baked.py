@@ -103,8 +103,7 @@ def _bake(
             bake_within(rig, locks(), attempt, for_export=True, per_action=per_action)
             scratch.adopt(attempt)
     except IKLockError as error:
-        where = f" in '{locks()[0].record.action}'" if locks()[0].is_parked else ""
-        warnings.append(f"The locks of '{rig.name}'{where} are not in the export. {error}")
+        warnings.append(f"Locks of '{rig.name}' are not in the export. {error}")
         switch_off(rig, locks(), scratch)
 
 

@@ -9,7 +9,7 @@ from ...bake.core import InexactBakeError, bones_to_watch, key_pose
 from ...blender import layers, scenes
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip
-from ...blender.dependencies import Dependencies
+from ...blender.dependencies import Dependencies, bones_behind
 from ...blender.journal import Journal, temporarily, transaction
 from ...blender.layers import Layer
 from ...blender.sampling import PoseSamples, play_pose
@@ -44,16 +44,19 @@ def bake_all(rig: Object, *, all_actions: bool = True) -> tuple[int, list[str]]:
     found = upkeep.locks_of(rig, all_actions=all_actions)
     # People copy an action to keep a way back, so the other of the two stays as it is.
     families = {lock.record.family for lock in found if not lock.is_parked}
-    kept = {x.action for x in found if x.is_parked and x.record.family in families and x.action}
+    spare = (x for x in found if x.is_parked and (x.record.is_spare or x.record.family in families))
+    kept = {lock.action for lock in spare if lock.action}
     locks = own_locks([lock for lock in found if not (lock.is_parked and lock.action in kept)])
     notes = [
-        f"'{action.name}' keeps its own copy of these locks. Assign it to bake them"
+        f"'{action.name}' keeps its copied locks. Assign it to bake them"
         for action in sorted(kept, key=lambda action: action.name)
     ]
     if inherited := sum(x not in locks and x.action not in kept for x in found):
         notes.append(f"Locks from a linked file stay live: {inherited}. Bake them there")
     if not locks:
-        raise IKLockError(f"'{rig.name}' has no locks to bake. Lock a bone first")
+        raise IKLockError(
+            f"'{rig.name}' has no locks to bake. {next(iter(notes), 'Make one first')}"
+        )
     return len(locks), [*bake(locks), *notes]
 
 
@@ -85,8 +88,11 @@ def bake_within(
             in_view.setdefault(strip, []).append(lock)
     with skeletons_unchanged():
         for clip, own in aside.items():
-            with clips.on_show(rig, own_clip(rig, clip, journal, notes) or clip) as shown:
-                notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown, per_action)
+            try:
+                with clips.on_show(rig, own_clip(rig, clip, journal, notes) or clip) as shown:
+                    notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown, per_action)
+            except IKLockError as error:
+                raise IKLockError(f"In the action '{clip.action.name}': {error}") from error
         for strip, own in _without_overlaps(in_view).items():
             if strip is None:
                 own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
@@ -107,7 +113,7 @@ def _strip_for(lock: Lock, stack: list[Layer], per_action: bool) -> Layer | None
     """The strip whose action can take the keys: one that alone moves the bones, and plays once."""
     if not (lock.clip or per_action) or not any(layer.placed for layer in stack):
         return None
-    bones = clips.bones_behind(lock.rig, lock.moved_bones) - {""}
+    bones = bones_behind(lock.rig, lock.moved_bones) - {""}
     moving = [x for x in stack if x.span[0] <= lock.end and lock.start <= x.span[1]]
     moving = [layer for layer in moving if layer.channels(bones)] or moving[-1:]
     if not moving or lock.clip not in (None, moving[-1].clip):
