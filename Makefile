@@ -8,6 +8,9 @@ BPY ?=
 # A Blender executable, for the targets that need a window or the real program.
 BLENDER ?= $(or $(shell command -v blender),../shared/tools/blender)
 
+# More arguments for pytest, such as -m 'not slow'.
+TESTS ?=
+
 RUN = $(VENV)/bin/python
 READY = $(VENV)/.ready$(BPY)
 
@@ -24,10 +27,10 @@ demo: $(READY)
 	$(RUN) -m tools.demo $(if $(CLIP),"$$CLIP")
 
 test: $(READY)
-	GH_IK_LOCK_EXPECTED_BLENDER=$(BPY) $(RUN) -m pytest -q
+	GH_IK_LOCK_EXPECTED_BLENDER=$(BPY) $(RUN) -m pytest -q $(TESTS)
 
 test-executable: $(READY)
-	BLENDER_EXECUTABLE="$(BLENDER)" $(RUN) -m pytest -q -p pytest-blender
+	BLENDER_EXECUTABLE="$(BLENDER)" $(RUN) -m pytest -q -p pytest-blender $(TESTS)
 
 test-window:
 	tools/in_window.sh "$(BLENDER)" tools/window_smoke.py

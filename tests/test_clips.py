@@ -408,6 +408,7 @@ def test_an_override_adds_locks_to_a_limb_that_its_library_locks(tmp_path, at):
     assert_same(poses(reopened(), FRAMES), look)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "actions"),
     [
@@ -463,3 +464,12 @@ def test_three_clips_of_a_game_character(name, actions, tmp_path):
             named = (a.name for a in bpy.data.actions if a.name.split("|")[-1].startswith(action))
             joints = look_of(rig, min(named, key=len), bones=bones)[: len(look), :, :3, 3]
             assert np.abs(joints - look[..., :3, 3]).max() < 3e-4, (ending, action)
+
+
+def test_a_full_copy_of_the_scene_has_the_locks_too(rig):
+    lock_foot_and_hips(rig)
+    look = poses(rig, FRAMES)
+    bpy.ops.scene.new(type="FULL_COPY")
+    (copy,) = (each for each in bpy.context.scene.objects if each.pose)
+    assert copy != rig
+    assert_same(poses(copy, FRAMES), look, 1e-5)

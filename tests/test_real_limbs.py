@@ -227,6 +227,39 @@ def test_a_leg_that_switches_from_ik_to_fk_is_clean_in_both_halves(playhead, bak
     assert slide < 2 * MILLIMETRE and report.slide_after == pytest.approx(slide, abs=MILLIMETRE)
 
 
+@pytest.mark.parametrize("playhead", [10, 80])
+@pytest.mark.parametrize("aims_at", ["bone", "empty"])
+def test_a_plain_leg_whose_ik_is_keyed_off_is_clean_in_both_halves(aims_at, playhead):
+    rig, walk = aimed_at_an_empty(travel=0.8)
+    for side in "LR":
+        reach = rig.pose.bones[f"Shin.{side}"].constraints[0]
+        if aims_at == "bone":
+            path = poses(rig, scene_frames(), [f"Foot.{side}"])[:, 0]
+            with edit_bones(rig) as bones:
+                control = bones.new(f"IK.{side}")
+                control.head, control.tail = bones[f"Foot.{side}"].head, bones[f"Foot.{side}"].tail
+            key_to_follow(rig, f"IK.{side}", path)
+            reach = rig.pose.bones[f"Shin.{side}"].constraints[0]
+            reach.target, reach.subtarget = rig, f"IK.{side}"
+        key(reach, "influence", {47: 1.0, 48: 0.0})
+    go_to(playhead)
+    report = api.auto_lock(rig)
+    for flat in walk.stances("L", end=0.38)[1:3]:
+        assert spread(heads(rig, ["Foot.L"], flat)[:, 0, :2]) < 0.2 * report.slide_before
+    api.remove_all(rig)
+    lock = api.lock(rig, "Foot.L", frame=57)
+    assert (head(rig, "Foot.L", 62) - lock.empty.location).length < 1e-4
+    if aims_at == "bone":
+        assert "switched off" in api.check(api.lock(rig, "IK.R", frame=70))[0]
+
+
+def test_a_bone_above_or_below_an_ik_targets_foot_is_refused_with_that_foot():
+    rig, _ = aimed_at_an_empty()
+    for bone in ("Toe.L", "Shin.L"):
+        with pytest.raises(api.IKLockError, match=r"Lock 'Foot\.L'"):
+            api.lock(rig, bone, frame=27)
+
+
 def test_a_connected_head_is_held_by_its_rotation_and_leaves_the_arms():
     rig = rigify_metarig()
     key(rig.pose.bones["spine"], "location", {1: (0, 0, 0), 30: (0.1, -0.05, 0.1)})
@@ -249,8 +282,8 @@ def test_a_head_that_is_pulled_off_its_neck_is_reported_and_the_advice_works():
     assert api.check(api.lock(rig, "Head", frame=35, mode="DIRECT")) == []
 
 
-@pytest.mark.parametrize("bone", ["toe_ik.L", "shin_fk.L"])
-def test_rigifys_toe_and_switched_off_shin_move_nothing_else_unannounced(bone):
+@pytest.mark.parametrize("bone", ["toe_ik.L", "shin_fk.L", "shoulder.L"])
+def test_rigifys_toe_shoulder_and_switched_off_shin_move_nothing_else_unannounced(bone):
     rig = generate_rigify()
     key(rig.pose.bones["root"], "location", {1: (0, 0, 0), 30: (0.05, 0.15, 0)})
     others = ["DEF-hand.L", "DEF-hand.R", "DEF-foot.R", "DEF-spine.006"]

@@ -9,6 +9,7 @@ import gh_ik_lock
 from gh_ik_lock import api
 from gh_ik_lock.formats import gltf_data
 
+from .support.actions import press_push_down
 from .support.poses import file_state, look_unchanged, poses
 from .support.rigs import humanoid, push_down, select_objects
 
@@ -48,7 +49,7 @@ def assert_reimported_like(look):
 def test_gltf_with_default_settings_has_one_clip_as_in_the_viewport(rig, tmp_path, pushed_down):
     path, action = tmp_path / "walk.glb", rig.animation_data.action.name
     if pushed_down:
-        push_down(rig)
+        press_push_down(rig)
     look = exported(rig, lambda: bpy.ops.export_scene.gltf(filepath=str(path)))
     assert [clip["name"] for clip in gltf_data.read(path).tree["animations"]] == [action]
     bpy.ops.import_scene.gltf(filepath=str(path))

@@ -9,7 +9,7 @@ from gh_ik_lock.blender.curves import read_keys, write_keys
 from gh_ik_lock.motion import keys as key_tables
 
 from .support.poses import assert_same, curves_of, head, look_unchanged, poses
-from .support.rigs import push_down
+from .support.rigs import key, push_down
 from .support.walks import heads, spread, walking
 
 
@@ -47,7 +47,7 @@ def test_a_clean_walk_on_twos_is_nearly_unchanged(bake):
 
 @pytest.mark.parametrize("how", ["live", "then baked", "with bake"])
 @pytest.mark.parametrize(
-    ("step", "kind"), [(2, "constant keys"), (3, "constant keys"), (2, "baked")]
+    ("step", "kind"), [(2, "constant keys"), (3, "constant keys"), (2, "baked"), (2, "modifier")]
 )
 def test_a_sliding_walk_is_cleaned_and_keeps_its_steps(step, kind, how):
     rig, walk = stepped(step, kind, travel=1.2)
@@ -58,6 +58,26 @@ def test_a_sliding_walk_is_cleaned_and_keeps_its_steps(step, kind, how):
     assert report.slide_after < 0.001 < 0.05 < report.slide_before
     assert spread(heads(rig, ["Toe.L"], walk.stances("L")[1][step:-step])[:, 0]) < 0.001
     assert_steps(rig, step, between_frames=kind != "baked")
+
+
+def test_baked_steps_with_some_poses_on_ones_keep_every_hold():
+    rig, walk = walking()
+    rows = np.repeat(np.cumsum([0, *[2, 2, 2, 1] * 13]), [2, 2, 2, 1] * 13 + [1])[:91]
+    for curve in curves_of(rig).values():
+        keys = read_keys(curve)
+        keys["co"][:, 1] = keys["co"][rows, 1]
+        write_keys(curve, keys)
+    before = heads(rig)
+    api.auto_lock(rig, bake=True)
+    assert np.abs(heads(rig) - before).max() < 0.005
+    assert_same(poses(rig, walk.frames), poses(rig, (rows + 1).tolist()), 2e-5, 0.01)
+
+
+def test_the_slide_within_a_step_is_reported_where_the_object_moves_on():
+    rig, _ = stepped(travel=0)
+    key(rig, "location", {frame: (0, -1.1 * frame / 30, 0) for frame in range(-1, 94)})
+    report = api.auto_lock(rig)
+    assert report.slide_after == pytest.approx(1.1 / 30, rel=0.05) and report.warnings
 
 
 @pytest.mark.parametrize("frame", [26, 27])

@@ -66,6 +66,7 @@ def assert_limb_holds(rig, limb, size):
     assert_same(poses(rig, scene_frames(), others), still, 1e-5 * size)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CHARACTERS)
 def test_a_shared_character(name):
     action, legs, is_humanoid = CHARACTERS[name]
@@ -89,6 +90,10 @@ def test_a_shared_character(name):
         bones = [bone for limb in skeleton.limbs for bone in limb.chain]
         look = poses(rig, scene_frames(), bones)
         select_bones(rig)
-        for operator in (bpy.ops.gh_ik_lock.add_controls, bpy.ops.gh_ik_lock.bake_controls):
-            operator()
-            assert_same(poses(rig, scene_frames(), bones), look, 3e-4 * size, 0.12)
+        bpy.ops.gh_ik_lock.add_controls()
+        assert_same(poses(rig, scene_frames(), bones), look, 3e-4 * size, 0.12)
+        assert {lock.bone for lock in api.auto_lock(rig).locks} & {"IK_FootLeft", "IK_FootRight"}
+        look = poses(rig, scene_frames(), bones)
+        bpy.ops.gh_ik_lock.bake_controls()
+        assert_same(poses(rig, scene_frames(), bones), look, 1e-4 * max(1, size / 3))
+        assert opening(offsets(rig, pairs), source) < 0.005 * size

@@ -6,7 +6,7 @@ import bpy
 
 from gh_ik_lock import api
 from tests.support.posing import showcase
-from tests.support.rigs import generate_rigify, humanoid, key, select_bones, select_objects
+from tests.support.rigs import fresh_rigify, humanoid, key, select_bones, select_objects
 from tools import walker, window
 
 IMAGES = Path("docs/images").resolve()
@@ -21,7 +21,7 @@ def _box(name, location, size):
 
 
 def _hand_on_a_table():
-    rig = generate_rigify()
+    rig = fresh_rigify()
     bpy.data.objects["metarig"].hide_set(True)
     for collection in rig.data.collections_all:
         collection.is_visible = "(IK)" in collection.name or collection.name in ("Torso", "ORG")

@@ -16,6 +16,7 @@ from .layers import Layer
 from .paths import split_bone
 
 FRAMES_TO_LOOK_AT = 12
+FLICK = 4
 
 
 def new_poses(rig: Object, bones: Collection[str], frames: Array) -> Array | None:
@@ -38,16 +39,17 @@ def new_poses(rig: Object, bones: Collection[str], frames: Array) -> Array | Non
 
 def _stepped_curves(stack: list[Layer], bones: set[str] | None) -> list[tuple[Layer, Any]] | None:
     """The curves that move these bones, or any bone; None as soon as one of them is smooth."""
-    found = []
+    found, verdicts = [], []
     for layer in stack:
         for curve in layer.clip.curves:
             bone, rest = split_bone(curve.data_path)
             is_wanted = bone and (bones is None or bone in bones) and "constraints[" not in rest
             if is_wanted and is_playing(curve) and _moves(curve):
-                if not _is_stepped(curve):
+                verdicts.append(_is_stepped(curve))
+                if verdicts[-1] is False:
                     return None
                 found.append((layer, curve))
-    return found
+    return found if any(verdicts) or not found else None
 
 
 def _moves(curve: Any) -> bool:
@@ -56,7 +58,7 @@ def _moves(curve: Any) -> bool:
     return not len(places) or bool(np.ptp(places[1::2]) > 1e-6)
 
 
-def _is_stepped(curve: Any) -> bool:
+def _is_stepped(curve: Any) -> bool | None:
     kinds = {each.type for each in curve.modifiers if not each.mute}
     if "STEPPED" in kinds:
         return True
@@ -70,4 +72,10 @@ def _is_stepped(curve: Any) -> bool:
     frames = np.arange(np.ceil(first), last + 1)
     # Most curves are smooth, and show it within a few frames.
     early = np.diff(evaluate(curve, frames[:FRAMES_TO_LOOK_AT])) != 0
-    return not (early[1:] & early[:-1]).any() and steps.looks_stepped(evaluate(curve, frames))
+    if len(early) > 1 and early.all():
+        return False
+    values = evaluate(curve, frames)
+    # A toe that flicks once says nothing either way.
+    return steps.looks_stepped(values) or (
+        None if np.count_nonzero(np.diff(values)) <= FLICK else False
+    )

@@ -8,11 +8,10 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender.bones import rest_bones
-from ..blender.paths import custom_property_path
 from ..blender.sampling import PoseSamples, play_pose
 from ..motion import ranges, rotations
 from ..motion.rotations import Array
-from ..skeleton import Limb, Skeleton, ik_switch, recognise
+from ..skeleton import Limb, Skeleton, recognise, setting_for
 from . import edit
 from .live.helpers import digest
 from .live.limbs import end_of
@@ -24,6 +23,7 @@ from .store import Store, locks_of
 HOLD_TOLERANCE = 5e-4
 IK_TOLERANCE = 2e-3
 STRETCH_TOLERANCE = 5e-3
+ANCHOR_TOLERANCE = 0.02
 STRAIGHT = 0.99
 MOST_FRAMES_CHECKED = 2000
 TROUBLE_TAG = "gh_ik_lock_trouble"
@@ -42,9 +42,10 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     """What keeps each lock from holding, on the frames where it alone has the bone."""
     stack = locks_of(rig)
     direct = {lock.bone for lock in locks if not lock.limb}
-    skeleton = recognise(rig) if direct else Skeleton()
+    skeleton = recognise(rig)
     led = {limb.control: limb for limb in skeleton.limbs}
-    switches = {bone: ik_switch(rig, bone) for bone in {lock.bone for lock in locks}}
+    bones = {lock.bone for lock in locks}
+    switches = {bone: setting_for(rig, skeleton.limbs, bone) for bone in bones}
     held = {
         lock: frames
         for lock in locks
@@ -52,10 +53,10 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         and (lock.limb or lock.record.holds_target or lock.bone in led or switches[lock.bone])
         if len(frames := _held_frames(lock, stack))
     }
-    found = [Trouble(lock, "OFF", *each) for lock in locks for each in side_effects(lock, skeleton)]
+    besides = [Trouble(x, "OFF", *each) for x in locks for each in side_effects(x, skeleton)]
     if not held:
-        return found
-    paths = {b: custom_property_path(s.owner, s.prop) for b, s in switches.items() if s}
+        return besides
+    paths = {bone: switch.path for bone, switch in switches.items() if switch}
     bones = {bone for lock in held for bone in lock.moved_bones}
     bones |= {bone for control in direct & led.keys() for bone in led[control].chain}
     aimed = {lock: limb for lock in held if (limb := _aimed_limb(lock, skeleton))}
@@ -67,12 +68,15 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         objects=[lock.empty for lock in held if lock.empty and (lock.limb or lock in aimed)],
         paths=list(paths.values()),
     )
+    found = []
     for lock, frames in held.items():
         rows = np.searchsorted(samples.frames, frames)
         if switch := switches[lock.bone]:
-            off = np.abs(samples.values[paths[lock.bone]][rows] - switch.active_value) > 0.01
+            # A lock that holds an IK target wants the opposite of one on the FK bone.
+            wanted = 1 - switch.value if lock.record.holds_target else switch.value
+            off = np.abs(samples.values[switch.path][rows] - wanted) > 0.01
             if off.any():
-                advice = f"Set {switch.prop} on '{switch.owner}' to {switch.active_value:g}"
+                advice = f"Set {switch.label} to {wanted:g}"
                 when = ranges.describe(frames[off])
                 text = f"'{lock.bone}' is switched off on {when}, so the lock is inactive. {advice}"
                 found.append(Trouble(lock, "OFF", frames[off], text))
@@ -82,7 +86,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
             found += _target_troubles(lock, aimed[lock], samples, rows)
         if not lock.limb and lock.bone in led:
             found += _control_troubles(lock, led[lock.bone], samples, rows)
-    return found
+    return [*found, *besides]
 
 
 def _circumstances(lock: Lock) -> str:
@@ -197,6 +201,16 @@ def _control_troubles(
     straight = rotations.length(joints[2] - joints[0]) > STRAIGHT * length
     beyond = rotations.length(goal - joints[0]) > (1 + IK_TOLERANCE) * length
     yield from _shortfall(lock, frames, rotations.length(goal - joints[2]), straight & beyond)
+    gap = rotations.length(goal - joints[2])
+    astray = (gap > ANCHOR_TOLERANCE * length) & ~(straight & beyond)
+    if lock.anchor and astray.any():
+        yield Trouble(
+            lock,
+            "OFF",
+            frames[astray],
+            f"The rig's own IK leaves '{limb.end}' up to {gap.max() * 100:.2f} cm from the anchor "
+            f"on {ranges.describe(frames[astray])}. Clear the foot's roll, or move the anchor",
+        )
 
     body = rest[limb.upper].parent
     above = samples.world(body.name) if body else samples.rig_world

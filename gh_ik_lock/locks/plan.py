@@ -15,9 +15,12 @@ from ..skeleton import (
     driving_control,
     driving_object,
     followers,
+    ik_switch,
     limb_ending_at,
     recognise,
+    setting_for,
 )
+from ..skeleton.controls import ik_target
 from .request import AttachTarget, LockRequest
 from .store import Store
 
@@ -40,12 +43,12 @@ class Plan:
 
 def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
     rig = store.rig
-    kinds: dict[tuple[str, str, bool, bool], Plan] = {}
+    kinds: dict[object, Plan] = {}
     solved = {bone: x.limb.end for x in store.locks if x.limb for bone in x.limb.bones}
     plans = []
     for request in requests:
         _check_request(rig, request)
-        kind = request.bone, request.mode, request.position, request.rotation
+        kind = request.bone, request.mode, request.position, request.rotation, request.target
         if kind not in kinds:
             kinds[kind] = _plan(store, request)
         plan, limb = kinds[kind], kinds[kind].limb
@@ -64,16 +67,13 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
 
 
 def _plan(store: Store, request: LockRequest) -> Plan:
-    rig = store.rig
-    if (
-        request.mode != "DIRECT"
-        and not request.turns
-        and (target := driving_object(rig, request.bone))
-    ):
-        _require_holdable(rig, request.bone, target)
-        return Plan(request, target=target)
+    rig, skeleton = store.rig, recognise(store.rig)
+    if request.mode != "DIRECT" and not (request.turns or request.target):
+        request = _as_switched(rig, skeleton, request)
+    if request.target:
+        _require_holdable(rig, skeleton, request.bone, request.target)
+        return Plan(request, target=request.target)
     limb = _as_already_solved(store, _choose_limb(rig, request))
-    skeleton = recognise(rig)
     if (
         limb
         and request.mode == "AUTO"
@@ -93,7 +93,27 @@ def _plan(store: Store, request: LockRequest) -> Plan:
     )
 
 
-def _require_holdable(rig: Object, bone: str, target: Object) -> None:
+def _as_switched(rig: Object, skeleton: Skeleton, request: LockRequest) -> LockRequest:
+    """Where a limb's IK is switched in the clip, the lock's frame decides, and not the playhead."""
+    bone = request.bone
+    limbs = [limb for limb in skeleton.limbs if limb.end == bone != limb.control]
+    setting = setting_for(rig, limbs, bone) if limbs and ik_switch(rig, bone) is None else None
+    if setting is None:
+        return replace(request, target=driving_object(rig, bone))
+    if setting.share(rig, [request.frame])[0] > 0.5:
+        return replace(request, turns=limb_ending_at(rig, bone, force=True))
+    if limbs[0].control:
+        raise DrivenBoneError(bone, limbs[0].control, rig.name)
+    return replace(request, target=ik_target(rig, bone))
+
+
+def _require_holdable(rig: Object, skeleton: Skeleton, bone: str, target: Object) -> None:
+    for limb in skeleton.limbs:
+        if bone != limb.end and bone in (*limb.chain, limb.toe):
+            raise IKLockError(
+                f"The IK of '{rig.name}' drives '{bone}', and aims at '{target.name}'. "
+                f"Lock '{limb.end}', which holds that object"
+            )
     if target.library or target.override_library or target.type == "ARMATURE":
         raise IKLockError(
             f"The IK of '{bone}' on '{rig.name}' aims at '{target.name}', which is linked or "
@@ -157,7 +177,7 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
     if request.mode == "DIRECT":
         return None
     if request.turns:
-        return request.turns
+        return request.turns if request.position else None
     if control := driving_control(rig, name):
         raise DrivenBoneError(name, control, rig.name)
     if not request.position:

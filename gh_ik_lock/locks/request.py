@@ -29,8 +29,9 @@ class LockRequest:
     shape: str = "SPHERE"
     #: In metres; 0 is in proportion to the bone.
     size: float = 0.0
-    #: The limb to solve, where the caller has chosen it.
+    #: The limb to solve, or the IK target to hold, where the caller has chosen it.
     turns: Limb | None = None
+    target: Object | None = None
     origin: str = ""
     #: World matrices for the empty, one per frame of the strip; by default it stands still.
     path: Array | None = None

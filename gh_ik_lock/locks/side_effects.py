@@ -10,11 +10,13 @@ from ..blender.sampling import PoseSamples, sample_pose
 from ..motion import ranges, rotations
 from ..motion.rotations import Array
 from ..skeleton import Skeleton
+from ..skeleton.controls import ik_target
 from . import edit
+from .live.targets import target_of
 from .model import Lock
 
-#: As a share of the figure's height.
-NOTICEABLE = 1e-3
+#: As shares of the figure's height: an opening that shows, and the play of a bone that is no joint.
+NOTICEABLE, LOOSE = 1e-3, 0.1
 FRAMES_TO_LOOK_AT = 12
 
 
@@ -30,6 +32,14 @@ def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
                 "rotation is held. To move them all the same, use the mode Limb"
             ),
         )
+    target = target_of(lock)
+    sharing = (x for x in skeleton.limbs if target and x.end != lock.bone)
+    for limb in (x for x in sharing if len(frames) and ik_target(lock.rig, x.lower) == target):
+        advice = "Give each limb a target of its own"
+        yield (
+            frames,
+            f"'{limb.end}' aims at the same object as '{lock.bone}', and moves too. {advice}",
+        )
     if not (joints and len(frames)):
         return
     frames = frames[
@@ -41,14 +51,16 @@ def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
         free = sample_pose(lock.rig, bones, frames)
     least = NOTICEABLE * scenes.figure_size(lock.rig)
     free_ends = {limb.end for limb in skeleton.limbs if limb.is_free}
+    controls = {limb.control for limb in skeleton.limbs}
     openings = {
         joint: _opening(locked, free, *joint)
         for joint in joints
-        if joint[0] in free_ends or _is_joint(free, *joint, least)
+        if joint[0] in free_ends | controls or _is_joint(free, *joint, least)
     }
     child, parent = max(openings, key=lambda joint: openings[joint].max(), default=("", ""))
     if child and (gap := openings[child, parent]).max() > least:
         way_out = f"Lock '{child}' too" if child in free_ends else "Hold rotation only"
+        way_out = "Move the lock's empty" if child in controls else way_out
         yield (
             frames[gap > least],
             (
@@ -61,23 +73,26 @@ def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
 def _joints_at_risk(lock: Lock, skeleton: Skeleton) -> list[tuple[str, str]]:
     """(child, parent) of the joints that the user sees, where this lock may open one."""
     rig, record = lock.rig, lock.record
-    if lock.limb or record.holds_target or record.origin == "auto":
+    if lock.limb or record.holds_target:
         return []
-    free = [(limb.end, limb.chain[-2]) for limb in skeleton.limbs if limb.is_free]
+    # A foot that is its leg's IK control comes off where that IK fails to reach it.
+    loose = (limb for limb in skeleton.limbs if limb.is_free or limb.control == limb.end)
+    free = [(limb.end, limb.chain[-2]) for limb in loose]
+    controls = {name for limb in skeleton.limbs for name in (limb.control, limb.pole)}
     joints = [
         (end, last)
         for end, last in free
         if (lock.bone in with_ancestors(rig, [last])) != (lock.bone in with_ancestors(rig, [end]))
-        and not (lock.bone == end and (record.mode == "DIRECT" or not record.location))
+        and not (lock.bone == end and end not in controls and record.mode == "DIRECT")
+        and (lock.bone != end or record.location)
     ]
     body = with_ancestors(rig, [skeleton.hips] if skeleton.hips else [])
-    controls = {name for limb in skeleton.limbs for name in (limb.control, limb.pole)}
     if record.mode == "DIRECT" or not record.location or lock.bone in (*body, *controls):
         return joints
     # A bone without constraints opens its own joint alone. A control may open any.
     is_plain = rest_bones(rig)[lock.bone].use_deform
     for bone in [rest_bones(rig)[lock.bone]] if is_plain else rest_bones(rig):
-        above = next((each for each in bone.parent_recursive if each.use_deform), None)
+        above = next((each for each in bone.parent_recursive if each.use_deform), bone.parent)
         if bone.use_deform and above and above.name not in body[:-1]:
             joints.append((bone.name, above.name))
     return joints
@@ -92,7 +107,7 @@ def _offset(samples: PoseSamples, child: str, parent: str) -> Array:
 
 def _is_joint(free: PoseSamples, child: str, parent: str, least: float) -> bool:
     """A bone that the animation itself moves about on its parent is a prop or a control."""
-    return bool(np.ptp(_offset(free, child, parent), axis=0).max() < 20 * least)
+    return bool(np.ptp(_offset(free, child, parent), axis=0).max() < least * LOOSE / NOTICEABLE)
 
 
 def _opening(locked: PoseSamples, free: PoseSamples, child: str, parent: str) -> Array:

@@ -4,13 +4,16 @@ import numpy as np
 
 from .rotations import Array
 
+#: Stepped animation has some poses on ones, but this share at least is on twos to fours.
+LEAST_HELD, HOLDS = 0.4, (2, 3, 4)
 FEWEST_STEPS = 3
 
 
 def looks_stepped(values: Array) -> bool:
     """Whether values on consecutive frames change in steps, as a baked stepped curve's do."""
-    changes = np.diff(values) != 0
-    return bool(changes.sum() >= FEWEST_STEPS and not (changes[1:] & changes[:-1]).any())
+    changes = np.flatnonzero(np.diff(values))
+    holds = np.isin(np.diff(changes), HOLDS).sum()
+    return bool(holds >= max(FEWEST_STEPS, LEAST_HELD * len(changes)))
 
 
 def held_influence(ramp: Array, is_new: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from .controls import driving_control, driving_object, ik_switch
 from .following import followers
-from .handles import limb_handles
+from .handles import limb_handles, setting_for
 from .model import IKSwitch, Kind, Limb, Side, Skeleton
 from .recognition import limb_ending_at, recognise
 
@@ -19,4 +19,5 @@ __all__ = [
     "limb_ending_at",
     "limb_handles",
     "recognise",
+    "setting_for",
 ]

@@ -92,6 +92,12 @@ def chains_behind(pose_bone: Any, chains: list[IKChain]) -> list[IKChain]:
     return []
 
 
+def ik_target(rig: Any, bone: str) -> Object | None:
+    """The object that the IK behind this bone aims at, whether or not it is on just now."""
+    chains = chains_behind(rig.pose.bones[bone], ik_chains(rig))
+    return next((chain.target_object for chain in chains if chain.target_object), None)
+
+
 def fk_controls(pose_bone: Any) -> list[str]:
     """The FK controls that this bone copies whenever they are switched on."""
     sources = _sources(pose_bone, active_only=False)

@@ -12,6 +12,7 @@ from ..blender.keyed import KeyedBones
 from ..blender.paths import bone_path
 from ..motion import fk, rotations
 from ..motion.rotations import Array
+from .controls import ik_chains
 from .joints import Joint, Tree, common_ancestor, read_tree
 from .lines import length_along
 from .model import Limb, Skeleton
@@ -81,7 +82,8 @@ def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> lis
     """What is no part of the body, and has only its keys to move it."""
     body = {tree.joints[name] for limb in skeleton.limbs for name in limb.chain} | {leader}
     carriers = {above for joint in body for above in joint.ancestors()}
-    poles = {limb.pole for limb in skeleton.limbs}
+    controls = {name for limb in skeleton.limbs for name in (limb.pole, limb.control)}
+    controls |= {chain.target for chain in ik_chains(rig)}
     loose = []
     waiting = [joint for joint in tree.joints.values() if joint.parent is None]
     for joint in waiting:
@@ -92,7 +94,7 @@ def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> lis
             is_tied = any(_is_tie(constraint) for constraint in constraints)
             # Moving only the end of a spare chain would pull that chain apart.
             is_chain = joint.role in (Role.UPPER, Role.LOWER)
-            if is_tied or is_chain or joint.hint.is_pole or joint.name in poles:
+            if is_tied or is_chain or joint.hint.is_pole or joint.name in controls:
                 continue
             loose.append(joint)
         waiting += joint.children

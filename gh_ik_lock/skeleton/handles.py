@@ -1,14 +1,18 @@
 """Every bone that an animator may hold a limb by, whichever way its IK/FK switch stands."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
+import numpy as np
 from bpy.types import Object
 
 from ..blender import layers
 from ..blender.bones import pose_bones
 from ..blender.dependencies import drivers_of
-from ..blender.paths import constraint_path, custom_property_path
+from ..blender.paths import constraint_path, custom_property_path, split_bone
+from ..blender.sampling import play_pose
+from ..motion.rotations import Array
 from .controls import IKChain, chains_behind, fk_controls, ik_chains, ik_switch
 from .model import IKSwitch, Limb
 
@@ -37,13 +41,47 @@ def limb_handles(rig: Object, limb: Limb) -> list[tuple[str, IKSwitch | None]]:
     return [*by_ik, *by_fk] if is_switched else by_ik if chain.is_active else by_fk
 
 
+class Setting(NamedTuple):
+    """A property of the rig, and the value at which it gives a limb to one of its handles."""
+
+    path: str
+    value: float
+    label: str
+
+    def share(self, rig: Object, frames: Iterable[float]) -> Array:
+        """How much of the limb the handle has on each frame, from 0 to 1."""
+        played = play_pose(
+            rig, [split_bone(self.path)[0]], frames, paths=[self.path], with_channels=False
+        )
+        return np.asarray(1 - np.abs(played.values[self.path] - self.value))
+
+
+def setting_for(rig: Object, limbs: Iterable[Limb], bone: str) -> Setting | None:
+    """What switches this bone's part in one of these limbs on and off, if anything does."""
+    switch = ik_switch(rig, bone)
+    for limb in (x for x in limbs if switch is None and bone in (x.control, x.end, x.toe)):
+        chains = chains_behind(pose_bones(rig)[limb.lower], ik_chains(rig))
+        chain = next((x for x in chains if x.constraint and not x.is_muted), None)
+        if chain is None or chain.constraint is None or fk_controls(pose_bones(rig)[limb.end]):
+            continue
+        is_ik = bone == limb.control
+        switch = _switches(rig, chain)[0 if is_ik else 1]
+        if switch is None and _is_animated(rig, chain):
+            label = f"the influence of '{chain.constraint[1]}' on '{chain.constraint[0]}'"
+            return Setting(_influence_path(chain), float(is_ik), label)
+    if switch is None:
+        return None
+    path = custom_property_path(switch.owner, switch.prop)
+    return Setting(path, switch.active_value, f"{switch.prop} on '{switch.owner}'")
+
+
 def _influence_path(chain: IKChain) -> str:
     return constraint_path(*chain.constraint) if chain.constraint else ""
 
 
 def _is_animated(rig: Object, chain: IKChain) -> bool:
     path = _influence_path(chain)
-    is_keyed = any(layer.clip.find(path) for layer in layers.playing(rig))
+    is_keyed = bool(path) and any(layer.clip.find(path) for layer in layers.playing(rig))
     return is_keyed or any(curve.data_path == path for curve in drivers_of(rig))
 
 

@@ -6,7 +6,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Object
 
-from ..blender import versions
+from ..blender import scenes, versions
 from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
@@ -15,8 +15,11 @@ from .export import gltf
 from .locks import snapshot
 from .overlay import footprints
 
+_evaluated_scenes: set[int] = set()
+
 
 def _after_edit(scene: Any, graph: Any) -> None:
+    _evaluated_scenes.add(scene.session_uid)
     snapshot.forget()
     edited = [update.id.original for update in graph.updates]
     if any(isinstance(block, bpy.types.Armature) for block in edited):
@@ -24,13 +27,21 @@ def _after_edit(scene: Any, graph: Any) -> None:
     upkeep.catch_up(block for block in edited if isinstance(block, Object))
 
 
-def _before_evaluation(*_: Any) -> None:
+def _before_update(*_: Any) -> None:
     upkeep.catch_up()
 
 
-def _after_frame(*_: Any) -> None:
+def _before_frame(scene: Any, *_: Any) -> None:
+    if versions.SURVIVES_EDITS_TO_NEW_SCENES or scene.session_uid in _evaluated_scenes:
+        upkeep.catch_up()
+
+
+def _after_frame(scene: Any, *_: Any) -> None:
     # A bake steps through frames that the user never sees.
     if not is_mid_change():
+        if scene.session_uid not in _evaluated_scenes:
+            _evaluated_scenes.add(scene.session_uid)
+            upkeep.catch_up()
         events.announce()
 
 
@@ -44,6 +55,7 @@ def _after_undo(*_: Any) -> None:
 
 def _after_load(*_: Any) -> None:
     _after_undo()
+    _evaluated_scenes.add(scenes.current_scene().session_uid)
     events.forget(only_missing=True)
     preferences.ensure_listed()
     preferences.apply_defaults()
@@ -63,8 +75,8 @@ def _before_save(*_: Any) -> None:
 CLASSES = ()
 HANDLERS = {
     "depsgraph_update_post": _after_edit,
-    "depsgraph_update_pre": _before_evaluation,
-    "frame_change_pre": _before_evaluation,
+    "depsgraph_update_pre": _before_update,
+    "frame_change_pre": _before_frame,
     "frame_change_post": _after_frame,
     "undo_post": _after_undo,
     "redo_post": _after_undo,

@@ -1,5 +1,8 @@
 """Small animated rigs."""
 
+import tempfile
+from functools import cache
+
 import addon_utils
 import bpy
 from mathutils import Vector
@@ -140,9 +143,25 @@ def rigify_metarig():
     return bpy.context.object
 
 
-def generate_rigify():
+def fresh_rigify():
     rigify_metarig()
     bpy.ops.pose.rigify_generate()
+    return bpy.data.objects["rig"]
+
+
+@cache
+def _generated_file():
+    """Generating takes ten seconds, so it is done once, and the file is opened from then on."""
+    fresh_rigify()
+    folder = tempfile.TemporaryDirectory(prefix="gh_ik_lock_rigify_")
+    bpy.ops.wm.save_as_mainfile(filepath=f"{folder.name}/rigify.blend", copy=True)
+    return folder
+
+
+def generate_rigify():
+    """It replaces the open file."""
+    addon_utils.enable("rigify", default_set=True)
+    bpy.ops.wm.open_mainfile(filepath=f"{_generated_file().name}/rigify.blend", load_ui=False)
     return bpy.data.objects["rig"]
 
 

@@ -9,11 +9,10 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ...blender.bones import pose_bones
 from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
-from ...skeleton.controls import chains_behind, ik_chains
+from ...skeleton.controls import ik_target
 from ..model import Lock
 from ..store import PINNING_TYPES, Store
 
@@ -23,10 +22,7 @@ BARE_TAG = "gh_ik_lock_bare"
 
 def target_of(lock: Lock) -> Object | None:
     """The object that the lock holds in place of its bone."""
-    if not lock.record.holds_target:
-        return None
-    chains = chains_behind(pose_bones(lock.rig)[lock.bone], ik_chains(lock.rig))
-    return next((chain.target_object for chain in chains if chain.target_object), None)
+    return ik_target(lock.rig, lock.bone) if lock.record.holds_target else None
 
 
 def update(store: Store, journal: Journal) -> None:

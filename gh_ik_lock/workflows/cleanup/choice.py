@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...blender.paths import constraint_path, custom_property_path
-from ...blender.sampling import play_pose
 from ...errors import IKLockError
 from ...motion.rotations import Array
 from ...skeleton import (
-    IKSwitch,
     Limb,
     Skeleton,
     driving_control,
     driving_object,
     limb_ending_at,
     limb_handles,
+    setting_for,
 )
-from ...skeleton.controls import chains_behind, ik_chains
+from ...skeleton.controls import ik_target
 
 #: A handle with less than this share of the limb is switched off.
 OFF = 0.01
@@ -107,9 +105,9 @@ def _limb_of(rig: Any, skeleton: Skeleton, name: str) -> Limb | None:
 
 def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLimb:
     end = limb.end if limb else name
-    if target := driving_object(rig, end):
-        return HeldLimb((Handle(end, target=target),), limb)
     handles = _switched_handles(rig, limb, frames) if limb else []
+    if not handles and (target := driving_object(rig, end)):
+        handles = [Handle(end, target=target)]
     if not handles:
         bone = driving_control(rig, end) or end
         handles = [Handle(bone, limb_ending_at(rig, bone) if limb else None)]
@@ -118,28 +116,19 @@ def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLim
 
 def _switched_handles(rig: Any, limb: Limb, frames: range) -> list[Handle]:
     """Of a limb with both IK and FK: whichever are switched on at some time."""
-    listed = limb_handles(rig, limb)
-    if len(listed) < 2:
-        return []
-    switches = [_switch(rig, limb, bone, switch) for bone, switch in listed]
-    values = play_pose(rig, [], frames, paths=[path for path, _ in switches]).values
+    bones = [bone for bone, _ in limb_handles(rig, limb)]
+    target = ik_target(rig, limb.lower)
     handles = []
-    for (bone, _), (path, full) in zip(listed, switches, strict=True):
-        if (is_on := np.abs(values[path] - full) < 1 - OFF).any():
-            turns = (
-                None if bone == limb.control else limb_ending_at(rig, bone, force=bone == limb.end)
-            )
-            handles.append(Handle(bone, turns, is_on=is_on))
+    for bone in bones if len(bones) > 1 or target else ():
+        setting = setting_for(rig, [limb], bone)
+        share = setting.share(rig, frames) if setting else np.zeros(len(frames))
+        if setting and target and (share < 1 - OFF).any():
+            handles.append(Handle(bone, target=target, is_on=share < 1 - OFF))
+        if (share > OFF).any():
+            is_fk = bone != limb.control
+            turns = limb_ending_at(rig, bone, force=bone == limb.end) if is_fk else None
+            handles.append(Handle(bone, turns, is_on=share > OFF))
     return handles
-
-
-def _switch(rig: Any, limb: Limb, bone: str, switch: IKSwitch | None) -> tuple[str, float]:
-    """The property that switches the limb, and its value when this bone has all of it."""
-    if switch:
-        return custom_property_path(switch.owner, switch.prop), switch.active_value
-    chains = chains_behind(rig.pose.bones[limb.lower], ik_chains(rig))
-    path = next(constraint_path(*chain.constraint) for chain in chains if chain.constraint)
-    return path, float(bone == limb.control)
 
 
 def _require_movable(rig: Any, handle: Handle) -> None:

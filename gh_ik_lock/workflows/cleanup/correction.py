@@ -86,6 +86,7 @@ class Correction:
                     blend_out=ramp.blend_out,
                     mode="AUTO" if move.handle.turns or move.handle.target else "DIRECT",
                     turns=move.handle.turns,
+                    target=move.handle.target,
                     rotation=move.turn is not None,
                     origin=ORIGIN,
                     path=path[rows.clip(max=ramp.last)],

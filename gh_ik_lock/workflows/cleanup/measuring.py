@@ -1,5 +1,6 @@
 """The report of Auto Lock Contacts, measured on the rig as it now moves."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ... import names
 from ...bake.core import BAKE_CONSTRAINTS
 from ...cleanup.outcome import LimbOutcome, judge
 from ...cleanup.planting import OUT_OF_REACH, LimbFix, Planting
-from ...cleanup.tracks import LimbTrack, PlantSettings
+from ...cleanup.tracks import LEVEL, LimbTrack, PlantSettings
 from ...errors import IKLockError
 from ...motion.rotations import length
 from .choice import HeldLimb
@@ -36,9 +37,12 @@ def measure(
     frames = range(int(motion.samples.frames[0]), int(motion.samples.frames[-1]) + 1)
     outcomes = judge(before, after, planting, poses.rate, settings)
     limbs, notes = [], []
-    for held, track, fix, outcome in zip(held_limbs, before, planting.limbs, outcomes, strict=True):
+    for held, track, fix, outcome, whole in zip(
+        held_limbs, before, planting.limbs, outcomes, tracks, strict=True
+    ):
         if not held.is_chosen:
             continue
+        outcome = _with_drift(outcome, fix, whole, poses)
         culprit = _constraint_on(rig, held) if outcome.miss.max() > VISIBLE * track.size else ""
         if culprit:
             notes.append(f"{culprit} works against the locks. Disable it, or {BAKE_CONSTRAINTS}")
@@ -50,6 +54,14 @@ def measure(
     if notes and report.leaves_much_slide and report.slide_after > report.slide_before / 2:
         raise IKLockError(f"The feet of '{rig.name}' cannot be held. {notes[0]}")
     return report
+
+
+def _with_drift(outcome: LimbOutcome, fix: LimbFix, track: LimbTrack, poses: Poses) -> LimbOutcome:
+    """A held pose slides too, where the armature object moves on between the steps."""
+    drift = length((track.ball - track.ball[poses.rows[poses.shown]]) * LEVEL)
+    frames = (slice(poses.rows[x.span.start], poses.rows[x.span.stop - 1] + 1) for x in fix.steps)
+    drifts = [float(drift[span].max()) for span in frames]
+    return replace(outcome, slides_after=np.maximum(outcome.slides_after, drifts).tolist())
 
 
 def _limb_report(

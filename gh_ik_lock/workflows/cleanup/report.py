@@ -12,6 +12,7 @@ from ...motion.rotations import Array
 LIFE_SIZE = (0.1, 2.5)
 #: Shares of the grounded frames, of the slide before, and of a leg, past which the user is warned.
 MUCH_UNHELD, MUCH_LEFT, VISIBLE = 1 / 3, 0.2, 0.005
+FAR_MOVED = 0.1
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,14 @@ class AutoLockReport:
                 f"No lock holds {self.unheld_share:.0%} of the frames on which a foot is on the "
                 "ground. Raise the sensitivity"
             )
+        for limb in self.limbs:
+            moved = float(np.linalg.norm(limb.path_after - limb.path_before, axis=1).max())
+            slid = max((contact.slide_before for contact in limb.contacts), default=0.0)
+            if moved > max(FAR_MOVED * limb.length, 3 * slid):
+                found.append(
+                    f"'{limb.bone}' was moved by {self.in_words(moved)}, far more than it slid. "
+                    "If it is in the air, lower the sensitivity or remove its lock"
+                )
         if self.leaves_much_slide:
             found.append(
                 f"{self.in_words(self.slide_after)} of slide is left in a contact, on average. "

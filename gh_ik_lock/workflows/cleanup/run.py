@@ -69,7 +69,7 @@ def auto_lock(
     skeleton = recognise(rig)
     held_limbs = choose(rig, skeleton, [bones] if isinstance(bones, str) else bones, span)
     earlier, kept = _sorted_locks(rig, held_limbs, skeleton.hips)
-    if not _may_lower(rig, skeleton.hips, kept):
+    if not _may_lower(rig, skeleton.hips, kept) or _has_loose_limbs(skeleton, held_limbs):
         settings = replace(settings, max_hip_drop=0.0)
 
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
@@ -141,6 +141,12 @@ def _sorted_locks(
     if all(held.is_chosen for held in held_limbs):
         earlier += [lock for lock in own if lock.bone == hips and lock not in earlier]
     return earlier, [lock for lock in locks if lock not in earlier]
+
+
+def _has_loose_limbs(skeleton: Skeleton, held_limbs: list[HeldLimb]) -> bool:
+    """A free hand without locks would stay behind if the hips sank."""
+    held = {each.bone for each in held_limbs}
+    return any(limb.is_free and limb.end not in held for limb in skeleton.limbs)
 
 
 def _may_lower(rig: Any, hips: str | None, locks: list[Lock]) -> bool:

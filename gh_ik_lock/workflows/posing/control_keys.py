@@ -46,15 +46,18 @@ def clip_for_controls(rig: Any, journal: Journal, notes: list[str]) -> Clip:
     return clip
 
 
-def key_motion(clip: Clip, settings: list[Setting], frames: Array, journal: Journal) -> None:
+def key_motion(
+    clip: Clip, settings: list[Setting], frames: Array, journal: Journal, *, is_stepped: bool
+) -> None:
     """Replace the controls' curves. Every pose gets keys, so that editing one leaves the rest."""
     posed = posed_frames(clip)
     is_pose = np.isin(frames, posed) & (len(posed) <= MOST_HAND_MADE_POSES)
     is_pose[0] = True
+    between = key_tables.CONSTANT if is_stepped else key_tables.BEZIER
     for setting in settings:
         for index, values in enumerate(setting.values.T):
             kept = is_pose | (np.ptp(values) > STILL)
-            keys = key_tables.new(frames[kept], values[kept], key_tables.BEZIER)
+            keys = key_tables.new(frames[kept], values[kept], between)
             mark_in_betweens(keys, posed)
             _replace(clip, setting, index, keys, journal)
 

@@ -10,6 +10,7 @@ from ...blender import nla, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal, temporarily, transaction
 from ...blender.sampling import PoseSamples, play_pose, sample_pose
+from ...blender.stepping import new_poses
 from ...errors import IKLockError
 from ...locks.store import Store
 from ...motion.rotations import TINY, Array
@@ -157,7 +158,8 @@ def _carry_over(
     rig: Object, plan: Layout, motion: PoseSamples, journal: Journal, notes: list[str]
 ) -> None:
     clip = clip_for_controls(rig, journal, notes)
-    key_motion(clip, fit.fit(rig, plan, motion.pose), motion.frames, journal)
+    is_stepped = new_poses(rig, fit.bones_read(rig, plan), motion.frames) is not None
+    key_motion(clip, fit.fit(rig, plan, motion.pose), motion.frames, journal, is_stepped=is_stepped)
     got = play_pose(rig, fit.bones_read(rig, plan), motion.frames, with_channels=False)
     _require_same(rig, plan, got, motion)
 
