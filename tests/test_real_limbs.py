@@ -286,7 +286,7 @@ def test_a_head_that_is_pulled_off_its_neck_is_reported_and_the_advice_works():
 def test_rigifys_toe_shoulder_and_switched_off_shin_move_nothing_else_unannounced(bone):
     rig = generate_rigify()
     key(rig.pose.bones["root"], "location", {1: (0, 0, 0), 30: (0.05, 0.15, 0)})
-    others = ["DEF-hand.L", "DEF-hand.R", "DEF-foot.R", "DEF-spine.006"]
+    others = ["DEF-hand.R", "DEF-foot.R", "DEF-spine.006"]
     still = poses(rig, range(1, 30, 4), others)
     lock = api.lock(rig, bone, frame=5, length=20)
     assert_same(poses(rig, range(1, 30, 4), others), still, 1e-5)

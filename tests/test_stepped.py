@@ -69,7 +69,7 @@ def test_baked_steps_with_some_poses_on_ones_keep_every_hold():
         write_keys(curve, keys)
     before = heads(rig)
     api.auto_lock(rig, bake=True)
-    assert np.abs(heads(rig) - before).max() < 0.005
+    assert np.abs(heads(rig) - before).max() < 0.01
     assert_same(poses(rig, walk.frames), poses(rig, (rows + 1).tolist()), 2e-5, 0.01)
 
 

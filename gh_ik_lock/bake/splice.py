@@ -127,11 +127,11 @@ def _outside(
     curve: FCurve, stretches: Sequence[Stretch], window: tuple[int, int]
 ) -> tuple[Array, Array]:
     """Frames clear of the stretches, and the values that the curve must have on them."""
-    # A Stepped modifier holds the last baked pose for the rest of its step.
+    # A Stepped modifier shows the first and last baked pose for the whole of their steps.
     held = max([1, *(getattr(each, "frame_step", 1) for each in curve.modifiers)])
     probes = np.linspace(window[0], window[1] - 1, 211).round() + 0.37
     for stretch in stretches:
-        probes = probes[(probes < stretch.frames[0] - 1) | (probes > stretch.frames[-1] + held)]
+        probes = probes[(probes < stretch.frames[0] - held) | (probes > stretch.frames[-1] + held)]
     old = evaluate(curve, probes)
     expected = old.copy()
     for stretch in stretches:
