@@ -7,7 +7,7 @@ from gh_ik_lock import api
 from tests.support.rigs import generate_rigify, key, rigify_metarig, select_bones
 
 from . import walker
-from .timing import best_seconds, check, finish, fresh_file
+from .timing import RUNS, best_seconds, check, finish, fresh_file
 
 FRAMES = 300
 SKIN_SIDE = 174  # a grid of 30,276 vertices
@@ -37,7 +37,7 @@ def _scene(make_rig, body, bone):
 
 
 def _timed(rig, bone, mode, frames, bake):
-    """Each run starts from the same action, with a fresh lock."""
+    """One run, from the same action each time and with a fresh lock."""
     action = rig.animation_data.action
 
     def prepare():
@@ -45,7 +45,7 @@ def _timed(rig, bone, mode, frames, bake):
         rig.animation_data.action = action.copy()
         select_bones(rig, *api.lock(rig, bone, frame=1, length=frames - 1, mode=mode).moved_bones)
 
-    seconds = best_seconds(bake, prepare)
+    seconds = best_seconds(bake, prepare, runs=1)
     api.remove_all(rig)
     rig.animation_data.action = action
     return seconds
@@ -97,9 +97,11 @@ def main():
         ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", "DIRECT", 10),
     ):
         rig = _scene(make_rig, body, bone)
-        theirs = _timed(rig, bone, mode, FRAMES, _bake_action)
-        ours = _timed(rig, bone, mode, FRAMES, bpy.ops.gh_ik_lock.bake_bones)
-        longer = _timed(rig, bone, mode, 10 * FRAMES, bpy.ops.gh_ik_lock.bake_bones)
+        bake = bpy.ops.gh_ik_lock.bake_bones
+        # They take turns, so that a slow spell of the machine falls on all alike.
+        jobs = (FRAMES, _bake_action), (FRAMES, bake), (10 * FRAMES, bake)
+        rounds = [[_timed(rig, bone, mode, *job) for job in jobs] for _ in range(RUNS)]
+        theirs, ours, longer = np.min(rounds, axis=0)
         print(f"{label}: Bake Action {theirs:.2f} s, lock bake {ours:.3f} s")
         results.append(check("times faster", theirs / ours, at_least=least))
         results.append(

@@ -10,7 +10,7 @@ import bpy
 import gh_ik_lock
 
 CLIPS = Path(__file__).resolve().parents[2] / "shared" / "clips"
-RUNS = 3
+RUNS = 5
 
 
 def fresh_file():
