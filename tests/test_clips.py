@@ -473,3 +473,15 @@ def test_a_full_copy_of_the_scene_has_the_locks_too(rig):
     (copy,) = (each for each in bpy.context.scene.objects if each.pose)
     assert copy != rig
     assert_same(poses(copy, FRAMES), look, 1e-5)
+
+
+def test_push_down_onto_the_track_of_a_deleted_lock_strip_names_it_after_the_clip(rig):
+    (placed,) = api.lock(rig, "LeftFoot", frame=5, length=10).strips
+    placed.track.strips.remove(placed.strip)
+    bpy.context.view_layer.update()
+    action = rig.animation_data.action
+    press_push_down(rig)
+    api.remove_all(rig)
+    (track,) = rig.animation_data.nla_tracks
+    assert [strip.action for strip in track.strips] == [action]
+    assert "Lock" not in track.name

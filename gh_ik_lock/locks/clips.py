@@ -57,7 +57,9 @@ def follow(store: Store, journal: Journal) -> bool:
 def leave_shared_tracks(store: Store) -> bool:
     """Push Down puts its strip on the top track if that has room. The lock then moves out."""
     rig, moved = store.rig, False
-    for track in dict.fromkeys(placed.track for placed in store.lock_strips):
+    stripless = {lock.name for lock in store.all if not lock.strips}
+    emptied = [track for track in nla.tracks(rig) if track.name in stripless] if stripless else []
+    for track in dict.fromkeys([*(placed.track for placed in store.lock_strips), *emptied]):
         strips = list(nla.strips_on(track))
         ours = [placed for placed in strips if placed.serves_locks]
         users = [placed for placed in strips if not placed.serves_locks]
@@ -66,9 +68,11 @@ def leave_shared_tracks(store: Store) -> bool:
         ):
             name, taken = track.name, nla.tracks(rig)
             track.name = names.unique(users[0].action.name, "", [each.name for each in taken])
-            own = nla.add_track(rig, name, Journal(), above=track)
-            own.mute, track.mute, moved = track.mute, False, True
-            nla.move_strips(ours, own)
+            if ours:
+                own = nla.add_track(rig, name, Journal(), above=track)
+                own.mute = track.mute
+                nla.move_strips(ours, own)
+            track.mute, moved = False, True
     return moved
 
 
