@@ -27,6 +27,11 @@ def pytest_report_header():
     return f"Blender {bpy.app.version_string}"
 
 
+def pytest_collection_modifyitems(items):
+    share, shares = map(int, os.environ.get("GH_IK_LOCK_TEST_SHARE", "1/1").split("/"))
+    items[:] = items[share - 1 :: shares]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def add_on():
     gh_ik_lock.register()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gh_ik_lock.cleanup.planting import plant
@@ -53,6 +53,8 @@ def spans(planting, limb=0):
     unit=st.sampled_from([0.01, 1.0, 100.0]),
     seed=st.integers(0, 99),
 )
+@example(fps=24, travel=1.25, noise=0.002, unit=0.01, seed=3)
+@example(fps=24, travel=1.0, noise=0.0003, unit=1.0, seed=11)
 def test_every_step_is_held_whatever_the_rate_unit_stride_drift_and_noise(
     fps, travel, noise, unit, seed
 ):
