@@ -15,6 +15,8 @@ STILL_SPEED = 0.34
 MOVING_SPEED = 0.47
 #: No captured foot is this still for most of a contact. One that was pinned or keyed so is.
 PINNED_SPEED, MOSTLY = 0.02, 0.75
+#: Below this, a pinned foot is only drifting.
+ARRIVING_SPEED = 0.06
 FURTHEST_HEEL = 1.5
 EDGE_SECONDS = 0.07
 RUNNING_SPEED = 2.0
@@ -124,8 +126,9 @@ class _Finder:
         heel = self._heel(on_ball, grounds[-1])
         on_heel = self.planted(heel, grounds)
         stances = [run for run in true_runs(on_ball | on_heel) if on_ball[run].any()]
-        is_pinned = self._is_pinned(heel)
-        stances = [self._to_the_pin(run, is_pinned) for run in stances]
+        # The wandering ground is fitted to the feet, so against it they are still by chance.
+        speed = self._slowest_point(heel, grounds[:2])
+        stances = [self._to_the_pin(run, speed) for run in stances]
         chosen = stances if self.track.is_chosen else []
         spans = [part for run in chosen for part in self.within_shift(run, grounds[-1])]
         count, rocking = len(on_ball), on_heel & self._is_rocking(heel)
@@ -156,25 +159,26 @@ class _Finder:
         ]
         return _mask([run for run in runs if not self._is_apex(run, points)], len(points))
 
-    def _is_pinned(self, heel: Array) -> Array:
-        """From each frame to the next: whether some point of the sole stays dead still.
+    def _slowest_point(self, heel: Array, grounds: list[Array]) -> Array:
+        """From each frame to the next: how fast the slowest point of the sole moves."""
+        slowest = []
+        for ground in grounds:
+            at_ball, at_heel = (
+                np.diff((x - ground) * LEVEL, axis=0) for x in (self.track.ball, heel)
+            )
+            along = at_heel - at_ball
+            share = (-dot(at_ball, along) / (dot(along, along) + TINY)).clip(0, FURTHEST_HEEL)
+            slowest.append(length(at_ball + share[:, None] * along))
+        return np.asarray(np.min(slowest, axis=0) * self.fps / self.track.size)
 
-        An estimated ground is left out of it: against that, a sliding foot is still by chance.
-        """
-        at_ball, at_heel = (np.diff(x * LEVEL, axis=0) for x in (self.track.ball, heel))
-        along = at_heel - at_ball
-        share = (-dot(at_ball, along) / (dot(along, along) + TINY)).clip(0, FURTHEST_HEEL)
-        slowest = length(at_ball + share[:, None] * along)
-        return np.asarray(slowest * self.fps < PINNED_SPEED * self.track.size)
-
-    def _to_the_pin(self, run: slice, is_pinned: Array) -> slice:
+    def _to_the_pin(self, run: slice, speed: Array) -> slice:
         """Where the foot is dead still, the few frames on which it arrives and leaves are plain."""
-        still = run.start + np.flatnonzero(is_pinned[run.start : run.stop - 1])
-        if len(still) < 2:
+        speed, edge = speed[run.start : run.stop - 1], max(2, frames_in(EDGE_SECONDS, self.fps))
+        slow = run.start + np.flatnonzero(speed < ARRIVING_SPEED)
+        if (still := (speed < PINNED_SPEED).sum()) < 2:
             return run
-        edge = max(2, frames_in(EDGE_SECONDS, self.fps))
-        first, last = int(still[0]), int(still[-1]) + 2
-        if len(still) < MOSTLY * max(last - first - 1, run.stop - run.start - 1 - 2 * edge):
+        first, last = int(slow[0]), int(slow[-1]) + 2
+        if still < MOSTLY * max(last - first - 1, len(speed) - 2 * edge):
             return run
         start = first if first - run.start <= edge else run.start
         return slice(start, last if run.stop - last <= edge else run.stop)
