@@ -117,7 +117,7 @@ def clips_for(rig: Any) -> list[Clip]:
 
     found = []
     for action in bpy.data.actions:
-        if tags.role_of(action) not in (names.LOCK_ROLE, names.BASE_ROLE):
+        if not tags.serves_locks(action):
             clips = [Clip(action, slot) for slot in versions.slots_of(action)]
             clips.sort(key=lambda clip: (clip != playing, not _is_named_for(clip, rig)))
             found += [clip for clip in clips if fits(clip)][:1]

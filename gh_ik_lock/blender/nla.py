@@ -43,8 +43,7 @@ class Placed:
 
     @property
     def serves_locks(self) -> bool:
-        """Whether it is a lock's strip or the one under them, rather than the user's motion."""
-        return tags.role_of(self.action) in (names.LOCK_ROLE, names.BASE_ROLE)
+        return tags.serves_locks(self.action)
 
 
 def placed_strips(owner: Object) -> Iterator[Placed]:

@@ -35,3 +35,8 @@ def keep_linked(owner: Any, target: Any) -> None:
     """A constraint or a child is no user, and a link to an object without users is not saved."""
     if target is not None and target.library:
         owner[f"{names.TAG_PREFIX}keeps_{len(owner.keys())}"] = target
+
+
+def serves_locks(action: Any) -> bool:
+    """Whether it is a lock's action or the one under them, rather than the user's motion."""
+    return role_of(action) in (names.LOCK_ROLE, names.BASE_ROLE)

@@ -43,7 +43,7 @@ class Contacts:
 
     @property
     def planted(self) -> Array:
-        return _mask(self.spans, len(self.on_ball))
+        return span_mask(self.spans, len(self.on_ball))
 
     def lengthened(self, more: "Contacts", least: int) -> "Contacts":
         """With what only the other has planted, if that joins two contacts or is long enough."""
@@ -51,7 +51,7 @@ class Contacts:
         beside = np.pad(self.planted, 1)
         joins = [run for run in runs if beside[run.start] and beside[run.stop + 1]]
         long = [run for run in runs if run.stop - run.start >= least]
-        added = _mask([*joins, *long], len(self.on_ball))
+        added = span_mask([*joins, *long], len(self.on_ball))
         if not added.any():
             return self
         on_ball = self.on_ball | (more.on_ball & added)
@@ -61,7 +61,7 @@ class Contacts:
         """The same, with the unwanted frames taken off both ends of each contact."""
         kept = (span.start + np.flatnonzero(~unwanted[span]) for span in self.spans)
         spans = [slice(int(rows[0]), int(rows[-1]) + 1) for rows in kept if len(rows)]
-        return replace(self, spans=spans, on_ball=self.on_ball & _mask(spans, len(unwanted)))
+        return replace(self, spans=spans, on_ball=self.on_ball & span_mask(spans, len(unwanted)))
 
 
 def find_contacts(
@@ -109,7 +109,9 @@ def found_again(
                 else [old for old in found.spans if run.start <= old.start < run.stop]
             )
         ]
-        longer.append(replace(grown, spans=spans, on_ball=grown.on_ball & _mask(spans, len(still))))
+        longer.append(
+            replace(grown, spans=spans, on_ball=grown.on_ball & span_mask(spans, len(still)))
+        )
     is_same = all(now.spans == before.spans for now, before in zip(longer, contacts, strict=True))
     return None if is_same else longer
 
@@ -132,10 +134,10 @@ class _Finder:
         chosen = stances if self.track.is_chosen else []
         spans = [part for run in chosen for part in self.within_shift(run, grounds[-1])]
         count, rocking = len(on_ball), on_heel & self._is_rocking(heel)
-        reserved = _mask([], count) if self.track.reserved is None else self.track.reserved
+        reserved = span_mask([], count) if self.track.reserved is None else self.track.reserved
         free = [span for span in spans if not reserved[span].any()]
-        left_alone = (reserved | _mask(spans, count)) & ~_mask(free, count)
-        return Contacts(free, on_ball & _mask(free, count), heel, rocking, left_alone)
+        left_alone = (reserved | span_mask(spans, count)) & ~span_mask(free, count)
+        return Contacts(free, on_ball & span_mask(free, count), heel, rocking, left_alone)
 
     def planted(self, path: Array, grounds: list[Array]) -> Array:
         """`grounds` are guesses at the ground's path; being still on any of them counts."""
@@ -157,7 +159,7 @@ class _Finder:
             )
             if run.stop - run.start >= shortest and still[run].any()
         ]
-        return _mask([run for run in runs if not self._is_apex(run, points)], len(points))
+        return span_mask([run for run in runs if not self._is_apex(run, points)], len(points))
 
     def _slowest_point(self, heel: Array, grounds: list[Array]) -> Array:
         """From each frame to the next: how fast the slowest point of the sole moves."""
@@ -262,7 +264,7 @@ class _Finder:
         return [part for half in halves for part in self.within_shift(half, ground)]
 
 
-def _mask(spans: list[slice], count: int) -> Array:
+def span_mask(spans: list[slice], count: int) -> Array:
     mask = np.zeros(count, dtype=bool)
     for span in spans:
         mask[span] = True

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion.rotations import Array, length, rotate
+from .contacts import span_mask
 from .planting import LimbFix, Planting, Step, plant
 from .signals import frames_in, velocity
 from .tracks import LEVEL, LimbTrack, PlantSettings
@@ -69,10 +70,7 @@ def _outcome(
 
 
 def _frames(steps: list[Step], count: int) -> Array:
-    mask = np.zeros(count, bool)
-    for step in steps:
-        mask[step.span] = True
-    return mask
+    return span_mask([step.span for step in steps], count)
 
 
 def _is_low(track: LimbTrack, steps: list[Step], fps: float) -> Array:

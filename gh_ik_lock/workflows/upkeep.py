@@ -13,7 +13,6 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from .. import names
 from ..blender import nla, scenes, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
@@ -143,7 +142,7 @@ def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:
 def _is_free(own: Store) -> bool:
     """False while the user or an exporter has the rig in a passing state, or it is too new."""
     data = own.rig.animation_data
-    is_borrowed = data and tags.role_of(data.action) in (names.LOCK_ROLE, names.BASE_ROLE)
+    is_borrowed = data and tags.serves_locks(data.action)
     is_newer = any(tags.is_newer(placed.action) for placed in own.base)
     return not (own.rig.mode == "EDIT" or (data and data.use_tweak_mode) or is_borrowed or is_newer)
 

@@ -20,7 +20,7 @@ def hide_lock_parts(rigs: list[Object], scratch: Journal) -> None:
             if lock.action and not lock.action.library:
                 scratch.tag(lock.action, names.LOCKS_TAG, None)
     for action in bpy.data.actions:
-        if tags.role_of(action) in (names.LOCK_ROLE, names.BASE_ROLE):
+        if tags.serves_locks(action):
             hide_action(action, scratch)
     for empty in store.lock_empties():
         if not empty.children:
