@@ -18,7 +18,8 @@ READY = $(VENV)/.ready$(BPY)
 
 $(READY): pyproject.toml
 	@test -n "$(PYTHON)" || { echo "Install Python 3.11 or 3.13, or set PYTHON."; exit 1; }
-	$(PYTHON) -m venv $(VENV)
+	@# Making it again over one from another Python would leave a mix of the two, which crashes.
+	$(RUN) -m pip list >/dev/null 2>&1 || $(PYTHON) -m venv --clear $(VENV)
 	$(RUN) -m pip install --quiet --editable '.[bpy,test,lint]' $(if $(BPY),'bpy==$(BPY).*')
 	rm -f $(VENV)/.ready*
 	touch $@
