@@ -51,6 +51,7 @@ bench: $(READY)
 
 score: $(READY)
 	$(RUN) ../shared/tools/score_slide.py
+	$(RUN) ../shared/tools/score_ground.py
 
 screenshots:
 	tools/in_window.sh "$(BLENDER)" tools/screenshots.py

@@ -12,6 +12,7 @@ from gh_ik_lock.workflows.cleanup import auto_lock
 from tools import walker
 
 from .support import rigs
+from .support.grounds import sole
 from .support.poses import (
     assert_same,
     difference,
@@ -70,17 +71,15 @@ def test_each_contact_is_one_lock_that_is_fully_on_for_just_that_contact():
 
 def test_the_report_gives_the_slide_that_is_there():
     rig, _ = walking(travel=1.2)
-    balls = ["Toe.L", "Toe.R"]
-    before = heads(rig, balls)
+    before = sole(rig)
     report = auto_lock(rig, bake=True)
-    for points, reported in (
-        (before, report.slide_before),
-        (heads(rig, balls), report.slide_after),
-    ):
+    for points, reported in ((before, report.slide_before), (sole(rig), report.slide_after)):
+        # A step lands on the heel, and the ball takes over on the next frame.
+        heel, ball = np.diff(points[:, :, :2, :2], axis=0).transpose(2, 1, 0, 3)
         slides = [
-            spread(points[contact.first - 1 : contact.last, column, :2])
-            for column, limb in enumerate(report.limbs)
-            for contact in limb.contacts
+            np.linalg.norm(heel[side, x.first - 1] + ball[side, x.first : x.last - 1].sum(axis=0))
+            for side, limb in enumerate(report.limbs)
+            for x in limb.contacts
         ]
         assert reported == pytest.approx(np.mean(slides), abs=2 * MILLIMETRE)
     assert "7 contacts" in report.summary

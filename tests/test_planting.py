@@ -7,14 +7,19 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gh_ik_lock.cleanup.planting import plant
+from gh_ik_lock.cleanup.planting import plant as plant_figure
 from gh_ik_lock.cleanup.ramps import ramps_for, total_influence
-from gh_ik_lock.cleanup.tracks import UP, LimbTrack, PlantSettings
+from gh_ik_lock.cleanup.settings import PlantSettings
+from gh_ik_lock.cleanup.tracks import UP, Figure, LimbTrack, body_path
 from gh_ik_lock.motion import rotations, two_bone
 from gh_ik_lock.motion.ranges import true_runs
 from tools import walker
 
 LEG = walker.THIGH + walker.SHIN
+
+
+def plant(tracks, fps, settings):
+    return plant_figure(Figure(tracks, body_path(tracks), tracks[0].rotation), fps, settings)
 
 
 def tracks_of(walk):
@@ -100,7 +105,7 @@ def test_steps_up_a_slope_are_contacts_at_every_height():
 
 def test_a_body_that_is_carried_along_has_no_contacts():
     planting = plant(standing(np.outer(np.arange(90) / 30, (0.9, 0, 0))), 30, PlantSettings())
-    assert not spans(planting) and not planting.limbs[0].shift.any()
+    assert not spans(planting) and np.abs(planting.limbs[0].shift).max() < 1e-12
 
 
 def test_a_slow_endless_drift_becomes_shuffles_and_never_drags_the_leg():

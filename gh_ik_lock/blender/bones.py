@@ -38,3 +38,12 @@ def inherits_everything(bone: Any) -> bool:
     return bool(
         bone.use_local_location and bone.use_inherit_rotation and bone.inherit_scale == "FULL"
     )
+
+
+def child_offset(bone: Any) -> Array:
+    """Where an object that is parented to this bone hangs from, in the bone's space."""
+    if bone.use_relative_parent:
+        return np.array(bone.matrix_local.inverted())
+    offset = np.eye(4)
+    offset[1, 3] = bone.length
+    return offset

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ..motion import channels, fk, rotations
 from ..motion.rotations import Array
 from . import layers
-from .bones import inherits_everything, pose_bones, rest_offset, with_ancestors
+from .bones import child_offset, inherits_everything, pose_bones, rest_offset, with_ancestors
 from .curves import Clip, evaluate, is_playing
 from .dependencies import Dependencies, drivers_of, is_idle
 from .paths import bone_path
@@ -89,17 +89,33 @@ def _follow_keys_alone(rig: Any, names: set[str], known: Container[tuple[str, st
 
 def world_matrices(owner: Any, frames: Array) -> Array | None:
     """Where an object's keys and its parents' put it; None if anything else has a say."""
-    placing = (c for c in drivers_of(owner) if not c.data_path.startswith(("[", "pose.")))
-    if owner.constraints or owner.rigid_body or any(placing):
-        return None
-    if not layers.only_action_moves(owner, {""}):
-        return None
-    local = _on(frames, _object_basis(owner, frames))
-    if owner.parent is None:
+    local = _own_matrices(owner, frames)
+    if local is None or owner.parent is None:
         return local
     is_plain = owner.parent_type == "OBJECT" and owner.parent.type != "CURVE"
     above = world_matrices(owner.parent, frames) if is_plain else None
     return None if above is None else fk.posed(above, np.array(owner.matrix_parent_inverse), local)
+
+
+def bone_under(owner: Any) -> tuple[Object, str] | None:
+    """The bone that an object is parented to."""
+    return (owner.parent, owner.parent_bone) if owner.parent_type == "BONE" else None
+
+
+def on_its_bone(owner: Any, frames: Array) -> Array | None:
+    """As `world_matrices`, but in the space of the bone that it is parented to."""
+    local = _own_matrices(owner, frames)
+    offset = child_offset(owner.parent.data.bones[owner.parent_bone])
+    return None if local is None else offset @ np.array(owner.matrix_parent_inverse) @ local
+
+
+def _own_matrices(owner: Any, frames: Array) -> Array | None:
+    placing = (c for c in drivers_of(owner) if not c.data_path.startswith(("[", "pose.")))
+    if owner.constraints or owner.rigid_body or any(placing):
+        return None
+    return (
+        _on(frames, _object_basis(owner, frames)) if layers.only_action_moves(owner, {""}) else None
+    )
 
 
 def _object_basis(owner: Any, frames: Array) -> Array:

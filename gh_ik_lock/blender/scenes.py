@@ -1,6 +1,6 @@
 """The few things that are asked of Blender's context."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from math import ceil, floor
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from .journal import Journal
 Step = TypeVar("Step")
 
 STEPS_PER_PROGRESS_UPDATE = 100
+_progress_shown: list[float] = []
 
 
 def context() -> Any:
@@ -123,20 +124,36 @@ def require_posable(rig: Any) -> None:
         raise IKLockError(f"'{rig.name}' shows its rest position. Switch it to Pose Position")
 
 
-def with_progress(steps: Collection[Step]) -> Iterator[Step]:
-    """The steps, counted on the mouse cursor when there are many."""
-    if len(steps) <= STEPS_PER_PROGRESS_UPDATE:
-        yield from steps
+@contextmanager
+def progress(frames: int) -> Iterator[Callable[[float], None]]:
+    """Shows the share that is done on the mouse cursor, for a job on many frames.
+
+    A job inside another leaves the showing to that.
+    """
+    if frames <= STEPS_PER_PROGRESS_UPDATE or _progress_shown:
+        yield lambda _: None
         return
     manager = context().window_manager
-    manager.progress_begin(0, len(steps))
+    manager.progress_begin(0, 1)
+    _progress_shown.append(0.0)
+
+    def show(share: float) -> None:
+        _progress_shown[0] = max(_progress_shown[0], share)
+        manager.progress_update(_progress_shown[0])
+
     try:
+        yield show
+    finally:
+        _progress_shown.clear()
+        manager.progress_end()
+
+
+def with_progress(steps: Collection[Step]) -> Iterator[Step]:
+    with progress(len(steps)) as show:
         for done, step in enumerate(steps):
             if done % STEPS_PER_PROGRESS_UPDATE == 0:
-                manager.progress_update(done)
+                show(done / len(steps))
             yield step
-    finally:
-        manager.progress_end()
 
 
 def read_bones(rig: Object, attribute: str, width: int) -> Array:

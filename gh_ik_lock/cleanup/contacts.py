@@ -5,30 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.ranges import true_runs
-from ..motion.rotations import TINY, Array, dot, inverse, length, rotate
-from .ground import stride_error, wander
-from .signals import frames_in, jitter, velocity
-from .tracks import LEVEL, UP, LimbTrack, PlantSettings
+from ..motion.rotations import Array, length
+from .deliberate import gliding, hovers, is_alike, is_in_the_air, turning_on_heel
+from .drift import stride_error, wander
+from .settings import PlantSettings
+from .signals import both_ends, frames_in, span_mask
+from .stillness import Stillness
+from .support import ROUGH, SKATING, Support
+from .tracks import LEVEL, UP, LimbTrack, body_size, legs_of
+from .treadmill import carried_by_belt
 
-# In leg lengths a second. A contact must get as slow as the first, and ends above the second.
-STILL_SPEED = 0.34
-MOVING_SPEED = 0.47
-#: No captured foot is this still for most of a contact. One that was pinned or keyed so is.
-PINNED_SPEED, MOSTLY = 0.02, 0.75
-#: Below this, a pinned foot is only drifting.
-ARRIVING_SPEED = 0.06
-FURTHEST_HEEL = 1.5
-EDGE_SECONDS = 0.07
-RUNNING_SPEED = 2.0
-RUNNING_ERROR = 0.12
-SPEED_WINDOW_SECONDS = 1 / 30
-LONGEST_WINDOW_SECONDS = 0.2
-GLITCH_SECONDS = 0.07
-GLITCH_DISTANCE = 0.025
-APEX_SECONDS = 0.15
-APEX_HEIGHT = 0.03
-RAISED_BALL = 0.004
-TREADMILL_HEIGHT = 0.07
+#: The ground wanders at up to this many times the calm speed of a foot, less its noise.
+WANDER, CAPTURE_NOISE = 4.0, 0.04
+FASTEST_WANDER = 0.6
+MOSTLY = 0.7
+ROCKING_SECONDS = 0.15
+SHORTEST_SWING_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,235 +29,162 @@ class Contacts:
 
     spans: list[slice]
     on_ball: Array
+    #: From the ankle, along the foot's axes.
     heel: Array
     rocking: Array  # the ball is slow enough to hold, but it is the heel that bears the foot
+    dangling: Array  # the ball is still, but does not seem to bear any weight
     left_alone: Array  # the user's own locks, and the contacts that they touch
 
     @property
     def planted(self) -> Array:
         return span_mask(self.spans, len(self.on_ball))
 
-    def lengthened(self, more: "Contacts", least: int) -> "Contacts":
-        """With what only the other has planted, if that joins two contacts or is long enough."""
-        runs = true_runs(more.planted & ~self.planted & ~self.left_alone)
-        beside = np.pad(self.planted, 1)
-        joins = [run for run in runs if beside[run.start] and beside[run.stop + 1]]
-        long = [run for run in runs if run.stop - run.start >= least]
-        added = span_mask([*joins, *long], len(self.on_ball))
-        if not added.any():
-            return self
-        on_ball = self.on_ball | (more.on_ball & added)
-        return replace(self, spans=true_runs(self.planted | added), on_ball=on_ball)
+    @property
+    def ball_down(self) -> Array:
+        return np.asarray(self.on_ball & ~self.rocking)
+
+    def only(self, spans: list[slice]) -> "Contacts":
+        return replace(
+            self, spans=spans, on_ball=self.on_ball & span_mask(spans, len(self.on_ball))
+        )
 
     def trimmed(self, unwanted: Array) -> "Contacts":
         """The same, with the unwanted frames taken off both ends of each contact."""
         kept = (span.start + np.flatnonzero(~unwanted[span]) for span in self.spans)
-        spans = [slice(int(rows[0]), int(rows[-1]) + 1) for rows in kept if len(rows)]
-        return replace(self, spans=spans, on_ball=self.on_ball & span_mask(spans, len(unwanted)))
+        return self.only([slice(int(rows[0]), int(rows[-1]) + 1) for rows in kept if len(rows)])
 
 
-def find_contacts(
-    tracks: list[LimbTrack],
-    fps: float,
-    settings: PlantSettings,
-    belt_tolerance: float | None = None,
-) -> list[Contacts]:
-    """The contacts of every limb.
+def held_steps(track: LimbTrack, on_ball: Array, heel: Array) -> Array:
+    """From each frame to the next: the move of the ball where that is held, else of the heel."""
+    ball, back = (np.diff(points, axis=0) for points in (track.ball, track.on_foot(heel)))
+    return np.where(both_ends(on_ball)[:, None], ball, back)
 
-    `belt_tolerance` marks a treadmill, whose motion must already be taken out of the tracks.
-    It is how far, in units a second, a planted foot strays from that motion.
+
+def slide(track: LimbTrack, on_ball: Array, heel: Array) -> float:
+    """The diagonal of the box that the planted part covers on the ground."""
+    path = np.cumsum(np.r_[np.zeros((1, 3)), held_steps(track, on_ball, heel)], axis=0)
+    return float(length(np.ptp(path * LEVEL, axis=0)))
+
+
+class Finder:
+    """Finds the contacts of every limb.
+
+    `belt` is the velocity of a treadmill, which must already be taken out of the tracks.
     """
-    drag = stride_error(tracks, fps) if belt_tolerance is None else np.zeros_like(tracks[0].ball)
-    finders = [_Finder(track, fps, settings, belt_tolerance or 0.0) for track in tracks]
-    balls, grounds = [track.ball - drag for track in tracks], [np.zeros_like(drag), drag]
-    # The contacts so far show how the ground wanders, and that shows more of the contacts.
-    for _ in range(2):
-        so_far = [finder.planted(finder.track.ball, grounds) for finder in finders]
-        grounds[2:] = [drag + wander(balls, so_far, fps)]
-    return [finder.contacts(grounds) for finder in finders]
 
-
-def found_again(
-    tracks: list[LimbTrack],
-    held: list[LimbTrack],
-    contacts: list[Contacts],
-    fps: float,
-    settings: PlantSettings,
-) -> list[Contacts] | None:
-    """Once a foot is `held`, slow frames beside a contact may show that they belong to it."""
-    least, longer = frames_in(EDGE_SECONDS, fps) + 1, []
-    for track, found, more in zip(
-        tracks, contacts, find_contacts(held, fps, settings), strict=True
-    ):
-        finder, still = _Finder(track, fps, settings, 0.0), np.zeros_like(track.ball)
-        grown = found.lengthened(more, least)
-        # One that was split for its creep must not be joined again.
-        spans = [
-            part
-            for run in grown.spans
-            for part in (
-                [run]
-                if finder.within_shift(run, still) == [run]
-                else [old for old in found.spans if run.start <= old.start < run.stop]
+    def __init__(
+        self, tracks: list[LimbTrack], fps: float, settings: PlantSettings, belt: Array
+    ) -> None:
+        self.tracks, self.fps, self.settings, self.belt = tracks, fps, settings, belt
+        self.limbs = [Stillness(track, fps, settings) for track in tracks]
+        self.legs = [number for number, track in enumerate(tracks) if track.is_leg]
+        still = np.zeros_like(tracks[0].ball)
+        self.drag = still if belt.any() else stride_error(tracks, fps)
+        self.grounds, self.roughness, fastest = [still, self.drag], 0.0, FASTEST_WANDER
+        if self.legs:
+            level, whole = (
+                Support(legs_of(tracks), [self.drag], fps, axes).calm_speed()
+                for axes in (LEVEL, LEVEL + UP)
             )
-        ]
-        longer.append(
-            replace(grown, spans=spans, on_ball=grown.on_ball & span_mask(spans, len(still)))
+            self.roughness = level if ROUGH < level < SKATING and not belt.any() else 0.0
+            fastest = float(np.clip(WANDER * (whole - CAPTURE_NOISE), 0, fastest)) * (
+                level < SKATING
+            )
+        # The contacts so far show how the ground wanders, and that shows more of the contacts.
+        balls = [track.ball - self.drag for track in tracks]
+        for _ in range(2 if fastest else 0):
+            drift = wander(balls, self._still_balls(), fastest * body_size(tracks), fps)
+            self.grounds[2:] = [self.drag + drift]
+
+    def contacts(self, roughness: float | None = None) -> list[Contacts]:
+        """`roughness` is given where the tracks have been mended since it was measured."""
+        roughness = self.roughness if roughness is None else roughness
+        on_ball = np.array(self._still_balls())
+        bearing = np.zeros_like(on_ball)
+        if self.legs and self.belt.any():
+            bearing[self.legs] = self._on_the_belt(on_ball[self.legs])
+        elif self.legs:
+            bearing[self.legs] = self._bearing(on_ball[self.legs], roughness)
+        on_ball |= bearing
+        is_rough = bool(roughness or self.belt.any())
+        found = [self._contacts(n, on_ball, bearing[n], is_rough) for n in range(len(self.tracks))]
+        if not is_rough and hovers(
+            legs_of(self.tracks), [found[n].spans for n in self.legs], self.fps
+        ):
+            return [each.only([]) if n in self.legs else each for n, each in enumerate(found)]
+        return found
+
+    def _on_the_belt(self, still: Array) -> Array:
+        """Only for the steps that are too uneven to be found by their speed."""
+        legs, sensitivity = legs_of(self.tracks), self.settings.sensitivity
+        found = carried_by_belt(legs, self.belt, self.fps, sensitivity)
+        for own, is_still in zip(found, still, strict=True):
+            for run in true_runs(own):
+                own[run] = is_still[run].mean() < MOSTLY
+        return found
+
+    def _still_balls(self) -> list[Array]:
+        return [limb.planted(limb.track.ball, self.grounds) for limb in self.limbs]
+
+    def _bearing(self, still: Array, roughness: float) -> Array:
+        # Rough motion is as wrong in its heights, so there a rise or a fall says less.
+        axes = LEVEL + UP * (0.5 if roughness > ROUGH else 1.0)
+        support = Support(legs_of(self.tracks), self.grounds, self.fps, axes)
+        found = np.zeros_like(still)
+        if roughness:
+            found = support.bearing(roughness, self.settings.sensitivity)
+            found = np.array([self._tidied(*each) for each in zip(found, still, strict=True)])
+        return np.asarray(found | support.touchdowns(still | found, self.settings.sensitivity))
+
+    def _tidied(self, bearing: Array, still: Array) -> Array:
+        """Without gaps too short for a step, and without contacts of a moment."""
+        count, planted = len(still), bearing | still
+        gaps = (gap for gap in true_runs(~planted) if gap.start and gap.stop < count)
+        shortest = SHORTEST_SWING_SECONDS * self.fps
+        added = bearing | span_mask(
+            [gap for gap in gaps if gap.stop - gap.start <= shortest], count
         )
-    is_same = all(now.spans == before.spans for now, before in zip(longer, contacts, strict=True))
-    return None if is_same else longer
+        least = max(2, self.settings.shortest_contact * self.fps)
+        runs = [run for run in true_runs(added | still) if run.stop - run.start >= least]
+        return np.asarray(added & span_mask(runs, count))
 
-
-@dataclass(frozen=True)
-class _Finder:
-    track: LimbTrack
-    fps: float
-    settings: PlantSettings
-    belt_tolerance: float
-
-    def contacts(self, grounds: list[Array]) -> Contacts:
-        on_ball = self.planted(self.track.ball, grounds)
-        heel = self._heel(on_ball, grounds[-1])
-        on_heel = self.planted(heel, grounds)
-        stances = [run for run in true_runs(on_ball | on_heel) if on_ball[run].any()]
+    def _contacts(self, number: int, on_balls: Array, bearing: Array, is_rough: bool) -> Contacts:
+        limb, track, on_ball = self.limbs[number], self.tracks[number], on_balls[number]
+        count, heel = len(on_ball), limb.heel(on_ball, self.grounds[-1])
+        heel_path = track.on_foot(heel)
+        on_heel = limb.planted(heel_path, self.grounds)
+        stances = []
+        others = [(self.tracks[x], on_balls[x]) for x in self.legs if x != number]
+        # Front and hind feet have their joints at different heights.
+        others = [x for x in others if track.is_leg and is_alike(track, x[0])]
+        if not is_rough:
+            moving = gliding(track, on_ball | on_heel, others, self.fps)
+            on_heel = limb.without_travel(
+                on_heel & ~moving, heel_path, self.grounds, keeps_all=False
+            )
+            moving |= turning_on_heel(track, heel_path, on_heel, self.fps)
+            on_ball = limb.without_travel(
+                on_ball & ~moving, track.ball, self.grounds, keeps_all=True
+            )
         # The wandering ground is fitted to the feet, so against it they are still by chance.
-        speed = self._slowest_point(heel, grounds[:2])
-        stances = [self._to_the_pin(run, speed) for run in stances]
-        chosen = stances if self.track.is_chosen else []
-        spans = [part for run in chosen for part in self.within_shift(run, grounds[-1])]
-        count, rocking = len(on_ball), on_heel & self._is_rocking(heel)
-        reserved = span_mask([], count) if self.track.reserved is None else self.track.reserved
+        speed = limb.slowest_point(heel_path, self.grounds[:2])
+        for run in true_runs(on_ball | on_heel):
+            is_sure = bearing[run].any()
+            if on_ball[run].any() and (is_sure or not is_in_the_air(track, run, others, self.fps)):
+                stances.append(run if is_sure and is_rough else limb.to_the_pin(run, speed))
+        spans = [part for run in stances for part in limb.within_shift(run, self.grounds[-1])]
+        rocking = self._rocking(spans, on_ball, on_heel & limb.is_rocking(heel_path))
+        reserved = span_mask([], count) if track.reserved is None else track.reserved
         free = [span for span in spans if not reserved[span].any()]
         left_alone = (reserved | span_mask(spans, count)) & ~span_mask(free, count)
-        return Contacts(free, on_ball & span_mask(free, count), heel, rocking, left_alone)
+        dangling = on_balls[number] & ~span_mask(spans, count)
+        return Contacts([], on_ball, heel, rocking, dangling, left_alone).only(free)
 
-    def planted(self, path: Array, grounds: list[Array]) -> Array:
-        """`grounds` are guesses at the ground's path; being still on any of them counts."""
-        points = path / self.track.size
-        speeds = [self._speed(points - ground / self.track.size) for ground in grounds]
-        speed: Array = np.min(speeds, axis=0)
-        allowance = self._allowance_for_running()
-        belt_tolerance = self.belt_tolerance / self.track.size * self.track.is_leg
-        slow = speed - allowance / 3 < self.settings.sensitivity * (MOVING_SPEED + belt_tolerance)
-        still = speed - allowance < self.settings.sensitivity * (STILL_SPEED + 0.7 * belt_tolerance)
-        if belt_tolerance:
-            low = points[:, 2] < points[:, 2].min() + TREADMILL_HEIGHT * self.settings.sensitivity
-            slow &= low | (speed < self.settings.sensitivity * MOVING_SPEED)
-        shortest = max(2, self.settings.shortest_contact * self.fps + 1)
-        runs = [
-            run
-            for run in true_runs(
-                self._without_glitches(slow, points - grounds[-1] / self.track.size)
-            )
-            if run.stop - run.start >= shortest and still[run].any()
-        ]
-        return span_mask([run for run in runs if not self._is_apex(run, points)], len(points))
-
-    def _slowest_point(self, heel: Array, grounds: list[Array]) -> Array:
-        """From each frame to the next: how fast the slowest point of the sole moves."""
-        slowest = []
-        for ground in grounds:
-            at_ball, at_heel = (
-                np.diff((x - ground) * LEVEL, axis=0) for x in (self.track.ball, heel)
-            )
-            along = at_heel - at_ball
-            share = (-dot(at_ball, along) / (dot(along, along) + TINY)).clip(0, FURTHEST_HEEL)
-            slowest.append(length(at_ball + share[:, None] * along))
-        return np.asarray(np.min(slowest, axis=0) * self.fps / self.track.size)
-
-    def _to_the_pin(self, run: slice, speed: Array) -> slice:
-        """Where the foot is dead still, the few frames on which it arrives and leaves are plain."""
-        speed, edge = speed[run.start : run.stop - 1], max(2, frames_in(EDGE_SECONDS, self.fps))
-        slow = run.start + np.flatnonzero(speed < ARRIVING_SPEED)
-        if (still := (speed < PINNED_SPEED).sum()) < 2:
-            return run
-        first, last = int(slow[0]), int(slow[-1]) + 2
-        if still < MOSTLY * max(last - first - 1, len(speed) - 2 * edge):
-            return run
-        start = first if first - run.start <= edge else run.start
-        return slice(start, last if run.stop - last <= edge else run.stop)
-
-    def _allowance_for_running(self) -> Array:
-        """The faster the body, the faster a small error in its path drags the foot."""
-        hip = self.track.hip * LEVEL / self.track.size
-        pace = length(velocity(hip, frames_in(APEX_SECONDS, self.fps), self.fps))
-        return np.asarray(
-            RUNNING_ERROR * np.maximum(pace - RUNNING_SPEED, 0) * (not self.belt_tolerance)
-        )
-
-    def _speed(self, points: Array) -> Array:
-        """For each frame, the lowest speed over any short window that holds it."""
-        usual = frames_in(SPEED_WINDOW_SECONDS, self.fps)
-        # Noise fakes a speed that falls as the window grows.
-        quiet = min(4 * jitter(points) / STILL_SPEED, LONGEST_WINDOW_SECONDS)
-        speed = np.full(len(points), np.inf)
-        wide = usual + (not self.belt_tolerance)
-        for window in {usual, wide, max(usual, frames_in(quiet, self.fps))}:
-            if window < len(points):
-                across = length(points[window:] - points[:-window]) * self.fps / window
-                for offset in range(window + 1):
-                    held = speed[offset : offset + len(across)]
-                    np.minimum(held, across, out=held)
-        return speed
-
-    def _without_glitches(self, slow: Array, points: Array) -> Array:
-        """Close the brief gaps after which the point is back where it was."""
-        closed = slow.copy()
-        for gap in true_runs(~slow):
-            inside = gap.start > 0 and gap.stop < len(slow)
-            if inside and gap.stop - gap.start <= GLITCH_SECONDS * self.fps:
-                closed[gap] = length(points[gap.stop] - points[gap.start - 1]) < GLITCH_DISTANCE
-        return closed
-
-    def _is_apex(self, run: slice, points: Array) -> bool:
-        """A foot also stops for a moment at the top of a jump or a kick."""
-        reach = frames_in(APEX_SECONDS, self.fps)
-        if run.stop - run.start > 2 * reach:
-            return False
-        around = points[[max(run.start - reach, 0), min(run.stop + reach, len(points)) - 1], 2]
-        return bool(around.max() < points[run, 2].mean() - APEX_HEIGHT)
-
-    def _heel(self, on_ball: Array, ground: Array) -> Array:
-        """The point of the foot that is under the ankle, at the ball's height, when it is flat."""
-        track = self.track
-        if not (track.has_ball and on_ball.any()):
-            return track.ball
-        resting = on_ball & (self._speed((track.ankle - ground) / track.size) < STILL_SPEED)
-        flat = resting if resting.any() else on_ball
-        down = -UP * (track.ankle - track.ball)[flat, 2:]
-        in_foot = np.median(rotate(inverse(track.rotation[flat]), down), axis=0)
-        return np.asarray(track.ankle + rotate(track.rotation, in_foot))
-
-    def _is_rocking(self, heel: Array) -> Array:
-        """Where the ball rises or sinks above a heel that keeps its height."""
-        ball, radius = self.track.ball, frames_in(SPEED_WINDOW_SECONDS, self.fps)
-        tipping, climbing = (
-            np.abs(velocity(points, radius, self.fps)[:, 2]) / self.track.size
-            for points in (ball - heel, heel)
-        )
-        is_raised = ball[:, 2] - heel[:, 2] > RAISED_BALL * self.track.size
-        return np.asarray(is_raised & (tipping > climbing))
-
-    def within_shift(self, run: slice, ground: Array) -> list[slice]:
-        """Split a contact that creeps so far that one spot would drag the leg out of shape."""
-        points = self.track.ball[run] / self.track.size
-        count, gap = len(points), frames_in(self.settings.fade, self.fps)
-        spread = length(points - (points.min(axis=0) + points.max(axis=0)) / 2).max()
-        if spread <= self.settings.max_shift or count < 4 * gap:
-            return [run]
-        # The foot shuffles where it moves fastest anyway, if that is well between the two ends.
-        between = np.minimum(length(points - points[0]), length(points - points[-1]))
-        # Being dragged along with the ground is not moving.
-        own = points - ground[run] / self.track.size
-        merit = length(velocity(own, gap // 2 + 1, self.fps)) * between
-        margin = max(gap, count // 10)
-        cut = run.start + margin + int(merit[margin:-margin].argmax()) - gap // 2
-        halves = slice(run.start, cut), slice(cut + gap, run.stop)
-        return [part for half in halves for part in self.within_shift(half, ground)]
-
-
-def span_mask(spans: list[slice], count: int) -> Array:
-    mask = np.zeros(count, dtype=bool)
-    for span in spans:
-        mask[span] = True
-    return mask
+    def _rocking(self, spans: list[slice], on_ball: Array, seems_to: Array) -> Array:
+        """Only as the ball arrives or leaves. In between it is the noise of a planted foot."""
+        rocking, longest = np.zeros_like(on_ball), frames_in(ROCKING_SECONDS, self.fps)
+        for run in true_runs(on_ball & span_mask(spans, len(on_ball))):
+            most = min(longest, (run.stop - run.start - 1) // 2)
+            for way in (1, -1):
+                rocking[run][::way][:most] = np.logical_and.accumulate(seems_to[run][::way][:most])
+        return rocking

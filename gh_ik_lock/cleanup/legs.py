@@ -1,191 +1,252 @@
-"""How a leg gets to its shifted foot: by the knee first, then the heel, then the hips."""
+"""One limb's part in the solve: what its foot, heel and knee may do, and at what cost.
 
-from dataclasses import dataclass
+Lengths are in leg lengths. Its unknowns are the ball's shift against the body, and the heel's lift.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..motion import two_bone
 from ..motion.rotations import (
     TINY,
     Array,
     angle_between,
+    cross,
     dot,
     from_rotation_vector,
     length,
-    multiply,
-    power,
     rotate,
-    swing,
     unit,
 )
+from .body import FROZEN, Body
 from .contacts import Contacts
-from .signals import ease, frames_from, frames_in, slope_limited_cover, smooth, smooth_cover
-from .tracks import LEVEL, UP, LimbTrack, PlantSettings
+from .feet import across_foot
+from .fitting import SPEED, VALUE, Quantity
+from .floor import Footing
+from .knees import Knee
+from .settings import PlantSettings
+from .signals import both_ends, ease, frames_from, frames_in
+from .tracks import LEVEL, UP, LimbTrack
 
-# Slack is how far a leg is short of straight, in leg lengths. Below this much, the knee resists.
-RESISTING_SLACK = 0.03
-KEPT_SLACK = 0.55
-# Shares of the slack that is left, given up before the hips drop and before the foot slides.
-SLACK_BEFORE_HIPS, SLACK_BEFORE_SLIDING = 0.3, 0.9
-KNEE_SMOOTHING_SECONDS = 0.025
-SLOW_KNEE = np.radians(20)  # a second
+#: Weights, beside 1 for shifting a foot. What is held is so to a thousandth of a millimetre.
+HELD, KNEEL = 1e10, 1e5
+SIDEWAYS_COST, DANGLING_COST = 3.0, 10.0
+LIFT_COST, LIFT_OFF_THE_GROUND_COST = 0.08, 1.0
+#: How long a change takes, in seconds.
+FOOT_SECONDS, LIFT_SECONDS = 0.05, 0.05
 RELEASE_SECONDS = 0.12
-STEADYING_SECONDS = 0.05
-SLIGHT_SHAKE = 0.004
-HIP_EASE_SECONDS = 0.2
 HEEL_PRESS = np.radians(1.5)
 TIPTOE = np.radians(20)  # between foot and leg; any straighter gains no reach
-POP_MARGIN = np.radians(0.5)
-MOST_GIVEN_TO_KNEE = 0.006
-NEGLIGIBLE = 5e-4
+#: Shares of a leg's slack. With less left, the heel helps, and then the hips.
+SLACK_BEFORE_HEEL, SLACK_BEFORE_HIPS = 0.45, 0.2
+#: A knee may be this much quicker on terrain than on the flat.
+ON_TERRAIN = 1.4
+HEEL_DOWN = 0.01
+ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
-class FootGoal:
-    """The change to a foot: its ankle's shift, its turn, and how far it falls short of its spot."""
+class Aim:
+    """What is asked of one limb."""
 
-    shift: Array
-    turn: Array
-    shortfall: Array
-
-
-@dataclass(frozen=True)
-class Shares:
-    """On each frame, from 0 to 1: how much of each kind of correction is allowed."""
-
-    hold: Array  # the foot must be at its spot, whatever the knee would like
-    heel: Array  # the foot may turn about its ball
-    ours: Array  # clear of the user's own locks
-    hips: Array
-
-
-def _shares(contacts: Contacts, joined: tuple[bool, bool], release: int) -> Shares:
-    from_contact, from_user = frames_from(contacts.planted), frames_from(contacts.left_alone)
-    hold = 1 - ease(from_contact / release)
-    off_heel = ease(frames_from(contacts.planted & ~contacts.on_ball) / release)
-    ours = ease(from_user / np.clip(from_user + from_contact, 1, 2 * release))
-    # Where uncorrected motion joins on, nothing but the foot's own shift may be left.
-    ends = np.zeros(len(hold), dtype=bool)
-    ends[[0, -1]] = joined
-    inside = ease(frames_from(ends) / release)
-    return Shares(np.maximum(hold, 1 - inside), hold * inside * off_heel, ours, ours * inside)
+    #: As animated. Its knee keeps as near to this as it can.
+    source: LimbTrack
+    #: Where it would be if nothing held it.
+    start: LimbTrack
+    contacts: Contacts
+    footing: Footing
+    #: Whether it must keep to its way over the ground, whose heights were taken there.
+    keeps_course: bool = False
 
 
 class Leg:
-    """A limb with its shifted foot, to be solved for a given drop of the hips."""
-
     def __init__(
         self,
-        track: LimbTrack,
-        contacts: Contacts,
-        shifts: Array,
+        aim: Aim,
+        first: int,
+        size: float,
+        untouched: Array,
         fps: float,
         settings: PlantSettings,
-        joined: tuple[bool, bool],
     ) -> None:
-        self.track, self.fps, self.settings = track, fps, settings
-        self.ankle, self.ball = track.ankle + shifts, track.ball + shifts
-        self.thigh, self.shin = length(track.knee - track.hip), length(track.ankle - track.knee)
-        self.full = self.thigh + self.shin
-        self.animated_reach = length(track.ankle - track.hip)
-        self.animated_bend = self._bend(self.animated_reach)
-        self.fastest_knee = max(np.abs(np.diff(self.animated_bend)).max(), SLOW_KNEE / fps)
-        self.planted = contacts.planted
-        self.shares = _shares(contacts, joined, frames_in(RELEASE_SECONDS, fps) + 1)
-        self.aim = self._steadying_turn(shifts)
-        self.ankle = self.ball + rotate(self.aim, self.ankle - self.ball)
+        """`first` is the number of its first unknown. Nothing changes where it is `untouched`."""
+        self.aim, self.first, self.size, self.fps = aim, first, size, fps
+        track, contacts = aim.start, aim.contacts
+        self.hip, self.ball = track.hip / size, track.ball / size
+        self.to_ankle = track.ankle / size - self.ball
+        self.to_heel = track.on_foot(contacts.heel) / size - self.ball
+        self.axis = across_foot(track, contacts.heel)
+        haste = ON_TERRAIN if aim.keeps_course else 1.0
+        self.knee = Knee(aim.source, size, fps, haste) if track.is_jointed else None
+        self.planted, self.frozen = contacts.planted, untouched | contacts.left_alone
+        self.fade = frames_in(settings.fade, fps)
+        self.dangling = contacts.dangling & (not aim.keeps_course)
+        self.far = frames_from(self.planted | self.dangling) > self.fade
+        #: The frames near one on which the foot has had to be lifted out of the ground.
+        self.lifted = np.zeros_like(self.far)
+        #: The frames near one on which the knee has needed help.
+        self.helped = np.zeros_like(self.far)
+        self.freedom = ease(frames_from(self.frozen) / (frames_in(RELEASE_SECONDS, fps) + 1))
+        self.lowest = [
+            self._eased_in(lowest / size, points[:, 2])
+            for lowest, points in (
+                (aim.footing.lowest_ball, self.ball),
+                (aim.footing.lowest_heel, self.ball + self.to_heel),
+            )
+        ]
+        self.level = self._level()
+        self.lift_limits = self._lift_limits(settings.max_heel_lift)
+        self.most_shift = settings.max_shift
 
-    def needed_drop(self) -> Array:
-        """How far the hips must come down once knee and heel have done what they can."""
-        hip = self.track.hip
-        reach = self._easy_reach(hip)
-        ankle, _ = self._lift_heel(hip, reach)
-        reach = reach + SLACK_BEFORE_HIPS * (self.full - reach) + NEGLIGIBLE * self.track.size
-        height, across = (hip - ankle)[:, 2], length((hip - ankle) * LEVEL)
-        drop = height - np.sqrt(np.maximum(reach**2 - across**2, 0))
-        # Lowering the body does little for a leg that is held out sideways.
-        upright = ease(height / self.full / 0.25 - 1)
-        return np.asarray(np.maximum(drop, 0) * upright * self.planted)
+    def free_near(self, frames: Array) -> None:
+        self.far &= frames_from(frames) > self.fade
 
-    def goal(self, drop: Array) -> FootGoal:
-        """A limb with no contacts, or on frames that are not ours, just goes with the hips."""
-        goal, share = self._solved(drop), self.shares.ours * self.planted.any()
-        carried = -UP * drop[:, None] * self.track.hangs_from_hips
-        shift = carried + (goal.shift - carried) * share[:, None]
-        return FootGoal(shift, power(goal.turn, share), goal.shortfall)
+    def _eased_in(self, lowest: Array, height: Array) -> Array:
+        """Beside frames that must not change, a foot comes out of the ground by degrees."""
+        return np.asarray(lowest - np.maximum(lowest - height, 0) * (1 - self.freedom))
 
-    def _solved(self, drop: Array) -> FootGoal:
-        track = self.track
-        if not track.is_jointed:
-            return FootGoal(self.ankle - track.ankle, self.aim, 0 * drop)
-        hip = track.hip - UP * drop[:, None] * track.hangs_from_hips
-        easy = self._easy_reach(hip)
-        ankle, turn = self._lift_heel(hip, easy)
-        needed = length(ankle - hip)
-        # A planted foot gets all the leg there is. One in the air gives way to the knee.
-        longest = np.maximum(easy + SLACK_BEFORE_SLIDING * (self.full - easy), self.animated_reach)
-        reach = easy + (np.minimum(needed, longest) - easy) * self.shares.hold
-        shortfall = np.maximum(needed - reach, 0) * self.planted
-        # A nearly straight knee turns a millimetre of noise into a pop: let the foot have that.
-        calm = slope_limited_cover(self._bend(reach), 1.2 * self.fastest_knee + POP_MARGIN)
-        reach = np.maximum(self._reach(calm), reach - MOST_GIVEN_TO_KNEE * track.size)
-        reached = hip + unit(ankle - hip) * reach[:, None]
-        return FootGoal(reached - track.ankle, multiply(turn, self.aim), shortfall)
+    def _level(self) -> Array:
+        level, down = self.aim.footing.level / self.size, self.aim.contacts.ball_down
+        for span in self.aim.contacts.spans:
+            if len(stuck := span.start + np.flatnonzero((self.frozen & down)[span])):
+                level[span] = np.interp(range(span.start, span.stop), stuck, self.ball[stuck, 2])
+                self.lowest[0][span] = self.lowest[1][span] = -np.inf
+        return np.asarray(np.nan_to_num(level))
 
-    def _steadying_turn(self, shifts: Array) -> Array:
-        """Where only the ball shakes, aim the foot at its spot rather than shake the ankle too."""
-        radius = frames_in(STEADYING_SECONDS, self.fps)
-        shake = smooth(shifts, radius) - shifts
-        shake = unit(shake) * np.maximum(length(shake) - SLIGHT_SHAKE * self.track.size, 0)[:, None]
-        calming = smooth(self.ankle, radius) - self.ankle
-        share = np.clip(dot(calming, shake) / (dot(shake, shake) + TINY * self.full**2), 0, 1)
-        foot = self.ankle - self.ball
-        share *= self.shares.heel * self.track.has_ball
-        return swing(foot, foot + shake * share[:, None])
+    def _lift_limits(self, most: float) -> tuple[Array, Array]:
+        """A heel that is up may come half of the way down, and one under the floor must rise."""
+        foot = length(self.to_heel) + TINY
+        raised = np.arcsin(np.clip(self.to_heel[:, 2] / foot, -1, 1))
+        room = angle_between(self.to_ankle, self.hip - self.ball) - TIPTOE
+        return -np.minimum(HEEL_PRESS + raised.clip(0) / 2, most), np.clip(room, 0, most)
 
-    def _easy_reach(self, hip: Array) -> Array:
-        """The hip-to-ankle distance nearest the needed one at which the knee does not pop."""
-        slack = self.full - length(self.ankle - hip)
-        soft = np.clip(self.full - self.animated_reach, 0, RESISTING_SLACK * self.full)
-        give = (1 - KEPT_SLACK) * soft + TINY
-        resisted = soft - give * (1 - np.exp(np.minimum(slack - soft, 0) / give))
-        bend = self._bend(self.full - np.where(slack < soft, resisted, slack))
-        change = smooth(bend - self.animated_bend, round(KNEE_SMOOTHING_SECONDS * self.fps))
-        return self._reach(slope_limited_cover(self.animated_bend + change, self.fastest_knee))
+    def loosen(self, body: Body, own: Array) -> Array:
+        """Free the foot where it is in the ground, and the heel where the knee needs help.
 
-    def _reach(self, bend: Array) -> Array:
-        cosine = np.cos(np.clip(bend, 0, np.pi))
-        square = self.thigh**2 + self.shin**2 + 2 * self.thigh * self.shin * cosine
-        return np.asarray(np.sqrt(np.maximum(square, 0)))
+        Returns the frames on which the knee needs the hips too.
+        """
+        turn = from_rotation_vector(self.axis * own[3, :, None])
+        ball = self.ball + own[:3].T
+        height = (ball + body.shift * self.aim.start.hangs_from_hips)[:, 2] + ROUNDING
+        is_heel_sunk = height + rotate(turn, self.to_heel)[:, 2] < self.lowest[1]
+        self.lifted |= frames_from((height < self.lowest[0]) | is_heel_sunk) <= self.fade
+        reach = length(ball + rotate(turn, self.to_ankle) - self.hip)
+        stretched = taut = pops = straight = np.zeros_like(self.far)
+        if self.knee:
+            stretched, taut = (
+                self.knee.is_stretched(reach, x) for x in (SLACK_BEFORE_HEEL, SLACK_BEFORE_HIPS)
+            )
+            pops, straight = self.knee.pops(reach), self.knee.leaves_straight(reach)
+        self.helped |= frames_from(stretched | pops | straight | is_heel_sunk) <= self.fade
+        is_heel_spent = (own[3] >= self.lift_limits[1] / 2) | ~self.aim.contacts.on_ball
+        is_heel_spent |= not self.aim.start.has_ball
+        return np.asarray(((taut & is_heel_spent) | pops | straight) & self.planted)
 
-    def _bend(self, reach: Array) -> Array:
-        return np.pi - corner_angle(self.thigh, self.shin, reach)
+    def quantities(self, body: Body, own: Array, firmness: float) -> list[Quantity]:
+        """`own` are its unknowns so far. `firmness` weighs the limits."""
+        shift, turn = own[:3].T, from_rotation_vector(self.axis * own[3, :, None])
+        to_ankle, to_heel = rotate(turn, self.to_ankle), rotate(turn, self.to_heel)
+        ball = self.ball + shift + body.shift * self.aim.start.hangs_from_hips
+        found = [*self._costs(own), *self._holds(body, ball, to_heel, firmness)]
+        low, high = self.lift_limits
+        found[3].within(VALUE, firmness, low, high)
+        if self.knee:
+            leg = self.ball + shift + to_ankle - self.hip
+            slopes = self._slopes(unit(leg), cross(self.axis, to_ankle))
+            of_knee, pull = self.knee.quantities(length(leg), slopes, firmness)
+            found += of_knee
+            # Slopes do not show that a leg swings on a circle. Pulled hard, it would overshoot.
+            for at, arm in enumerate((1.0, 1.0, 1.0, length(to_ankle))):
+                found.append(Quantity(0 * pull, {self.first + at: 1.0}).near(VALUE, pull * arm))
+        return found
 
-    def _lift_heel(self, hip: Array, reach: Array) -> tuple[Array, Array]:
-        """Roll the foot about its ball, towards having the ankle at that distance from the hip."""
-        foot, leg = self.ankle - self.ball, hip - self.ball
-        angle = angle_between(foot, leg)
-        most = np.clip(angle - TIPTOE, 0, self.settings.max_heel_lift) * self.track.has_ball
-        lift = angle - corner_angle(length(foot), length(leg), reach)
-        lift = np.clip(lift, -np.minimum(HEEL_PRESS, most), most) * self.shares.heel
-        turn = from_rotation_vector(unit(np.cross(foot, leg)) * lift[:, None])
-        return self.ball + rotate(turn, foot), turn
+    def is_fixed(self) -> Array:
+        """Which of its unknowns stay zero, on each frame."""
+        on_heel = self.planted & ~self.aim.contacts.on_ball
+        level = self.frozen | (self.far if not self.aim.keeps_course else ~on_heel)
+        height = self.frozen | (self.far & ~self.lifted & (not self.aim.keeps_course))
+        rigid = not (self.aim.start.has_ball and self.lift_limits[1].any())
+        return np.array([level, level, height, height | rigid | ~self.helped])
 
+    def _costs(self, own: Array) -> list[Quantity]:
+        found = [Quantity(values, {self.first + at: 1.0}) for at, values in enumerate(own)]
+        for each, cost in zip(found, (SIDEWAYS_COST, SIDEWAYS_COST, 1.0), strict=False):
+            each.smooth(cost, FOOT_SECONDS * self.fps)
+        is_flat = self.planted & (self.to_heel[:, 2] < HEEL_DOWN)
+        found[3].smooth(LIFT_COST + LIFT_OFF_THE_GROUND_COST * is_flat, LIFT_SECONDS * self.fps)
+        for each, fixed in zip(found, self.is_fixed(), strict=True):
+            each.near(VALUE, FROZEN * fixed)
+        return found
 
-def corner_angle(first: Array, second: Array, opposite: Array) -> Array:
-    """The angle between two sides of a triangle, from the lengths of all three."""
-    cosine = (first**2 + second**2 - opposite**2) / np.maximum(2 * first * second, TINY)
-    return np.asarray(np.arccos(np.clip(cosine, -1.0, 1.0)))
+    def _holds(self, body: Body, ball: Array, to_heel: Array, firmness: float) -> list[Quantity]:
+        contacts, found = self.aim.contacts, []
+        held, lever = both_ends(self.planted), cross(self.axis, to_heel)
+        on_ball, down = both_ends(contacts.on_ball), contacts.ball_down
+        for axis in range(3):
+            slopes = {self.first + axis: 1.0, **body.slopes(axis, self.aim.start)}
+            front = Quantity(ball[:, axis], slopes)
+            back = Quantity((ball + to_heel)[:, axis], {**slopes, self.first + 3: lever[:, axis]})
+            if axis < 2:
+                front.near(SPEED, HELD * on_ball)
+                back.near(SPEED, HELD * (held & ~on_ball))
+            else:
+                front.near(VALUE, HELD * down, self.level)
+                back.near(SPEED, firmness * self.fps**2 / 1000 * (held & ~both_ends(down)))
+                # It may yet be resting on something, so it does not sink with the hips.
+                front.near(
+                    VALUE, DANGLING_COST * self.dangling, self.aim.source.ball[:, 2] / self.size
+                )
+                front.within(VALUE, firmness * ~down, self.lowest[0], np.inf)
+                back.within(VALUE, firmness / 10, self.lowest[1], np.inf)
+            found += [front, back]
+        return found
 
+    def _slopes(self, direction: Array, lever: Array) -> dict[int, Array]:
+        """How the ankle's place along a direction changes with the unknowns."""
+        columns = range(self.first, self.first + 4)
+        return dict(zip(columns, [*direction.T, dot(direction, lever)], strict=True))
 
-def hip_drop(legs: list[Leg], fps: float, settings: PlantSettings) -> Array:
-    """One smooth drop of the hips that serves every leg."""
-    drop = np.zeros(len(legs[0].ankle))
-    if not all(leg.track.is_chosen for leg in legs):
-        return drop  # a foot that is left alone would sink
-    for leg in legs:
-        track = leg.track
-        if track.is_leg and track.is_jointed and track.hangs_from_hips:
-            most = settings.max_hip_drop * track.size
-            drop = np.maximum(drop, np.minimum(leg.needed_drop(), most))
-    freedom = np.min([leg.shares.hips for leg in legs], axis=0)
-    return np.asarray(smooth_cover(drop, frames_in(HIP_EASE_SECONDS, fps)) * freedom)
+    def kneeling(self, body: Body, own: Array, aim: Aim) -> list[Quantity]:
+        """Holds its knee through the contacts of `aim`."""
+        to_ankle = rotate(from_rotation_vector(self.axis * own[3, :, None]), self.to_ankle)
+        leg = self.ball + own[:3].T + to_ankle - self.hip
+        knee, nudge = self.knee_from_hip(leg), 1e-5
+        moves = [(self.knee_from_hip(leg + nudge * way) - knee) / nudge for way in np.eye(3)]
+        found, planted = [], aim.contacts.planted
+        for axis in range(3):
+            slopes = self._slopes(np.array(moves)[:, :, axis].T, cross(self.axis, to_ankle))
+            place = (self.hip + body.shift + knee)[:, axis]
+            found.append(Quantity(place, {**slopes, **body.slopes(axis, self.aim.start)}))
+            found[-1].near(SPEED, KNEEL * self.fps**2 * both_ends(planted))
+        found[2].near(VALUE, KNEEL / 100 * planted, np.nan_to_num(aim.footing.level) / self.size)
+        return found
+
+    def knee_from_hip(self, leg: Array) -> Array:
+        source = self.aim.source
+        thigh, shin = (
+            (source.knee - source.hip) / self.size,
+            (source.ankle - source.knee) / self.size,
+        )
+        return rotate(two_bone.solve(thigh, shin, leg, unit(cross(thigh, shin)))[0], thigh)
+
+    def result(self, body: Body, own: Array) -> tuple[LimbTrack, Array]:
+        """The limb as solved, and how far its foot falls short of its spot."""
+        track = self.aim.start
+        carried = body.shift * track.hangs_from_hips
+        turn = from_rotation_vector(self.axis * own[3, :, None])
+        wanted = self.ball + carried + own[:3].T
+        # The solve comes very near to the limits. From here on they are kept exactly.
+        shift = own[:3].T.copy()
+        shift[:, :2] *= (self.most_shift / length(shift * LEVEL).clip(self.most_shift))[:, None]
+        ball = self.ball + carried + shift
+        ball += UP * (np.maximum(self.lowest[0] - ball[:, 2], 0) * ~self.frozen)[:, None]
+        leg = ball + rotate(turn, self.to_ankle) - self.hip - carried
+        if self.knee:
+            given = (self.knee.calm_reach(length(leg)) - length(leg)) * ~self.frozen
+            ball += unit(leg) * given[:, None]
+            leg += unit(leg) * given[:, None]
+        solved = track.moved(carried * self.size).with_foot(ball * self.size, turn)
+        if self.knee:
+            solved = replace(solved, knee=solved.hip + self.knee_from_hip(leg) * self.size)
+        return solved, length(wanted - ball) * self.planted * self.size

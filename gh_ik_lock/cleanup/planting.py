@@ -1,49 +1,56 @@
 """Foot planting from end to end: joint paths in, a correction for every foot and the hips out."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ..errors import IKLockError
 from ..motion.rotations import IDENTITY, Array, inverse, length, multiply, rotate
-from .contacts import Contacts, find_contacts, found_again
+from .contacts import Contacts, slide
 from .cuts import continuous_parts, loop_period
-from .ground import treadmill_velocity
-from .legs import FootGoal, Leg, hip_drop
-from .pinning import held_path, pin_shifts
-from .tracks import LEVEL, LimbTrack, PlantSettings, body_path
+from .grounding import Grounding
+from .settings import PlantSettings, Progress
+from .tracks import LEVEL, UP, Figure, LimbTrack, body_path, body_size
+from .treadmill import treadmill_velocity
 
 FEWEST_FRAMES = 4
 TURNS_AROUND = 2
-MOST_BELT_TOLERANCE = 0.6
-#: A planted foot that is further than this from its spot is out of reach, in leg lengths.
-OUT_OF_REACH = 0.002
+#: In leg lengths: a loop that gets no further is on the spot.
+SAME_PLACE = 0.2
 
 
 @dataclass(frozen=True)
 class Step:
-    """One contact, with which part of the foot bears it on each of its frames."""
+    """One contact, with the frames of it on which the ball is held and not the heel."""
 
     span: slice
     on_ball: Array
-    rocking: Array
     #: The heel, from the ankle and along the foot's axes.
     heel: Array
+    is_on_floor: bool
 
     def slide(self, track: LimbTrack) -> float:
-        """The diagonal of the box that the planted part covers on the ground."""
-        foot = track.at(self.span)
-        heel = foot.ankle + rotate(foot.rotation, self.heel)
-        return float(
-            length(np.ptp(held_path(self.on_ball, self.rocking, foot.ball, heel) * LEVEL, axis=0))
-        )
+        return slide(track.at(self.span), self.on_ball, self.heel)
 
 
 @dataclass(frozen=True)
 class LimbFix:
     shift: Array  # of the ankle
     turn: Array  # of the foot, about the ankle
+    toe: Array  # the toe's turn about the ball, before the foot is turned
     shortfall: Array
+    #: The height of the ball on the ground below it; minus infinity without a floor.
+    ground: Array
+    ground_at_tip: Array
+    normal: Array  # of that ground
+    is_down: Array  # the ball is on it
     steps: list[Step] = field(default_factory=list)
+
+    @property
+    def is_on_floor(self) -> bool:
+        return any(step.is_on_floor for step in self.steps)
 
     def carried(self, track: LimbTrack, points: Array) -> Array:
         """Where points of the foot end up."""
@@ -53,9 +60,51 @@ class LimbFix:
 @dataclass(frozen=True)
 class Planting:
     limbs: list[LimbFix]
-    hip_drop: Array
+    hips_shift: Array
+    hips_turn: Array  # about their head
+    #: The part of the hips' shift that takes the whole figure along.
+    travel: Array
     ground_velocity: Array  # on each frame, in units a second; zero unless the clip is in place
+    #: The floor's height on each frame; NaN where there is no one height.
+    floor: Array
+    off_terrain: Array
+    #: The frames of each part whose feet a path from the feet would hold better.
+    path_is_off: Array
     parts: list[slice]
+
+    @classmethod
+    def unchanged(cls, limbs: int, count: int, parts: list[slice]) -> "Planting":
+        def still() -> Array:
+            return np.zeros((count, 3))
+
+        def straight() -> Array:
+            return np.tile(IDENTITY, (count, 1))
+
+        fixes = [
+            LimbFix(
+                still(),
+                straight(),
+                straight(),
+                np.zeros(count),
+                np.full(count, -np.inf),
+                np.full(count, -np.inf),
+                np.tile(UP, (count, 1)),
+                np.zeros(count, dtype=bool),
+            )
+            for _ in range(limbs)
+        ]
+        flags = np.zeros((2, count), dtype=bool)
+        return cls(
+            fixes,
+            still(),
+            straight(),
+            still(),
+            still(),
+            np.full(count, np.nan),
+            flags[0],
+            flags[1],
+            parts,
+        )
 
     def spread(self, rows: Array) -> "Planting":
         """The same on more frames, each of which shows one of these rows."""
@@ -64,30 +113,34 @@ class Planting:
             return slice(*np.searchsorted(rows, [span.start, span.stop]).tolist())
 
         limbs = [
-            LimbFix(
-                limb.shift[rows],
-                limb.turn[rows],
-                limb.shortfall[rows],
-                [replace(step, span=widened(step.span)) for step in limb.steps],
-            )
+            replace(_at(limb, rows), steps=[replace(x, span=widened(x.span)) for x in limb.steps])
             for limb in self.limbs
         ]
-        parts = [widened(part) for part in self.parts]
-        return Planting(limbs, self.hip_drop[rows], self.ground_velocity[rows], parts)
+        return replace(_at(self, rows), limbs=limbs, parts=[widened(part) for part in self.parts])
 
     @property
     def is_finite(self) -> bool:
-        arrays = (each for limb in self.limbs for each in (limb.shift, limb.turn, limb.shortfall))
-        return all(
-            np.isfinite(each).all() for each in (*arrays, self.hip_drop, self.ground_velocity)
+        arrays = (
+            x for limb in self.limbs for x in (limb.shift, limb.turn, limb.toe, limb.shortfall)
         )
+        body = self.hips_shift, self.hips_turn, self.ground_velocity
+        return all(np.isfinite(each).all() for each in (*arrays, *body))
+
+
+Arrays = TypeVar("Arrays", LimbFix, Planting)
+
+
+def _at(owner: Arrays, rows: Array) -> Arrays:
+    arrays: Any = {name: x[rows] for name, x in vars(owner).items() if isinstance(x, np.ndarray)}
+    return replace(owner, **arrays)
 
 
 def plant(
-    tracks: list[LimbTrack],
+    figure: Figure,
     fps: float,
     settings: PlantSettings,
     joined: tuple[bool, bool] = (False, False),
+    done: Progress = lambda _: None,
     *,
     only_find: bool = False,
 ) -> Planting:
@@ -95,140 +148,116 @@ def plant(
 
     With `only_find`, the contacts are found and nothing is moved.
     """
-    count = len(tracks[0].ankle)
-    limbs = [
-        LimbFix(np.zeros((count, 3)), np.tile(IDENTITY, (count, 1)), np.zeros(count))
-        for _ in tracks
-    ]
-    result = Planting(limbs, np.zeros(count), np.zeros((count, 3)), continuous_parts(tracks))
+    count = len(figure.hips)
+    result = Planting.unchanged(len(figure.limbs), count, continuous_parts(figure.limbs))
     for part in result.parts:
         if part.stop - part.start >= FEWEST_FRAMES:
             ends = joined[0] and part.start == 0, joined[1] and part.stop == count
             _plant_part(
-                [track.at(part) for track in tracks], fps, settings, ends, result, part, only_find
+                figure.at(part),
+                fps,
+                settings,
+                ends,
+                result,
+                part,
+                partial(_share_of, done, part, count),
+                only_find,
             )
     return result
 
 
+def _share_of(done: Progress, part: slice, count: int, share: float) -> None:
+    done((part.start + share * (part.stop - part.start)) / count)
+
+
 def _plant_part(
-    tracks: list[LimbTrack],
+    figure: Figure,
     fps: float,
     settings: PlantSettings,
     joined: tuple[bool, bool],
     result: Planting,
     part: slice,
+    done: Progress,
     only_find: bool,
 ) -> None:
-    count = part.stop - part.start
-    treadmill = treadmill_velocity(tracks, fps)
-    period = loop_period(tracks, in_place=treadmill is not None)
+    treadmill = treadmill_velocity(figure.limbs, fps)
+    period = loop_period(figure.limbs, in_place=treadmill is not None)
+    if callable(settings.floor) and not only_find:
+        if treadmill is not None and not settings.rebuilds_path:
+            raise IKLockError(
+                "The clip walks on the spot, so it crosses no terrain. "
+                'Take the path from the feet (path="FEET"), or move the character first'
+            )
+        period = None if treadmill is None else period
+    way = length((figure.hips[-1] - figure.hips[0]) * LEVEL) / body_size(figure.limbs)
+    is_meant_to_stay = bool(period) and way < SAME_PLACE
     if period:
-        tracks, joined = _repeated(tracks, period, treadmill is not None), (False, False)
-    if treadmill is None:
-        contacts = find_contacts(tracks, fps, settings)
-    else:
-        tracks, contacts, velocity = _off_the_treadmill(tracks, treadmill, fps, settings)
-        result.ground_velocity[part] = velocity
-
+        figure, joined = _repeated(figure, period, treadmill is not None), (False, False)
+    elif settings.rebuilds_path:
+        treadmill = None  # It need not keep one speed and heading.
     first = TURNS_AROUND * (period or 0)
-    kept = slice(first, first + count)
+    kept = slice(first, first + part.stop - part.start)
+
+    grounding = Grounding(figure, fps, settings, joined, done)
+    if settings.smooth:
+        grounding.calm()
+    velocity = np.zeros(3) if treadmill is None else treadmill
+    seconds = (np.arange(len(figure.hips)) - first)[:, None] / fps
+    grounding.move(-velocity * seconds)
+    if settings.rebuilds_path:
+        grounding.rebuild_path(velocity, first)
+        velocity = np.zeros(3)
+    else:
+        grounding.find_contacts(velocity)
     if not only_find:
-        contacts, goals, drop = _held(
-            tracks, contacts, fps, settings, joined, treadmill is not None
-        )
-        result.hip_drop[part] = drop[kept]
-        for goal, limb in zip(goals, result.limbs, strict=True):
-            limb.shift[part], limb.turn[part] = goal.shift[kept], goal.turn[kept]
-            limb.shortfall[part] = goal.shortfall[kept]
-    for track, found, limb in zip(tracks, contacts, result.limbs, strict=True):
-        limb.steps.extend(_steps(track, found, kept, part))
+        if not (settings.rebuilds_path or is_meant_to_stay):
+            result.path_is_off[part] = grounding.path_is_off() or treadmill is not None
+        grounding.hold(belt=velocity * seconds)
+        _note_changes(figure, grounding, kept, result, part)
+    result.ground_velocity[part] = velocity
+    for track, found, footing, limb in zip(
+        figure.limbs, grounding.contacts, grounding.footings, result.limbs, strict=True
+    ):
+        limb.steps.extend(_steps(found, footing.on_floor, kept, part) if track.is_chosen else [])
 
 
-def _held(
-    tracks: list[LimbTrack],
-    contacts: list[Contacts],
-    fps: float,
-    settings: PlantSettings,
-    joined: tuple[bool, bool],
-    is_in_place: bool,
-) -> tuple[list[Contacts], list[FootGoal], Array]:
-    goals, drop = _solve(tracks, contacts, fps, settings, joined)
-    held = [_corrected(track, goal) for track, goal in zip(tracks, goals, strict=True)]
-    if not is_in_place and (longer := found_again(tracks, held, contacts, fps, settings)):
-        return longer, *_solve(tracks, longer, fps, settings, joined)
-    if is_in_place:
-        # With so wide a tolerance, a contact can take in frames on which the foot has in fact left.
-        contacts = [
-            found.trimmed(goal.shortfall > OUT_OF_REACH * track.size)
-            for track, found, goal in zip(tracks, contacts, goals, strict=True)
-        ]
-        goals, drop = _solve(tracks, contacts, fps, settings, joined)
-    return contacts, goals, drop
+def _note_changes(
+    source: Figure, grounding: Grounding, kept: slice, result: Planting, part: slice
+) -> None:
+    before, after = source.at(kept), grounding.figure.at(kept)
+    result.hips_shift[part] = after.hips - before.hips
+    result.hips_turn[part] = multiply(after.rotation, inverse(before.rotation))
+    result.travel[part] = grounding.travel[kept]
+    result.floor[part] = grounding.floor.height if grounding.floor else np.nan
+    result.off_terrain[part] = grounding.off_terrain[kept]
+    for number, (limb, bend) in enumerate(zip(result.limbs, grounding.toe_bends(), strict=True)):
+        old, new = before.limbs[number], after.limbs[number]
+        limb.shift[part] = new.ankle - old.ankle
+        limb.turn[part] = turn = multiply(new.rotation, inverse(old.rotation))
+        limb.toe[part] = multiply(inverse(turn), multiply(bend[kept], turn))
+        limb.shortfall[part] = grounding.shortfalls[number][kept]
+        limb.ground[part] = grounding.footings[number].lowest_ball[kept]
+        limb.ground_at_tip[part] = grounding.footings[number].lowest_tip[kept]
+        limb.normal[part] = grounding.footings[number].normal[kept]
+        limb.is_down[part] = grounding.contacts[number].ball_down[kept]
 
 
-def _corrected(track: LimbTrack, goal: FootGoal) -> LimbTrack:
-    ball = LimbFix(goal.shift, goal.turn, goal.shortfall).carried(track, track.ball)
-    rotation = multiply(goal.turn, track.rotation)
-    return replace(track, ankle=track.ankle + goal.shift, ball=ball, rotation=rotation)
-
-
-def _solve(
-    tracks: list[LimbTrack],
-    contacts: list[Contacts],
-    fps: float,
-    settings: PlantSettings,
-    joined: tuple[bool, bool],
-) -> tuple[list[FootGoal], Array]:
-    legs = [
-        Leg(track, found, pin_shifts(track, found, fps, settings, joined), fps, settings, joined)
-        for track, found in zip(tracks, contacts, strict=True)
-    ]
-    drop = hip_drop(legs, fps, settings)
-    return [leg.goal(drop) for leg in legs], drop
-
-
-def _repeated(tracks: list[LimbTrack], period: int, in_place: bool) -> list[LimbTrack]:
+def _repeated(figure: Figure, period: int, in_place: bool) -> Figure:
     """A loop played over and over. What is solved for the middle turn then loops as well."""
     turn, frame = np.divmod(np.arange((2 * TURNS_AROUND + 1) * period + 1), period)
-    path = body_path(tracks) * LEVEL
+    path = body_path(figure.limbs) * LEVEL
     travel = np.zeros(3) if in_place else path[-1] - path[0]
-    return [track.at(frame).moved(turn[:, None] * travel) for track in tracks]
+    return figure.at(frame).moved((turn[:, None] - TURNS_AROUND) * travel)
 
 
-def _off_the_treadmill(
-    tracks: list[LimbTrack], velocity: Array, fps: float, settings: PlantSettings
-) -> tuple[list[LimbTrack], list[Contacts], Array]:
-    """The same walk over fixed ground, its contacts, and the ground's velocity as they show it."""
-    seconds = np.arange(len(tracks[0].ankle))[:, None] / fps
-    # A cycle made by hand keeps only roughly to one speed. Allow much, then what it needs.
-    belt_tolerance = MOST_BELT_TOLERANCE * float(length(velocity))
-    for _ in range(3):
-        walked = [track.moved(-velocity * seconds) for track in tracks]
-        contacts = find_contacts(walked, fps, settings, belt_tolerance)
-        speeds = fps * np.concatenate(
-            [
-                np.diff(track.ball * LEVEL, axis=0)[found.on_ball[1:] & found.on_ball[:-1]]
-                for track, found in zip(tracks, contacts, strict=True)
-            ]
-        )
-        if len(speeds):
-            strays = length(speeds - np.median(speeds, axis=0))
-            usual = 3 * float(np.median(strays))
-            velocity, belt_tolerance = (
-                speeds[strays <= usual].mean(axis=0),
-                min(belt_tolerance, usual),
-            )
-    walked = [track.moved(-velocity * seconds) for track in tracks]
-    return walked, find_contacts(walked, fps, settings, belt_tolerance), velocity
-
-
-def _steps(track: LimbTrack, contacts: Contacts, kept: slice, part: slice) -> list[Step]:
+def _steps(contacts: Contacts, on_floor: Array, kept: slice, part: slice) -> list[Step]:
     """The contacts that fall in the kept frames, numbered as in the whole clip."""
-    heel = rotate(inverse(track.rotation[0]), contacts.heel[0] - track.ankle[0])
     offset, steps = part.start - kept.start, []
     for whole in contacts.spans:
         span = slice(max(whole.start, kept.start), min(whole.stop, kept.stop))
         if span.stop > span.start:
             frames = slice(span.start + offset, span.stop + offset)
-            steps.append(Step(frames, contacts.on_ball[span], contacts.rocking[span], heel))
+            steps.append(
+                Step(frames, contacts.on_ball[span], contacts.heel, bool(on_floor[span.start]))
+            )
     return steps

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..motion.rotations import Array
+from ..motion.rotations import Array, length
 
 
 def frames_in(seconds: float, fps: float) -> int:
@@ -69,3 +69,31 @@ def jitter(points: Array) -> float:
     lower_quartile = 9.2
     roughness = np.linalg.norm(np.diff(points, 4, axis=0), axis=1)
     return float(np.quantile(roughness, 0.25) / lower_quartile)
+
+
+def step_speed(points: Array, window: int, fps: float) -> Array:
+    """The lower of the speeds over the window before a frame and the one after it."""
+    window = min(window, len(points) // 2)
+    across = length(points[window:] - points[:-window]) * fps / window
+    beyond = np.full(window, np.inf)
+    return np.asarray(np.minimum(np.r_[beyond, across], np.r_[across, beyond]))
+
+
+def span_mask(spans: list[slice], count: int) -> Array:
+    mask = np.zeros(count, dtype=bool)
+    for span in spans:
+        mask[span] = True
+    return mask
+
+
+def both_ends(mask: Array) -> Array:
+    """For each step from a frame to the next: whether the mask is true on both."""
+    return np.asarray(mask[1:] & mask[:-1])
+
+
+def smooth_ends(values: Array, radius: int) -> Array:
+    """As `smooth`, but the ends keep their values and their slope."""
+    if not radius:
+        return values
+    widths = [(radius, radius)] + [(0, 0)] * (values.ndim - 1)
+    return smooth(np.pad(values, widths, "reflect", reflect_type="odd"), radius)[radius:-radius]

@@ -1,44 +1,16 @@
-"""What foot planting is given: the paths of each limb's joints, and the user's settings."""
+"""What a clean-up works on: the paths of each limb's joints, and of the hips."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import IKLockError
-from ..motion.rotations import Array, length
+from ..motion.rotations import Array, length, multiply, rotate
 
 UP = np.array([0.0, 0.0, 1.0])
 LEVEL = np.array([1.0, 1.0, 0.0])
-
-
-@dataclass(frozen=True)
-class PlantSettings:
-    """Lengths are in leg lengths and times in seconds, so they suit any unit and frame rate."""
-
-    sensitivity: float = 1.0
-    shortest_contact: float = 0.06
-    fade: float = 0.25
-    max_shift: float = 0.22
-    max_heel_lift: float = math.radians(25)
-    max_hip_drop: float = 0.055
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in SETTING_LIMITS.items():
-            if not low <= (value := getattr(self, name)) <= high:
-                label = name.replace("_", " ")
-                raise IKLockError(f"The {label} is {value:g}. Set it between {low:g} and {high:g}")
-
-
-SETTING_LIMITS = {
-    "sensitivity": (0.1, 5.0),
-    "shortest_contact": (0.0, 5.0),
-    "fade": (0.02, 2.0),
-    "max_shift": (0.01, 1.0),
-    "max_heel_lift": (0.0, math.pi / 2),
-    "max_hip_drop": (0.0, 0.5),
-}
+#: In leg lengths a second, each second, for a figure of human size.
+GRAVITY = 9.81 / 0.85
 
 
 @dataclass(frozen=True)
@@ -51,11 +23,21 @@ class LimbTrack:
     ball: Array  # the ankle again, where the limb has no toe
     rotation: Array  # the foot's
     size: float  # thigh plus shin
+    tip: Array | None = None  # of a toe that can bend
+    #: The ball's height over the ground as the figure stands at rest, if that is known.
+    sole: float | None = None
+    #: Along the foot's axes: which way is down in that pose.
+    down: Array | None = None
     is_leg: bool = True
     is_jointed: bool = True  # false for a free bone, which can reach anywhere
     hangs_from_hips: bool = True
     is_chosen: bool = True  # false for a leg that only tells how the ground moves
+    needs_floor: bool = False  # its contacts count only on the floor
+    #: For a knee that is held in its own right: the number of its leg's track.
+    knee_of: int | None = None
     reserved: Array | None = None  # true on frames that the user has locked by hand
+    #: True on frames where the knee is bent the wrong way. None if it never clearly is.
+    backward: Array | None = None
 
     @property
     def joints(self) -> Array:
@@ -68,15 +50,62 @@ class LimbTrack:
 
     def at(self, frames: Array | slice) -> "LimbTrack":
         taken = self._with_points(lambda points: points[frames])
-        reserved = None if self.reserved is None else self.reserved[frames]
-        return replace(taken, rotation=self.rotation[frames], reserved=reserved)
+        return replace(
+            taken,
+            rotation=self.rotation[frames],
+            reserved=None if self.reserved is None else self.reserved[frames],
+            backward=None if self.backward is None else self.backward[frames],
+        )
 
     def moved(self, offsets: Array) -> "LimbTrack":
         return self._with_points(lambda points: np.asarray(points + offsets))
 
+    def swung(self, turn: Array, pivot: Array) -> "LimbTrack":
+        """The whole limb, turned about a point."""
+        swung = self._with_points(lambda points: np.asarray(pivot + rotate(turn, points - pivot)))
+        return replace(swung, rotation=multiply(turn, self.rotation))
+
+    def with_foot(self, ball: Array, turn: Array) -> "LimbTrack":
+        """With the ball there, and the foot turned about it. Hip and knee stay."""
+        foot = self.swung(turn, self.ball).moved(ball - self.ball)
+        return replace(foot, hip=self.hip, knee=self.knee)
+
+    def on_foot(self, point: Array) -> Array:
+        """The path of a point that is given from the ankle, along the foot's axes."""
+        return np.asarray(self.ankle + rotate(self.rotation, point))
+
     def _with_points(self, change: Callable[[Array], Array]) -> "LimbTrack":
         hip, knee, ankle, ball = map(change, (self.hip, self.knee, self.ankle, self.ball))
-        return replace(self, hip=hip, knee=knee, ankle=ankle, ball=ball)
+        tip = None if self.tip is None else change(self.tip)
+        return replace(self, hip=hip, knee=knee, ankle=ankle, ball=ball, tip=tip)
+
+
+@dataclass(frozen=True)
+class Figure:
+    limbs: list[LimbTrack]
+    #: The head and the rotation of the bone that carries the body.
+    hips: Array
+    rotation: Array
+
+    def at(self, frames: Array | slice) -> "Figure":
+        limbs = [limb.at(frames) for limb in self.limbs]
+        return Figure(limbs, self.hips[frames], self.rotation[frames])
+
+    def moved(self, offsets: Array) -> "Figure":
+        limbs = [limb.moved(offsets) for limb in self.limbs]
+        return Figure(limbs, self.hips + offsets, self.rotation)
+
+    def with_hips(self, shift: Array, turn: Array) -> "Figure":
+        """With the hips turned about their head and shifted, and all that hangs from them."""
+        limbs = [
+            limb.swung(turn, self.hips).moved(shift) if limb.hangs_from_hips else limb
+            for limb in self.limbs
+        ]
+        return Figure(limbs, self.hips + shift, multiply(turn, self.rotation))
+
+
+def legs_of(tracks: list[LimbTrack]) -> list[LimbTrack]:
+    return [track for track in tracks if track.is_leg]
 
 
 def body_path(tracks: list[LimbTrack]) -> Array:
@@ -84,4 +113,4 @@ def body_path(tracks: list[LimbTrack]) -> Array:
 
 
 def body_size(tracks: list[LimbTrack]) -> float:
-    return float(np.mean([track.size for track in tracks]))
+    return float(np.mean([track.size for track in legs_of(tracks) or tracks]))

@@ -4,12 +4,15 @@ import argparse
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isfinite
 from pathlib import Path
+from typing import Any
 
+from ..cleanup.settings import FLOORS, PATHS, SETTING_LIMITS
 from ..errors import IKLockError
 from ..formats.files import ENDINGS, ending
 
-SENSITIVITIES = (0.1, 5.0)
+SETTINGS = ("sensitivity", "path", "floor", "smooth", "stop_swivel", "hands_and_knees")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Call:
     action: str | None
     bones: list[str] | None
     live: bool
-    sensitivity: float
+    #: Keyword arguments for Auto Lock. A floor that is a name stands for that object.
+    settings: dict[str, Any]
 
 
 def parse(argv: Sequence[str] | None, program: str) -> Call:
@@ -56,7 +60,7 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         options.action,
         options.bones,
         options.live,
-        options.sensitivity,
+        {name: getattr(options, name) for name in SETTINGS},
     )
 
 
@@ -73,6 +77,31 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--bones", nargs="+", action="extend", metavar="NAME", help="limb ends; default: the feet")
     add("--live", action="store_true", help="keep the locks live and editable (.blend only)")
     add("--sensitivity", type=float, default=1.0, help="higher finds more contacts; default: 1")
+    add(
+        "--path",
+        type=str.upper,
+        choices=PATHS,
+        default="KEEP",
+        metavar="keep|feet",
+        help="feet: rebuild the body's travel and height from the feet; default: keep",
+    )
+    add(
+        "--floor",
+        type=_floor,
+        default="AUTO",
+        metavar="auto|none|HEIGHT|OBJECT",
+        help="what the feet stand on; OBJECT is a mesh in the file; default: auto",
+    )
+    add("--smooth", type=float, default=0.0, metavar="SECONDS", help="take out quicker jitter")
+    add("--stop-swivel", action="store_true", help="keep a planted foot's heading")
+    add("--hands-and-knees", action="store_true", help="also hold them where they are on the floor")
+
+
+def _floor(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text.upper() if text in [each.lower() for each in FLOORS] else text
 
 
 def _jobs(options: argparse.Namespace) -> list[Job]:
@@ -116,8 +145,12 @@ def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
         return "--live needs a .blend as the output"
     if options.plot and ending(options.plot) not in (".png", ".svg", ".pdf"):
         return "the plot must end in .png, .svg or .pdf"
-    if not SENSITIVITIES[0] <= options.sensitivity <= SENSITIVITIES[1]:
-        return f"--sensitivity must be from {SENSITIVITIES[0]:g} to {SENSITIVITIES[1]:g}"
+    for name in ("sensitivity", "smooth"):
+        low, high = SETTING_LIMITS[name]
+        if not low <= getattr(options, name) <= high:
+            return f"--{name} must be from {low:g} to {high:g}"
+    if isinstance(options.floor, float) and not isfinite(options.floor):
+        return "the height of --floor must be a number"
     return _clash(options, jobs)
 
 

@@ -17,7 +17,7 @@ BAR_WIDTH = 20
 
 
 def clean_all(call: Call) -> int:
-    options = CleanOptions(call.armature, call.action, call.bones, call.live, call.sensitivity)
+    options = CleanOptions(call.armature, call.action, call.bones, call.live, call.settings)
     entries = []
     for done, job in enumerate(call.jobs):
         _show_progress(done, len(call.jobs))
@@ -85,6 +85,10 @@ def _entry(result: CleanResult) -> dict[str, Any]:
         "frames_out_of_reach": report.frames_out_of_reach,
         "hip_drop": report.hip_drop,
         "ground_speed": report.ground_speed,
+        "floor": report.floor,
+        "depth": report.depth,
+        "path_change": report.path_change,
+        "advice": report.advice,
         "limbs": [
             {"bone": limb.bone, "contacts": [asdict(contact) for contact in limb.contacts]}
             for limb in report.limbs

@@ -1,4 +1,4 @@
-"""Footprints from above and the contact timeline, before and after."""
+"""Footprints from above, foot height and the contact timeline, before and after."""
 
 import warnings
 from pathlib import Path
@@ -19,17 +19,21 @@ def draw(report: AutoLockReport, title: str, path: Path) -> None:
     # A dollar sign in a name is not maths, and a letter that the font lacks is no reason to fuss.
     with rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(12, 7.5), layout="constrained")
+        figure = Figure(figsize=(12, 9.5), layout="constrained")
         figure.suptitle(f"{title.encode(errors='replace').decode()}\n{report.summary}")
-        grid = figure.subplots(2, 2, height_ratios=(3, 2))
-        for (above, timeline), when in zip(grid.T, ("Before", "After"), strict=True):
+        grid = figure.subplots(3, 2, height_ratios=(3, 2, 2))
+        grid[1, 1].sharey(grid[1, 0])
+        for (above, side, timeline), when in zip(grid.T, ("Before", "After"), strict=True):
             for row, limb in enumerate(report.limbs):
                 points = limb.path_before if when == "Before" else limb.path_after
                 colour = COLOURS[row % len(COLOURS)]
                 _footprints(above, report, limb, _laid_flat(points, report), colour)
+                _heights(side, report, limb, points, colour)
                 _timeline(timeline, report, limb, points, row, colour)
             above.set(title=f"{when}: from above", xlabel="leg lengths")
             above.set_aspect("equal", adjustable="datalim")
+            side.set(title=f"{when}: foot height, and the ground", ylabel="leg lengths")
+            side.sharex(timeline)
             timeline.set(title=f"{when}: contacts, and the foot's speed", xlabel="frame")
             rows = np.arange(len(report.limbs))
             timeline.set_yticks(rows + 0.4, [limb.bone for limb in report.limbs])
@@ -51,6 +55,18 @@ def _footprints(
     for contact in limb.contacts:
         rows = slice(contact.first - report.frames[0], contact.last - report.frames[0] + 1)
         axes.plot(*points[rows].T, color=colour, marker="o", markersize=4, linewidth=3)
+
+
+def _heights(
+    axes: Any, report: AutoLockReport, limb: LimbReport, points: Array, colour: str
+) -> None:
+    ground = np.where(np.isfinite(limb.ground), limb.ground, np.nan)
+    zero = limb.path_after[1:, 2].min()
+    for heights, style in (
+        (points[:, 2], {"color": colour}),
+        (ground, {"color": "grey", "ls": ":"}),
+    ):
+        axes.plot(report.frames[1:], (heights[1:] - zero) / report.leg_length, lw=0.9, **style)
 
 
 def _timeline(

@@ -54,10 +54,10 @@ def take_along(stores: list[Store], known: Container[int], journal: Journal) -> 
                 if lock.action and not is_duplicate:
                     copied[lock.rig].append((lock, lock.action))
     for rig, pairs in copied.items():
-        taken = Names(rig)
-        for lock, action in pairs:
-            if lock.strips and lock.empty:
-                _copy_lock(lock, _same_slot(lock, action), taken, journal)
+        taken, whole = Names(rig), [x for x in pairs if x[0].strips and x[0].empty]
+        # Where strips overlap, the order of their tracks decides how they blend.
+        for lock, action in sorted(whole, key=lambda pair: pair[0].track_number):
+            _copy_lock(lock, _same_slot(lock, action), taken, journal)
         if Store(rig).base:
             base_track.update(rig, journal)
     for lock, action in moved:

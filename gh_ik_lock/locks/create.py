@@ -66,9 +66,7 @@ class _Builder:
         self.unkeyed = (
             unkeyed.read(self.rig, {plan.request.bone for plan in plans}) if owner else ()
         )
-        solved = {
-            plan.limb.end: (plan.limb, plan.request.frame) for plan in plans[::-1] if plan.limb
-        }
+        solved = {plan.limb.end: (plan.limb, plan.request) for plan in plans[::-1] if plan.limb}
         # Hinges first: finding them samples the rig, which must not be half-built.
         self.hinges = {end: limbs.hinge_for(before, *each) for end, each in solved.items()}
         self.limbs = {
@@ -121,7 +119,8 @@ class _Builder:
         )
         if plan.limb is None:
             return record
-        return replace(record, limb=self.limbs[plan.limb.end], hinge=self.hinges[plan.limb.end])
+        hinge, keeps_side = self.hinges[plan.limb.end]
+        return replace(record, limb=self.limbs[plan.limb.end], hinge=hinge, keeps_side=keeps_side)
 
     def _empty(self, name: str, plan: Plan, captured: Capture, is_stepped: bool) -> Object:
         home = empties.collection_in(scenes.scene_of(self.rig), self.journal)
@@ -130,7 +129,12 @@ class _Builder:
             empties.place(empty, captured.matrices[0])
         else:
             empties.animate(
-                empty, plan.request.start, captured.matrices, self.journal, is_stepped=is_stepped
+                empty,
+                plan.request.start,
+                captured.matrices,
+                plan.request.resting,
+                self.journal,
+                is_stepped=is_stepped,
             )
         if plan.attached_to and captured.attach_matrix is not None:
             empties.attach(empty, plan.attached_to, captured.attach_matrix)

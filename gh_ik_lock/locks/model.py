@@ -94,6 +94,12 @@ class Lock:
         return [(strip.frame_start, strip.frame_end) for strip in outermost]
 
     @property
+    def track_number(self) -> int:
+        """The place of its first strip in the NLA, from the bottom."""
+        data: Any = self.rig.animation_data
+        return int(data.nla_tracks.find(self.strips[0].track.name))
+
+    @property
     def start(self) -> float:
         return min((each.strip.frame_start for each in self.strips), default=0.0)
 

@@ -100,7 +100,13 @@ def _worked_out(
 def _goal(lock: Lock, rows: Array, ramp: Array, frames: Array, to_rig: Array) -> Goal | None:
     if lock.empty is None or not _is_as_made(lock):
         return None
-    world = keyed.world_matrices(lock.empty, frames)
+    parent = rest_bones(lock.rig)[lock.bone].parent
+    if rides := bool(
+        parent and not lock.limb and keyed.bone_under(lock.empty) == (lock.rig, parent.name)
+    ):
+        world, to_rig = keyed.on_its_bone(lock.empty, frames), np.eye(4)
+    else:
+        world = keyed.world_matrices(lock.empty, frames)
     if world is None or not shear.is_rigid(world):
         return None
     curves: list[Any] = [lock.strips[0].clip.find(path) for path in lock.weighted]
@@ -110,9 +116,8 @@ def _goal(lock: Lock, rows: Array, ramp: Array, frames: Array, to_rig: Array) ->
         return None
     pull, turn = (np.clip(ramp * weights[at][0], 0, 1) for at in (0, -1))
     record = lock.record
-    return Goal(
-        lock, rows, ramp, pull * bool(record.location), turn * bool(record.rotation), to_rig @ world
-    )
+    pull, turn = pull * bool(record.location), turn * bool(record.rotation)
+    return Goal(lock, rows, ramp, pull, turn, to_rig @ world, parent.name if rides else "")
 
 
 def _is_as_made(lock: Lock) -> bool:

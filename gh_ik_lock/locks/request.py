@@ -35,6 +35,10 @@ class LockRequest:
     origin: str = ""
     #: World matrices for the empty, one per frame of the strip; by default it stands still.
     path: Array | None = None
+    #: The world matrix that the empty has besides its path; by default where that is stillest.
+    resting: Array | None = None
+    #: The caller has made sure that the knee is straight wherever it changes sides.
+    keeps_side: bool = False
 
     @property
     def start(self) -> int:

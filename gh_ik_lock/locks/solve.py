@@ -1,8 +1,7 @@
 """The solve that live locks make, in NumPy: goals per frame in, a pose out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -33,6 +32,8 @@ class Goal:
     turn: Array
     #: Its empty, in armature space.
     matrices: Array
+    #: The bone that the empty rides on. Its matrices are then in that bone's space.
+    rides_on: str = ""
 
 
 class Solve:
@@ -73,6 +74,8 @@ class Solve:
 
     def _pin(self, goal: Goal, pose: Array) -> None:
         matrices, lock = pose[goal.rows], goal.lock
+        if goal.rides_on:
+            goal = replace(goal, matrices=self.pose[goal.rides_on][goal.rows] @ goal.matrices)
         if lock.limb is None and not rest_bones(self.rig)[lock.bone].use_connect:
             gap = (goal.matrices - matrices)[:, :3, 3] * goal.pull[:, None]
             matrices[:, :3, 3] += gap
@@ -103,13 +106,15 @@ class Solve:
             wanted = goal.matrices[:, :3, 3] + behind
             place[rows] += (wanted - place[rows]) * goal.pull[:, None]
         # These two are blended by the strips, in the order of their tracks.
-        for goal in sorted(goals, key=self._track_number) if len(goals) > 1 else goals:
+        for goal in sorted(goals, key=lambda x: x.lock.track_number) if len(goals) > 1 else goals:
             on[goal.rows] += (1 - on[goal.rows]) * goal.ramp
             softness[goal.rows] += (goal.lock.record.softness - softness[goal.rows]) * goal.ramp
         self.moved += rotations.length(place - ankle)
 
         natural = rotations.unit(unlocked[limb.upper][:, :3, :3] @ goals[0].lock.record.hinge)
         thigh, shin, reach = knee - hip, ankle - knee, place - hip
+        if goals[0].lock.record.keeps_side:
+            natural = two_bone.on_its_side(natural, thigh, shin)
         turns = two_bone.solve(thigh, shin, reach, natural, on, softness)
         last_digit = ROUNDING * np.abs([hip, ankle]).max(axis=(0, 2))[:, None]
         rounded = thigh + last_digit * natural, shin, reach + last_digit * rotations.unit(reach)
@@ -123,10 +128,6 @@ class Solve:
             self._places[limb.end] = on > 0, reached[on > 0]
         elif not limb.tip:
             self._turns[limb.end] = rotations.inverse(lower)
-
-    def _track_number(self, goal: Goal) -> int:
-        data: Any = self.rig.animation_data
-        return int(data.nla_tracks.find(goal.lock.strips[0].track.name))
 
 
 def _rotation(matrices: Array) -> Array:

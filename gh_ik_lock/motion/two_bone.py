@@ -22,6 +22,8 @@ CLEAR_BEND = np.radians(5)
 #: A limb bent by less than this leans on its natural hinge; the bias overrules 10° the wrong way.
 NEARLY_STRAIGHT = np.cos(np.radians(20))
 HINGE_BIAS = 0.25
+#: The sine of the angle past which a knee that keeps its side counts as bent backward.
+BARELY_BACKWARD = 0.005
 #: The share of the limb's length over which it eases into full extension. It falls short by at
 #: most a quarter of this, which keeps the hold within 0.05%.
 EASE = 0.0018
@@ -38,6 +40,12 @@ def natural_hinge(upper: Array, knee: Array, ankle: Array, knee_points: Array) -
     thigh, leg = transform(np.linalg.pinv(upper[clearest]), np.array([knee, ankle])[:, clearest])
     is_bent = angle_between(thigh, leg - thigh) >= CLEAR_BEND
     return unit(upper[:, :3, :3] @ (cross(thigh, leg) if is_bent else cross(knee_points, thigh)))
+
+
+def on_its_side(natural: Array, thigh: Array, shin: Array) -> Array:
+    """The natural hinge, turned round where the knee is bent backward, so that it stays so."""
+    is_backward = dot(cross(unit(thigh), unit(shin)), natural) < -BARELY_BACKWARD
+    return np.where(is_backward[:, None], -natural, natural)
 
 
 def solve(

@@ -6,6 +6,7 @@ from bpy.types import Context, Object
 
 from ..workflows.locks.pin import MANY_LOCKS
 from .base import MAIN_PANEL, SidebarPanel, SubPanel, active_rig, counted, draw_text
+from .cleanup import presets
 from .locks import settings, snapshot
 from .locks.operators import control_for, selected_empties
 from .preferences import preferences
@@ -65,7 +66,7 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
     settings.draw_look(layout, options)
     if options.attach_object:
         layout.label(text=f"Attached to {options.attach_object}", icon="LINKED", translate=False)
-    layout.operator("gh_ik_lock.auto_lock", icon="MOD_DYNAMICPAINT")
+    presets.draw_buttons(layout)
 
     column = layout.column(align=True)
     column.operator("gh_ik_lock.bake_bones", icon="KEYINGSET")

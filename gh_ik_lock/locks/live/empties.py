@@ -10,6 +10,7 @@ from mathutils import Matrix
 
 from ... import names
 from ...blender import scenes, tags
+from ...blender.bones import child_offset
 from ...blender.curves import Clip
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
@@ -66,12 +67,22 @@ def place(empty: Object, matrix: Array) -> None:
     empty.rotation_euler = channels.follow(quaternion[None], "XYZ", np.zeros((1, 3)))[0]
 
 
-def animate(empty: Object, start: int, path: Array, journal: Journal, *, is_stepped: bool) -> None:
+def animate(
+    empty: Object,
+    start: int,
+    path: Array,
+    resting: Array | None,
+    journal: Journal,
+    *,
+    is_stepped: bool,
+) -> None:
     """Key the path as delta transforms, which leaves the empty free to be grabbed."""
     location, quaternions, _ = rotations.decompose(path)
-    stillest = rotations.length(np.gradient(location, axis=0)).argmin()
-    place(empty, path[stillest])
-    turns = rotations.multiply(quaternions, rotations.inverse(quaternions[stillest]))
+    own = path[rotations.length(np.gradient(location, axis=0)).argmin()]
+    if resting is not None:
+        own = rotations.compose(*rotations.decompose(resting)[:2], rotations.decompose(own)[2])
+    place(empty, own)
+    turns = rotations.multiply(quaternions, rotations.inverse(rotations.decompose(own)[1]))
     deltas = {
         "delta_location": location - np.array(empty.location),
         "delta_rotation_euler": channels.follow(turns, "XYZ", np.zeros((len(path), 3))),
@@ -97,11 +108,7 @@ def parent_matrix(target: Node, frame: float, *, as_shown: bool) -> Array:
         world, pose = samples.rig_world[0], samples.pose[name][0] if name else None
     if pose is None:
         return world
-    bone = owner.data.bones[name]
-    shift = bone.matrix_local.inverted()
-    if not bone.use_relative_parent:
-        shift = Matrix.Translation((0, bone.length, 0))
-    return np.asarray(world @ pose @ np.array(shift))
+    return np.asarray(world @ pose @ child_offset(owner.data.bones[name]))
 
 
 def attach(empty: Object, target: Node, target_matrix: Array) -> None:

@@ -17,6 +17,7 @@ from ...motion.two_bone import natural_hinge
 from ...skeleton import Limb
 from ..model import Lock
 from ..record import LiveLimb
+from ..request import LockRequest
 from ..store import Store
 from . import solver
 from .helpers import delete_unused_helpers, digest, rig_behind
@@ -24,6 +25,8 @@ from .naming import Names
 from .unlocked import blueprint
 
 FRAMES_TO_LOOK_AT = 16
+#: A knee that is bent further backward than this would flip if it were put right.
+FAR_BACKWARD = np.radians(8)
 
 
 def add_constraint(bone: PoseBone, kind: Any, name: str, journal: Journal) -> Any:
@@ -69,23 +72,31 @@ def end_of(limb: Limb | LiveLimb, pose: Mapping[str, Array]) -> Array:
     return rotations.transform(pose[limb.end], np.array(limb.tip or (0.0, 0.0, 0.0)))
 
 
-def hinge_for(store: Store, limb: Limb, frame: int) -> tuple[float, float, float]:
-    """In the upper bone's space: the axis that the animation bends about, else the skeleton's."""
+def hinge_for(
+    store: Store, limb: Limb, request: LockRequest
+) -> tuple[tuple[float, float, float], bool]:
+    """In the upper bone's space: the axis that the animation bends about, else the skeleton's.
+
+    With it, whether the knee keeps its side.
+    """
     rig, bones = store.rig, (limb.upper, limb.lower, limb.end)
     for lock in store.locks:
         # The locks that play together share a solver, and a new one must not change them.
         if lock.record.limb and lock.record.limb.bones == bones:
-            return lock.record.hinge
+            return lock.record.hinge, lock.record.keeps_side
     scene = scenes.scene_of(rig)
-    frames = [frame, *np.linspace(scene.frame_start, scene.frame_end, FRAMES_TO_LOOK_AT).round()]
+    ranges = (request.start, request.end), (scene.frame_start, scene.frame_end)
+    frames = np.concatenate([np.linspace(*each, FRAMES_TO_LOOK_AT).round() for each in ranges])
     pose = sample_pose(rig, bones, frames).pose
     knee, ankle = pose[limb.lower][:, :3, 3], end_of(limb, pose)
     rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
-    hinge = natural_hinge(pose[limb.upper], knee, ankle, rest.T @ limb.bend)[0]
+    hinge = natural_hinge(pose[limb.upper], knee, ankle, rest.T @ limb.bend)
+    bones_ways = (rotations.unit(x) for x in (knee - pose[limb.upper][:, :3, 3], ankle - knee))
+    sides = rotations.dot(rotations.cross(*bones_ways), hinge)[:FRAMES_TO_LOOK_AT]
     to_upper = np.linalg.pinv(pose[limb.upper][0])
     thigh = rotations.length(rotations.transform(to_upper, knee[0]))
-    x, y, z = (rotations.unit(to_upper[:3, :3] @ hinge) * thigh).tolist()
-    return x, y, z
+    x, y, z = (rotations.unit(to_upper[:3, :3] @ hinge[0]) * thigh).tolist()
+    return (x, y, z), request.keeps_side or bool(sides.min() < -FAR_BACKWARD)
 
 
 def update(store: Store, journal: Journal) -> None:
@@ -122,4 +133,6 @@ def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
         chains.append(blueprint(rig, with_ancestors(rig, [limb.last, limb.end])))
     goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
-    return digest(chains, goals, pulls, limb.carrier, locks[0].record.hinge)
+    return digest(
+        chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.keeps_side
+    )

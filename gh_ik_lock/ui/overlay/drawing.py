@@ -63,7 +63,7 @@ def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[str, Colour]
 def _resting_place(empty: Any, rig: Object) -> Matrix:
     """An automatic lock's empty rolls with the foot by its deltas; its footprint should not."""
     world = empty.matrix_world
-    if any(empty.delta_location) and not empty.parent:
+    if (any(empty.delta_location) or any(empty.delta_rotation_euler)) and not empty.parent:
         world = Matrix.LocRotScale(empty.location, empty.rotation_euler, None)
     scale = [abs(rig.matrix_world.median_scale)] * 3
     return Matrix.LocRotScale(world.translation, world.to_quaternion(), scale)

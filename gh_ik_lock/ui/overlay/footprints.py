@@ -9,6 +9,7 @@ from ...blender.bones import rest_bones
 from ...motion import rotations
 from ...motion.rotations import Array
 from ...skeleton import Limb, Skeleton, recognise
+from ...skeleton.soles import rest_ankle, stands_on_zero
 
 #: Half a sole, from heel to tip: (forward, sideways), in lengths from the ankle to the ball.
 HALF_SOLE = np.array(
@@ -31,18 +32,19 @@ def outlines(rig: Object) -> dict[str, Array]:
         _outlines[rig.session_uid] = {
             name: rotations.transform(np.array(bones[name].matrix_local.inverted()), sole)
             for leg in skeleton.legs
-            for sole in [_sole(bones, leg, skeleton)]
+            for sole in [_sole(rig, leg, skeleton)]
             for name in (leg.end, leg.toe, leg.control)
             if name and name in bones
         }
     return _outlines[rig.session_uid]
 
 
-def _sole(bones: Any, leg: Limb, skeleton: Skeleton) -> Array:
-    up, ankle = np.array(skeleton.up), np.array(bones[leg.end].head_local)
-    shortest = SHORTEST_FOOT * (bones[leg.upper].head_local - bones[leg.end].head_local).length
+def _sole(rig: Any, leg: Limb, skeleton: Skeleton) -> Array:
+    bones, up, ankle = rest_bones(rig), np.array(skeleton.up), rest_ankle(rig, leg)
+    shortest = SHORTEST_FOOT * rotations.length(np.array(bones[leg.upper].head_local) - ankle)
     ball = np.array(bones[leg.toe].head_local) if leg.toe else ankle
-    drop = up * min(0.0, float((ball - ankle) @ up))
+    ground = 0.0 if stands_on_zero(rig, skeleton) else min(ball @ up, ankle @ up)
+    drop = up * (ground - ankle @ up)
     forward = ball - ankle - up * ((ball - ankle) @ up)
     if rotations.length(forward) < shortest:
         forward = np.array(skeleton.forward) * shortest

@@ -1,7 +1,7 @@
 """Auto Lock Contacts: find when each foot is planted, and hold it there."""
 
 from .choice import limb_ends_among
-from .correction import ORIGIN
+from .moves import ORIGIN
 from .report import AutoLockReport, Contact, LimbReport
 from .run import auto_lock
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ... import names
 from ...errors import IKLockError
 from ...motion.rotations import Array
 from ...skeleton import (
@@ -22,6 +23,7 @@ from ...skeleton.controls import ik_target
 
 #: A handle with less than this share of the limb is switched off.
 OFF = 0.01
+COPYING, MOST_COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION"), 4
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,24 @@ class HeldLimb:
     #: Whose joints are measured; None for a free bone.
     limb: Limb | None
     is_chosen: bool = True
+    #: The bone that bends its toe.
+    toe: str | None = None
+    #: It stands for the limb's knee, which the locks on its foot and the hips hold.
+    is_knee: bool = False
+    needs_floor: bool = False
 
     @property
     def bone(self) -> str:
-        return self.handles[0].bone
+        return self.limb.lower if self.limb and self.is_knee else self.handles[0].bone
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether our own solver bends it, and not the rig's IK."""
+        return any(handle.turns for handle in self.handles)
 
     @property
     def is_leg(self) -> bool:
-        return self.limb is not None and self.limb.kind == "LEG"
+        return self.limb is not None and self.limb.kind == "LEG" and not self.is_knee
 
     @property
     def keyed_bones(self) -> list[str]:
@@ -62,7 +74,7 @@ class HeldLimb:
 
     @property
     def sampled_bones(self) -> list[str]:
-        joints = (*self.limb.chain, self.limb.toe) if self.limb else ()
+        joints = (*self.limb.chain, self.limb.toe, self.toe) if self.limb else ()
         return [*self.keyed_bones, *filter(None, joints)]
 
 
@@ -72,11 +84,11 @@ def limb_ends_among(rig: Any, skeleton: Skeleton, selected: Collection[str]) -> 
         return []
     if not skeleton.limbs:
         return list(selected) if len(selected) < len(rig.pose.bones) else []
-    return [name for name in selected if _limb_of(rig, skeleton, name)]
+    return [x for x in selected if _limb_of(rig, skeleton, x) or _leg_of_knee(skeleton, x)]
 
 
 def choose(
-    rig: Any, skeleton: Skeleton, bones: Sequence[str] | None, frames: range
+    rig: Any, skeleton: Skeleton, bones: Sequence[str] | None, frames: range, hands_and_knees: bool
 ) -> list[HeldLimb]:
     """The limbs of these bones, else the legs. Legs that are not chosen come along as witnesses."""
     if not bones and not skeleton.legs:
@@ -85,15 +97,29 @@ def choose(
             "or mark its legs in the Skeleton panel"
         )
     chosen: dict[str, HeldLimb] = {}
+    kneeling = []
     for name in bones or [leg.end for leg in skeleton.legs]:
         if not isinstance(name, str) or name not in rig.pose.bones:
             raise IKLockError(f"'{rig.name}' has no bone {name!r}. Check the bone's name")
-        held = _held_limb(rig, name, _limb_of(rig, skeleton, name), frames)
+        leg = _leg_of_knee(skeleton, name)
+        held = _held_limb(rig, name, leg or _limb_of(rig, skeleton, name), frames)
         _require_movable(rig, held.handles[0])
         chosen[held.bone] = held
+        kneeling += [held.bone] if leg or (hands_and_knees and held.is_leg) else []
+    for arm in (limb for limb in skeleton.limbs if hands_and_knees and limb.kind != "LEG"):
+        held = _held_limb(rig, arm.end, arm, frames)
+        chosen.setdefault(held.bone, replace(held, needs_floor=True))
+    knees = [
+        HeldLimb((), chosen[bone].limb, is_knee=True, needs_floor=True)
+        for bone in dict.fromkeys(kneeling)
+    ]
     legs = (_held_limb(rig, leg.end, leg, frames) for leg in skeleton.legs) if bones else ()
     others = [replace(leg, is_chosen=False) for leg in legs if leg.bone not in chosen]
-    return [*chosen.values(), *others]
+    return [*chosen.values(), *others, *knees]
+
+
+def _leg_of_knee(skeleton: Skeleton, name: str) -> Limb | None:
+    return next((leg for leg in skeleton.legs if name == leg.lower != leg.end), None)
 
 
 def _limb_of(rig: Any, skeleton: Skeleton, name: str) -> Limb | None:
@@ -111,7 +137,25 @@ def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLim
     if not handles:
         bone = driving_control(rig, end) or end
         handles = [Handle(bone, limb_ending_at(rig, bone) if limb else None)]
-    return HeldLimb(tuple(handles), (len(handles) == 1 and handles[0].turns) or limb)
+    limb = (len(handles) == 1 and handles[0].turns) or limb
+    return HeldLimb(tuple(handles), limb, toe=_toe_handle(rig, limb) if len(handles) == 1 else None)
+
+
+def _toe_handle(rig: Any, limb: Limb | None) -> str | None:
+    """The toe, or the one control that it copies. None if it is locked, or moved another way."""
+    if limb is None or limb.kind != "LEG" or limb.toe is None:
+        return None
+    bone = rig.pose.bones[limb.toe]
+    for _ in range(MOST_COPIES):
+        own = (x for x in bone.constraints if not x.name.startswith(names.CONSTRAINT_PREFIX))
+        active = [x for x in own if x.enabled and x.influence > OFF]
+        if not active:
+            return bone.name if bone.parent and not all(bone.lock_rotation) else None
+        last = active[-1]
+        if last.type not in COPYING or last.target != rig or last.subtarget not in rig.pose.bones:
+            return None
+        bone = rig.pose.bones[last.subtarget]
+    return None
 
 
 def _switched_handles(rig: Any, limb: Limb, frames: range) -> list[Handle]:

@@ -12,6 +12,8 @@ from bpy.types import Object
 from ...blender import layers, nla, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal
+from ...blender.terrain import object_named
+from ...cleanup.settings import FLOORS
 from ...errors import IKLockError
 from ...formats import blend, bvh, fbx, files, gltf, operators
 from ...formats.document import Cleaned, Document, Take, fingerprints, frame_range, play
@@ -30,7 +32,8 @@ class CleanOptions:
     action: str | None = None
     bones: list[str] | None = None
     live: bool = False
-    sensitivity: float = 1.0
+    #: Keyword arguments for Auto Lock. A floor that is a name stands for that object.
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult
             options.bones,
             bake=not options.live,
             frames=frames,
-            sensitivity=options.sensitivity,
+            **_with_terrain(options.settings),
         )
         changed = {key[:2] for key, value in fingerprints(rig).items() if before.get(key) != value}
         if files.ending(target) != ".blend":
@@ -74,6 +77,12 @@ def clean_file(source: Path, target: Path, options: CleanOptions) -> CleanResult
             cleaned = Cleaned(rig, name, *frames, frozenset(changed))
             FORMATS[files.ending(target)].save(document, cleaned, path)
     return CleanResult(rig.name, name, report, _notes(document, list(takes), name, options))
+
+
+def _with_terrain(settings: dict[str, Any]) -> dict[str, Any]:
+    floor = settings.get("floor")
+    is_name = isinstance(floor, str) and floor not in FLOORS
+    return {**settings, "floor": object_named(str(floor))} if is_name else settings
 
 
 def _bake_live_locks(rig: Object) -> None:

@@ -1,49 +1,28 @@
 """Planted feet as moves of the rig's bones: the locks that play them, or their pose."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from bpy.types import Object
 
-from ...blender.stepping import new_poses
-from ...cleanup.planting import LimbFix, Planting
+from ...cleanup.planting import LimbFix, Planting, Step
 from ...cleanup.ramps import Ramp, ramps_for, total_influence
-from ...cleanup.signals import running_max
+from ...cleanup.signals import frames_in, running_max, span_mask
 from ...cleanup.tracks import UP, LimbTrack
-from ...locks.live.stepping import frames_around
 from ...locks.request import LockRequest
 from ...motion import fk, rotations
 from ...motion.ranges import true_runs
 from ...motion.rotations import Array, length
+from ...skeleton import Skeleton
 from .choice import Handle, HeldLimb
 from .limb_pose import reaching
+from .moves import Move
 from .reading import Motion
 
-ORIGIN = "auto"
 #: A change of less than this, in leg lengths or radians, is rounding.
 UNCHANGED = 1e-6
-
-
-@dataclass(frozen=True)
-class Move:
-    """What one bone does on top of its animation, in armature space."""
-
-    handle: Handle
-    ramps: list[Ramp]
-    changed: Array
-    #: Its matrices with the hips already lowered.
-    start: Array
-    shift: Array
-    turn: Array | None  # about its own head
-
-    def matrices(self, share: Array) -> Array:
-        """The bone with that share of the move on each frame."""
-        result = self.start.copy()
-        if self.turn is not None:
-            result = fk.turned(result, rotations.power(self.turn, share))
-        result[:, :3, 3] += self.shift * share[:, None]
-        return result
+#: A toe that bends again within this many seconds does so under the same lock.
+TOE_PAUSE = 2.0
 
 
 class Correction:
@@ -51,109 +30,191 @@ class Correction:
 
     def __init__(
         self,
+        rig: Any,
+        skeleton: Skeleton,
         motion: Motion,
         held_limbs: list[HeldLimb],
-        hips: str | None,
         planting: Planting,
-        fade: int,
+        fade: float,
+        fps: float,
     ) -> None:
-        self.motion, self.parts, self.fade = motion, planting.parts, fade
+        self.rig, self.skeleton, self.motion = rig, skeleton, motion
+        self.parts, self.fade, self.fps = planting.parts, frames_in(fade, fps), fps
         self._from_tracks = np.linalg.inv(motion.to_tracks)
-        self.drop = self._vectors(-UP * planting.hip_drop[:, None])
-        self.moves = (
-            [self._hips(hips, planting.hip_drop)] if hips and planting.hip_drop.any() else []
+        self._size = motion.size * length(self._vectors(UP))
+        self._travel = self._vectors(planting.travel)
+        self._hips_shift, self._hips_turn = (
+            self._vectors(planting.hips_shift),
+            self._turns(planting.hips_turn),
         )
+        self.moves = self._body()
+        #: The frames on which the hips move against the bones that do not hang from them.
+        self._parted = self._is_change(
+            self._hips_shift - self._travel * bool(motion.roots), self._hips_turn
+        )
+        #: By toe: the bone whose locks move its foot.
+        self._feet: dict[str, str] = {}
         for held, track, fix in zip(held_limbs, motion.tracks, planting.limbs, strict=True):
-            if fix.steps:
-                self.moves += [self._limb(handle, track, fix) for handle in held.handles]
-
-    def requests(self, rig: Object) -> list[LockRequest]:
-        """An empty goes past its goal by as much as its lock, while blending, falls short."""
-        samples, requests = self.motion.samples, []
-        for move in self.moves:
-            is_new = new_poses(rig, [move.handle.bone], frames_around(*samples.frames[[0, -1]]))
-            influence = total_influence(move.ramps, len(samples.frames), is_new)
-            share = np.divide(1, influence, out=np.zeros_like(influence), where=influence > 0)
-            path = samples.rig_world @ move.matrices(share)
-            for ramp in move.ramps:
-                # A strip is a frame long at least.
-                rows = np.arange(ramp.first, max(ramp.last, ramp.first + 1) + 1)
-                request = LockRequest(
-                    move.handle.bone,
-                    frame=int(samples.frames[ramp.first]),
-                    length=len(rows) - 1,
-                    blend_in=ramp.blend_in,
-                    blend_out=ramp.blend_out,
-                    mode="AUTO" if move.handle.turns or move.handle.target else "DIRECT",
-                    turns=move.handle.turns,
-                    target=move.handle.target,
-                    rotation=move.turn is not None,
-                    origin=ORIGIN,
-                    path=path[rows.clip(max=ramp.last)],
+            if held.is_chosen and not held.is_knee:
+                knees = (
+                    x
+                    for x, own in zip(planting.limbs, held_limbs, strict=True)
+                    if own.is_knee and own.limb == held.limb
                 )
-                requests.append(request)
-        return requests
+                steps = [*fix.steps, *(step for knee in knees for step in knee.steps)]
+                self.moves += [self._limb(handle, track, fix, steps) for handle in held.handles]
+                self.moves += self._toe(held, fix)
+        self.moves = [move for move in self.moves if move.ramps]
+
+    def requests(self) -> list[LockRequest]:
+        return [
+            each for move in self.moves for each in move.requests(self.rig, self.motion.samples)
+        ]
 
     def leaves_behind(self, held_limbs: list[HeldLimb]) -> bool:
-        """Whether the hips sink on a frame on which no lock carries a free foot along."""
+        """Whether the hips move on a frame on which no lock carries a free foot along."""
         carried = {move.handle.bone: move.changed for move in self.moves}
-        free = (held.bone for held in held_limbs if held.limb and held.limb.is_free)
-        return any((self.drop.any(axis=1) & ~carried.get(bone, np.False_)).any() for bone in free)
+        free = (x.bone for x in held_limbs if x.limb and x.limb.is_free and not x.is_knee)
+        return any((self._parted & ~carried.get(bone, np.False_)).any() for bone in free)
 
     def _vectors(self, vectors: Array) -> Array:
         return np.asarray((self._from_tracks[:, :3, :3] @ vectors[..., None])[..., 0])
 
-    def _lowered(self, bone: str) -> Array:
+    def _turns(self, turns: Array) -> Array:
+        spin = rotations.to_rotation_vector(turns)
+        axis = (
+            rotations.unit(self._vectors(spin)) * np.sign(np.linalg.det(self._from_tracks))[:, None]
+        )
+        return rotations.from_rotation_vector(axis * length(spin)[:, None])
+
+    def _is_change(self, shift: Array | None, turn: Array | None) -> Array:
+        moved = np.False_ if shift is None else length(shift) > UNCHANGED * self._size
+        return np.asarray(moved | (turn is not None and 2 * length(turn[:, 1:]) > UNCHANGED))
+
+    def _carried(self, bone: str) -> Array:
+        """A bone's matrices once the whole figure has moved."""
         matrices = self.motion.samples.pose[bone].copy()
-        matrices[:, :3, 3] += self.drop * (bone in self.motion.under_hips)
+        matrices[:, :3, 3] += self._travel * (bone in self.motion.under_roots)
         return matrices
 
-    def _hips(self, hips: str, drop: Array) -> Move:
-        lowered = drop > 0
-        nearby = running_max(lowered, self.fade)
-        spans = []
-        for part in self.parts:
-            for run in true_runs(nearby[part]):
-                rows = part.start + run.start + np.flatnonzero(lowered[part][run])
-                spans += [slice(int(rows[0]), int(rows[-1]) + 1)] if len(rows) else []
-        ramps = ramps_for(spans, lowered, self.parts, self.fade)
-        start = self.motion.samples.pose[hips]
-        return Move(Handle(hips), ramps, lowered, start, self.drop, None)
+    def _placed(self, bone: str) -> Array:
+        """The same once the hips have moved too."""
+        if bone not in self.motion.under_hips:
+            return self._carried(bone)
+        pose = self.motion.samples.pose
+        pivot = pose[str(self.skeleton.hips)][:, :3, 3]
+        matrices = fk.turned(pose[bone], self._hips_turn)
+        arm = rotations.rotate(self._hips_turn, pose[bone][:, :3, 3] - pivot)
+        matrices[:, :3, 3] = pivot + arm + self._hips_shift
+        return matrices
 
-    def _limb(self, handle: Handle, track: LimbTrack, fix: LimbFix) -> Move:
+    def _ramps(self, changed: Array, pause: int, steps: list[Step] | None = None) -> list[Ramp]:
+        """One for each contact, or in a part without any, for each stretch that changes."""
+        planted = span_mask([step.span for step in steps or ()], len(changed))
+        own = sorted((step.span for step in steps or ()), key=lambda span: span.start)
+        overlap = sum(span.stop - span.start for span in own) > planted.sum()
+        spans, nearby = true_runs(planted) if overlap else own, running_max(changed, pause)
+        for part in (each for each in self.parts if not planted[each].any()):
+            for run in true_runs(nearby[part]):
+                rows = part.start + run.start + np.flatnonzero(changed[part][run])
+                spans += [slice(int(rows[0]), int(rows[-1]) + 1)] if len(rows) else []
+        return ramps_for(spans, changed, self.parts, self.fade)
+
+    def _body(self) -> list[Move]:
+        hips, pose, moves = self.skeleton.hips, self.motion.samples.pose, []
+        for root in (each for each in self.motion.roots if each != hips):
+            changed = self._is_change(self._travel, None)
+            moves.append(
+                Move(
+                    Handle(root),
+                    self._ramps(changed, self.fade),
+                    changed,
+                    pose[root],
+                    self._travel,
+                    None,
+                )
+            )
+        if hips:
+            start = pose[hips] if hips in self.motion.roots else self._carried(hips)
+            shift = (pose[hips] - start)[:, :3, 3] + self._hips_shift
+            turn = self._hips_turn if self._is_change(None, self._hips_turn).any() else None
+            changed = self._is_change(shift, turn)
+            moves.append(
+                Move(Handle(hips), self._ramps(changed, self.fade), changed, start, shift, turn)
+            )
+        return moves
+
+    def _limb(self, handle: Handle, track: LimbTrack, fix: LimbFix, steps: list[Step]) -> Move:
         # A control need not sit at the ankle, but it moves as one piece with the foot.
         samples, limb = self.motion.samples, handle.turns
-        own, start = samples.pose[handle.bone], self._lowered(handle.bone)
+        own, start = samples.pose[handle.bone], self._placed(handle.bone)
+        turn, is_free = self._turns(fix.turn), bool(limb and limb.is_free)
         if handle.target:
             own = start = fk.inverted(samples.rig_world) @ samples.objects[handle.target]
-        elif limb and limb.tip:
+        elif is_free:
+            start[:, :3, :3] = own[:, :3, :3]
+        elif handle.bone in self.motion.under_hips:
+            turn = rotations.multiply(turn, rotations.inverse(self._hips_turn))
+        if limb and limb.tip:
             own, start = fk.shifted(own, limb.tip), fk.shifted(start, limb.tip)
         head = rotations.transform(self.motion.to_tracks, own[:, :3, 3])
         shift = rotations.transform(self._from_tracks, fix.carried(track, head)) - start[:, :3, 3]
-        spin = rotations.to_rotation_vector(fix.turn)
-        handedness = np.sign(np.linalg.det(self._from_tracks))
-        axis = rotations.unit(self._vectors(spin)) * handedness[:, None]
-        turn = rotations.from_rotation_vector(axis * length(spin)[:, None])
-
-        size = track.size * length(self._vectors(np.tile(UP, (len(head), 1))))
-        changed = (length(shift) > UNCHANGED * size) | (length(spin) > UNCHANGED)
-        if limb and limb.is_free:
-            changed |= self.drop.any(axis=1)
-        ramps = ramps_for([step.span for step in fix.steps], changed, self.parts, self.fade)
+        changed = self._is_change(shift, turn) | (self._parted & is_free)
+        ramps = self._ramps(changed, self.fade, steps)
         ramps = [ramp for ramp in ramps if handle.is_on is None or handle.is_on[ramp.rows].any()]
         covered = total_influence(ramps, len(head)) > 0
-        return Move(
+        move = Move(
             handle, ramps, changed & covered, start, shift, None if limb and limb.tip else turn
         )
+        move = replace(move, keeps_side=track.backward is not None)
+        return replace(move, resting=self._footprints(move, track, fix))
 
-    def pose(self, rig: Any, moves: list[Move], bones: list[str]) -> dict[str, Array]:
+    def _footprints(self, move: Move, track: LimbTrack, fix: LimbFix) -> dict[int, Array]:
+        """In the world: the bone where its foot, turned about the ball, lies flat on the ground."""
+        goal, found = self.motion.to_tracks @ move.matrices(np.ones(len(move.start))), {}
+        rest = np.array(self.rig.data.bones[move.handle.bone].matrix_local)[:3, :3]
+        ups = goal[:, :3, :3] @ (rest.T @ self.skeleton.up)
+        ball, firsts = fix.carried(track, track.ball), [ramp.first for ramp in move.ramps]
+        tilt = rotations.angle_between(ups, fix.normal)
+        for step in fix.steps if firsts else ():
+            rows = np.arange(step.span.start, step.span.stop)
+            row = int(rows[np.argmin(tilt[rows] - 10 * fix.is_down[rows])])
+            flat = goal[row].copy()
+            if track.is_leg and not (move.handle.target or move.turn is None):
+                level = rotations.to_matrix(rotations.swing(ups[row], fix.normal[row]))
+                flat[:3, :3] = level @ flat[:3, :3]
+                flat[:3, 3] = ball[row] + level @ (flat[:3, 3] - ball[row])
+            first = firsts[max(int(np.searchsorted(firsts, step.span.start, "right")) - 1, 0)]
+            found[first] = self.motion.samples.rig_world[row] @ self._from_tracks[row] @ flat
+        return found
+
+    def _toe(self, held: HeldLimb, fix: LimbFix) -> list[Move]:
+        turn = self._turns(fix.toe)
+        if held.toe is None or not (changed := self._is_change(None, turn)).any():
+            return []
+        pose, parent = self.motion.samples.pose, self.rig.pose.bones[held.toe].parent.name
+        foot = self._turns(fix.turn)
+        start, above = (fk.turned(pose[bone], foot) for bone in (held.toe, parent))
+        arm = (pose[held.toe] - pose[parent])[:, :3, 3]
+        start[:, :3, 3] = above[:, :3, 3] + rotations.rotate(foot, arm)
+        turn = rotations.multiply(foot, rotations.multiply(turn, rotations.inverse(foot)))
+        ramps = self._ramps(changed, frames_in(TOE_PAUSE / 2, self.fps))
+        self._feet[held.toe] = held.bone
+        return [Move(Handle(held.toe), ramps, changed, start, None, turn, (parent, above))]
+
+    def pose(self, moves: list[Move], bones: list[str]) -> dict[str, Array]:
         """The corrected matrices of the keyed bones and their parents."""
-        pose = {name: self._lowered(name) for name in self.motion.samples.pose}
+        animated = self.motion.samples.pose
+        pose = {name: self._placed(name) for name in animated}
         for move in moves:
-            goal = move.matrices(move.changed.astype(float))
+            goal, bone = move.matrices(move.changed.astype(float)), move.handle.bone
             if move.handle.turns:
-                pose |= reaching(rig, move.handle.turns, pose, goal)
+                pose |= reaching(self.rig, move.handle.turns, pose, goal, move.keeps_side)
+            elif move.rides_on:
+                (parent, above), foot = move.rides_on, self._feet[bone]
+                pose[parent] = pose[foot] @ fk.inverted(animated[foot]) @ animated[parent]
+                pose[bone] = pose[parent] @ fk.inverted(above) @ goal
             else:
-                pose[move.handle.bone] = goal
-        parents = [bone.parent.name for name in bones if (bone := rig.pose.bones[name]).parent]
+                pose[bone] = goal
+        parents = [bone.parent.name for name in bones if (bone := self.rig.pose.bones[name]).parent]
         return {name: pose[name] for name in (*bones, *parents)}

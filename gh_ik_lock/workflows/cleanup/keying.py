@@ -20,7 +20,8 @@ from ...locks.store import Store
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
 from ..locks.bake import bake_within, moved_bones, only_turned
-from .correction import Correction, Move
+from .correction import Correction
+from .moves import Move
 
 
 def key(
@@ -43,7 +44,7 @@ def key(
                 return [*notes, *_key_bones(rig, skeleton, correction, moves, animated, journal)]
         except InexactBakeError:
             pass  # A mechanism in the rig answers the keys in its own way; live locks show how.
-    locks = create_locks(rig, correction.requests(rig), journal)
+    locks = create_locks(rig, correction.requests(), journal)
     return [*notes, *bake_within(rig, locks, journal)]
 
 
@@ -61,11 +62,16 @@ def _key_bones(
     rows = animated if whole else np.flatnonzero(running_max(changed, 1))
     if all(_is_plain(rig, skeleton, move) for move in moves):
         bones = [name for move in moves for name in move.handle.keyed_bones]
-        turned = {name for move in moves if move.handle.turns for name in move.handle.keyed_bones}
-        wanted = replace(samples, pose=correction.pose(rig, moves, bones)).at(rows)
+        turned = {
+            name
+            for move in moves
+            if move.handle.turns or move.rides_on
+            for name in move.handle.keyed_bones
+        }
+        wanted = replace(samples, pose=correction.pose(moves, bones)).at(rows)
     else:
         with temporarily() as trial:
-            locks = create_locks(rig, correction.requests(rig), trial)
+            locks = create_locks(rig, correction.requests(), trial)
             bones, turned = moved_bones(locks), only_turned(locks)
             wanted = locked_pose(Store(rig), bones_to_watch(rig, bones), samples.frames[rows])
     return key_pose(rig, wanted, bones, journal, whole=whole, rotation_only=turned)
@@ -77,7 +83,9 @@ def _is_plain(rig: Object, skeleton: Skeleton, move: Move) -> bool:
     is_switched = handle.is_on is not None and not handle.is_on.all()
     if is_switched or (limb and (limb.is_free or limb.tip)):
         return False
-    return not followers_of(rig, skeleton, limb.upper if limb else handle.bone)
+    return bool(move.rides_on) or not followers_of(
+        rig, skeleton, limb.upper if limb else handle.bone
+    )
 
 
 def _replaces_action(rig: Object, frames: Array, changed: Array) -> bool:

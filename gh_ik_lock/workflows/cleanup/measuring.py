@@ -1,6 +1,7 @@
 """The report of Auto Lock Contacts, measured on the rig as it now moves."""
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,13 @@ from bpy.types import Object
 
 from ... import names
 from ...bake.core import BAKE_CONSTRAINTS
+from ...cleanup.grounding import OUT_OF_REACH
 from ...cleanup.outcome import LimbOutcome, judge
-from ...cleanup.planting import OUT_OF_REACH, LimbFix, Planting
-from ...cleanup.tracks import LEVEL, LimbTrack, PlantSettings
+from ...cleanup.planting import LimbFix, Planting
+from ...cleanup.settings import PlantSettings
+from ...cleanup.tracks import LEVEL, LimbTrack
 from ...errors import IKLockError
+from ...motion import ranges
 from ...motion.rotations import length
 from .choice import HeldLimb
 from .reading import Motion, Poses
@@ -35,7 +39,7 @@ def measure(
             "Check its limbs in the Skeleton panel"
         )
     frames = range(int(motion.samples.frames[0]), int(motion.samples.frames[-1]) + 1)
-    outcomes = judge(before, after, planting, poses.rate, settings)
+    outcomes = judge(motion.figure.at(poses.rows), after, planting, poses.rate, settings)
     limbs, notes = [], []
     for held, track, fix, outcome, whole in zip(
         held_limbs, before, planting.limbs, outcomes, tracks, strict=True
@@ -46,14 +50,59 @@ def measure(
         culprit = _constraint_on(rig, held) if outcome.miss.max() > VISIBLE * track.size else ""
         if culprit:
             notes.append(f"{culprit} works against the locks. Disable it, or {BAKE_CONSTRAINTS}")
-        limbs.append(_limb_report(held, track, fix, outcome, frames, poses, not culprit))
-    lowered = (old.hip[:, 2] - new.hip[:, 2] for old, new in zip(before, after, strict=True))
-    drop = max(float(each.max()) for each in lowered) if planting.hip_drop.any() else 0.0
+        # An arm or a knee that is only held on the floor need never touch it.
+        if fix.steps or not held.needs_floor:
+            limbs.append(_limb_report(held, track, fix, outcome, frames, poses, not culprit))
+    moved = [new.hip - old.hip for old, new in zip(before, after, strict=True)]
+    moved = moved if planting.hips_shift.any() else [np.zeros((1, 3))]
+    drop = max(0.0, *(float(-each[:, 2].min()) for each in moved))
     speed = float(length(planting.ground_velocity).max())
-    report = AutoLockReport(tuple(limbs), frames, poses.fps, drop, speed, notes=tuple(notes))
+    floors = planting.floor[np.isfinite(planting.floor)]
+    report = AutoLockReport(
+        tuple(limbs),
+        frames,
+        poses.fps,
+        drop,
+        speed,
+        floor=float(np.median(floors)) if len(floors) else None,
+        path_change=float(length(np.mean(moved, axis=0) * LEVEL).max()),
+        path_is_off=bool(planting.path_is_off.any()),
+        is_on_terrain=callable(settings.floor),
+    )
     if notes and report.leaves_much_slide and report.slide_after > report.slide_before / 2:
         raise IKLockError(f"The feet of '{rig.name}' cannot be held. {notes[0]}")
-    return report
+    return replace(
+        report, notes=(*notes, *_ground_notes(report, motion, planting, poses, settings))
+    )
+
+
+def _ground_notes(
+    report: AutoLockReport,
+    motion: Motion,
+    planting: Planting,
+    poses: Poses,
+    settings: PlantSettings,
+) -> list[str]:
+    frames, notes = motion.samples.frames, []
+    if (beside := planting.off_terrain[poses.shown]).any():
+        notes.append(
+            f"A foot lands beside the terrain on {ranges.describe(frames[beside])}, "
+            "and keeps the height of the step before"
+        )
+    ends = (0, -1) if callable(settings.floor) else (-1,)
+    for end in (end for end in ends if motion.joined[end]):
+        if (jump := float(length(planting.hips_shift[end]))) > VISIBLE * motion.size:
+            notes.append(
+                f"The body jumps by {report.in_words(jump)} at frame {frames[end]}, where the "
+                "frame range ends and the animation goes on. Clean the whole clip"
+            )
+    is_given = isinstance(settings.floor, Real)
+    if is_given and report.contacts and not any(fix.is_on_floor for fix in planting.limbs):
+        notes.append(
+            "No contact is near the given floor, so none was put on it. "
+            "Check its height, or move the character to it"
+        )
+    return notes
 
 
 def _with_drift(outcome: LimbOutcome, fix: LimbFix, track: LimbTrack, poses: Poses) -> LimbOutcome:
@@ -90,6 +139,8 @@ def _limb_report(
         outcome.path_after[shown],
         int(frames_each[outcome.grounded].sum()),
         int(frames_each[outcome.grounded & ~outcome.held].sum()),
+        outcome.depth,
+        fix.ground[shown],
     )
 
 

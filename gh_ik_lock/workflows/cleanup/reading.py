@@ -1,16 +1,15 @@
 """Sample a rig, and describe its limbs in the terms of the maths."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
-from ...blender import scenes
 from ...blender.dependencies import Dependencies, Node
 from ...blender.sampling import PoseSamples, play_pose, sample_pose
 from ...blender.stepping import new_poses
-from ...cleanup.tracks import UP, LimbTrack
+from ...cleanup.tracks import UP, Figure, LimbTrack, body_size
 from ...errors import IKLockError
 from ...locks.edit import silenced
 from ...locks.model import Lock
@@ -18,11 +17,9 @@ from ...locks.pose import locked_pose
 from ...locks.store import Store
 from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array, length
-from ...skeleton import Limb, Skeleton
+from ...skeleton import Skeleton
 from .choice import HeldLimb
-
-#: How far below the ankle a foot's tail must be to stand in for a toe, in leg lengths.
-SOLE_DEPTH = 0.03
+from .tracking import joints_of, track_of
 
 
 @dataclass(frozen=True)
@@ -32,11 +29,26 @@ class Motion:
     samples: PoseSamples
     #: From armature space to the tracks' space: the world, turned so that the body's up is Z.
     to_tracks: Array
-    tracks: list[LimbTrack]
-    #: The sampled bones that go down with the hips.
+    figure: Figure
+    #: The sampled bones that move with the hips.
     under_hips: frozenset[str]
+    #: The bones that take the whole rig along, where the hips do not; and those that they carry.
+    roots: tuple[str, ...]
+    under_roots: frozenset[str]
     #: Whether the animation moves on before and after these frames.
     joined: tuple[bool, bool]
+
+    @property
+    def tracks(self) -> list[LimbTrack]:
+        return self.figure.limbs
+
+    @property
+    def size(self) -> float:
+        return body_size(self.tracks)
+
+    @property
+    def from_world(self) -> Array:
+        return np.asarray(self.to_tracks[0] @ np.linalg.inv(self.samples.rig_world[0]))
 
 
 @dataclass(frozen=True)
@@ -70,12 +82,17 @@ class Poses:
 
 
 def read_motion(
-    rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb], frames: range, handmade: list[Lock]
+    rig: Object,
+    skeleton: Skeleton,
+    held_limbs: list[HeldLimb],
+    frames: range,
+    handmade: list[Lock],
+    roots: tuple[str, ...],
 ) -> Motion:
     names = [name for held in held_limbs for name in held.sampled_bones]
     with silenced(handmade):
         padded = range(frames.start - 1, frames.stop + 1)
-        wider = sample_pose(rig, [*names, *filter(None, [skeleton.hips])], padded)
+        wider = sample_pose(rig, [*names, *roots, *filter(None, [skeleton.hips])], padded)
         handles = (handle for held in held_limbs for handle in held.handles)
         targets = {x.target: play_pose(x.target, [], frames).rig_world for x in handles if x.target}
     everything = np.array([wider.world(name) for name in names])
@@ -87,20 +104,31 @@ def read_motion(
     start, end = (np.abs(everything[:, a] - everything[:, a + 1]).max() > 1e-6 for a in (0, -2))
     samples = replace(wider.at(slice(1, -1)), objects=targets)
     to_tracks = _uprighting(skeleton, samples) @ samples.rig_world
-    under_hips = _under(rig, skeleton.hips, list(samples.pose))
+    under_hips = _under(rig, [skeleton.hips] if skeleton.hips else [], list(samples.pose))
     # While it is locked, a free foot goes with its leg.
     free = (held.limb for held in held_limbs if held.limb and held.limb.is_free)
     under_hips |= {limb.end for limb in free if limb.upper in under_hips}
     tracks = [
         replace(
-            _track(rig, held, samples, to_tracks),
+            track_of(rig, skeleton, held, samples, to_tracks),
+            needs_floor=held.needs_floor,
+            knee_of=[x.limb for x in held_limbs].index(held.limb) if held.is_knee else None,
             hangs_from_hips=(held.limb.upper if held.limb else held.bone) in under_hips,
             is_chosen=held.is_chosen,
-            reserved=np.isin(samples.frames, _frames_held(held, handmade)),
+            reserved=np.isin(samples.frames, _frames_held(_leg_of(held, held_limbs), handmade)),
         )
         for held in held_limbs
     ]
-    return Motion(samples, to_tracks, tracks, under_hips, (bool(start), bool(end)))
+    hips = to_tracks @ samples.pose[skeleton.hips] if skeleton.hips else to_tracks
+    figure = Figure(tracks, *rotations.decompose(hips)[:2])
+    under_roots = _under(rig, roots, list(samples.pose))
+    return Motion(
+        samples, to_tracks, figure, under_hips, roots, under_roots, (bool(start), bool(end))
+    )
+
+
+def _leg_of(held: HeldLimb, held_limbs: list[HeldLimb]) -> HeldLimb:
+    return next(x for x in held_limbs if x.limb == held.limb) if held.is_knee else held
 
 
 def read_again(
@@ -112,14 +140,18 @@ def read_again(
         samples = locked_pose(Store(rig), names, motion.samples.frames)
     tracks = []
     for held, before in zip(held_limbs, motion.tracks, strict=True):
-        now = _track(rig, held, samples, motion.to_tracks, before.has_ball)
+        now = joints_of(rig, held, samples, motion.to_tracks, before.has_ball)
         joints = {name: getattr(now, name) for name in ("hip", "knee", "ankle", "ball", "rotation")}
+        if before.tip is not None and held.limb and held.limb.toe:
+            was, toe = (motion.to_tracks @ x.pose[held.limb.toe] for x in (motion.samples, samples))
+            joints["tip"] = rotations.transform(toe @ fk.inverted(was), before.tip)
         tracks.append(replace(before, **joints))
     return tracks
 
 
 def locks_on(held: HeldLimb, locks: list[Lock]) -> list[Lock]:
-    return [lock for lock in locks if not _own_bones(lock).isdisjoint(held.keyed_bones)]
+    bones = [*held.keyed_bones, held.toe]
+    return [lock for lock in locks if not _own_bones(lock).isdisjoint(bones)]
 
 
 def _own_bones(lock: Lock) -> set[str]:
@@ -130,10 +162,10 @@ def _frames_held(held: HeldLimb, locks: list[Lock]) -> Array:
     return ranges.whole_frames(span for lock in locks_on(held, locks) for span in lock.spans)
 
 
-def _under(rig: Object, hips: str | None, bones: list[str]) -> frozenset[str]:
-    graph = Dependencies()
+def _under(rig: Object, tops: Sequence[str], bones: list[str]) -> frozenset[str]:
+    graph, nodes = Dependencies(), {Node(rig, top) for top in tops}
     return frozenset(
-        name for name in bones if hips and Node(rig, hips) in graph.upstream([Node(rig, name)])
+        name for name in bones if nodes and not nodes.isdisjoint(graph.upstream([Node(rig, name)]))
     )
 
 
@@ -153,37 +185,3 @@ def _uprighting(skeleton: Skeleton, samples: PoseSamples) -> Array:
     if axis[:2].any() and (rests_so or walks_across):
         matrix[:3, :3] = rotations.to_matrix(rotations.swing(axis, UP))
     return matrix
-
-
-def _track(
-    rig: Any, held: HeldLimb, samples: PoseSamples, to_tracks: Array, has_ball: bool | None = None
-) -> LimbTrack:
-    def head(name: str) -> Array:
-        return rotations.transform(to_tracks, samples.pose[name][:, :3, 3])
-
-    limb = held.limb
-    end = to_tracks @ samples.pose[limb.end if limb else held.bone]
-    end = fk.shifted(end, limb.tip) if limb and limb.tip else end
-    ankle, rotation = end[:, :3, 3], rotations.decompose(end)[1]
-    if limb is None:
-        size = scenes.figure_size(rig) / 2
-        return LimbTrack(ankle, ankle, ankle, ankle, rotation, size, is_leg=False, is_jointed=False)
-    hip, knee = head(limb.upper), head(limb.lower)
-    size = float(np.median(length(knee - hip) + length(ankle - knee)))
-    if size < rotations.TINY:
-        raise IKLockError(
-            f"The limb of '{held.bone}' on '{rig.name}' has no length. Choose another bone"
-        )
-    ball = head(limb.toe) if limb.toe else _ball_without_toe(rig, limb, end, size, has_ball)
-    return LimbTrack(hip, knee, ankle, ball, rotation, size, is_leg=held.is_leg)
-
-
-def _ball_without_toe(rig: Any, limb: Limb, end: Array, size: float, known: bool | None) -> Array:
-    """The foot's tail, if it reaches down to the ground; else the ankle. Tails may be arbitrary."""
-    shin, foot = rig.data.bones[limb.lower], rig.data.bones[limb.end]
-    ankle, tail = end[:, :3, 3], rotations.transform(end, np.array([0.0, foot.length, 0.0]))
-    tails_meet = (shin.tail_local - foot.head_local).length < 0.02 * shin.length
-    lowest = ankle[:, 2] <= np.quantile(ankle[:, 2], 0.25)
-    reaches_down = np.median((ankle - tail)[lowest, 2]) > SOLE_DEPTH * size
-    has_ball = limb.kind == "LEG" and tails_meet and reaches_down and not limb.tip
-    return tail if (has_ball if known is None else known) else ankle

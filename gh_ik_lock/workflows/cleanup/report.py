@@ -12,7 +12,11 @@ from ...motion.rotations import Array
 LIFE_SIZE = (0.1, 2.5)
 #: Shares of the grounded frames, of the slide before, and of a leg, past which the user is warned.
 MUCH_UNHELD, MUCH_LEFT, VISIBLE = 1 / 3, 0.2, 0.005
-FAR_MOVED = 0.1
+FAR_MOVED, SUNK = 0.1, 0.01
+PATH_ADVICE = (
+    "The body's path does not fit its steps. "
+    'Path From Feet (path="FEET", or --path feet) would do better than bending the legs'
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class LimbReport:
     #: The frames on which the foot is on the ground, and those of them that no lock holds.
     grounded_frames: int = 0
     unheld_frames: int = 0
+    #: How far its ball or its toe's tip is still under the ground at most.
+    depth: float = 0.0
+    #: On each frame: the height that its ball has on the ground; minus infinity without a floor.
+    ground: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,13 @@ class AutoLockReport:
     #: Empty after a bake.
     locks: tuple[Lock, ...] = ()
     notes: tuple[str, ...] = ()
+    #: The floor's height; None on terrain, or without a floor.
+    floor: float | None = None
+    #: The furthest that the body was moved over the ground.
+    path_change: float = 0.0
+    #: The feet slid because of the way that the body takes, and that way was kept.
+    path_is_off: bool = False
+    is_on_terrain: bool = False
 
     @property
     def contacts(self) -> list[Contact]:
@@ -76,6 +91,16 @@ class AutoLockReport:
         return sorted({frame for limb in self.limbs for frame in limb.frames_out_of_reach})
 
     @property
+    def depth(self) -> float:
+        """How far a ball or a toe's tip is still under the ground at most."""
+        return max(limb.depth for limb in self.limbs)
+
+    @property
+    def advice(self) -> str:
+        """What would do better; empty if nothing is known to."""
+        return PATH_ADVICE if self.path_is_off else ""
+
+    @property
     def leaves_much_slide(self) -> bool:
         return self.slide_after > max(MUCH_LEFT * self.slide_before, VISIBLE * self.leg_length)
 
@@ -86,12 +111,16 @@ class AutoLockReport:
     @property
     def summary(self) -> str:
         count, missed = len(self.contacts), len(self.frames_out_of_reach)
-        return (
-            f"{count} contact{'s' * (count != 1)}; slide {self.in_words(self.slide_before)} "
-            f"before, {self.in_words(self.slide_after)} after; "
-            f"{missed} frame{'s' * (missed != 1)} out of reach; "
-            f"{self.unheld_share:.0%} of grounded frames unheld"
-        )
+        before, after = self.in_words(self.slide_before), self.in_words(self.slide_after)
+        parts = [
+            f"{count} contact{'s' * (count != 1)}",
+            f"slide {before} before, {after} after",
+            f"{missed} frame{'s' * (missed != 1)} out of reach",
+            f"{self.unheld_share:.0%} of grounded frames unheld",
+        ]
+        if self.path_change > VISIBLE * self.leg_length:
+            parts.append(f"path changed by {self.in_words(self.path_change)}")
+        return "; ".join([*parts, *["the path from the feet would do better"] * self.path_is_off])
 
     @property
     def warnings(self) -> list[str]:
@@ -113,8 +142,10 @@ class AutoLockReport:
                 f"No lock holds {self.unheld_share:.0%} of the frames on which a foot is on the "
                 "ground. Raise the sensitivity"
             )
-        for limb in self.limbs:
-            moved = float(np.linalg.norm(limb.path_after - limb.path_before, axis=1).max())
+        # On terrain or on a new path, feet are meant to go elsewhere.
+        is_elsewhere = self.is_on_terrain or self.path_change > VISIBLE * self.leg_length
+        for limb in () if is_elsewhere else self.limbs:
+            moved = float(np.linalg.norm((limb.path_after - limb.path_before)[:, :2], axis=1).max())
             slid = max((contact.slide_before for contact in limb.contacts), default=0.0)
             if moved > max(FAR_MOVED * limb.length, 3 * slid):
                 found.append(
@@ -126,7 +157,12 @@ class AutoLockReport:
                 f"{self.in_words(self.slide_after)} of slide is left in a contact, on average. "
                 "Allow more Foot Shift or Hip Drop, or check the stride and the rig's limits"
             )
-        return [*self.notes, *found]
+        if self.depth > SUNK * self.leg_length:
+            found.append(
+                f"A foot is still {self.in_words(self.depth)} under the ground. "
+                "Check the rig's limits, and any locks of yours there"
+            )
+        return [*self.notes, *found, *([self.advice] if found and self.advice else [])]
 
     def in_words(self, distance: float) -> str:
         """Motion capture often comes in units of its own, where centimetres would mislead."""

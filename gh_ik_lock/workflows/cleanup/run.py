@@ -1,9 +1,8 @@
 """The steps of Auto Lock Contacts, in one transaction."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil, floor
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -13,10 +12,10 @@ from ...bake.core import MOST_FRAMES
 from ...blender import nla, scenes, tags
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
+from ...blender.terrain import Ground
 from ...cleanup.cuts import moving_frames
 from ...cleanup.planting import FEWEST_FRAMES, Planting, plant
-from ...cleanup.signals import frames_in
-from ...cleanup.tracks import PlantSettings
+from ...cleanup.settings import FLOORS, PlantSettings, Progress
 from ...errors import IKLockError
 from ...locks import store
 from ...locks.create import create_locks
@@ -26,10 +25,12 @@ from ...locks.remove import remove_locks
 from ...skeleton import Skeleton, recognise
 from .. import upkeep
 from ..locks.pin import MANY_LOCKS, too_many_locks
+from .body import body_bones, body_of, refuse_own_mesh
 from .choice import HeldLimb, choose
-from .correction import ORIGIN, Correction
+from .correction import Correction
 from .keying import key
 from .measuring import measure
+from .moves import ORIGIN
 from .reading import Motion, Poses, locks_on, read_again, read_motion
 from .report import AutoLockReport
 
@@ -49,46 +50,82 @@ def auto_lock(
     max_shift: float = DEFAULTS.max_shift,
     max_heel_lift: float = DEFAULTS.max_heel_lift,
     max_hip_drop: float = DEFAULTS.max_hip_drop,
+    path: str = DEFAULTS.path,
+    floor: str | float | Object = "AUTO",
+    smooth: float = DEFAULTS.smooth,
+    stop_swivel: bool = DEFAULTS.stop_swivel,
+    hands_and_knees: bool = False,
 ) -> AutoLockReport:
-    """Hold the feet, or these limb ends, wherever they are planted.
+    """Put the feet, or these limb ends, on the ground, and hold them wherever they are planted.
 
     It makes one lock per contact, or with `bake` writes keys, and replaces its own earlier locks.
     `frames` is (first, last), by default the scene's range. Times are in seconds, lengths in leg
-    lengths, and the heel lift in radians.
+    lengths, and the heel lift in radians. `path` is "KEEP", or "FEET" to rebuild the body's travel
+    and height from the feet. `floor` is "AUTO", "NONE", a height in the world, or a mesh object.
     """
+    terrain = floor if isinstance(floor, Object) else None
     settings = PlantSettings(
-        sensitivity, shortest_contact, fade, max_shift, max_heel_lift, max_hip_drop
+        sensitivity,
+        shortest_contact,
+        fade,
+        max_shift,
+        max_heel_lift,
+        max_hip_drop,
+        smooth,
+        path,
+        "AUTO" if isinstance(floor, Object) else floor,
+        bool(stop_swivel),
     )
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
     scene = scenes.scene_of(rig)
     span = _frame_range(*(frames or scenes.frame_range(scene)))
-    fps = scenes.frames_per_second(scene)
     upkeep.settle()
     scenes.refresh()
     skeleton = recognise(rig)
-    held_limbs = choose(rig, skeleton, [bones] if isinstance(bones, str) else bones, span)
-    earlier, kept = _sorted_locks(rig, held_limbs, skeleton.hips)
-    if not _may_lower(rig, skeleton.hips, kept) or _has_loose_limbs(skeleton, held_limbs):
-        settings = replace(settings, max_hip_drop=0.0)
+    chosen = [bones] if isinstance(bones, str) else bones
+    held_limbs = choose(rig, skeleton, chosen, span, hands_and_knees)
+    earlier, kept = _sorted_locks(rig, held_limbs)
+    must_travel = settings.rebuilds_path or terrain is not None
+    if terrain:
+        refuse_own_mesh(rig, terrain)
+    body = body_of(rig, skeleton, held_limbs, kept, must_travel, floor not in FLOORS)
+    settings = replace(settings, moves_body=body.may_move, moves_hips=body.may_part)
 
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
-    rekeyed = _rekeyed(rig, skeleton, held_limbs) if bake else ()
-    with scenes.unkeyed_posing_kept({rig: rekeyed}), transaction() as journal:
+    rekeyed = _rekeyed(rig, skeleton, held_limbs, body.roots) if bake else ()
+    with (
+        scenes.unkeyed_posing_kept({rig: rekeyed}),
+        transaction() as journal,
+        scenes.progress(len(span)) as done,
+    ):
         _retire(rig, earlier, journal)
-        motion = read_motion(rig, skeleton, held_limbs, span, handmade)
+        motion = read_motion(rig, skeleton, held_limbs, span, handmade, body.roots)
+        done(0.15)
+        if terrain:
+            settings = replace(settings, floor=Ground(terrain, motion.from_world))
         animated = _animated_rows(rig, motion)
-        poses = Poses.of(rig, held_limbs, motion, animated, fps)
-        planting, correction = _planted(rig, skeleton, held_limbs, motion, poses, settings)
+        poses = Poses.of(rig, held_limbs, motion, animated, scenes.frames_per_second(scene))
+        planting, correction = _planted(
+            rig,
+            skeleton,
+            held_limbs,
+            motion,
+            poses,
+            settings,
+            lambda share: done(0.15 + 0.5 * share),
+        )
         if bake:
             notes, made = key(rig, skeleton, correction, animated, handmade, journal), []
         else:
             made = _lock(rig, correction, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
+        done(0.85)
         after = read_again(rig, held_limbs, motion, handmade)
         report = measure(rig, held_limbs, motion, after, planting, poses, settings)
     if handmade:
         notes.append("Contacts that you have locked by hand were left as they are")
+    notes += body.notes if planting.travel.any() else []
     locks = tuple(store.current(made).get(rig, ()))
     return replace(report, locks=locks, notes=(*notes, *report.notes))
 
@@ -100,24 +137,36 @@ def _planted(
     motion: Motion,
     poses: Poses,
     settings: PlantSettings,
+    done: Progress,
 ) -> tuple[Planting, Correction]:
-    planting = plant(poses.of_tracks(motion.tracks), poses.rate, settings, motion.joined)
+    planting = plant(motion.figure.at(poses.rows), poses.rate, settings, motion.joined, done)
     if not planting.is_finite:
         raise IKLockError(
             f"A limb of '{rig.name}' has a bone of no length on some frames, and cannot be solved. "
             "Check its bones in the Skeleton panel, or choose other feet"
         )
-    fade = frames_in(settings.fade, poses.fps)
-    correction = Correction(motion, held_limbs, skeleton.hips, planting.spread(poses.shown), fade)
-    if correction.leaves_behind(held_limbs):
-        return _planted(rig, skeleton, held_limbs, motion, poses, replace(settings, max_hip_drop=0))
+    shown = planting.spread(poses.shown)
+    correction = Correction(rig, skeleton, motion, held_limbs, shown, settings.fade, poses.fps)
+    if settings.moves_hips and correction.leaves_behind(held_limbs):
+        settings = replace(settings, moves_hips=False)
+        return _planted(rig, skeleton, held_limbs, motion, poses, settings, done)
     return planting, correction
 
 
-def _rekeyed(rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb]) -> set[str]:
-    bones = {*filter(None, [skeleton.hips]), *(x for each in held_limbs for x in each.keyed_bones)}
-    tops = [skeleton.hips] if skeleton.hips else [each.keyed_bones[0] for each in held_limbs]
-    return bones | {bone for top in tops for bone, _ in followers_of(rig, skeleton, top)}
+def _rekeyed(
+    rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb], roots: tuple[str, ...]
+) -> set[str]:
+    bones = {
+        skeleton.hips,
+        *roots,
+        *(x for each in held_limbs for x in (*each.keyed_bones, each.toe)),
+    }
+    tops = (
+        [skeleton.hips]
+        if skeleton.hips
+        else [x for each in held_limbs for x in each.keyed_bones[:1]]
+    )
+    return {*filter(None, bones), *(x for top in tops for x, _ in followers_of(rig, skeleton, top))}
 
 
 def _frame_range(first: int, last: int) -> range:
@@ -130,30 +179,16 @@ def _frame_range(first: int, last: int) -> range:
     return frames
 
 
-def _sorted_locks(
-    rig: Object, held_limbs: list[HeldLimb], hips: str | None
-) -> tuple[list[Lock], list[Lock]]:
+def _sorted_locks(rig: Object, held_limbs: list[HeldLimb]) -> tuple[list[Lock], list[Lock]]:
     """The locks that this run replaces, and those that it keeps."""
     locks = store.locks_of(rig)
     own = [lock for lock in locks if lock.origin == ORIGIN]
     earlier = [lock for held in held_limbs if held.is_chosen for lock in locks_on(held, own)]
-    # The hips were lowered for all the legs together.
+    # The body was moved for all the legs together.
     if all(held.is_chosen for held in held_limbs):
-        earlier += [lock for lock in own if lock.bone == hips and lock not in earlier]
+        body = body_bones(rig)
+        earlier += [lock for lock in own if lock.bone in body and lock not in earlier]
     return earlier, [lock for lock in locks if lock not in earlier]
-
-
-def _has_loose_limbs(skeleton: Skeleton, held_limbs: list[HeldLimb]) -> bool:
-    """A free hand without locks would stay behind if the hips sank."""
-    held = {each.bone for each in held_limbs}
-    return any(limb.is_free and limb.end not in held for limb in skeleton.limbs)
-
-
-def _may_lower(rig: Any, hips: str | None, locks: list[Lock]) -> bool:
-    if hips is None or any(lock.bone == hips for lock in locks):
-        return False
-    bone = rig.pose.bones[hips]
-    return not bone.bone.use_connect and not any(bone.lock_location)
 
 
 def _retire(rig: Object, locks: list[Lock], journal: Journal) -> None:
@@ -182,7 +217,7 @@ def _animated_rows(rig: Object, motion: Motion) -> slice:
     if not spans:
         raise IKLockError(f"'{rig.name}' is not animated. Assign it an action first")
     first, last = round(min(span[0] for span in spans), 2), round(max(span[1] for span in spans), 2)
-    rows = np.flatnonzero((frames >= floor(first)) & (frames <= ceil(last)))
+    rows = np.flatnonzero((frames >= math.floor(first)) & (frames <= math.ceil(last)))
     if len(rows) < FEWEST_FRAMES:
         raise IKLockError(
             f"'{rig.name}' is animated on fewer than {FEWEST_FRAMES} of the frames "
@@ -192,7 +227,7 @@ def _animated_rows(rig: Object, motion: Motion) -> slice:
 
 
 def _lock(rig: Object, correction: Correction, journal: Journal) -> list[Lock]:
-    requests = correction.requests(rig)
+    requests = correction.requests()
     if len(requests) > MOST_LIVE_LOCKS:
         raise IKLockError(
             f"This would make {len(requests):,} live locks, and more than {MOST_LIVE_LOCKS} barely "

@@ -1,0 +1,63 @@
+"""A mesh object as ground to walk on."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils.bvhtree import BVHTree
+
+from ..errors import IKLockError
+from ..motion.rotations import Array, transform
+from . import scenes
+from .sampling import sample_pose
+
+UP, DOWN = (0.0, 0.0, 1.0), (0.0, 0.0, -1.0)
+
+
+class Ground:
+    """The mesh as it shows on the current frame, modifiers included."""
+
+    def __init__(self, mesh: Object, to_space: Array) -> None:
+        """`to_space` leads from the world to where heights are along Z."""
+        if mesh.type != "MESH":
+            raise IKLockError(f"The floor '{mesh.name}' is no mesh. Choose a mesh, or a height")
+        shown: Any = mesh.evaluated_get(scenes.context().evaluated_depsgraph_get())
+        data = shown.to_mesh()
+        try:
+            data.calc_loop_triangles()
+            points = np.empty(len(data.vertices) * 3, np.float32)
+            corners = np.empty(len(data.loop_triangles) * 3, np.int32)
+            data.vertices.foreach_get("co", points)
+            data.loop_triangles.foreach_get("vertices", corners)
+        finally:
+            shown.to_mesh_clear()
+        if not len(corners):
+            raise IKLockError(f"The floor '{mesh.name}' has no faces. Choose another mesh")
+        # The matrix of a hidden object is not kept up to date.
+        world = sample_pose(mesh, [], [scenes.current_frame(mesh)]).rig_world[0]
+        placed = transform(to_space @ world, points.reshape(-1, 3))
+        self._outside = np.sign(np.linalg.det(world))
+        self._tree: Any = BVHTree.FromPolygons(placed.tolist(), corners.reshape(-1, 3).tolist())
+
+    def __call__(self, points: Array) -> Array:
+        """The height of the ground under each point, or over one that is in it. Else NaN."""
+        return np.array([self._height(point) for point in points.tolist()], dtype=float)
+
+    def _height(self, point: list[float]) -> float:
+        place, normal, *_ = self._tree.ray_cast(point, DOWN)
+        if place is None or normal.z * self._outside < 0:
+            above, facing, *_ = self._tree.ray_cast(point, UP)
+            # What faces down is a roof, unless the mesh has nothing else here.
+            if above is not None and (place is None or facing.z * self._outside > 0):
+                place = above
+        return np.nan if place is None else float(place.z)
+
+
+def object_named(name: str) -> Object:
+    if found := bpy.data.objects.get(name):
+        return found
+    meshes = ", ".join(f"'{x.name}'" for x in bpy.data.objects if x.type == "MESH")[:300]
+    raise IKLockError(
+        f"There is no object '{name}' for the floor. The meshes are: {meshes or 'none'}"
+    )

@@ -1,0 +1,97 @@
+"""Contacts, floor, hips and legs together: the smallest smooth change that satisfies them all."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..motion.rotations import Array
+from .body import Body, Room
+from .fitting import best_step
+from .legs import Aim, Leg
+from .settings import PlantSettings, Progress
+from .tracks import LimbTrack, body_size
+
+#: The weight of the limits in each round. Soft at first, they find the frames where they matter.
+FIRMNESS = (0.1, 1, 5, 25, 100, 400, 2e3, 1e4, 4e4, 1e5, 1e5, 1e5)
+#: The rounds before which heels and hips are called on, if a knee is strained by then.
+HEELS_HELP, HIPS_HELP = range(1, 9), range(4, 9)
+#: In leg lengths. Hips that would move less are left alone, and so need no lock.
+NEGLIGIBLE = 0.002
+SETTLED = 1e-6
+
+
+@dataclass(frozen=True)
+class Solved:
+    limbs: list[LimbTrack]
+    #: On each frame of a contact: how far the foot is from its spot.
+    shortfalls: list[Array]
+    hips_shift: Array
+
+
+def solve(
+    aims: list[Aim],
+    room: Room,
+    untouched: Array,
+    fps: float,
+    settings: PlantSettings,
+    done: Progress,
+) -> Solved:
+    """Nothing changes on the frames that are `untouched`."""
+    size, first = body_size([aim.source for aim in aims]), len(room.axes)
+    moving = [n for n, aim in enumerate(aims) if aim.start.is_chosen and aim.start.knee_of is None]
+    legs = {
+        number: Leg(aims[number], first + 4 * at, size, untouched, fps, settings)
+        for at, number in enumerate(moving)
+    }
+    knees = [(legs[x.start.knee_of], x) for x in aims if x.start.knee_of is not None]
+    for leg, aim in knees:
+        leg.free_near(aim.contacts.planted)
+    kneeling = [(leg, aim) for leg, aim in knees if aim.contacts.spans]
+    unknowns = _settled(room, list(legs.values()), kneeling, fps, done)
+    body = Body(room, unknowns)
+    body.shift[:, 2] = np.clip(body.shift[:, 2], -room.down, room.up)
+    # A straight leg turns the least change of its length into a plain bend.
+    needs_all = any(leg.knee and leg.knee.is_ever_straight for leg in legs.values())
+    if 0 < np.abs(body.shift).max() < NEGLIGIBLE and not needs_all:
+        return solve(aims, room.without_any(), untouched, fps, settings, done)
+    results = {
+        number: leg.result(body, unknowns[leg.first : leg.first + 4])
+        for number, leg in legs.items()
+    }
+    shift, limbs, shortfalls = body.shift * size, [], []
+    for number, aim in enumerate(aims):
+        track, short = aim.start.moved(shift * aim.start.hangs_from_hips), np.zeros(len(shift))
+        if aim.start.knee_of is not None:
+            knee = results[aim.start.knee_of][0].knee
+            track = replace(track, knee=knee, ankle=knee, ball=knee)
+        track, short = results.get(number, (track, short))
+        limbs.append(track)
+        shortfalls.append(short)
+    return Solved(limbs, shortfalls, shift)
+
+
+def _settled(
+    room: Room, legs: list[Leg], kneeling: list[tuple[Leg, Aim]], fps: float, done: Progress
+) -> Array:
+    unknowns = np.zeros((len(room.axes) + 4 * len(legs), len(room.up)))
+    strained = np.zeros(len(room.up), dtype=bool)
+    for number, firmness in enumerate(FIRMNESS):
+        done(number / len(FIRMNESS))
+        body = Body(room, unknowns)
+        if number in HEELS_HELP:
+            now = [leg.loosen(body, unknowns[leg.first : leg.first + 4]) for leg in legs]
+            # A strain that passes by the next round was the solve's own overshoot.
+            lasting, strained = strained & np.any(now, axis=0), np.any(now, axis=0)
+            if number in HIPS_HELP:
+                room = body.room = room.also_near(lasting, fps)
+        quantities = body.quantities(fps, firmness)
+        for leg in legs:
+            quantities += leg.quantities(body, unknowns[leg.first : leg.first + 4], firmness)
+        for leg, aim in kneeling:
+            quantities += leg.kneeling(body, unknowns[leg.first : leg.first + 4], aim)
+        step = best_step(quantities, len(unknowns))
+        unknowns += step
+        unknowns[np.concatenate([room.is_fixed()[room.axes], *(x.is_fixed() for x in legs)])] = 0
+        if np.abs(step).max() < SETTLED and number >= HIPS_HELP[0]:
+            break
+    return unknowns

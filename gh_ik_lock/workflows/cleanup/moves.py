@@ -1,0 +1,79 @@
+"""What one bone does on top of its animation, and the locks that play it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from bpy.types import Object
+
+from ...blender.sampling import PoseSamples
+from ...blender.stepping import new_poses
+from ...cleanup.ramps import Ramp, total_influence
+from ...locks.live.stepping import frames_around
+from ...locks.request import LockRequest
+from ...motion import fk, rotations, shear
+from ...motion.rotations import Array
+from .choice import Handle
+
+ORIGIN = "auto"
+
+
+@dataclass(frozen=True)
+class Move:
+    """In armature space."""
+
+    handle: Handle
+    ramps: list[Ramp]
+    changed: Array
+    #: Its matrices once the bones above it have moved.
+    start: Array
+    shift: Array | None
+    turn: Array | None  # about its own head
+    #: For a toe: its parent, whose matrices go with `start`, and on which its locks ride.
+    rides_on: tuple[str, Array] | None = None
+    keeps_side: bool = False
+    #: By the first row of a ramp: the foot as it lies flat on its footprint.
+    resting: dict[int, Array] = field(default_factory=dict)
+
+    def matrices(self, share: Array) -> Array:
+        """The bone with that share of the move on each frame."""
+        result = self.start.copy()
+        if self.turn is not None:
+            result = fk.turned(result, rotations.power(self.turn, share))
+        if self.shift is not None:
+            result[:, :3, 3] += self.shift * share[:, None]
+        return result
+
+    def requests(self, rig: Object, samples: PoseSamples) -> list[LockRequest]:
+        """An empty goes past its goal by as much as its lock, while blending, falls short."""
+        is_new = new_poses(rig, [self.handle.bone], frames_around(*samples.frames[[0, -1]]))
+        influence = total_influence(self.ramps, len(samples.frames), is_new)
+        path = self.matrices(np.divide(1, influence, out=0 * influence, where=influence > 0))
+        return [self._request(rig, samples, ramp, path) for ramp in self.ramps]
+
+    def _request(self, rig: Object, samples: PoseSamples, ramp: Ramp, path: Array) -> LockRequest:
+        # A strip is a frame long at least.
+        rows = np.arange(ramp.first, max(ramp.last, ramp.first + 1) + 1).clip(max=ramp.last)
+        world, attach_to = samples.rig_world[rows], None
+        if self.rides_on and shear.is_rigid(world @ self.rides_on[1][rows]):
+            parent, above = self.rides_on
+            # The empty's path is given as it would be if that bone stood still.
+            world = world[0] @ samples.pose[parent][ramp.first] @ fk.inverted(above[rows])
+            attach_to = rig, parent
+        resting = self.resting.get(ramp.first)
+        return LockRequest(
+            self.handle.bone,
+            frame=int(samples.frames[ramp.first]),
+            length=len(rows) - 1,
+            blend_in=ramp.blend_in,
+            blend_out=ramp.blend_out,
+            mode="AUTO" if self.handle.turns or self.handle.target else "DIRECT",
+            turns=self.handle.turns,
+            target=self.handle.target,
+            position=self.shift is not None,
+            rotation=self.turn is not None,
+            attach_to=attach_to,
+            keeps_side=self.keeps_side,
+            origin=ORIGIN,
+            path=world @ path[rows],
+            resting=resting,
+        )

@@ -1,0 +1,119 @@
+"""One limb's sampled bones, in the terms of the maths."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...blender import scenes
+from ...blender.sampling import PoseSamples
+from ...cleanup.tracks import LimbTrack
+from ...errors import IKLockError
+from ...motion import fk, rotations, two_bone
+from ...motion.rotations import Array, length
+from ...skeleton import Limb, Skeleton
+from ...skeleton.soles import rest_ankle, stands_on_zero
+from .choice import HeldLimb
+
+# Lengths are in leg lengths.
+#: How far below the ankle a foot's tail must be to stand in for a toe.
+SOLE_DEPTH = 0.03
+SHORTEST_TOE, LONGEST_TOE = 0.02, 0.4
+#: A toe's tail that is further than this from pointing forward is an importer's guess.
+FORWARD = np.radians(55)
+TOE_PER_FOOT = 0.4
+CLEARLY_BACKWARD = np.radians(3)
+
+
+def track_of(
+    rig: Any, skeleton: Skeleton, held: HeldLimb, samples: PoseSamples, to_tracks: Array
+) -> LimbTrack:
+    track, limb = joints_of(rig, held, samples, to_tracks), held.limb
+    if limb is None or held.is_knee:
+        return track
+    if limb.toe and held.toe:
+        toe = to_tracks @ samples.pose[limb.toe]
+        track = replace(track, tip=_tip(rig, skeleton, limb, toe, track.size))
+    if held.is_turned:
+        upper = to_tracks @ samples.pose[limb.upper]
+        track = replace(track, backward=_backward(rig, limb, track, upper))
+    if track.is_leg and stands_on_zero(rig, skeleton):
+        track = _standing(rig, skeleton, limb, track, to_tracks @ samples.pose[limb.end])
+    return track
+
+
+def joints_of(
+    rig: Any, held: HeldLimb, samples: PoseSamples, to_tracks: Array, has_ball: bool | None = None
+) -> LimbTrack:
+    def head(name: str) -> Array:
+        return rotations.transform(to_tracks, samples.pose[name][:, :3, 3])
+
+    limb = held.limb
+    end = to_tracks @ samples.pose[limb.end if limb else held.bone]
+    end = fk.shifted(end, limb.tip) if limb and limb.tip else end
+    ankle, rotation = end[:, :3, 3], rotations.decompose(end)[1]
+    if limb is None:
+        size = scenes.figure_size(rig) / 2
+        return LimbTrack(ankle, ankle, ankle, ankle, rotation, size, is_leg=False, is_jointed=False)
+    hip, knee = head(limb.upper), head(limb.lower)
+    size = float(np.median(length(knee - hip) + length(ankle - knee)))
+    if size < rotations.TINY:
+        raise IKLockError(
+            f"The limb of '{held.bone}' on '{rig.name}' has no length. Choose another bone"
+        )
+    if held.is_knee:
+        return LimbTrack(hip, knee, knee, knee, rotation, size, is_leg=False, is_jointed=False)
+    ball = head(limb.toe) if limb.toe else _ball_without_toe(rig, limb, end, size, has_ball)
+    return LimbTrack(hip, knee, ankle, ball, rotation, size, is_leg=held.is_leg)
+
+
+def _ball_without_toe(rig: Any, limb: Limb, end: Array, size: float, known: bool | None) -> Array:
+    """The foot's tail, if it reaches down to the ground; else the ankle. Tails may be arbitrary."""
+    shin, foot = rig.data.bones[limb.lower], rig.data.bones[limb.end]
+    ankle, tail = end[:, :3, 3], rotations.transform(end, np.array([0.0, foot.length, 0.0]))
+    tails_meet = (shin.tail_local - foot.head_local).length < 0.02 * shin.length
+    lowest = ankle[:, 2] <= np.quantile(ankle[:, 2], 0.25)
+    reaches_down = np.median((ankle - tail)[lowest, 2]) > SOLE_DEPTH * size
+    has_ball = limb.kind == "LEG" and tails_meet and reaches_down and not limb.tip
+    return tail if (has_ball if known is None else known) else ankle
+
+
+def _tip(rig: Any, skeleton: Skeleton, limb: Limb, toe: Array, size: float) -> Array | None:
+    """The end of the toe: its child or its tail, or where those point elsewhere, a likely place."""
+    bone, up = rig.data.bones[limb.toe], np.array(skeleton.up)
+    axes, head = np.array(bone.matrix_local)[:3, :3], np.array(bone.head_local)
+    foot = head - rest_ankle(rig, limb)
+    ahead, scale = foot - up * (foot @ up), length(toe[0, :3, 1])
+    ends = sorted((np.array(child.head_local) - head for child in bone.children), key=length)
+    for way in (*ends[-1:], axes[:, 1] * bone.length, TOE_PER_FOOT * ahead):
+        if length(way) * scale < SHORTEST_TOE * size:
+            break
+        is_forward = min(rotations.angle_between(way, x) for x in (ahead, foot)) < FORWARD
+        if is_forward and length(way) * scale < LONGEST_TOE * size:
+            return rotations.transform(toe, way @ axes)
+    return None
+
+
+def _standing(rig: Any, skeleton: Skeleton, limb: Limb, track: LimbTrack, foot: Array) -> LimbTrack:
+    """With what the rest pose tells of its sole. `foot` are the foot bone's matrices."""
+    row = len(foot) // 2
+    to_rest = np.array(rig.data.bones[limb.end].matrix_local) @ np.linalg.pinv(foot[row])
+    ball, down = (
+        to_rest @ (*track.ball[row], 1.0),
+        np.linalg.pinv(to_rest)[:3, :3] @ skeleton.up * -1,
+    )
+    in_foot = rotations.rotate(rotations.inverse(track.rotation[row]), rotations.unit(down))
+    return replace(track, sole=max(float(ball[:3] @ skeleton.up * length(down)), 0.0), down=in_foot)
+
+
+def _backward(rig: Any, limb: Limb, track: LimbTrack, upper: Array) -> Array | None:
+    """Backward is against its clearest bend, or against the way that the skeleton's knee points."""
+    points = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3].T @ limb.bend
+    hinge = two_bone.natural_hinge(upper, track.knee, track.ankle, points)
+    thigh = rotations.unit(track.knee - track.hip)
+    normal = rotations.cross(thigh, rotations.unit(track.ankle - track.knee))
+    at_rest = rotations.unit(rotations.cross(upper[:, :3, :3] @ points, thigh))
+    sides = [
+        rotations.dot(normal, axis) for axis in (hinge * np.sign(np.linalg.det(upper[0])), at_rest)
+    ]
+    return sides[0] < -two_bone.BARELY_BACKWARD if np.min(sides) < -CLEARLY_BACKWARD else None
