@@ -51,7 +51,9 @@ def test_a_wrong_stride_is_held_without_a_knee_pop(travel, bake):
     assert fastest_knee(after) < 1.25 * fastest_knee(before) + 1
     assert np.abs(after - before)[:, ::4, :2].max() < 1e-5, "the hips keep their path"
     lengths = [np.linalg.norm(np.diff(p[:, :4], axis=1), axis=2) for p in (before, after)]
-    assert np.abs(lengths[1] - lengths[0]).max() < 1e-5
+    assert np.abs(lengths[1] - lengths[0])[:, :2].max() < 1e-5
+    # Blender blends two close rotations along a chord, which shrinks a foot by up to 1 in 10,000.
+    assert np.abs(lengths[1] / lengths[0] - 1)[:, 2].max() < (1e-5 if bake else 1.1e-4)
     assert bool(api.locks(rig)) != bake
 
 

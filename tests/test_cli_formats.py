@@ -96,7 +96,7 @@ def test_a_bvh_keeps_every_number_but_those_of_the_legs_and_hips(tmp_path):
     assert (after.joints, after.frame_time) == (before.joints, before.frame_time)
     differs = np.not_equal(*([row.split() for row in each.rows] for each in (before, after)))
     changed = {before.columns()[column][0] for column in np.flatnonzero(differs.any(axis=0))}
-    legs = {side + part for side in ("Left", "Right") for part in ("Hip", "Knee", "Ankle")}
+    legs = {side + part for side in ("Left", "Right") for part in ("Hip", "Knee", "Ankle", "Toe")}
     assert changed - {"Hips"} == legs
 
 

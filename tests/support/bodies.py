@@ -34,7 +34,8 @@ def offsets(rig, pairs, frames=None):
     matrices = poses(rig, frames or scene_frames(), bones)
     own, carrier = matrices[:, ::2], matrices[:, 1::2]
     axes = carrier[..., :3, :3] / np.linalg.norm(carrier[..., :3, :3], axis=-2, keepdims=True)
-    return np.einsum("fpij,fpi->fpj", axes, (own - carrier)[..., :3, 3])
+    # Under a stretched bone the axes are not square to each other.
+    return np.linalg.solve(axes, (own - carrier)[..., :3, 3:])[..., 0]
 
 
 def joints(rig):

@@ -18,6 +18,7 @@ from .choice import HeldLimb
 # Lengths are in leg lengths.
 #: How far below the ankle a foot's tail must be to stand in for a toe.
 SOLE_DEPTH = 0.03
+SHORTEST_FOOT, LONGEST_FOOT = 0.08, 0.3
 SHORTEST_TOE, LONGEST_TOE = 0.02, 0.4
 #: A toe's tail that is further than this from pointing forward is an importer's guess.
 FORWARD = np.radians(55)
@@ -73,7 +74,13 @@ def _ball_without_toe(rig: Any, limb: Limb, end: Array, size: float, known: bool
     ankle, tail = end[:, :3, 3], rotations.transform(end, np.array([0.0, foot.length, 0.0]))
     tails_meet = (shin.tail_local - foot.head_local).length < 0.02 * shin.length
     lowest = ankle[:, 2] <= np.quantile(ankle[:, 2], 0.25)
-    reaches_down = np.median((ankle - tail)[lowest, 2]) > SOLE_DEPTH * size
+    depth, ahead = (
+        np.median(x[lowest]) / size for x in ((ankle - tail)[:, 2], length(tail - ankle))
+    )
+    # Capture skeletons often have a foot that is level with its ankle.
+    reaches_down = depth > SOLE_DEPTH or (
+        depth > -SOLE_DEPTH / 3 and SHORTEST_FOOT < ahead < LONGEST_FOOT
+    )
     has_ball = limb.kind == "LEG" and tails_meet and reaches_down and not limb.tip
     return tail if (has_ball if known is None else known) else ankle
 
