@@ -10,9 +10,9 @@ from tools import window
 
 FRAMES = range(1, 40, 3)
 #: Pixels from the sidebar's top to each button.
-LOCK, AUTO_LOCK, BAKE_BONES, BAKE_ALL, REMOVE_ALL = 80, 183, 209, 229, 249
+LOCK, AUTO_LOCK, PRESETS, BAKE_BONES, BAKE_ALL, REMOVE_ALL = 80, 183, 203, 229, 249, 269
 BAKE_EMPTIES, REMOVE_SELECTED = 74, 94
-FIRST_ROW, MUTE = 345, 0.81
+FIRST_ROW, MUTE = 365, 0.81
 SECTIONS = ("New Lock Options", "Locks", "Anchors", "IK Posing", "Skeleton", "Export")
 
 
@@ -52,6 +52,9 @@ def script():
 
     yield from window.click_panel(AUTO_LOCK)
     assert api.locks(rig())
+    yield from undo()
+    yield from window.click_panel(PRESETS, across=0.75)
+    assert "Hips" in {lock.bone for lock in api.locks(rig())}, "the path is taken from the feet"
     yield from undo()
     yield from window.press("L", shift=True, alt=True)
     expect(1, locked)

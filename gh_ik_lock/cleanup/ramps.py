@@ -9,6 +9,9 @@ from ..motion.ranges import true_runs
 from ..motion.rotations import Array
 from ..motion.steps import held_influence
 
+#: The share of a swing that each of its two strips covers. Less would send their empties far out.
+CROSSING = 0.62
+
 
 @dataclass(frozen=True)
 class Ramp:
@@ -61,12 +64,13 @@ def _overhang(changed: Array, fade: int) -> int:
 
 
 def _shares_of_gap(changed: Array, fade: int) -> tuple[int, int]:
-    """The blends of the strips on either side. They cross-fade where the change never rests."""
+    """The blends of the strips on either side. Where the change never rests, they cross midway."""
     whole, rests = len(changed) + 1, true_runs(~changed)
+    crossing = min(int(CROSSING * whole) + 1, whole)
     if not rests:
-        return whole, whole
+        return crossing, crossing
     rest = max(rests, key=lambda run: run.stop - run.start)
-    least = min(fade, whole)
+    least = min(fade, crossing)
     return max(rest.start + 1, least), max(whole - rest.stop, least)
 
 
