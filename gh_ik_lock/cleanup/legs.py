@@ -20,7 +20,7 @@ from ..motion.rotations import (
     unit,
 )
 from .body import FROZEN, Body
-from .contacts import Contacts
+from .contacts import Contacts, held_steps
 from .feet import across_foot
 from .fitting import SPEED, VALUE, Quantity
 from .floor import Footing
@@ -42,6 +42,7 @@ TIPTOE = np.radians(20)  # between foot and leg; any straighter gains no reach
 SLACK_BEFORE_HEEL, SLACK_BEFORE_HIPS = 0.45, 0.2
 #: A knee may be this much quicker on terrain than on the flat.
 ON_TERRAIN = 1.4
+STRAY, STRAY_COST = 0.004, 1000.0
 HEEL_DOWN = 0.01
 ROUNDING = 1e-4
 
@@ -97,6 +98,7 @@ class Leg:
         ]
         self.level = self._level()
         self.lift_limits = self._lift_limits(settings.max_heel_lift)
+        self.slid = self._slid()
         self.most_shift = settings.max_shift
 
     def free_near(self, frames: Array) -> None:
@@ -113,6 +115,15 @@ class Leg:
                 level[span] = np.interp(range(span.start, span.stop), stuck, self.ball[stuck, 2])
                 self.lowest[0][span] = self.lowest[1][span] = -np.inf
         return np.asarray(np.nan_to_num(level))
+
+    def _slid(self) -> Array:
+        """How far each contact slides along X and Y. Its spot is kept within that."""
+        contacts, slid = self.aim.contacts, np.full((len(self.ball), 2), np.inf)
+        steps = held_steps(self.aim.start, contacts.on_ball, contacts.heel)
+        path = np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0) / self.size
+        for span in contacts.spans:
+            slid[span] = np.ptp(path[span, :2], axis=0) + STRAY
+        return slid
 
     def _lift_limits(self, most: float) -> tuple[Array, Array]:
         """A heel that is up may come half of the way down, and one under the floor must rise."""
@@ -151,6 +162,8 @@ class Leg:
         found = [*self._costs(own), *self._holds(body, ball, to_heel, firmness)]
         low, high = self.lift_limits
         found[3].within(VALUE, firmness, low, high)
+        for each, most in zip(found, self.slid.T, strict=False):
+            each.within(VALUE, min(firmness, STRAY_COST), -most, most)
         if self.knee:
             leg = self.ball + shift + to_ankle - self.hip
             slopes = self._slopes(unit(leg), cross(self.axis, to_ankle))

@@ -14,7 +14,7 @@ from .tracks import LEVEL, UP, LimbTrack
 STILL_SPEED = 0.34
 MOVING_SPEED = 0.47
 #: No captured foot is this still for most of a contact. One that was pinned or keyed so is.
-PINNED_SPEED, MOSTLY = 0.02, 0.75
+PINNED_SPEED, MOSTLY = 0.006, 0.75
 #: Below this, a pinned foot is only drifting.
 ARRIVING_SPEED = 0.06
 FURTHEST_HEEL = 1.5
