@@ -12,8 +12,10 @@ import pytest
 from gh_ik_lock import api
 from gh_ik_lock.cli import main
 from gh_ik_lock.formats import files
+from tools import walker
 
 from .support import rigs
+from .support.grounds import terrain
 from .support.poses import keys_of
 from .support.walks import LEGS, open_file, over_its_action, save_as, walking, worst_slide
 
@@ -61,6 +63,29 @@ def test_the_report_is_json_with_a_version(walk_file, tmp_path):
     assert (report["format_version"], entry["action"], entry["contacts"]) == (1, "Walk", 5)
     assert entry["slide_after"] < 0.001 and entry["slide_before"] > 0.08
     assert entry["limbs"][1]["contacts"][0]["first"] == 10
+
+
+@pytest.mark.parametrize("ending", [".blend", ".bvh", ".glb", ".fbx"])
+def test_the_path_and_a_floors_height_reach_the_output(ending, walk_file, tmp_path):
+    output, report = tmp_path / f"out{ending}", tmp_path / "r.json"
+    options = "--path", "feet", "--floor", "-0.2", "--smooth", "0.05", "--report", report
+    assert clean(walk_file(f"walk{ending}"), "-o", output, *options) == 0
+    hips, ball = over_its_action(open_file(output), ["Hips", "Toe.L"]).swapaxes(0, 1)
+    assert hips[0, 1] - hips[-1, 1] == pytest.approx(2 * walker.STRIDE, abs=0.04)
+    (entry,) = json.loads(report.read_text())["files"]
+    assert entry["floor"] == pytest.approx(-0.2) and entry["path_change"] > 0.4
+    assert ball[:, 2].min() == pytest.approx(-0.2, abs=0.002)
+
+
+def test_the_floor_can_be_a_mesh_in_the_file(tmp_path, capsys):
+    walking(cycles=2)
+    terrain([(-2, 0.5), (9, 0.5)], "auto stage")
+    source, output = save_as(tmp_path / "a.blend"), tmp_path / "b.blend"
+    assert clean(source, "-o", output, "--floor", "Stage") == 1
+    assert "'auto stage'" in capsys.readouterr().err
+    assert clean(source, "-o", output, "--floor", "auto stage") == 0
+    balls = over_its_action(open_file(output), ["Toe.L"])
+    assert balls[..., 2].min() == pytest.approx(0.5, abs=0.001)
 
 
 def test_the_plot_takes_any_name_as_text(tmp_path):
