@@ -6,13 +6,16 @@ import pytest
 
 from gh_ik_lock import api
 from gh_ik_lock.errors import IKLockError
+from gh_ik_lock.motion import rotations
 from gh_ik_lock.ui.overlay import drawing
 from tools import walker
 
 from .support import rigs
+from .support.clips import load_clip
 from .support.grounds import BALLS, change_keys, knee_bends, over, sole, stairs, terrain
 from .support.poses import assert_same, file_state, keys_of, poses, save_and_reopen
 from .support.walks import first_rig, heads, scene_frames, spread, walking, worst_slide
+from .test_auto_lock_rigs import play
 
 MILLIMETRE = 1e-3
 both_ways = pytest.mark.parametrize("bake", [False, True], ids=["live", "baked"])
@@ -195,3 +198,34 @@ def test_a_cycle_on_the_spot_on_a_given_floor_still_loops():
     assert_same(*poses(rig, [1, 31]))
     assert heads(rig, BALLS)[..., 2].min() == pytest.approx(0.1, abs=MILLIMETRE)
     assert spread(heads(rig, ["Hips"])[:, 0, :2]) < MILLIMETRE
+
+
+def test_a_toe_that_is_curled_under_never_flips():
+    rig, _ = walking(cycles=2)
+    half = np.radians(60 + 15 * np.sin(np.arange(61) / 2)) / 2
+    curl = {0: np.cos(half), 1: -np.sin(half)}
+    change_keys(rig, '"Toe.L"].rotation_quaternion', lambda c, x: curl.get(c.array_index, 0 * x))
+    assert sole(rig)[:, 0, 2, 2].min() < -0.06
+    api.auto_lock(rig)
+    toe = np.diff(sole(rig)[:, 0, 1:], axis=1)[:, 0]
+    assert np.degrees(rotations.angle_between(toe[1:], toe[:-1])).max() < 40
+    assert sole(rig)[:, 0, 2, 2].min() > -0.01
+
+
+def test_a_generated_walk_whose_knees_bend_backward_climbs_stairs():
+    rig = load_clip("generated_walk.bvh")
+    play(rig)
+    report = api.auto_lock(rig)
+    leg, legs = report.leg_length, ["LeftLeg", "RightLeg", "LeftToeBase", "RightToeBase"]
+    api.remove_all(rig)
+    start, end = heads(rig, ["Hips"])[[0, -1], 0]
+    way = np.sign(start[1] - end[1])
+    steps = np.array(stairs(0.2, 0.34, count=14)) * leg + (-start[1] * way, report.floor)
+    ground = terrain(steps)
+    ground.scale = 40, way, 1
+    api.auto_lock(rig, floor=ground)
+    look = heads(rig, legs)
+    assert over(steps, look[:, 2:] * (1, way, 1)).min() > -0.01 * leg
+    assert np.linalg.norm(np.diff(look[:, :2], 2, axis=0), axis=2).max() < 0.15 * leg
+    api.auto_lock(rig, floor=ground, bake=True)
+    assert np.abs(heads(rig, legs) - look).max() < 0.01 * leg

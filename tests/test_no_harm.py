@@ -198,3 +198,14 @@ def test_hands_and_knees_that_are_off_the_floor_are_left():
     rig = posed(61, lambda seconds: standing(seconds, (0.02, 0, 0)))
     report = api.auto_lock(rig, hands_and_knees=True)
     assert {lock.bone for lock in report.locks} == {"Foot.L", "Foot.R"} and not report.warnings
+
+
+def test_feet_that_are_tucked_up_in_a_jump_on_the_spot_are_not_held():
+    bpy.context.scene.render.fps = 30
+    rig = load_clip("Knight.glb")
+    play(rig, "Jump_Full_Long")
+    heights = heads(rig, ["toes.l", "toes.r"])[..., 2].T
+    report = api.auto_lock(rig)
+    for limb, height in zip(report.limbs, heights, strict=True):
+        assert limb.contacts
+        assert max(height[x.first : x.last + 1].mean() for x in limb.contacts) < height[0] + 0.01

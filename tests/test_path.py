@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 from gh_ik_lock import api
 from gh_ik_lock.errors import IKLockError
@@ -148,3 +149,30 @@ def test_a_body_that_cannot_move_is_refused_and_the_way_out_works():
     rig.pose.bones["Hips"].lock_location = False, False, False
     api.auto_lock(rig, path="FEET")
     assert spread(heads(rig, ["Hips"])[:, 0]) > 3
+
+
+def test_a_long_walk_with_fixed_hips_does_not_climb():
+    rig, _ = walking(travel=0, cycles=12)
+    fix_the_hips(rig)
+    # A tracker that leans the body has each foot land lower than the one before leaves.
+    rigs.key(rig, "rotation_euler", {1: (0.03, 0, 0), 361: (0.05, 0, 0)})
+    api.auto_lock(rig, path="FEET", bake=True)
+    assert np.ptp(heads(rig, BALLS)[..., 2].min(axis=1)) < 0.03
+
+
+def test_a_free_foot_without_a_parent_is_carried_on_every_frame():
+    rig, walk = walking(travel=0, cycles=2)
+    feet = {bone: poses(rig, scene_frames(), [bone])[:, 0] for bone in ("Foot.L", "Foot.R")}
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in feet:
+        rig.data.edit_bones[bone].parent = None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for bone, matrices in feet.items():
+        own = [rig.data.bones[bone].matrix_local.inverted() @ Matrix(x) for x in matrices]
+        for prop, part in (("location", 0), ("rotation_quaternion", 1)):
+            values = {frame: x.decompose()[part] for frame, x in enumerate(own, 1)}
+            rigs.key(rig.pose.bones[bone], prop, values)
+    before = heads(rig, ["Foot.L", "Foot.R"]) - heads(rig, ["Hips"])
+    api.auto_lock(rig, path="FEET")
+    assert np.abs(heads(rig, ["Foot.L", "Foot.R"]) - heads(rig, ["Hips"]) - before).max() < 0.02
+    assert worst_slide(rig, walk) < MILLIMETRE

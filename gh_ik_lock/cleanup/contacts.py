@@ -6,7 +6,15 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, length
-from .deliberate import gliding, hovers, is_alike, is_in_the_air, turning_on_heel
+from .deliberate import (
+    gliding,
+    hovers,
+    is_alike,
+    is_in_the_air,
+    is_kneeling,
+    is_tucked_up,
+    turning_on_heel,
+)
 from .drift import stride_error, wander
 from .settings import PlantSettings
 from .signals import both_ends, frames_in, span_mask
@@ -106,8 +114,11 @@ class Finder:
         elif self.legs:
             bearing[self.legs] = self._bearing(on_ball[self.legs], roughness)
         on_ball |= bearing
-        is_rough = bool(roughness or self.belt.any())
-        found = [self._contacts(n, on_ball, bearing[n], is_rough) for n in range(len(self.tracks))]
+        is_rough = bool(roughness > ROUGH or self.belt.any())
+        found = [
+            self._contacts(n, on_ball, bearing[n], is_rough, is_rough or roughness > 0)
+            for n in range(len(self.tracks))
+        ]
         if not is_rough and hovers(
             legs_of(self.tracks), [found[n].spans for n in self.legs], self.fps
         ):
@@ -148,7 +159,9 @@ class Finder:
         runs = [run for run in true_runs(added | still) if run.stop - run.start >= least]
         return np.asarray(added & span_mask(runs, count))
 
-    def _contacts(self, number: int, on_balls: Array, bearing: Array, is_rough: bool) -> Contacts:
+    def _contacts(
+        self, number: int, on_balls: Array, bearing: Array, is_rough: bool, is_generous: bool
+    ) -> Contacts:
         limb, track, on_ball = self.limbs[number], self.tracks[number], on_balls[number]
         count, heel = len(on_ball), limb.heel(on_ball, self.grounds[-1])
         heel_path = track.on_foot(heel)
@@ -158,20 +171,23 @@ class Finder:
         # Front and hind feet have their joints at different heights.
         others = [x for x in others if track.is_leg and is_alike(track, x[0])]
         if not is_rough:
-            moving = gliding(track, on_ball | on_heel, others, self.fps)
-            on_heel = limb.without_travel(
-                on_heel & ~moving, heel_path, self.grounds, keeps_all=False
-            )
-            moving |= turning_on_heel(track, heel_path, on_heel, self.fps)
-            on_ball = limb.without_travel(
-                on_ball & ~moving, track.ball, self.grounds, keeps_all=True
-            )
+            # A foot that is not chosen may stand still only because it is locked already.
+            beside = [each for each in others if each[0].is_chosen]
+            on_heel &= ~(moving := gliding(track, on_ball | on_heel, beside, self.fps))
+            on_ball = on_ball & ~moving & ~turning_on_heel(track, heel_path, on_heel, self.fps)
+        if not is_generous:
+            on_heel = limb.without_travel(on_heel, heel_path, self.grounds, keeps_all=False)
+            on_ball = limb.without_travel(on_ball, track.ball, self.grounds, keeps_all=True)
         # The wandering ground is fitted to the feet, so against it they are still by chance.
         speed = limb.slowest_point(heel_path, self.grounds[:2])
         for run in true_runs(on_ball | on_heel):
             is_sure = bearing[run].any()
             if on_ball[run].any() and (is_sure or not is_in_the_air(track, run, others, self.fps)):
-                stances.append(run if is_sure and is_rough else limb.to_the_pin(run, speed))
+                stances.append(run if is_sure and is_generous else limb.to_the_pin(run, speed))
+        if track.is_leg and not is_generous:
+            stances = [run for run in stances if not is_tucked_up(track, run, stances, others)]
+        if track.knee_of is not None:
+            stances = [run for run in stances if is_kneeling(track, run)]
         spans = [part for run in stances for part in limb.within_shift(run, self.grounds[-1])]
         rocking = self._rocking(spans, on_ball, on_heel & limb.is_rocking(heel_path))
         reserved = span_mask([], count) if track.reserved is None else track.reserved

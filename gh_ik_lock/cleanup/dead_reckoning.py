@@ -11,7 +11,7 @@ import numpy as np
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, dot, length
 from .fitting import SPEED, VALUE, fitted, unknown
-from .signals import ease, frames_in, running_max, smooth, smooth_ends, velocity
+from .signals import both_ends, ease, frames_in, running_max, smooth, smooth_ends, velocity
 from .tracks import GRAVITY, LEVEL, UP, LimbTrack, body_path, body_size
 
 # Lengths are in leg lengths. A cost is a squared acceleration, times seconds.
@@ -21,7 +21,7 @@ LONGEST_FLIGHT_SECONDS = 1.0
 HANDOVER_SECONDS, SAME_FOOT_SECONDS = 0.07, 0.1
 #: For this long after landing and before leaving, a foot may not be still.
 EDGE_SECONDS = 0.06
-INERTIA_SECONDS = 0.03
+INERTIA_SECONDS, LEVELLING_SECONDS = 0.03, 0.15
 #: What a second costs: in flight, and on a foot that is `RAISED` above the lowest.
 FLIGHT_COST, RAISED_COST, RAISED = 20.0, 40.0, 0.025
 #: Pushing the body up is what legs are for.
@@ -64,7 +64,9 @@ def reckoned(legs: list[LimbTrack], missing: Missing, fps: float) -> Array:
     implied = -np.diff(feet[:, rows], axis=1) * fps / np.diff(rows)[:, None]
     heights = np.array([leg.ball[rows, 2] for leg in legs]) / size
     if len(legs) > 2:
-        heights -= np.quantile(heights, 0.1, axis=1, keepdims=True)
+        # Front and hind feet have their joints at different heights.
+        joints = np.quantile(heights, 0.1, axis=1, keepdims=True)
+        heights, feet = heights - joints, feet - UP * joints[..., None]
     floor = heights.min(axis=0)
     if not missing.height:
         floor = -running_max(-floor, frames_in(0.5, fps / every))
@@ -73,6 +75,7 @@ def reckoned(legs: list[LimbTrack], missing: Missing, fps: float) -> Array:
     bearer = np.repeat(bearer, np.diff(rows))
     steps = -np.diff(feet, axis=1)[bearer, np.arange(len(bearer))]
     _fall(steps, bearer, feet, fps)
+    _keep_level(steps, bearer, feet, fps)
     _coast(steps, bearer, fps)
     path = np.cumsum(np.r_[np.zeros((1, 3)), smooth(steps, every // 2)], axis=0) * size
     return np.asarray((path + hips[0] - hips) * (LEVEL * missing.travel + UP * missing.height))
@@ -127,6 +130,14 @@ def _fall(steps: Array, bearer: Array, feet: Array, fps: float) -> None:
         count = run.stop - run.start
         rise = feet[bearer[run.start - 1], run.start, 2] - feet[bearer[run.stop], run.stop, 2]
         steps[run, 2] = rise / count - GRAVITY / fps**2 * (np.arange(count) - (count - 1) / 2)
+
+
+def _keep_level(steps: Array, bearer: Array, feet: Array, fps: float) -> None:
+    """A foot takes over a little too high or low, and many such steps would make a hill."""
+    rows = 1 + np.flatnonzero((bearer[1:] != bearer[:-1]) & both_ends(bearer >= 0))
+    error = np.zeros(len(bearer))
+    error[rows] = feet[bearer[rows], rows, 2] - feet[bearer[rows - 1], rows, 2]
+    steps[:, 2] -= smooth(error, frames_in(LEVELLING_SECONDS, fps))
 
 
 def _coast(steps: Array, bearer: Array, fps: float) -> None:

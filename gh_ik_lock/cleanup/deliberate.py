@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion.ranges import true_runs
-from ..motion.rotations import Array, length
+from ..motion.rotations import Array, length, unit
 from .signals import frames_in, velocity
 from .tracks import GRAVITY, LEVEL, LimbTrack, body_path, body_size
 
@@ -12,7 +12,8 @@ RAISED = 0.1
 #: A raised foot that moves this little, beside how far the hips move, is standing on something.
 STEADY = 0.35
 BEARING_SECONDS = 0.15
-ON_THE_SPOT = 0.4
+UPRIGHT_THIGH = 0.25
+SAME_SPOT, ON_THE_SPOT = 0.2, 0.4
 DANGLE_SECONDS, HOVER_SECONDS = 0.3, 0.5
 GLIDE_SPEED, GLIDE_DISTANCE = 0.1, 0.2
 #: A foot that rises or sinks is not planted either, and that shows over half the distance.
@@ -40,6 +41,28 @@ def is_in_the_air(
     drift = np.cumsum(footing, axis=0)
     own, body = (length(np.ptp(each - drift, axis=0)) for each in (ball, leg.hip[span]))
     return bool(own + 1e-4 * leg.size >= STEADY * body)
+
+
+def is_tucked_up(
+    leg: LimbTrack, span: slice, stances: list[slice], others: list[tuple[LimbTrack, Array]]
+) -> bool:
+    """Whether all feet are drawn up over a spot where this one stood, with the hips no higher."""
+    ball, hip = (points[span].mean(axis=0) for points in (leg.ball, leg.hip))
+    middles = [(each.start + each.stop) // 2 for each in stances]
+    rise, away = ball[2] - leg.ball[middles, 2], length((ball - leg.ball[middles]) * LEVEL)
+    lowest = min([ball[2], *(other.ball[span, 2].mean() for other, _ in others)])
+    is_above = (lowest - leg.ball[middles, 2] > RAISED / 2 * leg.size) & (
+        away < SAME_SPOT * leg.size
+    )
+    if not (is_above & (rise > RAISED / 2 * leg.size)).any():
+        return False
+    under = np.flatnonzero(is_above)[rise[is_above].argmax()]
+    return bool(hip[2] - leg.hip[stances[under], 2].max() < rise[under] / 2)
+
+
+def is_kneeling(knee: LimbTrack, span: slice) -> bool:
+    """The knee of a figure that lies or sits is near the floor too, but bears nothing."""
+    return bool(np.median(unit(knee.hip - knee.knee)[span, 2]) > UPRIGHT_THIGH)
 
 
 def is_alike(leg: LimbTrack, other: LimbTrack) -> bool:

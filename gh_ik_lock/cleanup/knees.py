@@ -93,7 +93,9 @@ class Knee:
             self.thigh**2 + self.shin**2 + 2 * self.thigh * self.shin * np.cos(calm.clip(0, np.pi))
         )
         reach = np.maximum(np.sqrt(square.clip(0)), reach - MOST_GIVEN)
-        return np.asarray(reach + (self.animated - reach) * self.crossing)
+        return np.asarray(
+            reach + (self.animated - reach).clip(-MOST_GIVEN, MOST_GIVEN) * self.crossing
+        )
 
     def _angle(self, reach: Array) -> Array:
         fold = (self.full**2 - reach**2) / np.maximum(4 * self.thigh * self.shin, TINY)

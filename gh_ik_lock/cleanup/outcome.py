@@ -7,12 +7,13 @@ import numpy as np
 from ..motion.rotations import Array, length
 from .planting import LimbFix, Planting, Step, plant
 from .settings import PlantSettings
-from .signals import frames_in, span_mask, velocity
+from .signals import frames_in, running_max, span_mask, velocity
 from .tracks import LEVEL, Figure, LimbTrack
 
 #: A foot this near the lowest that it gets, and slower than this, is on the ground; in leg lengths.
 GROUNDED_HEIGHT, GROUNDED_SPEED = 0.02, 1.0
 LOWEST_SHARE = 0.05
+KNEE_JUMP = 0.06
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class LimbOutcome:
     path_after: Array
     #: How far the ball or the toe's tip is under the ground at most.
     depth: float
+    #: True on each frame to which the knee jumps, where it did not before.
+    knee_jumps: Array
 
 
 def judge(
@@ -77,8 +80,23 @@ def _outcome(
         held = held | before.reserved
     befores = [step.slide(before) for step in fix.steps]
     return LimbOutcome(
-        befores, slides, miss, grounded, held, before.ball, after.ball, _depth(after, fix)
+        befores,
+        slides,
+        miss,
+        grounded,
+        held,
+        before.ball,
+        after.ball,
+        _depth(after, fix),
+        _knee_jumps(before, after, fps),
     )
+
+
+def _knee_jumps(before: LimbTrack, after: LimbTrack, fps: float) -> Array:
+    """A jump is a sudden change of its speed against the hip, beyond what the animation has."""
+    was, now = (length(np.diff(x.knee - x.hip, 2, axis=0)) / x.size for x in (before, after))
+    usual = np.maximum(running_max(was, 1), np.quantile(was, 0.98))
+    return np.pad(now > 2 * usual + KNEE_JUMP * 30 / max(fps, 30), 1)
 
 
 def _depth(track: LimbTrack, fix: LimbFix) -> float:

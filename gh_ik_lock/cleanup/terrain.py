@@ -88,7 +88,7 @@ def drape(
         ground = floor.height + move[:, 2]
         raised.append(_clearing(footing, flat, track, contacts[number], ground, terrain, fps))
         for each in prints[number]:
-            off_terrain[each.span] |= not each.is_on_terrain
+            off_terrain[each.span] |= contacts[number].planted[each.span] & (not each.is_on_terrain)
     travel = UP * rise[:, None]
     return Draped(replace(body, limbs=limbs), raised, travel, np.ptp(rises, axis=0), off_terrain)
 
@@ -97,7 +97,8 @@ def _footprints(
     tracks: list[LimbTrack], contacts: list[Contacts], floor: Floor, terrain: Terrain
 ) -> list[list[Footprint]]:
     """In the order of time, each looked for from the height of the one before."""
-    order = sorted((x.start, n, x.stop) for n, found in enumerate(contacts) for x in found.spans)
+    spans = [_with_ends(found) for found in contacts]
+    order = sorted((x.start, number, x.stop) for number, own in enumerate(spans) for x in own)
     prints: list[list[Footprint]] = [[] for _ in tracks]
     rise = None
     for start, number, stop in order:
@@ -115,6 +116,13 @@ def _footprints(
             "No foot lands on the terrain. Move it under the character's path, or choose a height"
         )
     return prints
+
+
+def _with_ends(contacts: Contacts) -> list[slice]:
+    """A foot that starts or ends in the air goes by the ground that is under it then."""
+    spans, count = contacts.spans, len(contacts.on_ball)
+    first = [slice(0, 1)] * bool(spans and spans[0].start > 0)
+    return [*first, *spans, *[slice(count - 1, count)] * bool(spans and spans[-1].stop < count)]
 
 
 def _footprint(

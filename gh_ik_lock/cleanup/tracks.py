@@ -36,7 +36,9 @@ class LimbTrack:
     #: For a knee that is held in its own right: the number of its leg's track.
     knee_of: int | None = None
     reserved: Array | None = None  # true on frames that the user has locked by hand
-    #: True on frames where the knee is bent the wrong way. None if it never clearly is.
+    #: What the limb's locks do with a knee that is bent backward, as `two_bone` names it.
+    backward_knee: str = ""
+    #: If they keep it so: true on the frames where it is.
     backward: Array | None = None
 
     @property

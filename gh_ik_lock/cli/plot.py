@@ -20,7 +20,8 @@ def draw(report: AutoLockReport, title: str, path: Path) -> None:
     with rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=(12, 9.5), layout="constrained")
-        figure.suptitle(f"{title.encode(errors='replace').decode()}\n{report.summary}")
+        heading = f"{title.encode(errors='replace').decode()}\n{report.summary}"
+        figure.suptitle(heading, wrap=True)
         grid = figure.subplots(3, 2, height_ratios=(3, 2, 2))
         grid[1, 1].sharey(grid[1, 0])
         for (above, side, timeline), when in zip(grid.T, ("Before", "After"), strict=True):

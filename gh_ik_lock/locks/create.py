@@ -119,8 +119,8 @@ class _Builder:
         )
         if plan.limb is None:
             return record
-        hinge, keeps_side = self.hinges[plan.limb.end]
-        return replace(record, limb=self.limbs[plan.limb.end], hinge=hinge, keeps_side=keeps_side)
+        hinge, backward = self.hinges[plan.limb.end]
+        return replace(record, limb=self.limbs[plan.limb.end], hinge=hinge, backward=backward)
 
     def _empty(self, name: str, plan: Plan, captured: Capture, is_stepped: bool) -> Object:
         home = empties.collection_in(scenes.scene_of(self.rig), self.journal)

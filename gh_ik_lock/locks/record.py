@@ -77,8 +77,8 @@ class Record:
     mode: str = "AUTO"
     #: In the upper bone's space: the axis that the limb bends about when it is nearly straight.
     hinge: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    #: A knee that the animation bends backward stays so. Else a slight backward bend is put right.
-    keeps_side: bool = False
+    #: For a knee that is bent backward: "KEPT" or "FORWARD". By default a slight bend is put right.
+    backward: str = ""
     softness: float = 0.0
     #: What made it, if not the user: "auto" or "anchor".
     origin: str = ""

@@ -37,8 +37,10 @@ class LockRequest:
     path: Array | None = None
     #: The world matrix that the empty has besides its path; by default where that is stillest.
     resting: Array | None = None
-    #: The caller has made sure that the knee is straight wherever it changes sides.
-    keeps_side: bool = False
+    #: A frame on which the limb is clearly bent, where the caller knows one.
+    bent_on: int | None = None
+    #: As in the record. With "KEPT", the knee must be straight wherever it changes sides.
+    backward: str = ""
 
     @property
     def start(self) -> int:

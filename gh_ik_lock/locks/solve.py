@@ -113,12 +113,11 @@ class Solve:
 
         natural = rotations.unit(unlocked[limb.upper][:, :3, :3] @ goals[0].lock.record.hinge)
         thigh, shin, reach = knee - hip, ankle - knee, place - hip
-        if goals[0].lock.record.keeps_side:
-            natural = two_bone.on_its_side(natural, thigh, shin)
-        turns = two_bone.solve(thigh, shin, reach, natural, on, softness)
+        hinge = two_bone.leaning(natural, thigh, shin, goals[0].lock.record.backward)
+        turns = two_bone.solve(thigh, shin, reach, hinge, on, softness)
         last_digit = ROUNDING * np.abs([hip, ankle]).max(axis=(0, 2))[:, None]
         rounded = thigh + last_digit * natural, shin, reach + last_digit * rotations.unit(reach)
-        for turn, other in zip(turns, two_bone.solve(*rounded, natural, on, softness), strict=True):
+        for turn, other in zip(turns, two_bone.solve(*rounded, hinge, on, softness), strict=True):
             self.unsure |= (2 * rotations.length(turn - other) > SAME_TURN) & (on > 0)
         upper, lower = (np.where(on[:, None] > 0, turn, rotations.IDENTITY) for turn in turns)
         self._turns[limb.upper] = upper

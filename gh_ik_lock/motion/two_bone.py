@@ -22,8 +22,13 @@ CLEAR_BEND = np.radians(5)
 #: A limb bent by less than this leans on its natural hinge; the bias overrules 10° the wrong way.
 NEARLY_STRAIGHT = np.cos(np.radians(20))
 HINGE_BIAS = 0.25
+#: Instead of that, a backward knee can be kept so, or be put right from as far as `FIRM_BACKWARD`.
+KEPT, FORWARD = "KEPT", "FORWARD"
+FIRM_BIAS, FIRM_BACKWARD = 8.0, np.radians(17)
 #: The sine of the angle past which a knee that keeps its side counts as bent backward.
 BARELY_BACKWARD = 0.005
+#: A knee that is bent further backward than this would flip if it were put right.
+FAR_BACKWARD = np.radians(8)
 #: The share of the limb's length over which it eases into full extension. It falls short by at
 #: most a quarter of this, which keeps the hold within 0.05%.
 EASE = 0.0018
@@ -42,10 +47,12 @@ def natural_hinge(upper: Array, knee: Array, ankle: Array, knee_points: Array) -
     return unit(upper[:, :3, :3] @ (cross(thigh, leg) if is_bent else cross(knee_points, thigh)))
 
 
-def on_its_side(natural: Array, thigh: Array, shin: Array) -> Array:
-    """The natural hinge, turned round where the knee is bent backward, so that it stays so."""
-    is_backward = dot(cross(unit(thigh), unit(shin)), natural) < -BARELY_BACKWARD
-    return np.where(is_backward[:, None], -natural, natural)
+def leaning(natural: Array, thigh: Array, shin: Array, backward: str) -> Array:
+    """The natural hinge for `solve`, given what is to become of a knee that is bent backward."""
+    if backward == KEPT:
+        is_backward = dot(cross(unit(thigh), unit(shin)), natural) < -BARELY_BACKWARD
+        return np.where(is_backward[:, None], -natural, natural)
+    return natural * (FIRM_BIAS if backward == FORWARD else 1.0)
 
 
 def solve(
@@ -53,14 +60,13 @@ def solve(
     shin: Array,
     goal: Array,
     natural: Array,
-    on: Array | None = None,
+    on: Array | float = 1.0,
     softness: Array | float = 0.0,
 ) -> tuple[Array, Array]:
     """The turns of thigh and shin that put the ankle at `goal`, which is measured from the hip.
 
     The knee turns about its hinge until the leg is long enough; then the leg takes the smallest
-    swing onto the goal. `on` is how far a knee that is bent the wrong way is put right: by
-    default, as far as the leg has to move.
+    swing onto the goal. `on` is how far a knee that is bent the wrong way is put right.
     """
     normal = cross(unit(thigh), unit(shin))
     straightness = (dot(unit(thigh), unit(shin)) - NEARLY_STRAIGHT) / (1 - NEARLY_STRAIGHT)
@@ -74,8 +80,6 @@ def solve(
     fold, per_length = 1 - np.cos(angle), (length(thigh) + length(shin)) ** 2 / area
     ease = np.maximum(softness * per_length, np.minimum(fold, EASE * per_length)) + 1e-14
     wanted = _eased_angle(fold + closer - closer.clip(-DEAD_ZONE, DEAD_ZONE), ease)
-    if on is None:
-        on = (length(goal - thigh - shin) / length(thigh + shin).clip(TINY) / 0.02).clip(0, 1)
     start = np.abs(angle) + (angle - np.abs(angle)) * on
 
     bend = from_rotation_vector(hinge * (wanted - start)[:, None])

@@ -13,7 +13,7 @@ from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
 from ...motion import rotations
 from ...motion.rotations import Array
-from ...motion.two_bone import natural_hinge
+from ...motion.two_bone import FAR_BACKWARD, KEPT, natural_hinge
 from ...skeleton import Limb
 from ..model import Lock
 from ..record import LiveLimb
@@ -25,8 +25,6 @@ from .naming import Names
 from .unlocked import blueprint
 
 FRAMES_TO_LOOK_AT = 16
-#: A knee that is bent further backward than this would flip if it were put right.
-FAR_BACKWARD = np.radians(8)
 
 
 def add_constraint(bone: PoseBone, kind: Any, name: str, journal: Journal) -> Any:
@@ -74,20 +72,21 @@ def end_of(limb: Limb | LiveLimb, pose: Mapping[str, Array]) -> Array:
 
 def hinge_for(
     store: Store, limb: Limb, request: LockRequest
-) -> tuple[tuple[float, float, float], bool]:
+) -> tuple[tuple[float, float, float], str]:
     """In the upper bone's space: the axis that the animation bends about, else the skeleton's.
 
-    With it, whether the knee keeps its side.
+    With it, what becomes of a knee that is bent backward.
     """
     rig, bones = store.rig, (limb.upper, limb.lower, limb.end)
     for lock in store.locks:
         # The locks that play together share a solver, and a new one must not change them.
         if lock.record.limb and lock.record.limb.bones == bones:
-            return lock.record.hinge, lock.record.keeps_side
+            return lock.record.hinge, lock.record.backward
     scene = scenes.scene_of(rig)
     ranges = (request.start, request.end), (scene.frame_start, scene.frame_end)
     frames = np.concatenate([np.linspace(*each, FRAMES_TO_LOOK_AT).round() for each in ranges])
-    pose = sample_pose(rig, bones, frames).pose
+    bent_on = request.frame if request.bent_on is None else request.bent_on
+    pose = sample_pose(rig, bones, [*frames, bent_on]).pose
     knee, ankle = pose[limb.lower][:, :3, 3], end_of(limb, pose)
     rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
     hinge = natural_hinge(pose[limb.upper], knee, ankle, rest.T @ limb.bend)
@@ -96,7 +95,7 @@ def hinge_for(
     to_upper = np.linalg.pinv(pose[limb.upper][0])
     thigh = rotations.length(rotations.transform(to_upper, knee[0]))
     x, y, z = (rotations.unit(to_upper[:3, :3] @ hinge[0]) * thigh).tolist()
-    return (x, y, z), request.keeps_side or bool(sides.min() < -FAR_BACKWARD)
+    return (x, y, z), request.backward or (KEPT if sides.min() < -FAR_BACKWARD else "")
 
 
 def update(store: Store, journal: Journal) -> None:
@@ -134,5 +133,5 @@ def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
     return digest(
-        chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.keeps_side
+        chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.backward
     )

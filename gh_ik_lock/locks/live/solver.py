@@ -16,7 +16,16 @@ from ... import names
 from ...blender.bones import bones_between, rest_bones
 from ...blender.drivers import Distance, Sheet, Value, cross, dot, drive, each_axis
 from ...blender.journal import Journal
-from ...motion.two_bone import BARELY_BACKWARD, DEAD_ZONE, EASE, HINGE_BIAS, NEARLY_STRAIGHT
+from ...motion.two_bone import (
+    BARELY_BACKWARD,
+    DEAD_ZONE,
+    EASE,
+    FIRM_BIAS,
+    FORWARD,
+    HINGE_BIAS,
+    KEPT,
+    NEARLY_STRAIGHT,
+)
 from ..model import SOFTNESS_SETTING, Lock
 from ..record import LiveLimb
 from ..store import Store
@@ -52,7 +61,7 @@ def build(
         "on": Value(rig, limb.path("influence")),
         "soft": Value(rig, limb.path(SOFTNESS_SETTING)),
     }
-    _hinge_formulas(sheet, locks[0].record.keeps_side)
+    _hinge_formulas(sheet, locks[0].record.backward)
     _bend_formulas(sheet)
 
     swing = new_helper(f"{limb.end} swing", journal)
@@ -152,18 +161,19 @@ def _ankle_goal(store: Store, lock: Lock, journal: Journal) -> Goal:
     return goal, None
 
 
-def _hinge_formulas(sheet: Sheet, keeps_side: bool) -> None:
+def _hinge_formulas(sheet: Sheet, backward: str) -> None:
     sheet.vector("t", "K@-H@")
     sheet.vector("v", "E@-K@")
     sheet.vector("n", f"{cross('t', 'v')}/max(a*b,1e-20)")
     straightness = (
         f"({dot('t', 'v')}/max(a*b,1e-20)-{NEARLY_STRAIGHT:.6f})/{1 - NEARLY_STRAIGHT:.6f}"
     )
-    bias = f"{HINGE_BIAS}*clamp({straightness})/max(HN,1e-20)"
-    if keeps_side:
+    strength = HINGE_BIAS * (FIRM_BIAS if backward == FORWARD else 1)
+    bias = f"{strength}*clamp({straightness})/max(HN,1e-20)"
+    if backward == KEPT:
         along = "+".join(each_axis("n@*(N@-H@)"))
         sheet.number("side", f"-1 if {along}<-{BARELY_BACKWARD}*HN else 1")
-    sheet.number("bias", f"side*{bias}" if keeps_side else bias)
+    sheet.number("bias", f"side*{bias}" if backward == KEPT else bias)
     squares = "+".join(each_axis("pow(n@+bias*(N@-H@),2)"))
     sheet.number("size", f"max(sqrt({squares}),1e-20)")
     sheet.vector("h", "(n@+bias*(N@-H@))/size")

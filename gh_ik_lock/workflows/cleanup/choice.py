@@ -138,6 +138,8 @@ def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLim
         bone = driving_control(rig, end) or end
         handles = [Handle(bone, limb_ending_at(rig, bone) if limb else None)]
     limb = (len(handles) == 1 and handles[0].turns) or limb
+    if limb and limb.toe == f"{limb.end}_end":
+        limb = replace(limb, toe=None)  # It only marks the foot's tail in an FBX file.
     return HeldLimb(tuple(handles), limb, toe=_toe_handle(rig, limb) if len(handles) == 1 else None)
 
 

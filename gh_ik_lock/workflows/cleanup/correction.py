@@ -48,10 +48,6 @@ class Correction:
             self._turns(planting.hips_turn),
         )
         self.moves = self._body()
-        #: The frames on which the hips move against the bones that do not hang from them.
-        self._parted = self._is_change(
-            self._hips_shift - self._travel * bool(motion.roots), self._hips_turn
-        )
         #: By toe: the bone whose locks move its foot.
         self._feet: dict[str, str] = {}
         for held, track, fix in zip(held_limbs, motion.tracks, planting.limbs, strict=True):
@@ -75,7 +71,12 @@ class Correction:
         """Whether the hips move on a frame on which no lock carries a free foot along."""
         carried = {move.handle.bone: move.changed for move in self.moves}
         free = (x.bone for x in held_limbs if x.limb and x.limb.is_free and not x.is_knee)
-        return any((self._parted & ~carried.get(bone, np.False_)).any() for bone in free)
+        return any((self._parted(bone) & ~carried.get(bone, np.False_)).any() for bone in free)
+
+    def _parted(self, foot: str) -> Array:
+        """The frames on which the hips move against a bone that does not hang from them."""
+        carried = self._travel * (foot in self.motion.under_roots)
+        return self._is_change(self._hips_shift - carried, self._hips_turn)
 
     def _vectors(self, vectors: Array) -> Array:
         return np.asarray((self._from_tracks[:, :3, :3] @ vectors[..., None])[..., 0])
@@ -159,15 +160,20 @@ class Correction:
             own, start = fk.shifted(own, limb.tip), fk.shifted(start, limb.tip)
         head = rotations.transform(self.motion.to_tracks, own[:, :3, 3])
         shift = rotations.transform(self._from_tracks, fix.carried(track, head)) - start[:, :3, 3]
-        changed = self._is_change(shift, turn) | (self._parted & is_free)
+        changed = self._is_change(shift, turn) | (self._parted(handle.bone) & is_free)
         ramps = self._ramps(changed, self.fade, steps)
         ramps = [ramp for ramp in ramps if handle.is_on is None or handle.is_on[ramp.rows].any()]
         covered = total_influence(ramps, len(head)) > 0
         move = Move(
             handle, ramps, changed & covered, start, shift, None if limb and limb.tip else turn
         )
-        move = replace(move, keeps_side=track.backward is not None)
-        return replace(move, resting=self._footprints(move, track, fix))
+        bends = rotations.angle_between(track.knee - track.hip, track.ankle - track.knee)
+        return replace(
+            move,
+            backward=track.backward_knee,
+            bent_on=int(samples.frames[bends.argmax()]),
+            resting=self._footprints(move, track, fix),
+        )
 
     def _footprints(self, move: Move, track: LimbTrack, fix: LimbFix) -> dict[int, Array]:
         """In the world: the bone where its foot, turned about the ball, lies flat on the ground."""
@@ -209,7 +215,8 @@ class Correction:
         for move in moves:
             goal, bone = move.matrices(move.changed.astype(float)), move.handle.bone
             if move.handle.turns:
-                pose |= reaching(self.rig, move.handle.turns, pose, goal, move.keeps_side)
+                on = total_influence(move.ramps, len(goal))
+                pose |= reaching(self.rig, move.handle.turns, pose, goal, on, move.backward)
             elif move.rides_on:
                 (parent, above), foot = move.rides_on, self._feet[bone]
                 pose[parent] = pose[foot] @ fk.inverted(animated[foot]) @ animated[parent]

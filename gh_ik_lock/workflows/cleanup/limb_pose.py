@@ -16,16 +16,18 @@ MOST_PASSES = 4
 NO_SHEAR = 1e-6
 
 
-def reaching(rig: Any, limb: Limb, pose: Pose, goal: Array, keeps_side: bool) -> Pose:
-    """The limb's chain, turned so that its end has the goal's place and rotation."""
+def reaching(rig: Any, limb: Limb, pose: Pose, goal: Array, on: Array, backward: str) -> Pose:
+    """The limb's chain, turned so that its end has the goal's place and rotation.
+
+    `on` is the strength that its locks would have.
+    """
     hip, knee, ankle = (pose[name][:, :3, 3] for name in (limb.upper, limb.lower, limb.end))
     knee_points = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3].T @ limb.bend
     hinge = two_bone.natural_hinge(pose[limb.upper], knee, ankle, knee_points)
-    if keeps_side:
-        hinge = two_bone.on_its_side(hinge, knee - hip, ankle - knee)
+    hinge = two_bone.leaning(hinge, knee - hip, ankle - knee, backward)
     aim, at_knee = goal[:, :3, 3], limb.chain.index(limb.lower)
     for _ in range(MOST_PASSES):
-        upper, lower = two_bone.solve(knee - hip, ankle - knee, aim - hip, hinge)
+        upper, lower = two_bone.solve(knee - hip, ankle - knee, aim - hip, hinge, on)
         new_knee = hip + rotations.rotate(upper, knee - hip)
         rigid = {}
         for number, name in enumerate(limb.chain):

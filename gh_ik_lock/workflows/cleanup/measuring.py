@@ -141,6 +141,7 @@ def _limb_report(
         int(frames_each[outcome.grounded & ~outcome.held].sum()),
         outcome.depth,
         fix.ground[shown],
+        tuple((frames.start + np.flatnonzero(outcome.knee_jumps[shown])).tolist()),
     )
 
 

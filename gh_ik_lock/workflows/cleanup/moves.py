@@ -30,7 +30,8 @@ class Move:
     turn: Array | None  # about its own head
     #: For a toe: its parent, whose matrices go with `start`, and on which its locks ride.
     rides_on: tuple[str, Array] | None = None
-    keeps_side: bool = False
+    backward: str = ""
+    bent_on: int | None = None
     #: By the first row of a ramp: the foot as it lies flat on its footprint.
     resting: dict[int, Array] = field(default_factory=dict)
 
@@ -72,7 +73,8 @@ class Move:
             position=self.shift is not None,
             rotation=self.turn is not None,
             attach_to=attach_to,
-            keeps_side=self.keeps_side,
+            backward=self.backward,
+            bent_on=self.bent_on,
             origin=ORIGIN,
             path=world @ path[rows],
             resting=resting,

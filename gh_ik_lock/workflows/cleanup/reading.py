@@ -88,6 +88,7 @@ def read_motion(
     frames: range,
     handmade: list[Lock],
     roots: tuple[str, ...],
+    on_terrain: bool,
 ) -> Motion:
     names = [name for held in held_limbs for name in held.sampled_bones]
     with silenced(handmade):
@@ -110,7 +111,7 @@ def read_motion(
     under_hips |= {limb.end for limb in free if limb.upper in under_hips}
     tracks = [
         replace(
-            track_of(rig, skeleton, held, samples, to_tracks),
+            track_of(rig, skeleton, held, samples, to_tracks, on_terrain),
             needs_floor=held.needs_floor,
             knee_of=[x.limb for x in held_limbs].index(held.limb) if held.is_knee else None,
             hangs_from_hips=(held.limb.upper if held.limb else held.bone) in under_hips,

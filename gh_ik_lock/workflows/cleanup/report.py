@@ -46,6 +46,8 @@ class LimbReport:
     depth: float = 0.0
     #: On each frame: the height that its ball has on the ground; minus infinity without a floor.
     ground: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
+    #: The frames on which its knee jumps, where it did not before.
+    knee_jumps: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,12 @@ class AutoLockReport:
             f"{ranges.describe(np.array(limb.frames_out_of_reach))}"
             for limb in self.limbs
             if limb.frames_out_of_reach
+        ]
+        found += [
+            f"The limb of '{limb.bone}' bends abruptly on "
+            f"{ranges.describe(np.array(limb.knee_jumps))}"
+            for limb in self.limbs
+            if limb.knee_jumps
         ]
         if not self.contacts:
             found.append("No contacts were found. Raise the sensitivity, or check the frame range")

@@ -100,7 +100,9 @@ def auto_lock(
         scenes.progress(len(span)) as done,
     ):
         _retire(rig, earlier, journal)
-        motion = read_motion(rig, skeleton, held_limbs, span, handmade, body.roots)
+        motion = read_motion(
+            rig, skeleton, held_limbs, span, handmade, body.roots, terrain is not None
+        )
         done(0.15)
         if terrain:
             settings = replace(settings, floor=Ground(terrain, motion.from_world))

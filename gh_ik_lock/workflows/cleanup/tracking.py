@@ -27,7 +27,12 @@ CLEARLY_BACKWARD = np.radians(3)
 
 
 def track_of(
-    rig: Any, skeleton: Skeleton, held: HeldLimb, samples: PoseSamples, to_tracks: Array
+    rig: Any,
+    skeleton: Skeleton,
+    held: HeldLimb,
+    samples: PoseSamples,
+    to_tracks: Array,
+    on_terrain: bool,
 ) -> LimbTrack:
     track, limb = joints_of(rig, held, samples, to_tracks), held.limb
     if limb is None or held.is_knee:
@@ -37,7 +42,7 @@ def track_of(
         track = replace(track, tip=_tip(rig, skeleton, limb, toe, track.size))
     if held.is_turned:
         upper = to_tracks @ samples.pose[limb.upper]
-        track = replace(track, backward=_backward(rig, limb, track, upper))
+        track = _with_knee(rig, limb, track, upper, on_terrain)
     if track.is_leg and stands_on_zero(rig, skeleton):
         track = _standing(rig, skeleton, limb, track, to_tracks @ samples.pose[limb.end])
     return track
@@ -77,10 +82,10 @@ def _ball_without_toe(rig: Any, limb: Limb, end: Array, size: float, known: bool
     depth, ahead = (
         np.median(x[lowest]) / size for x in ((ankle - tail)[:, 2], length(tail - ankle))
     )
-    # Capture skeletons often have a foot that is level with its ankle.
-    reaches_down = depth > SOLE_DEPTH or (
-        depth > -SOLE_DEPTH / 3 and SHORTEST_FOOT < ahead < LONGEST_FOOT
-    )
+    # Capture skeletons often have a foot that is level with its ankle. So do IK controls, whose
+    # tails may go anywhere.
+    is_level = depth > -SOLE_DEPTH / 3 and SHORTEST_FOOT < ahead < LONGEST_FOOT
+    reaches_down = depth > SOLE_DEPTH or (is_level and foot.parent == shin)
     has_ball = limb.kind == "LEG" and tails_meet and reaches_down and not limb.tip
     return tail if (has_ball if known is None else known) else ankle
 
@@ -113,7 +118,7 @@ def _standing(rig: Any, skeleton: Skeleton, limb: Limb, track: LimbTrack, foot: 
     return replace(track, sole=max(float(ball[:3] @ skeleton.up * length(down)), 0.0), down=in_foot)
 
 
-def _backward(rig: Any, limb: Limb, track: LimbTrack, upper: Array) -> Array | None:
+def _with_knee(rig: Any, limb: Limb, track: LimbTrack, upper: Array, on_terrain: bool) -> LimbTrack:
     """Backward is against its clearest bend, or against the way that the skeleton's knee points."""
     points = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3].T @ limb.bend
     hinge = two_bone.natural_hinge(upper, track.knee, track.ankle, points)
@@ -123,4 +128,12 @@ def _backward(rig: Any, limb: Limb, track: LimbTrack, upper: Array) -> Array | N
     sides = [
         rotations.dot(normal, axis) for axis in (hinge * np.sign(np.linalg.det(upper[0])), at_rest)
     ]
-    return sides[0] < -two_bone.BARELY_BACKWARD if np.min(sides) < -CLEARLY_BACKWARD else None
+    furthest = -np.min(sides)
+    if furthest < CLEARLY_BACKWARD:
+        return track
+    # To keep its side a knee must straighten when the animation's does. Stairs rule that out.
+    if on_terrain and furthest < two_bone.FIRM_BACKWARD:
+        return replace(track, backward_knee=two_bone.FORWARD)
+    return replace(
+        track, backward_knee=two_bone.KEPT, backward=sides[0] < -two_bone.BARELY_BACKWARD
+    )
