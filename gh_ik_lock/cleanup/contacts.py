@@ -12,8 +12,8 @@ from .deliberate import (
     is_alike,
     is_in_the_air,
     is_kneeling,
-    is_tucked_up,
     turning_on_heel,
+    without_hanging,
 )
 from .drift import stride_error, wander
 from .settings import PlantSettings
@@ -185,7 +185,7 @@ class Finder:
             if on_ball[run].any() and (is_sure or not is_in_the_air(track, run, others, self.fps)):
                 stances.append(run if is_sure and is_generous else limb.to_the_pin(run, speed))
         if track.is_leg and not is_generous:
-            stances = [run for run in stances if not is_tucked_up(track, run, stances, others)]
+            stances = without_hanging(track, stances, others)
         if track.knee_of is not None:
             stances = [run for run in stances if is_kneeling(track, run)]
         spans = [part for run in stances for part in limb.within_shift(run, self.grounds[-1])]

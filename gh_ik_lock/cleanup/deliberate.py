@@ -43,21 +43,28 @@ def is_in_the_air(
     return bool(own + 1e-4 * leg.size >= STEADY * body)
 
 
-def is_tucked_up(
-    leg: LimbTrack, span: slice, stances: list[slice], others: list[tuple[LimbTrack, Array]]
-) -> bool:
-    """Whether all feet are drawn up over a spot where this one stood, with the hips no higher."""
-    ball, hip = (points[span].mean(axis=0) for points in (leg.ball, leg.hip))
-    middles = [(each.start + each.stop) // 2 for each in stances]
-    rise, away = ball[2] - leg.ball[middles, 2], length((ball - leg.ball[middles]) * LEVEL)
-    lowest = min([ball[2], *(other.ball[span, 2].mean() for other, _ in others)])
-    is_above = (lowest - leg.ball[middles, 2] > RAISED / 2 * leg.size) & (
-        away < SAME_SPOT * leg.size
+def without_hanging(
+    leg: LimbTrack, stances: list[slice], others: list[tuple[LimbTrack, Array]]
+) -> list[slice]:
+    """A jump straight up cannot land higher than it left. A game's does hang there."""
+    kept = stances[:1]
+    for span in stances[1:]:
+        way = (leg.ball[span].mean(axis=0) - leg.ball[kept[-1].stop - 1]) / leg.size
+        is_above = way[2] > RAISED / 2 and length(way * LEVEL) < SAME_SPOT
+        if not (is_above and others and _all_leave(leg, slice(kept[-1].stop, span.start), others)):
+            kept.append(span)
+    return kept
+
+
+def _all_leave(leg: LimbTrack, gap: slice, others: list[tuple[LimbTrack, Array]]) -> bool:
+    """Whether the other feet rise from the same level, and are not planted on the way."""
+    level = leg.ball[gap.start - 1, 2]
+    return all(
+        abs(other.ball[gap.start - 1, 2] - level) < RAISED * leg.size
+        and other.ball[gap.stop, 2] > level + RAISED / 2 * leg.size
+        and not planted[gap].all()
+        for other, planted in others
     )
-    if not (is_above & (rise > RAISED / 2 * leg.size)).any():
-        return False
-    under = np.flatnonzero(is_above)[rise[is_above].argmax()]
-    return bool(hip[2] - leg.hip[stances[under], 2].max() < rise[under] / 2)
 
 
 def is_kneeling(knee: LimbTrack, span: slice) -> bool:
@@ -97,7 +104,7 @@ def gliding(
         if far > GLIDE_DISTANCE * leg.size:
             found[run] = any(
                 held[run].mean() > MOSTLY
-                and _distance(other.ball * RISING, run) < STILL_BESIDE * far
+                and _distance(other.ball[run] * RISING, slice(None)) < STILL_BESIDE * far
                 for other, held in others
             )
     return found
@@ -108,7 +115,7 @@ def turning_on_heel(leg: LimbTrack, heel: Array, planted: Array, fps: float) -> 
     ball, heel = leg.ball * LEVEL, heel * LEVEL
     at_ball, at_heel = (_speed(points, fps) / leg.size for points in (ball, heel))
     for run in true_runs(planted & (at_ball > PIVOT_SPEED) & (at_heel < at_ball)):
-        far, foot = _distance(ball, run), length(ball - heel).max()
+        far, foot = _distance(ball, run), length(ball[run] - heel[run]).max()
         found[run] = far > PIVOT_TURN * foot and _distance(heel, run) < STILL_BESIDE * far
     return found
 
@@ -118,4 +125,4 @@ def _speed(points: Array, fps: float) -> Array:
 
 
 def _distance(points: Array, run: slice) -> float:
-    return float(length(points[run.stop - 1] - points[run.start]))
+    return float(length(points[run][-1] - points[run][0]))

@@ -10,8 +10,8 @@ from ..motion.rotations import Array
 #: The weights of neighbouring frames in a value, its change, and the change of that.
 VALUE, SPEED, ACCELERATION = 0, 1, 2
 STENCILS = ((1.0,), (-1.0, 1.0), (1.0, -2.0, 1.0))
-#: Unknowns to solve at once: fewer waste time in Python, and more in arithmetic.
-BLOCK = 20
+#: Frames in a block: as many as the longest stencil reaches.
+BLOCK = 2
 
 
 class Quantity:
@@ -51,7 +51,7 @@ class Quantity:
 
 def best_step(quantities: list[Quantity], width: int) -> Array:
     """The change of the unknowns that costs least, indexed [unknown, frame]."""
-    count, frames = len(quantities[0].values), max(2, BLOCK // width)
+    count, frames = len(quantities[0].values), BLOCK
     padded = -(-count // frames) * frames
     bands, pull = np.zeros((3, width, width, padded)), np.zeros((width, padded))
     bands[0, range(width), range(width), count:] = 1.0
@@ -76,25 +76,36 @@ def unknown(count: int) -> Quantity:
 
 
 def _solve(bands: Array, pull: Array, frames: int) -> Array:
-    """Eliminate one block of frames after the other, then go back."""
+    """Group the frames into blocks, of which each is tied only to the next."""
     width, size = len(pull), len(pull) * frames
     blocks = pull.shape[1] // frames
-    # A block's rows: its ties to itself, to the next block, and last the right-hand side.
-    rows = np.zeros((blocks, size, 2 * size + 1))
-    rows[:, :, -1] = pull.T.reshape(blocks, size)
+    ties = np.zeros((blocks, size, 2 * size))
     for frame, apart in product(range(frames), range(3)):
         own, other = (slice(at * width, (at + 1) * width) for at in (frame, frame + apart))
-        ties = bands[apart, :, :, frame::frames].transpose(2, 0, 1)
-        rows[:, own, other] = ties
+        ties[:, own, other] = bands[apart, :, :, frame::frames].transpose(2, 0, 1)
         if apart and frame + apart < frames:
-            rows[:, other, own] = ties.swapaxes(1, 2)
-    passed_on = np.zeros((size, size + 1))
-    for block in rows:
-        block[:, -1] -= passed_on[:, -1]
-        solved = np.linalg.solve(block[:, :size] - passed_on[:, :size], block[:, size:])
-        passed_on = block[:, size:-1].T @ solved
-        block[:, size:] = solved
-    result = np.zeros((blocks + 1, size))
-    for at in reversed(range(blocks)):
-        result[at] = rows[at, :, -1] - rows[at, :, size:-1] @ result[at + 1]
-    return result[:-1].reshape(-1, width).T
+            ties[:, other, own] = ties[:, own, other].swapaxes(1, 2)
+    result = _halved(ties[..., :size], ties[..., size:], pull.T.reshape(blocks, size, 1))
+    return result.reshape(-1, width).T
+
+
+def _halved(own: Array, onward: Array, pull: Array) -> Array:
+    """Eliminate every other block, solve the rest the same way, and fill those in again."""
+    if len(own) == 1:
+        return np.asarray(np.linalg.solve(own, pull))
+    size, odd, inner = own.shape[1], len(own) // 2, (len(own) - 1) // 2
+    before, after = onward[: 2 * odd : 2], onward[1::2]
+    ties = np.concatenate([before.swapaxes(1, 2), pull[1::2], after], axis=2)
+    solved = np.linalg.solve(own[1::2], ties)
+    back, forth = before @ solved, after[:inner].swapaxes(1, 2) @ solved[:inner, :, size:]
+    own, pull, onward = own[::2].copy(), pull[::2].copy(), np.zeros_like(own[::2])
+    own[:odd] -= back[..., :size]
+    own[1:] -= forth[..., 1:]
+    pull[:odd] -= back[..., size : size + 1]
+    pull[1:] -= forth[..., :1]
+    onward[:odd] = -back[..., size + 1 :]
+    even = _halved(own, onward, pull)
+    result = np.empty((len(even) + odd, size, 1))
+    result[::2], result[1::2] = even, solved[..., size : size + 1] - solved[..., :size] @ even[:odd]
+    result[1 : 2 * inner : 2] -= solved[:inner, :, size + 1 :] @ even[1:]
+    return result
