@@ -11,7 +11,7 @@ from tools import walker
 
 from .support import rigs
 from .support.clips import load_clip
-from .support.grounds import BALLS, change_keys, crouch, posed
+from .support.grounds import BALLS, change_keys, crouch, posed, stairs, terrain
 from .support.poses import assert_same, file_state, poses
 from .support.walks import heads, scene_frames, spread, walking, worst_slide
 from .test_auto_lock_rigs import play
@@ -176,3 +176,16 @@ def test_a_free_foot_without_a_parent_is_carried_on_every_frame():
     api.auto_lock(rig, path="FEET")
     assert np.abs(heads(rig, ["Foot.L", "Foot.R"]) - heads(rig, ["Hips"]) - before).max() < 0.02
     assert worst_slide(rig, walk) < MILLIMETRE
+
+
+@pytest.mark.parametrize("path", ["KEEP", "FEET"])
+def test_stairs_that_are_in_the_clip_stay(path):
+    rig, walk = walking()
+    api.auto_lock(rig, floor=terrain(stairs(0.12, 0.55, start=0.87)), bake=True)
+    before = heads(rig, ["Hips"])
+    rigs.key(rig, "location", {frame: (0, -0.003 * frame, 0) for frame in walk.frames})
+    report = api.auto_lock(rig, path=path)
+    assert len(report.contacts) == 7 and worst_slide(rig, walk) < MILLIMETRE
+    assert np.abs(heads(rig, ["Hips"]) - before)[..., 2].max() < 0.015
+    levels = [heads(rig, ["Toe.L"], stance[2:3])[0, 0, 2] for stance in walk.stances("L")]
+    assert levels == pytest.approx([0, 0.24, 0.48, 0.72], abs=0.005)

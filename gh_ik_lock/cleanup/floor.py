@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion.rotations import Array, length
+from ..motion.rotations import TINY, Array, length
 from .contacts import Contacts
 from .settings import PlantSettings
 from .tracks import UP, LimbTrack, body_size
@@ -59,17 +59,18 @@ class Floor:
         return Floor(self.height + rise, balls, tips, self.near)
 
 
-def find_floor(
-    tracks: list[LimbTrack], contacts: list[Contacts], *, is_rough: bool
-) -> Floor | None:
-    """The lowest level that the feet stand on."""
+def find_floor(tracks: list[LimbTrack], contacts: list[Contacts], *, doubt: float) -> Floor | None:
+    """The lowest level that the feet stand on.
+
+    A contact may be off it by `doubt` times as much as planted feet rise and sink.
+    """
     pairs = [(track, _flat(track, found)) for track, found in zip(tracks, contacts, strict=True)]
     legs = [pair for pair in pairs if pair[0].is_leg and pair[1].spans]
     if not legs:
         return None
     size = body_size(tracks)
     unrest = np.median([np.ptp(x) for track, found in legs for x in _ball_heights(track, found)])
-    near = STAIR * size if is_rough else float(np.clip(2.5 * unrest, NEAR * size, STAIR * size))
+    near = float(np.clip(doubt * (unrest + TINY), NEAR * size, STAIR * size))
     common = _lowest_level(legs, near, size)
     is_biped, balls = sum(track.is_leg for track in tracks) <= 2, []
     for track, found in pairs:

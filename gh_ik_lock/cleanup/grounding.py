@@ -25,6 +25,10 @@ from .tracks import LEVEL, UP, Figure, LimbTrack, body_size, legs_of
 OUT_OF_REACH = 0.002
 #: With the path kept, the floor may move the hips this many times as far as a leg may lower them.
 FLOOR_LIFT = 1.2
+#: For `find_floor`. Whoever asks for the path from the feet distrusts the clip's heights.
+DOUBT = {"KEEP": 2.5, "FEET": 6.0}
+#: In leg lengths: a rise to a given floor that is too much to ease in at the end of a range.
+FAR_RISE = 0.1
 
 
 class Grounding:
@@ -63,7 +67,7 @@ class Grounding:
     def calm(self) -> None:
         calmed = without_jitter(self.figure, self.settings.smooth, self.fps)
         before, share = self.figure, self._freedom(self.untouched)
-        moves = share * self._may_move_hips() * self._freedom(self._locked_by_hand())
+        moves = share * self.settings.moves_hips * self._freedom(self._locked_by_hand())
         turn = power(multiply(calmed.rotation, inverse(before.rotation)), moves)
         body = before.with_hips((calmed.hips - before.hips) * moves[:, None], turn)
         limbs = []
@@ -122,8 +126,8 @@ class Grounding:
 
     def take(self, contacts: list[Contacts]) -> None:
         """These contacts, and the floor that they show."""
-        is_rough = self.roughness > 0 or self.settings.rebuilds_path
-        floor = find_floor(self.tracks, contacts, is_rough=is_rough)
+        doubt = DOUBT[self.settings.path] if not self.roughness else np.inf
+        floor = find_floor(self.tracks, contacts, doubt=doubt)
         self.contacts = [
             only_on_floor(floor, track, found, self.size) if track.needs_floor else found
             for track, found in zip(self.tracks, contacts, strict=True)
@@ -139,6 +143,7 @@ class Grounding:
         """Put the feet on the ground, and hold them. `belt` is the path of a treadmill."""
         if not (isinstance(self.settings.floor, str) or callable(self.settings.floor)):
             floor, rise = given_floor(self.settings.floor, self.floor, self.tracks, self.settings)
+            self.untouched &= abs(rise) < FAR_RISE * self.size
             self.move(UP * rise * self._freedom(self.untouched)[:, None])
             self._take_floor(floor)
         before = self.figure
@@ -154,7 +159,7 @@ class Grounding:
         self.move(belt)
 
     def _hold_on_the_flat(self) -> None:
-        source, most = self.figure, self.settings.max_hip_drop * self._may_move_hips()
+        source, most = self.figure, self.settings.max_hip_drop * self.settings.moves_hips
         share = self._freedom(self.untouched | self._locked_by_hand())
         rise = np.zeros(len(share))
         if self.floor and most and not self.settings.rebuilds_path:
@@ -183,7 +188,7 @@ class Grounding:
         self.figure, self.footings, self.floor = draped.figure, draped.footings, None
         self.travel, self.off_terrain = self.travel + draped.travel, draped.off_terrain
         steps = smooth_cover(draped.unevenness / self.size, frames_in(self.settings.fade, self.fps))
-        room = (self.settings.max_hip_drop + steps) * self._may_move_hips()
+        room = (self.settings.max_hip_drop + steps) * self.settings.moves_hips
         shortfalls = self.shortfalls
         self._solve(flat, room, room, True, keeps_course=True)
         self.shortfalls = list(np.maximum(shortfalls, self.shortfalls))
@@ -210,10 +215,6 @@ class Grounding:
             share = self._freedom(self.untouched | found.left_alone) * track.is_chosen
             bends.append(power(toe_bend(track, found.heel, footing.lowest_tip, self.fps), share))
         return bends
-
-    def _may_move_hips(self) -> bool:
-        """A foot that is left alone would sink with them."""
-        return self.settings.moves_hips and all(track.is_chosen for track in self.tracks)
 
     def _locked_by_hand(self) -> Array:
         masks = [found.left_alone for found in self.contacts]

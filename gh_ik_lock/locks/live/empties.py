@@ -91,6 +91,10 @@ def animate(
     journal.created(clip.action)
     between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
     frames = start + np.arange(len(path))
+    if resting is not None:
+        # Before and after its strip, the empty waits there.
+        frames = np.r_[start - 1, frames, frames[-1] + 1]
+        deltas = {name: np.pad(values, ((1, 1), (0, 0))) for name, values in deltas.items()}
     for name, values in deltas.items():
         for index in np.flatnonzero(np.abs(values).max(axis=0) > 1e-7).tolist():
             clip.set_keys(name, index, key_tables.new(frames, values[:, index], between))

@@ -37,15 +37,15 @@ def body_of(
 ) -> Body:
     """`locks` are those that stay."""
     obstacle = _obstacle(rig, skeleton.hips, locks)
-    if not obstacle and not all(held.is_chosen for held in held_limbs):
-        obstacle = "only some of its feet are chosen. Choose them all, or none"
     if obstacle and must_travel:
         raise IKLockError(f"The body of '{rig.name}' cannot be moved, because {obstacle}")
     held = {each.bone for each in held_limbs}
     # A free hand without locks would stay behind.
     has_loose_limbs = any(limb.is_free and limb.end not in held for limb in skeleton.limbs)
-    body = Body(not obstacle, not (obstacle or has_loose_limbs))
-    if obstacle or not (must_travel or may_travel):
+    # A foot that is left alone would be taken along.
+    may_move = not obstacle and all(each.is_chosen for each in held_limbs)
+    body = Body(may_move, may_move and not has_loose_limbs)
+    if not may_move or not (must_travel or may_travel):
         return body
     notes = [
         f"'{each.name}' stays where it is while the body moves. Move it along, or bake its IK first"

@@ -89,8 +89,7 @@ def _ground_notes(
             f"A foot lands beside the terrain on {ranges.describe(frames[beside])}, "
             "and keeps the height of the step before"
         )
-    ends = (0, -1) if callable(settings.floor) else (-1,)
-    for end in (end for end in ends if motion.joined[end]):
+    for end in (end for end in (0, -1) if motion.joined[end]):
         if (jump := float(length(planting.hips_shift[end]))) > VISIBLE * motion.size:
             notes.append(
                 f"The body jumps by {report.in_words(jump)} at frame {frames[end]}, where the "

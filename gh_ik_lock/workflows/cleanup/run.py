@@ -84,9 +84,11 @@ def auto_lock(
     scenes.refresh()
     skeleton = recognise(rig)
     chosen = [bones] if isinstance(bones, str) else bones
+    must_travel = settings.rebuilds_path or terrain is not None
+    if chosen and must_travel:
+        chosen = [*chosen, *(leg.end for leg in skeleton.legs)]  # Every foot goes with the body.
     held_limbs = choose(rig, skeleton, chosen, span, hands_and_knees)
     earlier, kept = _sorted_locks(rig, held_limbs)
-    must_travel = settings.rebuilds_path or terrain is not None
     if terrain:
         refuse_own_mesh(rig, terrain)
     body = body_of(rig, skeleton, held_limbs, kept, must_travel, floor not in FLOORS)
