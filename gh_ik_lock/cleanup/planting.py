@@ -16,7 +16,7 @@ from .tracks import LEVEL, UP, Figure, LimbTrack, body_path, body_size
 from .treadmill import treadmill_velocity
 
 FEWEST_FRAMES = 4
-TURNS_AROUND = 2
+TURNS_AROUND, MOST_SECONDS_AROUND = 2, 20.0
 #: In leg lengths: a loop that gets no further is on the spot.
 SAME_PLACE = 0.2
 
@@ -191,11 +191,11 @@ def _plant_part(
         period = None if treadmill is None else period
     way = length((figure.hips[-1] - figure.hips[0]) * LEVEL) / body_size(figure.limbs)
     is_meant_to_stay = bool(period) and way < SAME_PLACE
+    first = min(TURNS_AROUND * (period or 0), round(MOST_SECONDS_AROUND * fps))
     if period:
-        figure, joined = _repeated(figure, period, treadmill is not None), (False, False)
+        figure, joined = _repeated(figure, period, first, treadmill is not None), (False, False)
     elif settings.rebuilds_path:
         treadmill = None  # It need not keep one speed and heading.
-    first = TURNS_AROUND * (period or 0)
     kept = slice(first, first + part.stop - part.start)
 
     grounding = Grounding(figure, fps, settings, joined, done)
@@ -242,12 +242,12 @@ def _note_changes(
         limb.is_down[part] = grounding.contacts[number].ball_down[kept]
 
 
-def _repeated(figure: Figure, period: int, in_place: bool) -> Figure:
-    """A loop played over and over. What is solved for the middle turn then loops as well."""
-    turn, frame = np.divmod(np.arange((2 * TURNS_AROUND + 1) * period + 1), period)
+def _repeated(figure: Figure, period: int, margin: int, in_place: bool) -> Figure:
+    """A loop played on for so many frames before and after. What is solved between then loops."""
+    turn, frame = np.divmod(np.arange(-margin, period + margin + 1), period)
     path = body_path(figure.limbs) * LEVEL
     travel = np.zeros(3) if in_place else path[-1] - path[0]
-    return figure.at(frame).moved((turn[:, None] - TURNS_AROUND) * travel)
+    return figure.at(frame).moved(turn[:, None] * travel)
 
 
 def _steps(contacts: Contacts, on_floor: Array, kept: slice, part: slice) -> list[Step]:
