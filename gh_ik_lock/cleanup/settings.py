@@ -1,16 +1,15 @@
-"""What the user can ask of a clean-up."""
+"""What the user can ask of a clean-up. The command line's help reads it, without NumPy."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ..errors import IKLockError
-from ..motion.rotations import Array
 
 #: The height of the ground under each of some points; NaN where there is none.
-Terrain: TypeAlias = Callable[[Array], Array]
+Terrain: TypeAlias = Callable[[Any], Any]
 
 #: Is told the share of the work that is done.
 Progress: TypeAlias = Callable[[float], None]
