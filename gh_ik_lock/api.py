@@ -18,6 +18,11 @@ from .workflows import upkeep
 from .workflows.anchors import storage
 from .workflows.anchors.handle import Anchor
 from .workflows.cleanup import AutoLockReport, auto_lock
+from .workflows.cleanup.clip_reports import LoopReport, RootMotionReport
+from .workflows.clips.actions import clean_actions
+from .workflows.clips.loops import close_loop
+from .workflows.clips.root_motion import extract_root_motion, remove_root_motion
+from .workflows.clips.table import CleanedActions
 from .workflows.locks import bake as baking
 from .workflows.locks import pin as pinning
 from .workflows.locks import remove as removal
@@ -25,19 +30,26 @@ from .workflows.locks import remove as removal
 __all__ = [
     "Anchor",
     "AutoLockReport",
+    "CleanedActions",
     "IKLockError",
     "Lock",
+    "LoopReport",
+    "RootMotionReport",
     "anchors",
     "assign",
     "auto_lock",
     "bake",
     "bake_all",
     "check",
+    "clean_actions",
+    "close_loop",
     "create_anchor",
+    "extract_root_motion",
     "lock",
     "locks",
     "remove",
     "remove_all",
+    "remove_root_motion",
 ]
 
 _log = logging.getLogger("gh_ik_lock")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from itertools import count
 
 FORMAT_VERSION = 2
 
@@ -58,6 +59,12 @@ def unique(stem: str, ending: str, taken: Container[str]) -> str:
         number += 1
         name = fit(stem, f"{ending}.{number:03d}")
     return name
+
+
+def numbered(name: str, taken: Container[str]) -> str:
+    """The same for a name that may be of any length."""
+    options = (f"{name}.{number:03d}" if number else name for number in count())
+    return next(each for each in options if each not in taken)
 
 
 def frame_digits(frame: int) -> str:

@@ -14,19 +14,25 @@ from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
 from .write import write
 
 
-def key_object(owner: Any, frames: Array, wanted: Array, journal: Journal) -> list[str]:
-    """Key an object so that it has these world matrices, and return notes for the user."""
-    mode = owner.rotation_mode
-    names = "location", channels.rotation_property(mode), "scale"
+def own_channels(owner: Any, frames: Array) -> tuple[Array, dict[str, Array]]:
+    """An object's world matrices, and the values of its location, rotation and scale."""
+    names = "location", channels.rotation_property(owner.rotation_mode), "scale"
     now = play_pose(owner, [], frames, paths=[f"{x}[{i}]" for x in names for i in _parts(owner, x)])
-    source = {
+    return now.rig_world, {
         name: np.column_stack([now.values[f"{name}[{i}]"] for i in _parts(owner, name)])
         for name in names
     }
+
+
+def key_object(
+    owner: Any, frames: Array, wanted: Array, journal: Journal, *, whole: bool = False
+) -> list[str]:
+    """Key an object so that it has these world matrices, and return notes for the user."""
+    mode, (world, source) = owner.rotation_mode, own_channels(owner, frames)
     # Whatever parents it has, they multiply its own matrix from the left.
-    basis = fk.basis(source, mode) @ fk.inverted(now.rig_world) @ wanted
+    basis = fk.basis(source, mode) @ fk.inverted(world) @ wanted
     changes = convert.object_changes(mode, basis, source, frames)
-    notes = write(owner, frames, changes, journal).notes
+    notes = write(owner, frames, changes, journal, whole=whole).notes
     got = play_pose(owner, [], frames).rig_world
     distance = rotations.length((got - wanted)[:, :3, 3]).max()
     axes = (matrices[:, :3, :3].swapaxes(1, 2) for matrices in (got, wanted))

@@ -25,6 +25,8 @@ from .destination import Destination, require_local, require_writable, writable_
 from .splice import Stretch, splice
 from .strips import Channel, hold_static_values, write_strips
 
+LEFT_OVER = "Key it there too, or it keeps its last value when you switch actions"
+
 
 @dataclass(frozen=True)
 class Written:
@@ -111,9 +113,8 @@ def _left_over_elsewhere(rig: Object, clip: Clip, added: list[tuple[str, str, in
             more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
             also = ", and shows through them while its NLA track is unmuted" if is_in_strip else ""
             return [
-                f"'{clip.action.name}' now keys the {name.partition('_')[0]} of '{bone}', unlike "
-                f"'{lacking[0]}'{more}. Key it there too, or it keeps its last value when you "
-                f"switch actions{also}"
+                f"'{clip.action.name}' now keys the {name.partition('_')[0]} of "
+                f"'{bone or rig.name}', unlike '{lacking[0]}'{more}. {LEFT_OVER}{also}"
             ]
     return []
 
@@ -131,7 +132,8 @@ class _ActionWriter:
         self.clip, self.destination, self.journal = clip, destination, journal
         delay = destination.delay or 0
         self.frames = frames - delay
-        self.is_stepped = is_new is not None
+        self.is_stepped, self.span = is_new is not None, clip.span
+        self.is_cyclic = any(x.type == "CYCLES" for curve in clip.curves for x in curve.modifiers)
         #: The frames that need no key where the value does not change: held poses, or those
         #: beyond the clip's ends.
         self.spare = self.frames[~is_new if is_new is not None else _beyond(clip, self.frames)]
@@ -220,15 +222,26 @@ class _ActionWriter:
         )
 
     def _replace_all(self, curve: FCurve, values: Array, unit: float) -> None:
-        keep_keys(curve, self.journal)
+        old, frames = keep_keys(curve, self.journal), self.frames
         for modifier in curve.modifiers:
             if modifier.type != "CYCLES":
                 self.journal.set(modifier, "mute", True)
-        between = key_tables.CONSTANT if self.is_stepped else key_tables.BEZIER
-        keys = key_tables.new(self.frames, values, between)
+        if not (self.clip.action.use_frame_range or self.is_cyclic):
+            # A clip that ends between two frames holds its last pose on the second.
+            frames = np.r_[
+                max(frames[0], self.span[0]), frames[1:-1], min(frames[-1], self.span[1])
+            ]
+            frames = frames if (np.diff(frames) > 0).all() else self.frames
+        is_smooth = len(old) > 1 and (old["interpolation"][:-1] != key_tables.LINEAR).any()
+        between = key_tables.BEZIER if is_smooth else key_tables.LINEAR
+        keys = key_tables.new(frames, values, key_tables.CONSTANT if self.is_stepped else between)
         # The last key marks the clip's end.
+        keys = key_tables.without_repeats(keys, self.spare[self.spare < self.frames[-1]], unit)
+        # Keys outside a manual frame range are the user's still.
+        times = key_tables.times(old)
         write_keys(
-            curve, key_tables.without_repeats(keys, self.spare[self.spare < self.frames[-1]], unit)
+            curve,
+            key_tables.joined(old[times < frames[0] - 0.5], keys, old[times > frames[-1] + 0.5]),
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil, floor
 from typing import Any
 
 import bpy
@@ -54,6 +55,11 @@ class Clip:
     def span(self) -> tuple[float, float]:
         return self.action.frame_range[0], self.action.frame_range[1]
 
+    @property
+    def frames(self) -> tuple[int, int]:
+        """The whole frames that cover it. Times in seconds come back a little off their frames."""
+        return floor(round(self.span[0], 2)), ceil(round(self.span[1], 2))
+
     def fix_span(self, start: float, end: float, journal: Journal) -> None:
         settings = {"frame_start": start, "frame_end": end, "use_frame_range": True}
         for setting, value in settings.items():
@@ -100,6 +106,9 @@ class Clip:
         action.use_fake_user = False
         action.pop(names.LOCKS_TAG, None)
         return Clip(action, versions.same_slot_in(action, self.slot))
+
+    def delete(self) -> None:
+        bpy.data.actions.remove(self.action)
 
     def assign_to(self, player: Any, journal: Journal | None = None) -> None:
         if journal:
@@ -156,6 +165,13 @@ def read_keys(curve: FCurve) -> Array:
         curve.keyframe_points.foreach_get(field, values)
         keys[field] = values.reshape(keys[field].shape)
     return keys
+
+
+def key_points(curve: FCurve) -> Array:
+    """The frame and the value of each key, a row each."""
+    points = np.empty(2 * len(curve.keyframe_points), np.float32)
+    curve.keyframe_points.foreach_get("co", points)
+    return points.reshape(-1, 2)
 
 
 def write_keys(curve: Any, keys: Array, *, settle_handles: bool = True) -> None:

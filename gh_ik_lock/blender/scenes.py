@@ -83,6 +83,11 @@ def frames_per_second(scene: Scene) -> float:
     return scene.render.fps / scene.render.fps_base
 
 
+def set_frames_per_second(scene: Scene, rate: float) -> None:
+    scene.render.fps = max(round(rate), 1)
+    scene.render.fps_base = scene.render.fps / rate
+
+
 def refresh() -> None:
     """Evaluate what has changed, so that matrices are up to date."""
     context().view_layer.update()

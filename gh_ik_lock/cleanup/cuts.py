@@ -1,18 +1,20 @@
 """How a clip is put together: where it cuts, and whether it loops."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from ..motion.rotations import Array, length
+from ..motion.rotations import Array, decompose, length, transform
+from .course import Course, headings, lap_moves, shortest_turn
 from .signals import running_max
-from .tracks import LEVEL, LimbTrack, body_path, body_size
+from .tracks import LEVEL, Figure, LimbTrack, body_path, body_size
 
 # A cut is a step this many times longer than those around it, and this many leg lengths at least.
 CUT_RATIO = 4.0
 SHORTEST_BODY_CUT = 0.2
 SHORTEST_POSE_CUT = 0.05
-SAME_POSE = 0.002
+SAME_POSE, SAME_HEADING = 0.002, np.radians(1)
 SHORTEST_STEP = 0.25
 MOTIONLESS = 1e-7
 
@@ -46,21 +48,36 @@ def continuous_parts(tracks: list[LimbTrack]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
-def loop_period(tracks: list[LimbTrack], in_place: bool) -> int | None:
-    """After how many frames the clip starts over, if it loops."""
-    poses = _poses(tracks)
+@dataclass(frozen=True)
+class Loop:
+    period: int
+    #: The move over the ground from one lap to the next.
+    lap: Array
+
+    def played_on(self, figure: Figure, margin: int) -> Figure:
+        """For so many frames before and after. What is solved between those then loops."""
+        laps, frames = np.divmod(np.arange(-margin, self.period + margin + 1), self.period)
+        shift, turn, _ = decompose(lap_moves(self.lap, laps))
+        return figure.at(frames).swung(turn).moved(shift)
+
+
+def loop_of(figure: Figure, in_place: bool) -> Loop | None:
+    """How the clip starts over, if it loops."""
+    tracks, size = figure.limbs, body_size(figure.limbs)
+    poses, lap = _poses(tracks), np.eye(4)
     count = len(poses)
     if not in_place:
-        path = body_path(tracks) * LEVEL / body_size(tracks)
-        poses = poses - path[:, None]
+        turn = shortest_turn(headings(figure.rotation[[0, -1]])[1])
+        ends = Course(
+            body_path(tracks)[[0, -1]] * LEVEL, np.array([0, turn * (abs(turn) > SAME_HEADING)])
+        )
+        lap = ends.since(0)[1]
         # A body that ends up elsewhere without taking steps is drifting, not cycling.
-        swings = [
-            length(np.ptp((each.ball - each.hip) * LEVEL, axis=0)) / each.size for each in tracks
-        ]
-        if length(path[-1] - path[0]) > SAME_POSE and min(swings) < SHORTEST_STEP:
+        swings = [length(np.ptp((x.ball - x.hip) * LEVEL, axis=0)) / x.size for x in tracks]
+        if ends.distance > SAME_POSE * size and min(swings) < SHORTEST_STEP:
             return None
-    seam = length(poses[-1] - poses[0]).max()
+    seam = length(poses[-1] - transform(lap, poses[0] * size) / size).max()
     step = length(poses[[1, -1]] - poses[[0, -2]]).max()
     if seam < (max(SAME_POSE, 0.5 * step) if in_place else SAME_POSE):
-        return count - 1
-    return count if in_place and seam < 1.6 * step else None
+        return Loop(count - 1, lap)
+    return Loop(count, lap) if in_place and seam < 1.6 * step else None

@@ -9,10 +9,10 @@ import numpy as np
 from ..errors import IKLockError
 from ..motion.rotations import IDENTITY, Array, inverse, length, multiply, rotate
 from .contacts import Contacts, slide
-from .cuts import continuous_parts, loop_period
+from .cuts import continuous_parts, loop_of
 from .grounding import Grounding
 from .settings import PlantSettings, Progress
-from .tracks import LEVEL, UP, Figure, LimbTrack, body_path, body_size
+from .tracks import LEVEL, UP, Figure, LimbTrack, body_size
 from .treadmill import treadmill_velocity
 
 FEWEST_FRAMES = 4
@@ -146,7 +146,7 @@ def plant(
 ) -> Planting:
     """`joined` says whether the motion goes on, uncorrected, before and after these frames.
 
-    With `only_find`, the contacts are found and nothing is moved.
+    With `only_find`, the contacts are found and the travel that they go with, and no limb is moved.
     """
     count = len(figure.hips)
     result = Planting.unchanged(len(figure.limbs), count, continuous_parts(figure.limbs))
@@ -181,19 +181,19 @@ def _plant_part(
     only_find: bool,
 ) -> None:
     treadmill = treadmill_velocity(figure.limbs, fps)
-    period = loop_period(figure.limbs, in_place=treadmill is not None)
+    loop = loop_of(figure, in_place=treadmill is not None)
     if callable(settings.floor) and not only_find:
         if treadmill is not None and not settings.rebuilds_path:
             raise IKLockError(
                 "The clip walks on the spot, so it crosses no terrain. "
                 'Take the path from the feet (path="FEET"), or move the character first'
             )
-        period = None if treadmill is None else period
+        loop = None if treadmill is None else loop
     way = length((figure.hips[-1] - figure.hips[0]) * LEVEL) / body_size(figure.limbs)
-    is_meant_to_stay = bool(period) and way < SAME_PLACE
-    first = min(TURNS_AROUND * (period or 0), round(MOST_SECONDS_AROUND * fps))
-    if period:
-        figure, joined = _repeated(figure, period, first, treadmill is not None), (False, False)
+    is_meant_to_stay = bool(loop) and way < SAME_PLACE
+    first = min(TURNS_AROUND * (loop.period if loop else 0), round(MOST_SECONDS_AROUND * fps))
+    if loop:
+        figure, joined = loop.played_on(figure, first), (False, False)
     elif settings.rebuilds_path:
         treadmill = None  # It need not keep one speed and heading.
     kept = slice(first, first + part.stop - part.start)
@@ -214,7 +214,7 @@ def _plant_part(
             result.path_is_off[part] = grounding.path_is_off() or treadmill is not None
         grounding.hold(belt=velocity * seconds)
         _note_changes(figure, grounding, kept, result, part)
-    result.ground_velocity[part] = velocity
+    result.travel[part], result.ground_velocity[part] = grounding.travel[kept], velocity
     for track, found, footing, limb in zip(
         figure.limbs, grounding.contacts, grounding.footings, result.limbs, strict=True
     ):
@@ -227,7 +227,6 @@ def _note_changes(
     before, after = source.at(kept), grounding.figure.at(kept)
     result.hips_shift[part] = after.hips - before.hips
     result.hips_turn[part] = multiply(after.rotation, inverse(before.rotation))
-    result.travel[part] = grounding.travel[kept]
     result.floor[part] = grounding.floor.height if grounding.floor else np.nan
     result.off_terrain[part] = grounding.off_terrain[kept]
     for number, (limb, bend) in enumerate(zip(result.limbs, grounding.toe_bends(), strict=True)):
@@ -240,14 +239,6 @@ def _note_changes(
         limb.ground_at_tip[part] = grounding.footings[number].lowest_tip[kept]
         limb.normal[part] = grounding.footings[number].normal[kept]
         limb.is_down[part] = grounding.contacts[number].ball_down[kept]
-
-
-def _repeated(figure: Figure, period: int, margin: int, in_place: bool) -> Figure:
-    """A loop played on for so many frames before and after. What is solved between then loops."""
-    turn, frame = np.divmod(np.arange(-margin, period + margin + 1), period)
-    path = body_path(figure.limbs) * LEVEL
-    travel = np.zeros(3) if in_place else path[-1] - path[0]
-    return figure.at(frame).moved(turn[:, None] * travel)
 
 
 def _steps(contacts: Contacts, on_floor: Array, kept: slice, part: slice) -> list[Step]:

@@ -16,6 +16,8 @@ Progress: TypeAlias = Callable[[float], None]
 
 PATHS = ("KEEP", "FEET")
 FLOORS = ("AUTO", "NONE")
+ROOT_JOBS = ("EXTRACT", "REMOVE")
+SMOOTHEST_ROOT = 5.0
 SETTING_LIMITS = {
     "sensitivity": (0.1, 5.0),
     "shortest_contact": (0.0, 5.0),
@@ -65,3 +67,26 @@ class PlantSettings:
     @property
     def rebuilds_path(self) -> bool:
         return self.path == "FEET"
+
+
+@dataclass(frozen=True)
+class RootSettings:
+    job: str
+    #: In seconds.
+    smooth: float = 0.0
+    #: Whether a rise and a turn count as travel too.
+    height: bool = False
+    turn: bool = True
+    add_root: bool = False
+
+    def __post_init__(self) -> None:
+        if self.job not in ROOT_JOBS:
+            raise IKLockError(f"The root motion is {self.job!r}. Use {' or '.join(ROOT_JOBS)}")
+        if not (isinstance(self.smooth, Real) and 0 <= self.smooth <= SMOOTHEST_ROOT):
+            raise IKLockError(
+                f"The root's smoothing is {self.smooth!r}. Set it between 0 and {SMOOTHEST_ROOT:g}"
+            )
+
+    @property
+    def is_plain(self) -> bool:
+        return self.turn and not (self.smooth or self.height)

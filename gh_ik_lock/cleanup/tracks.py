@@ -97,6 +97,11 @@ class Figure:
         limbs = [limb.moved(offsets) for limb in self.limbs]
         return Figure(limbs, self.hips + offsets, self.rotation)
 
+    def swung(self, turn: Array) -> "Figure":
+        """Turned about the origin."""
+        limbs = [limb.swung(turn, np.zeros(3)) for limb in self.limbs]
+        return Figure(limbs, rotate(turn, self.hips), multiply(turn, self.rotation))
+
     def with_hips(self, shift: Array, turn: Array) -> "Figure":
         """With the hips turned about their head and shifted, and all that hangs from them."""
         limbs = [

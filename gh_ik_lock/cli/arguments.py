@@ -8,11 +8,22 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from ..cleanup.settings import FLOORS, PATHS, SETTING_LIMITS
+from ..cleanup.settings import FLOORS, PATHS, ROOT_JOBS, SETTING_LIMITS, SMOOTHEST_ROOT
 from ..errors import IKLockError
 from ..formats.files import ENDINGS, ending
 
-SETTINGS = ("sensitivity", "path", "floor", "smooth", "stop_swivel", "hands_and_knees")
+SETTINGS = (
+    "sensitivity",
+    "path",
+    "floor",
+    "smooth",
+    "stop_swivel",
+    "hands_and_knees",
+    "bones",
+    "loop",
+)
+ROOT_OPTIONS = {"root_smooth": 0.0, "root_height": False, "root_turn": True, "add_root": False}
+MOST_PROCESSES = 64
 
 
 @dataclass(frozen=True)
@@ -29,9 +40,9 @@ class Call:
     plot: Path | None
     armature: str | None
     action: str | None
-    bones: list[str] | None
-    live: bool
-    #: Keyword arguments for Auto Lock. A floor that is a name stands for that object.
+    all_actions: bool
+    processes: int
+    #: Keyword arguments for `clean_actions`. A floor that is a name stands for that object.
     settings: dict[str, Any]
 
 
@@ -58,9 +69,10 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         options.plot,
         options.armature,
         options.action,
-        options.bones,
-        options.live,
-        {name: getattr(options, name) for name in SETTINGS},
+        options.all_actions,
+        min(options.jobs, len(jobs)),
+        {name: getattr(options, name) for name in (*SETTINGS, "root_motion", *ROOT_OPTIONS)}
+        | {"bake": not options.live},
     )
 
 
@@ -74,6 +86,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--plot", type=Path, metavar="PLOT.png", help="draw footprints and the contact timeline")
     add("--armature", metavar="NAME", help="default: the one that is animated and has legs")
     add("--action", metavar="NAME", help="the clip to clean; default: the one that is assigned")
+    add("--all-actions", action="store_true", help="clean every clip, each over its own range")
+    add("-j", "--jobs", type=int, default=1, metavar="N", help="clean so many files at once")
     add("--bones", nargs="+", action="extend", metavar="NAME", help="limb ends; default: the feet")
     add("--live", action="store_true", help="keep the locks live and editable (.blend only)")
     add("--sensitivity", type=float, default=1.0, help="higher finds more contacts; default: 1")
@@ -95,6 +109,18 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--smooth", type=float, default=0.0, metavar="SECONDS", help="take out quicker jitter")
     add("--stop-swivel", action="store_true", help="keep a planted foot's heading")
     add("--hands-and-knees", action="store_true", help="also hold them where they are on the floor")
+    add("--loop", action="store_true", help="make each clip end as it starts")
+    add(
+        "--root-motion",
+        type=str.upper,
+        choices=ROOT_JOBS,
+        metavar="extract|remove",
+        help="move the travel to the root, or take it out",
+    )
+    add("--root-smooth", type=float, default=0.0, metavar="SECONDS", help="smooth the root's way")
+    add("--root-height", action="store_true", help="count jumps and climbs as travel")
+    add("--no-root-turn", dest="root_turn", action="store_false", help="leave turns to the body")
+    add("--add-root", action="store_true", help="add a root bone if the skeleton has none")
 
 
 def _floor(text: str) -> str | float:
@@ -151,7 +177,23 @@ def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
             return f"--{name} must be from {low:g} to {high:g}"
     if isinstance(options.floor, float) and not isfinite(options.floor):
         return "the height of --floor must be a number"
-    return _clash(options, jobs)
+    return _clip_mistake(options) or _clash(options, jobs)
+
+
+def _clip_mistake(options: argparse.Namespace) -> str:
+    if options.all_actions and options.action is not None:
+        return "use either --action or --all-actions"
+    if options.live and (options.loop or options.root_motion):
+        return "--loop and --root-motion write keys, so they cannot go with --live"
+    if not options.root_motion and any(getattr(options, x) != y for x, y in ROOT_OPTIONS.items()):
+        return "the root's options need --root-motion"
+    if options.root_motion == "REMOVE" and (options.add_root or options.root_smooth):
+        return "--add-root and --root-smooth need --root-motion extract"
+    if not 0 <= options.root_smooth <= SMOOTHEST_ROOT:
+        return f"--root-smooth must be from 0 to {SMOOTHEST_ROOT:g}"
+    return (
+        "" if 1 <= options.jobs <= MOST_PROCESSES else f"--jobs must be from 1 to {MOST_PROCESSES}"
+    )
 
 
 def _clash(options: argparse.Namespace, jobs: list[Job]) -> str:

@@ -7,8 +7,11 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """Hide what Blender and its add-ons print, from C as well as from Python."""
+def quiet() -> Iterator[int]:
+    """Hide what Blender and its add-ons print, from C as well as from Python.
+
+    Yields the descriptor of the real standard error.
+    """
     streams = sys.stdout, sys.stderr
     for stream in streams:
         stream.flush()
@@ -17,7 +20,7 @@ def quiet() -> Iterator[None]:
     try:
         for number in saved:
             os.dup2(sink, number)
-        yield
+        yield saved[2]
     finally:
         for stream in streams:
             stream.flush()

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import bpy
+from bpy.types import Object
 
 from ..errors import IKLockError
 from . import operators
-from .document import Cleaned, Document
+from .document import Document
 
 PLAIN = b"BLENDER"
 COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b")
@@ -17,7 +18,7 @@ def _start_of(path: Path) -> bytes:
         return file.read(len(PLAIN))
 
 
-def load(document: Document, target: Path) -> None:
+def load(document: Document) -> None:
     if not _start_of(document.path).startswith((PLAIN, *COMPRESSED)):
         raise IKLockError("This is not a Blender file. Check its type")
     operators.run(
@@ -29,7 +30,7 @@ def load(document: Document, target: Path) -> None:
     )
 
 
-def save(document: Document, cleaned: Cleaned, path: Path) -> None:
+def save(document: Document, rig: Object, playing: str, path: Path) -> None:
     operators.run(
         bpy.ops.wm.save_as_mainfile,
         "Blender could not save the file. Check the folder and the free space",

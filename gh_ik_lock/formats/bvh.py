@@ -1,71 +1,71 @@
 """BVH files."""
 
-from math import pi
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
+from bpy.types import Object
 from mathutils import Matrix
 
 from ..blender import scenes
 from ..blender.curves import Clip
 from . import bvh_text, operators
-from .document import Cleaned, Document
-from .files import ending
+from .bvh_nodes import BvhNodes
+from .document import Document, Take
+from .nodes import Y_UP
+from .timing import Timing, tidy_rate
 
 ADD_ON = "io_anim_bvh"
 # Euler angles lose precision where the middle one is 90°. A knee bends that far; no leg twists so.
 ROTATION_ORDER = "ZYX"
+#: A Frame Time is taken for the usual rate that is within this share of it, if its digits allow.
+ROUNDED_BY = 2.5e-3
 
 
-def _upright() -> Any:
-    """BVH has Y up."""
-    return Matrix.Rotation(pi / 2, 4, "X")
-
-
-def load(document: Document, target: Path) -> None:
-    document.original = bvh_text.parse(document.path.read_bytes())
-    tidy, copy = document.original.with_bone_names(), document.scratch / "tidy.bvh"
+def load(document: Document) -> None:
+    bvh = bvh_text.parse(document.path.read_bytes())
+    tidy, copy = bvh.for_blender(), document.scratch / "tidy.bvh"
     copy.write_bytes(tidy.encode())
     operators.start_empty(ADD_ON)
-    # The exporter converts no axes, so for a BVH the bones keep the file's and the object turns.
-    keeps_axes = ending(target) == ".bvh"
     operators.run(
         bpy.ops.import_anim.bvh,
         "Blender could not read this BVH file. Export it again",
         filepath=str(copy),
-        update_scene_fps=True,
-        **({"axis_forward": "Y", "axis_up": "Z"} if keeps_axes else {}),
     )
     rig: Any = scenes.current_scene().objects[0]
-    if keeps_axes:
-        rig.matrix_world = _upright()
-        movable = {name for name, channel in tidy.columns() if channel.endswith("position")}
-        for bone in rig.pose.bones:
-            bone.lock_location = (bone.name not in movable,) * 3
+    document.spellings = {node: joint.name for node, joint in enumerate(bvh.joints)}
+    document.nodes = {(rig, x.name): node for node, x in enumerate(tidy.joints) if x.name}
+    if document.keeps_format:
+        document.original = BvhNodes(bvh)
+        for joint in (each for each in tidy.joints if each.name):
+            has_place = any(channel.lower().endswith("position") for channel in joint.channels)
+            rig.pose.bones[joint.name].lock_location = (not has_place,) * 3
     name = document.path.stem.encode(errors="replace").decode()
     rig.name = rig.data.name = rig.animation_data.action.name = name
+    step, last_digit = (
+        float(bvh.frame_time),
+        10.0 ** int(Decimal(bvh.frame_time).as_tuple().exponent),
+    )
+    rate = tidy_rate(step, max(min(last_digit, ROUNDED_BY * step), 1e-6 * step))
     if clip := Clip.played_by(rig.animation_data):
-        document.takes[name] = {rig: clip}
+        timing = Timing(rate, np.arange(len(bvh.rows)) / rate, origin=-1 / rate)
+        document.takes[name] = Take({rig: clip}, timing=timing)
 
 
-def save(document: Document, cleaned: Cleaned, path: Path) -> None:
+def save(document: Document, rig: Object, playing: str, path: Path) -> None:
     operators.require_add_on(ADD_ON)
-    is_bvh = isinstance(document.original, bvh_text.Bvh)
-    operators.select_only(cleaned.rig if is_bvh else _follower_in_world(cleaned.rig))
+    scene = scenes.current_scene()
+    operators.select_only(_follower_in_world(rig))
     operators.run(
         bpy.ops.export_anim.bvh,
         "Blender could not write the BVH file. Try another format",
         filepath=str(path),
-        frame_start=cleaned.first,
-        frame_end=cleaned.last,
-        rotate_mode="NATIVE" if is_bvh else ROTATION_ORDER,
+        frame_start=scene.frame_start,
+        frame_end=scene.frame_end,
+        rotate_mode=ROTATION_ORDER,
     )
-    if is_bvh:
-        kinds = {"location": "position", "rotation_euler": "rotation"}
-        changed = {(bone, kinds[name]) for bone, name in cleaned.channels if name in kinds}
-        if whole := bvh_text.grafted(document.original, bvh_text.parse(path.read_bytes()), changed):
-            path.write_bytes(whole.encode())
 
 
 def _follower_in_world(rig: Any) -> Any:
@@ -73,9 +73,9 @@ def _follower_in_world(rig: Any) -> Any:
     scene = scenes.current_scene()
     armature = rig.data.copy()
     armature.animation_data_clear()
-    armature.transform(_upright().inverted() @ rig.matrix_world)
+    armature.transform(Matrix(Y_UP.T.tolist()) @ rig.matrix_world)
     follower: Any = bpy.data.objects.new(rig.name, armature)
-    follower.matrix_world = _upright()
+    follower.matrix_world = Matrix(Y_UP.tolist())
     scene.collection.objects.link(follower)
     operators.select_only(follower)
     for bone in follower.pose.bones:

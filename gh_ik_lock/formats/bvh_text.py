@@ -13,7 +13,12 @@ from .files import damaged, require_frame_count
 CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "xyz")
 _MOTION = re.compile(r"^[ \t]*MOTION[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _TIMING = re.compile(r"\s*Frames\s*:\s*(\d{1,18})\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
-_STATEMENT = re.compile(r"[{}]|[^{}\n]+")
+_HIERARCHY = re.compile(r"^[ \t]*HIERARCHY\b", re.IGNORECASE | re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*(#|//|;).*", re.MULTILINE)
+# In some encodings a brace is also the second byte of a letter.
+_STATEMENT = re.compile(r"[{}]|(?:[\x80-\xff][{}]|[^{}\n])+")
+_WORD = re.compile(r"[^ \t]+")
+_JAPANESE = re.compile(r"[\u3040-\u30ff]|[\u4e00-\u9fff]{2}")
 
 
 @dataclass(frozen=True)
@@ -35,19 +40,35 @@ class Bvh:
     rows: list[str]
     encoding: str = "utf-8"
 
-    def with_bone_names(self) -> "Bvh":
-        """The same, with names that Blender's importer takes as they are."""
+    def for_blender(self) -> "Bvh":
+        """With names that its importer takes as they are, and three channels of a kind or none."""
         taken: set[str] = set()
         joints = []
         for joint in self.joints:
             name = joint.name and names.unique("_".join(joint.name.split()), "", taken)
             taken.add(name)
-            joints.append(replace(joint, name=name))
-        return replace(self, joints=joints, encoding="utf-8")
+            channels = joint.channels
+            for kind in ("position", "rotation"):
+                is_used = any(each.lower().endswith(kind) for each in channels)
+                channels = completed(channels, kind) if is_used else channels
+            joints.append(replace(joint, name=name, channels=channels))
+        tidy = replace(self, joints=joints, encoding="utf-8")
+        if tidy._columns() == self._columns():
+            return tidy
+        wanted = tidy._columns()
+        still = {
+            (node, channel): joints[node].offset["xyz".index(channel[0])]
+            if "pos" in channel
+            else "0"
+            for node, channel in wanted
+        }
+        own = self._columns()
+        rows = (still | dict(zip(own, row.split(), strict=True)) for row in self.rows)
+        return replace(tidy, rows=[" ".join(row[column] for column in wanted) for row in rows])
 
-    def columns(self) -> list[tuple[str, str]]:
-        """The joint and the channel of each number in a row."""
-        return [(joint.name, name.lower()) for joint in self.joints for name in joint.channels]
+    def _columns(self) -> list[tuple[int, str]]:
+        """The joint's number and the channel of each number in a row."""
+        return [(node, x.lower()) for node, joint in enumerate(self.joints) for x in joint.channels]
 
     def encode(self) -> bytes:
         timing = ["MOTION", f"Frames: {len(self.rows)}", f"Frame Time: {self.frame_time}"]
@@ -66,11 +87,21 @@ class Bvh:
             yield from ("\t" * depth + "}" for depth in range(joint.depth, next_depth - 1, -1))
 
 
+def completed(channels: tuple[str, ...], kind: str) -> tuple[str, ...]:
+    """With all three of 'position' or 'rotation'. A hinge stays the outermost turn."""
+    axes = "XYZ" if kind == "position" else "ZYX"
+    missing = tuple(x + kind for x in axes if x.lower() + kind not in map(str.lower, channels))
+    return (*missing, *channels) if kind == "position" else (*channels, *missing)
+
+
 def parse(data: bytes) -> Bvh:
     text, encoding = _decode(data)
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
-    if not re.match(r"\s*HIERARCHY\b", text, re.IGNORECASE):
-        raise IKLockError("This is not a BVH file: it must start with HIERARCHY. Check its type")
+    start = _HIERARCHY.search(text)
+    if not start:
+        raise IKLockError("This is not a BVH file: it has no HIERARCHY. Check its type")
+    # Comments are blanked, so that the lines keep their numbers.
+    text = "\n" * text.count("\n", 0, start.start()) + _COMMENT.sub("", text[start.start() :])
     motion = _MOTION.search(text)
     timing = motion and _TIMING.match(text, motion.end())
     if not motion or not timing:
@@ -84,7 +115,7 @@ def parse(data: bytes) -> Bvh:
         raise IKLockError(f"The Frame Time is {frame_time}. Set it to the seconds between frames")
     width = sum(len(joint.channels) for joint in joints)
     lines = enumerate(text[timing.end() :].split("\n"), line)
-    filled = [(number, row) for number, row in lines if row.strip()]
+    filled = _unwrapped([(number, row) for number, row in lines if row.strip()], width)
     require_frame_count(len(filled))
     if len(filled) < max(declared, 1):
         raise damaged("BVH", f"it has {len(filled):,} of {declared:,} frames")
@@ -99,7 +130,23 @@ def _decode(data: bytes) -> tuple[str, str]:
     try:
         return data.decode("utf-8-sig"), "utf-8"
     except UnicodeDecodeError:
-        return data.decode("latin-1"), "latin-1"
+        text = data.decode("cp932", errors="replace")
+    if _JAPANESE.search(text) and text.encode("cp932", errors="replace") == data:
+        return text, "cp932"
+    return data.decode("latin-1"), "latin-1"
+
+
+def _unwrapped(lines: list[tuple[int, str]], width: int) -> list[tuple[int, str]]:
+    """A line for each frame, where an exporter has broken long rows or has run them together."""
+    if not lines or not width or len(lines[0][1].split()) == width:
+        return lines
+    words = [(number, word) for number, line in lines for word in line.split()]
+    rows = [words[start : start + width] for start in range(0, len(words), width)]
+    # Rows that are all too short or too long are not wrapped: they do not fit the hierarchy.
+    starts = range(width, len(words), width)
+    if len(lines) > 1 and any(words[at][0] == words[at - 1][0] for at in starts):
+        return lines
+    return [(row[0][0], " ".join(word for _, word in row)) for row in rows]
 
 
 def _numbers(text: str, count: int, line: int) -> tuple[str, ...]:
@@ -120,7 +167,7 @@ def _joints(text: str) -> list[Joint]:
     depth = 0
     for line, content in enumerate(text.split("\n"), 1):
         for statement in filter(str.strip, _STATEMENT.findall(content)):
-            first, *rest = statement.split()
+            first, *rest = _WORD.findall(statement)
             word = first.upper()
             if word in ("{", "}"):
                 depth += 1 if word == "{" else -1
@@ -130,7 +177,7 @@ def _joints(text: str) -> list[Joint]:
                 joints[-1] = replace(joints[-1], offset=_numbers(" ".join(rest), 3, line))
             elif word == "CHANNELS" and joints and _are_channels(rest):
                 joints[-1] = replace(joints[-1], channels=tuple(rest[1:]))
-            elif word != "HIERARCHY" and not word.startswith(("#", "//")):
+            elif word != "HIERARCHY" and not _COMMENT.match(word):
                 raise damaged("BVH", f"line {line} is not understood")
     if depth or not joints or not all(joint.offset for joint in joints):
         raise damaged("BVH", "its hierarchy is incomplete")
@@ -139,23 +186,3 @@ def _joints(text: str) -> list[Joint]:
 
 def _are_channels(words: list[str]) -> bool:
     return words[:1] == [str(len(words) - 1)] and all(w.lower() in CHANNELS for w in words[1:])
-
-
-def grafted(original: Bvh, cleaned: Bvh, changed: set[tuple[str, str]]) -> Bvh | None:
-    """The original with the cleaned numbers for each changed (bone, 'position' or 'rotation').
-
-    None if it has no channels for one of them.
-    """
-    own = {column: index for index, column in enumerate(original.with_bone_names().columns())}
-    new = {column: index for index, column in enumerate(cleaned.columns())}
-    wanted = [(bone, axis + kind) for bone, kind in changed for axis in "xyz"]
-    if not all(column in own and column in new for column in wanted):
-        return None
-    places = [(own[column], new[column]) for column in wanted]
-    rows = []
-    for row, cleaned_row in zip(original.rows, cleaned.rows, strict=True):
-        words, cleaned_words = row.split(), cleaned_row.split()
-        for place, source in places:
-            words[place] = cleaned_words[source]
-        rows.append(" ".join(words))
-    return replace(original, rows=rows)

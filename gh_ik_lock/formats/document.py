@@ -2,75 +2,99 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 from bpy.types import Object
 
-from ..blender import layers
-from ..blender.curves import Clip, clips_for
+from .. import names
+from ..blender import layers, scenes
+from ..blender.curves import Clip, animation_data, clips_for
 from ..blender.journal import Journal
-from ..blender.paths import split_bone
-from ..motion.ranges import whole_frames
-from .files import ending, require_frame_count
+from .files import ending, is_same_format
+from .nodes import NODE_TAG, NodeFile
+from .timing import Timing
 
-#: What each object plays in one named clip of a file.
-Take: TypeAlias = dict[Object, Clip]
+
+@dataclass
+class Take:
+    """One named clip of a file."""
+
+    #: What each object plays in it.
+    clips: dict[Object, Clip]
+    #: Its place among the file's takes, and its times there. A .blend has neither.
+    number: int = 0
+    timing: Timing | None = None
+    #: What the user should know if it is cleaned.
+    notes: list[str] = field(default_factory=list)
+    #: The objects that only stand still in it.
+    idle: frozenset[Object] = frozenset()
+
+    def frames(self, owner: Object) -> tuple[int, int]:
+        if self.timing is None:
+            return self.clips[owner].frames
+        return int(self.timing.whole_frames[0]), int(self.timing.whole_frames[-1])
 
 
 @dataclass
 class Document:
     path: Path
+    #: The file that it is to become.
+    target: Path
     #: A temporary folder that lasts until the document is saved.
     scratch: Path
     takes: dict[str, Take] = field(default_factory=dict)
-    #: What the format's writer needs in order to leave the rest of the file as it was.
-    original: Any = None
+    #: The file as it was read, if the cleaned curves are to go back into it.
+    original: NodeFile | None = None
+    #: By object and bone, or an empty name for the object itself: its node in the file.
+    nodes: dict[tuple[Object, str], int] = field(default_factory=dict)
+    #: The file's own names for those nodes.
+    spellings: dict[int, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def is_blend(self) -> bool:
         return ending(self.path) == ".blend"
 
+    @property
+    def keeps_format(self) -> bool:
+        return is_same_format(self.path, self.target)
+
     def takes_of(self, rig: Object) -> dict[str, Take]:
-        if not self.is_blend:
-            return {name: take for name, take in self.takes.items() if rig in take}
-        return {clip.action.name: {rig: clip} for clip in clips_for(rig)}
+        if self.is_blend:
+            return {clip.action.name: Take({rig: clip}) for clip in clips_for(rig)}
+        return {name: x for name, x in self.takes.items() if rig in x.clips and rig not in x.idle}
 
+    def add_take(self, name: str, take: Take) -> str:
+        """Returns its name, which has a number if another take has the same."""
+        name = names.numbered(name, self.takes)
+        self.takes[name] = take
+        return name
 
-@dataclass(frozen=True)
-class Cleaned:
-    """What was done to a document."""
+    def bone_called(self, rig: Any, name: str) -> str:
+        """An importer may have changed the name that the file has."""
+        own = ((bone, node) for (owner, bone), node in self.nodes.items() if owner == rig and bone)
+        spelt = (bone for bone, node in own if self.spellings.get(node) == name)
+        return name if name in rig.pose.bones else next(spelt, name)
 
-    rig: Object
-    take: str
-    first: int
-    last: int
-    #: (bone, property) of every curve that changed.
-    channels: frozenset[tuple[str, str]]
+    def find_nodes(self) -> None:
+        """Read the tags that a file's nodes were given for the import, and take them off."""
+        owner: Any
+        for owner in scenes.current_scene().objects:
+            bones = owner.pose.bones if owner.pose else ()
+            for name, holder in (("", owner), *((x.name, y) for x in bones for y in (x, x.bone))):
+                if (node := holder.pop(NODE_TAG, None)) is not None:
+                    self.nodes[owner, name] = int(node)
 
-
-def play(take: Take, journal: Journal) -> None:
-    for owner, clip in take.items():
-        layers.play_alone(owner, clip, journal)
-
-
-def frame_range(take: Take) -> tuple[int, int]:
-    ranges = [clip.action.frame_range for clip in take.values()]
-    start, end = min(each[0] for each in ranges), max(each[1] for each in ranges)
-    require_frame_count(end - start)
-    # Times in seconds come back a little off their frames.
-    frames = whole_frames([(round(start, 1), round(end, 1))])
-    return int(frames[0]), int(frames[-1])
-
-
-def fingerprints(rig: Object) -> dict[tuple[str, str, int], int]:
-    """A number for each curve that the rig plays, which changes when its keys do."""
-    clip, found = Clip.played_by(rig.animation_data), {}
-    for curve in clip.curves if clip else ():
-        points = np.empty(2 * len(curve.keyframe_points), np.float32)
-        curve.keyframe_points.foreach_get("co", points)
-        found[*split_bone(curve.data_path), curve.array_index] = hash(points.tobytes())
-    return found
+    def play(self, take: Take, journal: Journal) -> None:
+        """What an imported take does not key stays as the file has it, which may not be at rest."""
+        for owner, clip in take.clips.items():
+            if self.is_blend:
+                layers.play_alone(owner, clip, journal)
+            else:
+                scenes.keep_pose(owner, journal)
+                clip.assign_to(animation_data(owner, journal), journal)
+        if take.timing:
+            scenes.set_frames_per_second(scenes.current_scene(), take.timing.rate)
 
 
 def needs_whole_scene(rig: Object) -> bool:

@@ -18,6 +18,11 @@ def ending(path: Path) -> str:
     return path.suffix.lower()
 
 
+def is_same_format(first: Path, second: Path) -> bool:
+    endings = {ending(first), ending(second)}
+    return len(endings) == 1 or endings == set(GLTF_ENDINGS)
+
+
 def require_readable(path: Path) -> None:
     if not path.is_file():
         raise IKLockError("There is no such file. Check the path")

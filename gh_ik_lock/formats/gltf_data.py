@@ -1,4 +1,4 @@
-"""glTF as JSON and buffers: checked for Blender's importer, and given cleaned curves."""
+"""glTF as JSON and buffers, checked for Blender's importer."""
 
 import base64
 import json
@@ -13,13 +13,11 @@ import numpy as np
 
 from ..errors import IKLockError
 from ..motion.rotations import Array
-from .files import MOST_BYTES, damaged
+from .files import MOST_BYTES, damaged, require_frame_count
 
 FLOAT = 5126
-WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
-USUAL_RATES = (24, 25, 30, 48, 50, 60, 72, 90, 100, 120, 240)
-#: Keys that are further apart are poses to blend between, not frames.
-SLOWEST_RATE = 12
+TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", FLOAT: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 @dataclass
@@ -34,33 +32,55 @@ class Gltf:
         return list(self.tree.get("animations", []))
 
     def floats(self, index: int) -> Array:
-        """An accessor's rows; none if they are stored in another way than as plain floats."""
+        """An accessor's rows; none if they are compressed."""
         accessor = self.tree["accessors"][index]
-        width = WIDTHS[accessor["type"]]
-        view = self.tree["bufferViews"][accessor["bufferView"]] if "bufferView" in accessor else {}
-        if not view or "extensions" in view or accessor["componentType"] != FLOAT:
+        count, width, kind = accessor["count"], WIDTHS[accessor["type"]], accessor["componentType"]
+        if self._is_packed(accessor):
             return np.empty((0, width))
-        start = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
-        data = np.frombuffer(self.buffers[view["buffer"]], "<f4", accessor["count"] * width, start)
-        return data.reshape(-1, width).astype(float)
+        rows = self._stored(accessor, count, width, kind).astype(float)
+        if sparse := accessor.get("sparse"):
+            places = self._stored(
+                sparse["indices"], sparse["count"], 1, sparse["indices"]["componentType"]
+            )
+            rows[places[:, 0]] = self._stored(sparse["values"], sparse["count"], width, kind)
+        return (
+            np.maximum(rows / np.iinfo(TYPES[kind]).max, -1) if accessor.get("normalized") else rows
+        )
+
+    def _is_packed(self, accessor: dict[str, Any]) -> bool:
+        views = (
+            [self.tree["bufferViews"][accessor["bufferView"]]] if "bufferView" in accessor else []
+        )
+        return any("extensions" in view and not self.buffers[view["buffer"]] for view in views)
+
+    def _stored(self, entry: dict[str, Any], count: int, width: int, kind: int) -> Array:
+        if "bufferView" not in entry:
+            require_frame_count(count)
+            return np.zeros((count, width))
+        view, size = self.tree["bufferViews"][entry["bufferView"]], np.dtype(TYPES[kind]).itemsize
+        start = view.get("byteOffset", 0) + entry.get("byteOffset", 0)
+        strides = view.get("byteStride", size * width), size
+        return np.ndarray(
+            (count, width), TYPES[kind], self.buffers[view["buffer"]], start, strides
+        ).copy()
 
     def key_times(self, animation: dict[str, Any]) -> Array:
-        inputs = {sampler["input"] for sampler in animation["samplers"]}
-        return np.unique(np.concatenate([np.empty((0, 1)), *map(self.floats, inputs)]))
+        found = [np.empty(0)]
+        for index in {sampler["input"] for sampler in animation["samplers"]}:
+            accessor = self.tree["accessors"][index]
+            if self._is_packed(accessor):
+                require_frame_count(accessor["count"])
+                found.append(np.linspace(accessor["min"][0], accessor["max"][0], accessor["count"]))
+            else:
+                found.append(self.floats(index)[:, 0])
+        return np.unique(np.concatenate(found))
 
-    def frame_rate(self) -> int:
-        """glTF counts in seconds. This is the lowest rate that puts its keys on whole frames."""
-        clips = [self.key_times(animation) for animation in self.animations]
-        times = np.concatenate([[0.0], *clips])
-        own = round(1 / np.median(np.concatenate([[1 / 30], *map(np.diff, clips)])))
-        if SLOWEST_RATE <= own <= USUAL_RATES[-1] and _share_on_frames(times, own) == 1:
-            return int(own)
-        hits = [_share_on_frames(times, rate) for rate in USUAL_RATES]
-        if max(hits) > 0.75:
-            return next(
-                r for r, hit in zip(USUAL_RATES, hits, strict=True) if hit > 0.85 * max(hits)
-            )
-        return int(np.clip(own, USUAL_RATES[0], USUAL_RATES[-1]))
+    def stretch_time(self, factor: float) -> None:
+        samplers = [each for animation in self.animations for each in animation["samplers"]]
+        inputs = {each["input"] for each in samplers} if factor != 1 else ()
+        new = {index: self.add_floats(self.floats(index) * factor, "SCALAR") for index in inputs}
+        for sampler in samplers:
+            sampler["input"] = new.get(sampler["input"], sampler["input"])
 
     def add_floats(self, rows: Array, kind: str) -> int:
         """Store the rows and return their accessor."""
@@ -89,10 +109,6 @@ class Gltf:
             _chunk(b"BIN\0", bytes(data), b"\0") for data in self.buffers[:1]
         )
         return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
-
-
-def _share_on_frames(times: Array, rate: int) -> float:
-    return float(np.mean(np.abs(times * rate - np.round(times * rate)) < 0.02))
 
 
 def _chunk(kind: bytes, data: bytes, padding: bytes) -> bytes:
@@ -161,41 +177,3 @@ def _embed_images(tree: dict[str, Any], path: Path) -> None:
         if not uri.startswith("data:") and (data := _beside(path, uri)):
             image.setdefault("name", Path(unquote(uri)).stem)
             image["uri"] = _data_uri(data, mimetypes.guess_type(uri)[0] or "image/png")
-
-
-def graft(original: Gltf, index: int, cleaned: Gltf, changed: set[tuple[int, str, str]]) -> bool:
-    """Give one animation the cleaned curve of each (node, bone name, path), if all are there."""
-    animation, source = original.animations[index], cleaned.animations[0]
-    first, last = original.key_times(animation)[[0, -1]]
-    joints = {node for skin in cleaned.tree["skins"] for node in skin["joints"]}
-    samplers = {
-        (cleaned.tree["nodes"][target["node"]]["name"], target["path"]): channel["sampler"]
-        for channel in source["channels"]
-        if (target := channel["target"])["node"] in joints
-    }
-    if not all((bone, path) in samplers for _, bone, path in changed):
-        return False
-    for node, bone, path in sorted(changed):
-        sampler = source["samplers"][samplers[bone, path]]
-        # The clip keeps its length, even where that is not a whole number of frames.
-        times, rows = np.unique(cleaned.floats(sampler["input"]).clip(first, last), True)
-        values = cleaned.floats(sampler["output"])[rows]
-        new = {
-            "input": original.add_floats(times[:, None], "SCALAR"),
-            "output": original.add_floats(values, f"VEC{values.shape[1]}"),
-            "interpolation": "LINEAR",
-        }
-        _set_sampler(animation, {"node": node, "path": path}, new)
-    return True
-
-
-def _set_sampler(animation: dict[str, Any], target: dict[str, Any], new: dict[str, Any]) -> None:
-    channels, samplers = animation["channels"], animation["samplers"]
-    channel = next((each for each in channels if target.items() <= each["target"].items()), None)
-    if channel is None:
-        channels.append(channel := {"sampler": -1, "target": target})
-    elif sum(each["sampler"] == channel["sampler"] for each in channels) == 1:
-        samplers[channel["sampler"]] = new
-        return
-    channel["sampler"] = len(samplers)
-    samplers.append(new)

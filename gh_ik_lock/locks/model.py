@@ -51,6 +51,13 @@ class Lock:
         """Whether it is switched off because the rig does not play its action."""
         return self.record.parked is not None
 
+    @property
+    def is_leaving(self) -> bool:
+        """Whether it has been baked or removed in a transaction that is still open."""
+        bones = pose_bones(self.rig)
+        is_on = any(bones[bone].constraints[name].enabled for bone, name in self.constraints)
+        return not (is_on or self.spans)
+
     def constraint(self, kind: str) -> Any:
         """Its constraint of this type on its own bone, or None."""
         stack = pose_bones(self.rig)[self.bone].constraints

@@ -15,7 +15,6 @@ from ...workflows.cleanup import auto_lock, limb_ends_among
 from ..base import Command
 from .presets import PRESETS
 
-COMMAND = "gh_ik_lock"
 SWITCHES = ("bake", "path", "stop_swivel", "hands_and_knees")
 PATHS = (
     ("KEEP", "Keep", "Keep the body's way over the ground, and bend the legs to the footprints"),
@@ -163,11 +162,11 @@ CLASSES = (GHIKLOCK_OT_auto_lock,)
 
 
 def _run_command(argv: list[str]) -> int:
-    return cli.main(argv, f"blender -c {COMMAND}")
+    return cli.main(argv, f"blender -c {cli.COMMAND}")
 
 
 def register() -> None:
-    _command_handles.append(bpy.utils.register_cli_command(COMMAND, _run_command))
+    _command_handles.append(bpy.utils.register_cli_command(cli.COMMAND, _run_command))
 
 
 def unregister() -> None:

@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from ... import names
 from ...bake.core import BAKE_CONSTRAINTS
+from ...cleanup.course import bearing
 from ...cleanup.grounding import OUT_OF_REACH
 from ...cleanup.outcome import LimbOutcome, judge
 from ...cleanup.planting import LimbFix, Planting
@@ -16,14 +17,16 @@ from ...cleanup.settings import PlantSettings
 from ...cleanup.tracks import LEVEL, LimbTrack
 from ...errors import IKLockError
 from ...motion import ranges
-from ...motion.rotations import length
+from ...motion.rotations import length, unit
+from ...skeleton import Skeleton
 from .choice import HeldLimb
-from .reading import Motion, Poses
+from .reading import Motion, Poses, facing_of
 from .report import VISIBLE, AutoLockReport, Contact, LimbReport
 
 
 def measure(
     rig: Object,
+    skeleton: Skeleton,
     held_limbs: list[HeldLimb],
     motion: Motion,
     tracks: list[LimbTrack],
@@ -56,7 +59,10 @@ def measure(
     moved = [new.hip - old.hip for old, new in zip(before, after, strict=True)]
     moved = moved if planting.hips_shift.any() else [np.zeros((1, 3))]
     drop = max(0.0, *(float(-each[:, 2].min()) for each in moved))
-    speed = float(length(planting.ground_velocity).max())
+    travel = -planting.ground_velocity[length(planting.ground_velocity).argmax()]
+    speed = float(length(travel))
+    x, y, z = (motion.from_world[:3, :3].T @ unit(travel) + 0.0).tolist()
+    facing = facing_of(rig, skeleton, motion.samples, motion.from_world, as_built=True)
     floors = planting.floor[np.isfinite(planting.floor)]
     report = AutoLockReport(
         tuple(limbs),
@@ -64,6 +70,8 @@ def measure(
         poses.fps,
         drop,
         speed,
+        ground_direction=(x, y, z),
+        bearing=bearing(travel, facing) if speed else "",
         floor=float(np.median(floors)) if len(floors) else None,
         path_change=float(length(np.mean(moved, axis=0) * LEVEL).max()),
         path_is_off=bool(planting.path_is_off.any()),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -9,7 +10,7 @@ from bpy.types import Object
 from ...blender.dependencies import Dependencies, Node
 from ...blender.sampling import PoseSamples, play_pose, sample_pose
 from ...blender.stepping import new_poses
-from ...cleanup.tracks import UP, Figure, LimbTrack, body_size
+from ...cleanup.tracks import LEVEL, UP, Figure, LimbTrack, body_size
 from ...errors import IKLockError
 from ...locks.edit import silenced
 from ...locks.model import Lock
@@ -20,6 +21,9 @@ from ...motion.rotations import Array, length
 from ...skeleton import Skeleton
 from .choice import HeldLimb
 from .tracking import joints_of, track_of
+
+#: Hips that are turned further than this from the way that the rig was built have turned around.
+WIDEST_STRAFE = np.radians(100)
 
 
 @dataclass(frozen=True)
@@ -89,10 +93,12 @@ def read_motion(
     handmade: list[Lock],
     roots: tuple[str, ...],
     on_terrain: bool,
+    times: Array | None = None,
 ) -> Motion:
+    """`times` are the frames themselves, for a clip whose ends lie between two."""
     names = [name for held in held_limbs for name in held.sampled_bones]
     with silenced(handmade):
-        padded = range(frames.start - 1, frames.stop + 1)
+        padded = np.r_[frames.start - 1, frames if times is None else times, frames.stop]
         wider = sample_pose(rig, [*names, *roots, *filter(None, [skeleton.hips])], padded)
         handles = (handle for held in held_limbs for handle in held.handles)
         targets = {x.target: play_pose(x.target, [], frames).rig_world for x in handles if x.target}
@@ -126,6 +132,19 @@ def read_motion(
     return Motion(
         samples, to_tracks, figure, under_hips, roots, under_roots, (bool(start), bool(end))
     )
+
+
+def facing_of(
+    rig: Any, skeleton: Skeleton, samples: PoseSamples, upright: Array, *, as_built: bool
+) -> Array:
+    """The way that the figure faces. A game's cycle counts `as_built`: its hips may be turned."""
+    built = (upright @ samples.rig_world[0])[:3, :3] @ skeleton.forward * LEVEL
+    if skeleton.hips is None:
+        return rotations.unit(built)
+    ahead = np.array(rig.data.bones[skeleton.hips].matrix_local)[:3, :3].T @ skeleton.forward
+    posed = ((upright @ samples.world(skeleton.hips))[:, :3, :3] @ ahead).mean(axis=0) * LEVEL
+    is_built = as_built and rotations.angle_between(built, posed) < WIDEST_STRAFE
+    return rotations.unit(built if is_built else posed)
 
 
 def _leg_of(held: HeldLimb, held_limbs: list[HeldLimb]) -> HeldLimb:

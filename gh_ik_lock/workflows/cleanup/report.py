@@ -7,9 +7,8 @@ import numpy as np
 from ...locks.model import Lock
 from ...motion import ranges
 from ...motion.rotations import Array
+from .clip_reports import LoopReport, RootMotionReport, in_words, speed_in_words
 
-#: Legs of such a length are taken to be in metres.
-LIFE_SIZE = (0.1, 2.5)
 #: Shares of the grounded frames, of the slide before, and of a leg, past which the user is warned.
 MUCH_UNHELD, MUCH_LEFT, VISIBLE = 1 / 3, 0.2, 0.005
 FAR_MOVED, SUNK = 0.1, 0.01
@@ -68,6 +67,12 @@ class AutoLockReport:
     #: The feet slid because of the way that the body takes, and that way was kept.
     path_is_off: bool = False
     is_on_terrain: bool = False
+    #: The way that a clip on the spot is meant to go: a unit vector in the world, and in words.
+    ground_direction: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    bearing: str = ""
+    #: What else was done to the clip.
+    loop: LoopReport | None = None
+    root_motion: RootMotionReport | None = None
 
     @property
     def contacts(self) -> list[Contact]:
@@ -100,7 +105,7 @@ class AutoLockReport:
     @property
     def advice(self) -> str:
         """What would do better; empty if nothing is known to."""
-        return PATH_ADVICE if self.path_is_off else ""
+        return PATH_ADVICE if self.path_is_off and not self.root_motion else ""
 
     @property
     def leaves_much_slide(self) -> bool:
@@ -122,7 +127,11 @@ class AutoLockReport:
         ]
         if self.path_change > VISIBLE * self.leg_length:
             parts.append(f"path changed by {self.in_words(self.path_change)}")
-        return "; ".join([*parts, *["the path from the feet would do better"] * self.path_is_off])
+        if self.ground_speed and not self.root_motion:
+            parts.append(speed_in_words(self.ground_speed, self.bearing, self.leg_length))
+        parts += ["the path from the feet would do better"] * bool(self.advice)
+        others = (each.summary for each in (self.loop, self.root_motion) if each)
+        return ". ".join(["; ".join(parts), *others])
 
     @property
     def warnings(self) -> list[str]:
@@ -170,10 +179,8 @@ class AutoLockReport:
                 f"A foot is still {self.in_words(self.depth)} under the ground. "
                 "Check the rig's limits, and any locks of yours there"
             )
+        found += [note for each in (self.loop, self.root_motion) if each for note in each.warnings]
         return [*self.notes, *found, *([self.advice] if found and self.advice else [])]
 
     def in_words(self, distance: float) -> str:
-        """Motion capture often comes in units of its own, where centimetres would mislead."""
-        if LIFE_SIZE[0] <= self.leg_length <= LIFE_SIZE[1]:
-            return f"{100 * distance:.2f} cm"
-        return f"{100 * distance / self.leg_length:.2f}% of a leg"
+        return in_words(distance, self.leg_length)

@@ -33,6 +33,7 @@ from .measuring import measure
 from .moves import ORIGIN
 from .reading import Motion, Poses, locks_on, read_again, read_motion
 from .report import AutoLockReport
+from .request import Cleanup
 
 MOST_LIVE_LOCKS = 500
 DEFAULTS = PlantSettings()
@@ -63,39 +64,55 @@ def auto_lock(
     lengths, and the heel lift in radians. `path` is "KEEP", or "FEET" to rebuild the body's travel
     and height from the feet. `floor` is "AUTO", "NONE", a height in the world, or a mesh object.
     """
-    terrain = floor if isinstance(floor, Object) else None
-    settings = PlantSettings(
-        sensitivity,
-        shortest_contact,
-        fade,
-        max_shift,
-        max_heel_lift,
-        max_hip_drop,
-        smooth,
-        path,
-        "AUTO" if isinstance(floor, Object) else floor,
-        bool(stop_swivel),
+    cleanup = Cleanup.of(
+        bones,
+        bake=bake,
+        floor=floor,
+        hands_and_knees=hands_and_knees,
+        sensitivity=sensitivity,
+        shortest_contact=shortest_contact,
+        fade=fade,
+        max_shift=max_shift,
+        max_heel_lift=max_heel_lift,
+        max_hip_drop=max_hip_drop,
+        smooth=smooth,
+        path=path,
+        stop_swivel=stop_swivel,
     )
+    return hold_feet(rig, cleanup, frames)
+
+
+def hold_feet(
+    rig: Object,
+    cleanup: Cleanup,
+    frames: tuple[int, int] | None,
+    within: Journal | None = None,
+    *,
+    is_whole_clip: bool = False,
+) -> AutoLockReport:
+    """`within` is a larger transaction. Nothing plays before or after a whole clip."""
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
-    scene = scenes.scene_of(rig)
+    scene, settings, terrain = scenes.scene_of(rig), cleanup.settings, cleanup.terrain
     span = _frame_range(*(frames or scenes.frame_range(scene)))
     upkeep.settle()
     scenes.refresh()
     skeleton = recognise(rig)
-    chosen = [bones] if isinstance(bones, str) else bones
+    chosen = cleanup.bones
     must_travel = settings.rebuilds_path or terrain is not None
     if chosen and must_travel:
         chosen = [*chosen, *(leg.end for leg in skeleton.legs)]  # Every foot goes with the body.
-    held_limbs = choose(rig, skeleton, chosen, span, hands_and_knees)
+    held_limbs = choose(rig, skeleton, chosen, span, cleanup.hands_and_knees)
     earlier, kept = _sorted_locks(rig, held_limbs)
     if terrain:
         refuse_own_mesh(rig, terrain)
-    body = body_of(rig, skeleton, held_limbs, kept, must_travel, floor not in FLOORS)
+    body = body_of(
+        rig, skeleton, held_limbs, kept, must_travel, bool(terrain) or settings.floor not in FLOORS
+    )
     settings = replace(settings, moves_body=body.may_move, moves_hips=body.may_part)
 
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
-    rekeyed = _rekeyed(rig, skeleton, held_limbs, body.roots) if bake else ()
+    rekeyed = _rekeyed(rig, skeleton, held_limbs, body.roots) if cleanup.bake else ()
     with (
         scenes.unkeyed_posing_kept({rig: rekeyed}),
         transaction() as journal,
@@ -105,6 +122,7 @@ def auto_lock(
         motion = read_motion(
             rig, skeleton, held_limbs, span, handmade, body.roots, terrain is not None
         )
+        motion = replace(motion, joined=(False, False)) if is_whole_clip else motion
         done(0.15)
         if terrain:
             settings = replace(settings, floor=Ground(terrain, motion.from_world))
@@ -119,14 +137,16 @@ def auto_lock(
             settings,
             lambda share: done(0.15 + 0.5 * share),
         )
-        if bake:
+        if cleanup.bake:
             notes, made = key(rig, skeleton, correction, animated, handmade, journal), []
         else:
             made = _lock(rig, correction, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
         done(0.85)
         after = read_again(rig, held_limbs, motion, handmade)
-        report = measure(rig, held_limbs, motion, after, planting, poses, settings)
+        report = measure(rig, skeleton, held_limbs, motion, after, planting, poses, settings)
+        if within:
+            within.adopt(journal)
     if handmade:
         notes.append("Contacts that you have locked by hand were left as they are")
     notes += body.notes if planting.travel.any() else []
@@ -185,7 +205,7 @@ def _frame_range(first: int, last: int) -> range:
 
 def _sorted_locks(rig: Object, held_limbs: list[HeldLimb]) -> tuple[list[Lock], list[Lock]]:
     """The locks that this run replaces, and those that it keeps."""
-    locks = store.locks_of(rig)
+    locks = [lock for lock in store.locks_of(rig) if not lock.is_leaving]
     own = [lock for lock in locks if lock.origin == ORIGIN]
     earlier = [lock for held in held_limbs if held.is_chosen for lock in locks_on(held, own)]
     # The body was moved for all the legs together.

@@ -1,0 +1,160 @@
+"""Root motion: which way the root takes, and how the body moves, to extract it or remove it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..motion import fk, rotations
+from ..motion.rotations import Array, length
+from .course import Course, shortest_turn
+from .settings import RootSettings
+from .signals import frames_in, smooth_ends
+from .tracks import LEVEL, UP
+
+# Lengths are in leg lengths.
+#: A clip that ends nearer than this, strays less and turns less stays where it is.
+SHORTEST_TRAVEL, FARTHEST_STRAY, LEAST_TURN = 0.15, 1.0, np.radians(20)
+#: A root that is this near to being under the body starts where it is.
+UNDER_BODY = 0.3
+#: The body moves by less than the first against a root that is only a copy of it, and by less
+#: than the second against one that was animated to carry it.
+COPIED, CARRIED = 0.01, 1.0
+STILL, LEVEL_ROOT = 0.02, np.radians(2)
+LANDING_SECONDS = 0.15
+
+
+@dataclass(frozen=True)
+class Travel:
+    """A clip as root motion sees it, with Z up."""
+
+    body: Course
+    #: The matrices of the root, and the height of the lowest foot.
+    root: Array
+    lowest: Array
+    fps: float
+    size: float
+    #: How far its legs are set from the middle of its body.
+    girth: float
+    #: The stretches between cuts, and the longest of them.
+    parts: list[slice]
+    main: slice
+    is_loop: bool
+
+    @property
+    def start(self) -> int:
+        return int(self.main.start)
+
+    @property
+    def goes_nowhere(self) -> bool:
+        way = self.body.at(self.main)
+        is_near = (
+            way.distance < SHORTEST_TRAVEL * self.size and way.reach < FARTHEST_STRAY * self.size
+        )
+        return is_near and abs(shortest_turn(way.turn)) < LEAST_TURN
+
+    @property
+    def root_course(self) -> Course:
+        return Course.of(self.root, self.start)
+
+    @property
+    def root_tilts(self) -> bool:
+        """As one does that is the body's centre, like a Biped's."""
+        ups = (self.root @ fk.inverted(self.root[self.start]))[:, :3, 2]
+        return bool(rotations.angle_between(ups, UP).max() > LEVEL_ROOT)
+
+    @property
+    def is_on_root(self) -> bool:
+        """Whether the root has been given a way of its own, and takes the body along."""
+        own, body = self.root_course.at(self.main), self.body.at(self.main)
+        apart = Course(own.seen(body.place - own.place), body.heading - own.heading)
+        moves = own.reach > STILL * self.size or abs(own.turn) > LEAST_TURN
+        keeps_up = apart.reach < CARRIED * self.size and apart.distance < max(
+            0.3 * body.distance, SHORTEST_TRAVEL * self.size
+        )
+        is_own = (
+            apart.reach > COPIED * self.size and abs(shortest_turn(apart.turn)) < 2 * LEAST_TURN
+        )
+        return moves and keeps_up and is_own and not self.root_tilts
+
+    def smoothed(self, course: Course, seconds: float) -> Course:
+        radius = frames_in(seconds, self.fps) if seconds else 0
+        return Course.joined([course.at(x).smoothed(radius, self.is_loop) for x in self.parts])
+
+    def without_sway(self, course: Course) -> Course:
+        return Course.joined(
+            [course.at(x).without_sway(self.fps, self.size, self.is_loop) for x in self.parts]
+        )
+
+    @property
+    def rise(self) -> Array:
+        """As far as both the hips and the feet have risen or sunk: a jump, but not a crouch."""
+        hips, feet = (x - x[self.start] for x in (self.body.place[:, 2], self.lowest))
+        rise = np.median([np.zeros(len(hips)), hips, feet], axis=0)
+        rise = smooth_ends(rise, frames_in(LANDING_SECONDS, self.fps))
+        return np.asarray(rise - rise[self.start])
+
+
+@dataclass(frozen=True)
+class Plan:
+    #: The root's new matrices.
+    root: Array
+    #: How the body moves on each frame; None if it stays as it is in the world.
+    move: Array | None = None
+
+
+def extraction(clip: Travel, missing: Array | None, settings: RootSettings) -> Plan:
+    """`missing` is the travel that the feet of a clip on the spot ask for."""
+    first = clip.root[clip.start]
+    if missing is None and clip.is_on_root and settings.is_plain:
+        return Plan(clip.root)
+    if missing is None and clip.goes_nowhere and not settings.height:
+        return Plan(clip.root)
+    body, move = clip.body, None
+    if missing is not None:
+        added = clip.smoothed(Course(missing, 0 * body.heading), settings.smooth)
+        move = added.since(clip.start)
+        # A cycle's own sway and twist belong to the body.
+        body = (
+            added
+            if clip.is_loop and clip.goes_nowhere
+            else Course(body.place + move[:, :3, 3], body.heading)
+        )
+    elif clip.goes_nowhere:
+        body = body.at(np.full(len(clip.root), clip.start))
+    course = _as_asked(clip.smoothed(body, settings.smooth), clip.rise, settings)
+    course = Course(course.place, course.heading - course.heading[clip.start])
+    offset = first[:3, 3] - course.place[clip.start]
+    is_near = (
+        length((first[:3, 3] - clip.body.place[clip.start]) * LEVEL)
+        < UNDER_BODY * clip.size + clip.girth
+    )
+    if not is_near:
+        offset = offset * UP + (clip.body.place[clip.start] - course.place[clip.start]) * LEVEL
+    upright = first.copy()
+    upright[:3, 3] = 0
+    return Plan(course.shifted(offset).matrices @ upright, move)
+
+
+def removal(clip: Travel, settings: RootSettings) -> Plan:
+    if clip.is_on_root:
+        own = clip.root_course
+        course = _as_asked(own, own.place[:, 2], settings)
+    elif clip.goes_nowhere and not settings.height:
+        return Plan(clip.root)
+    else:
+        body = (
+            clip.body.at(np.full(len(clip.root), clip.start))
+            if clip.goes_nowhere
+            else clip.without_sway(clip.body)
+        )
+        course = _as_asked(body, clip.rise, settings)
+    move = fk.inverted(course.since(clip.start))
+    rides = clip.is_on_root or clip.root_tilts
+    return Plan(
+        move @ clip.root if rides else np.tile(clip.root[clip.start], (len(move), 1, 1)), move
+    )
+
+
+def _as_asked(course: Course, rise: Array, settings: RootSettings) -> Course:
+    place = course.place * LEVEL + UP * rise[:, None] * settings.height
+    return replace(course, place=place, heading=course.heading * settings.turn)

@@ -1,0 +1,60 @@
+"""The travel that a clip on the spot lacks: that which keeps its planted feet still."""
+
+import numpy as np
+
+from ..motion.rotations import Array, length
+from .contacts import held_steps
+from .cuts import loop_of
+from .dead_reckoning import what_is_missing
+from .planting import FEWEST_FRAMES, Planting, plant
+from .settings import PlantSettings
+from .tracks import LEVEL, Figure, body_path, body_size, legs_of
+from .treadmill import treadmill_velocity
+
+#: Feet whose speeds are within this share of one another move at one speed.
+SAME_SPEED, MOST_STEPS = 0.015, 0.6
+#: In leg lengths.
+SHORTEST_TRAVEL = 0.3
+
+
+def missing_travel(figure: Figure, fps: float) -> tuple[Array, Planting] | None:
+    """From zero on the first frame, with the contacts. None unless the clip walks on the spot."""
+    legs, size = legs_of(figure.limbs), body_size(figure.limbs)
+    if not legs or len(figure.hips) < FEWEST_FRAMES:
+        return None
+    is_treadmill = treadmill_velocity(figure.limbs, fps) is not None
+    stays = length(np.ptp(body_path(legs) * LEVEL, axis=0)) < size
+    if not (is_treadmill or (stays and what_is_missing(legs, fps).travel)):
+        return None
+    is_cycle = is_treadmill and loop_of(figure, in_place=True) is not None
+    planting = plant(
+        figure, fps, PlantSettings(path="KEEP" if is_cycle else "FEET"), only_find=True
+    )
+    steps = _steps_of_feet(figure, planting, np.diff(planting.travel * LEVEL, axis=0))
+    travel = np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0)
+    return (
+        (travel, planting)
+        if is_treadmill or length(np.ptp(travel, axis=0)) > SHORTEST_TRAVEL * size
+        else None
+    )
+
+
+def _steps_of_feet(figure: Figure, planting: Planting, guess: Array) -> Array:
+    """From each frame to the next: what the planted feet ask for, and in the air the guess."""
+    asked = np.zeros((len(figure.limbs), *guess.shape))
+    held = np.zeros(asked.shape[:2], bool)
+    for number, (track, fix) in enumerate(zip(figure.limbs, planting.limbs, strict=True)):
+        for step in fix.steps:
+            rows = slice(step.span.start, step.span.stop - 1)
+            asked[number, rows] = -held_steps(track.at(step.span), step.on_ball, step.heel) * LEVEL
+            held[number, rows] = True
+    if not held.any():
+        return guess
+    usual = np.median(asked[held], axis=0)
+    near = SAME_SPEED * max(float(length(usual)), 1e-9)
+    # The feet of a cleaned cycle agree, but for the frames on which they land and leave.
+    if np.mean(length(asked[held] - usual) < near) > MOST_STEPS:
+        return np.tile(usual, (len(guess), 1))
+    trust = held / (length(asked - guess) + 10 * near) ** 2
+    mean = (trust[..., None] * asked).sum(axis=0) / np.maximum(trust.sum(axis=0), 1e-30)[:, None]
+    return np.where(held.any(axis=0)[:, None], mean, guess)

@@ -1,0 +1,142 @@
+"""Clean one file, and put how it went into plain data: lines to print, and rows of the report."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from math import degrees
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..errors import IKLockError
+from ..formats.files import replacing
+from ..workflows.cleanup import AutoLockReport
+from ..workflows.clips.clean_file import CleanOptions, CleanResult, clean_file
+from . import stopping
+from .arguments import Job
+from .quiet import quiet
+
+BAR_WIDTH = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: For standard output, and for standard error.
+    lines: list[str]
+    problems: list[str]
+    rows: list[dict[str, Any]]
+
+    @classmethod
+    def failure(cls, job: Job, message: str) -> "Outcome":
+        return cls([], [message], [{"input": str(job.source), "error": message}])
+
+    @property
+    def is_written(self) -> bool:
+        return any("output" in row for row in self.rows)
+
+
+def bar(done: int, total: int) -> str:
+    return f"[{('#' * (BAR_WIDTH * done // total)).ljust(BAR_WIDTH, '-')}] {done}/{total}"
+
+
+def clean_one(job: Job, options: CleanOptions, *, shows_clips: bool) -> Outcome:
+    try:
+        with quiet() as terminal:
+            result = clean_file(job.source, job.target, options, _progress(terminal, shows_clips))
+        if job.plot:
+            _plot(job.source, job.plot, result)
+    except IKLockError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.strerror or error}: {error.filename}. Check the path and its permissions"
+    except Exception as error:  # noqa: BLE001 - one file that breaks Blender must not stop the rest
+        message = f"It could not be cleaned ({type(error).__name__}: {error}). Export it again"
+    else:
+        return _success(job, result, options.all_actions)
+    stopping.check()
+    return Outcome.failure(job, message)
+
+
+def _progress(terminal: int, is_shown: bool) -> Callable[[int, int], None]:
+    """On a terminal the bar stays on the last line; a log gets a line for every tenth."""
+
+    def show(done: int, total: int) -> None:
+        stopping.check()
+        stays = os.isatty(terminal) and done < total
+        if is_shown and total > 1 and (stays or 10 * done // total != 10 * (done - 1) // total):
+            os.write(terminal, f"{bar(done, total)} clips".encode() + (b"\r" if stays else b"\n"))
+
+    return show
+
+
+def _plot(source: Path, path: Path, result: CleanResult) -> None:
+    from .plot import draw
+
+    for number, (name, report) in enumerate(result.clips.items(), 1):
+        is_one = len(result.clips.names) == 1
+        own = path.with_stem(f"{path.stem}_{number:02d}_{bpy.path.clean_name(name)[:60]}")
+        with replacing(path if is_one else own) as scratch:
+            draw(report, source.name if is_one else f"{source.name}: {name}", scratch)
+
+
+def _success(job: Job, result: CleanResult, are_all: bool) -> Outcome:
+    clips, rows = result.clips, []
+    for name in clips.names:
+        row: dict[str, Any] = {
+            "input": str(job.source),
+            "output": str(job.target),
+            "armature": result.armature,
+            "action": name,
+        }
+        if name in clips:
+            row |= _figures(clips[name]) | {"warnings": [*result.notes, *clips[name].warnings]}
+        else:
+            row |= (
+                {"skipped": clips.skipped[name]}
+                if name in clips.skipped
+                else {"error": clips.failed[name]}
+            )
+        rows.append(row)
+    if are_all:
+        failures = [f"'{name}' was not cleaned. {reason}" for name, reason in clips.failed.items()]
+        return Outcome(clips.lines, [*result.notes, *failures], rows)
+    (report,) = clips.values()
+    return Outcome([report.summary], [*result.notes, *report.warnings], rows)
+
+
+def _figures(report: AutoLockReport) -> dict[str, Any]:
+    root, loop = report.root_motion, report.loop
+    ground = root or report
+    return {
+        "first_frame": report.frames[0],
+        "last_frame": report.frames[-1],
+        "fps": report.fps,
+        "leg_length": report.leg_length,
+        "contacts": len(report.contacts),
+        "slide_before": report.slide_before,
+        "slide_after": report.slide_after,
+        "unheld_share": report.unheld_share,
+        "frames_out_of_reach": report.frames_out_of_reach,
+        "hip_drop": report.hip_drop,
+        "ground_speed": ground.ground_speed,
+        "ground_direction": list(ground.ground_direction),
+        "bearing": ground.bearing,
+        "floor": report.floor,
+        "depth": report.depth,
+        "path_change": report.path_change,
+        "advice": report.advice,
+        "root_motion": root
+        and {
+            "job": root.job.lower(),
+            "root": root.root,
+            "turn": degrees(root.turn),
+            "slide": root.slide,
+        },
+        "loop": loop
+        and {name: x for name, x in asdict(loop).items() if name.startswith(("gap", "kink"))},
+        "limbs": [
+            {"bone": limb.bone, "contacts": [asdict(contact) for contact in limb.contacts]}
+            for limb in report.limbs
+        ],
+    }

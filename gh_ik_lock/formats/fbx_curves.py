@@ -1,0 +1,108 @@
+"""The keys of one FBX curve. Times are in seconds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion.rotations import Array
+from .fbx_tree import Element
+
+# The bits of a key's flags.
+CONSTANT, LINEAR, CUBIC = 0x2, 0x4, 0x8
+AUTO_SLOPE, HOLDS_NEXT, OWN_SLOPE, BY_TIME, CLAMPED = 0x100, 0x100, 0x400, 0x2000, 0x4000
+WEIGHTED_RIGHT, WEIGHTED_NEXT = 1 << 24, 1 << 25
+#: Both weights at a third, packed as FBX does.
+PLAIN_WEIGHTS = 3333 << 16 | 3333
+FIELDS = ("KeyTime", "KeyValueFloat", "KeyAttrFlags", "KeyAttrDataFloat", "KeyAttrRefCount")
+
+
+@dataclass(frozen=True)
+class Keys:
+    times: Array
+    values: Array
+    #: A row for each key: its flags, then as raw bits its two slopes, weights and velocities.
+    shapes: Array
+
+    @classmethod
+    def new(cls, times: Array, values: Array, flags: int = LINEAR | AUTO_SLOPE) -> "Keys":
+        return cls(times, values, np.tile([flags, 0, 0, PLAIN_WEIGHTS, 0], (len(times), 1)))
+
+    @classmethod
+    def read(cls, curve: Element, ticks: int) -> "Keys":
+        found = {child.name: child[0] for child in curve.children if child.name in FIELDS}
+        times, values, flags, data, counts = (found.get(name, np.empty(0)) for name in FIELDS)
+        if len(times) != len(values):
+            raise ValueError("a curve has more times than values")
+        if counts.sum() != len(times) or len(data) != 4 * len(flags) or not len(times):
+            return cls.new(times / ticks, values.astype(float))
+        shapes = np.column_stack([flags, data.view("<i4").reshape(-1, 4)]).repeat(counts, axis=0)
+        return cls(times / ticks, values.astype(float), shapes)
+
+    def write(self, curve: Element, ticks: int) -> None:
+        starts = np.flatnonzero(np.r_[True, np.diff(self.shapes, axis=0).any(axis=1)])
+        shapes = self.shapes[starts].astype("<i4")
+        data, counts = shapes[:, 1:].ravel().view("<f4"), np.diff(starts, append=len(self.times))
+        arrays = np.round(self.times * ticks), self.values, shapes[:, 0], data, counts
+        curve.children = [child for child in curve.children if child.name not in FIELDS]
+        for name, code, array in zip(FIELDS, "lfifi", arrays, strict=True):
+            curve.add(name, code, array)
+
+    @property
+    def moves(self) -> bool:
+        return bool(len(self.values) and np.ptp(self.values))
+
+    @property
+    def is_stepped(self) -> bool:
+        return bool((self.shapes[:-1, 0] & CONSTANT).all())
+
+    def around(self, inner: "Keys") -> "Keys":
+        """The other keys, with those of these that lie before and after them."""
+        before, after = self.times < inner.times[0], self.times > inner.times[-1]
+        pairs = zip(vars(self).values(), vars(inner).values(), strict=True)
+        return Keys(*(np.concatenate([own[before], new, own[after]]) for own, new in pairs))
+
+    def at(self, seconds: Array) -> Array:
+        if len(self.times) < 2 or np.array_equal(seconds, self.times):
+            return np.interp(seconds, self.times, self.values)
+        row = (np.searchsorted(self.times, seconds, "right") - 1).clip(0, len(self.times) - 2)
+        span = np.maximum(np.diff(self.times), 1e-12)[row]
+        share = ((seconds - self.times[row]) / span).clip(0, 1)
+        start, end, flags = self.values[row], self.values[row + 1], self.shapes[row, 0]
+        held = np.where((share == 1) | ((flags & HOLDS_NEXT > 0) & (share > 0)), end, start)
+        values = np.where(flags & CONSTANT, held, start + share * (end - start))
+        if (flags & CUBIC).any():
+            values = np.where(flags & CUBIC, self._cubic(row, span, share), values)
+        return np.asarray(values)
+
+    def _cubic(self, row: Array, span: Array, share: Array) -> Array:
+        flags, packed = self.shapes[:, 0], self.shapes[row, 3]
+        stored, automatic = self.shapes[:, 1:3].astype("<i4").view("<f4"), self._automatic_slopes()
+        leaving = np.where(flags[row] & OWN_SLOPE, stored[row, 0], automatic[row])
+        is_own = (flags[row + 1] & OWN_SLOPE > 0) | (flags[row + 1] & CUBIC == 0)
+        arriving = np.where(is_own, stored[row, 1], automatic[row + 1])
+        first = np.where(flags[row] & WEIGHTED_RIGHT, (packed & 0xFFFF) / 9999, 1 / 3)
+        second = np.where(flags[row] & WEIGHTED_NEXT, (packed >> 16 & 0xFFFF) / 9999, 1 / 3)
+        low, high = np.zeros(len(row)), np.ones(len(row))
+        for _ in range(30):
+            middle = (low + high) / 2
+            is_early = _bezier(0.0, first, 1 - second, 1.0, middle) < share
+            low, high = np.where(is_early, middle, low), np.where(is_early, high, middle)
+        start, end = self.values[row], self.values[row + 1]
+        return _bezier(
+            start, start + leaving * first * span, end - arriving * second * span, end, low
+        )
+
+    def _automatic_slopes(self) -> Array:
+        """FBX does not store these. They come from the keys on either side."""
+        spans, rises = np.maximum(np.diff(self.times), 1e-12), np.diff(self.values)
+        across = np.convolve(rises, (1, 1)) / np.convolve(spans, (1, 1))
+        before, after = np.r_[0, rises / spans], np.r_[rises / spans, 0]
+        mean = (before + after) / np.convolve(np.ones(len(spans)), (1, 1))
+        across = np.where(self.shapes[:, 0] & BY_TIME, across, mean)
+        steepest = 3 * np.minimum(np.abs(before), np.abs(after)) * (before * after > 0)
+        return np.where(self.shapes[:, 0] & CLAMPED, across.clip(-steepest, steepest), across)
+
+
+def _bezier(a: Array | float, b: Array, c: Array, d: Array | float, share: Array) -> Array:
+    rest = 1 - share
+    return np.asarray(rest**3 * a + 3 * rest * share * (rest * b + share * c) + share**3 * d)

@@ -1,0 +1,184 @@
+"""Opening an FBX file.
+
+Blender's importer ignores a take's range, its tangents and a fractional frame rate. So it is given
+a copy in which each take has its nodes keyed on whole frames, as a game would play them.
+"""
+
+import glob
+import re
+import struct
+import zlib
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import names
+from ..blender import scenes, versions
+from ..blender.curves import Clip, key_points
+from ..blender.layers import transform_channels
+from ..blender.modes import edit_bones
+from ..blender.paths import split_bone
+from . import fbx_tree, operators
+from .document import Document, Take
+from .fbx_curves import Keys
+from .fbx_nodes import FbxNodes
+from .fbx_scene import name_of, rename
+from .files import damaged, ending
+from .nodes import NODE_TAG
+from .timing import NTSC, Timing, timings
+
+ADD_ON = "io_scene_fbx"
+CUSTOM_RATE = 14
+#: By the header's time mode.
+RATES = {1: 120, 2: 100, 3: 60, 4: 50, 5: 48, 6: 30, 7: 30, 10: 25, 11: 24, 15: 96, 16: 72} | {
+    mode: rate * NTSC for mode, rate in ((8, 30), (9, 30), (13, 24), (17, 60), (18, 120))
+}
+#: The importer calls an action 'object|take|layer', cut to fit. The copy numbers the last two.
+ACTION_NAME = re.compile(r"(.*)\|take (\d+)\|(\d+)(?:\.\d+)?", re.DOTALL)
+LONGEST_OBJECT_NAME = 40
+
+
+def load(document: Document) -> None:
+    data, copy = document.path.read_bytes(), document.scratch / "tidy.fbx"
+    try:
+        original, tidy = (FbxNodes(fbx_tree.parse(data)) for _ in range(2))
+        scene = original.scene
+        stated = RATES.get(scene.setting("TimeMode", 0), scene.setting("CustomFrameRate", 0.0))
+        times = [original.key_times(take) for take in range(len(original.takes))]
+        found = timings(times, stated=max(stated, 0.0), one_rate=not document.keeps_format)
+        _tidy(tidy, found)
+        if not document.keeps_format:
+            _point_at_images(tidy, document.path.parent)
+    except (ValueError, LookupError, TypeError, struct.error, zlib.error) as error:
+        raise damaged("FBX", "its contents are incomplete") from error
+    copy.write_bytes(tidy.encode(".fbx"))
+    operators.start_empty(ADD_ON)
+    # Time zero is frame 1 to an animator, and frame 0 to the exporters.
+    offset = int(ending(document.target) == ".blend")
+    operators.run(
+        bpy.ops.import_scene.fbx,
+        "Blender could not read this FBX file. Export it again as binary FBX 2013 or later",
+        filepath=str(copy),
+        anim_offset=offset,
+        use_image_search=False,
+    )
+    document.find_nodes()
+    document.spellings = {node: original.name_of(node) for node in original.models}
+    document.original = original if document.keeps_format else None
+    _find_takes(document, original, [replace(x, origin=x.origin - offset / x.rate) for x in found])
+    for rig in [each for each in scenes.current_scene().objects if each.pose]:
+        _free_moving_joints(
+            rig, [take.clips[rig] for take in document.takes.values() if rig in take.clips]
+        )
+
+
+def _tidy(tidy: FbxNodes, found: list[Timing]) -> None:
+    scene, rate = tidy.scene, round(found[0].rate) if found else 30
+    header = scene.tree.root.first("GlobalSettings")
+    header.set("TimeMode", ("enum", "", ""), "I", CUSTOM_RATE)
+    header.set("CustomFrameRate", ("double", "Number", ""), "D", rate)
+    for node in tidy.models:
+        scene.objects[node].set(NODE_TAG, ("KString", "", "U"), "S", str(node))
+        if (
+            scene.objects[node][2] != "LimbNode"
+            and len(tidy.name_of(node).encode()) > LONGEST_OBJECT_NAME
+        ):
+            rename(scene.objects[node], tidy.name_of(node)[: LONGEST_OBJECT_NAME // 4])
+    moved = {node for number in range(len(found)) for node in _moved_nodes(tidy, number)}
+    done: set[int] = set()
+    for number, (take, timing) in enumerate(zip(tidy.takes, found, strict=True)):
+        rename(scene.objects[take.stack], f"take {number}")
+        # Else a node would stay where the take before has left it.
+        for node in moved - _moved_nodes(tidy, number) if take.layer else ():
+            place = tidy.values(None, node, "Lcl Translation", timing.keys[:1])[:, 0]
+            tidy.set_keys(number, node, "Lcl Translation", 0, Keys.new(timing.keys[:1], place))
+        of_nodes = set(tidy.curves_in(number))
+        for level, (layer, _) in enumerate(scene.inputs(take.stack, "AnimationLayer")):
+            rename(scene.objects[layer], str(level))
+            holders = scene.inputs(layer, "AnimationCurveNode")
+            for curve in {
+                x for holder, _ in holders for x in tidy.curves_of(holder).values()
+            } - done:
+                done.add(curve)
+                _put_on_frames(tidy, curve, timing, rate, resample=curve in of_nodes)
+
+
+def _point_at_images(tidy: FbxNodes, folder: Path) -> None:
+    """The copy is in another folder, from which the importer would not find them."""
+    for entry in (x for x in tidy.scene.objects.values() if x.name in ("Texture", "Video")):
+        rows = [x for x in entry.children if x.name.lower() in ("relativefilename", "filename")]
+        paths = [folder / each[0].replace("\\", "/") for each in reversed(rows) if each[0]]
+        nearby = (each for path in paths[:1] for each in folder.rglob(glob.escape(path.name)))
+        if found := next(filter(Path.is_file, chain(paths, nearby)), None):
+            for row in rows:
+                row[0] = "" if row.name == "RelativeFilename" else str(found.absolute())
+
+
+def _moved_nodes(nodes: FbxNodes, take: int) -> set[int]:
+    return {node for (node, _), x in nodes.takes[take].holders.items() if nodes.curves_of(x)}
+
+
+def _put_on_frames(
+    tidy: FbxNodes, curve: int, timing: Timing, rate: int, *, resample: bool
+) -> None:
+    keys = tidy.keys(curve)
+    if not len(keys.times):
+        return
+    if resample and not timing.is_every_frame(keys.times):
+        seconds = timing.seconds if keys.moves else np.unique(timing.keys[[0, -1]])
+        keys = Keys.new(seconds, keys.at(seconds))
+    elif np.allclose(timing.frames(keys.times), keys.times * rate, rtol=0, atol=1e-5):
+        return
+    replace(keys, times=timing.frames(keys.times) / rate).write(
+        tidy.scene.objects[curve], tidy.scene.ticks
+    )
+
+
+def _find_takes(document: Document, original: FbxNodes, found: list[Timing]) -> None:
+    scene, objects = original.scene, scenes.current_scene().objects
+    owners = {each.name: each for each in objects}
+    for (owner, bone), node in document.nodes.items():
+        if not bone and len(original.name_of(node).encode()) > LONGEST_OBJECT_NAME:
+            owner.name = names.fit(original.name_of(node))
+    takes = [Take({}, number, timing) for number, timing in enumerate(found)]
+    for action in list(bpy.data.actions):
+        if match := ACTION_NAME.fullmatch(action.name):
+            player, own = owners.get(match[1]), original.takes[int(match[2])]
+            layer = scene.inputs(own.stack, "AnimationLayer")[int(match[3])][0]
+            labels = dict.fromkeys(name_of(scene.objects[each]) for each in (own.stack, layer))
+            action.name = "|".join([player.name if player else match[1], *labels])
+            clip = Clip(action, versions.slots_of(action)[0])
+            # Cameras, materials and shape keys get actions too, often under an object's name.
+            if player and layer == own.layer and transform_channels(clip):
+                takes[int(match[2])].clips[player] = clip
+    for take, own in zip(takes, original.takes, strict=True):
+        moved = _moved_nodes(original, take.number)
+        take.idle = frozenset(take.clips) - {
+            x for (x, _), node in document.nodes.items() if node in moved
+        }
+        name = document.add_take(name_of(scene.objects[own.stack]), take)
+        if own.upper_layers:
+            take.notes.append(
+                f"'{name}' has several animation layers, and only the lowest was read. "
+                "Merge them, and export it again"
+            )
+
+
+def _free_moving_joints(rig: Any, clips: list[Clip]) -> None:
+    """The importer connects a bone that lies on its parent's tail, even if its keys move it."""
+    connected = {bone.name for bone in rig.data.bones if bone.use_connect}
+    # Root motion moves the children of a topmost bone.
+    moving = {name for name in connected if not rig.data.bones[name].parent.parent}
+    for curve in (each for clip in clips for each in clip.curves) if connected else ():
+        bone, prop = split_bone(curve.data_path)
+        if prop == "location" and bone in connected - moving:
+            reach = np.abs(key_points(curve)[:, 1]).max()
+            moving |= {bone} if reach > 1e-3 * rig.data.bones[bone].parent.length else set()
+    if moving:
+        with edit_bones(rig) as bones:
+            for name in moving:
+                bones[name].use_connect = False

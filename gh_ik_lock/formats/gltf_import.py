@@ -1,0 +1,153 @@
+"""Opening a glTF file.
+
+Blender's importer is given a copy in which each clip has its keys on whole frames, and names that
+tell which node and which clip is which. The copy lacks whatever Blender cannot read.
+"""
+
+from copy import deepcopy
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import names
+from ..blender import nla, scenes
+from ..errors import IKLockError
+from . import gltf_data, operators
+from .document import Document, Take
+from .files import GLTF_ENDINGS, damaged, ending
+from .gltf_data import Gltf
+from .gltf_nodes import AT_REST, GltfNodes, sampled
+from .nodes import NODE_TAG
+from .timing import Timing, timings
+
+ADD_ON = "io_scene_gltf2"
+TRACK = "~{}~"
+#: Extensions that pack the meshes, or any data.
+PACKED_MESHES, PACKED_DATA = "KHR_draco_mesh_compression", "_meshopt_compression"
+UNREAD_TEXTURES = ("KHR_texture_basisu", "EXT_texture_avif", "MSFT_texture_dds")
+
+
+def load(document: Document) -> None:
+    gltf = gltf_data.read(document.path)
+    required = gltf.tree.get("extensionsRequired", [])
+    is_packed = any(name.endswith(PACKED_DATA) for name in required)
+    original = GltfNodes(gltf)
+    document.original = original if document.keeps_format and not is_packed else None
+    times = [gltf.key_times(each) for each in gltf.animations]
+    found = timings(times, one_rate=document.original is None)
+    rate = round(found[0].rate) if found else 30
+    tidy = Gltf(deepcopy(gltf.tree), [bytearray(each) for each in gltf.buffers])
+    try:
+        _label(tidy)
+        for animation, timing in () if is_packed else zip(tidy.animations[1:], found, strict=True):
+            _put_on_frames(tidy, animation, timing, rate)
+        document.notes += _leave_out_unreadable(tidy.tree, is_kept=bool(document.original))
+    except (ValueError, LookupError, TypeError) as error:
+        raise damaged("glTF", "its animations are incomplete") from error
+    try:
+        _import(document, tidy, rate)
+    except IKLockError as error:
+        if is_packed:
+            raise IKLockError(
+                "This Blender cannot unpack meshopt compression. Clean the file before it is packed"
+            ) from error
+        if document.original is None or PACKED_MESHES not in required:
+            raise
+        for node in tidy.tree["nodes"]:
+            node.pop("mesh", None)
+        _import(document, tidy, rate)
+    document.find_nodes()
+    document.spellings = {node: original.name_of(node) for node in document.nodes.values()}
+    _find_takes(document, gltf, found)
+
+
+def _import(document: Document, tidy: Gltf, rate: int) -> None:
+    copy = document.scratch / "tidy.glb"
+    copy.write_bytes(tidy.encode(binary=True))
+    operators.start_empty(ADD_ON)
+    scenes.set_frames_per_second(scenes.current_scene(), rate)
+    operators.run(
+        bpy.ops.import_scene.gltf,
+        "Blender could not read this glTF file. Export it again",
+        filepath=str(copy),
+        bone_heuristic="BLENDER",
+        disable_bone_shape=True,
+        # The exporter writes the rest pose as the nodes' own.
+        guess_original_bind_pose=ending(document.target) not in GLTF_ENDINGS,
+    )
+
+
+def _label(tidy: Gltf) -> None:
+    for number, node in enumerate(tidy.tree.get("nodes", [])):
+        extras = node.get("extras")
+        node["extras"] = {**(extras if isinstance(extras, dict) else {}), NODE_TAG: number}
+    for number, animation in enumerate(tidy.animations):
+        animation["name"] = TRACK.format(number)
+    # The importer plays the first one. An empty one leaves every node where the file has it.
+    tidy.tree["animations"] = [{"name": "~", "channels": [], "samplers": []}, *tidy.animations]
+
+
+def _put_on_frames(tidy: Gltf, animation: dict[str, Any], timing: Timing, rate: int) -> None:
+    """Blender blends rotations, and ignores tangents, in its own way. So those are sampled too."""
+    paths = {each["sampler"]: each["target"]["path"] for each in animation["channels"]}
+    retimed: dict[bytes, int] = {}
+    for number, sampler in enumerate(animation["samplers"]):
+        seconds, kind = tidy.floats(sampler["input"])[:, 0], sampler.get("interpolation", "LINEAR")
+        is_curved = kind == "CUBICSPLINE" or (kind == "LINEAR" and paths.get(number) == "rotation")
+        is_sparse = (
+            is_curved and paths.get(number) in AT_REST and not timing.is_every_frame(seconds)
+        )
+        if is_sparse and np.ptp(tidy.floats(sampler["output"]), axis=0).any():
+            seconds, values = timing.seconds, sampled(tidy, sampler, timing.seconds)
+            sampler |= {
+                "output": tidy.add_floats(values, f"VEC{values.shape[1]}"),
+                "interpolation": "LINEAR",
+            }
+        if (key := seconds.tobytes()) not in retimed:
+            retimed[key] = tidy.add_floats(timing.frames(seconds)[:, None] / rate, "SCALAR")
+        sampler["input"] = retimed[key]
+
+
+def _leave_out_unreadable(tree: dict[str, Any], *, is_kept: bool) -> list[str]:
+    """`is_kept` says that the original will be written, so the look does not matter here."""
+    required = tree.get("extensionsRequired", [])
+    unread = [name for name in required if name in UNREAD_TEXTURES]
+    if is_kept or unread:
+        tree["extensionsRequired"] = [] if is_kept else [x for x in required if x not in unread]
+        for part in ("textures", "images"):
+            tree.pop(part, None)
+        tree["materials"] = [_without_textures(each) for each in tree.get("materials", [])]
+    return [
+        f"Blender cannot read {name}, so the textures are lost" for name in unread if not is_kept
+    ]
+
+
+def _without_textures(entry: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_textures(value) if isinstance(value, dict) else value
+        for key, value in entry.items()
+        if not key.endswith("Texture")
+    }
+
+
+def _find_takes(document: Document, gltf: Gltf, found: list[Timing]) -> None:
+    """The importer gives each animation a muted track of its name."""
+    takes = [Take({}, number, timing) for number, timing in enumerate(found)]
+    labels = {
+        TRACK.format(take.number): document.add_take(
+            str(animation.get("name") or f"Anim_{take.number}"), take
+        )
+        for take, animation in zip(takes, gltf.animations, strict=True)
+    }
+    objects: Any = scenes.current_scene().objects
+    keys = (getattr(each.data, "shape_keys", None) for each in objects)
+    for owner in dict.fromkeys([*objects, *filter(None, keys)]):
+        for placed in nla.placed_strips(owner):
+            if (label := placed.track.name) in labels:
+                name = labels[label]
+                if isinstance(owner, bpy.types.Object):
+                    document.takes[name].clips[owner] = placed.clip
+                for part in (placed.track, placed.strip, placed.action):
+                    if label in part.name:
+                        part.name = names.fit(part.name.replace(label, name))

@@ -1,0 +1,166 @@
+"""The nodes and animations of a glTF file: where they are, and new keys for them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..motion import rotations
+from ..motion.rotations import Array
+from .gltf_data import Gltf
+from .nodes import Y_UP
+
+PATHS = {"location": "translation", "rotation": "rotation", "scale": "scale"}
+AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+TO_WXYZ, TO_XYZW = [3, 0, 1, 2], [1, 2, 3, 0]
+
+
+def sampled(gltf: Gltf, sampler: dict[str, Any], seconds: Array) -> Array:
+    """A curve's values, as a player works them out."""
+    times, values = gltf.floats(sampler["input"])[:, 0], gltf.floats(sampler["output"])
+    kind = sampler.get("interpolation", "LINEAR")
+    slopes, values = values, values[1::3] if kind == "CUBICSPLINE" else values
+    row = (np.searchsorted(times, seconds, "right") - 1).clip(0)
+    after = np.minimum(row + 1, len(times) - 1)
+    span = (times[after] - times[row])[:, None]
+    share = ((seconds - times[row])[:, None] / np.maximum(span, 1e-12)).clip(0, 1)
+    start, end = values[row], values[after]
+    if kind == "STEP":
+        return np.asarray(start)
+    if kind == "CUBICSPLINE":
+        bulge = (1 - share) * slopes[3 * row + 2] - share * slopes[3 * after]
+        return np.asarray(
+            start + (end - start) * share**2 * (3 - 2 * share) + share * (1 - share) * span * bulge
+        )
+    if values.shape[1] == 4:
+        start, end = rotations.unit(start[:, TO_WXYZ]), rotations.unit(end[:, TO_WXYZ])
+        return rotations.multiply(rotations.blend(start, end, share[:, 0]), start)[:, TO_XYZW]
+    return np.asarray(start + share * (end - start))
+
+
+class GltfNodes:
+    """A `NodeFile`, whose nodes and takes are numbered as in the file."""
+
+    to_blender = Y_UP
+
+    def __init__(self, gltf: Gltf) -> None:
+        self.gltf, self._nodes = gltf, gltf.tree.get("nodes", [])
+        self.notes: list[str] = []
+        self._parents = {
+            child: number
+            for number, node in enumerate(self._nodes)
+            for child in node.get("children", ())
+        }
+        self._channels = [
+            {(x["target"].get("node"), x["target"]["path"]): x for x in animation["channels"]}
+            for animation in gltf.animations
+        ]
+        #: By take: the accessor of the new keys' times, and their interpolation.
+        self._new_keys: dict[int, dict[str, Any]] = {}
+
+    def name_of(self, node: int) -> str:
+        return str(self._nodes[node].get("name") or f"Node_{node}")
+
+    def parent_of(self, node: int) -> int | None:
+        return self._parents.get(node)
+
+    def _at_rest(self, node: int) -> dict[str, Array]:
+        entry = self._nodes[node]
+        if "matrix" not in entry:
+            return {path: np.array(entry.get(path, rest), float) for path, rest in AT_REST.items()}
+        place, turn, scale = rotations.decompose(np.reshape(entry["matrix"], (4, 4)).T)
+        return {"translation": place, "rotation": turn[TO_XYZW], "scale": scale}
+
+    def _values(self, take: int, node: int, seconds: Array) -> dict[str, Array]:
+        samplers = self.gltf.animations[take]["samplers"]
+        return {
+            path: sampled(self.gltf, samplers[channel["sampler"]], seconds)
+            if (channel := self._channels[take].get((node, path)))
+            else np.tile(rest, (len(seconds), 1))
+            for path, rest in self._at_rest(node).items()
+        }
+
+    def local(self, take: int, node: int, seconds: Array) -> Array:
+        place, turn, scale = self._values(take, node, seconds).values()
+        return rotations.compose(place, turn[:, TO_WXYZ], scale)
+
+    def put(
+        self, take: int, node: int, seconds: Array, matrices: Array, parts: Collection[str]
+    ) -> None:
+        old = self._values(take, node, seconds)
+        place, turn, scale = rotations.decompose(matrices, np.where(old["scale"] < 0, -1, 1))
+        turn = rotations.same_sign(np.r_[old["rotation"][:1], turn[:, TO_XYZW]])[1:]
+        if "matrix" in self._nodes[node]:
+            self._nodes[node] |= {path: x.tolist() for path, x in self._at_rest(node).items()}
+            del self._nodes[node]["matrix"]
+            self.notes.append(
+                f"The matrix of '{self.name_of(node)}' is now a translation, a rotation and a "
+                "scale, because glTF animates only those"
+            )
+        if take not in self._new_keys:
+            self._new_keys[take] = {
+                "input": self.gltf.add_floats(seconds[:, None], "SCALAR"),
+                "interpolation": "STEP" if self._is_stepped(take) else "LINEAR",
+            }
+        for (part, path), values in zip(PATHS.items(), (place, turn, scale), strict=True):
+            if part in parts:
+                output = self.gltf.add_floats(values, f"VEC{values.shape[1]}")
+                self._set_sampler(take, node, path, {**self._new_keys[take], "output": output})
+
+    def _is_stepped(self, take: int) -> bool:
+        verdicts = (
+            each.get("interpolation") == "STEP"
+            for each in self.gltf.animations[take]["samplers"]
+            if np.ptp(self.gltf.floats(each["output"]), axis=0).max() > 1e-4
+        )
+        return next(verdicts, False) and all(verdicts)
+
+    def _set_sampler(self, take: int, node: int, path: str, new: dict[str, Any]) -> None:
+        channels, samplers = (self.gltf.animations[take][x] for x in ("channels", "samplers"))
+        channel = self._channels[take].get((node, path))
+        if channel is None:
+            channel = self._channels[take][node, path] = {"target": {"node": node, "path": path}}
+            channels.append(channel)
+        elif sum(each["sampler"] == channel["sampler"] for each in channels) == 1:
+            samplers[channel["sampler"]] |= new
+            return
+        channel["sampler"] = len(samplers)
+        samplers.append(new)
+
+    def add_root(self, name: str, children: Sequence[int]) -> int:
+        tree, root, parent = self.gltf.tree, len(self._nodes), self.parent_of(children[0])
+        lists = (
+            [x.get("nodes", []) for x in tree.get("scenes", [])]
+            if parent is None
+            else [self._nodes[parent]["children"]]
+        )
+        for siblings in (each for each in lists if children[0] in each):
+            siblings[:] = [
+                root if x == children[0] else x for x in siblings if x not in children[1:]
+            ]
+        self._nodes.append({"name": name, "children": list(children)})
+        self._parents |= dict.fromkeys(children, root) | ({} if parent is None else {root: parent})
+        for skin in tree.get("skins", []):
+            if not set(children).isdisjoint(skin["joints"]):
+                self._add_joint(skin, root, children)
+        return root
+
+    def _add_joint(self, skin: dict[str, Any], root: int, children: Sequence[int]) -> None:
+        """As the last one, so that no vertex has to change."""
+        if "inverseBindMatrices" in skin:
+            binds = self.gltf.floats(skin["inverseBindMatrices"])[: len(skin["joints"])]
+            child = next(each for each in children if each in skin["joints"])
+            place, turn, scale = self._at_rest(child).values()
+            bind = (
+                rotations.compose(place, turn[TO_WXYZ], scale)
+                @ binds[skin["joints"].index(child)].reshape(4, 4).T
+            )
+            skin["inverseBindMatrices"] = self.gltf.add_floats(
+                np.r_[binds, [bind.T.ravel()]], "MAT4"
+            )
+        skin["joints"].append(root)
+        if skin.get("skeleton") in children:
+            skin["skeleton"] = root
+
+    def encode(self, ending: str) -> bytes:
+        return self.gltf.encode(binary=ending == ".glb")

@@ -1,0 +1,58 @@
+"""The bone that carries the whole figure over the ground."""
+
+from typing import Any
+
+import numpy as np
+
+from ..blender.bones import with_ancestors
+from ..blender.dependencies import bones_behind
+from .joints import read_tree
+from .model import Skeleton
+from .naming import Role, hint
+from .skin import Skin
+
+TRAVEL_WORDS = frozenset({"traj", "trajectory", "motion", "reference"})
+
+
+def find_root(rig: Any, skeleton: Skeleton) -> str | None:
+    """Of the bones that move the hips and no skin: the lowest named so, or else the topmost."""
+    if skeleton.hips is None:
+        return None
+    tree, skin = read_tree(rig), Skin(rig)
+    line = with_ancestors(rig, [skeleton.hips])[:-1]
+    # A control rig's hips may hang from its root by a constraint.
+    tops = sorted(
+        x for x in bones_behind(rig, [skeleton.hips]) if x and not rig.data.bones[x].parent
+    )
+    possible = [
+        name
+        for name in dict.fromkeys([*tops, *line])
+        if name != skeleton.hips
+        and _is_free(rig.pose.bones[name])
+        and not (name in tree.joints and skin.is_on(tree.joints[name]))
+    ]
+    low = [name for name in possible if _is_low(rig, skeleton, name)]
+    named = [
+        x for x in low or possible if hint(x).role is Role.ROOT or hint(x).words & TRAVEL_WORDS
+    ]
+    return named[-1] if named else next(iter(low), None)
+
+
+def _is_free(bone: Any) -> bool:
+    is_tied = any(
+        each.enabled and getattr(each, "target", each.type == "ARMATURE")
+        for each in bone.constraints
+    )
+    is_joined = any(each.use_connect for each in (bone.bone, *bone.bone.children))
+    return not (is_tied or is_joined or hint(bone.name).is_mechanism)
+
+
+def _is_low(rig: Any, skeleton: Skeleton, name: str) -> bool:
+    """Nearer to the feet than to the hips, at rest."""
+
+    def height(bone: str) -> float:
+        return float(np.dot(rig.data.bones[bone].head_local, skeleton.up))
+
+    hips = height(str(skeleton.hips))
+    feet = min((height(leg.end) for leg in skeleton.legs), default=0.0)
+    return height(name) <= (hips + feet) / 2

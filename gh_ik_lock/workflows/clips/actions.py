@@ -1,0 +1,155 @@
+"""Clean All Actions: each clip over its own range, whatever happens to the others."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+from bpy.types import Action, Object
+
+from ...blender import layers, nla, scenes
+from ...blender.curves import Clip, clips_for
+from ...blender.dependencies import bones_behind
+from ...blender.journal import transaction
+from ...cleanup.planting import FEWEST_FRAMES
+from ...cleanup.settings import RootSettings
+from ...errors import IKLockError
+from ...skeleton import recognise
+from ..cleanup.choice import choose
+from ..cleanup.report import AutoLockReport
+from ..cleanup.request import Cleanup
+from ..cleanup.run import hold_feet
+from .loops import close_and_hold
+from .playing import alone
+from .root_motion import change_root_motion
+from .table import CleanedActions
+
+_log = logging.getLogger("gh_ik_lock")
+
+
+@dataclass(frozen=True)
+class ClipJob:
+    """What is done to each clip, in this order."""
+
+    loop: bool
+    cleanup: Cleanup
+    root_motion: RootSettings | None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        loop: bool = False,
+        root_motion: str | None = None,
+        root_smooth: float = 0.0,
+        root_height: bool = False,
+        root_turn: bool = True,
+        add_root: bool = False,
+        **settings: Any,
+    ) -> "ClipJob":
+        options = root_smooth, bool(root_height), bool(root_turn), bool(add_root)
+        job = str(root_motion or "KEEP").upper()
+        root = None if job == "KEEP" else RootSettings(job, *options)
+        cleanup = Cleanup.of(**{"bake": True, **settings})
+        if (loop or root) and not cleanup.bake:
+            raise IKLockError("Loops and root motion need keys. Leave bake on")
+        return cls(bool(loop), cleanup, root)
+
+
+def clean_actions(
+    rig: Object,
+    actions: Iterable[Action | str] | Action | str | None = None,
+    *,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **settings: Any,
+) -> CleanedActions:
+    """Auto Lock and bake each of these actions, or all that move the rig, over its own range.
+
+    Returns {action's name: report} of those that were cleaned; `skipped` and `failed` have the
+    reasons for the others. The settings are those of `auto_lock`, and `loop`, `root_motion`
+    ("EXTRACT" or "REMOVE"), `root_smooth`, `root_height`, `root_turn` and `add_root`.
+    """
+    job = ClipJob.of(**settings)
+    scenes.require_posable(rig)
+    nla.require_not_tweaking(rig)
+    clips, results = _chosen_clips(rig, actions), CleanedActions()
+    require_limbs(rig, job)
+    with scenes.progress(sum(x.frames[1] - x.frames[0] for x in clips)) as show:
+        for done, clip in enumerate(clips):
+            progress(done, len(clips))
+            show(done / len(clips))
+            name = clip.action.name
+            owner = actions is None and owned_by_another(rig, clip)
+            if reason := owner or reason_to_skip(rig, clip, clip.frames, job):
+                results.skip(name, reason)
+                continue
+            with results.trying(name), alone(rig, clip):
+                results[name] = clean_clip(rig, job, clip.frames)
+    progress(len(clips), len(clips))
+    for name, reason in results.failed.items():
+        _log.warning("'%s' was not cleaned. %s", name, reason)
+    return results
+
+
+def clean_clip(rig: Object, job: ClipJob, frames: tuple[int, int]) -> AutoLockReport:
+    """All of the job or none of it, on the clip that plays alone."""
+    with transaction() as journal:
+        if job.loop:
+            loop, held = close_and_hold(rig, job.cleanup, frames, journal)
+            assert held is not None
+            report = replace(held, loop=loop)
+        else:
+            report = hold_feet(rig, job.cleanup, frames, journal, is_whole_clip=True)
+        if job.root_motion:
+            report = replace(
+                report, root_motion=change_root_motion(rig, job.root_motion, frames, journal)
+            )
+    return report
+
+
+def require_limbs(rig: Object, job: ClipJob) -> None:
+    """What would fail every clip is refused once."""
+    choose(rig, recognise(rig), job.cleanup.bones, range(1), job.cleanup.hands_and_knees)
+
+
+def reason_to_skip(rig: Object, clip: Clip, frames: tuple[int, int], job: ClipJob) -> str:
+    count = frames[1] - frames[0] + 1
+    if count < FEWEST_FRAMES:
+        return "It is a pose of one frame" if count < 2 else f"It has only {count} frames"
+    limbs = recognise(rig).limbs
+    ends = job.cleanup.bones or [
+        x.end for x in limbs if x.kind == "LEG" or job.cleanup.hands_and_knees
+    ]
+    keyed = {bone for bone, _, _ in layers.transform_channels(clip)}
+    return "It does not move the legs" if keyed.isdisjoint(bones_behind(rig, ends)) else ""
+
+
+def owned_by_another(rig: Object, clip: Clip) -> str:
+    """Two characters with the same bones' names fit each other's actions."""
+
+    def uses(owner: Object) -> bool:
+        return clip in (
+            Clip.played_by(owner.animation_data),
+            *(x.clip for x in nla.placed_strips(owner)),
+        )
+
+    others = () if uses(rig) else (x for x in bpy.data.objects if x.pose and x.users and uses(x))
+    return next((f"It belongs to '{other.name}'" for other in others), "")
+
+
+def _chosen_clips(rig: Object, actions: Iterable[Action | str] | Action | str | None) -> list[Clip]:
+    clips = clips_for(rig)
+    if actions is None:
+        if not clips:
+            raise IKLockError(f"No action moves the bones of '{rig.name}'. Import or key one first")
+        return clips
+    known: dict[Action | str, Clip] = {key: x for x in clips for key in (x.action, x.action.name)}
+    wanted = [actions] if isinstance(actions, (Action, str)) else list(actions)
+    for each in wanted:
+        if not isinstance(each, (Action, str)) or each not in known:
+            raise IKLockError(
+                f"{getattr(each, 'name', each)!r} is no action that moves '{rig.name}'. "
+                "Check its name"
+            )
+    return list(dict.fromkeys(known[each] for each in wanted))

@@ -1,0 +1,171 @@
+"""Key a root's new way, and whatever hangs from it so that the body ends up where it should."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import names
+from ...bake.core import key_pose
+from ...bake.measure import worst_miss
+from ...bake.objects import key_object
+from ...blender.bones import inherits_everything, with_ancestors
+from ...blender.curves import Clip
+from ...blender.dependencies import Dependencies, Node
+from ...blender.journal import Journal
+from ...blender.paths import bone_path
+from ...blender.sampling import PoseSamples, sample_pose
+from ...errors import IKLockError
+from ...motion import channels, fk
+from ...motion.rotations import Array
+from ...skeleton import Skeleton
+from ...skeleton.naming import hint
+
+MOST_ROUNDS = 8
+#: Keys can undo these.
+UNDOABLE = ("CHILD_OF", "ARMATURE", "IK")
+#: Times the bake's limits: a rig's IK and stretch answer a move of its root with some rounding.
+LENIENCY = 5.0
+
+
+def carry(
+    rig: Any,
+    skeleton: Skeleton,
+    root: str,
+    times: Array,
+    path: Array,
+    move: Array | None,
+    journal: Journal,
+) -> list[str]:
+    """`path` has the root's matrices, and `move` what happens to the body, both in the world.
+
+    An empty `root` is the armature object. Returns notes for the user.
+    """
+    above = with_ancestors(rig, [root]) if root else []
+    bones = [bone for bone in _not_just_carried(rig, skeleton) if bone not in above]
+    before = sample_pose(rig, [*bones, *above], times)
+    wanted = {bone: before.world(bone) for bone in bones}
+    if move is not None:
+        staying = _scenery(rig, skeleton, wanted) if _is_still(path) else ()
+        wanted = {bone: x if bone in staying else move @ x for bone, x in wanted.items()}
+    place = np.tile(before.rig_world[0], (len(times), 1, 1)) if root else path
+    notes = []
+    if not np.allclose(place, before.rig_world, rtol=0, atol=1e-6):
+        notes += key_object(rig, times, place, journal, whole=True)
+    if root:
+        notes += _key(rig, [root], sample_pose(rig, [root], times), {root: path}, journal)
+    graph = Dependencies()
+    free = [bone for bone in bones if _takes_keys(rig, bone, graph)]
+    for _ in range(MOST_ROUNDS):
+        now = sample_pose(rig, bones, times)
+        goal = _in_armature(now, wanted)
+        off = {Node(rig, x) for x in free if worst_miss(rig, [x], now, goal).excess > 1}
+        topmost = [x.bone for x in sorted(off) if off & graph.upstream([x]) == {x}]
+        if not topmost:
+            break
+        notes += _key(rig, topmost, now, wanted, journal)
+    shown = [bone for bone in bones if rig.data.bones[bone].use_deform] or free
+    if shown and not (miss := worst_miss(rig, shown, now, goal, LENIENCY)).within_limits:
+        raise IKLockError(
+            f"The bones of '{rig.name}' cannot keep their pose: {miss}. It follows another object, "
+            "or a constraint holds it. Bake the rig to plain keys first, "
+            "with Pose > Animation > Bake Action"
+        )
+    return notes
+
+
+def _not_just_carried(rig: Any, skeleton: Skeleton) -> list[str]:
+    """All but the bones of the body that go with their parent, whatever the root does."""
+    body, graph = rig.data.bones[skeleton.hips].children_recursive, Dependencies()
+    plain = {
+        bone.name
+        for bone in body
+        if inherits_everything(bone)
+        and not (
+            _constraints(rig, bone.name)
+            or graph.ik_tips(rig, bone.name)
+            or graph.drivers(rig, bone.name)
+        )
+    }
+    # Below a mechanism, it is the first control that can put things right.
+    return [
+        bone.name
+        for bone in rig.data.bones
+        if bone.name not in plain or not _takes_keys(rig, bone.parent.name, graph)
+    ]
+
+
+def _constraints(rig: Any, bone: str) -> list[Any]:
+    own = (
+        x
+        for x in rig.pose.bones[bone].constraints
+        if not x.name.startswith(names.CONSTRAINT_PREFIX)
+    )
+    return [each for each in own if each.enabled]
+
+
+def _takes_keys(rig: Any, bone: str, graph: Dependencies) -> bool:
+    kinds = [each.type for each in _constraints(rig, bone)]
+    is_mechanism = hint(bone).is_internal and bool(
+        kinds or graph.drivers(rig, bone) or hint(bone).is_mechanism
+    )
+    is_free = all(kind in UNDOABLE or kind.startswith("LIMIT") for kind in kinds)
+    return is_free and not (is_mechanism or graph.ik_tips(rig, bone))
+
+
+def _is_still(matrices: Array) -> bool:
+    return bool(np.allclose(matrices, matrices[0], rtol=0, atol=1e-4 * np.abs(matrices[0]).max()))
+
+
+def _scenery(rig: Any, skeleton: Skeleton, world: dict[str, Array]) -> set[str]:
+    """Helpers that stand still while the body travels. On the spot, they must not run off."""
+    ends = [x for limb in skeleton.limbs for x in (limb.end, limb.control, limb.pole) if x]
+    feet = {
+        x.name
+        for end in ends
+        for x in (rig.data.bones[end], *rig.data.bones[end].children_recursive)
+    }
+    return {bone for bone, matrices in world.items() if _is_still(matrices) and bone not in feet}
+
+
+def _in_armature(now: PoseSamples, wanted: dict[str, Array]) -> PoseSamples:
+    into = fk.inverted(now.rig_world)
+    return replace(now, pose=now.pose | {bone: into @ x for bone, x in wanted.items()})
+
+
+def _key(
+    rig: Any, bones: list[str], now: PoseSamples, wanted: dict[str, Array], journal: Journal
+) -> list[str]:
+    goal = _in_armature(now, {bone: wanted[bone] for bone in bones})
+    parents = [above.name for bone in bones if (above := rig.pose.bones[bone].parent)]
+    goal = replace(goal, pose={bone: goal.pose[bone] for bone in (*bones, *parents)})
+    return key_pose(rig, goal, bones, journal, whole=True)
+
+
+def complete_curves(rig: Any, root: str, times: Array, journal: Journal) -> None:
+    """A root that a clip leaves unkeyed would stay wherever the clip before has left it."""
+    clip, holder = Clip.played_by(rig.animation_data), rig.pose.bones[root] if root else rig
+    assert clip is not None
+    repeats = any(x.type == "CYCLES" for curve in clip.curves for x in curve.modifiers)
+    for name in ("location", channels.rotation_property(holder.rotation_mode)):
+        path = bone_path(root, name)
+        for index, value in enumerate(getattr(holder, name)):
+            curve: Any = clip.find(path, index)
+            if curve is None:
+                curve = clip.add(path, index, root)
+                journal.on_failure(partial(clip.discard, path, index))
+                clip.hold(path, value, times[[0, -1]].tolist(), index)
+            if repeats:
+                _repeat_onward(curve, name != "rotation_quaternion", journal)
+
+
+def _repeat_onward(curve: Any, adds_up: bool, journal: Journal) -> None:
+    """Each repeat of a cycle starts where the last one ended."""
+    cycles = next((each for each in curve.modifiers if each.type == "CYCLES"), None)
+    if cycles is None and not curve.modifiers:
+        cycles = curve.modifiers.new("CYCLES")
+        journal.on_failure(partial(curve.modifiers.remove, cycles))
+    for side in ("mode_before", "mode_after") if cycles and adds_up else ():
+        if getattr(cycles, side) == "REPEAT":
+            journal.set(cycles, side, "REPEAT_OFFSET")

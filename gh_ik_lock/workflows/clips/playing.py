@@ -1,0 +1,75 @@
+"""Get one clip playing by itself, and ready to be keyed anew."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...bake.core import MOST_FRAMES
+from ...blender import layers, nla, scenes
+from ...blender.curves import Clip
+from ...blender.journal import Journal
+from ...cleanup.planting import FEWEST_FRAMES
+from ...errors import IKLockError
+from ...locks import store
+from ...motion.rotations import Array
+from .. import upkeep
+from ..locks.bake import bake_within
+
+
+def assigned_clip(rig: Object) -> Clip:
+    scenes.require_posable(rig)
+    clip = Clip.played_by(rig.animation_data)
+    if clip is None or not clip.curves:
+        raise IKLockError(f"'{rig.name}' has no action with keys. Assign it one first")
+    return clip
+
+
+@contextmanager
+def alone(rig: Any, clip: Clip) -> Iterator[None]:
+    """As if the user had assigned it and muted the NLA, so that its locks come on too."""
+    nla.require_not_tweaking(rig)
+    was_assigned, switched = clip == Clip.played_by(rig.animation_data), Journal()
+    upkeep.settle()
+    try:
+        layers.play_alone(rig, clip, switched)
+        upkeep.settle()
+        yield
+    finally:
+        # The rig has been given a copy if another object plays the action too.
+        last = Clip.played_by(rig.animation_data)
+        switched.roll_back()
+        if was_assigned and last:
+            last.assign_to(rig.animation_data)
+        upkeep.settle()
+        scenes.refresh()
+
+
+def clip_times(clip: Clip, frames: tuple[int, int]) -> Array:
+    """Each of the frames, but with the clip's own ends where those lie between two."""
+    first, last = frames
+    if not FEWEST_FRAMES <= last - first + 1 <= MOST_FRAMES:
+        raise IKLockError(
+            f"'{clip.action.name}' is on the frames {first} to {last}. "
+            f"Use a clip of {FEWEST_FRAMES} to {MOST_FRAMES:,} frames"
+        )
+    times = np.arange(first, last + 1, dtype=float)
+    for row, end in zip((0, -1), clip.span, strict=True):
+        times[row] = end if 0.01 < (times[row] - end) * (1 if row else -1) < 1 else times[row]
+    return times
+
+
+def bake_its_locks(rig: Object, reason: str, journal: Journal) -> list[str]:
+    """Locks stay where they are in the world, so they cannot follow a change of the whole clip."""
+    locks = [lock for lock in store.locks_of(rig) if lock.spans]
+    if not locks:
+        return []
+    if any(lock.clip is None for lock in locks):
+        raise IKLockError(
+            f"'{rig.name}' has locks in scene time, which would stay behind. "
+            "Bake them, or hand them to this action"
+        )
+    notes = bake_within(rig, locks, journal)
+    return [f"The clip's live locks were baked first, because {reason}", *notes]

@@ -1,0 +1,179 @@
+"""Extract and Remove Root Motion, on the clip that plays."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...blender import scenes
+from ...blender.curves import Clip
+from ...blender.journal import Journal, transaction
+from ...blender.modes import edit_bones
+from ...cleanup.course import Course, bearing
+from ...cleanup.planting import Planting
+from ...cleanup.root_motion import extraction, removal
+from ...cleanup.settings import RootSettings
+from ...cleanup.stride import missing_travel
+from ...cleanup.tracks import LEVEL
+from ...errors import IKLockError
+from ...locks import store
+from ...locks.edit import silenced
+from ...locks.sharing import own_clip
+from ...motion import fk, rotations
+from ...motion.rotations import Array, length
+from ...skeleton import recognise
+from ...skeleton.root import find_root
+from ..cleanup.clip_reports import RootMotionReport
+from .carrying import carry, complete_curves
+from .playing import alone, assigned_clip, bake_its_locks, clip_times
+from .travel import Reading, read_travel, require_own_travel
+
+NEW_ROOT = "Root"
+
+
+def extract_root_motion(
+    rig: Object,
+    *,
+    smooth: float = 0.0,
+    height: bool = False,
+    turn: bool = True,
+    add_root: bool = False,
+) -> RootMotionReport:
+    """Move the assigned action's path and heading to the root bone, or else to the object.
+
+    No other bone moves in the world, except that a clip on the spot gets the travel of its steps.
+    `smooth` is in seconds. `height` takes jumps and climbs along. `add_root` makes a root bone if
+    the rig has none.
+    """
+    return _on_assigned(
+        rig, RootSettings("EXTRACT", smooth, bool(height), bool(turn), bool(add_root))
+    )
+
+
+def remove_root_motion(rig: Object, *, height: bool = False, turn: bool = True) -> RootMotionReport:
+    """Have the assigned action play on the spot where it starts. The hips keep their sway."""
+    return _on_assigned(rig, RootSettings("REMOVE", height=bool(height), turn=bool(turn)))
+
+
+def _on_assigned(rig: Object, settings: RootSettings) -> RootMotionReport:
+    clip = assigned_clip(rig)
+    with alone(rig, clip), transaction() as journal:
+        return change_root_motion(rig, settings, clip.frames, journal)
+
+
+def change_root_motion(
+    rig: Any, settings: RootSettings, frames: tuple[int, int], journal: Journal
+) -> RootMotionReport:
+    notes: list[str] = []
+    times = clip_times(assigned_clip(rig), frames)
+    own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
+    require_own_travel(rig, times)
+    skeleton = recognise(rig)
+    root = find_root(rig, skeleton) or ""
+    if settings.add_root and not root and skeleton.hips:
+        root = _add_root(rig, journal)
+        notes.append(f"'{rig.name}' has the new bone '{root}'")
+    before = read_travel(rig, skeleton, root, frames, times)
+    poses, clip = before.poses, before.travel
+    found = before.figure and missing_travel(before.figure.at(poses.rows), poses.rate)
+    missing = found[0][poses.shown] if found else None
+    is_extracting = settings.job == "EXTRACT"
+    plan = extraction(clip, missing, settings) if is_extracting else removal(clip, settings)
+    if plan.move is not None:
+        notes += bake_its_locks(rig, "the body moves away from them", journal)
+    if plan.root is not clip.root:
+        back = fk.inverted(before.upright)
+        move = None if plan.move is None else back @ plan.move @ before.upright
+        with silenced(store.locks_of(rig)):
+            carry(rig, skeleton, root, times, back @ plan.root, move, journal)
+    if is_extracting:
+        complete_curves(rig, root, times, journal)
+    after = read_travel(rig, skeleton, root, frames, times)
+    if plan.move is None:
+        _require_same_feet(rig, before, after)
+    if is_extracting:
+        way = after.travel.root_course
+    elif missing is not None:
+        way = Course(missing, 0 * clip.body.heading)
+    else:
+        taken_out = clip.body.matrices @ fk.inverted(after.travel.body.matrices)
+        start = np.tile(clip.body.place[clip.start], (len(times), 1))
+        way = Course(
+            rotations.transform(taken_out, start), clip.body.heading - after.travel.body.heading
+        )
+    slide = _slide(after, found[1]) if found and is_extracting else None
+    is_changed = not np.allclose(plan.root, clip.root, atol=1e-5) or plan.move is not None
+    return _report(settings, root, before, way, times, slide, is_changed, notes)
+
+
+def _add_root(rig: Any, journal: Journal) -> str:
+    if rig.data.library or rig.data.override_library:
+        raise IKLockError(
+            f"The bones of '{rig.name}' are linked. Add a root bone in their own file"
+        )
+    name = names.unique(NEW_ROOT, "", rig.data.bones)
+    length_of_bone = scenes.figure_size(rig) / 4 / abs(rig.matrix_world.median_scale)
+
+    def remove() -> None:
+        with edit_bones(rig) as bones:
+            bones.remove(bones[name])
+
+    with edit_bones(rig) as bones:
+        tops = [bone for bone in bones if not bone.parent]
+        root = bones.new(name)
+        root.tail, root.use_deform = (0, length_of_bone, 0), False
+        for bone in tops:
+            bone.parent = root
+    journal.on_failure(remove)
+    return name
+
+
+def _require_same_feet(rig: Object, before: Reading, after: Reading) -> None:
+    """Keys were measured with the locks off. A lock that rides on the root would have moved."""
+    if before.figure and after.figure:
+        pairs = zip(before.figure.limbs, after.figure.limbs, strict=True)
+        if (
+            max(length(old.joints - new.joints).max() for old, new in pairs)
+            > 1e-3 * before.travel.size
+        ):
+            raise IKLockError(
+                f"The live locks of '{rig.name}' would not keep their look. Bake them first"
+            )
+
+
+def _slide(after: Reading, planting: Planting) -> float:
+    assert after.figure is not None
+    pairs = zip(after.poses.of_tracks(after.figure.limbs), planting.limbs, strict=True)
+    return float(np.mean([step.slide(track) for track, fix in pairs for step in fix.steps] or 0.0))
+
+
+def _report(
+    settings: RootSettings,
+    root: str,
+    before: Reading,
+    way: Course,
+    times: Array,
+    slide: float | None,
+    is_changed: bool,
+    notes: list[str],
+) -> RootMotionReport:
+    clip = before.travel
+    way, seconds = way.at(clip.main), np.ptp(times[clip.main]) / clip.fps
+    calm = way.without_sway(clip.fps, clip.size, clip.is_loop)
+    steps = np.diff(calm.place * LEVEL, axis=0)
+    speed = float(length(steps).sum() / seconds) if way.reach > 1e-3 * clip.size else 0.0
+    course = rotations.unit(calm.at(slice(1, None)).seen(steps).sum(axis=0))
+    x, y, z = (before.upright[:3, :3].T @ course * bool(speed)).tolist()
+    return RootMotionReport(
+        settings.job,
+        root,
+        is_changed,
+        speed,
+        (x, y, z),
+        bearing(course, before.facing) if speed else "",
+        way.turn,
+        slide,
+        clip.size,
+        tuple(notes),
+    )

@@ -1,0 +1,95 @@
+"""Read how a clip travels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...bake.objects import own_channels
+from ...blender import scenes
+from ...blender.sampling import sample_pose
+from ...cleanup.course import Course, headings
+from ...cleanup.cuts import continuous_parts, loop_of
+from ...cleanup.root_motion import Travel
+from ...cleanup.tracks import LEVEL, Figure, body_path, body_size
+from ...errors import IKLockError
+from ...motion import fk, rotations
+from ...motion.rotations import Array
+from ...skeleton import Skeleton
+from ..cleanup.choice import choose
+from ..cleanup.reading import Poses, facing_of, read_motion
+
+
+@dataclass(frozen=True)
+class Reading:
+    travel: Travel
+    #: From the world to the space of the travel, in which the body's up is Z.
+    upright: Array
+    #: The way that the figure faces at the start.
+    facing: Array
+    #: None without legs.
+    figure: Figure | None
+    poses: Poses
+
+
+def read_travel(
+    rig: Any, skeleton: Skeleton, root: str, frames: tuple[int, int], times: Array
+) -> Reading:
+    """An empty `root` is the armature object."""
+    if skeleton.hips is None:
+        raise IKLockError(
+            f"The hips of '{rig.name}' were not found. Mark them in the Skeleton panel"
+        )
+    fps = scenes.frames_per_second(scenes.scene_of(rig))
+    samples = sample_pose(rig, filter(None, (skeleton.hips, root)), times)
+    upright, figure, rows = np.eye(4), None, np.arange(len(times))
+    poses = Poses(rows, rows, fps)
+    if skeleton.legs:
+        span = range(frames[0], frames[1] + 1)
+        legs = choose(rig, skeleton, None, span, False)
+        motion = read_motion(rig, skeleton, legs, span, [], (), False, times)
+        upright, figure = motion.from_world, motion.figure
+        poses = Poses.of(rig, legs, motion, slice(None), fps)
+    place, turn, _ = rotations.decompose(upright @ samples.world(skeleton.hips))
+    if not np.isfinite(place + turn[:, 1:]).all():
+        raise IKLockError(f"'{rig.name}' has broken keys on some frames. Repair them")
+    own = upright @ (samples.world(root) if root else samples.rig_world)
+    parts, size, girth, lowest, is_loop = (
+        [slice(0, len(times))],
+        scenes.figure_size(rig) / 2,
+        0.0,
+        place[:, 2],
+        False,
+    )
+    if figure:
+        size, lowest = body_size(figure.limbs), np.min([x.ball[:, 2] for x in figure.limbs], axis=0)
+        stepped = figure.at(poses.rows)
+        parts = [
+            slice(*np.searchsorted(poses.shown, [x.start, x.stop]).tolist())
+            for x in continuous_parts(stepped.limbs)
+        ]
+        is_loop = len(parts) == 1 and any(
+            loop and loop.period == len(poses.rows) - 1
+            for loop in (loop_of(stepped, x) for x in (False, True))
+        )
+        if len(figure.limbs) > 2:
+            middle = body_path(figure.limbs)
+            girth, place = float(np.median(rotations.length((place - middle) * LEVEL))), middle
+    main = max(parts, key=lambda part: part.stop - part.start)
+    body = Course(place, headings(turn, main.start))
+    travel = Travel(body, own, lowest, fps, size, girth, parts, main, is_loop)
+    facing = facing_of(
+        rig, skeleton, samples.at(slice(main.start, main.start + 1)), upright, as_built=is_loop
+    )
+    return Reading(travel, upright, facing, figure, poses)
+
+
+def require_own_travel(rig: Any, times: Array) -> None:
+    world, own = own_channels(rig, times)
+    outside = world @ fk.inverted(fk.basis(own, rig.rotation_mode))
+    if not np.allclose(outside, outside[0], rtol=0, atol=1e-4 * max(np.abs(world).max(), 1)):
+        raise IKLockError(
+            f"A parent or a constraint moves '{rig.name}', so its travel is not in its action. "
+            "Bake that first, with Object > Animation > Bake Action, Visual Keying, Clear Parents "
+            "and Clear Constraints"
+        )
