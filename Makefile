@@ -14,6 +14,9 @@ TESTS ?=
 RUN = $(VENV)/bin/python
 READY = $(VENV)/.ready$(BPY)
 
+# Programs that read the tests' glTF files. Without Node.js those tests are skipped.
+READERS = $(if $(shell command -v npm),tests/readers/node_modules)
+
 .PHONY: demo test test-executable test-window lint build bench score screenshots
 
 $(READY): pyproject.toml
@@ -24,13 +27,17 @@ $(READY): pyproject.toml
 	rm -f $(VENV)/.ready*
 	touch $@
 
+tests/readers/node_modules: tests/readers/package.json
+	npm install --silent --no-package-lock --prefix tests/readers
+	touch $@
+
 demo: $(READY)
 	$(RUN) -m tools.demo $(if $(CLIP),"$$CLIP")
 
-test: $(READY)
+test: $(READY) $(READERS)
 	GH_IK_LOCK_EXPECTED_BLENDER=$(BPY) $(RUN) -m pytest -q $(TESTS)
 
-test-executable: $(READY)
+test-executable: $(READY) $(READERS)
 	BLENDER_EXECUTABLE="$(BLENDER)" $(RUN) -m pytest -q -p pytest-blender $(TESTS)
 
 test-window:

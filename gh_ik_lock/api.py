@@ -5,7 +5,10 @@ Every refusal is an `IKLockError`, and leaves the file as it was.
 
 import logging
 from collections.abc import Iterable
+from os import PathLike, fspath
+from pathlib import Path
 
+import bpy
 from bpy.types import Action, Object
 
 from .blender import scenes
@@ -23,9 +26,12 @@ from .workflows.clips.actions import clean_actions
 from .workflows.clips.loops import close_loop
 from .workflows.clips.root_motion import extract_root_motion, remove_root_motion
 from .workflows.clips.table import CleanedActions
+from .workflows.export import fbx
 from .workflows.locks import bake as baking
 from .workflows.locks import pin as pinning
 from .workflows.locks import remove as removal
+from .workflows.posing import bake as posing_bake
+from .workflows.posing import controls, pack, split
 
 __all__ = [
     "Anchor",
@@ -35,21 +41,27 @@ __all__ = [
     "Lock",
     "LoopReport",
     "RootMotionReport",
+    "add_controls",
     "anchors",
     "assign",
     "auto_lock",
     "bake",
     "bake_all",
+    "bake_controls",
     "check",
     "clean_actions",
     "close_loop",
     "create_anchor",
+    "export_fbx",
+    "export_poses",
     "extract_root_motion",
     "lock",
     "locks",
     "remove",
     "remove_all",
     "remove_root_motion",
+    "snap_controls",
+    "split_poses",
 ]
 
 _log = logging.getLogger("gh_ik_lock")
@@ -94,8 +106,7 @@ def lock(
         size=size,
     )
     pinned = pinning.pin({rig: [request]})
-    for warning in pinned.warnings:
-        _log.warning(warning)
+    _warn(pinned.warnings)
     return pinned.locks[0]
 
 
@@ -144,3 +155,66 @@ def create_anchor(anchor_type: str, attach_to: AttachTarget | None = None) -> An
 def anchors() -> list[Anchor]:
     """Every anchor in the file."""
     return [Anchor(empty) for empty in storage.anchor_empties()]
+
+
+def add_controls(rig: Object) -> list[str]:
+    """Give a humanoid IK controls that hold its pose and its motion. Returns notes."""
+    scenes.require_armature(rig)
+    return controls.add_controls(rig)
+
+
+def snap_controls(rig: Object, all_frames: bool = False) -> list[str]:
+    """Fit the controls to the skeleton's own pose, or to its whole animation. Returns notes."""
+    return controls.snap_controls(rig, all_frames=all_frames)
+
+
+def bake_controls(rig: Object) -> list[str]:
+    """Turn what the controls do into keys on the skeleton, and remove them. Returns notes."""
+    scenes.require_armature(rig)
+    return posing_bake.bake_controls(rig)
+
+
+def split_poses(rig: Object) -> list[Action]:
+    """An action and an NLA track for each keyed frame of the assigned action."""
+    actions, notes = split.split_poses(rig)
+    _warn(notes)
+    return actions
+
+
+def export_poses(rig: Object, filepath: str | PathLike[str]) -> list[str]:
+    """Write a .glb with an animation for each keyed frame. Returns the poses' names."""
+    scenes.require_armature(rig)
+    poses, notes = pack.export_poses(rig, _path(filepath))
+    _warn(notes)
+    return poses
+
+
+def export_fbx(
+    filepath: str | PathLike[str],
+    *,
+    selected_only: bool = False,
+    all_actions: bool = False,
+    engine: str | None = None,
+) -> list[str]:
+    """Write the current scene with its locks baked in; here they stay live. Returns warnings.
+
+    `engine` is "UNITY", "UNREAL" or "GODOT", for its axes and units.
+    """
+    return fbx.export_fbx(
+        scenes.current_scene(),
+        _path(filepath),
+        selected_only=selected_only,
+        all_actions=all_actions,
+        engine=engine,
+    )
+
+
+def _path(filepath: object) -> Path:
+    if not isinstance(filepath, (str, PathLike)):
+        raise IKLockError(f"{filepath!r} is not a file's path. Pass one as text")
+    return Path(bpy.path.abspath(fspath(filepath)))
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        _log.warning(warning)

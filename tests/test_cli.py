@@ -235,6 +235,9 @@ def test_the_input_is_replaced_only_when_asked(walk_file, tmp_path):
         "a.bvh b.bvh -o c.bvh",
         "x/a.bvh y/a.bvh -o out",
         "a.bvh -o b.bvh --sensitivity nan",
+        "a.bvh -o b.bvh --action Run --all-actions",
+        "a.bvh -o b.bvh --add-root",
+        "a.bvh -o b.blend --live --loop",
     ],
 )
 def test_a_wrong_call_is_status_two(words):

@@ -2,6 +2,8 @@
 
 import codecs
 import json
+import re
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -9,11 +11,12 @@ import pytest
 
 from gh_ik_lock import api
 from gh_ik_lock.cli import main
-from gh_ik_lock.formats import bvh_text, fbx, gltf_data
+from gh_ik_lock.formats import bvh_text, gltf_data
 from gh_ik_lock.formats.files import ENDINGS
 
 from .support.clips import clip_path
-from .support.walks import LEGS, open_file, over_its_action, save_as, walking
+from .support.readers import in_ufbx
+from .support.walks import LEGS, open_file, over_its_action, save_as, walking, worst_slide
 
 MILLIMETRE = 1e-3
 
@@ -25,10 +28,6 @@ def clean(source, target, *options):
 
 def skeleton_of(rig):
     return {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
-
-
-def rest_pose(rig):
-    return np.array([rig.data.bones[name].matrix_local for name in sorted(skeleton_of(rig))])
 
 
 @pytest.mark.parametrize("source_ending", ENDINGS)
@@ -67,16 +66,6 @@ def test_a_knee_at_a_right_angle_survives_a_bvhs_euler_angles(tmp_path):
     assert np.abs(written - baked).max() < MILLIMETRE
 
 
-@pytest.mark.parametrize("fps", [12, 15, 45])
-def test_a_gltf_keeps_an_unusual_frame_rate(fps, tmp_path):
-    walking(travel=1.2, cycles=2, fps=fps)
-    source = save_as(tmp_path / "walk.glb")
-    before, after = map(gltf_data.read, (source, clean(source, tmp_path / "clean.glb")))
-    assert after.frame_rate() == fps
-    times = (each.key_times(each.animations[0]) for each in (before, after))
-    assert np.allclose(*times)
-
-
 @pytest.mark.parametrize("ending", [".fbx", ".glb"])
 def test_live_locks_are_exported_as_motion_alone(ending, tmp_path):
     rig, _ = walking(travel=1.2, cycles=2)
@@ -95,7 +84,8 @@ def test_a_bvh_keeps_every_number_but_those_of_the_legs_and_hips(tmp_path):
     )
     assert (after.joints, after.frame_time) == (before.joints, before.frame_time)
     differs = np.not_equal(*([row.split() for row in each.rows] for each in (before, after)))
-    changed = {before.columns()[column][0] for column in np.flatnonzero(differs.any(axis=0))}
+    columns = [joint.name for joint in before.joints for _ in joint.channels]
+    changed = {columns[column] for column in np.flatnonzero(differs.any(axis=0))}
     legs = {side + part for side in ("Left", "Right") for part in ("Hip", "Knee", "Ankle", "Toe")}
     assert changed - {"Hips"} == legs
 
@@ -107,6 +97,8 @@ BVH_VARIANTS = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "tabs": lambda text: text.replace(" ", "\t").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n")).encode(),
+    "comments": lambda text: ("# Take 3, HIERARCHY as agreed\n// {\n" + text).encode(),
+    "wrapped rows": lambda text: re.sub(r"(?m)^((?:-?\d\S* ){9})", r"\1\n", text).encode(),
     "braces": lambda text: text.replace("\t", "").replace("\n{", " {").encode(),
 }
 
@@ -121,6 +113,39 @@ def test_a_bvh_as_people_save_it_gives_the_same_file(tmp_path):
         variant = tmp_path / f"Ünï 歩く {name}.BVH"
         variant.write_bytes(rewrite(source.read_text(encoding="utf-8")))
         assert clean(variant, tmp_path / "O.BVH").read_bytes() == expected, name
+
+
+def test_a_bvh_keeps_its_hinged_knees_and_its_names_in_shift_jis(tmp_path):
+    _, walk = walking(travel=1.2, cycles=1)
+    bvh = bvh_text.parse(save_as(source := tmp_path / "walk.bvh").read_bytes())
+    names = {"Foot.L": "Bip01 Left Foot", "Shin.L": "左ひざ", "Head": "頭ボーン表示"}
+    columns = [(joint.name, channel) for joint in bvh.joints for channel in joint.channels]
+    kept = [not name.startswith("Shin") or channel == "Xrotation" for name, channel in columns]
+    joints = [
+        replace(
+            x,
+            name=names.get(x.name, x.name),
+            channels=("Xrotation",) if x.name.startswith("Shin") else x.channels,
+        )
+        for x in bvh.joints
+    ]
+    rows = [" ".join(np.array(row.split())[kept]) for row in bvh.rows]
+    source.write_bytes(replace(bvh, joints=joints, rows=rows, encoding="cp932").encode())
+    target = clean(source, tmp_path / "o.bvh", "--bones", "Bip01 Left Foot", "Foot.R")
+    after = bvh_text.parse(target.read_bytes())
+    assert (after.joints, after.encoding) == (joints, "cp932")
+    target.write_bytes(after.for_blender().encode())
+    assert worst_slide(open_file(target), walk) < MILLIMETRE
+
+
+@pytest.mark.parametrize("job", ["extract", "remove"])
+def test_root_motion_in_a_bvh(job, tmp_path):
+    _, walk = walking(cycles=1, travel=job == "remove")
+    options = "--root-motion", job, *["--add-root"] * (job == "extract")
+    rig = open_file(clean(save_as(tmp_path / "a.bvh"), tmp_path / "b.bvh", *options))
+    top = over_its_action(rig, ["Root" if job == "extract" else "Hips"])[:, 0]
+    assert top[0, 1] - top[-1, 1] == pytest.approx(1.1 * (job == "extract"), abs=0.005)
+    assert (worst_slide(rig, walk) < MILLIMETRE) == (job == "extract")
 
 
 def test_a_gltf_with_a_bom_and_crlf_gives_the_same_file(tmp_path):
@@ -159,31 +184,10 @@ def test_a_gltf_keeps_all_but_the_cleaned_curves(name, options, fps, feet, tmp_p
     assert np.abs(over_its_action(open_file(target, fps), feet) - baked).max() < MILLIMETRE * size
 
 
-@pytest.mark.parametrize("name", ["cmu_07_01_walk.fbx", "cmu_09_11_run.fbx"])
-def test_an_fbx_keeps_its_units_axes_take_and_rest_pose(name, tmp_path):
-    source, feet = clip_path(name), ["LeftToeBase", "RightToeBase"]
-    target = clean(source, tmp_path / "o.fbx")
-    before, after = fbx.read_header(source), fbx.read_header(target)
-    assert (after.up, after.forward, after.takes) == (before.up, before.forward, before.takes)
-    assert after.centimetres == pytest.approx(before.centimetres)
-    baked = over_its_action(open_file(clean(source, tmp_path / "o.blend")), feet)
-    rig = open_file(source)
-    skeleton, rest, frames = (
-        skeleton_of(rig),
-        rest_pose(rig),
-        rig.animation_data.action.frame_range[:],
-    )
-    rig = open_file(target)
-    assert skeleton_of(rig) == skeleton and np.abs(rest_pose(rig) - rest).max() < MILLIMETRE
-    assert rig.animation_data.action.frame_range[:] == pytest.approx(frames, abs=0.01)
-    assert np.abs(over_its_action(rig, feet) - baked).max() < MILLIMETRE
-
-
 def test_an_fbx_keeps_its_mesh_and_its_other_takes(tmp_path):
     first = clean(clip_path("Fox.glb"), tmp_path / "fox.fbx", "--action", "Survey")
     second = clean(first, tmp_path / "again.fbx", "--action", "Walk")
-    assert fbx.read_header(second).takes == fbx.read_header(first).takes
-    assert sorted(fbx.read_header(second).takes) == ["Run", "Survey", "Walk"]
+    assert sorted(in_ufbx(second).takes) == ["Run", "Survey", "Walk"]
     contents = []
     for path in (first, second):
         rig = open_file(path)

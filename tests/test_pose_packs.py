@@ -9,6 +9,7 @@ from gh_ik_lock import api
 from gh_ik_lock.blender import nla
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.paths import split_bone
+from gh_ik_lock.formats import gltf_data
 from gh_ik_lock.workflows.posing.pack import export_poses
 from gh_ik_lock.workflows.posing.split import split_poses
 
@@ -24,6 +25,7 @@ from .support.posing import (
     pose_at_random,
     present,
 )
+from .support.readers import in_three
 from .support.rigs import select_bones
 
 ops = bpy.ops.gh_ik_lock
@@ -165,7 +167,7 @@ def test_a_pack_holds_the_original_joints_and_the_poses(name, tmp_path):
     assert {node["name"] for node in pack["nodes"]} == {*bones, rig.name}
     assert sorted(animation["name"] for animation in pack["animations"]) == sorted(wanted)
     for animation in pack["animations"]:
-        assert animation["extras"] == {"schema": {"version": 4}}
+        assert animation["extras"]["schema"] == {"version": 4}
         assert len(animation["channels"]) == 3 * len(bones)
         assert {pack["accessors"][x["input"]]["count"] for x in animation["samplers"]} == {2}
     assert "meshes" not in pack
@@ -215,3 +217,44 @@ def test_nothing_to_split():
     pose_clips(rig)["Pose_01"].assign_to(rig.animation_data)
     with pytest.raises(RuntimeError, match="already a single pose"):
         ops.split_poses()
+
+
+@pytest.mark.parametrize("scheme", ["cyberpunk", "mixamo"])
+def test_a_cyberpunk_pack_has_the_extras_that_its_action_lacks(scheme, tmp_path):
+    rig = humanoids.humanoid(scheme)
+    key_fk_poses(rig, (1, 2))
+    source = rig.animation_data.action
+    source["animationType"] = "Additive"
+    assert api.export_poses(rig, tmp_path / "pack.glb") == ["Pose_01", "Pose_02"]
+    wanted = {"animationType": "Additive"}
+    if scheme == "cyberpunk":
+        wanted = {
+            "schema": {"type": "wkit.cp2077.gltf.anims", "version": 5},
+            "rootMotionType": "Unknown",
+            "frameClamping": False,
+            **dict.fromkeys(("frameClampingStartFrame", "frameClampingEndFrame"), -1),
+            **dict.fromkeys(("numExtraJoints", "numExtraTracks"), 0),
+            **{
+                x: [] for x in ("constTrackKeys", "trackKeys", "fallbackFrameIndices", "animEvents")
+            },
+            "optimizationHints": {"preferSIMD": False, "maxRotationCompression": 0},
+            **wanted,
+        }
+    for animation in gltf_data.read(tmp_path / "pack.glb").animations:
+        assert json.dumps(animation["extras"], sort_keys=True) == json.dumps(wanted, sort_keys=True)
+    assert list(source.keys()) == ["animationType"] and not in_three(tmp_path / "pack.glb").errors
+
+
+def test_posing_works_through_the_api_without_an_active_object():
+    rig = six_poses()
+    bpy.context.view_layer.objects.active = None
+    bones = own_bones(rig)
+    before = poses(rig, FRAMES, bones)
+    api.add_controls(rig)
+    api.snap_controls(rig, all_frames=True)
+    api.bake_controls(rig)
+    assert [action.name for action in api.split_poses(rig)] == NAMES
+    assert_same(poses(rig, FRAMES, bones), before)
+    for wrong in (lambda: api.add_controls(None), lambda: api.export_poses(rig, None)):
+        with pytest.raises(api.IKLockError):
+            wrong()

@@ -13,7 +13,9 @@ from .tracks import LEVEL, UP
 
 # Lengths are in leg lengths.
 #: A clip that ends nearer than this, strays less and turns less stays where it is.
-SHORTEST_TRAVEL, FARTHEST_STRAY, LEAST_TURN = 0.15, 1.0, np.radians(20)
+SHORTEST_TRAVEL, FARTHEST_STRAY, TURN_ON_THE_SPOT = 0.15, 1.0, np.radians(35)
+#: A smaller turn over a whole clip is taken for the twist of a stride.
+LEAST_TURN = np.radians(20)
 #: A root that is this near to being under the body starts where it is.
 UNDER_BODY = 0.3
 #: The body moves by less than the first against a root that is only a copy of it, and by less
@@ -28,9 +30,9 @@ class Travel:
     """A clip as root motion sees it, with Z up."""
 
     body: Course
-    #: The matrices of the root, and the height of the lowest foot.
+    feet: list[Course]
+    #: Its matrices.
     root: Array
-    lowest: Array
     fps: float
     size: float
     #: How far its legs are set from the middle of its body.
@@ -46,11 +48,12 @@ class Travel:
 
     @property
     def goes_nowhere(self) -> bool:
-        way = self.body.at(self.main)
-        is_near = (
-            way.distance < SHORTEST_TRAVEL * self.size and way.reach < FARTHEST_STRAY * self.size
-        )
-        return is_near and abs(shortest_turn(way.turn)) < LEAST_TURN
+        """A lean, a lunge or a twist is no travel: it leaves a foot where it was."""
+        body, *feet = (each.at(self.main) for each in (self.body, *self.feet))
+        ways = [(each.place[-1] - each.place[0]) * LEVEL for each in (body, *feet)]
+        moves = all(way @ rotations.unit(ways[0]) > SHORTEST_TRAVEL * self.size for way in ways)
+        turns = all(abs(shortest_turn(each.turn)) > TURN_ON_THE_SPOT for each in (body, *feet))
+        return not (moves or turns or body.reach > FARTHEST_STRAY * self.size)
 
     @property
     def root_course(self) -> Course:
@@ -88,7 +91,8 @@ class Travel:
     @property
     def rise(self) -> Array:
         """As far as both the hips and the feet have risen or sunk: a jump, but not a crouch."""
-        hips, feet = (x - x[self.start] for x in (self.body.place[:, 2], self.lowest))
+        lowest = np.min([each.place[:, 2] for each in self.feet or [self.body]], axis=0)
+        hips, feet = (x - x[self.start] for x in (self.body.place[:, 2], lowest))
         rise = np.median([np.zeros(len(hips)), hips, feet], axis=0)
         rise = smooth_ends(rise, frames_in(LANDING_SECONDS, self.fps))
         return np.asarray(rise - rise[self.start])

@@ -1,5 +1,7 @@
 """The travel that a clip on the spot lacks: that which keeps its planted feet still."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..motion.rotations import Array, length
@@ -13,16 +15,26 @@ from .treadmill import treadmill_velocity
 
 #: Feet whose speeds are within this share of one another move at one speed.
 SAME_SPEED, MOST_STEPS = 0.015, 0.6
-#: In leg lengths.
-SHORTEST_TRAVEL = 0.3
+#: In leg lengths: less travel than this, in one direction or in any, is a shuffle of the feet.
+SHORTEST_TRAVEL, SHORTEST_WANDER = 0.5, 2.0
 
 
-def missing_travel(figure: Figure, fps: float) -> tuple[Array, Planting] | None:
-    """From zero on the first frame, with the contacts. None unless the clip walks on the spot."""
+@dataclass(frozen=True)
+class Stride:
+    #: From zero on the first frame.
+    travel: Array
+    #: The contacts that it keeps still.
+    planting: Planting
+    #: Whether the clip is a cycle at one speed, rather than any walk with its hips fixed.
+    is_cycle: bool
+
+
+def missing_travel(figure: Figure, fps: float, velocity: Array | None = None) -> Stride | None:
+    """None unless the clip walks on the spot. `velocity` is the one that its feet were held at."""
     legs, size = legs_of(figure.limbs), body_size(figure.limbs)
     if not legs or len(figure.hips) < FEWEST_FRAMES:
         return None
-    is_treadmill = treadmill_velocity(figure.limbs, fps) is not None
+    is_treadmill = velocity is not None or treadmill_velocity(figure.limbs, fps) is not None
     stays = length(np.ptp(body_path(legs) * LEVEL, axis=0)) < size
     if not (is_treadmill or (stays and what_is_missing(legs, fps).travel)):
         return None
@@ -30,13 +42,18 @@ def missing_travel(figure: Figure, fps: float) -> tuple[Array, Planting] | None:
     planting = plant(
         figure, fps, PlantSettings(path="KEEP" if is_cycle else "FEET"), only_find=True
     )
-    steps = _steps_of_feet(figure, planting, np.diff(planting.travel * LEVEL, axis=0))
-    travel = np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0)
-    return (
-        (travel, planting)
-        if is_treadmill or length(np.ptp(travel, axis=0)) > SHORTEST_TRAVEL * size
-        else None
+    if not any(limb.steps for limb in planting.limbs):
+        return None
+    steps = np.diff(planting.travel * LEVEL, axis=0)
+    steps = (
+        _steps_of_feet(figure, planting, steps) if velocity is None else 0 * steps + velocity / fps
     )
+    travel = np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0)
+    goes_far = (
+        length(np.ptp(travel, axis=0))
+        > (SHORTEST_TRAVEL if is_treadmill else SHORTEST_WANDER) * size
+    )
+    return Stride(travel, planting, is_cycle) if is_cycle or goes_far else None
 
 
 def _steps_of_feet(figure: Figure, planting: Planting, guess: Array) -> Array:

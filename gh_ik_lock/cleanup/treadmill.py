@@ -19,6 +19,8 @@ ROUGHLY = 0.6
 #: Right on the floor, a foot may fall behind the belt by this share, or be any faster.
 BARELY = 0.8
 LONGEST_SLIP = 0.25
+#: Hips that turn further than this do not keep one heading.
+SPIN = np.radians(270)
 
 
 def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
@@ -27,7 +29,9 @@ def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
     if not legs or len(legs[0].ball) < SHORTEST_CYCLE_SECONDS * fps:
         return None
     size, path = body_size(legs), body_path(legs) * LEVEL
-    if length(np.ptp(path, axis=0)) > size:
+    across = legs[0].hip - legs[-1].hip
+    spins = np.ptp(np.unwrap(np.arctan2(across[:, 1], across[:, 0]))) > SPIN
+    if spins or length(np.ptp(path, axis=0)) > size:
         return None
     feet, _, lowness = foot_samples(legs, fps)
     # Low feet go one way on a treadmill. Anywhere else they stand, or go to and fro.

@@ -39,6 +39,7 @@ def load(document: Document) -> None:
     rate = round(found[0].rate) if found else 30
     tidy = Gltf(deepcopy(gltf.tree), [bytearray(each) for each in gltf.buffers])
     try:
+        _add_missing_skin(tidy.tree)
         _label(tidy)
         for animation, timing in () if is_packed else zip(tidy.animations[1:], found, strict=True):
             _put_on_frames(tidy, animation, timing, rate)
@@ -76,6 +77,18 @@ def _import(document: Document, tidy: Gltf, rate: int) -> None:
         # The exporter writes the rest pose as the nodes' own.
         guess_original_bind_pose=ending(document.target) not in GLTF_ENDINGS,
     )
+
+
+def _add_missing_skin(tree: dict[str, Any]) -> None:
+    """A file of clips alone may have none, and Blender would make its joints into objects."""
+    moved = (x["target"] for each in tree.get("animations", []) for x in each["channels"])
+    joints = (
+        [] if tree.get("skins") else list({x["node"] for x in moved if x["path"] == "rotation"})
+    )
+    for joint in joints:
+        joints += [x for x in tree["nodes"][joint].get("children", ()) if x not in joints]
+    if joints:
+        tree["skins"] = [{"joints": joints}]
 
 
 def _label(tidy: Gltf) -> None:

@@ -126,15 +126,15 @@ def _moves_other_limbs(rig: Object, skeleton: Skeleton, limb: Limb) -> bool:
     return limb.upper in with_ancestors(rig, others)
 
 
-def followers_of(rig: Object, skeleton: Skeleton, top: str) -> tuple[tuple[str, str], ...]:
-    """`top` is the highest bone that the lock moves. What hangs from it goes along already."""
-    leaders = [
-        limb.end
-        for limb in skeleton.limbs
-        if top == limb.control or top in with_ancestors(rig, [limb.end, *limb.chain])
-    ]
-    found = {bone: leader for leader in leaders for bone in followers(rig, leader)}
-    return tuple(pair for pair in found.items() if top not in with_ancestors(rig, pair[:1]))
+def followers_of(rig: Object, skeleton: Skeleton, *tops: str) -> tuple[tuple[str, str], ...]:
+    """`tops` are the highest bones that locks move. What hangs from one goes along already."""
+    found = {}
+    for limb in skeleton.limbs:
+        above = {limb.control, *with_ancestors(rig, [limb.end, *limb.chain])}.intersection(tops)
+        for bone in followers(rig, limb.end) if above else ():
+            if not above.issubset(with_ancestors(rig, [bone])):
+                found[bone] = limb.end
+    return tuple(found.items())
 
 
 def _as_already_solved(store: Store, limb: Limb | None) -> Limb | None:

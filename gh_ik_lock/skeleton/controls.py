@@ -130,7 +130,11 @@ def body_control(rig: Any, hips: str) -> str:
     posed = bone.constraints.get(POSING_HIPS)
     leader = posed and _posing_socket(rig, posed)
     leader = leader or next(iter(followed_bones(bone, active_only=True)), bone)
-    if leader == bone and not hint(hips).is_internal:
+    # A control rig that was exported to a game keeps its names, and loses what moved them.
+    is_plain = "def" in hint(hips).words and not any(
+        followed_bones(each) for each in rig.pose.bones
+    )
+    if leader == bone and (is_plain or not hint(hips).is_internal):
         return hips
     line = [x.name for x in (leader, *leader.parent_recursive) if not hint(x.name).is_internal]
     named = [name for name in line if hint(name).role is Role.HIPS or name == "torso"]

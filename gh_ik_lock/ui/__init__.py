@@ -8,6 +8,8 @@ from . import handlers, keymap, menus, panel, preferences
 from .anchors import operators as anchors
 from .anchors import panel as anchors_panel
 from .cleanup import operators as cleanup
+from .clips import operators as clips
+from .clips import table
 from .export import gltf
 from .export import operators as export
 from .locks import lock_list, row_fields, row_operators, settings
@@ -19,8 +21,8 @@ from .skeleton import operators as skeleton
 # Each has CLASSES, and may have register() and unregister() for anything else it adds.
 # Sub-panels appear in this order.
 MODULES = (
-    *(settings, preferences, locks, cleanup, row_operators, row_fields),
-    *(panel, lock_list, anchors, anchors_panel, posing, skeleton, export, gltf),
+    *(settings, preferences, locks, cleanup, clips, row_operators, row_fields),
+    *(panel, lock_list, anchors, anchors_panel, table, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )
 

@@ -9,6 +9,7 @@ GROUPS = (
     ("lock", "auto_lock"),
     ("bake_bones", "bake_empties", "bake_all"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
+    ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
     ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
 )

@@ -4,12 +4,21 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
-from ...workflows.export import baked
+from ...workflows.export import fbx
+from ...workflows.export.engines import ENGINES
 from ..base import Command, SubPanel, active_rig, draw_text
 from ..locks import snapshot
+
+PRESETS = [
+    ("NONE", "Blender", "The axes and units of Blender's own exporter"),
+    *(
+        (name, x.label, f"{x.convention}, as {x.label} documents it. Not tried in {x.label} itself")
+        for name, x in ENGINES.items()
+    ),
+]
 
 
 class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
@@ -27,6 +36,7 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
             name="All Actions",
             description="Write each action as a take, instead of the scene as it plays",
         ),
+        "engine": EnumProperty(name="Preset", description="Axes and units", items=PRESETS),
     }
 
     @classmethod
@@ -35,8 +45,12 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
 
     def run(self: Any, context: Any) -> None:
         path = Path(bpy.path.abspath(self.filepath))
-        warnings = baked.export_fbx(
-            context.scene, path, selected_only=self.selected_only, all_actions=self.all_actions
+        warnings = fbx.export_fbx(
+            context.scene,
+            path,
+            selected_only=self.selected_only,
+            all_actions=self.all_actions,
+            engine=self.engine if self.engine in ENGINES else None,
         )
         self.tell(f"Wrote {path}", warnings)
 
@@ -44,22 +58,31 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
 class GHIKLOCK_PT_export(SubPanel):
     bl_label = "Export"
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        rig = active_rig(context)
-        return bool(rig and (snapshot.rows_of(rig) or snapshot.elsewhere(rig)))
-
     def draw_header_preset(self: Any, context: Any) -> None:
-        self.layout.label(text="FBX needs a bake", icon="ERROR")
+        if _has_locks(context):
+            self.layout.label(text="FBX needs a bake", icon="ERROR")
 
     def draw(self: Any, context: Any) -> None:
-        draw_text(
-            self.layout,
-            context,
-            "glTF export bakes live locks by itself. Blender's FBX export turns them into junk "
-            "takes: bake first, or use this button.",
-        )
-        self.layout.operator("gh_ik_lock.export_fbx", text="Export FBX, Locks Baked", icon="EXPORT")
+        if _has_locks(context):
+            draw_text(
+                self.layout,
+                context,
+                "glTF export bakes live locks by itself. Blender's FBX export turns them into junk "
+                "takes: bake first, or use these buttons.",
+            )
+        column = self.layout.column(align=True)
+        column.operator(
+            "gh_ik_lock.export_fbx", text="Export FBX, Locks Baked", icon="EXPORT"
+        ).engine = "NONE"
+        row = column.row(align=True)
+        for name, engine in ENGINES.items():
+            button = row.operator("gh_ik_lock.export_fbx", text=engine.label)
+            button.engine, button.all_actions = name, True
+
+
+def _has_locks(context: Any) -> bool:
+    rig = active_rig(context)
+    return bool(rig and (snapshot.rows_of(rig) or snapshot.elsewhere(rig)))
 
 
 CLASSES = (GHIKLOCK_OT_export_fbx, GHIKLOCK_PT_export)

@@ -54,7 +54,7 @@ class RootMotionReport:
             parts = [f"It does not travel, so {root} stays"]
         if self.ground_speed:
             parts.append(speed_in_words(self.ground_speed, self.bearing, self.leg_length))
-        if abs(turn := degrees(self.turn)) >= 1:
+        if abs(turn := degrees(self.turn)) >= 1 and (self.is_changed or self.ground_speed):
             parts.append(f"turns {abs(turn):.0f}° to the {'left' if turn > 0 else 'right'}")
         if self.slide is not None:
             parts.append(f"planted feet slide {in_words(self.slide, self.leg_length)}")

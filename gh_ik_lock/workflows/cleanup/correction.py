@@ -208,8 +208,8 @@ class Correction:
         self._feet[held.toe] = held.bone
         return [Move(Handle(held.toe), ramps, changed, start, None, turn, (parent, above))]
 
-    def pose(self, moves: list[Move], bones: list[str]) -> dict[str, Array]:
-        """The corrected matrices of the keyed bones and their parents."""
+    def pose(self, moves: list[Move]) -> dict[str, Array]:
+        """The sampled bones once they have made these moves."""
         animated = self.motion.samples.pose
         pose = {name: self._placed(name) for name in animated}
         for move in moves:
@@ -223,5 +223,4 @@ class Correction:
                 pose[bone] = pose[parent] @ fk.inverted(above) @ goal
             else:
                 pose[bone] = goal
-        parents = [bone.parent.name for name in bones if (bone := self.rig.pose.bones[name]).parent]
-        return {name: pose[name] for name in (*bones, *parents)}
+        return pose

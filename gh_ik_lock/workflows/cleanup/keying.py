@@ -7,16 +7,19 @@ from bpy.types import Object
 
 from ...bake.core import InexactBakeError, bones_to_watch, key_pose
 from ...blender import layers
+from ...blender.bones import pose_bones, with_ancestors
 from ...blender.curves import Clip
 from ...blender.journal import Journal, temporarily
+from ...blender.keyed import plain_motion
+from ...blender.sampling import PoseSamples, sample_pose
 from ...cleanup.signals import running_max
 from ...locks.create import create_locks
 from ...locks.edit import silenced
 from ...locks.model import Lock
-from ...locks.plan import followers_of
 from ...locks.pose import locked_pose
 from ...locks.sharing import own_clip
 from ...locks.store import Store
+from ...motion import fk
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
 from ..locks.bake import bake_within, moved_bones, only_turned
@@ -26,13 +29,16 @@ from .moves import Move
 
 def key(
     rig: Object,
-    skeleton: Skeleton,
     correction: Correction,
+    followers: dict[str, str],
     animated: slice,
     handmade: list[Lock],
     journal: Journal,
 ) -> list[str]:
-    """Returns notes for the user. Outside `animated` the rig only holds its first or last pose."""
+    """Returns notes for the user. Outside `animated` the rig only holds its first or last pose.
+
+    `followers` has the hand or foot that each goes with.
+    """
     notes: list[str] = []
     moves = [move for move in correction.moves if move.changed.any()]
     if not moves:
@@ -41,7 +47,7 @@ def key(
         own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
         try:
             with silenced(handmade):
-                return [*notes, *_key_bones(rig, skeleton, correction, moves, animated, journal)]
+                return [*notes, *_key_bones(rig, correction, followers, moves, animated, journal)]
         except InexactBakeError:
             pass  # A mechanism in the rig answers the keys in its own way; live locks show how.
     locks = create_locks(rig, correction.requests(), journal)
@@ -50,8 +56,8 @@ def key(
 
 def _key_bones(
     rig: Object,
-    skeleton: Skeleton,
     correction: Correction,
+    followers: dict[str, str],
     moves: list[Move],
     animated: slice,
     journal: Journal,
@@ -60,7 +66,7 @@ def _key_bones(
     changed = np.any([move.changed for move in moves], axis=0)
     whole = _replaces_action(rig, samples.frames[animated], changed[animated])
     rows = animated if whole else np.flatnonzero(running_max(changed, 1))
-    if all(_is_plain(rig, skeleton, move) for move in moves):
+    if all(map(_is_plain, moves)) and _are_keyed(rig, correction.skeleton, followers):
         bones = [name for move in moves for name in move.handle.keyed_bones]
         turned = {
             name
@@ -68,7 +74,10 @@ def _key_bones(
             if move.handle.turns or move.rides_on
             for name in move.handle.keyed_bones
         }
-        wanted = replace(samples, pose=correction.pose(moves, bones)).at(rows)
+        wanted = replace(samples, pose=correction.pose(moves))
+        wanted, bones = _with_followers(rig, samples, wanted, followers), [*bones, *followers]
+        parents = [above.name for name in bones if (above := pose_bones(rig)[name].parent)]
+        wanted = replace(wanted, pose={x: wanted.pose[x] for x in (*bones, *parents)}).at(rows)
     else:
         with temporarily() as trial:
             locks = create_locks(rig, correction.requests(), trial)
@@ -77,15 +86,34 @@ def _key_bones(
     return key_pose(rig, wanted, bones, journal, whole=whole, rotation_only=turned)
 
 
-def _is_plain(rig: Object, skeleton: Skeleton, move: Move) -> bool:
+def _is_plain(move: Move) -> bool:
     """Whether its pose is known without making its locks, which is slow on a long take."""
     handle, limb = move.handle, move.handle.turns
     is_switched = handle.is_on is not None and not handle.is_on.all()
-    if is_switched or (limb and (limb.is_free or limb.tip)):
+    return not (is_switched or (limb and (limb.is_free or limb.tip)))
+
+
+def _are_keyed(rig: Object, skeleton: Skeleton, followers: dict[str, str]) -> bool:
+    """Whether only keys move the followers and what they follow."""
+    if any(limb.is_free and limb.end in followers.values() for limb in skeleton.limbs):
         return False
-    return bool(move.rides_on) or not followers_of(
-        rig, skeleton, limb.upper if limb else handle.bone
-    )
+    bones = [*followers, *followers.values()]
+    return not bones or plain_motion(rig, bones, np.zeros(1)) is not None
+
+
+def _with_followers(
+    rig: Object, before: PoseSamples, after: PoseSamples, followers: dict[str, str]
+) -> PoseSamples:
+    if not followers:
+        return after
+
+    def move_of(bone: str) -> Array:
+        known = [name for name in with_ancestors(rig, [bone]) if name in after.pose]
+        return after.pose[known[-1]] @ fk.inverted(before.pose[known[-1]]) if known else np.eye(4)
+
+    own = sample_pose(rig, followers, before.frames)
+    pose = {bone: move_of(followers.get(bone, bone)) @ x for bone, x in own.pose.items()}
+    return replace(after, pose=after.pose | pose, channels=after.channels | own.channels)
 
 
 def _replaces_action(rig: Object, frames: Array, changed: Array) -> bool:

@@ -112,7 +112,11 @@ def hold_feet(
     settings = replace(settings, moves_body=body.may_move, moves_hips=body.may_part)
 
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
-    rekeyed = _rekeyed(rig, skeleton, held_limbs, body.roots) if cleanup.bake else ()
+    followers = _followers(rig, skeleton, held_limbs) if cleanup.bake else {}
+    own = (x for each in held_limbs for x in (*each.keyed_bones, each.toe))
+    rekeyed = (
+        set(filter(None, (skeleton.hips, *body.roots, *own, *followers))) if cleanup.bake else ()
+    )
     with (
         scenes.unkeyed_posing_kept({rig: rekeyed}),
         transaction() as journal,
@@ -138,7 +142,7 @@ def hold_feet(
             lambda share: done(0.15 + 0.5 * share),
         )
         if cleanup.bake:
-            notes, made = key(rig, skeleton, correction, animated, handmade, journal), []
+            notes, made = key(rig, correction, followers, animated, handmade, journal), []
         else:
             made = _lock(rig, correction, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
@@ -177,20 +181,10 @@ def _planted(
     return planting, correction
 
 
-def _rekeyed(
-    rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb], roots: tuple[str, ...]
-) -> set[str]:
-    bones = {
-        skeleton.hips,
-        *roots,
-        *(x for each in held_limbs for x in (*each.keyed_bones, each.toe)),
-    }
-    tops = (
-        [skeleton.hips]
-        if skeleton.hips
-        else [x for each in held_limbs for x in each.keyed_bones[:1]]
-    )
-    return {*filter(None, bones), *(x for top in tops for x, _ in followers_of(rig, skeleton, top))}
+def _followers(rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb]) -> dict[str, str]:
+    """Of all that may move: the limbs, and whatever hangs from the hips."""
+    tops = (bone for each in held_limbs for bone in each.keyed_bones[:1])
+    return dict(followers_of(rig, skeleton, *filter(None, (skeleton.hips, *tops))))
 
 
 def _frame_range(first: int, last: int) -> range:

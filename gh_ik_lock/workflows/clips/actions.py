@@ -22,7 +22,7 @@ from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
 from .loops import close_and_hold
 from .playing import alone
-from .root_motion import change_root_motion
+from .root_motion import change_root_motion, varies_on_the_spot
 from .table import CleanedActions
 
 _log = logging.getLogger("gh_ik_lock")
@@ -94,18 +94,20 @@ def clean_actions(
 
 def clean_clip(rig: Object, job: ClipJob, frames: tuple[int, int]) -> AutoLockReport:
     """All of the job or none of it, on the clip that plays alone."""
+    root, extracted = job.root_motion, None
     with transaction() as journal:
+        # Only a cycle's feet can be held on the spot. Any other clip needs its travel first.
+        if root and root.job == "EXTRACT" and not job.loop and varies_on_the_spot(rig, frames):
+            extracted = replace(change_root_motion(rig, root, frames, journal), slide=None)
         if job.loop:
             loop, held = close_and_hold(rig, job.cleanup, frames, journal)
             assert held is not None
             report = replace(held, loop=loop)
         else:
             report = hold_feet(rig, job.cleanup, frames, journal, is_whole_clip=True)
-        if job.root_motion:
-            report = replace(
-                report, root_motion=change_root_motion(rig, job.root_motion, frames, journal)
-            )
-    return report
+        if root and not extracted:
+            extracted = change_root_motion(rig, root, frames, journal, report)
+    return replace(report, root_motion=extracted)
 
 
 def require_limbs(rig: Object, job: ClipJob) -> None:
@@ -116,7 +118,7 @@ def require_limbs(rig: Object, job: ClipJob) -> None:
 def reason_to_skip(rig: Object, clip: Clip, frames: tuple[int, int], job: ClipJob) -> str:
     count = frames[1] - frames[0] + 1
     if count < FEWEST_FRAMES:
-        return "It is a pose of one frame" if count < 2 else f"It has only {count} frames"
+        return "It is a single pose" if count < 3 else f"It has only {count} frames"
     limbs = recognise(rig).limbs
     ends = job.cleanup.bones or [
         x.end for x in limbs if x.kind == "LEG" or job.cleanup.hands_and_knees

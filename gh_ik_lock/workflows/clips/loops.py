@@ -92,10 +92,12 @@ def _lap(reading: Reading) -> Array:
     clip = reading.travel
     body = (clip.root_course if clip.is_on_root else clip.body).at(np.array([0, -1]))
     turn, way = shortest_turn(body.turn), body.place[1] - body.place[0]
-    keeps = LEVEL * (body.distance > SHORTEST_TRAVEL * clip.size)
+    goes = not clip.goes_nowhere
+    keeps = LEVEL * (goes and body.distance > SHORTEST_TRAVEL * clip.size)
     keeps = keeps + UP * (abs(clip.rise[-1]) > CLIMB * clip.size)
     ends = Course(
-        body.place[0] + [0 * way, way * keeps], np.array([0, turn * (abs(turn) > LEAST_TURN)])
+        body.place[0] + [0 * way, way * keeps],
+        np.array([0, turn * (goes and abs(turn) > LEAST_TURN)]),
     )
     return np.asarray(fk.inverted(reading.upright) @ ends.since(0)[1] @ reading.upright)
 

@@ -14,7 +14,7 @@ from ...cleanup.course import Course, bearing
 from ...cleanup.planting import Planting
 from ...cleanup.root_motion import extraction, removal
 from ...cleanup.settings import RootSettings
-from ...cleanup.stride import missing_travel
+from ...cleanup.stride import Stride, missing_travel
 from ...cleanup.tracks import LEVEL
 from ...errors import IKLockError
 from ...locks import store
@@ -25,6 +25,7 @@ from ...motion.rotations import Array, length
 from ...skeleton import recognise
 from ...skeleton.root import find_root
 from ..cleanup.clip_reports import RootMotionReport
+from ..cleanup.report import AutoLockReport
 from .carrying import carry, complete_curves
 from .playing import alone, assigned_clip, bake_its_locks, clip_times
 from .travel import Reading, read_travel, require_own_travel
@@ -62,9 +63,30 @@ def _on_assigned(rig: Object, settings: RootSettings) -> RootMotionReport:
         return change_root_motion(rig, settings, clip.frames, journal)
 
 
+def varies_on_the_spot(rig: Object, frames: tuple[int, int]) -> bool:
+    """Whether it walks with its hips fixed, and not at one speed as a cycle does."""
+    reading = read_travel(rig, recognise(rig), "", frames, clip_times(assigned_clip(rig), frames))
+    stride = _stride(reading, None)
+    return stride is not None and not stride.is_cycle
+
+
+def _stride(reading: Reading, held: AutoLockReport | None) -> Stride | None:
+    if reading.figure is None:
+        return None
+    velocity = None
+    if held and held.ground_speed:
+        velocity = reading.upright[:3, :3] @ held.ground_direction * held.ground_speed
+    return missing_travel(reading.figure.at(reading.poses.rows), reading.poses.rate, velocity)
+
+
 def change_root_motion(
-    rig: Any, settings: RootSettings, frames: tuple[int, int], journal: Journal
+    rig: Any,
+    settings: RootSettings,
+    frames: tuple[int, int],
+    journal: Journal,
+    held: AutoLockReport | None = None,
 ) -> RootMotionReport:
+    """`held` is the report of a clean-up that the clip has just had."""
     notes: list[str] = []
     times = clip_times(assigned_clip(rig), frames)
     own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
@@ -76,8 +98,8 @@ def change_root_motion(
         notes.append(f"'{rig.name}' has the new bone '{root}'")
     before = read_travel(rig, skeleton, root, frames, times)
     poses, clip = before.poses, before.travel
-    found = before.figure and missing_travel(before.figure.at(poses.rows), poses.rate)
-    missing = found[0][poses.shown] if found else None
+    stride = _stride(before, held)
+    missing = stride.travel[poses.shown] if stride else None
     is_extracting = settings.job == "EXTRACT"
     plan = extraction(clip, missing, settings) if is_extracting else removal(clip, settings)
     if plan.move is not None:
@@ -102,7 +124,7 @@ def change_root_motion(
         way = Course(
             rotations.transform(taken_out, start), clip.body.heading - after.travel.body.heading
         )
-    slide = _slide(after, found[1]) if found and is_extracting else None
+    slide = _slide(after, stride.planting) if stride and is_extracting and not held else None
     is_changed = not np.allclose(plan.root, clip.root, atol=1e-5) or plan.move is not None
     return _report(settings, root, before, way, times, slide, is_changed, notes)
 

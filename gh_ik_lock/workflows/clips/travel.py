@@ -46,38 +46,29 @@ def read_travel(
     poses = Poses(rows, rows, fps)
     if skeleton.legs:
         span = range(frames[0], frames[1] + 1)
-        legs = choose(rig, skeleton, None, span, False)
-        motion = read_motion(rig, skeleton, legs, span, [], (), False, times)
+        held = choose(rig, skeleton, None, span, False)
+        motion = read_motion(rig, skeleton, held, span, [], (), False, times)
         upright, figure = motion.from_world, motion.figure
-        poses = Poses.of(rig, legs, motion, slice(None), fps)
+        poses = Poses.of(rig, held, motion, slice(None), fps)
     place, turn, _ = rotations.decompose(upright @ samples.world(skeleton.hips))
     if not np.isfinite(place + turn[:, 1:]).all():
         raise IKLockError(f"'{rig.name}' has broken keys on some frames. Repair them")
     own = upright @ (samples.world(root) if root else samples.rig_world)
-    parts, size, girth, lowest, is_loop = (
-        [slice(0, len(times))],
-        scenes.figure_size(rig) / 2,
-        0.0,
-        place[:, 2],
-        False,
-    )
+    parts, size, girth = [slice(0, len(times))], scenes.figure_size(rig) / 2, 0.0
+    legs, is_loop = figure.limbs if figure else [], False
     if figure:
-        size, lowest = body_size(figure.limbs), np.min([x.ball[:, 2] for x in figure.limbs], axis=0)
-        stepped = figure.at(poses.rows)
-        parts = [
-            slice(*np.searchsorted(poses.shown, [x.start, x.stop]).tolist())
-            for x in continuous_parts(stepped.limbs)
-        ]
-        is_loop = len(parts) == 1 and any(
-            loop and loop.period == len(poses.rows) - 1
-            for loop in (loop_of(stepped, x) for x in (False, True))
-        )
-        if len(figure.limbs) > 2:
-            middle = body_path(figure.limbs)
-            girth, place = float(np.median(rotations.length((place - middle) * LEVEL))), middle
+        size, stepped = body_size(legs), figure.at(poses.rows)
+        edges = ([part.start, part.stop] for part in continuous_parts(stepped.limbs))
+        parts = [slice(*np.searchsorted(poses.shown, each).tolist()) for each in edges]
+        loops = (loop_of(stepped, in_place) for in_place in (False, True) if len(parts) == 1)
+        is_loop = any(loop and loop.period == len(poses.rows) - 1 for loop in loops)
+    if len(legs) > 2:
+        middle = body_path(legs)
+        girth, place = float(np.median(rotations.length((place - middle) * LEVEL))), middle
     main = max(parts, key=lambda part: part.stop - part.start)
     body = Course(place, headings(turn, main.start))
-    travel = Travel(body, own, lowest, fps, size, girth, parts, main, is_loop)
+    feet = [Course(leg.ball, headings(leg.rotation, main.start)) for leg in legs]
+    travel = Travel(body, feet, own, fps, size, girth, parts, main, is_loop)
     facing = facing_of(
         rig, skeleton, samples.at(slice(main.start, main.start + 1)), upright, as_built=is_loop
     )

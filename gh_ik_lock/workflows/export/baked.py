@@ -5,19 +5,15 @@ Exporters turn every lock action into a clip of its own, and switch the NLA off 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from bpy.types import Object, Scene
 
 from ... import names
 from ...blender import layers, nla, scenes
-from ...blender.curves import Clip, clips_for, keep_assignment
+from ...blender.curves import Clip, keep_assignment
 from ...blender.journal import Journal, temporarily
-from ...blender.paths import bone_path
 from ...errors import IKLockError
-from ...formats import files, operators
 from ...locks import store
 from ...locks.model import Lock
 from ...locks.remove import switch_off
@@ -25,12 +21,6 @@ from ...locks.sharing import own_clip, replace_by_copy
 from .. import upkeep
 from ..locks.bake import bake_within
 from .hiding import hide_action, hide_lock_parts
-
-FBX_OPTIONS = {
-    "add_leaf_bones": False,
-    # The default simplification moves a planted foot by up to a centimetre.
-    "bake_anim_simplify_factor": 0.0,
-}
 
 
 def locked_rigs(scene: Scene) -> list[Object]:
@@ -114,40 +104,3 @@ def _make_writable(rig: Object, clip: Clip, scratch: Journal, warnings: list[str
     for curve in (own_clip(rig, clip, scratch, warnings) or clip).curves:
         for protected in (each for each in (curve, curve.group) if each and each.lock):
             scratch.set(protected, "lock", False)
-
-
-def export_fbx(scene: Scene, path: Path, *, selected_only: bool, all_actions: bool) -> list[str]:
-    """Write the scene as it looks, and leave its locks live."""
-    if path.suffix.lower() != ".fbx":
-        raise IKLockError(f"'{path.name}' does not end in .fbx. Choose a name that does")
-    if not path.parent.is_dir():
-        raise IKLockError(f"The folder '{path.parent}' does not exist. Choose one that does")
-    rigs = locked_rigs(scene)
-    with scenes.unkeyed_posing_kept(dict.fromkeys(rigs, ())):
-        keyed = {rig: _playing_channels(rig) for rig in rigs}
-        with locks_as_keys(scene, per_action=all_actions) as warnings, temporarily() as scratch:
-            for rig in rigs if all_actions else ():
-                _hold_in_other_clips(rig, _playing_channels(rig) - keyed[rig], scratch)
-            with files.replacing(path) as draft:
-                operators.write_fbx(
-                    draft,
-                    f"'{path.name}' was not written. Check the folder and the free space",
-                    use_selection=selected_only,
-                    bake_anim_use_all_actions=all_actions,
-                    bake_anim_use_nla_strips=False,
-                    **FBX_OPTIONS,
-                )
-    return warnings
-
-
-def _playing_channels(rig: Object) -> set[layers.Channel]:
-    return {part for layer in layers.playing(rig) for part in layers.transform_channels(layer.clip)}
-
-
-def _hold_in_other_clips(rig: Any, added: set[layers.Channel], scratch: Journal) -> None:
-    """The exporter would carry the baked value of a new channel into the takes that lack it."""
-    for clip in clips_for(rig) if added else ():
-        for bone, name, index in added - layers.transform_channels(clip):
-            if clip.find(path := bone_path(bone, name), index) is None:
-                clip.hold(path, getattr(rig.pose.bones[bone], name)[index], clip.span[:1], index)
-                scratch.on_failure(partial(clip.discard, path, index))

@@ -22,6 +22,7 @@ from ...motion import keys as key_tables
 from ...motion.rotations import Array
 from ...posing import fit, layout
 from ...skeleton.controls import POSING_PREFIX
+from . import cyberpunk
 from .frames import posed_frames
 
 POSE_ROLE = "pose"
@@ -150,6 +151,8 @@ def add_pose_tracks(
             template = clip
         _fill(clip, table, row)
         _copy_properties(source, clip.action)
+        if cyberpunk.is_cyberpunk(rig):
+            cyberpunk.add_missing_extras(clip.action)
         track = nla.add_track(rig, name, journal)
         track.mute = True
         nla.add_strip(track, name, clip, *POSE_FRAMES.tolist())

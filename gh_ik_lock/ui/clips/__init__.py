@@ -1,0 +1,1 @@
+"""The buttons for a game's clips, and the table of Clean All Actions."""

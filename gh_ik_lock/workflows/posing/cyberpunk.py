@@ -1,0 +1,38 @@
+"""What WolvenKit needs on each animation for Cyberpunk 2077. It refuses one without."""
+
+from typing import Any
+
+from ...blender import versions
+
+EXTRAS: dict[str, Any] = {
+    "schema": {"type": "wkit.cp2077.gltf.anims", "version": 5},
+    "animationType": "Normal",
+    "rootMotionType": "Unknown",
+    "frameClamping": False,
+    "frameClampingStartFrame": -1,
+    "frameClampingEndFrame": -1,
+    "numExtraJoints": 0,
+    "numExtraTracks": 0,
+    "constTrackKeys": [],
+    "trackKeys": [],
+    "fallbackFrameIndices": [],
+    "animEvents": [],
+    "optimizationHints": {"preferSIMD": False, "maxRotationCompression": 0},
+}
+
+
+def is_cyberpunk(rig: Any) -> bool:
+    """Other rigs share its names, but not its heel between the foot and the toe."""
+    toes = (rig.data.bones.get(f"{side}ToeBase") for side in ("Left", "Right"))
+    lines = [[bone.name for bone in toe.parent_recursive[:2]] for toe in toes if toe]
+    return "Hips" in rig.data.bones and lines == [
+        ["LeftHeel", "LeftFoot"],
+        ["RightHeel", "RightFoot"],
+    ]
+
+
+def add_missing_extras(action: Any) -> None:
+    """What the action has from the game's own add-on stays as it is."""
+    for name, value in EXTRAS.items():
+        if not any(name in store for store in versions.property_stores(action)):
+            action[name] = value

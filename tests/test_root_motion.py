@@ -1,0 +1,236 @@
+"""Extract and Remove Root Motion."""
+
+import bpy
+import numpy as np
+import pytest
+
+from gh_ik_lock import api
+from gh_ik_lock.blender.curves import Clip
+from gh_ik_lock.motion import rotations
+from tools import walker
+
+from .support import rigs
+from .support.bodies import character
+from .support.clips import load_clip
+from .support.games import lowest_foot_speed, move_hips, set_curves, swaying_walk, with_root
+from .support.poses import assert_same, file_state, go_to, poses
+from .support.walks import heads, spread, walking, worst_slide
+
+ops = bpy.ops.gh_ik_lock
+
+
+def body(rig, root="Root"):
+    return [bone.name for bone in rig.data.bones if bone.name != root]
+
+
+def root_path(rig, frames, root="Root"):
+    if root in rig.data.bones:
+        return poses(rig, frames, [root])[:, 0]
+    return np.array([go_to(frame) or rig.matrix_world.copy() for frame in frames])
+
+
+def turned(matrices):
+    """Degrees about the vertical, from the first to the last."""
+    change = matrices[-1, :3, :3] @ np.linalg.inv(matrices[0, :3, :3])
+    return np.degrees(np.arctan2(change[1, 0], change[0, 0]))
+
+
+@pytest.mark.parametrize("has_root", [True, False])
+def test_the_path_and_heading_go_to_the_root_and_no_bone_moves(has_root):
+    rig, walk = swaying_walk(turn=np.radians(120), root=has_root)
+    before, bones = poses(rig, walk.frames, body(rig)), rig.data.bones.keys()
+    assert ops.extract_root_motion() == {"FINISHED"}
+    assert_same(poses(rig, walk.frames, body(rig)), before)
+    root, hips = root_path(rig, walk.frames), heads(rig, ["Hips"])[:, 0]
+    assert np.abs(root[:, :2, 3] - hips[:, :2]).max() < 1e-3 and np.abs(root[:, 2, 3]).max() < 1e-5
+    assert turned(root) == pytest.approx(120, abs=0.1) and rig.data.bones.keys() == bones
+    assert (np.array(rig.matrix_world) == np.eye(4)).all() == has_root
+
+
+def test_the_report_gives_speed_direction_and_turn():
+    rig, _ = swaying_walk(turn=np.radians(-90))
+    report = api.extract_root_motion(rig)
+    assert report.ground_speed == pytest.approx(walker.STRIDE, rel=0.02)
+    assert report.ground_direction == pytest.approx((0, -1, 0), abs=0.03)
+    assert "1.10 m/s forward; turns 90° to the right" in report.summary and report.root == "Root"
+
+
+def test_a_smoothed_root_leaves_the_sway_to_the_hips():
+    rig, walk = swaying_walk()
+    before = poses(rig, walk.frames, body(rig))
+    api.extract_root_motion(rig, smooth=1.0)
+    assert_same(poses(rig, walk.frames, body(rig)), before)
+    root = root_path(rig, walk.frames)[:, :3, 3]
+    assert np.ptp(root[:, 0]) < 0.003 and root[0, 1] - root[-1, 1] == pytest.approx(3.3, abs=1e-3)
+
+
+def test_height_and_turn_are_options():
+    rig, walk = swaying_walk(turn=1.0)
+    rise = np.outer(np.linspace(0, 0.9, len(walk.frames)), (0, 0, 1))
+    move_hips(rig, walk.frames, rise)
+    before = poses(rig, walk.frames, body(rig))
+    api.extract_root_motion(rig, height=True, turn=False)
+    root = root_path(rig, walk.frames)
+    assert_same(poses(rig, walk.frames, body(rig)), before)
+    assert np.abs(root[:, :3, 3] - rise)[:, 2].max() < 0.03 and abs(turned(root)) < 0.01
+    api.remove_root_motion(rig, height=True, turn=False)
+    hips = poses(rig, walk.frames, ["Hips"])[:, 0]
+    assert spread(hips[:, :3, 3]) < 0.1 and turned(hips) == pytest.approx(57.3, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("way", "bearing"), [("as built", "forward"), ("backwards", "backward"), ("sideways", "left")]
+)
+def test_a_clip_on_the_spot_gets_the_travel_that_keeps_its_feet_still(way, bearing):
+    rig, walk = walking(travel=0, cycles=1)
+    if way == "backwards":
+        for curve in Clip.played_by(rig.animation_data).curves:
+            for point, value in zip(
+                curve.keyframe_points, [x.co.y for x in curve.keyframe_points][::-1], strict=True
+            ):
+                point.co.y = value
+    elif way == "sideways":
+        move_hips(rig, walk.frames, heading=np.pi / 2)
+    report = api.extract_root_motion(with_root(rig))
+    direction = {"forward": (0, -1, 0), "backward": (0, 1, 0), "left": (1, 0, 0)}[bearing]
+    assert root_path(rig, walk.frames)[-1, :3, 3] == pytest.approx(
+        1.1 * np.array(direction), abs=0.005
+    )
+    assert lowest_foot_speed(heads(rig, ["Toe.L", "Toe.R"]).swapaxes(0, 1)) < 2e-4
+    assert report.bearing == bearing and report.slide < 0.003
+
+
+@pytest.mark.parametrize("extracted", [False, True])
+def test_removal_plays_on_the_spot_and_keeps_the_sway(extracted):
+    rig, walk = swaying_walk(turn=np.radians(100))
+    heights = heads(rig, ["Hips", "Toe.L"])[..., 2]
+    if extracted:
+        api.extract_root_motion(rig)
+    report = api.remove_root_motion(rig)
+    hips = poses(rig, walk.frames, ["Hips"])[:, 0]
+    assert np.ptp(hips[:, 0, 3]) == pytest.approx(0.06, abs=0.006) and np.ptp(hips[:, 1, 3]) < 0.01
+    assert abs(turned(hips)) < 0.1 and spread(root_path(rig, walk.frames)[:, :3, 3]) < 1e-5
+    assert np.abs(heads(rig, ["Hips", "Toe.L"])[..., 2] - heights).max() < 1e-4
+    assert (report.ground_speed, report.bearing) == (pytest.approx(1.1, rel=0.02), "forward")
+
+
+def test_travel_that_was_added_comes_off_again():
+    rig, walk = swaying_walk(travel=0, cycles=1)
+    before = poses(rig, walk.frames)
+    api.extract_root_motion(rig)
+    assert spread(heads(rig, ["Root"])[:, 0]) > 1
+    api.remove_root_motion(rig)
+    assert_same(poses(rig, walk.frames), before, distance=2e-3)
+
+
+def test_travel_that_is_keyed_on_a_scaled_object_moves_to_the_root_bone():
+    rig, walk = walking(travel=0, cycles=2)
+    rig.scale, rig.rotation_euler.z = (0.01,) * 3, np.pi / 2
+    set_curves(rig, "", "location", (1, 61), [(0, 0, 0), (0.022, 0, 0)])
+    before = poses(with_root(rig), walk.frames, body(rig))
+    api.extract_root_motion(rig)
+    assert_same(poses(rig, walk.frames, body(rig)), before, distance=2e-6)
+    assert spread(root_path(rig, walk.frames, "the object")[:, :3, 3]) < 1e-7
+
+
+def test_a_root_bone_is_added_only_when_asked():
+    rig, walk = swaying_walk(root=False)
+    before = poses(rig, walk.frames)
+    assert api.extract_root_motion(rig, add_root=True).root == "Root"
+    assert rig.data.bones["Hips"].parent.name == "Root" and not any(rig.location)
+    assert_same(poses(rig, walk.frames, body(rig)), before)
+
+
+def test_a_cycle_that_repeats_walks_on():
+    rig, _ = walking(travel=0, cycles=1)
+    for curve in Clip.played_by(rig.animation_data).curves:
+        curve.modifiers.new("CYCLES")
+    api.extract_root_motion(with_root(rig))
+    assert worst_slide(rig, walker.Walk(cycles=3)) < 0.002
+
+
+def test_live_locks_stay_where_the_body_does_and_are_baked_where_it_moves():
+    rig, walk = walking(travel=1.2, cycles=2)
+    api.auto_lock(with_root(rig))
+    before, count = poses(rig, walk.frames, body(rig)), len(api.locks(rig))
+    api.extract_root_motion(rig)
+    assert len(api.locks(rig)) == count
+    assert_same(poses(rig, walk.frames, body(rig)), before)
+    assert "baked" in api.remove_root_motion(rig).warnings[0] and not api.locks(rig)
+    feet = heads(rig, ["Foot.L"]) - heads(rig, ["Hips"])
+    names = body(rig)
+    assert (
+        np.abs(
+            feet[:, 0]
+            - (before[:, names.index("Foot.L")] - before[:, names.index("Hips")])[:, :3, 3]
+        ).max()
+        < 2e-4
+    )
+
+
+def test_keys_outside_a_manual_range_stay():
+    rig, _ = swaying_walk()
+    Clip.played_by(rig.animation_data).action.use_frame_range = True
+    rig.animation_data.action.frame_start, rig.animation_data.action.frame_end = 1, 31
+    later = heads(rig, frames=range(33, 92))
+    api.remove_root_motion(rig)
+    assert np.abs(heads(rig, frames=range(33, 92)) - later).max() < 1e-4
+
+
+def test_a_moving_parent_is_refused_and_nothing_changes():
+    rig, _ = walking(travel=0, cycles=1)
+    rig.parent = rigs.add_empty("Cart")
+    rigs.key(rig.parent, "location", {1: (0, 0, 0), 31: (0, -1.1, 0)})
+    state = file_state()
+    with pytest.raises(api.IKLockError, match="parent"):
+        api.extract_root_motion(rig, add_root=True)
+    assert file_state() == state
+
+
+def test_rigifys_controls_keep_their_place_under_its_root():
+    rig, frames = rigs.generate_rigify(), range(1, 22, 4)
+    for name in ("torso", "foot_ik.L", "foot_ik.R", "hand_ik.L", "hand_ik.R"):
+        rigs.key(
+            rig.pose.bones[name],
+            "location",
+            {
+                1: (0, 0, 0),
+                21: rig.data.bones[name].matrix_local.to_3x3().inverted()
+                @ rig.location.__class__((0, -1.5, 0)),
+            },
+        )
+    rigs.key(
+        rig.pose.bones["torso"], "rotation_quaternion", {1: (1, 0, 0, 0), 21: (0.98, 0, 0, 0.2)}
+    )
+    skin = [bone.name for bone in rig.data.bones if bone.use_deform]
+    before = poses(rig, frames, skin)
+    assert api.extract_root_motion(rig).root == "root"
+    assert_same(poses(rig, frames, skin), before, distance=5e-4, degrees=0.1)
+    assert spread(heads(rig, ["root"], frames)[:, 0]) == pytest.approx(1.5, abs=0.02)
+
+
+def test_real_capture_with_a_calibration_pose():
+    rig = load_clip("cmu_01_01_jump_turn.bvh")
+    frames = range(2, round(rig.animation_data.action.frame_range[1]), 7)
+    before, size = poses(rig, frames), 14
+    api.extract_root_motion(rig)
+    assert_same(poses(rig, frames), before, distance=1e-4 * size)
+    api.remove_root_motion(rig)
+    assert (
+        spread(heads(rig, ["Hips"], frames)[:, 0, :2])
+        < 0.4 * size
+        < spread(before[:, 0, :2, 3]) / 4
+    )
+
+
+@pytest.mark.parametrize(("name", "clip"), [("Horse.glb", "Walk"), ("Fox.glb", "Walk")])
+def test_a_game_animal_walks_off_in_one_piece(name, clip):
+    rig = character(name, clip)
+    frames = range(0, round(rig.animation_data.action.frame_range[1]))
+    before = heads(rig, None, frames)
+    report = api.extract_root_motion(rig)
+    moved = (heads(rig, None, frames) - before)[
+        :, [not x.children_recursive for x in rig.data.bones]
+    ]
+    assert np.ptp(moved, axis=1).max() < 1e-3 * report.leg_length
+    assert report.bearing == "forward" and rotations.length(moved[-1, 0]) > report.leg_length / 2
