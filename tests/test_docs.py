@@ -7,15 +7,18 @@ from pathlib import Path
 import bpy
 import pytest
 
+from gh_ik_lock import api
+
 from .support.poses import go_to, head
 from .support.rigs import humanoid, key
+from .support.walks import walking
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def run_example(heading, rig):
-    section = (ROOT / "docs" / "anchors.md").read_text(encoding="utf-8").split(f"## {heading}")[1]
-    names = {"rig": rig}
+def run_example(heading, rig, page="anchors.md"):
+    section = (ROOT / "docs" / page).read_text(encoding="utf-8").split(f"## {heading}")[1]
+    names = {"rig": rig, "api": api}
     exec(section.split("```python")[1].split("```")[0], names)
     return names
 
@@ -44,6 +47,12 @@ def test_the_two_anchors():
     names = run_example("Two anchors", rig)
     for frame, anchor in ((15, "rail"), (30, "button"), (50, "rail")):
         assert (head(rig, "RightHand", frame) - names[anchor].empty.location).length < 1e-4
+
+
+def test_cleaning_all_actions():
+    rig, _ = walking(travel=0, cycles=1)
+    speeds = run_example("Clean All Actions", rig, "games.md")["speeds"]
+    assert speeds == {"Walk": pytest.approx(1.1, abs=0.005)}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ FRAMES = range(1, 40, 3)
 LOCK, AUTO_LOCK, PRESETS, BAKE_BONES, BAKE_ALL, REMOVE_ALL = 80, 183, 203, 229, 249, 269
 BAKE_EMPTIES, REMOVE_SELECTED = 74, 94
 FIRST_ROW, MUTE = 365, 0.81
-SECTIONS = ("New Lock Options", "Locks", "Anchors", "IK Posing", "Skeleton", "Export")
+SECTIONS = ("New Lock Options", "Locks", "Anchors", "Game Clips", "IK Posing", "Skeleton", "Export")
 
 
 def rig():

@@ -131,7 +131,6 @@ def _figures(report: AutoLockReport) -> dict[str, Any]:
             "job": root.job.lower(),
             "root": root.root,
             "turn": degrees(root.turn),
-            "slide": root.slide,
         },
         "loop": loop
         and {name: x for name, x in asdict(loop).items() if name.startswith(("gap", "kink"))},
