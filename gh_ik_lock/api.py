@@ -28,6 +28,7 @@ from .workflows.clips.root_motion import extract_root_motion, remove_root_motion
 from .workflows.clips.table import CleanedActions
 from .workflows.export import fbx
 from .workflows.locks import bake as baking
+from .workflows.locks import hold as holding
 from .workflows.locks import pin as pinning
 from .workflows.locks import remove as removal
 from .workflows.posing import bake as posing_bake
@@ -55,8 +56,10 @@ __all__ = [
     "export_fbx",
     "export_poses",
     "extract_root_motion",
+    "hold",
     "lock",
     "locks",
+    "release",
     "remove",
     "remove_all",
     "remove_root_motion",
@@ -81,6 +84,7 @@ def lock(
     position: bool = True,
     rotation: bool = True,
     hold_now: bool = False,
+    eased: bool = False,
     shape: str = "SPHERE",
     size: float = 0.0,
 ) -> Lock:
@@ -102,9 +106,55 @@ def lock(
         position=position,
         rotation=rotation,
         hold_now=hold_now,
+        is_eased=bool(eased),
         shape=shape,
         size=size,
     )
+    return _pin(rig, request)
+
+
+def hold(
+    rig: Object,
+    bone: str,
+    first: int,
+    last: int,
+    blend_in: float = 3,
+    blend_out: float = 3,
+    *,
+    weight: float = 1.0,
+    attach_to: AttachTarget | None = None,
+    mode: str = "AUTO",
+    position: bool = True,
+    rotation: bool = True,
+) -> Lock:
+    """Hold a bone fully from `first` to `last`, at its pose on `first`.
+
+    The blends are eased, and lie outside those frames.
+    """
+    scenes.require_armature(rig)
+    first, last = whole_number("first frame", first), whole_number("last frame", last)
+    request = LockRequest(
+        bone=bone,
+        frame=first,
+        blend_in=blend_in,
+        blend_out=blend_out,
+        weight=weight,
+        attach_to=attach_to,
+        mode=mode,
+        position=position,
+        rotation=rotation,
+    )
+    return _pin(rig, holding.as_hold(request, first, last))
+
+
+def release(rig: Object, bone: str, frame: int) -> list[Lock]:
+    """Make `frame` the last on which the bone is fully held. Returns the locks that changed."""
+    released = holding.release({rig: [bone]}, whole_number("frame", frame))
+    _warn(released.warnings)
+    return released.locks
+
+
+def _pin(rig: Object, request: LockRequest) -> Lock:
     pinned = pinning.pin({rig: [request]})
     _warn(pinned.warnings)
     return pinned.locks[0]

@@ -74,9 +74,11 @@ def test_remove_selected_clears_a_broken_lock(part):
     assert file_state() == before
 
 
-@pytest.mark.parametrize("operator", ["lock", "bake_bones", "bake_all", "remove_all"])
+@pytest.mark.parametrize(
+    "operator", ["lock", "hold", "release", "bake_bones", "bake_all", "remove_all"]
+)
 def test_each_operator_is_one_undo_step(rig, operator):
-    api.lock(rig, "LeftFoot", frame=20)
+    api.lock(rig, "LeftFoot", frame=5)
     state, look = file_state(), poses(rig, FRAMES)
     bpy.ops.ed.undo_push()
     getattr(ops, operator)("EXEC_DEFAULT", True)

@@ -11,7 +11,7 @@ from .. import names
 from ..errors import IKLockError
 from ..motion.rotations import Array
 from . import tags, versions
-from .curves import Clip, animation_data, evaluate
+from .curves import Clip, animation_data, evaluate, read_keys, write_keys
 from .journal import Journal
 
 #: In the order in which they must be set.
@@ -160,6 +160,9 @@ def copy_strip(old: NlaStrip, track: NlaTrack, name: str, clip: Clip) -> NlaStri
     strip = add_strip(track, name, clip, old.frame_start, old.frame_end, old.extrapolation)
     _set_timing(strip, {setting: getattr(old, setting) for setting in TIMING})
     strip.mute = old.mute
+    if old.use_animated_influence:
+        strip.use_animated_influence = True
+        write_keys(strip.fcurves[0], read_keys(old.fcurves[0]), settle_handles=False)
     return strip
 
 
@@ -181,12 +184,21 @@ def timing(strip: NlaStrip) -> tuple[float, float, float, float]:
     return strip.frame_start, strip.frame_end, strip.blend_in, strip.blend_out
 
 
-def ramp(frames: Any, start: float, end: float, blend_in: float, blend_out: float) -> Array:
+def ramp(
+    frames: Any,
+    start: float,
+    end: float,
+    blend_in: float,
+    blend_out: float,
+    *,
+    is_eased: bool = False,
+) -> Array:
     """How far a strip with this timing is blended in on each frame."""
     rising = (frames - start) / blend_in if blend_in else 1.0
     falling = (end - frames) / blend_out if blend_out else 1.0
     inside = (start <= frames) & (frames <= end)
-    return np.asarray(np.clip(np.minimum(rising, falling), 0.0, 1.0) * inside)
+    share = np.clip(np.minimum(rising, falling), 0.0, 1.0) * inside
+    return np.asarray(share * share * (3 - 2 * share) if is_eased else share)
 
 
 def influence(strip: Any, frames: Array) -> Array:

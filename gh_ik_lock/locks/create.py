@@ -18,7 +18,7 @@ from ..blender.stepping import new_poses
 from . import clips, saving, unkeyed
 from .capture import Capture, capture
 from .edit import fitted_blends
-from .live import base_track, build, empties, followers, limbs, stepping
+from .live import base_track, blends, build, empties, followers, limbs
 from .live.naming import Names
 from .model import GATE, SOFTNESS_SETTING, Lock
 from .plan import Plan, make_plans
@@ -96,7 +96,7 @@ class _Builder:
 
     def _record(self, plan: Plan, captured: Capture) -> Record:
         request = plan.request
-        frames = stepping.frames_around(request.start, request.end)
+        frames = blends.frames_around(request.start, request.end)
 
         def named(stem: str, wanted: bool = True) -> str:
             return self.names.for_constraint(stem, request.frame) if wanted else ""
@@ -112,6 +112,7 @@ class _Builder:
             ),
             holds_target=plan.target is not None,
             is_stepped=new_poses(self.rig, [request.bone], frames) is not None,
+            is_eased=request.is_eased,
             is_rotation_only=plan.is_rotation_only,
             mode=request.mode,
             unkeyed=self.unkeyed,

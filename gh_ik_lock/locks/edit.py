@@ -11,7 +11,7 @@ from ..blender.curves import keep_keys
 from ..blender.journal import Journal, temporarily
 from ..motion.rotations import Array
 from . import saving, store
-from .live import empties
+from .live import blends, empties
 from .model import SOFTNESS_SETTING, Lock
 
 
@@ -100,6 +100,13 @@ def set_timing(
             blend_out if strip == last else strip.blend_out,
         )
         nla.set_blends(strip, *fitted_blends(*ramps, strip.frame_end - strip.frame_start))
+    blends.follow_timing(lock, journal)
+
+
+def set_eased(lock: Lock, is_eased: bool, journal: Journal) -> None:
+    for placed in lock.strips:
+        blends.key_influence(placed.strip, None, journal)
+    blends.follow_timing(saving.save(lock, journal, is_eased=is_eased), journal)
 
 
 def is_muted(lock: Lock) -> bool:

@@ -72,6 +72,7 @@ class Record:
     #: It holds the object that the bone's IK aims at, by the influences of those on the bone.
     holds_target: bool = False
     is_stepped: bool = False
+    is_eased: bool = False
     #: Its position was asked for too, and cannot be held without moving other limbs.
     is_rotation_only: bool = False
     mode: str = "AUTO"
@@ -105,6 +106,11 @@ class Record:
         """Those that serve this lock alone."""
         pins = ((self.bone, name) for name in (self.location, self.rotation) if name)
         return [*pins, *self.extras, *(each[:2] for each in self.followers)]
+
+    @property
+    def shapes_its_blends(self) -> bool:
+        """Whether its strips' influence is keyed, from their ends and blends."""
+        return self.is_stepped or self.is_eased
 
     @property
     def family(self) -> str:

@@ -23,6 +23,9 @@ class LockRequest:
     rotation: bool = True
     #: Start the ramp early, so that the bone is fully held on `frame`.
     hold_now: bool = False
+    #: The same for an earlier frame.
+    full_from: int | None = None
+    is_eased: bool = False
     #: Pin the pose on show, unkeyed posing included. `frame` must then be the current one.
     as_shown: bool = False
     attach_to: AttachTarget | None = None
@@ -44,6 +47,8 @@ class LockRequest:
 
     @property
     def start(self) -> int:
+        if self.full_from is not None:
+            return self.full_from - round(self.blend_in)
         return self.frame - round(self.blend_in) * self.hold_now
 
     @property

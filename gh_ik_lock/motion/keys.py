@@ -44,6 +44,18 @@ def new(frames: Array, values: Array, interpolation: int = LINEAR) -> Array:
     return keys
 
 
+def with_slopes(frames: Array, values: Array, slopes: Array) -> Array:
+    """Bezier keys that draw cubics. `slopes` has a row for each key: into it, and out of it."""
+    keys = new(frames, values, BEZIER)
+    thirds = np.diff(frames) / 3 if len(frames) > 1 else np.ones(1)
+    reach = np.column_stack([-np.r_[thirds[0], thirds], np.r_[thirds, thirds[-1]]])[: len(frames)]
+    for side, handle in enumerate(("handle_left", "handle_right")):
+        keys[handle][:, 0] = frames + reach[:, side]
+        keys[handle][:, 1] = values + reach[:, side] * slopes[:, side]
+    freeze(keys)
+    return keys
+
+
 def joined(*parts: Array) -> Array:
     """As `np.concatenate`, which on a table spends its time comparing the columns."""
     return np.concatenate([np.ascontiguousarray(part).view(_ROW) for part in parts]).view(KEY)

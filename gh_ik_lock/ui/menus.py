@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Menu
 
 GROUPS = (
-    ("lock", "auto_lock"),
+    ("hold", "release", "lock", "auto_lock"),
     ("bake_bones", "bake_empties", "bake_all"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
     ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),
@@ -16,6 +16,8 @@ GROUPS = (
 LIST_GROUP = ("select_lock", "jump_to_lock", "bake_lock", "remove_lock", "repair_lock", "move_lock")
 SKELETON_GROUP = ("correct_hips", "correct_limb", "reset_skeleton")
 ONLY_IN = {
+    "hold": "POSE",
+    "release": "POSE",
     "lock": "POSE",
     "bake_bones": "POSE",
     "bake_empties": "OBJECT",

@@ -50,20 +50,8 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
         more = f"{sum(others.values())} more in {counted(len(others), 'other action')}"
         layout.label(text=more, icon="ACTION")
 
-    button = layout.row()
-    button.scale_y = 1.5
-    bone = context.active_pose_bone.name if context.active_pose_bone else ""
-    question = "control", rig.session_uid, bone
-    if control := bone and snapshot.remembered(question, lambda: control_for(rig, bone)):
-        offer = button.operator(
-            "gh_ik_lock.lock", text=f"Lock Its Control, {control}", icon="PINNED"
-        )
-        offer.use_controls = True
-    else:
-        button.operator("gh_ik_lock.lock", icon="PINNED")
+    _draw_new_locks(layout, context, rig)
     options = settings.panel_settings(context)
-    settings.draw_timing(layout, options)
-    settings.draw_look(layout, options)
     if options.attach_object:
         layout.label(text=f"Attached to {options.attach_object}", icon="LINKED", translate=False)
     presets.draw_buttons(layout)
@@ -81,6 +69,30 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
         draw_text(layout, context, f"Over {MANY_LOCKS} live locks slow playback. Bake some", "INFO")
 
 
+def _draw_new_locks(layout: Any, context: Context, rig: Object) -> None:
+    bone = context.active_pose_bone.name if context.active_pose_bone else ""
+    question = "control", rig.session_uid, bone
+    control = bone and snapshot.remembered(question, lambda: control_for(rig, bone))
+    options = settings.panel_settings(context)
+    column = layout.column(align=True)
+    buttons = column.row(align=True)
+    buttons.scale_y = 1.5
+    buttons.operator("gh_ik_lock.hold")
+    buttons.operator("gh_ik_lock.release")
+    ranges = column.row(align=True)
+    ranges.operator("gh_ik_lock.hold", text="Preview Range").frames = "PREVIEW"
+    ranges.operator("gh_ik_lock.hold", text="Selected Keys").frames = "KEYS"
+    settings.draw_blends(column, options)
+
+    line = layout.split(factor=0.75, align=True)
+    if control:
+        offer = line.operator("gh_ik_lock.lock", text=f"Lock Its Control, {control}", icon="PINNED")
+        offer.use_controls = True
+    else:
+        line.operator("gh_ik_lock.lock", icon="PINNED")
+    line.prop(options, "length", text="")
+
+
 class GHIKLOCK_PT_options(SubPanel):
     bl_label = "New Lock Options"
 
@@ -89,7 +101,9 @@ class GHIKLOCK_PT_options(SubPanel):
         return context.mode == "POSE"
 
     def draw(self, context: Context) -> None:
-        settings.draw_holding(self.layout, settings.panel_settings(context))
+        layout: Any = self.layout
+        settings.draw_holding(layout, settings.panel_settings(context))
+        layout.prop(settings.panel_settings(context), "hold_now")
 
 
 CLASSES = (GHIKLOCK_PT_main, GHIKLOCK_PT_options)

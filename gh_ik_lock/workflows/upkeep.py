@@ -41,7 +41,7 @@ class _Watch:
 
     bones: list[str]
     anchors: list[str]
-    #: The tracks on which the user's strips play, and those of locks that step.
+    #: The tracks on which the user's strips play, and those of locks that ease or step.
     tracks: list[int]
     seen: object = None
 
@@ -198,12 +198,12 @@ def _watch(own: Store) -> _Watch:
         if lock.limb or lock.anchor or lock.record.followers
         for bone in lock.moved_bones
     }
-    stepped = {p.track for lock in own.locks if lock.record.is_stepped for p in lock.strips}
+    shaped = {p.track for x in own.locks if x.record.shapes_its_blends for p in x.strips}
     tracks = [
         number
         for number, track in enumerate(nla.tracks(rig))
         if not track.mute
-        and (track in stepped or not all(placed.serves_locks for placed in nla.strips_on(track)))
+        and (track in shaped or not all(placed.serves_locks for placed in nla.strips_on(track)))
     ]
     watch = _Watch(sorted(bones), sorted(anchors), tracks)
     watch.seen = watch.facts(rig)

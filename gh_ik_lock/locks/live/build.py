@@ -2,10 +2,10 @@
 
 from ...blender.journal import Journal
 from ..store import Store
-from . import followers, limbs, stepping, targets
+from . import blends, followers, limbs, targets
 
 
 def update(store: Store, journal: Journal) -> None:
     """What is up to date is left as it is."""
-    for part in (limbs, followers, targets, stepping):
+    for part in (limbs, followers, targets, blends):
         part.update(store, journal)

@@ -17,7 +17,7 @@ from ...locks.request import AttachTarget, LockRequest
 from ...skeleton import driving_control
 from ...workflows.anchors.storage import is_anchor
 from ...workflows.locks.bake import bake_all
-from ...workflows.locks.pin import pin
+from ...workflows.locks.pin import Pinned, pin
 from ...workflows.locks.remove import remove, remove_all
 from ..base import Command, active_rig, counted, selected_bones
 from . import settings, snapshot
@@ -40,7 +40,7 @@ def _locked_bones(rig: Object) -> set[str]:
     return {lock.bone for lock in snapshot.rows_of(rig).values() or store.locks_of(rig)}
 
 
-class _OnBones(Command):
+class OnBones(Command):
     @classmethod
     def obstacle(cls, context: Any) -> str:
         if context.mode != "POSE":
@@ -50,23 +50,20 @@ class _OnBones(Command):
         return "" if selected else "Select a bone"
 
 
-class GHIKLOCK_OT_lock(_OnBones):
-    """Pin the selected bones where they are now, for a stretch of time"""
+class NewLock(OnBones):
+    """An operator that locks the selected bones. It takes `OPTIONS` from the panel."""
 
-    bl_idname = "gh_ik_lock.lock"
-    bl_label = "Lock IK Position"
-
+    OPTIONS = settings.OPTIONS
     __annotations__ = {
-        **settings.lock_options(options={"SKIP_SAVE"}),
         "use_controls": BoolProperty(
             name="Lock Controls",
             description="For a bone that the rig's IK drives, lock its control instead",
             options={"SKIP_SAVE", "HIDDEN"},
-        ),
+        )
     }
 
     def invoke(self: Any, context: Any, event: Event) -> Any:
-        for name in settings.OPTIONS:
+        for name in self.OPTIONS:
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(settings.panel_settings(context), name))
         for rig, bones in selected_bones(context).items():
@@ -83,13 +80,8 @@ class GHIKLOCK_OT_lock(_OnBones):
                     )
         return self.execute(context)
 
-    def draw(self, context: Any) -> None:
-        settings.draw_timing(self.layout, self)
-        settings.draw_look(self.layout, self)
-        settings.draw_holding(self.layout, self)
-
     def run(self: Any, context: Any) -> None:
-        options = {name: getattr(self, name) for name in settings.OPTIONS}
+        options = {name: getattr(self, name) for name in self.OPTIONS}
         target = _attach_target(options.pop("attach_object"), options.pop("attach_bone"))
         requests = {}
         for rig, bones in selected_bones(context).items():
@@ -97,11 +89,33 @@ class GHIKLOCK_OT_lock(_OnBones):
                 bones = list(dict.fromkeys(control_for(rig, bone) or bone for bone in bones))
             frame = scenes.current_frame(rig)
             requests[rig] = [
-                LockRequest(bone, frame, as_shown=True, attach_to=target, **options)
+                self.timed(
+                    rig, LockRequest(bone, frame, as_shown=True, attach_to=target, **options), bones
+                )
                 for bone in bones
             ]
         pinned = pin(requests)
-        self.tell(f"Made {counted(len(pinned.locks), 'lock')}", pinned.warnings)
+        self.tell(self.done(pinned), pinned.warnings)
+
+    def timed(self, rig: Object, request: LockRequest, bones: list[str]) -> LockRequest:
+        return request
+
+    def done(self, pinned: Pinned) -> str:
+        return f"Made {counted(len(pinned.locks), 'lock')}"
+
+
+class GHIKLOCK_OT_lock(NewLock):
+    """Pin the selected bones where they are now, for a stretch of time"""
+
+    bl_idname = "gh_ik_lock.lock"
+    bl_label = "Lock IK Position"
+
+    __annotations__ = settings.lock_options(options={"SKIP_SAVE"})
+
+    def draw(self, context: Any) -> None:
+        settings.draw_length(self.layout, self)
+        settings.draw_blends(self.layout, self)
+        settings.draw_holding(self.layout, self)
 
 
 def _attach_target(name: str, bone: str) -> AttachTarget | None:
@@ -120,7 +134,7 @@ def bake_and_tell(operator: Command, locks: list[Lock]) -> None:
     operator.tell(f"Baked {counted(len(locks), 'lock')}", notes)
 
 
-class GHIKLOCK_OT_bake_bones(_OnBones):
+class GHIKLOCK_OT_bake_bones(OnBones):
     """Turn every lock on the selected bones into keys that look the same"""
 
     bl_idname = "gh_ik_lock.bake_bones"

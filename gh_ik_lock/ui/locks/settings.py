@@ -58,6 +58,7 @@ _OPTIONS: dict[str, tuple[Any, str, str, dict[str, Any]]] = {
     ),
 }
 OPTIONS = tuple(_OPTIONS)
+HOLD_OPTIONS = tuple(name for name in OPTIONS if name not in ("length", "hold_now"))
 
 
 def lock_options(names: tuple[str, ...] = OPTIONS, **extra: Any) -> dict[str, Any]:
@@ -80,10 +81,13 @@ def panel_settings(context: Context) -> Any:
     return manager.gh_ik_lock
 
 
-def draw_timing(layout: Any, options: Any) -> None:
-    column = layout.column(align=True)
-    column.prop(options, "length")
-    row = column.row(align=True)
+def draw_length(layout: Any, options: Any) -> None:
+    layout.prop(options, "length")
+    layout.prop(options, "hold_now")
+
+
+def draw_blends(layout: Any, options: Any) -> None:
+    row = layout.row(align=True)
     row.prop(options, "blend_in", text="Blend In")
     row.prop(options, "blend_out", text="Out")
 
@@ -95,7 +99,6 @@ def draw_look(layout: Any, options: Any) -> None:
 
 
 def draw_holding(layout: Any, options: Any) -> None:
-    layout.prop(options, "hold_now")
     layout.prop(options, "weight")
     row = layout.row(align=True)
     row.prop(options, "position", toggle=True)
@@ -107,6 +110,7 @@ def draw_holding(layout: Any, options: Any) -> None:
     target = bpy.data.objects.get(options.attach_object)
     if target and target.type == "ARMATURE":
         column.prop_search(options, "attach_bone", target.data, "bones", text="")
+    draw_look(layout, options)
 
 
 CLASSES = (GHIKLOCK_PG_settings,)

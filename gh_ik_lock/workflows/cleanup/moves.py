@@ -8,7 +8,7 @@ from bpy.types import Object
 from ...blender.sampling import PoseSamples
 from ...blender.stepping import new_poses
 from ...cleanup.ramps import Ramp, total_influence
-from ...locks.live.stepping import frames_around
+from ...locks.live.blends import frames_around
 from ...locks.request import LockRequest
 from ...motion import fk, rotations, shear
 from ...motion.rotations import Array

@@ -130,7 +130,13 @@ def _request_like(lock: Lock, bone: str) -> LockRequest:
     held = bool(record.location), bool(record.rotation)
     mode = record.mode if bone == lock.bone else "AUTO"
     request = LockRequest(
-        bone, start, mode=mode, position=held[0], rotation=held[1], origin=lock.origin
+        bone,
+        start,
+        mode=mode,
+        position=held[0],
+        rotation=held[1],
+        is_eased=record.is_eased,
+        origin=lock.origin,
     )
     if not lock.strips:
         return request
