@@ -31,6 +31,8 @@ from .workflows.locks import bake as baking
 from .workflows.locks import hold as holding
 from .workflows.locks import pin as pinning
 from .workflows.locks import remove as removal
+from .workflows.locks import unbake as unbaking
+from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
 from .workflows.posing import bake as posing_bake
 from .workflows.posing import controls, pack, split
 
@@ -53,6 +55,7 @@ __all__ = [
     "clean_actions",
     "close_loop",
     "create_anchor",
+    "discard_unbake",
     "export_fbx",
     "export_poses",
     "extract_root_motion",
@@ -65,6 +68,7 @@ __all__ = [
     "remove_root_motion",
     "snap_controls",
     "split_poses",
+    "unbake",
 ]
 
 _log = logging.getLogger("gh_ik_lock")
@@ -175,18 +179,43 @@ def check(locks: Lock | Iterable[Lock]) -> list[str]:
     return pinning.check(locks)
 
 
-def bake(locks: Lock | Iterable[Lock]) -> list[str]:
-    """Turn locks into keys that look the same, and remove them. Returns notes on what was done."""
-    return baking.bake(locks)
+def bake(
+    locks: Lock | Iterable[Lock],
+    keys: str = EVERY_FRAME,
+    tolerance: float = TOLERANCE,
+    reversible: bool = False,
+) -> list[str]:
+    """Turn locks into keys that look the same, and remove them. Returns notes on what was done.
+
+    With `keys` "FEW", every joint stays within `tolerance` metres; "AUTO" chooses by the animation.
+    `unbake` takes a `reversible` bake back.
+    """
+    return baking.bake(locks, Keying(keys, tolerance), reversible=reversible)
+
+
+def unbake(rig: Object, keep_edits: bool = False) -> list[Lock]:
+    """Take back the latest reversible bake, and return its locks.
+
+    If its keys were edited since, it refuses, unless `keep_edits` saves them in a copy first.
+    """
+    restored, notes = unbaking.unbake(rig, keep_edits=keep_edits)
+    _warn(notes)
+    return restored
+
+
+def discard_unbake(rig: Object) -> int:
+    """Delete what `unbake` would need. Returns how many bakes are now final."""
+    return unbaking.discard(rig)
 
 
 def remove(locks: Lock | Iterable[Lock]) -> None:
     removal.remove(locks)
 
 
-def bake_all(rig: Object, all_actions: bool = True) -> list[str]:
+def bake_all(rig: Object, all_actions: bool = True, *, keys: str = EVERY_FRAME, tolerance: float = TOLERANCE, reversible: bool = False) -> list[str]:
     """Bake the rig's locks, each into its own action. Returns notes on what was done."""
-    return baking.bake_all(rig, all_actions=all_actions)[1]
+    keying = Keying(keys, tolerance)
+    return baking.bake_all(rig, keying, all_actions=all_actions, reversible=reversible)[1]
 
 
 def remove_all(rig: Object, all_actions: bool = True) -> None:

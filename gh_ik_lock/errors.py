@@ -12,3 +12,7 @@ class DrivenBoneError(IKLockError):
         super().__init__(f"The IK of '{rig}' drives '{bone}'. Lock its control '{control}' instead")
         self.bone = bone
         self.control = control
+
+
+class Remark(str):
+    """A note that says what was done, and is no warning."""

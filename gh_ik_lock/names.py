@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from itertools import count
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 COLLECTION = "GH_IK_Lock_Points"
 BASE_TRACK = "GH_IK_Lock_Base"
@@ -39,6 +39,9 @@ BASE_ROLE = "base"
 HELPER_ROLE = "helper"
 ANCHOR_ROLE = "anchor"
 COLLECTION_ROLE = "collection"
+#: What a reversible bake stores, and the copy of a lock's empty in it.
+KEEPSAKE_ROLE = "keepsake"
+KEPT_ROLE = "kept"
 
 # The value of ORIGIN_TAG on an anchor's activation.
 ANCHOR_ORIGIN = "anchor"

@@ -1,7 +1,7 @@
 """From matrices in armature space to the values of a bone's channels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Change:
 
     bone: str
     name: str
+    frames: Array
     source: Array
     values: Array
     #: The parts of the property that need keys.
@@ -36,12 +37,26 @@ class Change:
     #: What counts as a large value: 1, or a metre where the bone is scaled up.
     unit: float = 1.0
 
-    def unwound(self, frames: Array) -> Array:
+    def unwound(self) -> Array:
         """The values, with every run starting from the source's own numbers."""
         values = self.values.copy()
-        for run, by in zip(ranges.consecutive_runs(frames)[1:], self.rewindings, strict=False):
+        for run, by in zip(ranges.consecutive_runs(self.frames)[1:], self.rewindings, strict=False):
             values[run] = (values[run] - by.offset) / by.factor
         return values
+
+    def only_on(self, frames: Array, mode: str) -> "Change":
+        """For a bone that keeps its motion on the others."""
+        rows = np.isin(self.frames, frames)
+        if rows.all():
+            return self
+        source, values = self.source[rows], self.values[rows]
+        rewindings = tuple(
+            channels.rewinding(source[run][-1], values[run][-1], mode)
+            if self.name.startswith("rotation")
+            else self.rewindings[0]
+            for run in ranges.consecutive_runs(frames)
+        )
+        return replace(self, frames=frames, source=source, values=values, rewindings=rewindings)
 
 
 def local_matrices(bone: PoseBone, samples: PoseSamples) -> Array:
@@ -125,7 +140,7 @@ def _plain_change(
     unit = min(1.0, tolerance / SAME_PLACE)
     rewindings = (Rewinding.none(3),) * len(ranges.consecutive_runs(frames))
     return Change(
-        bone, name, source, values, _differing(values, source, tolerance), rewindings, unit
+        bone, name, frames, source, values, _differing(values, source, tolerance), rewindings, unit
     )
 
 
@@ -146,4 +161,4 @@ def _rotation_change(
         indices = (0, 1, 2, 3)
         if name == "rotation_euler":
             indices = _differing(values, source, channels.SAME_ROTATION / 3)
-    return Change(bone, name, source, values, indices, tuple(rewindings))
+    return Change(bone, name, frames, source, values, indices, tuple(rewindings))

@@ -3,8 +3,8 @@
 A bake samples the pose, switches off whatever produced it, and calls `key_pose`.
 """
 
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from bpy.types import Object
@@ -22,8 +22,13 @@ from ..motion.channels import WIDTHS
 from ..motion.rotations import Array
 from ..names import CONSTRAINT_PREFIX
 from . import convert
+from .destination import Destination
 from .measure import Miss, worst_miss
+from .thinning import thin
 from .write import write
+from .written import Written
+
+Limbs: TypeAlias = Mapping[tuple[str, ...], Array]
 
 MOST_ATTEMPTS = 12
 #: Stop refining at this share of the limits.
@@ -53,6 +58,8 @@ def key_pose(
     rotation_only: Collection[str] = (),
     first_guess: PoseSamples | None = None,
     into: Layer | None = None,
+    limbs: Limbs | None = None,
+    tolerance: float | None = None,
 ) -> list[str]:
     """Key `bones` so that they take the wanted pose, and return notes for the user.
 
@@ -61,6 +68,8 @@ def key_pose(
     Frames outside keep their motion, unless `whole` asks for the curves to be replaced.
     `first_guess` is the pose to start from where constraints will act on top of the keys.
     `into` is a strip whose action is to take the keys.
+    `limbs` has the bones in groups, each with those of the frames on which it needs keys.
+    With a `tolerance` the keys are few, and every joint in `wanted` stays that close.
     """
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
@@ -80,6 +89,16 @@ def key_pose(
             for each in bone.constraints
         )
     )
+    if not (limbs and Destination.of(rig, into).takes_everything):
+        limbs = dict.fromkeys(limbs or [tuple(bones)], wanted.frames)
+    frames = {bone: own for limb, own in limbs.items() for bone in limb}
+
+    def kept(written: Written, attempt: Journal) -> list[str]:
+        journal.adopt(attempt)
+        if tolerance is None:
+            return written.notes
+        return [*written.notes, *thin(rig, wanted, list(limbs), written.keyed, tolerance, journal)]
+
     left_side, previous = False, Miss(float("inf"))
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
         changes = [
@@ -87,21 +106,23 @@ def key_pose(
             for bone, matrices in zip(keyed_bones, basis, strict=True)
         ]
         with temporarily() as attempt:
-            written = write(
-                rig, wanted.frames, list(chain(*changes)), attempt, whole=whole, into=into
-            )
+            needed = [
+                change.only_on(frames[bone.name], bone.rotation_mode)
+                for bone, own in zip(keyed_bones, changes, strict=True)
+                for change in own
+                if len(frames[bone.name])
+            ]
+            written = write(rig, wanted.frames, needed, attempt, whole=whole, into=into)
             if unconstrained and written.verbatim and basis is ideal:
                 # Such keys give their own values, so only the hardest frames need playing.
                 rows = convert.hardest_rows(keyed_bones, basis, changes, wanted)
                 if _measured(rig, watched, wanted.at(rows))[0].excess <= GOOD_ENOUGH:
-                    journal.adopt(attempt)
-                    return written.notes
+                    return kept(written, attempt)
             miss, got = _measured(rig, watched, wanted)
             stalled = miss.excess > 0.9 * previous.excess
             last = attempts_left == 0 or (stalled and (left_side or miss.within_limits))
             if miss.excess <= GOOD_ENOUGH or (last and miss.within_limits):
-                journal.adopt(attempt)
-                return written.notes
+                return kept(written, attempt)
         if last:
             break
         left_side, previous = left_side or stalled, miss
@@ -135,6 +156,16 @@ def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:
     if in_chain or _channels_are_read(rig, set(bones)):
         return [bone.name for bone in pose_bones(rig)]
     return list(bones)
+
+
+def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
+    """Every bone that may move when these do."""
+    everyone = pose_bones(rig)
+    own = (x for bone in everyone for x in bone.constraints)
+    if drivers_of(rig) or any(not each.name.startswith(CONSTRAINT_PREFIX) for each in own):
+        return list(everyone.keys())
+    below = (x.name for bone in bones for x in everyone[bone].children_recursive)
+    return list(dict.fromkeys([*bones, *below]))
 
 
 def _channels_are_read(rig: Object, bones: set[str]) -> bool:

@@ -51,6 +51,11 @@ class Destination:
     def replaces(self) -> bool:
         return self.blend_type == "REPLACE" and self.influence == 1.0
 
+    @property
+    def takes_everything(self) -> bool:
+        """Whether no channel will need a strip of its own."""
+        return self.replaces and not self.in_strips and bool(np.isinf(self.span).all())
+
     def belongs_in_action(self, path: str, index: int, frames: Array) -> bool:
         """True for the active action, False for a strip of the bake's own beneath it."""
         if self.active is None:

@@ -59,7 +59,7 @@ def worst_miss(
     rig: Object, bones: Iterable[str], got: PoseSamples, wanted: PoseSamples, leniency: float = 1.0
 ) -> Miss:
     """`leniency` multiplies the limits that `within_limits` goes by."""
-    names, figure = list(bones), _Figure(rig)
+    names, figure = list(bones), Figure(rig)
     size = max(1, MATRICES_AT_ONCE // len(wanted.frames))
     batches = (names[start : start + size] for start in range(0, len(names), size))
     distance, angle = np.concatenate([_gaps(figure, x, got, wanted) for x in batches], axis=1)
@@ -78,11 +78,11 @@ def worst_miss(
 def lever(bone: Any, samples: PoseSamples) -> float:
     """How far from a bone's head the joints and the skin that it carries reach, in the world."""
     axes = samples.rig_world[0, :3, :3] @ samples.pose[bone.name][0, :3, :3]
-    reach = _Figure(bone.id_data).carried_points([bone.name])[0, :, :3] @ axes.T
+    reach = Figure(bone.id_data).carried_points([bone.name])[0, :, :3] @ axes.T
     return max(SKIN_REACH, float(rotations.length(reach).max()))
 
 
-class _Figure:
+class Figure:
     """A rig's joints at rest."""
 
     def __init__(self, rig: Object) -> None:
@@ -120,7 +120,7 @@ def _giant_factor(rig: Object, samples: PoseSamples) -> float:
     return max(1.0, float(np.ptp(heads, axis=0).max()) / TALLEST_PERSON)
 
 
-def _gaps(figure: _Figure, names: list[str], got: PoseSamples, wanted: PoseSamples) -> Array:
+def _gaps(figure: Figure, names: list[str], got: PoseSamples, wanted: PoseSamples) -> Array:
     """The distances and the angles, each indexed [bone, frame]."""
     place, count = wanted.rig_world[:, :3, :3], len(wanted.frames)
     both = np.concatenate([x.pose[name][:, :3] for x in (got, wanted) for name in names], axis=2)

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..blender.journal import Journal
-from ..blender.sampling import play_pose
+from ..blender.sampling import PoseSamples, play_pose
 from ..errors import IKLockError
 from ..motion import channels, fk, rotations
 from ..motion.rotations import Array
 from . import convert
 from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
+from .thinning import thin
 from .write import write
 
 
@@ -25,14 +26,14 @@ def own_channels(owner: Any, frames: Array) -> tuple[Array, dict[str, Array]]:
 
 
 def key_object(
-    owner: Any, frames: Array, wanted: Array, journal: Journal, *, whole: bool = False
+    owner: Any, frames: Array, wanted: Array, journal: Journal, *, whole: bool = False, tolerance: float | None = None
 ) -> list[str]:
     """Key an object so that it has these world matrices, and return notes for the user."""
     mode, (world, source) = owner.rotation_mode, own_channels(owner, frames)
     # Whatever parents it has, they multiply its own matrix from the left.
     basis = fk.basis(source, mode) @ fk.inverted(world) @ wanted
     changes = convert.object_changes(mode, basis, source, frames)
-    notes = write(owner, frames, changes, journal, whole=whole).notes
+    written = write(owner, frames, changes, journal, whole=whole)
     got = play_pose(owner, [], frames).rig_world
     distance = rotations.length((got - wanted)[:, :3, 3]).max()
     axes = (matrices[:, :3, :3].swapaxes(1, 2) for matrices in (got, wanted))
@@ -44,7 +45,10 @@ def key_object(
             f"{np.degrees(angle):.2f}° off. Bake its constraints and delta transforms to keys "
             "first, with Object > Animation > Bake Action"
         )
-    return notes
+    if tolerance is None:
+        return written.notes
+    look = PoseSamples(frames, wanted, {"": np.tile(np.eye(4), (len(frames), 1, 1))}, {"": source})
+    return [*written.notes, *thin(owner, look, [("",)], written.keyed, tolerance, journal)]
 
 
 def _parts(owner: Any, name: str) -> range:

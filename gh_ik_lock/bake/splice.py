@@ -34,6 +34,7 @@ class Stretch:
 
 def splice(
     curve: FCurve,
+    original: Array,
     stretches: Sequence[Stretch],
     window: tuple[int, int],
     journal: Journal,
@@ -42,11 +43,10 @@ def splice(
     is_stepped: bool,
     unit: float,
 ) -> bool:
-    """Write the stretches. True if a cycle had to be written out as keys, over `window`.
+    """Write the stretches over the `original` keys. True if a cycle was written out, over `window`.
 
     On the `spare` frames, a key that only repeats its neighbours is left out.
     """
-    original = keep_keys(curve, journal)
     modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
     probes, expected = _outside(curve, stretches, window) if modifiers else (np.empty(0),) * 2
     cyclic = bool(modifiers) and modifiers[0].type == "CYCLES" and len(original) > 1

@@ -4,7 +4,7 @@ from bpy.types import Object
 
 from .. import names
 from ..blender import nla
-from ..blender.curves import Clip
+from ..blender.curves import Clip, write_keys
 from ..blender.journal import Journal
 from ..blender.paths import bone_path
 from ..motion import channels, ranges
@@ -12,6 +12,7 @@ from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from .convert import Change
 from .destination import Destination
+from .written import Keyed, Written
 
 Channel = tuple[Change, int]
 
@@ -23,29 +24,34 @@ def _new_layer(rig: Object, name: str, journal: Journal) -> Clip:
 
 
 def write_strips(
-    rig: Object,
     frames: Array,
     keyed: list[Channel],
     journal: Journal,
+    written: Written,
     *,
     whole: bool,
     is_stepped: bool,
-) -> str:
+) -> None:
+    rig = written.owner
     clip = _new_layer(rig, "Baked", journal)
     between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
     for change, index in keyed:
-        keys = key_tables.new(frames, change.unwound(frames)[:, index], between)
-        clip.set_keys(bone_path(change.bone, change.name), index, keys, change.bone)
+        keys = key_tables.new(frames, change.unwound()[:, index], between)
+        curve = clip.add(bone_path(change.bone, change.name), index, change.bone)
+        write_keys(curve, keys)
+        still = key_tables.new(frames[:1], change.source[:1, index])
+        written.keyed.append(Keyed(clip, curve, change, index, 0.0, still, is_new=True))
     track = nla.add_track(rig, clip.action.name, journal)
     for run in [slice(None)] if whole else ranges.consecutive_runs(frames):
         start, end = frames[run][[0, -1]].tolist()
         extrapolation = "HOLD" if whole else "NOTHING"
         nla.add_strip(track, track.name, clip, start, max(end, start + 0.1), extrapolation)
-    return track.name
+    written.new_tracks.append(track)
+    written.notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track.name}'")
 
 
 def hold_static_values(
-    rig: Object, keyed: list[Channel], destination: Destination, journal: Journal
+    keyed: list[Channel], destination: Destination, journal: Journal, written: Written
 ) -> None:
     """The NLA resets a channel to its default outside the strips, once any strip animates it."""
     posed = [
@@ -56,8 +62,10 @@ def hold_static_values(
         and change.source[0, index] != channels.DEFAULTS[change.name][index]
     ]
     if posed:
+        rig = written.owner
         clip = _new_layer(rig, "Held", journal)
         for path, index, value in posed:
             clip.hold(path, value, (0,), index)
         track = nla.add_track(rig, clip.action.name, journal)
         nla.add_strip(track, track.name, clip, 0, 1, "HOLD")
+        written.new_tracks.append(track)

@@ -24,16 +24,9 @@ from .convert import Change
 from .destination import Destination, require_local, require_writable, writable_clip
 from .splice import Stretch, splice
 from .strips import Channel, hold_static_values, write_strips
+from .written import Keyed, Written
 
 LEFT_OVER = "Key it there too, or it keeps its last value when you switch actions"
-
-
-@dataclass(frozen=True)
-class Written:
-    #: What the user should know.
-    notes: list[str]
-    #: Whether the channels take the keys' values as they are, with no layer or modifier between.
-    verbatim: bool
 
 
 def write(
@@ -66,34 +59,33 @@ def write(
     # Stepped animation stays stepped.
     bones = {change.bone for change in changes if change.bone}
     is_new = new_poses(rig, bones, frames) if bones else None
-    notes: list[str] = []
-    verbatim = destination.replaces and not for_strip
+    written = Written(rig, verbatim=destination.replaces and not for_strip)
     if for_action:
         clip = into.clip if into else writable_clip(rig, journal)
         require_local(clip)
+        written.new_clip = None if destination.active else clip
         writer = _ActionWriter(rig, clip, destination, frames, is_new, journal)
-        with _length_kept(clip, journal, notes):
+        with _length_kept(clip, journal, written):
             for change, indices in for_action:
-                writer.write(change, indices, whole=whole)
-        notes += [*writer.notes(), *_left_over_elsewhere(rig, clip, writer.added)]
-        verbatim &= not writer.met_modifiers
+                written.keyed += writer.write(change, indices, whole=whole)
+        written.notes += [*writer.notes(), *_left_over_elsewhere(rig, clip, writer.added)]
+        written.verbatim &= not writer.met_modifiers
     if for_strip:
-        hold_static_values(rig, for_strip, destination, journal)
-        track = write_strips(
-            rig, frames, for_strip, journal, whole=whole, is_stepped=is_new is not None
-        )
-        notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track}'")
-    return Written(notes, verbatim)
+        hold_static_values(for_strip, destination, journal, written)
+        write_strips(frames, for_strip, journal, written, whole=whole, is_stepped=is_new is not None)
+    journal.log.append(written)
+    return written
 
 
 @contextmanager
-def _length_kept(clip: Clip, journal: Journal, notes: list[str]) -> Iterator[None]:
+def _length_kept(clip: Clip, journal: Journal, written: Written) -> Iterator[None]:
     """Keys beyond the clip's ends must not make it longer, for loops and exports go by that."""
     (start, end), has_keys = clip.span, not all(curve.is_empty for curve in clip.curves)
     yield
     if has_keys and clip.span != (start, end):
         clip.fix_span(start, end, journal)
-        notes.append(
+        written.ranged = clip
+        written.notes.append(
             f"'{clip.action.name}' was given the manual frame range {start:g}–{end:g}, "
             "to keep its length"
         )
@@ -130,7 +122,7 @@ class _ActionWriter:
         journal: Journal,
     ) -> None:
         self.clip, self.destination, self.journal = clip, destination, journal
-        delay = destination.delay or 0
+        self.delay = delay = destination.delay or 0
         self.frames = frames - delay
         self.is_stepped, self.span = is_new is not None, clip.span
         self.is_cyclic = any(x.type == "CYCLES" for curve in clip.curves for x in curve.modifiers)
@@ -153,31 +145,37 @@ class _ActionWriter:
         )
         return [note] if self.unrolled else []
 
-    def write(self, change: Change, indices: list[int], *, whole: bool) -> None:
+    def write(self, change: Change, indices: list[int], *, whole: bool) -> Iterator[Keyed]:
         curves = {index: self._curve(change, index) for index in indices}
         values = (
             change.values if self.destination.replaces else self._layered_values(change, curves)
         )
-        runs = ranges.consecutive_runs(self.frames)
+        frames = change.frames - self.delay
+        runs = ranges.consecutive_runs(frames)
         is_cyclic = any(each.type == "CYCLES" for c in curves.values() for each in c.modifiers)
         last = change.rewindings[-1]
         is_rewound = self.destination.replaces and (last.offset.any() or (last.factor != 1).any())
         for index, curve in curves.items():
+            old, is_new = keep_keys(curve, self.journal), (change.bone, change.name, index) in self.added
+            repeats = (x for x in curve.modifiers[:1] if x.type == "CYCLES")
+            modes = tuple(getattr(x, side) for x in repeats for side in ("mode_before", "mode_after"))
+            yield Keyed(self.clip, curve, change, index, self.delay, old, is_new, modes)
             if whole:
-                self._replace_all(curve, values[:, index], change.unit)
+                self._replace_all(curve, old, values[:, index], change.unit)
                 continue
             # Under another layer, negated or shifted values would be another rotation.
             rewindings = change.rewindings
             if not self.destination.replaces:
                 rewindings = (channels.Rewinding.none(4),) * len(runs)
             stretches = [
-                Stretch(self.frames[run], values[run, index], by.factor[index], by.offset[index])
+                Stretch(frames[run], values[run, index], by.factor[index], by.offset[index])
                 for run, by in zip(runs, rewindings, strict=True)
             ]
             if is_cyclic and is_rewound:
                 stretches.append(self._wound_back(curve, stretches[-1]))
             self.unrolled |= splice(
                 curve,
+                old,
                 stretches,
                 self.window,
                 self.journal,
@@ -208,7 +206,7 @@ class _ActionWriter:
                 change.source[0] if self.destination.replaces else channels.DEFAULTS[change.name]
             )
             write_keys(
-                curve, key_tables.new(self.frames[:1], np.array([still[index]]), key_tables.BEZIER)
+                curve, key_tables.new(change.frames[:1] - self.delay, np.array([still[index]]), key_tables.BEZIER)
             )
             self.journal.on_failure(curve.keyframe_points.clear)
         return curve
@@ -216,13 +214,13 @@ class _ActionWriter:
     def _layered_values(self, change: Change, curves: dict[int, FCurve]) -> Array:
         keyed = np.zeros_like(change.values) + channels.DEFAULTS[change.name]
         for index, curve in curves.items():
-            keyed[:, index] = evaluate(curve, self.frames)
+            keyed[:, index] = evaluate(curve, change.frames - self.delay)
         return self.destination.key_values(
-            change.name, keyed, change.source, change.unwound(self.frames)
+            change.name, keyed, change.source, change.unwound()
         )
 
-    def _replace_all(self, curve: FCurve, values: Array, unit: float) -> None:
-        old, frames = keep_keys(curve, self.journal), self.frames
+    def _replace_all(self, curve: FCurve, old: Array, values: Array, unit: float) -> None:
+        frames = self.frames
         for modifier in curve.modifiers:
             if modifier.type != "CYCLES":
                 self.journal.set(modifier, "mute", True)

@@ -16,6 +16,15 @@ def rest_bones(rig: Any) -> Any:
     return rig.data.bones
 
 
+def has_bone(owner: Any, bone: str) -> bool:
+    """The empty name stands for the object itself."""
+    return not bone or bool(owner.pose and bone in owner.pose.bones)
+
+
+def constraints_of(owner: Any, bone: str) -> Any:
+    return owner.pose.bones[bone].constraints if bone else owner.constraints
+
+
 def with_ancestors(rig: Any, bones: Iterable[str]) -> list[str]:
     """These bones and all those above them, every parent before its children."""
     lines = ([bone, *bone.parent_recursive] for bone in (rig.data.bones[name] for name in bones))

@@ -15,6 +15,8 @@ class Journal:
     def __init__(self) -> None:
         self._undo_steps: list[Callable[[], object]] = []
         self._final_steps: list[Callable[[], object]] = []
+        #: What steps say that they have done, for a later step to read.
+        self.log: list[object] = []
 
     def on_failure(self, step: Callable[[], object]) -> None:
         self._undo_steps.append(step)
@@ -45,9 +47,11 @@ class Journal:
         """Take over another journal's steps, and leave it empty."""
         self._undo_steps += other._undo_steps
         self._final_steps += other._final_steps
-        other._undo_steps, other._final_steps = [], []
+        self.log += other.log
+        other._undo_steps, other._final_steps, other.log = [], [], []
 
     def roll_back(self) -> None:
+        self.log.clear()
         self._final_steps.clear()
         while self._undo_steps:
             self._undo_steps.pop()()

@@ -11,7 +11,7 @@ from .. import names
 from ..errors import IKLockError
 from ..motion.rotations import Array
 from . import tags, versions
-from .curves import Clip, animation_data, evaluate, read_keys, write_keys
+from .curves import Clip, animation_data, evaluate, keep_keys, read_keys, write_keys
 from .journal import Journal
 
 #: In the order in which they must be set.
@@ -145,11 +145,15 @@ def set_blends(strip: NlaStrip, blend_in: float, blend_out: float) -> None:
 
 def keep_timing(strip: NlaStrip, journal: Journal) -> None:
     """On a rollback, put the strip back where it is now."""
-    before = {setting: getattr(strip, setting) for setting in TIMING}
-    journal.on_failure(lambda: _set_timing(strip, before))
+    before = settings_of(strip)
+    journal.on_failure(lambda: apply_settings(strip, before))
 
 
-def _set_timing(strip: NlaStrip, settings: dict[str, float]) -> None:
+def settings_of(strip: NlaStrip) -> dict[str, float]:
+    return {setting: getattr(strip, setting) for setting in TIMING}
+
+
+def apply_settings(strip: NlaStrip, settings: dict[str, float]) -> None:
     strip.action_frame_start = min(settings["action_frame_start"], strip.action_frame_start)
     strip.blend_out = 0.0
     for setting, value in settings.items():
@@ -158,11 +162,9 @@ def _set_timing(strip: NlaStrip, settings: dict[str, float]) -> None:
 
 def copy_strip(old: NlaStrip, track: NlaTrack, name: str, clip: Clip) -> NlaStrip:
     strip = add_strip(track, name, clip, old.frame_start, old.frame_end, old.extrapolation)
-    _set_timing(strip, {setting: getattr(old, setting) for setting in TIMING})
+    apply_settings(strip, settings_of(old))
     strip.mute = old.mute
-    if old.use_animated_influence:
-        strip.use_animated_influence = True
-        write_keys(strip.fcurves[0], read_keys(old.fcurves[0]), settle_handles=False)
+    key_influence(strip, influence_keys(old), Journal())
     return strip
 
 
@@ -209,6 +211,22 @@ def influence(strip: Any, frames: Array) -> Array:
     keyed = ramp(frames, strip.frame_start, strip.frame_end, 0, 0)
     keyed[keyed > 0] = evaluate(curve, frames[keyed > 0]).clip(0, 1)
     return keyed
+
+
+def influence_keys(strip: Any) -> Array | None:
+    return read_keys(strip.fcurves.find("influence")) if strip.use_animated_influence else None
+
+
+def key_influence(strip: Any, keys: Array | None, journal: Journal) -> None:
+    """With None, the strip's own blends take over again."""
+    if strip.use_animated_influence != (keys is not None):
+        journal.set(strip, "use_animated_influence", keys is not None)
+    if keys is not None:
+        curve = strip.fcurves.find("influence")
+        now = read_keys(curve)
+        if not all(np.array_equal(now[part], keys[part]) for part in ("co", "interpolation")):
+            keep_keys(curve, journal)
+            write_keys(curve, keys)
 
 
 def remove_strips(owner: Object, doomed: Sequence[Placed]) -> None:

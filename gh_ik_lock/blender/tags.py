@@ -40,3 +40,8 @@ def keep_linked(owner: Any, target: Any) -> None:
 def serves_locks(action: Any) -> bool:
     """Whether it is a lock's action or the one under them, rather than the user's motion."""
     return role_of(action) in (names.LOCK_ROLE, names.BASE_ROLE)
+
+
+def is_kept(block: Any) -> bool:
+    """Whether it is part of what a reversible bake has stored."""
+    return role_of(block) in (names.KEEPSAKE_ROLE, names.KEPT_ROLE)

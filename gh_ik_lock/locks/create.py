@@ -143,7 +143,7 @@ class _Builder:
 
     def _constrain(self, record: Record, empty: Object, captured: Capture) -> None:
         def add(kind: str, bone: str, name: str) -> Any:
-            return limbs.add_constraint(pose_bones(self.rig)[bone], kind, name, self.journal)
+            return limbs.add_constraint(self.rig, bone, kind, name, self.journal)
 
         if record.location:
             location = add("COPY_LOCATION", record.bone, record.location)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from math import ceil, floor
 
 import numpy as np
 from bpy.types import Object
@@ -30,6 +31,13 @@ def strength(lock: Lock, frames: Array) -> Array:
     for placed in (each for each in lock.strips if not each.muted):
         left *= 1 - nla.influence(placed.strip, frames)
     return 1 - left
+
+
+def jumps(lock: Lock) -> list[int]:
+    """The frames after which it takes hold or lets go at once."""
+    playing = [nla.timing(placed.strip) for placed in lock.strips if not placed.muted]
+    ins = [ceil(start - 1e-4) - 1 for start, _, blend_in, _ in playing if blend_in < 0.5]
+    return [*ins, *(floor(end + 1e-4) for _, end, _, blend_out in playing if blend_out < 0.5)]
 
 
 def set_weight(lock: Lock, weight: float, journal: Journal) -> None:
@@ -105,7 +113,7 @@ def set_timing(
 
 def set_eased(lock: Lock, is_eased: bool, journal: Journal) -> None:
     for placed in lock.strips:
-        blends.key_influence(placed.strip, None, journal)
+        nla.key_influence(placed.strip, None, journal)
     blends.follow_timing(saving.save(lock, journal, is_eased=is_eased), journal)
 
 

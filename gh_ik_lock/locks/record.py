@@ -108,6 +108,13 @@ class Record:
         return [*pins, *self.extras, *(each[:2] for each in self.followers)]
 
     @property
+    def bones(self) -> set[str]:
+        """Every bone that it names."""
+        limb = (*self.limb.bones, self.limb.last or self.limb.end) if self.limb else ()
+        leaders = (leader for _, _, leader in self.followers)
+        return {self.bone, *limb, *leaders, *(bone for bone, _ in self.constraints)}
+
+    @property
     def shapes_its_blends(self) -> bool:
         """Whether its strips' influence is keyed, from their ends and blends."""
         return self.is_stepped or self.is_eased

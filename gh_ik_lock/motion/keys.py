@@ -1,6 +1,7 @@
 """An F-curve's keys as one table, and edits to it that leave the curve's shape alone."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -24,7 +25,7 @@ POINTS = ("handle_left", "co", "handle_right")
 
 # Blender's own numbers for these.
 CONSTANT, LINEAR, BEZIER = 0, 1, 2
-FREE, AUTO_CLAMPED = 0, 4
+FREE, ALIGNED, AUTO_CLAMPED = 0, 3, 4
 
 SAME_FRAME = 2e-4
 SHORTEST_SEGMENT = 1 / 256
@@ -68,6 +69,32 @@ def times(keys: Array) -> Array:
 def index_of(keys: Array, frame: float) -> int:
     """The first key on or after a frame."""
     return int(np.searchsorted(times(keys), np.float64(frame) - SAME_FRAME))
+
+
+def between(keys: Array, first: float, last: float) -> Array:
+    return np.asarray(keys[(first <= times(keys)) & (times(keys) <= last)])
+
+
+def shapes(keys: Array) -> Array:
+    """The keys without what Blender changes by itself: selection, and automatic handles."""
+    bare = keys.copy()
+    for side in ("left", "right"):
+        bare[f"handle_{side}"][keys[f"handle_{side}_type"] != FREE] = 0
+        bare[f"select_{side}_handle"] = False
+    # Blender keeps aligned handles in line, which changes their last digit.
+    reach = keys["handle_right"] - keys["handle_left"]
+    is_aligned = keys["handle_right_type"] == ALIGNED
+    bare["handle_right"][is_aligned] = reach[is_aligned].round(3) + 0.0
+    bare["select_control_point"] = False
+    return bare
+
+
+def changed_between(before: Array, after: Array) -> tuple[float, float]:
+    """The first and the last frame with a key that only one of the two has."""
+    rows = [{row.tobytes(): row["co"][0] for row in shapes(keys)} for keys in (before, after)]
+    everyone = rows[0] | rows[1]
+    frames = [float(everyone[row]) for row in rows[0].keys() ^ rows[1].keys()]
+    return min(frames, default=0.0), max(frames, default=-1.0)
 
 
 def freeze(keys: Array) -> None:
@@ -161,6 +188,38 @@ def replace(keys: Array, frames: Array, values: Array, interpolation: int) -> Ar
     fresh["handle_right"][0] = (2 * fresh["co"][0] + fresh["co"][1]) / 3
     fresh["handle_left"][-1] = (2 * fresh["co"][-1] + fresh["co"][-2]) / 3
     return joined(keys[:first], fresh, keys[last + 1 :])
+
+
+def laid_in(keys: Array, fresh: Array) -> Array:
+    """As `replace`, with keys that bring their own handles."""
+    first, last = (index_of(keys, frame) for frame in times(fresh)[[0, -1]].tolist())
+    handles, fresh = (fresh["handle_right"][0], fresh["handle_left"][-1]), fresh.copy()
+    fresh[0], fresh[-1] = keys[first], keys[last]
+    fresh["handle_right"][0], fresh["handle_left"][-1] = handles
+    fresh["interpolation"][0] = BEZIER
+    return joined(keys[:first], fresh, keys[last + 1 :])
+
+
+def slopes_outside(keys: Array, first: float, last: float) -> Array:
+    """How steep the curve is just before one of its keys, and just after another."""
+    slopes = np.zeros(2)
+    for side, (frame, way) in enumerate(((first, -1), (last, 1))):
+        at = index_of(keys, frame)
+        if 0 <= min(at, at + way) and max(at, at + way) < len(keys):
+            mode = keys["interpolation"][min(at, at + way)]
+            toward = keys[POINTS[1 + way]][at] if mode == BEZIER else keys["co"][at + way]
+            run, rise = toward.astype(float) - keys["co"][at]
+            slopes[side] = rise / run if run and mode != CONSTANT else 0.0
+    return slopes
+
+
+def are_smooth(keys: Array) -> Array:
+    """Which keys have their two handles in one line."""
+    (run, rise), (next_run, next_rise) = (
+        (keys[later].astype(float) - keys[earlier]).T for earlier, later in pairwise(POINTS)
+    )
+    size = np.maximum(1, np.abs(keys["co"][:, 1])) * (run + next_run)
+    return np.asarray(np.abs(rise * next_run - next_rise * run) <= FIT_TOLERANCE * size)
 
 
 def without_repeats(keys: Array, spare: Array, unit: float) -> Array:

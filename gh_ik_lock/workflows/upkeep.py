@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..blender import nla, scenes, tags, versions
+from ..blender import keepsakes, nla, scenes, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
 from ..locks import clips, copies, saving, store
@@ -109,6 +109,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
     rigs = (each for each in bpy.data.objects if each.pose and each.users and nla.tracks(each))
     if any(bone.bone is None for rig in rigs for bone in pose_bones(rig)[:1]):
         return
+    keepsakes.delete_ownerless()
     everyone = store.stores()
     if all(map(_is_free, everyone)):
         everyone = _follow_actions(everyone)

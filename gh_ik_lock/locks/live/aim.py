@@ -49,7 +49,7 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
         if bone in present:
             journal.set(pose_bones(rig)[bone].constraints[present[bone]], "target", pivot)
             continue
-        constraint = add_constraint(pose_bones(rig)[bone], "COPY_TRANSFORMS", name, journal)
+        constraint = add_constraint(rig, bone, "COPY_TRANSFORMS", name, journal)
         constraint.target, constraint.mix_mode = pivot, "BEFORE_FULL"
         edit.set_keyed(lock, {constraint_path(bone, name): 1.0}, journal)
         lock = save(lock, journal, extras=(*lock.record.extras, (bone, name)))

@@ -29,7 +29,7 @@ def follow_timing(lock: Lock, journal: Journal) -> None:
         keys = _stepped(lock, placed.strip) if lock.record.is_stepped else None
         if keys is None and lock.record.is_eased:
             keys = _eased(*nla.timing(placed.strip))
-        key_influence(placed.strip, keys, journal)
+        nla.key_influence(placed.strip, keys, journal)
 
 
 def frames_around(start: float, end: float) -> Array:
@@ -52,15 +52,3 @@ def _eased(start: float, end: float, blend_in: float, blend_out: float) -> Array
     frames = np.unique(corners.round(3))
     is_full = (frames > corners[1] - 1e-3) & (frames < corners[2] + 1e-3)
     return key_tables.with_slopes(frames, is_full.astype(float), np.zeros((len(frames), 2)))
-
-
-def key_influence(strip: Any, keys: Array | None, journal: Journal) -> None:
-    """With None, the strip's own blends take over again."""
-    if strip.use_animated_influence != (keys is not None):
-        journal.set(strip, "use_animated_influence", keys is not None)
-    if keys is not None:
-        curve = strip.fcurves.find("influence")
-        now = read_keys(curve)
-        if not all(np.array_equal(now[part], keys[part]) for part in ("co", "interpolation")):
-            keep_keys(curve, journal)
-            write_keys(curve, keys)

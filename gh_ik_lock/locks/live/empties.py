@@ -133,7 +133,7 @@ def delete_unused(candidates: Iterable[Object], still_pinning: set[Object]) -> N
         if any(
             user not in doomed
             and not isinstance(user, CONTAINERS)
-            and tags.role_of(user) != names.HELPER_ROLE
+            and not (tags.role_of(user) == names.HELPER_ROLE or tags.is_kept(user))
             for user in users[empty]
         )
     }:

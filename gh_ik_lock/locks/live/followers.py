@@ -16,7 +16,7 @@ from .unlocked import blueprint, unlocked_pair
 
 def add(rig: Object, bone: str, name: str, leader: str, journal: Journal) -> None:
     """It sets the bone's place on its leader, so those of overlapping locks do not add up."""
-    constraint = add_constraint(pose_bones(rig)[bone], "COPY_TRANSFORMS", name, journal)
+    constraint = add_constraint(rig, bone, "COPY_TRANSFORMS", name, journal)
     constraint.owner_space = "CUSTOM"
     constraint.space_object, constraint.space_subtarget = rig, leader
 

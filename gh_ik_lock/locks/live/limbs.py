@@ -1,6 +1,7 @@
 """The constraints that connect an FK limb to its solver, and keeping that solver up to date."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from bpy.types import Object, PoseBone
 
 from ... import names
 from ...blender import scenes
-from ...blender.bones import bones_between, pose_bones, rest_bones, with_ancestors
+from ...blender.bones import bones_between, constraints_of, pose_bones, rest_bones, with_ancestors
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
 from ...motion import rotations
@@ -27,28 +28,35 @@ from .unlocked import blueprint
 FRAMES_TO_LOOK_AT = 16
 
 
-def add_constraint(bone: PoseBone, kind: Any, name: str, journal: Journal) -> Any:
+def add_constraint(rig: Object, bone: str, kind: Any, name: str, journal: Journal) -> Any:
     """A constraint that is off until a strip turns it on."""
-    constraint: Any = bone.constraints.new(kind)
-    journal.on_failure(lambda: bone.constraints.remove(constraint))
+    stack = constraints_of(rig, bone)
+    constraint: Any = stack.new(kind)
+    journal.on_failure(lambda: stack.remove(constraint))
     constraint.name, constraint.influence, constraint.show_expanded = name, 0.0, False
     return constraint
 
 
 def connect(store: Store, limb: Limb, taken: Names, journal: Journal) -> LiveLimb:
     """Give a limb the shared constraints that it lacks. `update` then points them at a solver."""
-    bones, joints = pose_bones(store.rig), (limb.upper, limb.lower, limb.end)
+    joints = limb.upper, limb.lower, limb.end
+    return join(store, LiveLimb(*joints, "", ("", "", ""), _rides_on(limb), limb.tip), taken, journal)
+
+
+def join(store: Store, limb: LiveLimb, taken: Names, journal: Journal) -> LiveLimb:
+    """The same for a limb whose constraints may have other names by now."""
+    bones = pose_bones(store.rig)
     known = (lock.record.limb for lock in store.all if lock.record.limb)
-    live = next((each for each in known if each.bones == joints), None)
+    live = next((each for each in known if each.bones == limb.bones), None)
     if live is None:
         carrier, turn = map(taken.for_constraint, (names.LIMB_CONSTRAINT, names.TURN_CONSTRAINT))
-        live = LiveLimb(*joints, carrier, (turn, turn, turn), _rides_on(limb), limb.tip)
+        live = replace(limb, carrier=carrier, turns=(turn, turn, turn))
     for bone, name in live.constraints:
         if name in bones[bone].constraints:
             # They are off if the limb's last lock is being removed in the same transaction.
             journal.set(bones[bone].constraints[name], "enabled", True)
         elif name == live.carrier:
-            add_constraint(bones[bone], "LIMIT_LOCATION", name, journal)
+            add_constraint(store.rig, bone, "LIMIT_LOCATION", name, journal)
         else:
             _add_turn(store, bones[bone], name, journal)
     return live
@@ -59,7 +67,7 @@ def _rides_on(limb: Limb) -> str:
 
 
 def _add_turn(store: Store, bone: Any, name: str, journal: Journal) -> None:
-    turn = add_constraint(bone, "COPY_TRANSFORMS", name, journal)
+    turn = add_constraint(store.rig, bone.name, "COPY_TRANSFORMS", name, journal)
     turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
     if earlier := [own for owner, own in store.constraints if owner == bone.name]:
         bone.constraints.move(len(bone.constraints) - 1, bone.constraints.find(earlier[0]))

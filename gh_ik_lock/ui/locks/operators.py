@@ -10,13 +10,14 @@ from ... import api
 from ...blender import scenes
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip
-from ...errors import IKLockError
+from ...errors import IKLockError, Remark
 from ...locks import store
 from ...locks.model import Lock
 from ...locks.request import AttachTarget, LockRequest
 from ...skeleton import driving_control
 from ...workflows.anchors.storage import is_anchor
-from ...workflows.locks.bake import bake_all
+from ...workflows.locks.bake import bake, bake_all
+from ...workflows.locks.keying import Keying
 from ...workflows.locks.pin import Pinned, pin
 from ...workflows.locks.remove import remove, remove_all
 from ..base import Command, active_rig, counted, selected_bones
@@ -38,6 +39,12 @@ def control_for(rig: Object, bone: str) -> str | None:
 def _locked_bones(rig: Object) -> set[str]:
     # A script may have made locks since the last redraw.
     return {lock.bone for lock in snapshot.rows_of(rig).values() or store.locks_of(rig)}
+
+
+def _take_from_panel(operator: Any, context: Any, options: tuple[str, ...]) -> None:
+    for name in options:
+        if not operator.properties.is_property_set(name):
+            setattr(operator, name, getattr(settings.panel_settings(context), name))
 
 
 class OnBones(Command):
@@ -63,9 +70,7 @@ class NewLock(OnBones):
     }
 
     def invoke(self: Any, context: Any, event: Event) -> Any:
-        for name in self.OPTIONS:
-            if not self.properties.is_property_set(name):
-                setattr(self, name, getattr(settings.panel_settings(context), name))
+        _take_from_panel(self, context, self.OPTIONS)
         for rig, bones in selected_bones(context).items():
             for bone in () if self.use_controls or self.mode == "DIRECT" else bones:
                 if control := control_for(rig, bone):
@@ -127,14 +132,32 @@ def _attach_target(name: str, bone: str) -> AttachTarget | None:
     return (target, bone) if bone and target.type == "ARMATURE" else target
 
 
-def bake_and_tell(operator: Command, locks: list[Lock]) -> None:
-    if not locks:
-        raise IKLockError("No live lock uses the selection. Select a locked bone or a lock's empty")
-    notes = api.bake(locks)
-    operator.tell(f"Baked {counted(len(locks), 'lock')}", notes)
+class Baking:
+    """For operators that bake. Pressed by hand, they take the panel's options."""
+
+    __annotations__ = settings.bake_options(for_panel=False)
+
+    def invoke(self: Any, context: Any, event: Event) -> Any:
+        _take_from_panel(self, context, settings.BAKE_OPTIONS)
+        return self.execute(context)
+
+    def keying(self: Any) -> Keying:
+        return Keying(self.keys, self.tolerance / 1000)
+
+    def bake(self: Any, locks: list[Lock]) -> None:
+        if not locks:
+            raise IKLockError(
+                "No live lock uses the selection. Select a locked bone or a lock's empty"
+            )
+        self.tell_baked(len(locks), bake(locks, self.keying(), reversible=self.reversible))
+
+    def tell_baked(self: Any, count: int, notes: list[str]) -> None:
+        how = [note for note in notes if isinstance(note, Remark)]
+        done = ". ".join([f"Baked {counted(count, 'lock')}", *how])
+        self.tell(done, [note for note in notes if note not in how])
 
 
-class GHIKLOCK_OT_bake_bones(OnBones):
+class GHIKLOCK_OT_bake_bones(Baking, OnBones):
     """Turn every lock on the selected bones into keys that look the same"""
 
     bl_idname = "gh_ik_lock.bake_bones"
@@ -154,7 +177,7 @@ class GHIKLOCK_OT_bake_bones(OnBones):
     def run(self, context: Any) -> None:
         selected = selected_bones(context).items()
         locks = [lock for rig, bones in selected for lock in api.locks(rig) if lock.bone in bones]
-        bake_and_tell(self, locks)
+        self.bake(locks)
 
 
 class _OnEmpties(Command):
@@ -163,14 +186,14 @@ class _OnEmpties(Command):
         return "" if selected_empties(context) else "Select a lock's empty, in Object Mode"
 
 
-class GHIKLOCK_OT_bake_empties(_OnEmpties):
+class GHIKLOCK_OT_bake_empties(Baking, _OnEmpties):
     """Turn the selected empties' locks into keys, on every bone and armature that uses them"""
 
     bl_idname = "gh_ik_lock.bake_empties"
     bl_label = "Bake Selected IK Lock (Empty)"
 
     def run(self, context: Any) -> None:
-        bake_and_tell(self, store.locks_using(selected_empties(context)))
+        self.bake(store.locks_using(selected_empties(context)))
 
 
 class GHIKLOCK_OT_remove_selected(_OnEmpties):
@@ -197,7 +220,7 @@ class _OnArmature(Command):
     }
 
 
-class GHIKLOCK_OT_bake_all(_OnArmature):
+class GHIKLOCK_OT_bake_all(Baking, _OnArmature):
     """Turn every lock of the active armature into keys that look the same, each in its action"""
 
     bl_idname = "gh_ik_lock.bake_all"
@@ -210,8 +233,8 @@ class GHIKLOCK_OT_bake_all(_OnArmature):
         return super().obstacle(context) or ("" if locked else "The armature has no locks")
 
     def run(self: Any, context: Any) -> None:
-        count, notes = bake_all(context.active_object, all_actions=self.all_actions)
-        self.tell(f"Baked {counted(count, 'lock')}", notes)
+        options = {"all_actions": self.all_actions, "reversible": self.reversible}
+        self.tell_baked(*bake_all(context.active_object, self.keying(), **options))
 
 
 class GHIKLOCK_OT_remove_all(_OnArmature):

@@ -14,6 +14,7 @@ from bpy.props import (
 from bpy.types import Context, PropertyGroup
 
 from ...locks.plan import SHAPES
+from ...workflows.locks.keying import AUTO, EVERY_FRAME, FEW, TOLERANCE
 
 MODES = (
     ("AUTO", "Auto", "Solve the limb for the end of an FK limb; pin any other bone directly"),
@@ -61,6 +62,39 @@ OPTIONS = tuple(_OPTIONS)
 HOLD_OPTIONS = tuple(name for name in OPTIONS if name not in ("length", "hold_now"))
 
 
+KEYS = (
+    (EVERY_FRAME, "Every Frame", "A key on each frame: exact, and right for motion capture"),
+    (FEW, "Few Keys", "Bezier keys on frames that the limb shares, within a tolerance"),
+    (AUTO, "Auto Keys", "Few keys on sparse animation, and every frame on capture"),
+)
+BAKE_OPTIONS = ("keys", "tolerance", "reversible")
+
+
+def bake_options(*, for_panel: bool) -> dict[str, Any]:
+    """A script that passes nothing gets an exact bake that stores nothing."""
+    options: Any = set() if for_panel else {"SKIP_SAVE"}
+    return {
+        "keys": EnumProperty(
+            name="Keys", items=KEYS, default=AUTO if for_panel else EVERY_FRAME, options=options
+        ),
+        "tolerance": FloatProperty(
+            name="Tolerance (mm)",
+            description="With few keys, how far any joint may be from the live pose",
+            default=TOLERANCE * 1000,
+            min=0.0,
+            soft_min=0.1,
+            soft_max=10.0,
+            options=options,
+        ),
+        "reversible": BoolProperty(
+            name="Reversible",
+            description="Store the old keys and the locks, for Unbake",
+            default=for_panel,
+            options=options,
+        ),
+    }
+
+
 def lock_options(names: tuple[str, ...] = OPTIONS, **extra: Any) -> dict[str, Any]:
     """Property declarations, for a class's `__annotations__`."""
     return {
@@ -73,7 +107,7 @@ def lock_options(names: tuple[str, ...] = OPTIONS, **extra: Any) -> dict[str, An
 class GHIKLOCK_PG_settings(PropertyGroup):
     """Kept on the window manager, so that nothing of it is saved in the user's file."""
 
-    __annotations__ = lock_options(options=set())
+    __annotations__ = lock_options(options=set()) | bake_options(for_panel=True)
 
 
 def panel_settings(context: Context) -> Any:

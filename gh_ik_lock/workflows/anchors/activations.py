@@ -264,3 +264,13 @@ def keep_baked(locks: list[Lock], journal: Journal) -> None:
 
 def _add_baked(anchor: Object, start: float, release: float) -> None:
     anchor[BAKED_TAG] = [*anchor.get(BAKED_TAG, ()), float(start), float(release)]
+
+
+def forget_baked(locks: list[Lock]) -> None:
+    """These activations are live again."""
+    for lock in locks:
+        if lock.anchor and not lock.anchor.library:
+            spans = np.reshape(list(lock.anchor.get(BAKED_TAG, ())), (-1, 2)).tolist()
+            if (own := [lock.start, _read(lock).release]) in spans:
+                spans.remove(own)
+            Journal().tag(lock.anchor, BAKED_TAG, np.ravel(spans).tolist() or None)

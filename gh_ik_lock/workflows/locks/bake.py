@@ -1,11 +1,12 @@
 """Turn locks into keys that look the same, each in the clip that it belongs to."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 
 import numpy as np
 from bpy.types import Object
 
-from ...bake.core import InexactBakeError, bones_to_watch, key_pose
+from ...bake.core import InexactBakeError, bones_ahead, bones_to_watch, key_pose
 from ...blender import layers, scenes
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip
@@ -24,22 +25,28 @@ from ...locks.store import Store
 from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
-from .frames import frames_of, rivals_among
+from .frames import by_limb, frames_of, rivals_among, with_moments
+from .keying import EXACT, Keying
+from .unbake import way_back
 from .obstacles import require_bakeable
 from .remove import own_locks
 from .targets import bake_targets
 
 
-def bake(locks: Lock | Iterable[Lock]) -> list[str]:
+def bake(locks: Lock | Iterable[Lock], keying: Keying = EXACT, *, reversible: bool = False) -> list[str]:
     """Bake and remove the locks, and return notes for the user."""
     by_rig = upkeep.current(locks)
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
+        notes = []
         activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
-        return [note for rig, own in by_rig.items() for note in bake_within(rig, own, journal)]
+        for rig, own in by_rig.items():
+            with way_back(rig, own, journal) if reversible else nullcontext():
+                notes += bake_within(rig, own, journal, keying=keying)
+        return notes
 
 
-def bake_all(rig: Object, *, all_actions: bool = True) -> tuple[int, list[str]]:
+def bake_all(rig: Object, keying: Keying = EXACT, *, all_actions: bool = True, reversible: bool = False) -> tuple[int, list[str]]:
     """Returns how many locks were baked, and notes for the user."""
     found = upkeep.locks_of(rig, all_actions=all_actions)
     # People copy an action to keep a way back, so the other of the two stays as it is.
@@ -57,7 +64,7 @@ def bake_all(rig: Object, *, all_actions: bool = True) -> tuple[int, list[str]]:
         raise IKLockError(
             f"'{rig.name}' has no locks to bake. {next(iter(notes), 'Make one first')}"
         )
-    return len(locks), [*bake(locks), *notes]
+    return len(locks), [*bake(locks, keying, reversible=reversible), *notes]
 
 
 def bake_within(
@@ -65,6 +72,7 @@ def bake_within(
     locks: Sequence[Lock],
     journal: Journal,
     *,
+    keying: Keying = EXACT,
     for_export: bool = False,
     per_action: bool = False,
 ) -> list[str]:
@@ -90,7 +98,7 @@ def bake_within(
         for clip, own in aside.items():
             try:
                 with clips.on_show(rig, own_clip(rig, clip, journal, notes) or clip) as shown:
-                    notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown, per_action)
+                    notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown, keying, per_action)
             except IKLockError as error:
                 raise IKLockError(f"In the action '{clip.action.name}': {error}") from error
         for strip, own in _without_overlaps(in_view).items():
@@ -98,8 +106,8 @@ def bake_within(
                 own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
             elif strip and strip.placed and own_clip(rig, strip.clip, journal, notes) != strip.clip:
                 strip = Layer(strip.placed.clip, strip.placed, strip.replaces, strip.span)
-            notes += _bake_shown(rig, own, strip, journal, journal, per_action)
-    notes += bake_targets(rig, [each for each in locks if each.record.holds_target], journal)
+            notes += _bake_shown(rig, own, strip, journal, journal, keying, per_action)
+    notes += bake_targets(rig, [each for each in locks if each.record.holds_target], keying, journal)
     delete_on_success(rig, locks, journal)
     return list(dict.fromkeys(notes))
 
@@ -142,6 +150,7 @@ def _bake_shown(
     strip: Layer | None,
     journal: Journal,
     off: Journal,
+    keying: Keying,
     per_action: bool,
 ) -> list[str]:
     """Bake locks that are playing. The journal `off` switches them off."""
@@ -151,8 +160,16 @@ def _bake_shown(
     # The FBX exporter counts from a clip's own start, which may lie between two frames.
     active = Clip.played_by(rig.animation_data)
     origin = active.span[0] if per_action and active else 0.0
-    frames = frames_of(locks, _held_spans(rig, locks, strip) if strip else (), origin)
-    look = locked_pose(live, bones_to_watch(rig, bones), frames)
+    notes: list[str] = []
+    tolerance = keying.tolerance_for(locks, notes) if bones else None
+    also = _held_spans(rig, locks, strip) if strip else ()
+    limbs = {}
+    for limb, own in by_limb(lock for lock in locks if lock.spans).items():
+        frames = frames_of(own, also, origin)
+        limbs[limb] = frames if tolerance is None else with_moments(frames, live.locks)
+    frames = np.unique(np.concatenate([[], *limbs.values()]))
+    watched = bones_to_watch(rig, bones) if tolerance is None else bones_ahead(rig, bones)
+    look = locked_pose(live, watched, frames)
     baked = set(locks)
     rivals = rivals_among((other for other in live.locks if other not in baked), bones, frames)
     guess = _underlying(live, bones, frames, rivals)
@@ -162,15 +179,15 @@ def _bake_shown(
     def key(wanted: PoseSamples, rows: Array, into: Layer | None) -> list[str]:
         first_guess = guess.at(rows) if guess else None
         return key_pose(
-            rig, wanted, bones, journal, rotation_only=turned, first_guess=first_guess, into=into
+            rig, wanted, bones, journal, rotation_only=turned, first_guess=first_guess, into=into, limbs={limb: np.intersect1d(own, wanted.frames) for limb, own in limbs.items()}, tolerance=tolerance
         )
 
     try:
         if strip is None or strip.placed is None:
-            return key(look, np.arange(len(frames)), None)
+            return [*notes, *key(look, np.arange(len(frames)), None)]
         played = strip.placed.strip
         inside = (played.frame_start <= frames) & (frames <= played.frame_end)
-        notes = key(look.at(inside), inside, strip)
+        notes += key(look.at(inside), inside, strip)
         # Beyond its ends the strip holds a pose, which those keys may just have changed.
         outside = look.at(~inside)
         outside.channels.update(play_pose(rig, bones, outside.frames).channels)

@@ -12,11 +12,12 @@ from ...locks.model import Lock
 from ...locks.remove import switch_off
 from ...locks.sharing import own_clip
 from ...locks.store import Store
-from .frames import frames_of, is_on_any
+from .frames import frames_of, is_on_any, with_moments
+from .keying import Keying
 from .obstacles import require_bakeable
 
 
-def bake_targets(rig: Object, locks: list[Lock], journal: Journal) -> list[str]:
+def bake_targets(rig: Object, locks: list[Lock], keying: Keying, journal: Journal) -> list[str]:
     by_target: dict[Object | None, list[Lock]] = {}
     for lock in locks:
         by_target.setdefault(targets.target_of(lock), []).append(lock)
@@ -24,6 +25,8 @@ def bake_targets(rig: Object, locks: list[Lock], journal: Journal) -> list[str]:
     for target, own in by_target.items():
         live, frames = Store(rig), frames_of(own)
         require_bakeable(live, own)
+        tolerance = keying.tolerance_for(own, notes)
+        frames = frames if tolerance is None else with_moments(frames, own)
         for other in (each for each in live.locks if each not in own and is_on_any(each, frames)):
             if target and targets.target_of(other) == target:
                 raise IKLockError(
@@ -35,5 +38,5 @@ def bake_targets(rig: Object, locks: list[Lock], journal: Journal) -> list[str]:
         targets.update(live, journal)
         if target and look is not None and len(frames):
             own_clip(target, Clip.played_by(target.animation_data), journal, notes)
-            notes += key_object(target, frames, look, journal)
+            notes += key_object(target, frames, look, journal, tolerance=tolerance)
     return notes

@@ -1,0 +1,86 @@
+"""Where a rig's joints should be, how far off they are, and how much each channel moves them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..blender.bones import with_ancestors
+from ..blender.sampling import PoseSamples, play_pose
+from ..motion import fk, rotations
+from ..motion.rotations import Array
+from .convert import Change
+from .measure import Figure, rounding_noise
+
+STEP = 1e-4
+
+
+class Joints:
+    """The heads and ends of the sampled bones. An object has its origin and its box instead."""
+
+    def __init__(self, owner: Any, wanted: PoseSamples) -> None:
+        self.owner, self.wanted, self.rounding = owner, wanted, rounding_noise(wanted)
+        self.bones = [bone for bone in wanted.pose if bone]
+        #: For each bone, points in its own space.
+        self._points = {"": _box(owner)} if not self.bones else _ends(owner, self.bones)
+
+    def _places(self, samples: PoseSamples, bone: str) -> Array:
+        """Indexed [frame, point, axis]."""
+        return rotations.transform(samples.world(bone)[:, None], self._points[bone])
+
+    def misses(self) -> tuple[Array, Array]:
+        """Played now: on each frame, how far the worst joint is off, and the bone that it is on."""
+        got = play_pose(self.owner, self.bones, self.wanted.frames, with_channels=False)
+        got.pose.update({"": self.wanted.pose[""]} if not self.bones else {})
+        gaps = np.array(
+            [
+                rotations.length(self._places(got, x) - self._places(self.wanted, x)).max(axis=1)
+                for x in self._points
+            ]
+        )
+        return gaps.max(axis=0), np.array(list(self._points), object)[gaps.argmax(axis=0)]
+
+    def levers(self, channels: Sequence[tuple[Change, int]], run: slice, rows: Array) -> Array:
+        """As `fitting.Samples` has them, were each bone moved by its parent alone."""
+        samples = self.wanted.at(rows)
+        moved = list(dict.fromkeys(change.bone for change, _ in channels))
+        lines = {x: with_ancestors(self.owner, [x]) if x else [""] for x in self._points}
+        probes = [(bone, self._probes(samples, bone, moved, lines)) for bone in moved]
+        points = np.concatenate([each for _, each in probes], axis=1)
+        keyed = {bone: dict(samples.channels[bone]) for bone in moved}
+        for change, _ in channels:
+            keyed[change.bone][change.name] = change.values[run]
+        columns = []
+        for change, index in channels:
+            values, world = keyed[change.bone], samples.world(change.bone)
+            mode = (self.owner.pose.bones[change.bone] if change.bone else self.owner).rotation_mode
+            nudged = values[change.name] + STEP * np.eye(change.values.shape[1])[index]
+            step = fk.inverted(fk.basis(values, mode)) @ fk.basis(values | {change.name: nudged}, mode)
+            shift = world @ (step - np.eye(4)) @ fk.inverted(world) / STEP
+            is_carried = [change.bone in lines[x] for x, own in probes for _ in own[0]]
+            columns.append(rotations.transform(shift[:, None], points) * np.c_[is_carried])
+        return np.stack(columns, axis=-1).reshape(len(rows), -1, len(channels))
+
+    def _probes(
+        self, samples: PoseSamples, bone: str, moved: list[str], lines: dict[str, list[str]]
+    ) -> Array:
+        """The bone's own points, some beside it, and the farthest joint that it alone carries."""
+        own = self._places(samples, bone)
+        below = (x for x, line in lines.items() if [b for b in line if b in moved][-1:] == [bone])
+        carried = np.concatenate([self._places(samples, each) for each in below], axis=1)
+        distance = rotations.length(carried[0] - own[0, 0])
+        # A twist moves no joint, but it moves the skin.
+        axes = rotations.unit(samples.world(bone)[:, :3, :3].swapaxes(1, 2))
+        beside = own[:, :1] + axes * distance.max() / 3
+        return np.concatenate([own, beside, carried[:, [distance.argmax()]]], axis=1)
+
+
+def _ends(rig: Any, bones: list[str]) -> dict[str, Array]:
+    return dict(zip(bones, Figure(rig).carried_points(bones)[:, :2, :3], strict=True))
+
+
+def _box(owner: Any) -> Array:
+    corners = np.array(owner.bound_box)
+    if not corners.any():
+        corners = np.eye(3) * min(owner.empty_display_size, 0.2)
+    return np.r_[np.zeros((1, 3)), corners]

@@ -1,0 +1,161 @@
+"""Keep the keys that a bake has replaced, and put them back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ..blender import nla
+from ..blender.curves import Clip, keep_keys, read_keys, write_keys
+from ..blender.journal import Journal
+from ..blender.keepsakes import Keepsake
+from ..blender.packing import pack_keys, unpack_keys
+from ..blender.paths import bone_path
+from ..errors import IKLockError
+from ..motion import keys as key_tables
+from ..motion.rotations import Array
+from .destination import require_local
+from .written import Keyed, Written
+
+
+def keep(writes: Iterable[Written], keepsake: Keepsake) -> dict[str, Any]:
+    curves: dict[object, dict[str, Any]] = {}
+    kept: dict[str, Any] = {"tracks": [], "new_clips": [], "ranged": []}
+    for written in writes:
+        on_new_tracks = {x.clip for track in written.new_tracks for x in nla.strips_on(track)}
+        for each in (x for x in written.keyed if x.curve not in curves):
+            curves[each.curve] = _keep_curve(written.owner, each, keepsake)
+        owner = keepsake.refer(written.owner)
+        kept["tracks"] += [(owner, keepsake.keep_clip(x), _digest(x)) for x in on_new_tracks]
+        kept["new_clips"] += [(owner, keepsake.keep_clip(x)) for x in [written.new_clip] if x]
+        kept["ranged"] += [(keepsake.keep_clip(x), x.span) for x in [written.ranged] if x]
+    return kept | {"curves": list(curves.values())}
+
+
+def _keep_curve(owner: Object, keyed: Keyed, keepsake: Keepsake) -> dict[str, Any]:
+    return {
+        "clip": keepsake.keep_clip(keyed.clip),
+        "bone": keepsake.refer(owner, keyed.change.bone),
+        "channel": (keyed.change.name, keyed.index),
+        "before": pack_keys(keyed.before),
+        "after": pack_keys(read_keys(keyed.curve)),
+        "is_new": keyed.is_new,
+        "cycles": keyed.cycles,
+    }
+
+
+def _digest(clip: Clip) -> str:
+    shapes = (key_tables.shapes(read_keys(curve)).tobytes() for curve in clip.curves)
+    return sha256(b"".join(shapes)).hexdigest()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A change to the baked keys, which putting the old ones back would undo."""
+
+    clip: Clip
+    what: str
+
+
+class OldKeys:
+    def __init__(self, kept: dict[str, Any], keepsake: Keepsake) -> None:
+        self.kept, self.keepsake = kept, keepsake
+        self.tracks = [
+            (keepsake.target(owner), clip, digest)
+            for owner, name, digest in kept["tracks"]
+            if (clip := keepsake.kept_clip(name)) and keepsake.target(owner)
+        ]
+        on_tracks = [name for _, name, _ in kept["tracks"]]
+        self.curves = [_Curve(x, keepsake) for x in kept["curves"] if x["clip"] not in on_tracks]
+
+    def edits(self) -> list[Edit]:
+        found = [Edit(x.clip, x.title) for x in self.curves if x.is_edited()]
+        changed = (clip for _, clip, digest in self.tracks if _digest(clip) != digest)
+        return [*found, *(Edit(clip, "its keys") for clip in changed)]
+
+    def put_back(self, journal: Journal) -> None:
+        for curve in self.curves:
+            curve.put_back(journal)
+        for name, span in self.kept["ranged"]:
+            clip = self.keepsake.kept_clip(name)
+            if clip and clip.span == tuple(span):
+                journal.set(clip.action, "use_frame_range", False)
+        for owner, clip, _ in self.tracks:
+            strips = [each for each in nla.placed_strips(owner) if each.clip == clip]
+            journal.on_success(partial(nla.remove_strips, owner, strips))
+        for each in self.kept["curves"]:
+            if each["is_new"]:
+                journal.on_success(_as_unkeyed(each, self.keepsake))
+        made = [(self.keepsake.target(x), self.keepsake.kept_clip(y)) for x, y in self.kept["new_clips"]]
+        for owner, clip in made:
+            journal.on_success(partial(_unassign_if_empty, owner, clip))
+
+    def made_actions(self) -> list[Any]:
+        names = [each[1][0] for each in (*self.kept["tracks"], *self.kept["new_clips"])]
+        return list(filter(None, map(self.keepsake.kept, names)))
+
+
+def _as_unkeyed(kept: dict[str, Any], keepsake: Keepsake) -> Callable[[], None]:
+    """A channel whose curve is taken away keeps the last value that it was given."""
+    owner, bone = keepsake.target(kept["bone"]), keepsake.bone(kept["bone"])
+    (name, index), value = kept["channel"], float(unpack_keys(kept["before"])["co"][0, 1])
+    holder = owner and (owner.pose.bones.get(bone) if bone else owner)
+    return lambda: getattr(holder, name).__setitem__(index, value) if holder else None
+
+
+def _unassign_if_empty(owner: Any, clip: Clip | None) -> None:
+    if owner and clip and not clip.curves and Clip.played_by(owner.animation_data) == clip:
+        owner.animation_data.action = None
+
+
+def delete_unused(actions: list[Any]) -> None:
+    bpy.data.batch_remove([each for each in actions if not each.users])
+
+
+class _Curve:
+    def __init__(self, kept: dict[str, Any], keepsake: Keepsake) -> None:
+        clip, (name, self.index) = keepsake.kept_clip(kept["clip"]), kept["channel"]
+        if clip is None:
+            raise IKLockError(
+                "The action that took the baked keys was deleted. Discard the stored copy"
+            )
+        require_local(clip)
+        self.clip, self.kept, self.bone = clip, kept, keepsake.bone(kept["bone"])
+        self.path = bone_path(self.bone, name)
+        self.before, self.after = unpack_keys(kept["before"]), unpack_keys(kept["after"])
+        self.window = key_tables.changed_between(self.before, self.after)
+        self.title = f"the {name.partition('_')[0]}" + (f" of '{self.bone}'" if self.bone else "")
+
+    def _now(self) -> Array:
+        curve = self.clip.find(self.path, self.index)
+        return read_keys(curve) if curve else self.after[:0]
+
+    def is_edited(self) -> bool:
+        parts = (key_tables.between(keys, *self.window) for keys in (self._now(), self.after))
+        return not np.array_equal(*map(key_tables.shapes, parts))
+
+    def put_back(self, journal: Journal) -> None:
+        now = self._now()
+        curve = self.clip.find(self.path, self.index)
+        if curve is None:
+            curve = self.clip.add(self.path, self.index, self.bone)
+            journal.on_failure(partial(self.clip.discard, self.path, self.index))
+        keep_keys(curve, journal)
+        times, (first, last) = key_tables.times(now), self.window
+        keys = key_tables.joined(
+            now[times < first], key_tables.between(self.before, first, last), now[times > last]
+        )
+        if np.array_equal(key_tables.shapes(keys), key_tables.shapes(self.before)):
+            write_keys(curve, self.before, settle_handles=False)
+            if self.kept["is_new"]:
+                journal.on_success(partial(self.clip.discard, self.path, self.index))
+        else:
+            write_keys(curve, keys)
+        for side, mode in zip(("mode_before", "mode_after"), self.kept["cycles"], strict=False):
+            for modifier in (each for each in curve.modifiers if each.type == "CYCLES"):
+                journal.set(modifier, side, mode)

@@ -1,0 +1,40 @@
+"""What a bake has written, and what was there before."""
+
+from dataclasses import dataclass, field
+
+from bpy.types import FCurve, NlaTrack, Object
+
+from ..blender.curves import Clip
+from ..motion.rotations import Array
+from .convert import Change
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """One curve that has taken keys."""
+
+    clip: Clip
+    curve: FCurve
+    change: Change
+    index: int
+    #: How many frames late the clip plays.
+    delay: float
+    #: Its keys until then. A curve that `is_new` has one, with the value that its channel had.
+    before: Array
+    is_new: bool
+    #: What its Cycles modifier did before and after the keys, if it has one.
+    cycles: tuple[str, ...] = ()
+
+
+@dataclass
+class Written:
+    owner: Object
+    #: What the user should know.
+    notes: list[str] = field(default_factory=list)
+    #: Whether the channels take the keys' values as they are, with no layer or modifier between.
+    verbatim: bool = True
+    keyed: list[Keyed] = field(default_factory=list)
+    new_tracks: list[NlaTrack] = field(default_factory=list)
+    new_clip: Clip | None = None
+    #: The clip that was given a manual frame range.
+    ranged: Clip | None = None

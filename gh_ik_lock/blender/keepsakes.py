@@ -1,0 +1,107 @@
+"""Text that is kept in the file, with references that follow renames and keep no object alive.
+
+It lives on an empty in no scene, because a library override would lose it from the rig.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from .. import names
+from . import tags, versions
+from .curves import Clip
+from .journal import Journal
+
+
+@dataclass(frozen=True)
+class Keepsake:
+    holder: Any
+
+    @classmethod
+    def new(cls, owner: Object, journal: Journal) -> "Keepsake":
+        number = max((each.number for each in keepsakes()), default=0) + 1
+        # The dot keeps it out of Blender's object pickers.
+        holder = journal.created(bpy.data.objects.new(names.fit(f".GHIK bake {owner.name}"), None))
+        holder.use_fake_user, holder[names.ID_TAG] = True, number
+        tags.stamp(holder, names.KEEPSAKE_ROLE)
+        made = cls(holder)
+        made.refer(owner)
+        return made
+
+    @property
+    def number(self) -> int:
+        """A later one has a higher number."""
+        return int(self.holder[names.ID_TAG])
+
+    @property
+    def owner(self) -> Any:
+        return self.target(0)
+
+    def read(self) -> Any:
+        tags.require_known_format(self.holder)
+        return json.loads(self.holder[names.RECORD_TAG])
+
+    def write(self, contents: object) -> None:
+        self.holder[names.RECORD_TAG] = json.dumps(contents)
+
+    def refer(self, target: Object | None, bone: str = "") -> int | None:
+        """A number for `target` and `bone`. Blender keeps a constraint's up, and counts no user."""
+        if target is None:
+            return None
+        stack = self.holder.constraints
+        for number, each in enumerate(stack):
+            if (each.target, each.subtarget) == (target, bone):
+                return number
+        added = stack.new("COPY_LOCATION")
+        added.target, added.subtarget, added.enabled = target, bone, False
+        return len(stack) - 1
+
+    def target(self, number: int | None) -> Any:
+        return None if number is None else self.holder.constraints[number].target
+
+    def bone(self, number: int | None) -> str:
+        return "" if number is None else str(self.holder.constraints[number].subtarget)
+
+    def keep(self, block: Any) -> str:
+        """The name under which it holds on to a data-block."""
+        taken = (name for name, kept in self.holder.items() if kept == block)
+        name = next(taken, f"{names.TAG_PREFIX}keeps_{len(self.holder.keys())}")
+        self.holder[name] = block
+        return name
+
+    def kept(self, name: str) -> Any:
+        return self.holder.get(name)
+
+    def keep_clip(self, clip: Clip | None) -> tuple[str, int | None] | None:
+        return clip and (self.keep(clip.action), versions.slot_number(clip.slot))
+
+    def kept_clip(self, kept: Any) -> Clip | None:
+        action = self.kept(kept[0]) if kept else None
+        slots = versions.slots_of(action) if action else []
+        # What was kept before Blender had slots is in the action's only one.
+        own = (slot for slot in slots if kept[1] in (None, versions.slot_number(slot)) or not slot)
+        return next((Clip(action, slot) for slot in own), None)
+
+    def replace(self, old: Any, new: Any, journal: Journal) -> None:
+        for name in [name for name, kept in self.holder.items() if kept == old]:
+            journal.tag(self.holder, name, new)
+
+    def delete(self) -> None:
+        own = (x for x in self.holder.values() if isinstance(x, Object) and tags.is_kept(x))
+        bpy.data.batch_remove([*own, self.holder])
+
+
+def keepsakes(owner: Object | None = None) -> list[Keepsake]:
+    """Oldest first."""
+    holders = (x for x in bpy.data.objects if x.use_fake_user and not x.library)
+    found = (Keepsake(x) for x in holders if tags.role_of(x) == names.KEEPSAKE_ROLE)
+    return sorted((x for x in found if owner in (None, x.owner)), key=lambda each: each.number)
+
+
+def delete_ownerless() -> None:
+    for each in keepsakes():
+        if each.owner is None and not tags.is_newer(each.holder):
+            each.delete()

@@ -1,0 +1,63 @@
+"""Keys, curves and settings as plain values, which can be stored as text.
+
+As text they are no action, so no exporter and no list of actions shows them.
+"""
+
+import base64
+import zlib
+from typing import Any
+
+import numpy as np
+from bpy.types import FCurve
+
+from ..motion import keys as key_tables
+from ..motion.rotations import Array
+from .curves import Clip, read_keys, write_keys
+
+PLAIN = ("BOOLEAN", "INT", "FLOAT", "STRING", "ENUM")
+
+
+def pack_keys(keys: Array) -> str:
+    return base64.b64encode(zlib.compress(keys.tobytes())).decode()
+
+
+def unpack_keys(text: str) -> Array:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), key_tables.KEY).copy()
+
+
+def settings_of(struct: Any) -> dict[str, Any]:
+    """All that can be set on it, but for pointers."""
+    own = (p for p in struct.bl_rna.properties if p.type in PLAIN and not p.is_readonly)
+    return {p.identifier: np.array(getattr(struct, p.identifier)).tolist() for p in own}
+
+
+def apply_settings(struct: Any, settings: dict[str, Any]) -> None:
+    """Twice over, as one setting may limit another. Another Blender may lack some."""
+    for name, value in [*settings.items()] * 2:
+        known = struct.bl_rna.properties.get(name)
+        if known and not known.is_readonly and np.array(getattr(struct, name)).tolist() != value:
+            setattr(struct, name, value)
+
+
+def pack_curve(curve: FCurve) -> dict[str, Any]:
+    return {
+        "settings": settings_of(curve),
+        "group": curve.group.name if curve.group else "",
+        "keys": pack_keys(read_keys(curve)),
+        "modifiers": [
+            (each.type, settings_of(each), list(map(settings_of, getattr(each, "control_points", ()))))
+            for each in curve.modifiers
+        ],
+    }
+
+
+def unpack_curve(packed: dict[str, Any], clip: Clip, path: str | None = None) -> None:
+    settings = packed["settings"] | ({"data_path": path} if path else {})
+    curve = clip.add(settings["data_path"], settings["array_index"], packed["group"])
+    apply_settings(curve, settings)
+    for kind, own, points in packed["modifiers"]:
+        modifier: Any = curve.modifiers.new(kind)
+        apply_settings(modifier, own)
+        for point in points:
+            apply_settings(modifier.control_points.add(point["frame"]), point)
+    write_keys(curve, unpack_keys(packed["keys"]), settle_handles=False)

@@ -1,0 +1,167 @@
+"""Few Bezier keys, on frames that several channels share, that stay close to sampled values.
+
+A key has the sample's own value. Its slope is a least-squares fit, the same on both sides unless
+the motion has a corner there.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from .rotations import Array, length
+
+#: A change of speed by this many times the allowed error, per frame, is a corner.
+CORNER = 4.0
+#: Longer motion is fitted in parts, which keeps the time linear.
+LONGEST_PART = 96
+#: Where keys are this close on average, it is not worth looking for one to spare.
+CROWDED = 1.6
+
+
+@dataclass(frozen=True)
+class Samples:
+    frames: Array
+    #: Indexed [frame, channel].
+    values: Array
+    #: How far a unit of each channel moves some points. Indexed [frame, point × 3, channel].
+    levers: Array
+    #: On each frame, how far a point may be off.
+    allowed: Array
+    #: Which frames may have a key. The first and the last always do.
+    is_whole: Array
+
+    def at(self, rows: slice) -> "Samples":
+        parts = self.frames, self.values, self.levers, self.allowed, self.is_whole
+        return Samples(*(part[rows] for part in parts))
+
+    def moved(self, errors: Array, rows: Array | slice = slice(None)) -> Array:
+        """How far these errors in the channels move the point that they move most."""
+        shifts = self.levers[rows] @ errors[..., None]
+        return np.asarray(length(shifts.reshape(len(errors), -1, 3)).max(axis=1))
+
+
+@dataclass(frozen=True)
+class Fit:
+    #: The rows of the samples that get keys.
+    rows: Array
+    #: Indexed [key, into it or out of it, channel].
+    slopes: Array
+    #: How far off it is on each frame.
+    misses: Array
+
+
+def few_keys(samples: Samples, around: Array, wanted: Collection[int] = ()) -> Fit:
+    """`around` has the slopes before the first frame and after the last; `wanted` rows get keys."""
+    whole = np.flatnonzero(samples.is_whole)
+    borders = [*whole[: max(1, len(whole) - LONGEST_PART // 4) : LONGEST_PART].tolist(), whole[-1]]
+    speeds = np.gradient(samples.values, samples.frames, axis=0)
+    speeds[[0, -1]] = around
+    fits = [
+        _Part(samples.at(slice(first, last + 1)), speeds[[first, last]]).fewest(
+            {row - first for row in wanted if first < row < last}
+        )
+        for first, last in pairwise(borders)
+    ]
+    for before, after in pairwise(fits):
+        after.slopes[0, 0] = before.slopes[-1, 0]
+    rows = [fit.rows[:-1] + first for fit, first in zip(fits, borders, strict=False)]
+    return Fit(
+        np.r_[*rows, borders[-1]],
+        np.concatenate([*(fit.slopes[:-1] for fit in fits), fits[-1].slopes[-1:]]),
+        np.r_[*(fit.misses[:-1] for fit in fits), 0.0],
+    )
+
+
+class _Part:
+    def __init__(self, samples: Samples, around: Array) -> None:
+        self.samples, self.around = samples, around
+        self.whole = np.flatnonzero(samples.is_whole)
+        #: The rows on which a key may have two slopes.
+        self.corners = set(self.whole.tolist())
+        best = self._fit(self.corners)
+        jolts = samples.moved(best.slopes[:, 1] - best.slopes[:, 0], self.whole)
+        usual = np.maximum(samples.allowed[self.whole], np.median(samples.allowed))
+        self.corners = set(self.whole[jolts > CORNER * usual].tolist())
+        # Between two frames, no key can help.
+        self.samples = replace(samples, allowed=np.maximum(samples.allowed, 1.05 * best.misses))
+
+    def fewest(self, wanted: set[int]) -> Fit:
+        needed = {0, int(self.whole[-1]), *wanted}
+        fit = self._enough(needed | self.corners)
+        if len(fit.rows) * CROWDED > len(self.whole) > 8:
+            return fit
+        while fewer := self._one_less(fit, needed):
+            fit = fewer
+        return fit
+
+    def _excess(self, fit: Fit) -> Array:
+        return np.asarray(fit.misses / (self.samples.allowed + 1e-12))
+
+    def _enough(self, rows: set[int]) -> Fit:
+        """Add a key to each segment that misses; where there is no room, break its handles."""
+        while True:
+            fit, count = self._fit(rows), len(rows) + len(self.corners)
+            excess = self._excess(fit)
+            for first, last in pairwise(fit.rows.tolist()):
+                if excess[first:last].max() > max(1.0, excess.max() / 4):
+                    room = self.whole[(first < self.whole) & (self.whole < last)]
+                    rows.update(room[[excess[room].argmax()]].tolist() if len(room) else ())
+                    self.corners.update(() if len(room) else (first, last))
+            if count == len(rows) + len(self.corners):
+                return fit
+
+    def _one_less(self, fit: Fit, needed: set[int]) -> Fit | None:
+        rows = set(fit.rows.tolist())
+        tries = [(row, self._fit(rows - {row})) for row in sorted(rows - needed)]
+        for row, fewer in sorted(tries, key=lambda each: self._excess(each[1]).max())[:3]:
+            fewer = self._nudged(fewer, needed, row)
+            if self._excess(fewer).max() <= 1:
+                return fewer
+        return None
+
+    def _nudged(self, fit: Fit, needed: set[int], gap: int) -> Fit:
+        """Shift the keys around a gap, a frame at a time, for as long as that helps."""
+
+        def badness(fit: Fit) -> float:
+            return float((self._excess(fit) ** 6).sum())
+
+        while self._excess(fit).max() > 1:
+            rows, at = set(fit.rows.tolist()), int(np.searchsorted(fit.rows, gap))
+            shifted = (
+                self._fit(rows - {row} | {to})
+                for row in fit.rows[max(0, at - 3) : at + 3].tolist()
+                if row not in needed
+                for to in self.whole[np.searchsorted(self.whole, row) + np.array([-1, 1])].tolist()
+                if to not in rows
+            )
+            better = min(shifted, key=badness, default=fit)
+            if badness(better) > 0.98 * badness(fit):
+                break
+            fit = better
+        return fit
+
+    def _fit(self, keyed: set[int]) -> Fit:
+        rows, frames, values = np.array(sorted(keyed)), self.samples.frames, self.samples.values
+        every = np.arange(len(frames))
+        segment = np.minimum(np.searchsorted(rows, every, "right"), len(rows) - 1) - 1
+        spans, rises = np.diff(frames[rows]), np.diff(values[rows], axis=0)
+        share = (frames - frames[rows][segment]) / spans[segment]
+        level = values[rows][segment] + (share * share * (3 - 2 * share))[:, None] * rises[segment]
+
+        # The unknowns are the slopes. A corner has two, and the outermost two are given.
+        out_of = np.cumsum([1 + (row in self.corners) for row in rows.tolist()]) - 1
+        into = np.r_[0, out_of[:-1] + 1]
+        pulls = np.zeros((len(frames), out_of[-1] + 1))
+        pulls[every, out_of[segment]] = spans[segment] * share * (1 - share) ** 2
+        pulls[every, into[segment + 1]] = spans[segment] * share**2 * (share - 1)
+        # A segment without samples, as at a jump, stays a straight line.
+        slopes = np.zeros((pulls.shape[1], values.shape[1]))
+        slopes[out_of[:-1]] = slopes[into[1:]] = rises / spans[:, None]
+        slopes[[0, -1]] = self.around
+        free = pulls[:, 1:-1]
+        normal = free.T @ free + 1e-9 * np.eye(free.shape[1])
+        slopes[1:-1] += np.linalg.solve(normal, free.T @ (values - level - pulls @ slopes))
+        misses = self.samples.moved(level + pulls @ slopes - values)
+        return Fit(rows, np.stack([slopes[into], slopes[out_of]], axis=1), misses)
