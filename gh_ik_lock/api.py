@@ -212,7 +212,14 @@ def remove(locks: Lock | Iterable[Lock]) -> None:
     removal.remove(locks)
 
 
-def bake_all(rig: Object, all_actions: bool = True, *, keys: str = EVERY_FRAME, tolerance: float = TOLERANCE, reversible: bool = False) -> list[str]:
+def bake_all(
+    rig: Object,
+    all_actions: bool = True,
+    *,
+    keys: str = EVERY_FRAME,
+    tolerance: float = TOLERANCE,
+    reversible: bool = False,
+) -> list[str]:
     """Bake the rig's locks, each into its own action. Returns notes on what was done."""
     keying = Keying(keys, tolerance)
     return baking.bake_all(rig, keying, all_actions=all_actions, reversible=reversible)[1]

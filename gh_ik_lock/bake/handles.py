@@ -25,7 +25,9 @@ def restore_handle_types(curve: FCurve, before: Array, baked: Array) -> None:
     for side in TYPES:
         wanted[side][is_users] = was[side]
 
-    probes = (np.r_[times[0] - 1, times][:, None] * [2, 1] + np.r_[times, times[-1] + 1][:, None] * [1, 2]) / 3
+    probes = (
+        np.r_[times[0] - 1, times][:, None] * [2, 1] + np.r_[times, times[-1] + 1][:, None] * [1, 2]
+    ) / 3
     shape = evaluate(curve, probes.ravel())
     allowed = SAME_SHAPE * max(1.0, float(np.abs(shape).max()))
     while True:

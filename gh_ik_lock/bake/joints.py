@@ -55,7 +55,9 @@ class Joints:
             values, world = keyed[change.bone], samples.world(change.bone)
             mode = (self.owner.pose.bones[change.bone] if change.bone else self.owner).rotation_mode
             nudged = values[change.name] + STEP * np.eye(change.values.shape[1])[index]
-            step = fk.inverted(fk.basis(values, mode)) @ fk.basis(values | {change.name: nudged}, mode)
+            step = fk.inverted(fk.basis(values, mode)) @ fk.basis(
+                values | {change.name: nudged}, mode
+            )
             shift = world @ (step - np.eye(4)) @ fk.inverted(world) / STEP
             is_carried = [change.bone in lines[x] for x, own in probes for _ in own[0]]
             columns.append(rotations.transform(shift[:, None], points) * np.c_[is_carried])
@@ -83,4 +85,4 @@ def _box(owner: Any) -> Array:
     corners = np.array(owner.bound_box)
     if not corners.any():
         corners = np.eye(3) * min(owner.empty_display_size, 0.2)
-    return np.r_[np.zeros((1, 3)), corners]
+    return np.vstack([np.zeros(3), corners])

@@ -26,7 +26,13 @@ def own_channels(owner: Any, frames: Array) -> tuple[Array, dict[str, Array]]:
 
 
 def key_object(
-    owner: Any, frames: Array, wanted: Array, journal: Journal, *, whole: bool = False, tolerance: float | None = None
+    owner: Any,
+    frames: Array,
+    wanted: Array,
+    journal: Journal,
+    *,
+    whole: bool = False,
+    tolerance: float | None = None,
 ) -> list[str]:
     """Key an object so that it has these world matrices, and return notes for the user."""
     mode, (world, source) = owner.rotation_mode, own_channels(owner, frames)

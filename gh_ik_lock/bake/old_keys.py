@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from hashlib import sha256
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
 from ..blender import nla
@@ -31,7 +29,7 @@ def keep(writes: Iterable[Written], keepsake: Keepsake) -> dict[str, Any]:
         for each in (x for x in written.keyed if x.curve not in curves):
             curves[each.curve] = _keep_curve(written.owner, each, keepsake)
         owner = keepsake.refer(written.owner)
-        kept["tracks"] += [(owner, keepsake.keep_clip(x), _digest(x)) for x in on_new_tracks]
+        kept["tracks"] += [(owner, keepsake.keep_clip(x), len(x.curves)) for x in on_new_tracks]
         kept["new_clips"] += [(owner, keepsake.keep_clip(x)) for x in [written.new_clip] if x]
         kept["ranged"] += [(keepsake.keep_clip(x), x.span) for x in [written.ranged] if x]
     return kept | {"curves": list(curves.values())}
@@ -49,11 +47,6 @@ def _keep_curve(owner: Object, keyed: Keyed, keepsake: Keepsake) -> dict[str, An
     }
 
 
-def _digest(clip: Clip) -> str:
-    shapes = (key_tables.shapes(read_keys(curve)).tobytes() for curve in clip.curves)
-    return sha256(b"".join(shapes)).hexdigest()
-
-
 @dataclass(frozen=True)
 class Edit:
     """A change to the baked keys, which putting the old ones back would undo."""
@@ -66,17 +59,22 @@ class OldKeys:
     def __init__(self, kept: dict[str, Any], keepsake: Keepsake) -> None:
         self.kept, self.keepsake = kept, keepsake
         self.tracks = [
-            (keepsake.target(owner), clip, digest)
-            for owner, name, digest in kept["tracks"]
+            (keepsake.target(owner), clip, count)
+            for owner, name, count in kept["tracks"]
             if (clip := keepsake.kept_clip(name)) and keepsake.target(owner)
         ]
         on_tracks = [name for _, name, _ in kept["tracks"]]
         self.curves = [_Curve(x, keepsake) for x in kept["curves"] if x["clip"] not in on_tracks]
+        own = (
+            x for x in kept["curves"] if x["clip"] in on_tracks and keepsake.kept_clip(x["clip"])
+        )
+        self.on_tracks = [_Curve(each, keepsake) for each in own]
 
     def edits(self) -> list[Edit]:
         found = [Edit(x.clip, x.title) for x in self.curves if x.is_edited()]
-        changed = (clip for _, clip, digest in self.tracks if _digest(clip) != digest)
-        return [*found, *(Edit(clip, "its keys") for clip in changed)]
+        found += [Edit(x.clip, x.title) for x in self.on_tracks if x.is_edited_anywhere()]
+        changed = (clip for _, clip, count in self.tracks if len(clip.curves) != count)
+        return [*found, *(Edit(clip, "its channels") for clip in changed)]
 
     def put_back(self, journal: Journal) -> None:
         for curve in self.curves:
@@ -91,7 +89,9 @@ class OldKeys:
         for each in self.kept["curves"]:
             if each["is_new"]:
                 journal.on_success(_as_unkeyed(each, self.keepsake))
-        made = [(self.keepsake.target(x), self.keepsake.kept_clip(y)) for x, y in self.kept["new_clips"]]
+        made = [
+            (self.keepsake.target(x), self.keepsake.kept_clip(y)) for x, y in self.kept["new_clips"]
+        ]
         for owner, clip in made:
             journal.on_success(partial(_unassign_if_empty, owner, clip))
 
@@ -137,7 +137,10 @@ class _Curve:
 
     def is_edited(self) -> bool:
         parts = (key_tables.between(keys, *self.window) for keys in (self._now(), self.after))
-        return not np.array_equal(*map(key_tables.shapes, parts))
+        return not key_tables.are_same(*parts)
+
+    def is_edited_anywhere(self) -> bool:
+        return not key_tables.are_same(self._now(), self.after)
 
     def put_back(self, journal: Journal) -> None:
         now = self._now()
@@ -150,7 +153,7 @@ class _Curve:
         keys = key_tables.joined(
             now[times < first], key_tables.between(self.before, first, last), now[times > last]
         )
-        if np.array_equal(key_tables.shapes(keys), key_tables.shapes(self.before)):
+        if key_tables.are_same(keys, self.before):
             write_keys(curve, self.before, settle_handles=False)
             if self.kept["is_new"]:
                 journal.on_success(partial(self.clip.discard, self.path, self.index))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from bpy.types import FCurve
 
-from ..blender.curves import evaluate, keep_keys, read_keys, write_keys
+from ..blender.curves import evaluate, read_keys, write_keys
 from ..blender.journal import Journal, temporarily
 from ..errors import IKLockError
 from ..motion import cycles

@@ -47,7 +47,9 @@ def write_strips(
         extrapolation = "HOLD" if whole else "NOTHING"
         nla.add_strip(track, track.name, clip, start, max(end, start + 0.1), extrapolation)
     written.new_tracks.append(track)
-    written.notes.append(f"The motion comes from the NLA, so the keys are on the new track '{track.name}'")
+    written.notes.append(
+        f"The motion comes from the NLA, so the keys are on the new track '{track.name}'"
+    )
 
 
 def hold_static_values(

@@ -54,7 +54,9 @@ def thin(
         misses, worst = joints.misses()
         # The fit knows nothing of IK, constraints and other limbs, so the measure corrects it.
         factor = AIM * tolerance / np.maximum(misses, 1e-30) * (attempt < MOST_ATTEMPTS - 1)
-        over = {bone: (worst == bone) & (misses > tolerance) for bone in {*worst[misses > tolerance]}}
+        over = {
+            bone: (worst == bone) & (misses > tolerance) for bone in {*worst[misses > tolerance]}
+        }
         behind = {bone: bones_behind(owner, [bone]) for bone in over}
         loose = [
             stretch
@@ -71,19 +73,20 @@ def thin(
 def _note(
     owner: Object, stretches: list["_Stretch"], frames: Array, misses: Array, tolerance: float
 ) -> str:
-    on_frames, anywhere = misses[frames % 1 == 0].max(initial=0), misses.max()
+    on_frames = misses[frames % 1 == 0].max(initial=0)
+    whole, anywhere = (in_words(each, owner, unit="mm") for each in (on_frames, misses.max()))
     if on_frames > tolerance:
         raise IKLockError(
-            f"With few keys, a joint of '{owner.name}' would be {in_words(on_frames, owner, unit='mm')} "
-            "off. Raise the tolerance, or bake every frame"
+            f"With few keys, a joint of '{owner.name}' would be {whole} off. "
+            "Raise the tolerance, or bake every frame"
         )
     count = len({frame for each in stretches for frame in each.samples.frames[each.fit.rows]})
     note = f"Few keys: {count} keyed frames, with every joint within "
-    if anywhere <= tolerance:
-        return Remark(note + in_words(anywhere, owner, unit='mm'))
+    if misses.max() <= tolerance:
+        return Remark(note + anywhere)
     return (
-        f"{note}{in_words(on_frames, owner, unit='mm')} on whole frames. Between them, fast motion "
-        f"near frame {frames[misses.argmax()]:.0f} is up to {in_words(anywhere, owner, unit='mm')} off"
+        f"{note}{whole} on whole frames. Between them, fast motion near frame "
+        f"{frames[misses.argmax()]:.0f} is up to {anywhere} off"
     )
 
 
@@ -135,7 +138,9 @@ class _Stretch:
         allowed = self.samples.allowed.copy()
         for row in np.flatnonzero(is_over):
             near = slice(*np.searchsorted(frames, frames[row] + np.array([-1, 1])))
-            allowed[near] = np.minimum(allowed[near], wanted[is_over & (abs(frames - frames[row]) <= 1)].max())
+            allowed[near] = np.minimum(
+                allowed[near], wanted[is_over & (abs(frames - frames[row]) <= 1)].max()
+            )
         self.samples = replace(self.samples, allowed=np.minimum(allowed, wanted))
         return True
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -72,7 +71,9 @@ def write(
         written.verbatim &= not writer.met_modifiers
     if for_strip:
         hold_static_values(for_strip, destination, journal, written)
-        write_strips(frames, for_strip, journal, written, whole=whole, is_stepped=is_new is not None)
+        write_strips(
+            frames, for_strip, journal, written, whole=whole, is_stepped=is_new is not None
+        )
     journal.log.append(written)
     return written
 
@@ -156,9 +157,14 @@ class _ActionWriter:
         last = change.rewindings[-1]
         is_rewound = self.destination.replaces and (last.offset.any() or (last.factor != 1).any())
         for index, curve in curves.items():
-            old, is_new = keep_keys(curve, self.journal), (change.bone, change.name, index) in self.added
+            old, is_new = (
+                keep_keys(curve, self.journal),
+                (change.bone, change.name, index) in self.added,
+            )
             repeats = (x for x in curve.modifiers[:1] if x.type == "CYCLES")
-            modes = tuple(getattr(x, side) for x in repeats for side in ("mode_before", "mode_after"))
+            modes = tuple(
+                getattr(x, side) for x in repeats for side in ("mode_before", "mode_after")
+            )
             yield Keyed(self.clip, curve, change, index, self.delay, old, is_new, modes)
             if whole:
                 self._replace_all(curve, old, values[:, index], change.unit)
@@ -206,7 +212,10 @@ class _ActionWriter:
                 change.source[0] if self.destination.replaces else channels.DEFAULTS[change.name]
             )
             write_keys(
-                curve, key_tables.new(change.frames[:1] - self.delay, np.array([still[index]]), key_tables.BEZIER)
+                curve,
+                key_tables.new(
+                    change.frames[:1] - self.delay, np.array([still[index]]), key_tables.BEZIER
+                ),
             )
             self.journal.on_failure(curve.keyframe_points.clear)
         return curve
@@ -215,9 +224,7 @@ class _ActionWriter:
         keyed = np.zeros_like(change.values) + channels.DEFAULTS[change.name]
         for index, curve in curves.items():
             keyed[:, index] = evaluate(curve, change.frames - self.delay)
-        return self.destination.key_values(
-            change.name, keyed, change.source, change.unwound()
-        )
+        return self.destination.key_values(change.name, keyed, change.source, change.unwound())
 
     def _replace_all(self, curve: FCurve, old: Array, values: Array, unit: float) -> None:
         frames = self.frames

@@ -76,10 +76,10 @@ class Keepsake:
         return self.holder.get(name)
 
     def keep_clip(self, clip: Clip | None) -> tuple[str, int | None] | None:
-        return clip and (self.keep(clip.action), versions.slot_number(clip.slot))
+        return (self.keep(clip.action), versions.slot_number(clip.slot)) if clip else None
 
     def kept_clip(self, kept: Any) -> Clip | None:
-        action = self.kept(kept[0]) if kept else None
+        action: Any = self.kept(kept[0]) if kept else None
         slots = versions.slots_of(action) if action else []
         # What was kept before Blender had slots is in the action's only one.
         own = (slot for slot in slots if kept[1] in (None, versions.slot_number(slot)) or not slot)

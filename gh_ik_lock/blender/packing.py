@@ -45,7 +45,11 @@ def pack_curve(curve: FCurve) -> dict[str, Any]:
         "group": curve.group.name if curve.group else "",
         "keys": pack_keys(read_keys(curve)),
         "modifiers": [
-            (each.type, settings_of(each), list(map(settings_of, getattr(each, "control_points", ()))))
+            (
+                each.type,
+                settings_of(each),
+                list(map(settings_of, getattr(each, "control_points", ()))),
+            )
             for each in curve.modifiers
         ],
     }

@@ -97,11 +97,15 @@ def _keep_empty(empty: Any, keepsake: Keepsake, journal: Journal) -> dict[str, A
         "copy": keepsake.keep(copy),
         "original": keepsake.refer(empty),
         "is_ours": store.is_lock_empty(empty),
-        "parent": None if is_helper(empty.parent) else keepsake.refer(empty.parent, empty.parent_bone),
+        "parent": None
+        if is_helper(empty.parent)
+        else keepsake.refer(empty.parent, empty.parent_bone),
         "parenting": (empty.parent_type, [list(row) for row in empty.matrix_parent_inverse]),
         "world": [list(row) for row in empty.matrix_world],
         "collections": [each.name for each in empty.users_collection],
-        "path": path and is_its_own and (path.action.name, list(map(packing.pack_curve, path.curves))),
+        "path": path
+        and is_its_own
+        and (path.action.name, list(map(packing.pack_curve, path.curves))),
     }
 
 
@@ -151,7 +155,7 @@ class _Revival:
                 "Discard the stored copy"
             )
         saving.write(record, owner, clips, empty, self.journal)
-        self.journal.on_success(lambda: saving.list_locks([owner and owner.action]))
+        self.journal.on_success(lambda: saving.list_locks([owner.action] if owner else []))
 
     def _empty(self, kept: dict[str, Any]) -> Object:
         copy, original = self.keepsake.kept(kept["copy"]), self.keepsake.target(kept["original"])
@@ -171,7 +175,9 @@ class _Revival:
             home.objects.link(empty)
         if parent := self.keepsake.target(kept["parent"]):
             kind, inverse = kept["parenting"]
-            scenes.set_parent(empty, parent, (kind, self.keepsake.bone(kept["parent"]), Matrix(inverse)))
+            scenes.set_parent(
+                empty, parent, (kind, self.keepsake.bone(kept["parent"]), Matrix(inverse))
+            )
         elif kept["parent"] is not None:
             empty.matrix_basis = Matrix(kept["world"])
         if kept["path"]:
@@ -214,7 +220,9 @@ class _Revival:
         for curve in curves:
             path = curve["settings"]["data_path"]
             if address := self.renames.get(split_constraint(path)):
-                packing.unpack_curve(curve, clip, constraint_path(*address, path.rpartition(".")[2]))
+                packing.unpack_curve(
+                    curve, clip, constraint_path(*address, path.rpartition(".")[2])
+                )
         return clip
 
     def _strips(self, clips: list[Clip]) -> None:

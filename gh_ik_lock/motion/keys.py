@@ -75,25 +75,29 @@ def between(keys: Array, first: float, last: float) -> Array:
     return np.asarray(keys[(first <= times(keys)) & (times(keys) <= last)])
 
 
-def shapes(keys: Array) -> Array:
-    """The keys without what Blender changes by itself: selection, and automatic handles."""
-    bare = keys.copy()
-    for side in ("left", "right"):
-        bare[f"handle_{side}"][keys[f"handle_{side}_type"] != FREE] = 0
-        bare[f"select_{side}_handle"] = False
-    # Blender keeps aligned handles in line, which changes their last digit.
-    reach = keys["handle_right"] - keys["handle_left"]
-    is_aligned = keys["handle_right_type"] == ALIGNED
-    bare["handle_right"][is_aligned] = reach[is_aligned].round(3) + 0.0
-    bare["select_control_point"] = False
-    return bare
+def _shapes(keys: Array) -> Array:
+    """A row of numbers per key, without what Blender changes by itself, as automatic handles."""
+    is_set = [np.isin(keys[f"handle_{x}_type"], (FREE, ALIGNED)) for x in ("left", "right")]
+    handles = [keys[name] * own[:, None] for name, own in zip(POINTS[::2], is_set, strict=True)]
+    rest = (keys[name] for name in FIELDS[3:] if not name.startswith("select"))
+    return np.column_stack([keys["co"], *handles, *rest]).astype(float)
+
+
+def _alike(a: Array, b: Array) -> Array:
+    # Blender keeps aligned handles in line, which changes their last digits.
+    is_close = np.isclose(_shapes(a), _shapes(b), rtol=2e-6, atol=2e-6).all(axis=1)
+    return np.asarray(is_close & (a["co"] == b["co"]).all(axis=1))
+
+
+def are_same(a: Array, b: Array) -> bool:
+    return len(a) == len(b) and bool(_alike(a, b).all())
 
 
 def changed_between(before: Array, after: Array) -> tuple[float, float]:
     """The first and the last frame with a key that only one of the two has."""
-    rows = [{row.tobytes(): row["co"][0] for row in shapes(keys)} for keys in (before, after)]
-    everyone = rows[0] | rows[1]
-    frames = [float(everyone[row]) for row in rows[0].keys() ^ rows[1].keys()]
+    shared, *rows = np.intersect1d(times(before), times(after), return_indices=True)
+    same = shared[_alike(before[rows[0]], after[rows[1]])]
+    frames = np.setdiff1d(np.r_[times(before), times(after)], same).tolist()
     return min(frames, default=0.0), max(frames, default=-1.0)
 
 
@@ -205,7 +209,7 @@ def slopes_outside(keys: Array, first: float, last: float) -> Array:
     slopes = np.zeros(2)
     for side, (frame, way) in enumerate(((first, -1), (last, 1))):
         at = index_of(keys, frame)
-        if 0 <= min(at, at + way) and max(at, at + way) < len(keys):
+        if min(at, at + way) >= 0 and max(at, at + way) < len(keys):
             mode = keys["interpolation"][min(at, at + way)]
             toward = keys[POINTS[1 + way]][at] if mode == BEZIER else keys["co"][at + way]
             run, rise = toward.astype(float) - keys["co"][at]

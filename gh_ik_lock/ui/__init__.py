@@ -12,7 +12,7 @@ from .clips import operators as clips
 from .clips import table
 from .export import gltf
 from .export import operators as export
-from .locks import hold, lock_list, row_fields, row_operators, settings
+from .locks import baking, hold, lock_list, row_fields, row_operators, settings
 from .locks import operators as locks
 from .overlay import drawing
 from .posing import operators as posing
@@ -21,7 +21,7 @@ from .skeleton import operators as skeleton
 # Each has CLASSES, and may have register() and unregister() for anything else it adds.
 # Sub-panels appear in this order.
 MODULES = (
-    *(settings, preferences, locks, hold, cleanup, clips, row_operators, row_fields),
+    *(settings, preferences, locks, hold, baking, cleanup, clips, row_operators, row_fields),
     *(panel, lock_list, anchors, anchors_panel, table, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )

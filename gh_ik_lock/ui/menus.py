@@ -7,7 +7,7 @@ from bpy.types import Menu
 
 GROUPS = (
     ("hold", "release", "lock", "auto_lock"),
-    ("bake_bones", "bake_empties", "bake_all"),
+    ("bake_bones", "bake_empties", "bake_all", "unbake", "discard_unbake"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
     ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),

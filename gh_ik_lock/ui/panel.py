@@ -7,7 +7,7 @@ from bpy.types import Context, Object
 from ..workflows.locks.pin import MANY_LOCKS
 from .base import MAIN_PANEL, SidebarPanel, SubPanel, active_rig, counted, draw_text
 from .cleanup import presets
-from .locks import settings, snapshot
+from .locks import baking, settings, snapshot
 from .locks.operators import control_for, selected_empties
 from .preferences import preferences
 
@@ -57,12 +57,14 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
     presets.draw_buttons(layout)
 
     column = layout.column(align=True)
+    baking.draw_keying(column, context, rig)
     column.operator("gh_ik_lock.bake_bones", icon="KEYINGSET")
     for operator, icon in (("gh_ik_lock.bake_all", "ACTION"), ("gh_ik_lock.remove_all", "TRASH")):
         line = column.split(factor=0.68, align=True) if others and rows else column
         line.operator(operator, icon=icon)
         if others and rows:
             line.operator(operator, text="This Clip").all_actions = False
+    baking.draw_unbake(column, rig)
     if troubled := sum(bool(row.problem) for row in rows.values()):
         draw_text(layout, context, f"{counted(troubled, 'lock')} in trouble: see Locks", "ERROR")
     if len(rows) > MANY_LOCKS:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...blender import nla
-from ...blender.curves import keep_keys, read_keys, write_keys
 from ...blender.journal import Journal
 from ...blender.stepping import new_poses
 from ...motion import keys as key_tables

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import Object
 
 from ... import names
 from ...blender import scenes
@@ -40,7 +40,9 @@ def add_constraint(rig: Object, bone: str, kind: Any, name: str, journal: Journa
 def connect(store: Store, limb: Limb, taken: Names, journal: Journal) -> LiveLimb:
     """Give a limb the shared constraints that it lacks. `update` then points them at a solver."""
     joints = limb.upper, limb.lower, limb.end
-    return join(store, LiveLimb(*joints, "", ("", "", ""), _rides_on(limb), limb.tip), taken, journal)
+    return join(
+        store, LiveLimb(*joints, "", ("", "", ""), _rides_on(limb), limb.tip), taken, journal
+    )
 
 
 def join(store: Store, limb: LiveLimb, taken: Names, journal: Journal) -> LiveLimb:

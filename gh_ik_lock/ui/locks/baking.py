@@ -43,7 +43,7 @@ class GHIKLOCK_OT_unbake(_OnStoredBake):
     __annotations__ = {
         "keep_edits": BoolProperty(
             name="Keep Edits",
-            description="If the baked keys were edited, save them in a copy of the action and go on",
+            description="If the baked keys were edited, first save them in a copy of the action",
             options={"SKIP_SAVE"},
         )
     }

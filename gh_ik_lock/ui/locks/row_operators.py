@@ -17,7 +17,7 @@ from ...workflows.locks import repair
 from ...workflows.locks.pin import check_reach
 from ..base import Command, counted
 from . import snapshot
-from .operators import bake_and_tell
+from .operators import Baking
 
 
 class _OnRow(Command):
@@ -83,14 +83,14 @@ class GHIKLOCK_OT_jump_to_lock(_OnRow):
         context.scene.frame_set(ceil(lock.start + lock.strips[0].strip.blend_in))
 
 
-class GHIKLOCK_OT_bake_lock(_OnRow):
+class GHIKLOCK_OT_bake_lock(Baking, _OnRow):
     """Turn this lock into keys that look the same"""
 
     bl_idname = "gh_ik_lock.bake_lock"
     bl_label = "Bake IK Lock"
 
     def run(self, context: Any) -> None:
-        bake_and_tell(self, [self.lock(context)])
+        self.bake([self.lock(context)])
 
 
 class GHIKLOCK_OT_remove_lock(_OnRow):

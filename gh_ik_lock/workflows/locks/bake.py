@@ -27,13 +27,15 @@ from .. import upkeep
 from ..anchors import activations
 from .frames import by_limb, frames_of, rivals_among, with_moments
 from .keying import EXACT, Keying
-from .unbake import way_back
 from .obstacles import require_bakeable
 from .remove import own_locks
 from .targets import bake_targets
+from .unbake import way_back
 
 
-def bake(locks: Lock | Iterable[Lock], keying: Keying = EXACT, *, reversible: bool = False) -> list[str]:
+def bake(
+    locks: Lock | Iterable[Lock], keying: Keying = EXACT, *, reversible: bool = False
+) -> list[str]:
     """Bake and remove the locks, and return notes for the user."""
     by_rig = upkeep.current(locks)
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
@@ -46,7 +48,9 @@ def bake(locks: Lock | Iterable[Lock], keying: Keying = EXACT, *, reversible: bo
         return notes
 
 
-def bake_all(rig: Object, keying: Keying = EXACT, *, all_actions: bool = True, reversible: bool = False) -> tuple[int, list[str]]:
+def bake_all(
+    rig: Object, keying: Keying = EXACT, *, all_actions: bool = True, reversible: bool = False
+) -> tuple[int, list[str]]:
     """Returns how many locks were baked, and notes for the user."""
     found = upkeep.locks_of(rig, all_actions=all_actions)
     # People copy an action to keep a way back, so the other of the two stays as it is.
@@ -98,7 +102,9 @@ def bake_within(
         for clip, own in aside.items():
             try:
                 with clips.on_show(rig, own_clip(rig, clip, journal, notes) or clip) as shown:
-                    notes += _bake_shown(rig, _as_now(rig, own), None, journal, shown, keying, per_action)
+                    notes += _bake_shown(
+                        rig, _as_now(rig, own), None, journal, shown, keying, per_action
+                    )
             except IKLockError as error:
                 raise IKLockError(f"In the action '{clip.action.name}': {error}") from error
         for strip, own in _without_overlaps(in_view).items():
@@ -107,7 +113,9 @@ def bake_within(
             elif strip and strip.placed and own_clip(rig, strip.clip, journal, notes) != strip.clip:
                 strip = Layer(strip.placed.clip, strip.placed, strip.replaces, strip.span)
             notes += _bake_shown(rig, own, strip, journal, journal, keying, per_action)
-    notes += bake_targets(rig, [each for each in locks if each.record.holds_target], keying, journal)
+    notes += bake_targets(
+        rig, [each for each in locks if each.record.holds_target], keying, journal
+    )
     delete_on_success(rig, locks, journal)
     return list(dict.fromkeys(notes))
 
@@ -179,7 +187,15 @@ def _bake_shown(
     def key(wanted: PoseSamples, rows: Array, into: Layer | None) -> list[str]:
         first_guess = guess.at(rows) if guess else None
         return key_pose(
-            rig, wanted, bones, journal, rotation_only=turned, first_guess=first_guess, into=into, limbs={limb: np.intersect1d(own, wanted.frames) for limb, own in limbs.items()}, tolerance=tolerance
+            rig,
+            wanted,
+            bones,
+            journal,
+            rotation_only=turned,
+            first_guess=first_guess,
+            into=into,
+            limbs={limb: np.intersect1d(own, wanted.frames) for limb, own in limbs.items()},
+            tolerance=tolerance,
         )
 
     try:

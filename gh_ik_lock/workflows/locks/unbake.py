@@ -56,7 +56,9 @@ def _in_words(edits: list[Edit]) -> str:
     if not edits:
         return ""
     more = " and more" if len({each.what for each in edits}) > 1 else ""
-    return f"The baked keys in '{edits[0].clip.action.name}' were edited since: {edits[0].what}{more}"
+    return (
+        f"The baked keys in '{edits[0].clip.action.name}' were edited since: {edits[0].what}{more}"
+    )
 
 
 def _latest(rig: Object) -> Keepsake:
@@ -109,9 +111,12 @@ def _spare_copy(clip: Clip, journal: Journal) -> str:
 def _stop_sharing(keepsake: Keepsake, kept: Any, journal: Journal, notes: list[str]) -> None:
     """A duplicate that was made since plays the baked keys too, and keeps them."""
     curves = kept["keys"]["curves"]
-    for owner, clip in {(keepsake.target(x["bone"]), keepsake.kept_clip(x["clip"])) for x in curves}:
+    for owner, clip in {
+        (keepsake.target(x["bone"]), keepsake.kept_clip(x["clip"])) for x in curves
+    }:
         own = own_clip(owner, clip, journal, notes) if owner else clip
-        for each in keepsakes(keepsake.owner) if clip and own and own != clip else ():
+        if clip and own and own != clip:
+          for each in keepsakes(keepsake.owner):
             each.replace(clip.action, own.action, journal)
 
 
