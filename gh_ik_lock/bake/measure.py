@@ -11,6 +11,7 @@ from mathutils import Vector
 from ..blender import scenes
 from ..blender.bones import rest_bones
 from ..blender.sampling import PoseSamples
+from ..blender.units import in_words
 from ..motion import rotations
 from ..motion.rotations import Array
 
@@ -37,12 +38,13 @@ class Miss:
     angle: float = 0.0
     #: By the limits for this figure, which grow with a giant.
     within_limits: bool = False
+    rig: Object | None = None
 
     def __str__(self) -> str:
-        if not np.isfinite(self.distance + self.angle):
+        if self.rig is None or not np.isfinite(self.distance + self.angle):
             return f"'{self.bone}' would have no valid pose on frame {self.frame:g}"
         return (
-            f"'{self.bone}' would be {self.distance * 1000:.2f} mm and "
+            f"'{self.bone}' would be {in_words(self.distance, self.rig, unit='mm')} and "
             f"{np.degrees(self.angle):.2f}° off on frame {self.frame:g}"
         )
 
@@ -72,7 +74,7 @@ def worst_miss(
         within = (distance <= leniency * limit) & (angle <= leniency * ANGLE_LIMIT)
     at = np.unravel_index(np.where(within & ~within.all(), 0, excess).argmax(), excess.shape)
     bone, frame = names[at[0]], wanted.frames[at[1]]
-    return Miss(float(excess[at]), bone, frame, distance[at], angle[at], bool(within[at]))
+    return Miss(float(excess[at]), bone, frame, distance[at], angle[at], bool(within[at]), rig)
 
 
 def lever(bone: Any, samples: PoseSamples) -> float:

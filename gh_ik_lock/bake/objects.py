@@ -6,6 +6,7 @@ import numpy as np
 
 from ..blender.journal import Journal
 from ..blender.sampling import play_pose
+from ..blender.units import in_words
 from ..errors import IKLockError
 from ..motion import channels, fk, rotations
 from ..motion.rotations import Array
@@ -40,7 +41,8 @@ def key_object(
     limit = max(DISTANCE_LIMIT, RELATIVE_NOISE * np.abs(wanted[:, :3, 3]).max())
     if not (distance <= limit and angle <= ANGLE_LIMIT):
         raise IKLockError(
-            f"The bake cannot be exact: '{owner.name}' would be {distance * 1000:.2f} mm and "
+            f"The bake cannot be exact: '{owner.name}' would be "
+            f"{in_words(distance, owner, unit='mm')} and "
             f"{np.degrees(angle):.2f}° off. Bake its constraints and delta transforms to keys "
             "first, with Object > Animation > Bake Action"
         )

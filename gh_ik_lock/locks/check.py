@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from ..blender.bones import rest_bones
 from ..blender.sampling import PoseSamples, play_pose
+from ..blender.units import in_words
 from ..motion import ranges, rotations
 from ..motion.rotations import Array
 from ..skeleton import Limb, Skeleton, recognise, setting_for
@@ -144,7 +145,7 @@ def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Tr
                 lock,
                 "OFF",
                 frames[disturbed],
-                f"'{lock.name}' misses by up to {gap[disturbed].max() * 100:.2f} cm on "
+                f"'{lock.name}' misses by up to {in_words(gap[disturbed].max(), lock.rig)} on "
                 f"{ranges.describe(frames[disturbed])}, though within reach. Disable the limb's "
                 "own constraints, or even out the scale above it",
             )
@@ -157,7 +158,8 @@ def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[
             "REACH",
             frames[short],
             f"'{lock.name}' is out of reach on {ranges.describe(frames[short])}, by up to "
-            f"{gap[short].max() * 100:.2f} cm. Shorten the lock, or move its empty or the body",
+            f"{in_words(gap[short].max(), lock.rig)}. Shorten the lock, or move its empty or the "
+            "body",
         )
 
 
@@ -208,8 +210,9 @@ def _control_troubles(
             lock,
             "OFF",
             frames[astray],
-            f"The rig's own IK leaves '{limb.end}' up to {gap.max() * 100:.2f} cm from the anchor "
-            f"on {ranges.describe(frames[astray])}. Clear the foot's roll, or move the anchor",
+            f"The rig's own IK leaves '{limb.end}' up to {in_words(gap.max(), lock.rig)} from the "
+            f"anchor on {ranges.describe(frames[astray])}. Clear the foot's roll, or move the "
+            "anchor",
         )
 
     body = rest[limb.upper].parent

@@ -7,6 +7,7 @@ import numpy as np
 from ..blender import scenes
 from ..blender.bones import rest_bones, with_ancestors
 from ..blender.sampling import PoseSamples, sample_pose
+from ..blender.units import in_words
 from ..motion import ranges, rotations
 from ..motion.rotations import Array
 from ..skeleton import Skeleton
@@ -65,7 +66,8 @@ def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
             frames[gap > least],
             (
                 f"'{lock.name}' pulls '{child}' apart from '{parent}' by up to "
-                f"{gap.max() * 100:.1f} cm. {way_out}, or lock the bone that should move instead"
+                f"{in_words(gap.max(), lock.rig, decimals=1)}. {way_out}, or lock the bone that "
+                "should move instead"
             ),
         )
 
