@@ -127,8 +127,8 @@ def test_it_holds_wherever_the_motion_comes_from(under):
 def test_auto_picks_few_keys_by_hand_and_every_frame_on_capture_and_says_which():
     rig = fk_shot()
     assert "Few keys" in api.bake(api.hold(rig, "RightHand", 20, 60), keys="AUTO")[0]
-    rig = walking()
-    lock = api.hold(rig, "LeftFoot", 20, 24)
+    rig, _ = walking()
+    lock = api.hold(rig, "Foot.L", 20, 24)
     assert "every frame" in api.bake(lock, keys="AUTO")[0]
 
 

@@ -79,7 +79,7 @@ def without_an_action():
 
 
 def automatic():
-    rig = walking()
+    rig, _ = walking()
     api.auto_lock(rig)
     return rig
 

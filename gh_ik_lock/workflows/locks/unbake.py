@@ -116,8 +116,8 @@ def _stop_sharing(keepsake: Keepsake, kept: Any, journal: Journal, notes: list[s
     }:
         own = own_clip(owner, clip, journal, notes) if owner else clip
         if clip and own and own != clip:
-          for each in keepsakes(keepsake.owner):
-            each.replace(clip.action, own.action, journal)
+            for each in keepsakes(keepsake.owner):
+                each.replace(clip.action, own.action, journal)
 
 
 def discard(rig: Object) -> int:
