@@ -137,7 +137,7 @@ def test_stepped_animation_stays_stepped():
     for curve in curves_of(rig).values():
         for point in curve.keyframe_points:
             point.interpolation = "CONSTANT"
-    notes, _ = bake_few([api.hold(rig, "RightHand", 20, 60)])
+    notes, _ = bake_few([api.hold(rig, "RightHand", 20, 60)], moments=range(10, 72))
     assert "stepped" in notes[0]
     assert {k[6] for own in keys_of(rig).values() for k in own[:-1]} == {"CONSTANT"}
 

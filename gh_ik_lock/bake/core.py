@@ -24,7 +24,7 @@ from ..names import CONSTRAINT_PREFIX
 from . import convert
 from .destination import Destination
 from .measure import Miss, worst_miss
-from .thinning import thin
+from .thinning import FewKeys, thin
 from .write import write
 from .written import Written
 
@@ -59,7 +59,7 @@ def key_pose(
     first_guess: PoseSamples | None = None,
     into: Layer | None = None,
     limbs: Limbs | None = None,
-    tolerance: float | None = None,
+    few: FewKeys | None = None,
 ) -> list[str]:
     """Key `bones` so that they take the wanted pose, and return notes for the user.
 
@@ -69,7 +69,7 @@ def key_pose(
     `first_guess` is the pose to start from where constraints will act on top of the keys.
     `into` is a strip whose action is to take the keys.
     `limbs` has the bones in groups, each with those of the frames on which it needs keys.
-    With a `tolerance` the keys are few, and every joint in `wanted` stays that close.
+    With `few`, every joint in `wanted` stays within its tolerance.
     """
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
@@ -95,9 +95,9 @@ def key_pose(
 
     def kept(written: Written, attempt: Journal) -> list[str]:
         journal.adopt(attempt)
-        if tolerance is None:
+        if few is None:
             return written.notes
-        return [*written.notes, *thin(rig, wanted, list(limbs), written.keyed, tolerance, journal)]
+        return [*written.notes, *thin(rig, wanted, list(limbs), written.keyed, few, journal)]
 
     left_side, previous = False, Miss(float("inf"))
     for attempts_left in reversed(range(MOST_ATTEMPTS)):

@@ -12,7 +12,7 @@ from ..motion import channels, fk, rotations
 from ..motion.rotations import Array
 from . import convert
 from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
-from .thinning import thin
+from .thinning import FewKeys, thin
 from .write import write
 
 
@@ -33,7 +33,7 @@ def key_object(
     journal: Journal,
     *,
     whole: bool = False,
-    tolerance: float | None = None,
+    few: FewKeys | None = None,
 ) -> list[str]:
     """Key an object so that it has these world matrices, and return notes for the user."""
     mode, (world, source) = owner.rotation_mode, own_channels(owner, frames)
@@ -53,10 +53,10 @@ def key_object(
             f"{np.degrees(angle):.2f}° off. Bake its constraints and delta transforms to keys "
             "first, with Object > Animation > Bake Action"
         )
-    if tolerance is None:
+    if few is None:
         return written.notes
     look = PoseSamples(frames, wanted, {"": np.tile(np.eye(4), (len(frames), 1, 1))}, {"": source})
-    return [*written.notes, *thin(owner, look, [("",)], written.keyed, tolerance, journal)]
+    return [*written.notes, *thin(owner, look, [("",)], written.keyed, few, journal)]
 
 
 def _parts(owner: Any, name: str) -> range:

@@ -1,7 +1,7 @@
 """Turn the dense keys of a bake into few, and measure that every joint stays close."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -25,19 +25,27 @@ MOST_ATTEMPTS = 8
 AIM = 0.94
 
 
+@dataclass(frozen=True)
+class FewKeys:
+    #: How far any joint may be off, in the scene's units.
+    tolerance: float
+    #: For each bone, frames that get a key in any case: where a hold starts and ends.
+    marks: Mapping[str, Collection[float]]
+
+
 def thin(
     owner: Object,
     wanted: PoseSamples,
     limbs: Sequence[Collection[str]],
     keyed: Sequence[Keyed],
-    tolerance: float,
+    few: FewKeys,
     journal: Journal,
 ) -> list[str]:
     """The bones of each limb share their keys' frames. Returns what was measured, as a note."""
     joints = Joints(owner, wanted)
-    tolerance = max(tolerance, joints.rounding)
+    tolerance = max(few.tolerance, joints.rounding)
     stretches = [
-        _Stretch(own, run, joints, AIM * tolerance)
+        _Stretch(own, run, joints, AIM * tolerance, [f for x in limb for f in few.marks.get(x, ())])
         for limb in limbs
         if (own := [each for each in keyed if each.change.bone in limb])
         for run in ranges.consecutive_runs(own[0].change.frames)
@@ -93,7 +101,9 @@ def _note(
 class _Stretch:
     """One limb's curves, on frames without a gap."""
 
-    def __init__(self, keyed: list[Keyed], run: slice, joints: Joints, allowed: float) -> None:
+    def __init__(
+        self, keyed: list[Keyed], run: slice, joints: Joints, allowed: float, marks: list[float]
+    ) -> None:
         self.keyed, self.bones = keyed, {each.change.bone for each in keyed}
         frames = keyed[0].change.frames[run]
         self.rows = np.searchsorted(joints.wanted.frames, frames)
@@ -105,7 +115,7 @@ class _Stretch:
         self.samples = fitting.Samples(
             frames, np.column_stack(values), levers, np.full(len(frames), allowed), is_whole
         )
-        self.wanted = self._keyed_already()
+        self.wanted = [*np.flatnonzero(np.isin(frames, marks)).tolist(), *self._keyed_already()]
 
     def _keyed_already(self) -> list[int]:
         """Where the limb's other channels have keys, so that its poses stay whole."""

@@ -23,7 +23,7 @@ from .live import base_track, empties, limbs
 from .live.helpers import is_helper
 from .live.naming import Names
 from .model import Lock
-from .record import Address, Record, from_text
+from .record import Address, from_text
 from .store import Store
 
 
@@ -143,9 +143,15 @@ class _Revival:
         stored = from_text(self.kept["record"])
         assert stored is not None
         empty = self._empty(self.kept["empty"])
+        bones = {(old, ""): (new, "") for old, new in self.bones.items()}
+        limb = stored.renamed(bones).limb
+        limb = limb and limbs.join(Store(self.rig), limb, self.taken, self.journal)
+        if limb and stored.limb:
+            # Locks that were made since may have set the limb up under other names.
+            self.renames |= dict(zip(stored.limb.constraints, limb.constraints, strict=True))
         for each in self.kept["constraints"]:
             self._constraint(each, empty)
-        record = self._with_limb(stored)
+        record = replace(stored.renamed(bones | self.renames), limb=limb)
         clips = [self._clip(curves, record.key) for curves in self.kept["clips"]]
         self._strips(clips)
         owner = self.keepsake.kept_clip(self.kept["owner"])
@@ -202,16 +208,6 @@ class _Revival:
         if later:
             stack.move(len(stack) - 1, min(later))
         self.renames[old_bone, old_name] = bone, name
-
-    def _with_limb(self, stored: Record) -> Record:
-        """Locks that were made since may have set the limb up under other names."""
-        bones = {(old, ""): (new, "") for old, new in self.bones.items()}
-        record = stored.renamed(bones | self.renames)
-        if not (record.limb and stored.limb):
-            return record
-        limb = limbs.join(Store(self.rig), record.limb, self.taken, self.journal)
-        self.renames |= dict(zip(stored.limb.constraints, limb.constraints, strict=True))
-        return replace(record, limb=limb)
 
     def _clip(self, curves: list[dict[str, Any]], key: str) -> Clip:
         clip = Clip.new(self.kept["name"], self.rig.name)

@@ -113,3 +113,12 @@ class Lock:
     @property
     def end(self) -> float:
         return max((each.strip.frame_end for each in self.strips), default=0.0)
+
+    @property
+    def held(self) -> tuple[float, float]:
+        """The first and the last frame on which it is fully on."""
+        if not self.strips:
+            return 0.0, 0.0
+        return self.start + self.strips[0].strip.blend_in, self.end - self.strips[
+            -1
+        ].strip.blend_out

@@ -41,7 +41,12 @@ def connect(store: Store, limb: Limb, taken: Names, journal: Journal) -> LiveLim
     """Give a limb the shared constraints that it lacks. `update` then points them at a solver."""
     joints = limb.upper, limb.lower, limb.end
     return join(
-        store, LiveLimb(*joints, "", ("", "", ""), _rides_on(limb), limb.tip), taken, journal
+        store,
+        LiveLimb(
+            *joints, names.LIMB_CONSTRAINT, (names.TURN_CONSTRAINT,) * 3, _rides_on(limb), limb.tip
+        ),
+        taken,
+        journal,
     )
 
 
@@ -51,7 +56,7 @@ def join(store: Store, limb: LiveLimb, taken: Names, journal: Journal) -> LiveLi
     known = (lock.record.limb for lock in store.all if lock.record.limb)
     live = next((each for each in known if each.bones == limb.bones), None)
     if live is None:
-        carrier, turn = map(taken.for_constraint, (names.LIMB_CONSTRAINT, names.TURN_CONSTRAINT))
+        carrier, turn = map(taken.for_constraint, (limb.carrier, limb.turns[0]))
         live = replace(limb, carrier=carrier, turns=(turn, turn, turn))
     for bone, name in live.constraints:
         if name in bones[bone].constraints:

@@ -78,8 +78,7 @@ class GHIKLOCK_OT_release(OnBones):
 
 def _held(pinned: Pinned) -> str:
     bones, lock = {(x.rig, x.bone) for x in pinned.locks}, pinned.locks[-1]
-    first = lock.start + lock.strips[0].strip.blend_in
-    last = lock.end - lock.strips[-1].strip.blend_out
+    first, last = lock.held
     if len(pinned.locks) > 1:
         return f"Holding {counted(len(bones), 'bone')} to frame {last:g}"
     return f"Holding '{lock.bone}' from frame {first:g} to {last:g}"

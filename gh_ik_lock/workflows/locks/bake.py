@@ -169,14 +169,14 @@ def _bake_shown(
     active = Clip.played_by(rig.animation_data)
     origin = active.span[0] if per_action and active else 0.0
     notes: list[str] = []
-    tolerance = keying.tolerance_for(locks, notes) if bones else None
+    few = keying.few_for(locks, notes) if bones else None
     also = _held_spans(rig, locks, strip) if strip else ()
     limbs = {}
     for limb, own in by_limb(lock for lock in locks if lock.spans).items():
         frames = frames_of(own, also, origin)
-        limbs[limb] = frames if tolerance is None else with_moments(frames, live.locks)
+        limbs[limb] = frames if few is None else with_moments(frames, live.locks)
     frames = np.unique(np.concatenate([[], *limbs.values()]))
-    watched = bones_to_watch(rig, bones) if tolerance is None else bones_ahead(rig, bones)
+    watched = bones_to_watch(rig, bones) if few is None else bones_ahead(rig, bones)
     look = locked_pose(live, watched, frames)
     baked = set(locks)
     rivals = rivals_among((other for other in live.locks if other not in baked), bones, frames)
@@ -195,7 +195,7 @@ def _bake_shown(
             first_guess=first_guess,
             into=into,
             limbs={limb: np.intersect1d(own, wanted.frames) for limb, own in limbs.items()},
-            tolerance=tolerance,
+            few=few,
         )
 
     try:

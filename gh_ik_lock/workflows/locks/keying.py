@@ -1,11 +1,13 @@
 """Whether a bake makes few keys, or one on every frame."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from bpy.types import Object
 
+from ...bake.thinning import FewKeys
 from ...blender import layers, scenes
 from ...blender.curves import is_playing, key_points
 from ...blender.dependencies import bones_behind
@@ -37,15 +39,21 @@ class Keying:
             raise IKLockError(f"The keys are {self.keys!r}. Use {EVERY_FRAME}, {FEW} or {AUTO}")
         require_number("tolerance", self.tolerance, 0)
 
-    def tolerance_for(self, locks: Sequence[Lock], notes: list[str]) -> float | None:
-        """In the scene's units. None for a key on every frame."""
+    def few_for(self, locks: Sequence[Lock], notes: list[str]) -> FewKeys | None:
+        """None for a key on every frame."""
         if self.keys == EVERY_FRAME:
             return None
         keys, reason = chosen(locks)
-        if keys == FEW or (self.keys == FEW and not _is_stepped(locks)):
-            return self.tolerance / scenes.scene_of(locks[0].rig).unit_settings.scale_length
-        notes.append(Remark(reason))
-        return None
+        if keys != FEW and (self.keys == AUTO or _is_stepped(locks)):
+            notes.append(Remark(reason))
+            return None
+        marks: dict[str, list[int]] = defaultdict(list)
+        for lock in (each for each in locks if each.spans and not each.origin):
+            for bone in lock.moved_bones or [""]:
+                marks[bone] += [round(frame) for frame in lock.held]
+        return FewKeys(
+            self.tolerance / scenes.scene_of(locks[0].rig).unit_settings.scale_length, marks
+        )
 
 
 EXACT = Keying()

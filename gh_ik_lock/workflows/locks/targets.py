@@ -25,8 +25,8 @@ def bake_targets(rig: Object, locks: list[Lock], keying: Keying, journal: Journa
     for target, own in by_target.items():
         live, frames = Store(rig), frames_of(own)
         require_bakeable(live, own)
-        tolerance = keying.tolerance_for(own, notes)
-        frames = frames if tolerance is None else with_moments(frames, own)
+        few = keying.few_for(own, notes)
+        frames = frames if few is None else with_moments(frames, own)
         for other in (each for each in live.locks if each not in own and is_on_any(each, frames)):
             if target and targets.target_of(other) == target:
                 raise IKLockError(
@@ -38,5 +38,5 @@ def bake_targets(rig: Object, locks: list[Lock], keying: Keying, journal: Journa
         targets.update(live, journal)
         if target and look is not None and len(frames):
             own_clip(target, Clip.played_by(target.animation_data), journal, notes)
-            notes += key_object(target, frames, look, journal, tolerance=tolerance)
+            notes += key_object(target, frames, look, journal, few=few)
     return notes
