@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -73,3 +74,24 @@ def test_an_interrupt_inside_an_importer_is_not_blamed_on_the_file(
     monkeypatch.setattr(import_fbx, "load", lambda *_, **__: signal.raise_signal(signal.SIGINT))
     assert main(["clean", str(folder), "-o", str(tmp_path / "out")]) == 130
     assert "0.fbx:" not in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+@needs_module
+def test_more_signals_to_every_process_do_not_cut_the_tidying_short(folder, tmp_path):
+    """A job runner signals the whole group, so a worker gets one more from the program."""
+    shutil.copy(folder / "0.fbx", folder / "1.fbx")
+    (scratch := tmp_path / "scratch").mkdir()
+    run = subprocess.Popen(
+        [sys.executable, "-m", "gh_ik_lock", "clean", folder, "-o", tmp_path / "out", "-j", "2"],
+        cwd=ROOT,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    while len([*scratch.glob("blender_*"), *scratch.glob("*/blender_*")]) < 3:
+        assert run.poll() is None
+        time.sleep(0.002)
+    while run.poll() is None:
+        os.killpg(run.pid, signal.SIGTERM)
+        time.sleep(0.0002)
+    assert run.returncode == 128 + signal.SIGTERM and not list(scratch.iterdir())

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None, program: str = "gh-ik-lock") -> int:
         if call.plot:
             _require("matplotlib", "For --plot, matplotlib", "plot")
         with stopping.on_signals():
-            with quiet():
+            with stopping.deferred(), quiet():
                 from .clean import clean_all
 
             return clean_all(call)
@@ -43,7 +44,7 @@ def main(argv: Sequence[str] | None = None, program: str = "gh-ik-lock") -> int:
 
 def _work() -> int:
     with stopping.on_signals():
-        with quiet():
+        with stopping.deferred(), quiet():
             from .workers import serve
 
         serve()
@@ -70,6 +71,9 @@ def run() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
+    # A signal that comes once the work is over must not cut short the tidying up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
     status = main()
     sys.stdout.flush()
     sys.stderr.flush()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _received: list[int] = []
+_deferring: list[bool] = []
 
 
 @contextmanager
@@ -26,10 +27,21 @@ def on_signals() -> Iterator[None]:
         check()
 
 
+@contextmanager
+def deferred() -> Iterator[None]:
+    """For a block that cannot tidy up after itself, as Blender cannot while it starts."""
+    _deferring.append(True)
+    try:
+        yield
+    finally:
+        _deferring.pop()
+    check()
+
+
 def _stop(number: int, _frame: object) -> None:
     _received.append(number)
     # A second one must not break into the tidying up after the first.
-    if len(_received) == 1:
+    if len(_received) == 1 and not _deferring:
         raise KeyboardInterrupt
 
 

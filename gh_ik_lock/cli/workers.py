@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 
 import bpy
 
@@ -39,9 +40,7 @@ def in_parallel(
     jobs: list[Job], options: CleanOptions, count: int
 ) -> Generator[Outcome, None, None]:
     """The outcomes in the order of the jobs."""
-    workers, idle = [_Worker() for _ in range(count)], SimpleQueue[_Worker]()
-    for worker in workers:
-        idle.put(worker)
+    workers, idle = list[_Worker](), SimpleQueue[_Worker]()
 
     def run(job: Job) -> Outcome:
         worker = idle.get()
@@ -52,6 +51,10 @@ def in_parallel(
 
     with ThreadPoolExecutor(count) as pool:
         try:
+            with stopping.deferred():
+                for _ in range(count):
+                    workers.append(_Worker())
+                    idle.put(workers[-1])
             yield from pool.map(run, jobs)
         except BaseException:
             for worker in workers:
@@ -65,12 +68,14 @@ def in_parallel(
 
 class _Worker:
     def __init__(self) -> None:
-        self._process, self._is_stopped = _start(), False
+        # Blender leaves its temporary folder behind if it is stopped as it starts, or crashes.
+        self._scratch = TemporaryDirectory(prefix="gh_ik_lock_", ignore_cleanup_errors=True)
+        self._process, self._is_stopped = _start(self._scratch.name), False
 
     def clean(self, job: Job, options: CleanOptions) -> Outcome:
         if self._process.poll() is not None and not self._is_stopped:
-            self.finish()
-            self._process = _start()
+            self._process.communicate()
+            self._process = _start(self._scratch.name)
         process = self._process
         assert process.stdin and process.stdout
         order = [str(job.source), str(job.target), job.plot and str(job.plot), asdict(options)]
@@ -90,10 +95,11 @@ class _Worker:
     def finish(self) -> None:
         """The end of its input ends it."""
         self._process.communicate()
+        self._scratch.cleanup()
 
 
-def _start() -> "subprocess.Popen[str]":
-    environment = dict(os.environ)
+def _start(scratch: str) -> "subprocess.Popen[str]":
+    environment = os.environ | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), scratch)
     if bpy.app.binary_path:
         command = [bpy.app.binary_path, "-c", COMMAND]
     else:
