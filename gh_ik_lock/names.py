@@ -31,6 +31,8 @@ RECORD_TAG = "gh_ik_lock_record"
 OWNER_TAG = "gh_ik_lock_belongs_to"
 #: On a user's action: the keys of its locks. A copy of the action inherits it.
 LOCKS_TAG = "gh_ik_lock_locks"
+#: On an action with root motion: JSON of the values that its root had before it was keyed.
+UNKEYED_TAG = "gh_ik_lock_unkeyed"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.

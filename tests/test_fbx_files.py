@@ -169,6 +169,52 @@ def test_root_motion_reaches_the_file(root, tmp_path, capsys):
     )
 
 
+def top_node(nodes):
+    return next(x for x in nodes.models if not nodes.parent_of(x))
+
+
+@pytest.mark.parametrize("kind", ["Root", "Null"])
+def test_a_root_that_is_the_files_topmost_node_gets_no_second(kind, tmp_path):
+    rig, walk = walking(travel=0, cycles=1)
+    rig.name, source = "root", tmp_path / "walk.fbx"
+    api.export_fbx(source, engine="UNREAL")
+    edited(source, lambda nodes: nodes.scene.objects[top_node(nodes)].__setitem__(2, kind))
+    after = in_ufbx(clean(source, "--root-motion", "extract", "--add-root", "--armature", "root"))
+    played = after.played["Walk"]
+    assert after.parents == in_ufbx(source).parents and slide(played, walk) < 0.001
+    assert played["root"][-1] == pytest.approx((0, -1.1, 0), abs=0.005)
+
+
+@pytest.mark.parametrize(("kind", "add_root"), [("Root", False), ("Root", True), ("Null", True)])
+def test_hips_that_are_the_files_topmost_node_keep_their_bob(kind, add_root, tmp_path):
+    _, walk = walking(travel=1, cycles=1)
+    source = tmp_path / "walk.fbx"
+    api.export_fbx(source, engine="UNITY")
+    edited(source, has_no_parent_node)
+    edited(source, lambda nodes: nodes.scene.objects[top_node(nodes)].__setitem__(2, kind))
+    after = in_ufbx(clean(source, "--root-motion", "extract", *["--add-root"] * add_root))
+    played, before = after.played["Walk"], in_ufbx(source).played["Walk"]
+    assert np.abs(played["Hips"] - before["Hips"]).max() < 0.003 and slide(played, walk) < 0.001
+    assert after.parents["Hips"] == "Root" * add_root
+    if add_root:
+        assert played["Root"][-1] == pytest.approx((0, 0, 1.1), abs=0.005)
+
+
+def test_a_last_key_that_is_a_hair_late_does_not_jump_back(tmp_path):
+    def late(nodes):
+        for curve in nodes.curves_in(0)[::2]:
+            keys = nodes.keys(curve)
+            keys.times[-1] += 1e-6
+            keys.write(nodes.scene.objects[curve], SECOND)
+        set_range(nodes, 0, 1 + 1e-6)
+
+    walking(travel=0, cycles=1)
+    target = clean(edited(save_as(tmp_path / "walk.fbx"), late), "--root-motion", "extract")
+    nodes = FbxNodes(fbx_tree.parse(target.read_bytes()))
+    ends = nodes.local(0, top_node(nodes), np.array([1, 1.01]))[:, :3, 3]
+    assert ends == pytest.approx(np.array([(0, 0, 110)] * 2), abs=0.5)
+
+
 @pytest.mark.parametrize("name", ["cmu_07_01_walk.fbx", "cmu_09_11_run.fbx"])
 def test_real_capture_keeps_every_byte_but_its_curves(name, tmp_path):
     source = tmp_path / name

@@ -1,5 +1,7 @@
 """Extract and Remove Root Motion."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -10,10 +12,22 @@ from gh_ik_lock.motion import rotations
 from tools import walker
 
 from .support import rigs
+from .support.actions import look_of, switch
 from .support.bodies import character
 from .support.clips import load_clip
-from .support.games import lowest_foot_speed, move_hips, set_curves, swaying_walk, with_root
+from .support.games import (
+    add_clip,
+    in_steps,
+    lowest_foot_speed,
+    move_hips,
+    set_curves,
+    swaying_walk,
+    trim,
+    with_nod,
+    with_root,
+)
 from .support.poses import assert_same, file_state, go_to, poses
+from .support.readers import in_ufbx
 from .support.walks import heads, spread, walking, worst_slide
 
 ops = bpy.ops.gh_ik_lock
@@ -168,13 +182,129 @@ def test_live_locks_stay_where_the_body_does_and_are_baked_where_it_moves():
     )
 
 
-def test_keys_outside_a_manual_range_stay():
-    rig, _ = swaying_walk()
-    Clip.played_by(rig.animation_data).action.use_frame_range = True
-    rig.animation_data.action.frame_start, rig.animation_data.action.frame_end = 1, 31
-    later = heads(rig, frames=range(33, 92))
+@pytest.mark.parametrize("job", [api.extract_root_motion, api.remove_root_motion])
+@pytest.mark.parametrize("has_root", [True, False])
+def test_frames_outside_a_manual_range_look_as_before(job, has_root):
+    rig, _ = swaying_walk(turn=1.0, root=has_root)
+    action, outside = rig.animation_data.action, [*range(1, 31), *range(62, 92)]
+    action.use_frame_range, action.frame_start, action.frame_end = True, 31, 61
+    before = poses(rig, outside, body(rig))
+    assert job(rig).ground_speed == pytest.approx(1.1, rel=0.03)
+    assert_same(poses(rig, outside, body(rig)), before)
+
+
+@pytest.mark.parametrize("start", [0, 3])
+@pytest.mark.parametrize("has_root", [True, False])
+def test_other_actions_are_named_and_exported_where_they_were(has_root, start, tmp_path):
+    rig, walk = swaying_walk(root=has_root, cycles=1)
+    move_hips(rig, walk.frames, (start, 0, 0))
+    add_clip(with_nod(rig), "Other", cycles=1)
+    api.export_fbx(tmp_path / "before.fbx", all_actions=True)
+    go_to(31)
+    (warning,) = api.extract_root_motion(rig).warnings
+    assert "no keys in 'Nod' and 1 more" in warning
+    for playing in ("Walk", "Other"):
+        switch(rig, playing)
+        go_to(31)
+        state = file_state()
+        api.export_fbx(tmp_path / f"{playing}.fbx", all_actions=True)
+        assert file_state() == state
+    before = in_ufbx(tmp_path / "before.fbx").played
+    for playing in ("Walk", "Other"):
+        for name, take in in_ufbx(tmp_path / f"{playing}.fbx").played.items():
+            assert np.abs(take["Toe.L"] - before[name]["Toe.L"]).max() < 1e-4, (playing, name)
+
+
+def test_each_clip_starts_where_it_did_after_another_has_moved_the_object():
+    rig, walk = swaying_walk(root=False, cycles=1)
+    add_clip(with_nod(rig), "Other", cycles=1)
+    before = look_of(rig, "Other", [1], ["Hips"])[..., :3, 3]
+    switch(rig, "Walk")
+    api.extract_root_motion(rig)
+    go_to(31)
+    results = api.clean_actions(rig, root_motion="extract")
+    (warning,) = (x for report in results.values() for x in report.warnings if "no keys" in x)
+    assert "no keys in 'Nod'." in warning
+    switch(rig, "Other")
+    assert np.abs(heads(rig, ["Hips"], walk.frames[:1]) - before)[..., :2].max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("rows", "smooth"),
+    [
+        (slice(None, None, 3), "Hips"),
+        ([0, 4, 8, 12, 16, 20, 24, 28, 30], "Hips"),
+        ([0, 2, 3, 7, 9, 10, 15, 17, 18, 22, 24, 25, 30], None),
+    ],
+)
+def test_a_stepped_walk_gets_travel_that_steps_with_it(rows, smooth):
+    rig, walk = walking(travel=0, cycles=1)
+    in_steps(rig, rows, but=smooth)
+    report = api.extract_root_motion(rig)
+    assert root_path(rig, walk.frames)[-1, :3, 3] == pytest.approx((0, -1.1, 0), abs=0.02)
+    shown = np.array(walk.frames)[rows].tolist()
+    feet = heads(rig, ["Toe.L", "Toe.R"], shown).swapaxes(0, 1)
+    assert lowest_foot_speed(feet) < 0.003 and report.bearing == "forward"
+    if smooth is None:
+        assert_same(poses(rig, [x + 0.6 for x in shown]), poses(rig, shown))
+
+
+def test_stepped_keys_on_live_ik():
+    rig = character("robot.blend", "Robot_Walking")
+    in_steps(rig, slice(None))
+    frames, bones = [x for x in range(24) if x != 10], ["LowerLeg.L", "LowerLeg.R", "Foot.R"]
+    before = heads(rig, bones, frames) - heads(rig, ["Body"], frames)
+    report = api.extract_root_motion(rig)
+    assert np.abs(heads(rig, bones, frames) - heads(rig, ["Body"], frames) - before).max() < 1e-3
+    assert spread(heads(rig, ["Bone"], frames)[:, 0]) > 3
+    assert all("frame 10" in each for each in report.warnings if "IK" in each)
+
+
+def test_a_walk_that_stands_still_for_the_rest_of_its_clip():
+    rig, _ = walking(travel=0, cycles=1)
+    set_curves(rig, "Head", "location", (1, 70), [(0, 0, 0), (0.01, 0, 0)])
+    api.extract_root_motion(rig)
+    way = root_path(rig, [31, 70])[:, :3, 3]
+    assert way == pytest.approx(np.array([(0, -1.1, 0)] * 2), abs=0.01)
+
+
+def test_an_objects_delta_transforms_stay():
+    rig, walk = swaying_walk(turn=1.5, root=False, cycles=2)
+    rig.delta_rotation_euler, rig.delta_location, rig.delta_scale = (0, 0, 1), (1, 2, 0), (2, 2, 2)
+    before = poses(rig, walk.frames)
+    api.extract_root_motion(rig)
+    assert_same(poses(rig, walk.frames), before)
+    assert turned(root_path(rig, walk.frames)) == pytest.approx(np.degrees(1.5), abs=0.1)
+    assert api.close_loop(rig).gap_after < 1e-3
     api.remove_root_motion(rig)
-    assert np.abs(heads(rig, frames=range(33, 92)) - later).max() < 1e-4
+    assert spread(heads(rig, ["Hips"])[:, 0]) < 0.3 and rig.delta_rotation_euler.z == 1
+
+
+@pytest.mark.parametrize("job", [api.extract_root_motion, api.remove_root_motion])
+@pytest.mark.parametrize(
+    ("heading", "twist", "start", "bearing"),
+    [(0, 0.7, 0, "forward"), (np.pi / 2, 0, 0, "left"), (np.pi / 2, 0.7, 4, "forward")],
+)
+def test_the_direction_of_a_clip_that_nearly_loops(job, heading, twist, start, bearing):
+    """It starts with its hips twisted, as a game's cycle over its root or as capture anywhere."""
+    rig, walk = swaying_walk(travel=0, cycles=2)
+    seconds = np.arange(len(walk.frames)) / walk.fps
+    way = np.array([np.sin(heading), -np.cos(heading), 0])
+    shift = np.outer(1.1 * seconds, way) + np.array([start, 0, 0])
+    move_hips(rig, walk.frames, shift, heading + twist * np.cos(2 * np.pi * seconds))
+    trim(rig, 60)
+    report = job(rig)
+    assert report.bearing == bearing and report.ground_direction == pytest.approx(way, abs=0.1)
+
+
+def test_a_throw_or_a_spin_gets_no_travel():
+    rig = character("Knight.glb")
+    names = [x.name for x in bpy.data.actions if re.search("Throw|Block|Aiming|Spinning", x.name)]
+    for name in names:
+        switch(rig, name)
+        assert api.extract_root_motion(rig).ground_speed == 0, name
+        assert spread(heads(rig, ["root"], range(0, 30, 3))[:, 0]) < 1e-5, name
+    assert len(names) > 5
 
 
 def test_a_moving_parent_is_refused_and_nothing_changes():
@@ -233,4 +363,6 @@ def test_a_game_animal_walks_off_in_one_piece(name, clip):
         :, [not x.children_recursive for x in rig.data.bones]
     ]
     assert np.ptp(moved, axis=1).max() < 1e-3 * report.leg_length
+    # The horse's topmost bone leaves its hooves behind, so it is no root.
+    assert report.root == {"Horse.glb": "", "Fox.glb": "b_Root_00"}[name]
     assert report.bearing == "forward" and rotations.length(moved[-1, 0]) > report.leg_length / 2

@@ -17,6 +17,7 @@ SHORTEST_POSE_CUT = 0.05
 SAME_POSE, SAME_HEADING = 0.002, np.radians(1)
 SHORTEST_STEP = 0.25
 MOTIONLESS = 1e-7
+SIMILAR_POSE = 0.35
 
 
 def _poses(tracks: list[LimbTrack]) -> Array:
@@ -59,6 +60,12 @@ class Loop:
         laps, frames = np.divmod(np.arange(-margin, self.period + margin + 1), self.period)
         shift, turn, _ = decompose(lap_moves(self.lap, laps))
         return figure.at(frames).swung(turn).moved(shift)
+
+
+def nearly_loops(tracks: list[LimbTrack]) -> bool:
+    """Whether the legs end about as they start, wherever the body has got to."""
+    ends = _poses(tracks)[[0, -1]] - body_path(tracks)[[0, -1], None] / body_size(tracks)
+    return bool(length(ends[1] - ends[0]).max() < SIMILAR_POSE)
 
 
 def loop_of(figure: Figure, in_place: bool) -> Loop | None:

@@ -10,12 +10,15 @@ from .course import Course, shortest_turn
 from .settings import RootSettings
 from .signals import frames_in, smooth_ends
 from .tracks import LEVEL, UP
+from .treadmill import SPIN
 
 # Lengths are in leg lengths.
 #: A clip that ends nearer than this, strays less and turns less stays where it is.
 SHORTEST_TRAVEL, FARTHEST_STRAY, TURN_ON_THE_SPOT = 0.15, 1.0, np.radians(35)
 #: A smaller turn over a whole clip is taken for the twist of a stride.
 LEAST_TURN = np.radians(20)
+#: Hips and feet that all swing further than this have turned, even if they turn back.
+FARTHEST_TWIST = np.radians(100)
 #: A root that is this near to being under the body starts where it is.
 UNDER_BODY = 0.3
 #: The body moves by less than the first against a root that is only a copy of it, and by less
@@ -53,7 +56,15 @@ class Travel:
         ways = [(each.place[-1] - each.place[0]) * LEVEL for each in (body, *feet)]
         moves = all(way @ rotations.unit(ways[0]) > SHORTEST_TRAVEL * self.size for way in ways)
         turns = all(abs(shortest_turn(each.turn)) > TURN_ON_THE_SPOT for each in (body, *feet))
-        return not (moves or turns or body.reach > FARTHEST_STRAY * self.size)
+        # In a whole spin, hips that lean out go all the way round.
+        stray = FARTHEST_STRAY * (2 if abs(body.turn) > SPIN else 1)
+        return not (moves or turns or body.reach > stray * self.size)
+
+    @property
+    def changes_heading(self) -> bool:
+        """Whether the feet turn with the hips. Else those only twist."""
+        courses = (each.at(self.main) for each in (self.body, *self.feet))
+        return all(abs(x.turn) > LEAST_TURN or np.ptp(x.heading) > FARTHEST_TWIST for x in courses)
 
     @property
     def root_course(self) -> Course:
@@ -120,7 +131,7 @@ def extraction(clip: Travel, missing: Array | None, settings: RootSettings) -> P
         # A cycle's own sway and twist belong to the body.
         body = (
             added
-            if clip.is_loop and clip.goes_nowhere
+            if clip.goes_nowhere and (clip.is_loop or not clip.changes_heading)
             else Course(body.place + move[:, :3, 3], body.heading)
         )
     elif clip.goes_nowhere:

@@ -1,6 +1,7 @@
 """The travel that a clip on the spot lacks: that which keeps its planted feet still."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from .treadmill import treadmill_velocity
 SAME_SPEED, MOST_STEPS = 0.015, 0.6
 #: In leg lengths: less travel than this, in one direction or in any, is a shuffle of the feet.
 SHORTEST_TRAVEL, SHORTEST_WANDER = 0.5, 2.0
+#: A walker lifts each foot by this many leg lengths, and their swings correlate by less than this.
+LIFTED, OPPOSED = 0.05, -0.7
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Stride:
     planting: Planting
     #: Whether the clip is a cycle at one speed, rather than any walk with its hips fixed.
     is_cycle: bool
+    #: The frames that its contacts count.
+    rows: Array
 
 
 def missing_travel(figure: Figure, fps: float, velocity: Array | None = None) -> Stride | None:
@@ -49,11 +54,20 @@ def missing_travel(figure: Figure, fps: float, velocity: Array | None = None) ->
         _steps_of_feet(figure, planting, steps) if velocity is None else 0 * steps + velocity / fps
     )
     travel = np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0)
+    rows = np.arange(len(travel))
     goes_far = (
         length(np.ptp(travel, axis=0))
         > (SHORTEST_TRAVEL if is_treadmill else SHORTEST_WANDER) * size
     )
-    return Stride(travel, planting, is_cycle) if is_cycle or goes_far else None
+    return Stride(travel, planting, is_cycle, rows) if is_cycle or goes_far else None
+
+
+def takes_steps(figure: Figure) -> bool:
+    """Whether two feet swing far, one against the other, and each is lifted."""
+    legs = [x for x in legs_of(figure.limbs) if np.ptp(x.ball[:, 2]) > LIFTED * x.size]
+    swings = [(x.ball - x.hip - (x.ball - x.hip).mean(axis=0)) * LEVEL / x.size for x in legs]
+    wide = [x / np.linalg.norm(x) for x in swings if length(np.ptp(x, axis=0)) > SHORTEST_TRAVEL]
+    return any((one * other).sum() < OPPOSED for one, other in combinations(wide, 2))
 
 
 def _steps_of_feet(figure: Figure, planting: Planting, guess: Array) -> Array:

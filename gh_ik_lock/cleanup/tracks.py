@@ -51,7 +51,7 @@ class LimbTrack:
         return bool(length(self.ball[0] - self.ankle[0]) > 0.01 * self.size)
 
     def at(self, frames: Array | slice) -> "LimbTrack":
-        taken = self._with_points(lambda points: points[frames])
+        taken = self.with_points(lambda points: points[frames])
         return replace(
             taken,
             rotation=self.rotation[frames],
@@ -60,11 +60,11 @@ class LimbTrack:
         )
 
     def moved(self, offsets: Array) -> "LimbTrack":
-        return self._with_points(lambda points: np.asarray(points + offsets))
+        return self.with_points(lambda points: np.asarray(points + offsets))
 
     def swung(self, turn: Array, pivot: Array) -> "LimbTrack":
         """The whole limb, turned about a point."""
-        swung = self._with_points(lambda points: np.asarray(pivot + rotate(turn, points - pivot)))
+        swung = self.with_points(lambda points: np.asarray(pivot + rotate(turn, points - pivot)))
         return replace(swung, rotation=multiply(turn, self.rotation))
 
     def with_foot(self, ball: Array, turn: Array) -> "LimbTrack":
@@ -76,7 +76,7 @@ class LimbTrack:
         """The path of a point that is given from the ankle, along the foot's axes."""
         return np.asarray(self.ankle + rotate(self.rotation, point))
 
-    def _with_points(self, change: Callable[[Array], Array]) -> "LimbTrack":
+    def with_points(self, change: Callable[[Array], Array]) -> "LimbTrack":
         hip, knee, ankle, ball = map(change, (self.hip, self.knee, self.ankle, self.ball))
         tip = None if self.tip is None else change(self.tip)
         return replace(self, hip=hip, knee=knee, ankle=ankle, ball=ball, tip=tip)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion.ranges import true_runs
-from ..motion.rotations import Array, length
+from ..motion.rotations import Array, length, unit
 from .drift import AGREEING_SPEED, agreement, foot_samples
 from .signals import both_ends, step_speed
 from .tracks import LEVEL, LimbTrack, body_path, body_size, legs_of
@@ -19,6 +19,8 @@ ROUGHLY = 0.6
 #: Right on the floor, a foot may fall behind the belt by this share, or be any faster.
 BARELY = 0.8
 LONGEST_SLIP = 0.25
+#: As a share of how far the feet swing.
+SHORTEST_LAP = 0.8
 #: Hips that turn further than this do not keep one heading.
 SPIN = np.radians(270)
 
@@ -48,9 +50,17 @@ def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
     carried = np.average(along > 0.3, weights=lowness)
     if carried < 0.55:
         return None
-    return _as_its_steps_show(
+    velocity = _as_its_steps_show(
         legs, np.average(feet, axis=0, weights=lowness * (along > 0.3)) * size, fps
     )
+    return None if _only_lunges(legs, velocity * (len(path) - 1) / fps) else velocity
+
+
+def _only_lunges(legs: list[LimbTrack], way: Array) -> bool:
+    """In a whole cycle, the ground goes by at least as far as the feet swing."""
+    is_closed = all(length(leg.ball[-1] - leg.ball[0]) < LOW * leg.size for leg in legs)
+    swing = np.mean([np.ptp(leg.ball @ unit(way)) for leg in legs])
+    return is_closed and bool(length(way) < SHORTEST_LAP * swing)
 
 
 def carried_by_belt(walked: list[LimbTrack], belt: Array, fps: float, sensitivity: float) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bpy.types import Object
+from bpy.types import Action, Object
 
 from .. import names
 from ..blender import layers, scenes
@@ -28,6 +28,8 @@ class Take:
     notes: list[str] = field(default_factory=list)
     #: The objects that only stand still in it.
     idle: frozenset[Object] = frozenset()
+    #: All that an importer made of it, those of shape keys included.
+    actions: list[Action] = field(default_factory=list)
 
     def frames(self, owner: Object) -> tuple[int, int]:
         if self.timing is None:

@@ -13,6 +13,8 @@ AUTO_SLOPE, HOLDS_NEXT, OWN_SLOPE, BY_TIME, CLAMPED = 0x100, 0x100, 0x400, 0x200
 WEIGHTED_RIGHT, WEIGHTED_NEXT = 1 << 24, 1 << 25
 #: Both weights at a third, packed as FBX does.
 PLAIN_WEIGHTS = 3333 << 16 | 3333
+#: Seconds. Exporters round the time of one frame in several ways within a file.
+SAME_TIME = 6e-4
 FIELDS = ("KeyTime", "KeyValueFloat", "KeyAttrFlags", "KeyAttrDataFloat", "KeyAttrRefCount")
 
 
@@ -57,7 +59,8 @@ class Keys:
 
     def around(self, inner: "Keys") -> "Keys":
         """The other keys, with those of these that lie before and after them."""
-        before, after = self.times < inner.times[0], self.times > inner.times[-1]
+        before = self.times < inner.times[0] - SAME_TIME
+        after = self.times > inner.times[-1] + SAME_TIME
         pairs = zip(vars(self).values(), vars(inner).values(), strict=True)
         return Keys(*(np.concatenate([own[before], new, own[after]]) for own, new in pairs))
 

@@ -1,6 +1,6 @@
 """Writing a document as a new FBX file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,13 @@ import bpy
 from bpy.types import Object
 
 from ..blender import nla, scenes
-from ..blender.curves import animation_data
+from ..blender.curves import Clip, animation_data
 from ..blender.journal import Journal
 from . import operators
 from .document import Document, Take, needs_whole_scene
+
+#: A take's NLA strip, and what the other objects play in that take.
+Strip = tuple[Any, dict[Object, Clip]]
 
 
 def save(document: Document, rig: Object, playing: str, path: Path) -> None:
@@ -23,12 +26,11 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
         own = document.takes_of(rig)
         takes = {name: own[name] for name in sorted(own, key=lambda name: name != playing)}
     several = sum(bool(x.clips) for x in takes.values()) > 1 and not needs_whole_scene(rig)
-    if several:
-        _lay_out_as_strips(takes, rig)
-    else:
+    strips = _lay_out_as_strips(takes, rig) if several else []
+    if not several:
         # The whole scene is then the one take, and gives it its name.
         scene.name = playing or scene.name
-    with _resting_between_takes(scene):
+    with _resting_between_takes(scene), _playing_along(strips):
         operators.write_fbx(
             path,
             "Blender could not write the FBX file. Try another format",
@@ -42,18 +44,49 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
         )
 
 
-def _lay_out_as_strips(takes: dict[str, Take], rig: Object) -> None:
+def _lay_out_as_strips(takes: dict[str, Take], rig: Object) -> list[Strip]:
     """The exporter writes one take for each strip, under the strip's name."""
     for owner in scenes.current_scene().objects:
         for track in nla.tracks(owner):
             if track.mute:  # its strips would hold on to their names
                 animation_data(owner, Journal()).nla_tracks.remove(track)
-    for name, take in takes.items():
-        for owner, clip in take.clips.items():
-            label = name if owner == rig or len(take.clips) == 1 else f"{owner.name}|{name}"
-            track = nla.add_track(owner, label, Journal())
-            nla.add_strip(track, label, clip, *take.frames(owner))
+    strips = []
+    for name, take in ((name, take) for name, take in takes.items() if take.clips):
+        lead = rig if rig in take.clips else next(iter(take.clips))
+        track = nla.add_track(lead, name, Journal())
+        nla.add_strip(track, name, take.clips[lead], *take.frames(lead))
+        strips.append((track.strips[0], {x: y for x, y in take.clips.items() if x != lead}))
+        for owner in take.clips:
             animation_data(owner, Journal()).action = None
+    return strips
+
+
+@contextmanager
+def _before_each_frame(step: Callable[..., None]) -> Iterator[None]:
+    handlers: Any = bpy.app.handlers.frame_change_pre
+    handlers.append(step)
+    try:
+        yield
+    finally:
+        handlers.remove(step)
+
+
+@contextmanager
+def _playing_along(strips: list[Strip]) -> Iterator[None]:
+    """The exporter plays one strip at a time. Have the rest of its take play with it."""
+    playing, switched = list[Strip](), Journal()
+
+    def follow(*_: object) -> None:
+        now = [each for each in strips if not each[0].mute]
+        if now != playing:
+            playing[:] = now
+            switched.roll_back()
+            for owner, clip in now[0][1].items() if len(now) == 1 else ():
+                scenes.keep_pose(owner, switched)
+                clip.assign_to(owner.animation_data, switched)
+
+    with _before_each_frame(follow):
+        yield
 
 
 @contextmanager
@@ -65,10 +98,6 @@ def _resting_between_takes(scene: Any) -> Iterator[None]:
         for armature in bpy.data.armatures:
             armature.pose_position = "REST" if scene.frame_current == parked else "POSE"
 
-    handlers: Any = bpy.app.handlers.frame_change_pre
-    handlers.append(rest_when_parked)
-    try:
+    with _before_each_frame(rest_when_parked):
         scene.frame_set(parked)
         yield
-    finally:
-        handlers.remove(rest_when_parked)

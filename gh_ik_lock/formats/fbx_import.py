@@ -22,7 +22,7 @@ from ..blender.curves import Clip, key_points
 from ..blender.layers import transform_channels
 from ..blender.modes import edit_bones
 from ..blender.paths import split_bone
-from . import fbx_tree, operators
+from . import fbx_top_joints, fbx_tree, operators
 from .document import Document, Take
 from .fbx_curves import Keys
 from .fbx_nodes import FbxNodes
@@ -89,6 +89,7 @@ def _tidy(tidy: FbxNodes, found: list[Timing]) -> None:
         ):
             rename(scene.objects[node], tidy.name_of(node)[: LONGEST_OBJECT_NAME // 4])
     moved = {node for number in range(len(found)) for node in _moved_nodes(tidy, number)}
+    fbx_top_joints.keep_as_bones(tidy, moved)
     done: set[int] = set()
     for number, (take, timing) in enumerate(zip(tidy.takes, found, strict=True)):
         rename(scene.objects[take.stack], f"take {number}")
@@ -155,6 +156,7 @@ def _find_takes(document: Document, original: FbxNodes, found: list[Timing]) -> 
             # Cameras, materials and shape keys get actions too, often under an object's name.
             if player and layer == own.layer and transform_channels(clip):
                 takes[int(match[2])].clips[player] = clip
+            takes[int(match[2])].actions += [action] * (layer == own.layer)
     for take, own in zip(takes, original.takes, strict=True):
         moved = _moved_nodes(original, take.number)
         take.idle = frozenset(take.clips) - {

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..motion import channels, fk, rotations
+from ..motion import channels, rotations
 from ..motion.rotations import Array
 from . import fbx_curves
 from .fbx_curves import Keys
@@ -146,6 +146,13 @@ class FbxNodes:
         turn = rotations.multiply(before, rotations.multiply(turn, after))
         return rotations.compose(place + self._pivot_shift(node, turn, scale), turn, scale)
 
+    def in_scene(self, node: int | None) -> Array:
+        """Where a node is in the file's scene, without any take."""
+        world = np.eye(4)
+        while node:
+            world, node = self.local(None, node, np.zeros(1))[0] @ world, self.parent_of(node)
+        return world
+
     def put(
         self, take: int, node: int, seconds: Array, matrices: Array, parts: Collection[str]
     ) -> None:
@@ -237,17 +244,12 @@ class FbxNodes:
 
     def _add_to_bind_poses(self, root: int, children: Sequence[int]) -> None:
         """A bind pose must have every ancestor of its joints."""
-        world, node = np.eye(4)[None], self.parent_of(root)
-        while node:
-            world, node = (
-                fk.posed(None, self.local(None, node, np.zeros(1)), world),
-                self.parent_of(node),
-            )
+        world = self.in_scene(self.parent_of(root))
         for pose in (self.scene.objects[each] for each in self.scene.all("Pose")):
             if any(each.first("Node")[0] in children for each in pose.all("PoseNode")):
                 entry = pose.add("PoseNode")
                 entry.add("Node", "L", root)
-                entry.add("Matrix", "d", world[0].T.ravel())
+                entry.add("Matrix", "d", world.T.ravel())
                 pose.first("NbPoseNodes")[0] += 1
 
     def encode(self, ending: str) -> bytes:

@@ -1,13 +1,16 @@
 """Writing a document as a new glTF file."""
 
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.types import Object
 
-from ..blender import scenes
+from .. import names
+from ..blender import nla, scenes
+from ..blender.journal import Journal
 from . import gltf_data, operators
-from .document import Document, needs_whole_scene
+from .document import Document, Take, needs_whole_scene
 from .files import ending
 from .gltf_import import ADD_ON
 
@@ -20,6 +23,9 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
     for name, take in document.takes.items():
         if rig in take.clips:
             take.clips[rig].action.name = name
+        _stash(name, take, rig)
+    for action in bpy.data.actions:
+        action.pop(names.UNKEYED_TAG, None)
     # It gets a fractional frame rate wrong, so that is put in afterwards.
     stretch, scene.render.fps_base = scene.render.fps_base, 1.0
     operators.run(
@@ -37,5 +43,29 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
         use_active_scene=True,
     )
     gltf = gltf_data.read(exported)
+    _join_takes(gltf, {x.name: name for name, take in document.takes.items() for x in take.actions})
     gltf.stretch_time(stretch)
     path.write_bytes(gltf.encode(binary=ending(path) == ".glb"))
+
+
+def _stash(name: str, take: Take, rig: Object) -> None:
+    """Of any object but an armature, the exporter writes only the actions that it uses."""
+    for owner, clip in take.clips.items():
+        if owner != rig and all(x.clip != clip for x in nla.placed_strips(owner)):
+            track = nla.add_track(owner, name, Journal())
+            nla.add_strip(track, name, clip, *take.frames(owner))
+            track.mute = True
+
+
+def _join_takes(gltf: gltf_data.Gltf, take_of_action: dict[str, str]) -> None:
+    """The exporter writes an animation for each action, and a take has one for each object."""
+    joined: dict[str, Any] = {}
+    for animation in gltf.animations:
+        name = animation["name"] = take_of_action.get(animation["name"], animation["name"])
+        if (first := joined.setdefault(name, animation)) is not animation:
+            shift, known = len(first["samplers"]), [x["target"] for x in first["channels"]]
+            new = (x for x in animation["channels"] if x["target"] not in known)
+            first["channels"] += [x | {"sampler": x["sampler"] + shift} for x in new]
+            first["samplers"] += animation["samplers"]
+    if joined:
+        gltf.tree["animations"] = list(joined.values())

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Vector
 
 from .. import names
 from ..blender import nla, scenes
@@ -61,6 +62,8 @@ def load(document: Document) -> None:
     document.find_nodes()
     document.spellings = {node: original.name_of(node) for node in document.nodes.values()}
     _find_takes(document, gltf, found)
+    if document.original is None:
+        _place_on_bones(document, original)
 
 
 def _import(document: Document, tidy: Gltf, rate: int) -> None:
@@ -77,6 +80,21 @@ def _import(document: Document, tidy: Gltf, rate: int) -> None:
         # The exporter writes the rest pose as the nodes' own.
         guess_original_bind_pose=ending(document.target) not in GLTF_ENDINGS,
     )
+
+
+def _place_on_bones(document: Document, original: GltfNodes) -> None:
+    """In a scaled armature, some versions of the importer slide an object along its bone."""
+    scenes.refresh()
+    owner: Any
+    for (owner, bone), node in document.nodes.items():
+        joint = document.nodes.get((owner.parent, owner.parent_bone))
+        if not bone and owner.parent_type == "BONE" and joint is not None:
+            above = owner.parent.matrix_world @ owner.parent.pose.bones[owner.parent_bone].matrix
+            way = (original.to_blender @ (original.in_scene(node) - original.in_scene(joint)))[
+                :3, 3
+            ]
+            miss = above.translation + Vector(way.tolist()) - owner.matrix_world.translation
+            owner.matrix_parent_inverse.translation += above.to_3x3().inverted_safe() @ miss
 
 
 def _add_missing_skin(tree: dict[str, Any]) -> None:
@@ -159,6 +177,7 @@ def _find_takes(document: Document, gltf: Gltf, found: list[Timing]) -> None:
         for placed in nla.placed_strips(owner):
             if (label := placed.track.name) in labels:
                 name = labels[label]
+                document.takes[name].actions.append(placed.action)
                 if isinstance(owner, bpy.types.Object):
                     document.takes[name].clips[owner] = placed.clip
                 for part in (placed.track, placed.strip, placed.action):

@@ -71,6 +71,17 @@ class GltfNodes:
         place, turn, scale = rotations.decompose(np.reshape(entry["matrix"], (4, 4)).T)
         return {"translation": place, "rotation": turn[TO_XYZW], "scale": scale}
 
+    def in_scene(self, node: int | None) -> Array:
+        """Where a node is in the file's scene, without any take."""
+        world = np.eye(4)
+        while node is not None:
+            place, turn, scale = self._at_rest(node).values()
+            world, node = (
+                rotations.compose(place, turn[TO_WXYZ], scale) @ world,
+                self.parent_of(node),
+            )
+        return world
+
     def _values(self, take: int, node: int, seconds: Array) -> dict[str, Array]:
         samplers = self.gltf.animations[take]["samplers"]
         return {

@@ -35,7 +35,9 @@ def find_root(rig: Any, skeleton: Skeleton) -> str | None:
     named = [
         x for x in low or possible if hint(x).role is Role.ROOT or hint(x).words & TRAVEL_WORDS
     ]
-    return named[-1] if named else next(iter(low), None)
+    # One that leaves free feet behind is the body's centre.
+    feet = [bones_behind(rig, [leg.end]) for leg in skeleton.legs]
+    return named[-1] if named else next((x for x in low if all(x in own for own in feet)), None)
 
 
 def _is_free(bone: Any) -> bool:

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from gh_ik_lock.blender.curves import Clip, evaluate
+from gh_ik_lock.blender.curves import Clip, evaluate, read_keys, write_keys
 from gh_ik_lock.blender.modes import edit_bones
 from gh_ik_lock.blender.paths import bone_path
 from gh_ik_lock.cleanup.course import yaw
@@ -75,3 +75,20 @@ def lowest_foot_speed(feet, up=2):
     """Units a frame: the median of the slower foot's speed over the ground."""
     steps = np.delete(np.diff(feet, axis=1), up, axis=2)
     return float(np.median(rotations.length(steps).min(axis=0)))
+
+
+def with_nod(rig):
+    """A clip that keys neither a root nor the legs. The rig keeps playing what it did."""
+    clip = Clip.new("Nod", rig.name)
+    clip.action.use_fake_user = rig.animation_data.action.use_fake_user = True
+    clip.set_keys(bone_path("Head", "location"), 0, keys.new(np.array([1, 9]), np.array([0, 0.1])))
+    return rig
+
+
+def in_steps(rig, rows, but=None):
+    """Keep the keys in these rows, and make them Constant. The bone `but` stays smooth."""
+    for curve in Clip.played_by(rig.animation_data).curves:
+        if f'"{but}"' not in curve.data_path:
+            own = read_keys(curve)[rows]
+            own["interpolation"] = keys.CONSTANT
+            write_keys(curve, own)

@@ -20,7 +20,7 @@ from ...motion import ranges
 from ...motion.rotations import length, unit
 from ...skeleton import Skeleton
 from .choice import HeldLimb
-from .reading import Motion, Poses, facing_of
+from .reading import Motion, Poses, cycle_facing, facings
 from .report import VISIBLE, AutoLockReport, Contact, LimbReport
 
 
@@ -62,7 +62,7 @@ def measure(
     travel = -planting.ground_velocity[length(planting.ground_velocity).argmax()]
     speed = float(length(travel))
     x, y, z = (motion.from_world[:3, :3].T @ unit(travel) + 0.0).tolist()
-    facing = facing_of(rig, skeleton, motion.samples, motion.from_world, as_built=True)
+    built, faces = facings(rig, skeleton, motion.samples, motion.from_world)
     floors = planting.floor[np.isfinite(planting.floor)]
     report = AutoLockReport(
         tuple(limbs),
@@ -71,7 +71,7 @@ def measure(
         drop,
         speed,
         ground_direction=(x, y, z),
-        bearing=bearing(travel, facing) if speed else "",
+        bearing=bearing(travel, cycle_facing(built[0], faces)) if speed else "",
         floor=float(np.median(floors)) if len(floors) else None,
         path_change=float(length(np.mean(moved, axis=0) * LEVEL).max()),
         path_is_off=bool(planting.path_is_off.any()),

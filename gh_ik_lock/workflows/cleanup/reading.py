@@ -10,6 +10,7 @@ from bpy.types import Object
 from ...blender.dependencies import Dependencies, Node
 from ...blender.sampling import PoseSamples, play_pose, sample_pose
 from ...blender.stepping import new_poses
+from ...cleanup.steps import are_jumps
 from ...cleanup.tracks import LEVEL, UP, Figure, LimbTrack, body_size
 from ...errors import IKLockError
 from ...locks.edit import silenced
@@ -24,6 +25,7 @@ from .tracking import joints_of, track_of
 
 #: Hips that are turned further than this from the way that the rig was built have turned around.
 WIDEST_STRAFE = np.radians(100)
+MOSTLY = 0.75
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Poses:
     #: For every frame, the number of the pose that it shows.
     shown: Array
     fps: float
+    #: The same rows for each limb by itself, if they are stepped.
+    of_limbs: tuple[Array, ...] = ()
 
     @classmethod
     def of(
@@ -71,18 +75,39 @@ class Poses:
         frames = motion.samples.frames
         rows = np.arange(len(frames))[animated]
         bones = [bone for held in held_limbs for bone in held.keyed_bones]
-        if (is_new := new_poses(rig, bones, frames[rows])) is not None:
+        own = [_changes(held, motion.samples, rows) for held in held_limbs]
+        is_new = new_poses(rig, bones, frames[rows])
+        # Limbs may be stepped under hips that are not.
+        if is_new is None and own and all(map(are_jumps, own)):
+            is_new = np.any(own, axis=0)
+        of_limbs: tuple[Array, ...] = ()
+        if is_new is not None:
+            of_limbs = tuple(rows[x] for x in own)
             rows = rows[np.r_[True, is_new[1:]]]
         shown = np.searchsorted(rows, np.arange(len(frames)), "right") - 1
-        return cls(rows, shown.clip(0), fps)
+        return cls(rows, shown.clip(0), fps, of_limbs)
 
     @property
     def rate(self) -> float:
         """Poses a second."""
         return self.fps / float(np.median(np.diff(self.rows)) if len(self.rows) > 1 else 1)
 
+    @property
+    def are_even(self) -> bool:
+        """Whether each lasts as long as the next, and moves every limb that moves at all."""
+        own = [len(rows) for rows in self.of_limbs if len(rows) > 1]
+        is_shared = min(own, default=len(self.rows)) > MOSTLY * len(self.rows)
+        return is_shared and len(set(np.diff(self.rows).tolist())) < 2
+
     def of_tracks(self, tracks: list[LimbTrack]) -> list[LimbTrack]:
         return [track.at(self.rows) for track in tracks]
+
+
+def _changes(held: HeldLimb, samples: PoseSamples, rows: Array) -> Array:
+    """On which of these rows the limb's own channels have new values."""
+    own = (samples.channels.get(bone, {}).values() for bone in held.keyed_bones)
+    values = np.column_stack([0 * rows, *(x[rows] for each in own for x in each)])
+    return np.append(True, np.abs(np.diff(values, axis=0)).max(axis=1) > 1e-7)
 
 
 def read_motion(
@@ -134,17 +159,21 @@ def read_motion(
     )
 
 
-def facing_of(
-    rig: Any, skeleton: Skeleton, samples: PoseSamples, upright: Array, *, as_built: bool
-) -> Array:
-    """The way that the figure faces. A game's cycle counts `as_built`: its hips may be turned."""
-    built = (upright @ samples.rig_world[0])[:3, :3] @ skeleton.forward * LEVEL
+def facings(
+    rig: Any, skeleton: Skeleton, samples: PoseSamples, upright: Array
+) -> tuple[Array, Array]:
+    """On each frame: the way that the rig was built to face, and the way that its hips do."""
+    built = (upright @ samples.rig_world)[:, :3, :3] @ skeleton.forward * LEVEL
     if skeleton.hips is None:
-        return rotations.unit(built)
+        return built, built
     ahead = np.array(rig.data.bones[skeleton.hips].matrix_local)[:3, :3].T @ skeleton.forward
-    posed = ((upright @ samples.world(skeleton.hips))[:, :3, :3] @ ahead).mean(axis=0) * LEVEL
-    is_built = as_built and rotations.angle_between(built, posed) < WIDEST_STRAFE
-    return rotations.unit(built if is_built else posed)
+    return built, (upright @ samples.world(skeleton.hips))[:, :3, :3] @ ahead * LEVEL
+
+
+def cycle_facing(built: Array, faces: Array) -> Array:
+    """A game's cycle faces as its rig was built: its hips may be turned."""
+    posed = faces.mean(axis=0)
+    return rotations.unit(built if rotations.angle_between(built, posed) < WIDEST_STRAFE else posed)
 
 
 def _leg_of(held: HeldLimb, held_limbs: list[HeldLimb]) -> HeldLimb:

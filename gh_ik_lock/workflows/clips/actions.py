@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import bpy
 from bpy.types import Action, Object
 
 from ...blender import layers, nla, scenes
@@ -24,6 +23,7 @@ from .loops import close_and_hold
 from .playing import alone
 from .root_motion import change_root_motion, varies_on_the_spot
 from .table import CleanedActions
+from .unkeyed import UNKEYED_ROOT, left_behind, owned_by_another
 
 _log = logging.getLogger("gh_ik_lock")
 
@@ -86,6 +86,7 @@ def clean_actions(
                 continue
             with results.trying(name), alone(rig, clip):
                 results[name] = clean_clip(rig, job, clip.frames)
+    renew_left_overs(rig, results)
     progress(len(clips), len(clips))
     for name, reason in results.failed.items():
         _log.warning("'%s' was not cleaned. %s", name, reason)
@@ -127,17 +128,17 @@ def reason_to_skip(rig: Object, clip: Clip, frames: tuple[int, int], job: ClipJo
     return "It does not move the legs" if keyed.isdisjoint(bones_behind(rig, ends)) else ""
 
 
-def owned_by_another(rig: Object, clip: Clip) -> str:
-    """Two characters with the same bones' names fit each other's actions."""
-
-    def uses(owner: Object) -> bool:
-        return clip in (
-            Clip.played_by(owner.animation_data),
-            *(x.clip for x in nla.placed_strips(owner)),
-        )
-
-    others = () if uses(rig) else (x for x in bpy.data.objects if x.pose and x.users and uses(x))
-    return next((f"It belongs to '{other.name}'" for other in others), "")
+def renew_left_overs(rig: Object, results: CleanedActions) -> None:
+    """Which clips lack the root's keys is known only after the last. It is said once."""
+    is_said = False
+    for clip in clips_for(rig):
+        if (report := results.get(clip.action.name)) and (done := report.root_motion):
+            fresh = [] if is_said or done.job != "EXTRACT" else left_behind(rig, clip, done.root)
+            notes = [x for x in done.notes if UNKEYED_ROOT not in x] + fresh
+            is_said |= bool(fresh)
+            results[clip.action.name] = replace(
+                report, root_motion=replace(done, notes=tuple(notes))
+            )
 
 
 def _chosen_clips(rig: Object, actions: Iterable[Action | str] | Action | str | None) -> list[Clip]:

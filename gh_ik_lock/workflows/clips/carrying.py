@@ -9,24 +9,29 @@ import numpy as np
 from ... import names
 from ...bake.core import key_pose
 from ...bake.measure import worst_miss
-from ...bake.objects import key_object
+from ...bake.write import write
 from ...blender.bones import inherits_everything, with_ancestors
 from ...blender.curves import Clip
 from ...blender.dependencies import Dependencies, Node
 from ...blender.journal import Journal
 from ...blender.paths import bone_path
 from ...blender.sampling import PoseSamples, sample_pose
+from ...blender.stepping import new_poses
 from ...errors import IKLockError
-from ...motion import channels, fk
+from ...motion import channels, fk, ranges
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
 from ...skeleton.naming import hint
+from .placing import Placement
+from .playing import assigned_clip, is_whole
 
 MOST_ROUNDS = 8
 #: Keys can undo these.
 UNDOABLE = ("CHILD_OF", "ARMATURE", "IK")
 #: Times the bake's limits: a rig's IK and stretch answer a move of its root with some rounding.
 LENIENCY = 5.0
+#: IK that differs on no more than this share of the frames is unstable there, and not held.
+UNSTABLE = 0.2
 
 
 def carry(
@@ -50,11 +55,11 @@ def carry(
         staying = _scenery(rig, skeleton, wanted) if _is_still(path) else ()
         wanted = {bone: x if bone in staying else move @ x for bone, x in wanted.items()}
     place = np.tile(before.rig_world[0], (len(times), 1, 1)) if root else path
-    notes = []
+    notes, whole = [], is_whole(assigned_clip(rig), times)
     if not np.allclose(place, before.rig_world, rtol=0, atol=1e-6):
-        notes += key_object(rig, times, place, journal, whole=True)
+        notes += _key_object(rig, times, place, whole, journal)
     if root:
-        notes += _key(rig, [root], sample_pose(rig, [root], times), {root: path}, journal)
+        notes += _key(rig, [root], sample_pose(rig, [root], times), {root: path}, whole, journal)
     graph = Dependencies()
     free = [bone for bone in bones if _takes_keys(rig, bone, graph)]
     for _ in range(MOST_ROUNDS):
@@ -64,14 +69,63 @@ def carry(
         topmost = [x.bone for x in sorted(off) if off & graph.upstream([x]) == {x}]
         if not topmost:
             break
-        notes += _key(rig, topmost, now, wanted, journal)
+        notes += _key(rig, topmost, now, wanted, whole, journal)
     shown = [bone for bone in bones if rig.data.bones[bone].use_deform] or free
     if shown and not (miss := worst_miss(rig, shown, now, goal, LENIENCY)).within_limits:
-        raise IKLockError(
-            f"The bones of '{rig.name}' cannot keep their pose: {miss}. It follows another object, "
-            "or a constraint holds it. Bake the rig to plain keys first, "
-            "with Pose > Animation > Bake Action"
+        if not len(frames := _unstable_frames(rig, shown, now, goal, graph)):
+            raise IKLockError(
+                f"The bones of '{rig.name}' cannot keep their pose: {miss}. It follows another "
+                "object, or a constraint holds it. Bake the rig to plain keys first, "
+                "with Pose > Animation > Bake Action"
+            )
+        notes.append(
+            f"The rig's IK is unstable on {ranges.describe(frames)}, where '{miss.bone}' has "
+            f"turned by up to {np.degrees(miss.angle):.1f}°. Check the limb there"
         )
+    return notes
+
+
+def _unstable_frames(
+    rig: Any, bones: list[str], now: PoseSamples, goal: PoseSamples, graph: Dependencies
+) -> Array:
+    """Where IK alone differs, as it does with any rounding in a limb that is folded or straight.
+
+    Empty if anything else is off.
+    """
+
+    def are_off(names: list[str], rows: slice) -> bool:
+        return not worst_miss(rig, names, now.at(rows), goal.at(rows), LENIENCY).within_limits
+
+    off = [bone for bone in bones if are_off([bone], slice(None))]
+    inputs = [graph.upstream([Node(rig, bone)]) for bone in off]
+    is_own = all(x.block in (rig, rig.data, rig.parent) for nodes in inputs for x in nodes)
+    is_solved = all(
+        any(x.block == rig and x.bone in rig.pose.bones and graph.ik_tips(rig, x.bone) for x in own)
+        for own in inputs
+    )
+    rows = range(len(now.frames)) if is_own and is_solved else ()
+    frames = now.frames[[row for row in rows if are_off(off, slice(row, row + 1))]]
+    return frames if len(frames) <= UNSTABLE * len(now.frames) else frames[:0]
+
+
+def _key_object(rig: Any, times: Array, place: Array, whole: bool, journal: Journal) -> list[str]:
+    now = Placement(rig, times)
+    changes = now.changes(fk.inverted(now.outside) @ place)
+    notes = write(rig, times, changes, journal, whole=whole).notes
+    got = sample_pose(rig, [], times).rig_world
+    if not np.allclose(got, place, rtol=0, atol=1e-4 * max(np.abs(place).max(), 1)):
+        raise IKLockError(
+            f"Keys cannot put '{rig.name}' on its way: a constraint holds it, or its parent is "
+            "scaled unevenly. Clear that, or give the rig a root bone"
+        )
+    # Under stepped bones, an object that glides would drag the feet.
+    if new_poses(rig, rig.pose.bones.keys(), times) is not None:
+        for change in changes:
+            for index in change.indices:
+                curve = assigned_clip(rig).find(change.name, index)
+                for point in curve.keyframe_points if curve else ():
+                    if times[0] <= point.co.x < times[-1]:
+                        point.interpolation = "CONSTANT"
     return notes
 
 
@@ -135,12 +189,17 @@ def _in_armature(now: PoseSamples, wanted: dict[str, Array]) -> PoseSamples:
 
 
 def _key(
-    rig: Any, bones: list[str], now: PoseSamples, wanted: dict[str, Array], journal: Journal
+    rig: Any,
+    bones: list[str],
+    now: PoseSamples,
+    wanted: dict[str, Array],
+    whole: bool,
+    journal: Journal,
 ) -> list[str]:
     goal = _in_armature(now, {bone: wanted[bone] for bone in bones})
     parents = [above.name for bone in bones if (above := rig.pose.bones[bone].parent)]
     goal = replace(goal, pose={bone: goal.pose[bone] for bone in (*bones, *parents)})
-    return key_pose(rig, goal, bones, journal, whole=True)
+    return key_pose(rig, goal, bones, journal, whole=whole)
 
 
 def complete_curves(rig: Any, root: str, times: Array, journal: Journal) -> None:

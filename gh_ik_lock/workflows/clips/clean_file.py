@@ -1,7 +1,7 @@
 """Clean one file: open it, hold its feet, and save the result."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,8 +12,10 @@ from bpy.types import Object
 
 from ...bake.write import LEFT_OVER
 from ...blender import layers, nla, scenes
+from ...blender.bones import rest_bones
 from ...blender.curves import Clip
 from ...blender.journal import Journal
+from ...blender.layers import Channel
 from ...blender.terrain import object_named
 from ...cleanup.settings import FLOORS
 from ...errors import IKLockError
@@ -27,17 +29,28 @@ from ...formats import (
     gltf_import,
     operators,
 )
-from ...formats.document import Document, Take
+from ...formats.document import Document, Take, needs_whole_scene
 from ...formats.graft import grafting
 from ...formats.losses import losses
+from ...motion.channels import DEFAULTS
 from ...skeleton import recognise
+from ...skeleton.naming import hint
 from .. import upkeep
 from ..cleanup.report import AutoLockReport
 from ..cleanup.run import hold_feet
 from ..locks.bake import bake
-from .actions import ClipJob, clean_clip, owned_by_another, reason_to_skip, require_limbs
+from .actions import ClipJob, clean_clip, reason_to_skip, renew_left_overs, require_limbs
 from .playing import alone
 from .table import CleanedActions
+from .unkeyed import (
+    every_channel,
+    hold_unkeyed,
+    keyed_in_any,
+    own_clips,
+    owned_by_another,
+    present_values,
+    resting_values,
+)
 
 LOADERS = {".blend": blend.load, ".bvh": bvh.load, ".fbx": fbx_import.load} | dict.fromkeys(
     files.GLTF_ENDINGS, gltf_import.load
@@ -78,6 +91,10 @@ def clean_file(
         bones = [document.bone_called(rig, x) for x in options.settings.get("bones") or ()]
         job = ClipJob.of(**_with_terrain(options.settings | {"bones": bones}))
         as_saved = _made_posable(rig)
+        as_read = present_values(rig, every_channel(rig))
+        if not (takes or document.is_blend):
+            raise IKLockError(f"No clip moves '{rig.name}'. Export the file with its animation")
+        job = _with_root_node(document, rig, job)
         if options.all_actions and takes:
             clips = _clean_all(document, rig, takes, job, progress)
         else:
@@ -87,6 +104,7 @@ def clean_file(
         if document.is_blend and files.ending(target) == ".blend" and job.cleanup.bake:
             as_saved.roll_back()
         else:
+            _hold_between_takes(document, rig, as_read)
             _show_result(document, rig, takes, clips, options.all_actions)
         with files.replacing(target) as path:
             if document.original:
@@ -122,6 +140,8 @@ def _clean_all(
             continue
         with clips.trying(name):
             clips[name] = _clean_take(document, rig, take, job, is_one_of_all=True)
+    if document.is_blend and files.ending(document.target) == ".blend":
+        renew_left_overs(rig, clips)
     progress(len(takes), len(takes))
     if not clips:
         name, reason = next(iter((clips.failed or clips.skipped).items()))
@@ -146,9 +166,37 @@ def _clean_take(
         with _playing(document, rig, take), grafting(document, rig, take):
             report = clean_clip(rig, job, (first, last))
     notes = [*(take.notes if take else ()), *report.notes, *_root_notes(document, rig, report)]
-    # Only Blender leaves a channel at its last value.
-    is_blend = files.ending(document.target) == ".blend"
-    return replace(report, notes=tuple(x for x in notes if is_blend or LEFT_OVER not in x))
+    # Any other file has such channels held, or leaves none at its last value.
+    is_blend = document.is_blend and files.ending(document.target) == ".blend"
+
+    def that_apply(all_notes: Iterable[str]) -> tuple[str, ...]:
+        return tuple(x for x in all_notes if is_blend or LEFT_OVER not in x)
+
+    root = report.root_motion
+    root = root and replace(root, notes=that_apply(root.notes))
+    return replace(report, notes=that_apply(notes), root_motion=root)
+
+
+def _with_root_node(document: Document, rig: Object, job: ClipJob) -> ClipJob:
+    """An armature object that is the file's node 'root' needs no root bone under it."""
+    is_root = (rig, "") in document.nodes and hint(rig.name).words == {"root"}
+    if is_root and job.root_motion:
+        return replace(job, root_motion=replace(job.root_motion, add_root=False))
+    return job
+
+
+def _hold_between_takes(document: Document, rig: Object, as_read: dict[Channel, float]) -> None:
+    """Have every clip key what any does, so that none starts as the one before has ended."""
+    if document.original or (document.is_blend and files.ending(document.target) == ".blend"):
+        return
+    if document.is_blend:
+        # Strips that play together may each rely on the other's channels.
+        clips = [] if needs_whole_scene(rig) else own_clips(rig)
+        values = resting_values(rig, clips)
+    else:
+        clips = [take.clips[rig] for take in document.takes.values() if rig in take.clips]
+        values = {x: as_read.get(x, DEFAULTS[x[1]][x[2]]) for x in keyed_in_any(clips)}
+    hold_unkeyed(clips, values, Journal())
 
 
 def _plays_as_saved(document: Document, rig: Object, take: Take | None) -> bool:
@@ -235,7 +283,11 @@ def _armature(document: Document, name: str | None) -> Object:
                 )
         raise IKLockError("The file has no armature. Export it with its skeleton")
     if name is not None:
-        if found := [rig for rig in rigs if rig.name == name]:
+        # A file without a node above the skeleton has no name for it but its topmost joint's.
+        found = [rig for rig in rigs if rig.name == name] or [
+            rig for rig in rigs if any(x.name == name and not x.parent for x in rest_bones(rig))
+        ]
+        if found:
             return found[0]
         known = _listed([rig.name for rig in rigs])
         raise IKLockError(f"There is no armature '{name}'. Use --armature with one of: {known}")

@@ -7,7 +7,6 @@ import numpy as np
 from bpy.types import Object
 
 from ...bake import convert
-from ...bake.objects import own_channels
 from ...bake.write import write
 from ...blender import layers
 from ...blender.curves import evaluate, is_playing
@@ -29,8 +28,9 @@ from ..cleanup.clip_reports import LoopReport
 from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
+from .placing import Placement, require_own_travel
 from .playing import alone, assigned_clip, bake_its_locks, clip_times
-from .travel import Reading, read_travel, require_own_travel
+from .travel import Reading, read_travel
 
 #: Of a leg, or in radians: ends that are nearer than this are the same.
 CLOSED = 2e-5
@@ -141,9 +141,8 @@ def _close(
         )
         changes += convert.changes(bone, basis, samples, rotation_only=False)
     if "" in keyed:
-        _, values = own_channels(rig, times)
-        basis = closed(values, rig.rotation_mode, samples.rig_world, np.eye(4)[None])
-        changes += convert.object_changes(rig.rotation_mode, basis, values, times)
+        now = Placement(rig, times)
+        changes += now.changes(closed(now.values, rig.rotation_mode, now.world, np.eye(4)[None]))
     write(rig, times, changes, journal, whole=True)
 
 

@@ -17,6 +17,7 @@ from ...locks import store
 from ...motion.rotations import Array
 from .. import upkeep
 from ..locks.bake import bake_within
+from .unkeyed import rest_placement
 
 
 def assigned_clip(rig: Object) -> Clip:
@@ -35,6 +36,7 @@ def alone(rig: Any, clip: Clip) -> Iterator[None]:
     upkeep.settle()
     try:
         layers.play_alone(rig, clip, switched)
+        rest_placement(rig, clip)
         upkeep.settle()
         yield
     finally:
@@ -73,3 +75,9 @@ def bake_its_locks(rig: Object, reason: str, journal: Journal) -> list[str]:
         )
     notes = bake_within(rig, locks, journal)
     return [f"The clip's live locks were baked first, because {reason}", *notes]
+
+
+def is_whole(clip: Clip, times: Array) -> bool:
+    """Whether these frames have all its keys. A manual frame range may leave some out."""
+    spans = np.array([curve.range() for curve in clip.curves if not curve.is_empty])
+    return bool(spans.min() > times[0] - 0.5 and spans.max() < times[-1] + 0.5)

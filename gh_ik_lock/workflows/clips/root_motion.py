@@ -1,20 +1,23 @@
 """Extract and Remove Root Motion, on the clip that plays."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
 from ... import names
-from ...blender import scenes
+from ...bake.write import LEFT_OVER
+from ...blender import layers, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...blender.modes import edit_bones
 from ...cleanup.course import Course, bearing
-from ...cleanup.planting import Planting
-from ...cleanup.root_motion import extraction, removal
+from ...cleanup.cuts import moving_frames, nearly_loops
+from ...cleanup.root_motion import UNDER_BODY, extraction, removal
 from ...cleanup.settings import RootSettings
-from ...cleanup.stride import Stride, missing_travel
+from ...cleanup.steps import blended, blended_limb
+from ...cleanup.stride import Stride, missing_travel, takes_steps
 from ...cleanup.tracks import LEVEL
 from ...errors import IKLockError
 from ...locks import store
@@ -25,10 +28,13 @@ from ...motion.rotations import Array, length
 from ...skeleton import recognise
 from ...skeleton.root import find_root
 from ..cleanup.clip_reports import RootMotionReport
+from ..cleanup.reading import cycle_facing
 from ..cleanup.report import AutoLockReport
 from .carrying import carry, complete_curves
+from .placing import require_own_travel
 from .playing import alone, assigned_clip, bake_its_locks, clip_times
-from .travel import Reading, read_travel, require_own_travel
+from .travel import Reading, read_travel
+from .unkeyed import left_behind, present_values, remember, root_channels
 
 NEW_ROOT = "Root"
 
@@ -71,12 +77,26 @@ def varies_on_the_spot(rig: Object, frames: tuple[int, int]) -> bool:
 
 
 def _stride(reading: Reading, held: AutoLockReport | None) -> Stride | None:
-    if reading.figure is None:
+    """Its travel is given on every frame, and changes when the pose does."""
+    figure, poses = reading.figure, reading.poses
+    if figure is None:
         return None
     velocity = None
     if held and held.ground_speed:
         velocity = reading.upright[:3, :3] @ held.ground_direction * held.ground_speed
-    return missing_travel(reading.figure.at(reading.poses.rows), reading.poses.rate, velocity)
+    is_even = velocity is not None or poses.are_even
+    if is_even and (found := missing_travel(figure.at(poses.rows), poses.rate, velocity)):
+        return replace(found, travel=found.travel[poses.shown], rows=poses.rows)
+    # Poses of uneven length are blended, and a walk may stand still for the rest of its clip.
+    if poses.of_limbs:
+        figure = blended(figure, poses.rows, list(poses.of_limbs))
+    rows = np.arange(len(figure.hips))[moving_frames(figure.limbs)]
+    is_tried = poses.are_even and not poses.of_limbs and len(rows) == len(figure.hips)
+    found = None if is_tried or not len(rows) else missing_travel(figure.at(rows), poses.fps)
+    if found is None:
+        return None
+    shown = (poses.rows[poses.shown] - rows[0]).clip(0, len(rows) - 1)
+    return replace(found, travel=found.travel[shown], rows=rows, is_cycle=False)
 
 
 def change_root_motion(
@@ -97,9 +117,10 @@ def change_root_motion(
         root = _add_root(rig, journal)
         notes.append(f"'{rig.name}' has the new bone '{root}'")
     before = read_travel(rig, skeleton, root, frames, times)
-    poses, clip = before.poses, before.travel
+    clip, keyed = before.travel, layers.transform_channels(assigned_clip(rig))
+    unkeyed = present_values(rig, set(root_channels(rig, root)) - keyed)
     stride = _stride(before, held)
-    missing = stride.travel[poses.shown] if stride else None
+    missing = stride.travel if stride else None
     is_extracting = settings.job == "EXTRACT"
     plan = extraction(clip, missing, settings) if is_extracting else removal(clip, settings)
     if plan.move is not None:
@@ -108,9 +129,17 @@ def change_root_motion(
         back = fk.inverted(before.upright)
         move = None if plan.move is None else back @ plan.move @ before.upright
         with silenced(store.locks_of(rig)):
-            carry(rig, skeleton, root, times, back @ plan.root, move, journal)
+            notes += carry(rig, skeleton, root, times, back @ plan.root, move, journal)
     if is_extracting:
         complete_curves(rig, root, times, journal)
+        remember(assigned_clip(rig), unkeyed, journal)
+        if stranded := left_behind(rig, assigned_clip(rig), root):
+            notes = [x for x in notes if LEFT_OVER not in x] + stranded
+        if stride is None and clip.goes_nowhere and before.figure and takes_steps(before.figure):
+            notes.append(
+                "The feet swing as in a walk, but keep to no one speed, so the clip got no travel. "
+                "If it needs some, key the root by hand"
+            )
     after = read_travel(rig, skeleton, root, frames, times)
     if plan.move is None:
         _require_same_feet(rig, before, after)
@@ -124,7 +153,7 @@ def change_root_motion(
         way = Course(
             rotations.transform(taken_out, start), clip.body.heading - after.travel.body.heading
         )
-    slide = _slide(after, stride.planting) if stride and is_extracting and not held else None
+    slide = _slide(after, before, stride) if stride and is_extracting and not held else None
     is_changed = not np.allclose(plan.root, clip.root, atol=1e-5) or plan.move is not None
     return _report(settings, root, before, way, times, slide, is_changed, notes)
 
@@ -164,10 +193,28 @@ def _require_same_feet(rig: Object, before: Reading, after: Reading) -> None:
             )
 
 
-def _slide(after: Reading, planting: Planting) -> float:
+def _slide(after: Reading, before: Reading, stride: Stride) -> float:
     assert after.figure is not None
-    pairs = zip(after.poses.of_tracks(after.figure.limbs), planting.limbs, strict=True)
+    tracks = (blended_limb(x, before.poses.rows).at(stride.rows) for x in after.figure.limbs)
+    pairs = zip(tracks, stride.planting.limbs, strict=True)
     return float(np.mean([step.slide(track) for track, fix in pairs for step in fix.steps] or 0.0))
+
+
+def _direction(before: Reading, way: Course) -> tuple[Array, Array]:
+    """Which way the figure goes as it starts out, and which way it faces. `way` has no sway."""
+    clip, figure = before.travel, before.figure
+    # The hips twist with every step, so that no one frame tells where they head.
+    heading = (way.heading - way.heading[0]) * clip.changes_heading
+    way = Course(way.place, heading)
+    steps = way.at(slice(1, None)).seen(np.diff(way.place * LEVEL, axis=0))
+    faces = way.seen(before.faces[clip.main])
+    # Capture starts anywhere and heads any way. A game's cycle starts over its root.
+    apart = length((clip.body.place - clip.root[:, :3, 3])[clip.start] * LEVEL)
+    is_cycle = clip.is_loop or (
+        figure and apart < UNDER_BODY * clip.size + clip.girth and nearly_loops(figure.limbs)
+    )
+    facing = cycle_facing(before.built, faces) if is_cycle else faces.mean(axis=0)
+    return rotations.unit(steps.sum(axis=0)), facing
 
 
 def _report(
@@ -185,7 +232,7 @@ def _report(
     calm = way.without_sway(clip.fps, clip.size, clip.is_loop)
     steps = np.diff(calm.place * LEVEL, axis=0)
     speed = float(length(steps).sum() / seconds) if way.reach > 1e-3 * clip.size else 0.0
-    course = rotations.unit(calm.at(slice(1, None)).seen(steps).sum(axis=0))
+    course, facing = _direction(before, calm)
     x, y, z = (before.upright[:3, :3].T @ course * bool(speed)).tolist()
     return RootMotionReport(
         settings.job,
@@ -193,9 +240,9 @@ def _report(
         is_changed,
         speed,
         (x, y, z),
-        bearing(course, before.facing) if speed else "",
+        bearing(course, facing) if speed else "",
         way.turn,
         slide,
         clip.size,
-        tuple(notes),
+        tuple(dict.fromkeys(notes)),
     )

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ...bake.objects import own_channels
 from ...blender import scenes
 from ...blender.sampling import sample_pose
 from ...cleanup.course import Course, headings
@@ -13,11 +12,11 @@ from ...cleanup.cuts import continuous_parts, loop_of
 from ...cleanup.root_motion import Travel
 from ...cleanup.tracks import LEVEL, Figure, body_path, body_size
 from ...errors import IKLockError
-from ...motion import fk, rotations
+from ...motion import rotations
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
 from ..cleanup.choice import choose
-from ..cleanup.reading import Poses, facing_of, read_motion
+from ..cleanup.reading import Poses, facings, read_motion
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,9 @@ class Reading:
     travel: Travel
     #: From the world to the space of the travel, in which the body's up is Z.
     upright: Array
-    #: The way that the figure faces at the start.
-    facing: Array
+    #: The way that the rig was built to face, and the way that its hips face on each frame.
+    built: Array
+    faces: Array
     #: None without legs.
     figure: Figure | None
     poses: Poses
@@ -69,18 +69,5 @@ def read_travel(
     body = Course(place, headings(turn, main.start))
     feet = [Course(leg.ball, headings(leg.rotation, main.start)) for leg in legs]
     travel = Travel(body, feet, own, fps, size, girth, parts, main, is_loop)
-    facing = facing_of(
-        rig, skeleton, samples.at(slice(main.start, main.start + 1)), upright, as_built=is_loop
-    )
-    return Reading(travel, upright, facing, figure, poses)
-
-
-def require_own_travel(rig: Any, times: Array) -> None:
-    world, own = own_channels(rig, times)
-    outside = world @ fk.inverted(fk.basis(own, rig.rotation_mode))
-    if not np.allclose(outside, outside[0], rtol=0, atol=1e-4 * max(np.abs(world).max(), 1)):
-        raise IKLockError(
-            f"A parent or a constraint moves '{rig.name}', so its travel is not in its action. "
-            "Bake that first, with Object > Animation > Bake Action, Visual Keying, Clear Parents "
-            "and Clear Constraints"
-        )
+    built, faces = facings(rig, skeleton, samples, upright)
+    return Reading(travel, upright, built[main.start], faces, figure, poses)

@@ -1,19 +1,24 @@
 """Export FBX: the scene as it looks, with its takes named after their actions."""
 
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from bpy.types import Object, Scene
 
 from ...blender import layers, scenes
 from ...blender.bones import pose_bones
-from ...blender.curves import Clip, clips_for
-from ...blender.journal import Journal, temporarily
-from ...blender.paths import bone_path
+from ...blender.curves import Clip
+from ...blender.journal import temporarily
 from ...errors import IKLockError
 from ...formats import fbx_finishing, fbx_tree, files, operators
 from ...formats.fbx_nodes import FbxNodes
+from ..clips.unkeyed import (
+    every_channel,
+    hold_unkeyed,
+    keyed_in_any,
+    own_clips,
+    present_values,
+    resting_values,
+)
 from .baked import locked_rigs, locks_as_keys
 from .engines import ENGINES
 
@@ -40,10 +45,16 @@ def export_fbx(
     exported = [each for each in scene.objects if not selected_only or each.select_get()]
     playing = _playing_action(exported)
     with scenes.unkeyed_posing_kept(dict.fromkeys(rigs, ())):
-        keyed = {rig: _playing_channels(rig) for rig in rigs}
+        posed = [each for each in exported if each.pose and all_actions]
+        resting = {rig: resting_values(rig, own_clips(rig)) for rig in posed}
+        unkeyed = {rig: present_values(rig, every_channel(rig)) for rig in posed}
         with locks_as_keys(scene, per_action=all_actions) as warnings, temporarily() as scratch:
-            for rig in rigs if all_actions else ():
-                _hold_in_other_clips(rig, _playing_channels(rig) - keyed[rig], scratch)
+            for rig in posed:
+                scenes.keep_pose(rig, scratch)
+                # A bake may have keyed more channels.
+                keyed = keyed_in_any(clips := own_clips(rig))
+                values = {x: value for x, value in unkeyed[rig].items() if x in keyed}
+                hold_unkeyed(clips, values | resting[rig], scratch)
             with files.replacing(path) as draft:
                 operators.write_fbx(
                     draft,
@@ -90,16 +101,3 @@ def _action_names(takes: list[str], objects: list[Object]) -> dict[str, str]:
                 if is_free and (not plays_it or (clip and clip.action.name == name)):
                     found[take] = name
     return found
-
-
-def _playing_channels(rig: Object) -> set[layers.Channel]:
-    return {part for layer in layers.playing(rig) for part in layers.transform_channels(layer.clip)}
-
-
-def _hold_in_other_clips(rig: Any, added: set[layers.Channel], scratch: Journal) -> None:
-    """The exporter would carry the baked value of a new channel into the takes that lack it."""
-    for clip in clips_for(rig) if added else ():
-        for bone, name, index in added - layers.transform_channels(clip):
-            if clip.find(path := bone_path(bone, name), index) is None:
-                clip.hold(path, getattr(rig.pose.bones[bone], name)[index], clip.span[:1], index)
-                scratch.on_failure(partial(clip.discard, path, index))
