@@ -262,7 +262,8 @@ def test_stepped_keys_on_live_ik():
 
 def test_a_walk_that_stands_still_for_the_rest_of_its_clip():
     rig, _ = walking(travel=0, cycles=1)
-    set_curves(rig, "Head", "location", (1, 70), [(0, 0, 0), (0.01, 0, 0)])
+    # It does not stand quite still.
+    set_curves(rig, "Thigh.L", "location", (1, 70), [(0, 0, 0), (0.002, 0, 0)])
     api.extract_root_motion(rig)
     way = root_path(rig, [31, 70])[:, :3, 3]
     assert way == pytest.approx(np.array([(0, -1.1, 0)] * 2), abs=0.01)

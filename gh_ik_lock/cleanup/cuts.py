@@ -25,9 +25,9 @@ def _poses(tracks: list[LimbTrack]) -> Array:
     return np.asarray(np.concatenate([track.joints for track in tracks], 1) / body_size(tracks))
 
 
-def moving_frames(tracks: list[LimbTrack]) -> slice:
+def moving_frames(tracks: list[LimbTrack], least: float = MOTIONLESS) -> slice:
     """From the first frame to the last on which anything moves; empty if nothing does."""
-    moves = np.flatnonzero(length(np.diff(_poses(tracks), axis=0)).max(axis=1) > MOTIONLESS)
+    moves = np.flatnonzero(length(np.diff(_poses(tracks), axis=0)).max(axis=1) > least)
     return slice(int(moves[0]), int(moves[-1]) + 2) if len(moves) else slice(0, 0)
 
 

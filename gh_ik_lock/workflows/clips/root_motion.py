@@ -37,6 +37,8 @@ from .travel import Reading, read_travel
 from .unkeyed import left_behind, present_values, remember, root_channels
 
 NEW_ROOT = "Root"
+#: In leg lengths a second: legs that are slower only stand.
+STANDING = 0.02
 
 
 def extract_root_motion(
@@ -90,10 +92,11 @@ def _stride(reading: Reading, held: AutoLockReport | None) -> Stride | None:
     # Poses of uneven length are blended, and a walk may stand still for the rest of its clip.
     if poses.of_limbs:
         figure = blended(figure, poses.rows, list(poses.of_limbs))
-    rows = np.arange(len(figure.hips))[moving_frames(figure.limbs)]
+    rows = np.arange(len(figure.hips))[moving_frames(figure.limbs, STANDING / poses.fps)]
     is_tried = poses.are_even and not poses.of_limbs and len(rows) == len(figure.hips)
-    found = None if is_tried or not len(rows) else missing_travel(figure.at(rows), poses.fps)
-    if found is None:
+    if is_tried or not (len(rows) and takes_steps(figure)):
+        return None
+    if (found := missing_travel(figure.at(rows), poses.fps)) is None:
         return None
     shown = (poses.rows[poses.shown] - rows[0]).clip(0, len(rows) - 1)
     return replace(found, travel=found.travel[shown], rows=rows, is_cycle=False)
