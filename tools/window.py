@@ -1,4 +1,4 @@
-"""Drive Blender's window from inside, with real events. A script is a generator of pauses."""
+"""Drive Blender's window from inside, with real events. A script yields to let Blender work."""
 
 import os
 import struct
@@ -8,14 +8,19 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Euler
 
 import gh_ik_lock
 from gh_ik_lock import ui
 from gh_ik_lock.ui import preferences
 from gh_ik_lock.ui.base import SubPanel
+from gh_ik_lock.ui.overlay import placing
 
-PAUSE = 0.4
+PAUSE = 0.02
+#: Pixels between the places at which the sidebar is searched: less than a button's height.
+ROW = 19
+TYPED = {"MINUS": "-", "PERIOD": ".", "ZERO": "0", "ONE": "1", "TWO": "2", "FIVE": "5"}
 
 
 def window():
@@ -47,8 +52,8 @@ def look_at(location, distance, rotation):
     view.view_rotation = Euler(rotation).to_quaternion()
 
 
-def maximise_views():
-    """Leave the 3D view and the timeline alone in the window."""
+def maximise_views(timeline=45):
+    """Leave the 3D view and the timeline alone in the window, the timeline this much taller."""
     for kind in ("OUTLINER", "PROPERTIES"):
         with bpy.context.temp_override(window=window(), area=area(kind)):
             bpy.ops.screen.area_close()
@@ -56,7 +61,7 @@ def maximise_views():
     edge = 400, area().y - 1
     yield from move_to(*edge)
     with bpy.context.temp_override(window=window(), area=None, region=None):
-        bpy.ops.screen.area_move(x=edge[0], y=edge[1], delta=45)
+        bpy.ops.screen.area_move(x=edge[0], y=edge[1], delta=timeline)
     yield
 
 
@@ -86,34 +91,112 @@ def open_panel(*sections):
     yield
 
 
+def send(kind, value, at, **more):
+    window().event_simulate(kind, value, x=round(at[0]), y=round(at[1]), **more)
+
+
 def move_to(x, y):
-    window().event_simulate("MOUSEMOVE", "NOTHING", x=x, y=y)
+    send("MOUSEMOVE", "NOTHING", (x, y))
     yield
 
 
-def press(key, at=None, **modifiers):
+def hover(at=None):
+    """By default over the 3D view. Some highlights come only with a second move."""
     view = region("WINDOW")
-    x, y = at or (view.x + view.width // 3, view.y + view.height // 2)
+    x, y = at or (view.x + view.width // 4, view.y + view.height // 2)
     yield from move_to(x + 1, y)
     yield from move_to(x, y)
-    for value in ("PRESS", "RELEASE"):
-        window().event_simulate(key, value, x=x, y=y, **modifiers)
+    return x, y
+
+
+def press(*keys, at=None, **modifiers):
+    at = yield from hover(at)
+    for key in keys:
+        typed = {"unicode": TYPED[key]} if key in TYPED else {}
+        send(key, "PRESS", at, **modifiers, **typed)
+        send(key, "RELEASE", at, **modifiers)
+        yield
     yield
     yield
 
 
-def click_panel(below_top, across=0.5):
-    """Click in the sidebar, so many pixels below its top."""
+def drag(start, end, cancel_with=None):
+    yield from hover(start)
+    send("LEFTMOUSE", "PRESS", start)
+    yield
+    for share in (0.5, 1):
+        yield from move_to(*np.add(start, share * np.subtract(end, start)))
+    if cancel_with:
+        send(cancel_with, "PRESS", end)
+        send(cancel_with, "RELEASE", end)
+    send("LEFTMOUSE", "RELEASE", end)
+    yield
+    yield
+
+
+def _under_mouse():
+    """The button's Python call, or the name of its property."""
+    with bpy.context.temp_override(window=window(), area=area(), region=region("UI")):
+        if bpy.ops.ui.copy_python_command_button.poll():
+            bpy.ops.ui.copy_python_command_button()
+            return bpy.context.window_manager.clipboard.removeprefix("bpy.ops.gh_ik_lock.")
+        return bpy.context.property[1] if bpy.context.property else ""
+
+
+_found = {}
+
+
+def find(name, across=0.3):
+    """The first button, this far across the sidebar, whose call or property has this in it."""
     sidebar = region("UI")
     x = sidebar.x + round((sidebar.width - 25) * across)
-    yield from press("LEFTMOUSE", (x, sidebar.y + sidebar.height - below_top))
+    seen = _found.setdefault(across, {})
+    likely = [y for y, text in seen.items() if name in text]
+    for y in [*likely, *range(sidebar.y + sidebar.height - 70, sidebar.y, -ROW)]:
+        yield from hover((x, y)) if y in likely else move_to(x, y)
+        seen[y] = _under_mouse()
+        if name in seen[y]:
+            return x, y
+    raise AssertionError(f"The sidebar has no {name}, but {set(seen.values())}")
+
+
+def click(name, across=0.3):
+    yield from press("LEFTMOUSE", at=(yield from find(name, across)))
+
+
+def on_screen(point):
+    view = region("WINDOW")
+    return np.add(location_3d_to_region_2d(view, view.data, point), (view.x, view.y))
+
+
+def on_bar(bone, frame, of="VIEW_3D"):
+    """The place of a frame on a bone's bar, which is in an editor of this kind."""
+    shown = region("WINDOW", of)
+    with bpy.context.temp_override(window=window(), area=area(of), region=shown):
+        (bar,) = (x for band in placing.bands(bpy.context) for x in band.bars if x.row.bone == bone)
+    return on_ruler(frame)[0], shown.y + bar.middle
+
+
+def on_ruler(frame):
+    timeline = region("WINDOW", "DOPESHEET_EDITOR")
+    x = timeline.view2d.view_to_region(frame, 0, clip=False)[0]
+    return timeline.x + x, timeline.y + timeline.height - 10
+
+
+def go_to(frame):
+    yield from press("LEFTMOUSE", at=on_ruler(frame))
+    assert bpy.context.scene.frame_current == frame
+
+
+def undo(**modifiers):
+    yield from press("Z", ctrl=True, **modifiers)
 
 
 def screenshot(path):
     for each in window().screen.areas:
         each.tag_redraw()
-    yield
-    yield
+    for _ in range(5):
+        yield
     # Blender's own screenshots are black on a virtual display, so its frame buffer is read.
     dump = (Path(os.environ["TMPDIR"]) / "Xvfb_screen0").read_bytes()
     width, height = struct.unpack_from(">II", dump, 16)

@@ -9,10 +9,6 @@ from tests.support.rigs import humanoid, key, select_bones, select_objects
 from tools import window
 
 FRAMES = range(1, 40, 3)
-#: Pixels from the sidebar's top to each button.
-LOCK, AUTO_LOCK, PRESETS, BAKE_BONES, BAKE_ALL, REMOVE_ALL = 80, 183, 203, 229, 249, 269
-BAKE_EMPTIES, REMOVE_SELECTED = 74, 94
-FIRST_ROW, MUTE = 365, 0.81
 SECTIONS = ("New Lock Options", "Locks", "Anchors", "Game Clips", "IK Posing", "Skeleton", "Export")
 
 
@@ -26,10 +22,6 @@ def expect(locks, look=None):
         assert_same(poses(rig(), FRAMES), look)
 
 
-def undo():
-    yield from window.press("Z", ctrl=True)
-
-
 def script():
     window.clear_scene()
     key(humanoid(), "location", {1: (0, 0, 0), 250: (0, -0.3, 0)})
@@ -39,33 +31,33 @@ def script():
     free = poses(rig(), FRAMES)
     yield from window.open_panel()
 
-    yield from window.click_panel(LOCK)
+    yield from window.click("lock(")
     expect(1)
     locked = poses(rig(), FRAMES)
-    for button, result in ((BAKE_BONES, locked), (BAKE_ALL, locked), (REMOVE_ALL, free)):
-        yield from window.click_panel(button)
+    for button, result in (("bake_bones(", locked), ("bake_all(", locked), ("remove_all(", free)):
+        yield from window.click(button)
         expect(0, result)
-        yield from undo()
+        yield from window.undo()
         expect(1, locked)
-    yield from undo()
+    yield from window.undo()
     expect(0, free)
 
-    yield from window.click_panel(AUTO_LOCK)
+    yield from window.click("auto_lock(")
     assert api.locks(rig())
-    yield from undo()
-    yield from window.click_panel(PRESETS, across=0.75)
+    yield from window.undo()
+    yield from window.click("Video", across=0.8)
     assert "Hips" in {lock.bone for lock in api.locks(rig())}, "the path is taken from the feet"
-    yield from undo()
+    yield from window.undo()
     yield from window.press("L", shift=True, alt=True)
     expect(1, locked)
     yield from window.press("K", shift=True, alt=True)
     expect(0, locked)
-    yield from undo()
+    yield from window.undo()
 
     yield from window.open_panel("Locks")
-    yield from window.click_panel(FIRST_ROW, across=MUTE)
+    yield from window.click("muted", across=0.8)
     expect(1, free)
-    yield from undo()
+    yield from window.undo()
     expect(1, locked)
 
     # Another action has none of the lock, and the panel counts it.
@@ -85,13 +77,13 @@ def script():
     bpy.ops.ed.undo_push()
     yield from window.open_panel()
     for action, result in (
-        (window.click_panel(BAKE_EMPTIES), locked),
-        (window.click_panel(REMOVE_SELECTED), free),
+        (window.click("bake_empties("), locked),
+        (window.click("remove_selected("), free),
         (window.press("K", shift=True, alt=True), locked),
     ):
         yield from action
         expect(0, result)
-        yield from undo()
+        yield from window.undo()
         expect(1, locked)
 
 

@@ -10,6 +10,7 @@ POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFO
 #: Earlier ones crash if a scene is edited between its graph's first build and first evaluation.
 SURVIVES_EDITS_TO_NEW_SCENES = bpy.app.version >= (4, 5, 0)
 SELECTS_POSE_BONES = bpy.app.version >= (5, 0, 0)
+TIMELINE_LISTS_CHANNELS = bpy.app.version < (5, 0, 0)
 
 
 def slot_of(player: Any) -> Any:
@@ -75,6 +76,12 @@ def is_visible(bone: PoseBone) -> bool:
     collections = bone.bone.collections
     in_sight = not collections or any(each.is_visible_effectively for each in collections)
     return in_sight and not _selectable(bone).hide
+
+
+def playhead_colour(theme: Any) -> tuple[float, float, float]:
+    common = getattr(theme, "common", None)
+    colour = common.anim.playhead if common else theme.dopesheet_editor.frame_current
+    return colour[0], colour[1], colour[2]
 
 
 def property_stores(block: Any) -> list[Any]:

@@ -12,9 +12,21 @@ from .clips import operators as clips
 from .clips import table
 from .export import gltf
 from .export import operators as export
-from .locks import baking, hold, lock_list, row_fields, row_operators, settings
+from .grabs import gizmo
+from .grabs import operators as grabs
+from .locks import (
+    baking,
+    choice,
+    hold,
+    lock_list,
+    options_panel,
+    retiming,
+    row_fields,
+    row_operators,
+    settings,
+)
 from .locks import operators as locks
-from .overlay import drawing
+from .overlay import bar_gizmo, drawing
 from .posing import operators as posing
 from .skeleton import operators as skeleton
 
@@ -22,7 +34,8 @@ from .skeleton import operators as skeleton
 # Sub-panels appear in this order.
 MODULES = (
     *(settings, preferences, locks, hold, baking, cleanup, clips, row_operators, row_fields),
-    *(panel, lock_list, anchors, anchors_panel, table, posing, skeleton, export, gltf),
+    *(choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel),
+    *(anchors, anchors_panel, table, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )
 

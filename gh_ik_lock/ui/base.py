@@ -94,5 +94,13 @@ def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
         )
 
 
+def redraw(context: Any) -> None:
+    """The editors that show locks."""
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type in ("VIEW_3D", "DOPESHEET_EDITOR"):
+                area.tag_redraw()
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -12,7 +12,8 @@ from ..workflows import upkeep
 from ..workflows.anchors import events
 from . import preferences
 from .export import gltf
-from .locks import snapshot
+from .grabs import watch
+from .locks import choice, snapshot
 from .overlay import footprints
 
 _evaluated_scenes: set[int] = set()
@@ -25,9 +26,11 @@ def _after_edit(scene: Any, graph: Any) -> None:
     if any(isinstance(block, bpy.types.Armature) for block in edited):
         footprints.forget()
     upkeep.catch_up(block for block in edited if isinstance(block, Object))
+    watch.after_update()
 
 
 def _before_update(*_: Any) -> None:
+    watch.before_update()
     upkeep.catch_up()
 
 
@@ -43,9 +46,10 @@ def _after_frame(scene: Any, *_: Any) -> None:
             _evaluated_scenes.add(scene.session_uid)
             upkeep.catch_up()
         events.announce()
+        watch.after_frame()
 
 
-def _after_undo(*_: Any) -> None:
+def _forget() -> None:
     versions.forget_freed_scene()
     snapshot.forget()
     snapshot.forget_armatures()
@@ -53,13 +57,21 @@ def _after_undo(*_: Any) -> None:
     upkeep.forget()
 
 
+def _after_undo(*_: Any) -> None:
+    _forget()
+    watch.after_undo()
+
+
 def _after_load(*_: Any) -> None:
-    _after_undo()
+    _forget()
+    choice.forget()
+    watch.forget()
     _evaluated_scenes.add(scenes.current_scene().session_uid)
     events.forget(only_missing=True)
     preferences.ensure_listed()
     preferences.apply_defaults()
     upkeep.settle(bpy.data.objects)
+    watch.look_again()
 
 
 def _end_export(*_: Any) -> None:
@@ -98,5 +110,6 @@ def unregister() -> None:
         listeners = getattr(bpy.app.handlers, event)
         if handler in listeners:
             listeners.remove(handler)
-    _after_undo()
+    _forget()
+    watch.forget()
     events.forget(only_missing=False)

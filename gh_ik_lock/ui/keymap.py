@@ -12,6 +12,17 @@ SHORTCUTS = (
     ("Pose", "gh_ik_lock.bake_bones", "K", "shift alt"),
     ("Object Mode", "gh_ik_lock.bake_empties", "K", "shift alt"),
 )
+#: Keymap, its editor, operator, event, value and option. Each passes on what is not meant for it.
+GESTURES = (
+    ("Pose", "EMPTY", "gh_ik_lock.move_point", "G", "PRESS", "on_selected"),
+    *(
+        (name, editor, "gh_ik_lock.retime_lock", event, value, "by_mouse")
+        for name, editor in (("Dopesheet", "DOPESHEET_EDITOR"), ("3D View", "VIEW_3D"))
+        for event, value in (("LEFTMOUSE", "PRESS"), ("MOUSEMOVE", "ANY"))
+    ),
+    # With right-click select, this one scrubs before the Dope Sheet's own is asked.
+    ("Animation", "EMPTY", "gh_ik_lock.retime_lock", "LEFTMOUSE", "PRESS", "by_mouse"),
+)
 CLASSES = ()
 
 
@@ -31,12 +42,13 @@ def register() -> None:
     for name, operator, key, modifiers in SHORTCUTS if configuration else ():
         keymap = configuration.keymaps.new(name=name)
         keymap.keymap_items.new(operator, key, "PRESS", **dict.fromkeys(modifiers.split(), True))
+    for name, editor, operator, event, value, option in GESTURES if configuration else ():
+        keymap = configuration.keymaps.new(name=name, space_type=editor)
+        setattr(keymap.keymap_items.new(operator, event, value).properties, option, True)
 
 
 def unregister() -> None:
     configuration = scenes.context().window_manager.keyconfigs.addon
-    for name, operator, *_ in SHORTCUTS if configuration else ():
-        keymap = configuration.keymaps.get(name)
-        for item in list(keymap.keymap_items) if keymap else ():
-            if item.idname == operator:
-                keymap.keymap_items.remove(item)
+    for keymap in configuration.keymaps if configuration else ():
+        for item in [x for x in keymap.keymap_items if x.idname.startswith("gh_ik_lock.")]:
+            keymap.keymap_items.remove(item)

@@ -13,7 +13,10 @@ GROUPS = (
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
     ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
 )
-LIST_GROUP = ("select_lock", "jump_to_lock", "bake_lock", "remove_lock", "repair_lock", "move_lock")
+LIST_GROUP = (
+    *("move_point", "turn_point", "retime_lock", "select_lock", "jump_to_lock"),
+    *("bake_lock", "remove_lock", "repair_lock", "move_lock"),
+)
 SKELETON_GROUP = ("correct_hips", "correct_limb", "reset_skeleton")
 ONLY_IN = {
     "hold": "POSE",
@@ -26,7 +29,7 @@ ONLY_IN = {
 
 
 def _draw_operators(layout: Any, context: Any, operators: tuple[str, ...]) -> None:
-    layout.operator_context = "INVOKE_DEFAULT"
+    layout.operator_context = "INVOKE_REGION_WIN"
     for name in operators:
         if ONLY_IN.get(name, context.mode) == context.mode:
             layout.operator(f"gh_ik_lock.{name}")

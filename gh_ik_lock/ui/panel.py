@@ -5,7 +5,7 @@ from typing import Any
 from bpy.types import Context, Object
 
 from ..workflows.locks.pin import MANY_LOCKS
-from .base import MAIN_PANEL, SidebarPanel, SubPanel, active_rig, counted, draw_text
+from .base import MAIN_PANEL, SidebarPanel, active_rig, counted, draw_text
 from .cleanup import presets
 from .locks import baking, settings, snapshot
 from .locks.operators import control_for, selected_empties
@@ -95,17 +95,4 @@ def _draw_new_locks(layout: Any, context: Context, rig: Object) -> None:
     line.prop(options, "length", text="")
 
 
-class GHIKLOCK_PT_options(SubPanel):
-    bl_label = "New Lock Options"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return context.mode == "POSE"
-
-    def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        settings.draw_holding(layout, settings.panel_settings(context))
-        layout.prop(settings.panel_settings(context), "hold_now")
-
-
-CLASSES = (GHIKLOCK_PT_main, GHIKLOCK_PT_options)
+CLASSES = (GHIKLOCK_PT_main,)

@@ -8,7 +8,7 @@ from bpy.types import AddonPreferences
 
 from ..blender import scenes
 from . import keymap
-from .base import DEFAULT_TAB, SidebarPanel
+from .base import DEFAULT_TAB, SidebarPanel, redraw
 from .locks import settings
 
 PACKAGE = __name__.rsplit(".", 2)[0]
@@ -59,12 +59,6 @@ def apply_tab_name(*_: object) -> None:
         bpy.utils.register_class(panel)
 
 
-def _redraw(_: object, context: Any) -> None:
-    for window in context.window_manager.windows:
-        for area in window.screen.areas:
-            area.tag_redraw()
-
-
 class GHIKLOCK_AP_preferences(AddonPreferences):
     bl_idname = PACKAGE
 
@@ -78,9 +72,9 @@ class GHIKLOCK_AP_preferences(AddonPreferences):
         ),
         "show_overlay": BoolProperty(
             name="Overlay",
-            description="Draw locks and footprints in the 3D view, and lock ranges in the timeline",
+            description="Show locks in the 3D view, with a gizmo, and as bars in the timeline",
             default=True,
-            update=_redraw,
+            update=lambda _, context: redraw(context),
         ),
     }
 

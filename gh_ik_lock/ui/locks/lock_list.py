@@ -6,12 +6,14 @@ import bpy
 from bpy.types import Menu, Object, UIList
 
 from ...blender.curves import Clip
+from ...blender.units import in_words
 from ..base import SubPanel, counted, draw_text
-from . import snapshot
-from .row_fields import PREFIX, listed_rows
+from . import choice, snapshot
+from .row_fields import PREFIX
 from .snapshot import Row
 
 MOST_ACTIONS_LISTED = 5
+DETAILS = ({"first": "Hold", "last": "To"}, {"lead_in": "In", "lead_out": "Out", "eased": "Ease"})
 ROW_BUTTONS = (
     ("gh_ik_lock.select_lock", "Select", "RESTRICT_SELECT_OFF"),
     ("gh_ik_lock.jump_to_lock", "Jump To", "TIME"),
@@ -22,7 +24,8 @@ ROW_BUTTONS = (
 
 def _problem(rig: Object, row: Row, frame: float) -> str:
     if not row.problem and (short := snapshot.shortfall(rig, row, frame)):
-        return f"Out of reach on this frame, by {(short[0] - short[1]).length * 100:.1f} cm"
+        gap = in_words((short[0] - short[1]).length, rig, decimals=1)
+        return f"Out of reach on this frame, by {gap}"
     return row.problem
 
 
@@ -30,7 +33,8 @@ class GHIKLOCK_UL_locks(UIList):
     def draw_item(  # type: ignore[override]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: str
     ) -> None:
-        rig, frame = context.active_object, context.scene.frame_current_final
+        rig: Any = choice.listed_rig(context)
+        frame = context.scene.frame_current_final
         row = snapshot.rows_of(rig).get(item.key)
         if row is None:
             return
@@ -40,7 +44,7 @@ class GHIKLOCK_UL_locks(UIList):
         title.active, title.alert = not row.muted, bool(_problem(rig, row, frame))
         title.label(text=row.bone, icon="ERROR" if title.alert else mark, translate=False)
         if action := bpy.data.actions.get(row.action):
-            for field in ("start", "end"):
+            for field in ("first", "last"):
                 line.prop(action, PREFIX + field, text="", emboss=False)
             eye = "HIDE_ON" if row.muted else "HIDE_OFF"
             line.prop(action, f"{PREFIX}muted", text="", icon=eye, emboss=False)
@@ -62,26 +66,32 @@ class GHIKLOCK_MT_row(Menu):
 
 class GHIKLOCK_PT_locks(SubPanel):
     bl_label = "Locks"
+    bl_options = set()
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        rig = choice.listed_rig(context)
+        return bool(rig and (snapshot.rows_of(rig) or snapshot.elsewhere(rig)))
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
-        rig = context.active_object
+        rig: Any = choice.listed_rig(context)
         rows = list(snapshot.rows_of(rig).values())
-        manager = listed_rows(context, rig)
-        if not rows:
+        manager, chosen = context.window_manager, choice.chosen(context)
+        if chosen is None:
             layout.label(text="No live locks in this clip")
             _draw_clips(layout, context, rig, rows)
             return
         layout.template_list(
-            "GHIKLOCK_UL_locks", "", manager, "gh_ik_lock_rows", manager, "gh_ik_lock_row", rows=4
+            "GHIKLOCK_UL_locks", "", manager, "gh_ik_lock_rows", manager, "gh_ik_lock_row", rows=3
         )
-        _draw_details(layout, context, rig, rows[min(manager.gh_ik_lock_row, len(rows) - 1)])
+        _draw_details(layout, context, rig, chosen)
         _draw_clips(layout, context, rig, rows)
 
 
 def _draw_clips(layout: Any, context: Any, rig: Object, rows: list[Row]) -> None:
     loose = sum(not row.clip for row in rows)
-    if loose and Clip.played_by(rig.animation_data):
+    if loose and rig == context.active_object and Clip.played_by(rig.animation_data):
         draw_text(
             layout, context, f"{counted(loose, 'lock')} in scene time, for every action", "TIME"
         )
@@ -96,6 +106,22 @@ def _draw_clips(layout: Any, context: Any, rig: Object, rows: list[Row]) -> None
 
 
 def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
+    if problem := _problem(rig, row, context.scene.frame_current_final):
+        box = layout.box()
+        draw_text(box, context, problem, "ERROR")
+        box.operator(
+            "gh_ik_lock.repair_lock", text=f"Repair: {row.remedy}", icon="TOOL_SETTINGS"
+        ).key = row.key
+    if action := bpy.data.actions.get(row.action):
+        column = layout.column(align=True)
+        for fields in DETAILS:
+            line = column.row(align=True)
+            for field, text in fields.items():
+                line.prop(action, PREFIX + field, text=text, toggle=True)
+        if not row.anchor:
+            column.prop(action, f"{PREFIX}weight")
+        if row.limb:
+            column.prop(action, f"{PREFIX}softness")
     buttons = layout.row(align=True)
     change = buttons.operator(
         "gh_ik_lock.move_lock", text=row.bone, icon="BONE_DATA", translate=False
@@ -103,22 +129,6 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
     change.key = row.key
     for operator, _, icon in ROW_BUTTONS:
         buttons.operator(operator, text="", icon=icon).key = row.key
-    if action := bpy.data.actions.get(row.action):
-        column = layout.column(align=True)
-        for pair in (("start", "end"), ("blend_in", "blend_out")):
-            line = column.row(align=True)
-            for field in pair:
-                line.prop(action, PREFIX + field, text=field.title().removeprefix("Blend_"))
-        if not row.is_activation:
-            column.prop(action, f"{PREFIX}weight")
-        if row.on_limb:
-            column.prop(action, f"{PREFIX}softness")
-    if problem := _problem(rig, row, context.scene.frame_current_final):
-        box = layout.box()
-        draw_text(box, context, problem, "ERROR")
-        box.operator(
-            "gh_ik_lock.repair_lock", text=f"Repair: {row.remedy}", icon="TOOL_SETTINGS"
-        ).key = row.key
     layout.operator("gh_ik_lock.check_locks", text="Check All for Reach", icon="CHECKMARK")
 
 

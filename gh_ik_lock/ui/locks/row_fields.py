@@ -5,50 +5,62 @@ property of something in the file.
 """
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, StringProperty
-from bpy.types import Action, Context, Object, PropertyGroup
+from bpy.props import BoolProperty, FloatProperty, IntProperty
+from bpy.types import Action
 
 from ... import names
 from ...blender.journal import Journal, transaction
 from ...locks import edit, store
 from ...locks.model import Lock
-from ..base import active_rig
+from ...workflows.locks.timing import set_timing, timing_of
+from ..base import redraw
 from . import snapshot
+from .choice import listed_rig
 
 PREFIX = "gh_ik_lock_"
-
-
-class GHIKLOCK_PG_row(PropertyGroup):
-    __annotations__ = {"key": StringProperty()}
-
-
-def listed_rows(context: Context, rig: Object) -> Any:
-    """The window manager, with its list brought into line with the rig's locks."""
-    manager: Any = context.window_manager
-    listed = manager.gh_ik_lock_rows
-    wanted = [(row.key, f"{row.bone} {row.name}") for row in snapshot.rows_of(rig).values()]
-    if [(item.key, item.name) for item in listed] != wanted:
-        keys, index = [key for key, _ in wanted], manager.gh_ik_lock_row
-        chosen = listed[index].key if 0 <= index < len(listed) else ""
-        listed.clear()
-        for key, name in wanted:
-            item = listed.add()
-            item.key, item.name = key, name
-        manager.gh_ik_lock_row = (
-            keys.index(chosen) if chosen in keys else max(0, min(index, len(keys) - 1))
-        )
-    return manager
 
 
 def _timing(name: str) -> Callable[[Lock, Any, Journal], None]:
     return lambda lock, value, journal: edit.set_timing(lock, journal, **{name: value})
 
 
-#: Field of the row: kind, label, tooltip, how to set it, and limits.
+def _held(part: str) -> Callable[[Lock, Any, Journal], None]:
+    def change(lock: Lock, value: Any, journal: Journal) -> None:
+        set_timing(lock, timing_of(lock).with_part(part, value), journal)
+
+    return change
+
+
+#: Field: kind, label, tooltip, how to set it, and limits.
 FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dict[str, Any]]] = {
+    "first": (IntProperty, "First Frame", "The first frame of the hold", _held("first"), {}),
+    "last": (IntProperty, "Last Frame", "The last frame of the hold", _held("last"), {}),
+    "lead_in": (
+        IntProperty,
+        "Blend In",
+        "Frames to take hold, before the first frame",
+        _held("blend_in"),
+        {"min": 0},
+    ),
+    "lead_out": (
+        IntProperty,
+        "Blend Out",
+        "Frames to let go, after the last frame",
+        _held("blend_out"),
+        {"min": 0},
+    ),
+    "eased": (
+        BoolProperty,
+        "Ease",
+        "Start and end each blend gently, instead of at an even speed",
+        edit.set_eased,
+        {},
+    ),
+    # These four go by the strip, as the NLA editor does: its ends stay while a blend changes.
     "start": (IntProperty, "Start", "The frame where the blend starts", _timing("start"), {}),
     "end": (IntProperty, "End", "The frame where the lock has let go", _timing("end"), {}),
     "blend_in": (IntProperty, "Blend In", "Frames to take hold", _timing("blend_in"), {"min": 0}),
@@ -78,38 +90,44 @@ FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dic
 }
 
 
+#: Where a row has the fields that are not its own attributes.
+SOURCES = {
+    **{name: f"timing.{name}" for name in ("first", "last", "blend_in", "blend_out")},
+    "lead_in": "timing.blend_in",
+    "lead_out": "timing.blend_out",
+    "eased": "is_eased",
+}
+
+
 def _declare(field: str) -> Any:
     kind, label, tooltip, change, limits = FIELDS[field]
 
     def read(action: Action) -> Any:
-        rig = active_rig(bpy.context)
+        rig = listed_rig(bpy.context)
         row = rig and snapshot.rows_of(rig).get(action.get(names.ID_TAG))
-        value = getattr(row, field) if row else False
+        value = attrgetter(SOURCES.get(field, field))(row) if row else False
         return round(value) if kind is IntProperty else value
 
     def write(action: Action, value: Any) -> None:
-        rig = active_rig(bpy.context)
+        rig = listed_rig(bpy.context)
         for lock in store.locks_of(rig) if rig else ():
             if lock.key == action.get(names.ID_TAG):
                 with transaction() as journal:
                     change(lock, value, journal)
         snapshot.forget()
+        redraw(bpy.context)
 
     return kind(name=label, description=tooltip, get=read, set=write, options=set(), **limits)
 
 
-CLASSES = (GHIKLOCK_PG_row,)
-_manager_type: Any = bpy.types.WindowManager
+CLASSES = ()
 
 
 def register() -> None:
-    _manager_type.gh_ik_lock_rows = CollectionProperty(type=GHIKLOCK_PG_row)
-    _manager_type.gh_ik_lock_row = IntProperty(name="Lock")
     for field in FIELDS:
         setattr(Action, PREFIX + field, _declare(field))
 
 
 def unregister() -> None:
-    del _manager_type.gh_ik_lock_rows, _manager_type.gh_ik_lock_row
     for field in FIELDS:
         delattr(Action, PREFIX + field)

@@ -3,6 +3,7 @@
 from math import ceil
 from typing import Any
 
+import bpy
 from bpy.props import StringProperty
 from bpy.types import Event
 
@@ -16,11 +17,11 @@ from ...locks.model import Lock
 from ...workflows.locks import repair
 from ...workflows.locks.pin import check_reach
 from ..base import Command, counted
-from . import snapshot
+from . import choice, snapshot
 from .operators import Baking
 
 
-class _OnRow(Command):
+class OnRow(Command):
     bl_options = {"UNDO"}
 
     __annotations__ = {
@@ -30,11 +31,16 @@ class _OnRow(Command):
         )
     }
 
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        if choice.listed_rig(context) is None or context.mode not in ("OBJECT", "POSE"):
+            return "Select an armature or a lock's empty, in Object or Pose Mode"
+        return ""
+
     def lock(self: Any, context: Any) -> Lock:
-        manager: Any = context.window_manager
-        listed = manager.gh_ik_lock_rows[max(0, manager.gh_ik_lock_row) :]
-        key = self.key or (listed[0].key if listed else "")
-        locks = api.locks(context.active_object, all_actions=True)
+        rig: Any = choice.listed_rig(context)
+        locks, row = api.locks(rig, all_actions=True), choice.chosen(context)
+        key = self.properties.key or (row.key if row else "")
         for lock in (each for each in locks if each.key == key):
             # The key of a lock whose action was copied and assigned since stands for its copy.
             copies = (x for x in locks if x.record.family == lock.record.family and not x.is_parked)
@@ -42,8 +48,8 @@ class _OnRow(Command):
         raise IKLockError("No lock of this armature is chosen. Click one in the Locks list")
 
 
-class GHIKLOCK_OT_select_lock(_OnRow):
-    """Select this lock's empty, to move it. With Shift, select its bone"""
+class GHIKLOCK_OT_select_lock(OnRow):
+    """Select this lock's empty. With Shift, or if that is selected already, select its bone"""
 
     bl_idname = "gh_ik_lock.select_lock"
     bl_label = "Select IK Lock"
@@ -55,12 +61,17 @@ class GHIKLOCK_OT_select_lock(_OnRow):
 
     def run(self, context: Any) -> None:
         lock = self.lock(context)
-        if self.wants_bone:
+        empty = lock.anchor or lock.empty
+        if self.wants_bone or empty == context.active_object:
+            if context.mode != "POSE":
+                if not lock.rig.visible_get():
+                    raise IKLockError(f"'{lock.rig.name}' is hidden. Show it in the Outliner")
+                select_only(lock.rig)
+                bpy.ops.object.mode_set(mode="POSE")
             for bone in pose_bones(lock.rig):
                 versions.select(bone, bone.name == lock.bone)
             rest_bones(lock.rig).active = rest_bones(lock.rig)[lock.bone]
             return
-        empty = lock.anchor or lock.empty
         if empty is None or not scenes.how_shown(empty):
             raise IKLockError(
                 f"The empty of '{lock.name}' is not in this view layer. Include its collection, "
@@ -70,7 +81,7 @@ class GHIKLOCK_OT_select_lock(_OnRow):
         select_only(empty)
 
 
-class GHIKLOCK_OT_jump_to_lock(_OnRow):
+class GHIKLOCK_OT_jump_to_lock(OnRow):
     """Go to the first frame on which this lock holds fully"""
 
     bl_idname = "gh_ik_lock.jump_to_lock"
@@ -83,7 +94,7 @@ class GHIKLOCK_OT_jump_to_lock(_OnRow):
         context.scene.frame_set(ceil(lock.start + lock.strips[0].strip.blend_in))
 
 
-class GHIKLOCK_OT_bake_lock(Baking, _OnRow):
+class GHIKLOCK_OT_bake_lock(Baking, OnRow):
     """Turn this lock into keys that look the same"""
 
     bl_idname = "gh_ik_lock.bake_lock"
@@ -93,7 +104,7 @@ class GHIKLOCK_OT_bake_lock(Baking, _OnRow):
         self.bake([self.lock(context)])
 
 
-class GHIKLOCK_OT_remove_lock(_OnRow):
+class GHIKLOCK_OT_remove_lock(OnRow):
     """Delete this lock without baking it"""
 
     bl_idname = "gh_ik_lock.remove_lock"
@@ -103,7 +114,7 @@ class GHIKLOCK_OT_remove_lock(_OnRow):
         api.remove([self.lock(context)])
 
 
-class GHIKLOCK_OT_repair_lock(_OnRow):
+class GHIKLOCK_OT_repair_lock(OnRow):
     """Put back what this lock has lost, or shorten it to the frames where it can hold"""
 
     bl_idname = "gh_ik_lock.repair_lock"
@@ -113,7 +124,7 @@ class GHIKLOCK_OT_repair_lock(_OnRow):
         self.tell(repair.repair(self.lock(context)))
 
 
-class GHIKLOCK_OT_move_lock(_OnRow):
+class GHIKLOCK_OT_move_lock(OnRow):
     """Pin another bone instead, with the same range, blends and weight"""
 
     bl_idname = "gh_ik_lock.move_lock"
@@ -122,16 +133,18 @@ class GHIKLOCK_OT_move_lock(_OnRow):
     __annotations__ = {"bone": StringProperty(name="Bone", options={"SKIP_SAVE"})}
 
     def invoke(self: Any, context: Any, event: Event) -> Any:
-        row = snapshot.rows_of(context.active_object).get(self.key)
+        rig: Any = choice.listed_rig(context)
+        row = snapshot.rows_of(rig).get(self.key) or choice.chosen(context)
         self.bone = row.bone if row else ""
         return context.window_manager.invoke_props_dialog(self)
 
     def draw(self: Any, context: Any) -> None:
-        self.layout.prop_search(self, "bone", context.active_object.data, "bones")
+        rig: Any = choice.listed_rig(context)
+        self.layout.prop_search(self, "bone", rig.data, "bones")
 
     def run(self: Any, context: Any) -> None:
         lock = self.lock(context)
-        if self.bone != lock.bone:
+        if self.bone and self.bone != lock.bone:
             repair.remake(lock, self.bone)
 
 
@@ -141,8 +154,12 @@ class GHIKLOCK_OT_check_locks(Command):
     bl_idname = "gh_ik_lock.check_locks"
     bl_label = "Check IK Locks"
 
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return OnRow.obstacle(context)
+
     def run(self, context: Any) -> None:
-        rig = context.active_object
+        rig: Any = choice.listed_rig(context)
         scenes.require_posable(rig)
         locks = api.locks(rig)
         with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:

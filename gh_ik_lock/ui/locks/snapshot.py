@@ -18,6 +18,7 @@ from ...blender.journal import commit_count
 from ...locks import check, edit, store
 from ...locks.model import Lock
 from ...workflows.locks import repair
+from ...workflows.locks.timing import Timing, timing_of
 
 Answer = TypeVar("Answer")
 
@@ -38,22 +39,30 @@ class Row:
     point: tuple[float, float, float]
     start: float
     end: float
-    blend_in: float
-    blend_out: float
-    #: (start, end, blend in, blend out) of each strip that plays.
+    timing: Timing
+    #: (start, end, blend in, blend out) of each strip, and of those that play.
+    pieces: tuple[tuple[float, float, float, float], ...]
     strips: tuple[tuple[float, float, float, float], ...]
+    is_eased: bool
+    #: Of two locks on a bone, the one with the higher level wins.
+    level: int
     weight: float
     softness: float
     muted: bool
-    on_limb: bool
+    #: The bones that it turns to hold its own; none for a bone that is pinned alone.
+    limb: tuple[str, ...]
     holds_position: bool
-    is_activation: bool
+    holds_rotation: bool
+    holds_target: bool
+    #: For an activation, its anchor's name.
+    anchor: str
     #: What is wrong with it, and what Repair will do.
     problem: str
     remedy: str
 
     def strength(self, frame: float) -> float:
-        return max((float(nla.ramp(frame, *strip)) for strip in self.strips), default=0.0)
+        ramps = (nla.ramp(frame, *strip, is_eased=self.is_eased) for strip in self.strips)
+        return max(map(float, ramps), default=0.0)
 
     def is_active(self, frame: float) -> bool:
         return any(start <= frame <= end for start, end, _, _ in self.strips)
@@ -111,10 +120,11 @@ def _read_rows(rig: Object) -> dict[str, Row]:
     live = store.Store(rig)
     locks = sorted(live.locks, key=lambda lock: (lock.start, lock.bone))
     faults = repair.faults(live, locks)
-    return {lock.key: _row(lock, faults.get(lock)) for lock in locks}
+    levels = {lock: level for level, lock in enumerate(live.locks)}
+    return {lock.key: _row(lock, levels[lock], faults.get(lock)) for lock in locks}
 
 
-def _row(lock: Lock, fault: repair.Fault | None) -> Row:
+def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
     strips = [placed.strip for placed in lock.strips]
     return Row(
         key=lock.key,
@@ -126,15 +136,19 @@ def _row(lock: Lock, fault: repair.Fault | None) -> Row:
         point=lock.point,
         start=lock.start,
         end=lock.end,
-        blend_in=strips[0].blend_in if strips else 0.0,
-        blend_out=strips[-1].blend_out if strips else 0.0,
+        timing=timing_of(lock),
+        pieces=tuple(map(nla.timing, strips)),
+        is_eased=lock.record.is_eased,
+        level=level,
         strips=tuple(nla.timing(placed.strip) for placed in lock.strips if not placed.muted),
         weight=edit.weight_of(lock),
         softness=lock.record.softness,
         muted=edit.is_muted(lock),
-        on_limb=lock.limb is not None,
+        limb=(lock.limb.upper, lock.limb.lower) if lock.limb else (),
         holds_position=lock.constraint("COPY_LOCATION") is not None,
-        is_activation=lock.anchor is not None,
+        holds_rotation=lock.constraint("COPY_ROTATION") is not None,
+        holds_target=lock.record.holds_target,
+        anchor=lock.anchor.name if lock.anchor else "",
         problem=fault.problem if fault else check.noted_trouble(lock),
         remedy=fault.remedy if fault else "Shorten the Lock",
     )
@@ -142,7 +156,7 @@ def _row(lock: Lock, fault: repair.Fault | None) -> Row:
 
 def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
     """Where the bone is and where it should be, if it is fully locked now and falls short."""
-    if not (row.on_limb and row.weight == 1 and row.strength(frame) == 1):
+    if not (row.limb and row.weight == 1 and row.strength(frame) == 1):
         return None
     empty, bone = bpy.data.objects.get(row.empty), pose_bones(rig).get(row.bone)
     others = (each for each in rows_of(rig).values() if each.bone == row.bone and each != row)
@@ -153,3 +167,25 @@ def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
         ("size", rig.session_uid), lambda: scenes.figure_size(rig)
     )
     return (head, goal) if (head - goal).length > tolerance else None
+
+
+def holding(rig: Object, bone: str, frame: float) -> list[Row | None]:
+    """The locks that decide the bone's position and its rotation on this frame, if any do fully.
+
+    For an upper or lower bone of a locked limb, both are the lock on that limb's end.
+    """
+    rows = sorted(rows_of(rig).values(), key=lambda row: -row.level)
+    full = [x for x in rows if bone in (x.bone, *x.limb) and _is_full(x, frame)]
+    own = [row for row in full if row.bone == bone]
+    if not own:
+        return [next((row for row in full if row.holds_position), None)] * 2
+    return [
+        next((row for row in own if row.holds_position), None),
+        next((row for row in own if row.holds_rotation and not row.holds_target), None),
+    ]
+
+
+def _is_full(row: Row, frame: float) -> bool:
+    anchor = bpy.data.objects.get(row.anchor)
+    weight = row.weight * (anchor.get("weight", 1.0) if anchor else 1.0)
+    return bool(row.empty) and weight >= 1 and row.strength(frame) == 1

@@ -1,0 +1,188 @@
+"""Move and turn a lock's point with the mouse, or by an amount."""
+
+from math import degrees, pi
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
+from mathutils import Euler, Quaternion, Vector
+
+from ... import api
+from ...blender import scenes
+from ...blender.journal import Journal, transaction
+from ...blender.units import in_words
+from ...errors import IKLockError
+from ...locks.model import Lock
+from ...workflows.locks.point import Point, move_points
+from ..base import counted, selected_bones
+from ..locks import snapshot
+from ..locks.row_operators import OnRow
+from ..overlay import placing
+from .mouse import AXES, Mouse
+
+HINTS = "Click or Enter: confirm    Esc or right click: cancel    X, Y, Z: axis    Shift: precise"
+HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
+
+
+def cannot_be_moved(bone: Any) -> bool:
+    """Blender turns such a bone when it is grabbed, or leaves it."""
+    return bool(bone.bone.use_connect or all(bone.lock_location))
+
+
+def _is_grab_key(context: Any, event: Any) -> bool:
+    """In the Industry Compatible keymap, G means something else."""
+    items = context.window_manager.keyconfigs.user.keymaps["Pose"].keymap_items
+    return any(
+        x.idname == "transform.translate" and x.active and x.type == event.type for x in items
+    )
+
+
+def _needs_own_grab(context: Any) -> bool:
+    """Whether every selected bone is locked, and Blender's Move would not move them all."""
+    bones, frame = context.selected_pose_bones or (), context.scene.frame_current_final
+    if not any(cannot_be_moved(bone) or bone.id_data.pose.use_auto_ik for bone in bones):
+        return False
+    holders = ((bone, snapshot.holding(bone.id_data, bone.name, frame)[0]) for bone in bones)
+    return all(row and row.bone == bone.name for bone, row in holders)
+
+
+class _OnPoint(OnRow):
+    bl_options = {"REGISTER", "UNDO", "BLOCKING"}
+
+    __annotations__ = {
+        "on_selected": BoolProperty(
+            description="Act on the locks that hold the selected bones now", options=HIDDEN
+        ),
+        "axis": EnumProperty(
+            description="The axis that a drag starts with",
+            items=[(name, name, "") for name in ("VIEW", *AXES)],
+            options=HIDDEN,
+        ),
+        "is_local": BoolProperty(description="Take the point's own axis", options=HIDDEN),
+        "until_release": BoolProperty(description="End when the button is let go", options=HIDDEN),
+    }
+
+    def change(self) -> tuple[Vector, Quaternion]:
+        raise NotImplementedError
+
+    def take(self, mouse: Mouse) -> str:
+        """Set the amount from the mouse, and return it in words."""
+        raise NotImplementedError
+
+    def locks(self: Any, context: Any) -> list[Lock]:
+        if not self.on_selected:
+            lock = self.lock(context)
+            # The redo panel must find the same lock, whatever is chosen by then.
+            self.key = lock.key
+            return [lock]
+        frame, found = context.scene.frame_current_final, []
+        for rig, bones in selected_bones(context).items():
+            keys = {row.key for bone in bones if (row := snapshot.holding(rig, bone, frame)[0])}
+            found += [lock for lock in api.locks(rig) if lock.key in keys]
+        if not found:
+            raise IKLockError("No selected bone is locked on this frame. Go to a frame of its hold")
+        return found
+
+    def run(self, context: Any) -> None:
+        locks = self.locks(context)
+        warnings = move_points(locks, *self.change())
+        self.tell(f"Changed the point of {counted(len(locks), 'lock')}", warnings)
+
+    def invoke(self: Any, context: Any, event: Any) -> Any:
+        if self.on_selected and not (_is_grab_key(context, event) and _needs_own_grab(context)):
+            return {"PASS_THROUGH"}
+        if context.area is None or context.area.type != "VIEW_3D":
+            return self.execute(context)
+        self.journal = Journal()
+        try:
+            self.held = self.locks(context)
+            with transaction() as journal:
+                self.points = [Point(lock, journal) for lock in self.held]
+                self.journal.adopt(journal)
+        except IKLockError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        region = placing.main_region(context.area)
+        start = Vector((event.mouse_x - region.x, event.mouse_y - region.y))
+        axis = self.axis.removeprefix("VIEW")
+        self.mouse = Mouse(region, region.data, self.points[0].pivot, start, axis, self.is_local)
+        context.workspace.status_text_set(HINTS)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self: Any, context: Any, event: Any) -> Any:
+        is_press = event.value == "PRESS"
+        if event.type in ("ESC", "RIGHTMOUSE") and is_press:
+            self.cancel(context)
+            return {"CANCELLED"}
+        is_let_go = self.until_release and event.type.endswith("MOUSE") and event.value == "RELEASE"
+        if is_let_go or (event.type in ("LEFTMOUSE", "RET", "NUMPAD_ENTER", "SPACE") and is_press):
+            self.cancel(context)
+            move, turn = self.change()
+            return self.execute(context) if move.length or turn.angle else {"CANCELLED"}
+        self.mouse.follow(event)
+        amount = self.take(self.mouse) + self.mouse.describe()
+        context.area.header_text_set(f"Lock on {self.held[0].bone}:   {amount}")
+        try:
+            for point in self.points:
+                point.place(*self.change())
+        except IKLockError as error:
+            self.cancel(context)
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"RUNNING_MODAL"}
+
+    def cancel(self: Any, context: Any) -> None:
+        with transaction():
+            self.journal.roll_back()
+        scenes.refresh()
+        context.workspace.status_text_set(None)
+        if context.area:
+            context.area.header_text_set(None)
+
+
+class GHIKLOCK_OT_move_point(_OnPoint):
+    """Move the point that this lock holds its bone to. No key is set"""
+
+    bl_idname = "gh_ik_lock.move_point"
+    bl_label = "Move IK Lock's Point"
+
+    __annotations__ = {
+        "offset": FloatVectorProperty(
+            name="Move", description="In the world", subtype="TRANSLATION", options={"SKIP_SAVE"}
+        )
+    }
+
+    def change(self: Any) -> tuple[Vector, Quaternion]:
+        return Vector(self.offset), Quaternion()
+
+    def take(self: Any, mouse: Mouse) -> str:
+        self.offset = mouse.move()
+        return in_words(self.offset.length, self.held[0].rig)
+
+
+class GHIKLOCK_OT_turn_point(_OnPoint):
+    """Turn the point that this lock holds its bone to. No key is set"""
+
+    bl_idname = "gh_ik_lock.turn_point"
+    bl_label = "Turn IK Lock's Point"
+
+    __annotations__ = {
+        "rotation": FloatVectorProperty(
+            name="Turn",
+            description="About the world's axes",
+            subtype="EULER",
+            unit="ROTATION",
+            options={"SKIP_SAVE"},
+        )
+    }
+
+    def change(self: Any) -> tuple[Vector, Quaternion]:
+        return Vector(), Euler(self.rotation).to_quaternion()
+
+    def take(self: Any, mouse: Mouse) -> str:
+        turn = mouse.turn()
+        self.rotation = turn.to_euler()
+        return f"{degrees(min(turn.angle, 2 * pi - turn.angle)):.1f}°"
+
+
+CLASSES = (GHIKLOCK_OT_move_point, GHIKLOCK_OT_turn_point)

@@ -1,0 +1,206 @@
+"""Notice when one of Blender's own operators transforms a locked bone.
+
+Going by the result leaves every route as it is: keys, tools, gizmos, snapping and typed numbers.
+A script that poses or keys a bone is left alone.
+"""
+
+from collections import deque
+from dataclasses import dataclass, field
+from math import pi
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...blender import nla, scenes
+from ...blender.curves import Clip
+from ...blender.journal import is_mid_change
+from ...locks import check, store
+from ..locks import choice, snapshot
+from ..overlay import notice
+from . import bone_state
+from .grab import Before, Grab, Leftovers
+
+TRANSFORM = "TRANSFORM_OT_"
+#: These set a pose, and key it, that says nothing about where a lock's point should be.
+OTHER_POSING = (
+    *("POSE_OT_loc_clear", "POSE_OT_rot_clear", "POSE_OT_scale_clear", "POSE_OT_transforms_clear"),
+    *("POSE_OT_paste", "VIEW3D_OT_snap_selected_to_"),
+)
+MOST_UNDO_STEPS = 64
+
+
+@dataclass
+class _Watch:
+    #: By (rig, bone).
+    bones: dict[tuple[str, str], Before] = field(default_factory=dict)
+    grabs: dict[tuple[str, str], Grab] = field(default_factory=dict)
+    last_operator: int = 0
+    #: The rigs and keys of locks that have moved, and whether that is in an undo step yet.
+    moved: dict[str, set[str]] = field(default_factory=dict)
+    needs_undo_step: bool = False
+
+
+_watch = _Watch()
+_leftovers: deque[Leftovers] = deque(maxlen=MOST_UNDO_STEPS)
+
+
+def _is_transforming() -> bool:
+    windows = scenes.context().window_manager.windows
+    return any(x.bl_idname.startswith(TRANSFORM) for w in windows for x in w.modal_operators if x)
+
+
+def _last_operator() -> Any:
+    done = scenes.context().window_manager.operators
+    return done[-1] if done else None
+
+
+def before_update() -> None:
+    """The transform has written to the bones, and nothing shows it yet."""
+    if is_mid_change() or not _watch.bones:
+        return
+    is_live, last = _is_transforming(), _last_operator()
+    if is_live or (last and last.bl_idname.startswith((TRANSFORM, *OTHER_POSING))):
+        for address, before in _watch.bones.items():
+            if address not in _watch.grabs and (grab := _grab(*address, before, is_live, last)):
+                _watch.grabs[address] = grab
+                if is_live:
+                    notice.show(_explanation(grab))
+    for grab in _watch.grabs.values():
+        grab.steer()
+        if is_live:
+            grab.remember_place()
+
+
+def _grab(name: str, bone_name: str, before: Before, is_live: bool, last: Any) -> Grab | None:
+    rig: Any = bpy.data.objects.get((name, None))
+    bone = rig.pose.bones.get(bone_name) if rig and rig.mode == "POSE" else None
+    if bone is None or (now := bone_state.channels_of(bone)).keys() != before.channels.keys():
+        return None
+    is_new = is_live or last.as_pointer() != _watch.last_operator
+    if now == before.channels:
+        # Auto-key also keys a selected bone that did not move.
+        keys = bone_state.keys_of(bone) if is_new and not is_live else {}
+        if not any(bone_state.has_one_more(before.keys[x], keys[x]) for x in keys):
+            return None
+    rows = snapshot.holding(rig, bone_name, scenes.current_scene().frame_current_final)
+    if not any(rows):
+        return None
+    is_transform = is_live or last.bl_idname.startswith(TRANSFORM)
+    grab = Grab(bone, before, rows, moves_point=is_transform)
+    return grab if is_new or (is_transform and _repeats(last, grab)) else None
+
+
+def _repeats(operator: Any, grab: Grab) -> bool:
+    """The redo panel and Repeat Last run the same operator again, by its own amount."""
+    grab.read()
+    move, turn = grab.change
+    amount = float(np.linalg.norm(getattr(operator.properties, "value", 0.0)))
+    if operator.bl_idname.endswith("translate"):
+        return move.length > 0 and abs(move.length - amount) < 1e-3 * amount
+    if operator.bl_idname.endswith("resize"):
+        return grab.latest["scale"] != grab.before.channels["scale"]
+    turns = (turn.angle, 2 * pi - turn.angle)
+    return turn.angle > 0 and any(abs(each - amount % (2 * pi)) < 1e-3 for each in turns)
+
+
+def _explanation(grab: Grab) -> str:
+    name = grab.bone.name
+    if not grab.held:
+        return (
+            f"'{name}' follows the lock on '{grab.row.bone}', so it can only swing or twist. "
+            f"Grab '{grab.row.bone}' to move the lock"
+        )
+    if not grab.moves_point:
+        return (
+            f"'{name}' is locked on this frame, so it stays. Grab it to move the lock, or mute it"
+        )
+    return f"'{name}' is locked, so this edits its lock and sets no key"
+
+
+def after_update() -> None:
+    if is_mid_change() or _is_transforming():
+        return
+    grabs, _watch.grabs = _watch.grabs, {}
+    if not grabs:
+        _forget_what_is_meant()
+    for (rig, _), grab in grabs.items():
+        _leftovers.append(grab.finish())
+        if grab.has_moved_point:
+            _watch.moved.setdefault(rig, set()).update(grab.points)
+            _watch.needs_undo_step |= not grab.placed
+            choice.choose(scenes.context(), grab.row.key)
+        if grab.refusal or not grab.moves_point:
+            notice.show(grab.refusal or _explanation(grab), is_warning=True)
+    if _watch.moved and not bpy.app.timers.is_registered(settle):
+        bpy.app.timers.register(settle)
+    look_again()
+
+
+def _forget_what_is_meant() -> None:
+    """If the user sets just what was taken away, an undo must not take it away again."""
+    known: dict[Any, Any] = {}
+    kept = [each for each in _leftovers if not each.is_there(known)]
+    _leftovers.clear()
+    _leftovers.extend(kept)
+
+
+def settle() -> None:
+    """What cannot be done while Blender evaluates: check the reach, and store a late move."""
+    moved, _watch.moved = _watch.moved, {}
+    for name, keys in moved.items():
+        if rig := bpy.data.objects.get((name, None)):
+            locks = [lock for lock in store.locks_of(rig) if lock.key in keys]
+            with scenes.unkeyed_posing_kept({rig: ()}):
+                found = check.troubles(rig, locks)
+                check.note_troubles(rig, locks, found)
+            snapshot.forget()
+            for trouble in found[:1]:
+                notice.show(trouble.message, is_warning=True)
+    if _watch.needs_undo_step:
+        _watch.needs_undo_step = False
+        bpy.ops.ed.undo_push(message="Move IK Lock's Point")
+
+
+def after_frame() -> None:
+    """A transform during playback records a performance, which reaches past the lock."""
+    for grab in _watch.grabs.values():
+        grab.let_go()
+    _watch.grabs.clear()
+    if _is_transforming():
+        _watch.bones.clear()
+    for (name, bone), before in _watch.bones.items():
+        rig: Any = bpy.data.objects.get((name, None))
+        if rig and rig.pose and bone in rig.pose.bones:
+            now = bone_state.channels_of(rig.pose.bones[bone])
+            before.channels = now if now.keys() == before.channels.keys() else before.channels
+
+
+def after_undo() -> None:
+    _watch.grabs.clear()
+    _watch.moved.clear()
+    known: dict[Any, Any] = {}
+    for each in reversed(_leftovers):
+        each.clear_away(known)
+    look_again()
+
+
+def look_again() -> None:
+    last = _last_operator()
+    _watch.last_operator = last.as_pointer() if last else 0
+    _watch.bones = {}
+    rigs: list[Any] = snapshot.armatures() if scenes.context().mode == "POSE" else []
+    for rig in (each for each in rigs if each.mode == "POSE" and nla.tracks(each)):
+        has_action = Clip.played_by(rig.animation_data) is not None
+        names = {name for row in snapshot.rows_of(rig).values() for name in (row.bone, *row.limb)}
+        for bone in filter(None, map(rig.pose.bones.get, names)):
+            state = bone_state.channels_of(bone), bone_state.keys_of(bone)
+            _watch.bones[rig.name, bone.name] = Before(*state, has_action)
+
+
+def forget() -> None:
+    global _watch
+    _watch = _Watch()
+    _leftovers.clear()
+    if bpy.app.timers.is_registered(settle):
+        bpy.app.timers.unregister(settle)

@@ -1,0 +1,145 @@
+"""Change a lock's frames: by dragging its bar, or by typing them."""
+
+from dataclasses import replace
+from typing import Any
+
+from bpy.props import BoolProperty, IntProperty
+from bpy.types import Event
+
+from ...blender import scenes
+from ...blender.journal import Journal, transaction
+from ...errors import IKLockError
+from ...workflows.locks import timing
+from ...workflows.locks.timing import Timing
+from ..base import redraw
+from ..overlay import placing, timeline
+from ..overlay.bars import Bar
+from ..overlay.timeline import Pointed
+from . import choice
+from .row_operators import OnRow
+
+PARTS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "first": ("First Frame", "The first frame on which the lock holds fully", {}),
+    "last": ("Last Frame", "The last frame on which the lock holds fully", {}),
+    "blend_in": ("Blend In", "Frames to take hold, before the first", {"min": 0}),
+    "blend_out": ("Blend Out", "Frames to let go, after the last", {"min": 0}),
+}
+CURSORS = {"move": "HAND", "first": "MOVE_X", "last": "MOVE_X"}
+BLEND_CURSOR = "SCROLL_X"
+
+
+def dragged(before: Timing, part: str, frames: int) -> Timing:
+    """The timing after one part of the bar has been dragged this far. It lands on a whole frame."""
+    if not frames:
+        return before
+    if part == "move":
+        return before.moved(frames)
+    outward = -frames if part == "blend_in" else frames
+    return before.with_part(part, round(getattr(before, part) + outward))
+
+
+def point_at(context: Any, found: tuple[Bar, str] | None) -> None:
+    """Light up what is under the mouse."""
+    now = [Pointed(context.region.as_pointer(), found[0].row.key, found[1])] if found else []
+    if now != timeline.pointed:
+        timeline.pointed[:] = now
+        context.window.cursor_set(CURSORS.get(found[1], BLEND_CURSOR) if found else "DEFAULT")
+        redraw(context)
+
+
+class GHIKLOCK_OT_retime_lock(OnRow):
+    """Change the frames on which this lock holds, and its blends. Its bar can be dragged too"""
+
+    bl_idname = "gh_ik_lock.retime_lock"
+    bl_label = "Retime IK Lock"
+
+    __annotations__ = {
+        **{
+            part: IntProperty(name=label, description=tooltip, options={"SKIP_SAVE"}, **limits)
+            for part, (label, tooltip, limits) in PARTS.items()
+        },
+        "by_mouse": BoolProperty(
+            description="Act on the bar under the mouse", options={"HIDDEN", "SKIP_SAVE"}
+        ),
+    }
+
+    def run(self: Any, context: Any) -> None:
+        lock = self.lock(context)
+        given = {x: getattr(self, x) for x in PARTS if self.properties.is_property_set(x)}
+        self.retime(lock, replace(timing.timing_of(lock), **given))
+
+    def retime(self, lock: Any, wanted: Timing) -> None:
+        warnings = timing.retime(lock, wanted)
+        self.tell(f"'{lock.bone}' holds on frames {wanted.first:g}–{wanted.last:g}", warnings)
+
+    def invoke(self: Any, context: Any, event: Event) -> Any:
+        try:
+            return self.pick_up(context, event) if self.by_mouse else self.ask(context)
+        except IKLockError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+    def ask(self: Any, context: Any) -> Any:
+        now = timing.timing_of(self.lock(context))
+        for part in PARTS:
+            setattr(self, part, round(getattr(now, part)))
+        return context.window_manager.invoke_props_dialog(self)
+
+    def pick_up(self: Any, context: Any, event: Any) -> Any:
+        is_shown = context.area and context.area.type in ("DOPESHEET_EDITOR", "VIEW_3D")
+        found = (
+            placing.hit(context, event.mouse_region_x, event.mouse_region_y) if is_shown else None
+        )
+        point_at(context, found)
+        if found is None or event.type == "MOUSEMOVE":
+            return {"PASS_THROUGH"}
+        bar, self.part = found
+        self.key = bar.row.key
+        choice.choose(context, self.key)
+        self.held, self.journal = self.lock(context), Journal()
+        self.before = self.now = timing.timing_of(self.held)
+        self.button, self.x, self.per_frame = event.type, event.mouse_x, bar.ruler.per_frame
+        self.is_dragging = False
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self: Any, context: Any, event: Any) -> Any:
+        try:
+            if event.type == "MOUSEMOVE":
+                self.follow(context, event.mouse_x - self.x)
+            elif event.type == self.button and event.value == "RELEASE" and self.now != self.before:
+                self.cancel(context)
+                self.retime(self.held, self.now)
+                return {"FINISHED"}
+            elif event.type in (self.button, "ESC", "RIGHTMOUSE", "WINDOW_DEACTIVATE"):
+                self.cancel(context)
+                return {"CANCELLED"}
+        except IKLockError as error:
+            self.cancel(context)
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"RUNNING_MODAL"}
+
+    def follow(self: Any, context: Any, pixels: float) -> None:
+        # A click that slips a little only chooses the lock.
+        self.is_dragging |= abs(pixels) > context.preferences.inputs.drag_threshold_mouse
+        wanted = dragged(self.before, self.part, round(pixels / self.per_frame))
+        if self.is_dragging and wanted != self.now:
+            timing.require_retimable(self.held)
+            with scenes.unkeyed_posing_kept({self.held.rig: ()}), transaction() as step:
+                self.journal.roll_back()
+                timing.set_timing(self.held, wanted, step)
+                self.journal.adopt(step)
+            self.now = wanted
+            context.workspace.status_text_set("Let go to keep it. Esc or right click: cancel")
+            redraw(context)
+
+    def cancel(self: Any, context: Any) -> None:
+        if self.is_dragging:
+            with scenes.unkeyed_posing_kept({self.held.rig: ()}), transaction():
+                self.journal.roll_back()
+        context.workspace.status_text_set(None)
+        point_at(context, None)
+
+
+CLASSES = (GHIKLOCK_OT_retime_lock,)

@@ -1,0 +1,156 @@
+"""Where the bars go: under a timeline's keys if there is room, else just above that timeline.
+
+Blender's default timeline is lower than its own keys, so there they lie in the 3D view.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from ...blender import nla, versions
+from ...blender.curves import Clip
+from ...blender.paths import split_bone
+from ..locks import choice, snapshot
+from . import bars, paint
+from .bars import Bar, Ruler
+
+#: In pixels: Blender's own, and the height that the closed redo panel takes in the 3D view.
+SCROLL_BAR, MARKERS, RULER, KEY_ROW, REDO_PANEL = 16, 43, 24, 18, 40
+TALLEST_LANE, LOWEST_LANE, LEAST_ROOM = 19, 14, 6
+MOST_LANES_ABOVE = 6
+#: Areas whose edges are nearer than this many pixels are neighbours.
+BORDER = 12
+
+
+@dataclass(frozen=True)
+class Band:
+    """The bars of one timeline, in the pixels of the region that shows them."""
+
+    bars: list[Bar]
+    left: float
+    right: float
+
+
+def bands(context: Any) -> list[Band]:
+    """Those of the context's region."""
+    rig = choice.listed_rig(context) if paint.is_on() else None
+    if rig is None or not snapshot.rows_of(rig) or context.region.type != "WINDOW":
+        return []
+    area = context.area
+    if area.type == "DOPESHEET_EDITOR":
+        return [] if views_in_place_of(context, area) else [_inside(context, rig)]
+    timelines = (each for each in context.screen.areas if each.type == "DOPESHEET_EDITOR")
+    return [
+        _above(context, rig, each)
+        for each in timelines
+        if _is_above(area, each) and area in views_in_place_of(context, each)
+    ]
+
+
+def hit(context: Any, x: float, y: float) -> tuple[Bar, str] | None:
+    shown = [bar for band in bands(context) if band.left <= x <= band.right for bar in band.bars]
+    return bars.hit(shown, x, y, paint.ui_scale())
+
+
+def views_in_place_of(context: Any, timeline: Any) -> list[Any]:
+    """The 3D views that show this timeline's bars, because it has no room for them."""
+    rig = choice.listed_rig(context)
+    views = [each for each in context.screen.areas if _is_above(each, timeline)]
+    # Of two views side by side, one is often a camera's, without overlays.
+    if rig is None or not any(each.spaces.active.overlay.show_overlays for each in views):
+        return []
+    bottom, top = _room(context, timeline)
+    lane = LOWEST_LANE * paint.ui_scale()
+    return views if top - bottom < lane * _count(_lanes(rig, int((top - bottom) // lane))) else []
+
+
+def ruler_of(timeline: Any, region: Any) -> Ruler:
+    """The timeline's frames, in the pixels of this region."""
+    own = main_region(timeline)
+    left, right = (own.view2d.region_to_view(x, 0)[0] for x in (0, 1000))
+    per_frame = 1000 / max(right - left, 1e-6)
+    return Ruler(own.x - region.x - left * per_frame, per_frame)
+
+
+def main_region(area: Any) -> Any:
+    return next(each for each in area.regions if each.type == "WINDOW")
+
+
+def _is_above(view: Any, timeline: Any) -> bool:
+    shared = min(view.x + view.width, timeline.x + timeline.width) - max(view.x, timeline.x)
+    gap = view.y - timeline.y - timeline.height
+    is_one_view = view.type == "VIEW_3D" and not view.spaces.active.region_quadviews
+    return bool(is_one_view and shared > 0 and abs(gap) < BORDER * paint.ui_scale())
+
+
+def _lanes(rig: Any, most: int) -> dict[str, int]:
+    rows = snapshot.rows_of(rig).values()
+    return snapshot.remembered(("lanes", rig.session_uid, most), lambda: bars.lanes_of(rows, most))
+
+
+def _count(lanes: dict[str, int]) -> int:
+    return max(lanes.values(), default=0) + 1
+
+
+def _laid_out(rig: Any, ruler: Ruler, bottom: float, room: float) -> list[Bar]:
+    scale = paint.ui_scale()
+    lanes = _lanes(rig, int(room // (LOWEST_LANE * scale)))
+    lane = min(TALLEST_LANE * scale, room / _count(lanes))
+    gap = min(bars.GAP * scale, lane / 4)
+    return bars.laid_out(snapshot.rows_of(rig), lanes, ruler, bottom, lane, gap)
+
+
+def _inside(context: Any, rig: Any) -> Band:
+    bottom, top = _room(context, context.area)
+    room = max(top - bottom, LEAST_ROOM * paint.ui_scale())
+    ruler = ruler_of(context.area, context.region)
+    return Band(_laid_out(rig, ruler, bottom, room), 0, context.region.width)
+
+
+def _above(context: Any, rig: Any, timeline: Any) -> Band:
+    region, own, scale = context.region, main_region(timeline), paint.ui_scale()
+    below = (x for x in context.area.regions if x.type == "HUD" or x.alignment == "BOTTOM")
+    bottom = max(
+        [REDO_PANEL * scale, *(x.y + x.height + 4 - region.y for x in below if x.height > 1)]
+    )
+    shown = _laid_out(
+        rig, ruler_of(timeline, region), bottom, MOST_LANES_ABOVE * LOWEST_LANE * scale
+    )
+    return Band(shown, max(0, own.x - region.x), min(region.width, own.x + own.width - region.x))
+
+
+def _room(context: Any, timeline: Any) -> tuple[float, float]:
+    """From above the scroll bar and the markers to below the last row of keys."""
+    space, region, scale = timeline.spaces.active, main_region(timeline), paint.ui_scale()
+    action = getattr(context.active_object.animation_data, "action", None)
+    markers = context.scene.timeline_markers or (action and action.pose_markers)
+    bottom = (MARKERS if markers and space.show_markers else SCROLL_BAR) * scale
+    row = KEY_ROW * scale * context.preferences.themes[0].dopesheet_editor.keyframe_scale_factor
+    scrolled = -min(0.0, region.view2d.region_to_view(0, region.height)[1])
+    most = int((region.height + scrolled) / row) + 1
+    rows = sum(islice(_key_rows(context, space), most))
+    return bottom, region.height - RULER * scale - max(0.0, rows * row - scrolled) - 2 * scale
+
+
+def _key_rows(context: Any, space: Any) -> Iterator[int]:
+    """Python is not told which channels are listed, so they are counted from the actions."""
+    sheet = space.dopesheet
+    yield 1
+    if sheet.show_summary and not sheet.show_expanded_summary:
+        return
+    if space.mode == "TIMELINE" and not versions.TIMELINE_LISTS_CHANNELS:
+        return
+    everything = context.selected_objects if sheet.show_only_selected else context.visible_objects
+    for owner in [context.active_object] if space.mode == "ACTION" else everything:
+        keyed = sum(placed.strip.use_animated_influence for placed in nla.placed_strips(owner))
+        clip = Clip.played_by(owner.animation_data)
+        yield 2 * bool(clip or keyed) + keyed + bool(keyed)
+        groups = set()
+        for curve in clip.curves if clip else ():
+            bone = owner.pose.bones.get(split_bone(curve.data_path)[0]) if owner.pose else None
+            if bone is None or not sheet.show_only_selected or versions.is_selected(bone):
+                group = curve.group
+                if rows := (group not in groups) + (group is None or group.show_expanded):
+                    yield rows
+                groups.add(group)

@@ -1,0 +1,155 @@
+"""Draw the bars."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import bpy
+
+from ...blender import scenes, versions
+from ..base import redraw
+from ..locks import choice, snapshot
+from . import bars, paint, placing
+from .bars import Bar
+from .paint import BLACK, WHITE, Colour
+
+#: In pixels.
+PADDING, LOWEST_FOR_TEXT = 5, 10
+
+
+@dataclass(frozen=True)
+class Pointed:
+    """The part of a bar that is under the mouse, or being dragged."""
+
+    region: int
+    key: str
+    part: str
+
+
+pointed: list[Pointed] = []
+_last_drawn: dict[int, object] = {}
+
+
+def colour_of(rig: Any, bar: Bar, frame: float) -> Colour:
+    return paint.colour_of(bar.row, frame, short=bool(snapshot.shortfall(rig, bar.row, frame)))
+
+
+def draw(context: Any) -> None:
+    if context.area.type == "DOPESHEET_EDITOR" and paint.is_on():
+        _keep_views_in_step(context)
+    for band in placing.bands(context):
+        shown = [
+            bar
+            for bar in band.bars
+            if bar.grips["blend_out"] > band.left and bar.grips["blend_in"] < band.right
+        ]
+        if shown:
+            _draw_band(context, band, shown)
+
+
+def _keep_views_in_step(context: Any) -> None:
+    """Blender does not redraw the 3D view when the timeline is scrolled."""
+    area, rig = context.area, choice.listed_rig(context)
+    is_above = rig and snapshot.rows_of(rig) and placing.views_in_place_of(context, area)
+    state = placing.ruler_of(area, context.region) if is_above else None
+    if _last_drawn.get(area.as_pointer()) != state:
+        _last_drawn[area.as_pointer()] = state
+        if not bpy.app.timers.is_registered(_redraw):
+            bpy.app.timers.register(_redraw)
+
+
+def _redraw() -> None:
+    redraw(scenes.context())
+
+
+def _draw_band(context: Any, band: placing.Band, shown: list[Bar]) -> None:
+    rig, chosen = choice.listed_rig(context), choice.chosen(context)
+    frame, scale = context.scene.frame_current_final, paint.ui_scale()
+    here = {x.key: x.part for x in pointed if x.region == context.region.as_pointer()}
+    low, high = min(bar.bottom for bar in band.bars), max(bar.top for bar in band.bars)
+    is_above = context.area.type == "VIEW_3D"
+    if is_above:
+        back = paint.box(band.left, low - 3 * scale, band.right, high + 3 * scale)
+        paint.draw("TRIS", back, BLACK, 0.45)
+    fills: dict[Colour, list[Any]] = defaultdict(list)
+    edges: dict[Colour, list[Any]] = defaultdict(list)
+    for bar in shown:
+        colour = colour_of(rig, bar, frame)
+        for outline in bar.outlines():
+            for (x, y), (next_x, next_y) in pairwise(outline):
+                feet = (x, bar.bottom), (next_x, bar.bottom)
+                fills[colour] += [*feet, (x, y), feet[1], (next_x, next_y), (x, y)]
+            ring = [point for pair in pairwise([*outline, outline[0]]) for point in pair]
+            edges[WHITE if bar.row == chosen else colour] += ring
+    for colour, corners in fills.items():
+        dimmed = (0.55 * colour[0], 0.55 * colour[1], 0.55 * colour[2])
+        paint.draw("TRIS", corners, dimmed, 0.5 if colour == paint.MUTED else 1.0)
+    for colour in sorted(edges):
+        paint.draw("LINES", edges[colour], colour, 1.0, 1.5 if colour == WHITE else 1)
+    if is_above and band.left <= (x := shown[0].ruler.x(frame)) <= band.right:
+        playhead = versions.playhead_colour(context.preferences.themes[0])
+        paint.draw("LINES", [(x, 0), (x, high + 3 * scale)], playhead, 0.9)
+    for bar in shown:
+        if bar.row == chosen or bar.row.key in here:
+            _draw_grips(bar, here.get(bar.row.key, ""))
+        if bar.top - bar.bottom >= LOWEST_FOR_TEXT * scale:
+            _draw_name(bar, band, shown)
+    for bar in (each for each in shown if each.row.key in here):
+        _draw_hint(bar, here[bar.row.key], band, high + 5 * scale)
+
+
+def _draw_grips(bar: Bar, lit: str) -> None:
+    scale = paint.ui_scale()
+    for part, x in bar.grips.items():
+        is_blend, half = part.startswith("blend"), (2.5 if part == lit else 1.2) * scale
+        half += is_blend * 1.2 * scale
+        top = bar.bottom + 2 * half if is_blend else bar.top
+        paint.draw("TRIS", paint.box(x - half, bar.bottom, x + half, top), WHITE, 1.0)
+
+
+def _held_frames(bar: Bar) -> str:
+    return f"{round(bar.row.timing.first, 1):g}–{round(bar.row.timing.last, 1):g}"
+
+
+def _draw_name(bar: Bar, band: placing.Band, shown: list[Bar]) -> None:
+    """On the held part if it fits there, else beside the bar, else cut short."""
+    padding, grips, name = PADDING * paint.ui_scale(), bar.grips, bar.row.bone
+    name = name.rpartition(":")[2] or name
+    left = max(grips["first"], band.left) + padding
+    room = min(grips["last"], band.right) - padding - left
+    text = f"{name}   {_held_frames(bar)}"
+    if paint.text_width(text) > room:
+        text = name
+    if paint.text_width(text) > room:
+        beside = grips["blend_out"] + padding
+        lane = (x.grips["blend_in"] for x in shown if x.top == bar.top and x.row.end > bar.row.end)
+        if beside + paint.text_width(name) < min(lane, default=band.right) - padding:
+            left = beside
+        else:
+            text = bars.shortened(name, lambda each: paint.text_width(each) <= room + padding)
+    paint.write(text, left, bar.middle, (0.7, 0.7, 0.7) if bar.row.muted else WHITE)
+
+
+def hint(bar: Bar, part: str) -> str:
+    row = bar.row
+    if part.startswith("blend"):
+        return f"{row.bone}: {part.replace('_', ' ')} {round(getattr(row.timing, part), 1):g}"
+    state = ", muted" if row.muted else ", in trouble: see Locks" if row.problem else ""
+    return f"{row.bone}: hold {_held_frames(bar)}{state}"
+
+
+def _draw_hint(bar: Bar, part: str, band: placing.Band, bottom: float) -> None:
+    text, scale, grips = hint(bar, part), paint.ui_scale(), bar.grips
+    half, height = paint.text_width(text) / 2 + PADDING * scale, 18 * scale
+    x = grips.get(part, (max(grips["first"], band.left) + min(grips["last"], band.right)) / 2)
+    x = min(max(x, band.left + half), band.right - half)
+    paint.draw("TRIS", paint.box(x - half, bottom, x + half, bottom + height), BLACK, 0.85)
+    paint.write(text, x - half + PADDING * scale, bottom + height / 2, WHITE)
+
+
+def forget() -> None:
+    pointed.clear()
+    _last_drawn.clear()
+    if bpy.app.timers.is_registered(_redraw):
+        bpy.app.timers.unregister(_redraw)

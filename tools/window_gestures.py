@@ -1,0 +1,138 @@
+"""Drag bars and grab locked bones in a real window, by each route and in both built-in keymaps."""
+
+import bpy
+import numpy as np
+
+from gh_ik_lock import api
+from gh_ik_lock.ui.locks import choice
+from gh_ik_lock.workflows.locks.timing import Timing, timing_of
+from tests.support.poses import assert_same, difference, keys_of, world
+from tests.support.rigs import drifting_leg, select_bones
+from tests.support.shots import fk_shot
+from tools import window
+
+HAND = "RightHand"
+
+
+def rig():
+    return bpy.context.active_object
+
+
+def shown(bone=HAND):
+    return world(rig(), bone).copy()
+
+
+def timing():
+    return next(timing_of(lock) for lock in api.locks(rig()) if lock.bone == HAND)
+
+
+def bars(editor):
+    def drag(start, end, **options):
+        yield from window.drag(*(window.on_bar(HAND, f, editor) for f in (start, end)), **options)
+
+    for start, end, result in (
+        (40, 45, Timing(25, 65, 6, 6)),
+        (25, 21, Timing(21, 65, 6, 6)),
+        (71, 75, Timing(21, 65, 6, 10)),
+    ):
+        yield from drag(start, end)
+        assert timing() == result, timing()
+    yield from drag(40, 50, cancel_with="ESC" if editor == "VIEW_3D" else "RIGHTMOUSE")
+    assert timing() == result
+    for bone in ("LeftFoot", HAND):
+        yield from window.press("LEFTMOUSE", at=window.on_bar(bone, 35, editor))
+        assert choice.chosen(bpy.context).bone == bone
+    for _ in range(3):
+        yield from window.undo()
+    assert timing() == Timing(20, 60, 6, 6)
+
+
+def edits_the_lock(gesture, bone=HAND, move=None):
+    """The bone moves or turns and stays so, with no key, in one undo step."""
+    keys, before = keys_of(rig()), shown(bone)
+    yield from gesture
+    after = shown(bone)
+    assert np.abs(np.subtract(after, before)).max() > 0.01
+    assert move is None or np.allclose(after.translation - before.translation, move, atol=1e-4)
+    assert keys_of(rig()) == keys
+    assert_same(world(rig(), bone, bpy.context.scene.frame_current), after)
+    yield from window.undo()
+    assert keys_of(rig()) == keys
+    assert_same(shown(bone), before)
+    return before, after
+
+
+def from_point(start, end, **options):
+    centre = window.on_screen(shown().translation)
+    yield from window.drag(centre + start, centre + end, **options)
+
+
+def grabs():
+    keys = keys_of(rig())
+    _, after = yield from edits_the_lock(
+        window.press("G", "Z", "PERIOD", "ONE", "RET"), move=(0, 0, 0.1)
+    )
+    yield from window.undo(shift=True)
+    assert keys_of(rig()) == keys, "a redo brings no hidden key back"
+    assert_same(shown(), after)
+    yield from window.undo()
+    turn = yield from edits_the_lock(window.press("R", "X", "TWO", "FIVE", "RET"), move=(0, 0, 0))
+    assert 15 < difference(*turn)[1] < 25.01
+
+    before = shown()
+    yield from window.press("G", "Z", "PERIOD", "ONE", "ESC")
+    assert keys_of(rig()) == keys
+    assert_same(shown(), before)
+    yield from window.press("G", "Z", "PERIOD", "ZERO", "TWO", "RET")
+    yield from window.press("R", shift=True)
+    assert keys_of(rig()) == keys and abs((shown() - before).translation.z - 0.04) < 1e-4
+
+    # The lock's own gizmo: its centre, and its upward arrow.
+    yield from edits_the_lock(from_point((0, 0), (20, -20)))
+    before, after = yield from edits_the_lock(from_point((0, 70), (15, 40)))
+    assert (after.translation - before.translation).xy.length < 1e-4
+
+
+def connected_bone():
+    api.hold(drifting_leg(), "Foot", 20, 40)
+    select_bones(rig(), "Foot")
+    bpy.ops.ed.undo_push()
+    gesture = window.press("G", "Z", "PERIOD", "ONE", "RET")
+    yield from edits_the_lock(gesture, "Foot", move=(0, 0, 0.1))
+    select_bones(rig(), "Hips")
+    yield from window.press("G", "Z", "MINUS", "PERIOD", "ONE", "RET")
+    assert 30 in [key[0] for key in keys_of(rig())['pose.bones["Hips"].location', 1]]
+
+
+def industry_compatible():
+    select_bones(bpy.data.objects["Hero"], HAND)
+    bpy.utils.keyconfig_set(bpy.utils.preset_find("Industry_Compatible", "keyconfig"))
+    bpy.ops.ed.undo_push()
+    yield from window.press("W")
+    before, after = yield from edits_the_lock(from_point((0, 70), (15, 40)))
+    assert (after.translation - before.translation).xy.length < 1e-4
+    yield from window.drag(*(window.on_bar(HAND, f, "DOPESHEET_EDITOR") for f in (60, 50)))
+    assert timing().last == 50
+
+
+def script():
+    window.clear_scene()
+    api.hold(fk_shot(), HAND, 20, 60, blend_in=6, blend_out=6)
+    api.hold(rig(), "LeftFoot", 30, 40)
+    select_bones(rig(), HAND)
+    bpy.context.scene.frame_set(30)
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    window.look_at((0, 0, 1), 3, (1.4, 0, -0.5))
+    bpy.ops.ed.undo_push()
+    yield
+    # The default timeline is too low for bars.
+    yield from bars("VIEW_3D")
+    yield from window.maximise_views(timeline=80)
+    bpy.ops.ed.undo_push()
+    yield from bars("DOPESHEET_EDITOR")
+    yield from grabs()
+    yield from connected_bone()
+    yield from industry_compatible()
+
+
+window.run(script)
