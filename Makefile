@@ -43,6 +43,7 @@ test-executable: $(READY) $(READERS)
 test-window:
 	tools/in_window.sh "$(BLENDER)" tools/window_smoke.py
 	tools/in_window.sh "$(BLENDER)" tools/window_gestures.py
+	tools/in_window.sh "$(BLENDER)" tools/window_table_shot.py
 
 lint: $(READY)
 	$(VENV)/bin/ruff check

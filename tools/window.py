@@ -20,7 +20,8 @@ from gh_ik_lock.ui.overlay import placing
 PAUSE = 0.02
 #: Pixels between the places at which the sidebar is searched: less than a button's height.
 ROW = 19
-TYPED = {"MINUS": "-", "PERIOD": ".", "ZERO": "0", "ONE": "1", "TWO": "2", "FIVE": "5"}
+DIGITS = "ZERO ONE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE"
+TYPED = {"-": "MINUS", ".": "PERIOD", **dict(zip("0123456789", DIGITS.split(), strict=True))}
 
 
 def window():
@@ -44,6 +45,16 @@ def clear_scene():
         if bpy.context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
     bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions, *bpy.data.collections])
+
+
+def draw_plainly():
+    """A virtual display has no graphics card, and drawing takes most of a test's time."""
+    bpy.context.preferences.system.viewport_aa = "OFF"
+    bpy.context.preferences.system.use_overlay_smooth_wire = False
+    space = area().spaces.active
+    space.shading.type, space.overlay.show_floor = "WIREFRAME", False
+    space.overlay.show_axis_x = space.overlay.show_axis_y = False
+    space.overlay.show_outline_selected = space.shading.show_xray_wireframe = False
 
 
 def look_at(location, distance, rotation):
@@ -103,20 +114,21 @@ def move_to(x, y):
 def hover(at=None):
     """By default over the 3D view. Some highlights come only with a second move."""
     view = region("WINDOW")
-    x, y = at or (view.x + view.width // 4, view.y + view.height // 2)
-    yield from move_to(x + 1, y)
+    x, y = (view.x + view.width // 4, view.y + view.height // 2) if at is None else at
+    send("MOUSEMOVE", "NOTHING", (x + 1, y))
     yield from move_to(x, y)
     return x, y
 
 
 def press(*keys, at=None, **modifiers):
+    """Each is the name of a key or a button, or a number to type."""
     at = yield from hover(at)
     for key in keys:
-        typed = {"unicode": TYPED[key]} if key in TYPED else {}
-        send(key, "PRESS", at, **modifiers, **typed)
-        send(key, "RELEASE", at, **modifiers)
+        typed = [] if isinstance(key, str) else [(TYPED[x], {"unicode": x}) for x in str(key)]
+        for name, text in typed or [(key, {})]:
+            send(name, "PRESS", at, **modifiers, **text)
+            send(name, "RELEASE", at, **modifiers)
         yield
-    yield
     yield
 
 

@@ -69,21 +69,19 @@ def from_point(start, end, **options):
 
 def grabs():
     keys = keys_of(rig())
-    _, after = yield from edits_the_lock(
-        window.press("G", "Z", "PERIOD", "ONE", "RET"), move=(0, 0, 0.1)
-    )
+    _, after = yield from edits_the_lock(window.press("G", "Z", 0.1, "RET"), move=(0, 0, 0.1))
     yield from window.undo(shift=True)
     assert keys_of(rig()) == keys, "a redo brings no hidden key back"
     assert_same(shown(), after)
     yield from window.undo()
-    turn = yield from edits_the_lock(window.press("R", "X", "TWO", "FIVE", "RET"), move=(0, 0, 0))
+    turn = yield from edits_the_lock(window.press("R", "X", 25, "RET"), move=(0, 0, 0))
     assert 15 < difference(*turn)[1] < 25.01
 
     before = shown()
-    yield from window.press("G", "Z", "PERIOD", "ONE", "ESC")
+    yield from window.press("G", "Z", 0.1, "ESC")
     assert keys_of(rig()) == keys
     assert_same(shown(), before)
-    yield from window.press("G", "Z", "PERIOD", "ZERO", "TWO", "RET")
+    yield from window.press("G", "Z", 0.02, "RET")
     yield from window.press("R", shift=True)
     assert keys_of(rig()) == keys and abs((shown() - before).translation.z - 0.04) < 1e-4
 
@@ -97,10 +95,10 @@ def connected_bone():
     api.hold(drifting_leg(), "Foot", 20, 40)
     select_bones(rig(), "Foot")
     bpy.ops.ed.undo_push()
-    gesture = window.press("G", "Z", "PERIOD", "ONE", "RET")
+    gesture = window.press("G", "Z", 0.1, "RET")
     yield from edits_the_lock(gesture, "Foot", move=(0, 0, 0.1))
     select_bones(rig(), "Hips")
-    yield from window.press("G", "Z", "MINUS", "PERIOD", "ONE", "RET")
+    yield from window.press("G", "Z", -0.1, "RET")
     assert 30 in [key[0] for key in keys_of(rig())['pose.bones["Hips"].location', 1]]
 
 
@@ -117,6 +115,7 @@ def industry_compatible():
 
 def script():
     window.clear_scene()
+    window.draw_plainly()
     api.hold(fk_shot(), HAND, 20, 60, blend_in=6, blend_out=6)
     api.hold(rig(), "LeftFoot", 30, 40)
     select_bones(rig(), HAND)

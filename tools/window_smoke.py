@@ -24,6 +24,7 @@ def expect(locks, look=None):
 
 def script():
     window.clear_scene()
+    window.draw_plainly()
     key(humanoid(), "location", {1: (0, 0, 0), 250: (0, -0.3, 0)})
     select_bones(rig(), "LeftFoot")
     bpy.context.scene.frame_set(10)
