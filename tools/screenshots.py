@@ -6,35 +6,20 @@ import bpy
 
 from gh_ik_lock import api
 from tests.support.posing import showcase
-from tests.support.rigs import fresh_rigify, humanoid, key, select_bones, select_objects
-from tools import walker, window
+from tests.support.rigs import humanoid, select_bones, select_objects
+from tools import table_shot, walker, window
 
 IMAGES = Path("docs/images").resolve()
 
 
-def _box(name, location, size):
-    bpy.ops.mesh.primitive_cube_add(size=1, location=location)
-    box = bpy.context.object
-    box.name = name
-    box.data.transform(box.matrix_basis.Diagonal((*size, 1)))
-    return box
-
-
 def _hand_on_a_table():
-    rig = fresh_rigify()
-    bpy.data.objects["metarig"].hide_set(True)
+    rig = table_shot.build()
     for collection in rig.data.collections_all:
         collection.is_visible = "(IK)" in collection.name or collection.name in ("Torso", "ORG")
-    key(rig.pose.bones["torso"], "location", {1: (0, 0, -0.05), 50: (0.1, -0.08, -0.14)})
-    key(rig.pose.bones["hand_ik.L"], "location", {1: (0, 0, 0), 50: (0, -0.1, 0.1)})
-    select_objects()
-    _box("Table", (0.65, -0.5, 1.0), (0.7, 0.6, 0.05))
-    palm = api.lock(rig, "hand_ik.L", frame=1, length=44).empty
-    palm.location, palm.rotation_euler = (0.45, -0.24, 1.06), (0, -1.57, 3.5)
-    api.lock(rig, "foot_ik.R", frame=30, length=25)
-    select_bones(rig, "hand_ik.L")
-    window.look_at((0.55, 0, 0.95), 2.9, (1.3, 0, 0.75))
-    return 60, 26
+    api.hold(rig, "foot_ik.R", 44, 58)
+    api.hold(rig, table_shot.CONTROL, 20, 50, blend_in=8, blend_out=10).empty.location.z -= 0.03
+    window.look_at((0.6, 0, 1.0), 2.6, (1.3, 0, 0.6))
+    return 100, 34
 
 
 def _sliding_walk():
@@ -49,7 +34,7 @@ def _sliding_walk():
 
 def _door_handle():
     rig = humanoid()
-    door = _box("Door", (-0.35, -0.52, 1), (0.8, 0.04, 2))
+    door = table_shot.box("Door", (-0.35, -0.52, 1), (0.8, 0.04, 2))
     anchor = api.create_anchor("RIGHT_HAND", attach_to=door)
     anchor.empty.location, anchor.aim_offset = (0.02, 0.15, 0.22), (0, 0, -0.2)
     anchor.activate(rig, frame=10)
@@ -68,7 +53,7 @@ def _pose_pack():
 def script():
     overlay = window.area().spaces.active.overlay
     overlay.show_relationship_lines = overlay.show_cursor = overlay.show_text = False
-    yield from window.maximise_views()
+    yield from window.maximise_views(timeline=62)
     for name, build, section in (
         ("foot-sliding", _sliding_walk, "Locks"),
         ("anchors", _door_handle, "Anchors"),

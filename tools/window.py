@@ -112,10 +112,10 @@ def move_to(x, y):
 
 
 def hover(at=None):
-    """By default over the 3D view. Some highlights come only with a second move."""
+    """By default over the 3D view."""
     view = region("WINDOW")
     x, y = (view.x + view.width // 4, view.y + view.height // 2) if at is None else at
-    send("MOUSEMOVE", "NOTHING", (x + 1, y))
+    yield from move_to(x + 1, y)
     yield from move_to(x, y)
     return x, y
 
@@ -165,7 +165,9 @@ def find(name, across=0.3):
     seen = _found.setdefault(across, {})
     likely = [y for y, text in seen.items() if name in text]
     for y in [*likely, *range(sidebar.y + sidebar.height - 70, sidebar.y, -ROW)]:
-        yield from hover((x, y)) if y in likely else move_to(x, y)
+        # A button lights up only after the last one has let go.
+        yield from move_to(x + 1, y)
+        yield from move_to(x, y)
         seen[y] = _under_mouse()
         if name in seen[y]:
             return x, y

@@ -6,12 +6,10 @@ from mathutils import Vector
 
 from gh_ik_lock import api
 from tests.support.poses import assert_same, difference, keys_of, poses, world
-from tests.support.rigs import fresh_rigify, select_bones
-from tests.support.shots import POSES, key_rigify_shot
-from tools import window
+from tools import table_shot, window
+from tools.table_shot import CONTROL, POSES
 
-CONTROL, HAND = "hand_ik.L", "DEF-hand.L"
-ARM = ("DEF-upper_arm.L", "DEF-forearm.L", HAND)
+ARM = ("DEF-upper_arm.L", "DEF-forearm.L", "DEF-hand.L")
 FRAMES = range(1, 101)
 #: In metres: what a bake to few keys may miss by, and what the rig's own IK leaves.
 TOLERANCE, IK_ERROR = 5e-4, 1e-4
@@ -44,20 +42,19 @@ def drag_bar(start, end):
 def bake(live):
     yield from window.click("bake_all(")
     assert not api.locks(rig())
-    assert difference(arm(), live)[0] <= TOLERANCE
+    miss = difference(arm(), live)[0]
+    assert miss <= TOLERANCE, miss
     keys = (keys for (path, _), keys in keys_of(rig()).items() if CONTROL in path)
-    added = {key[0] for own in keys for key in own} - set(POSES)
+    added = {key[0] for own in keys for key in own} - POSES
     assert 0 < len(added) <= 12, sorted(added)
 
 
 def set_up():
     window.clear_scene()
     window.draw_plainly()
-    key_rigify_shot(fresh_rigify())
-    bpy.data.objects["metarig"].hide_set(True)
+    table_shot.build()
     for collection in rig().data.collections_all:
         collection.is_visible = collection.name in ("Torso", "Arm.L (IK)")
-    select_bones(rig(), CONTROL)
     bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
     window.look_at((0.5, 0, 1.2), 2, (1.4, 0, 0.4))
     bpy.ops.ed.undo_push()
@@ -88,6 +85,7 @@ def script():
     yield from drag_bar(40, 44)
     yield from drag_bar(67, 71)
     live = assert_holds(24, 64, place, free, blends=(3, 7))
+    assert not api.check(api.locks(rig()))
 
     yield from bake(live)
     yield from window.click("unbake(")

@@ -32,11 +32,8 @@ def fk_shot(mode="QUATERNION", seed=0):
 
 
 def rigify_shot():
-    return key_rigify_shot(generate_rigify())
-
-
-def key_rigify_shot(rig):
     """The torso sways, and the left hand's IK control drifts in front of it."""
+    rig = generate_rigify()
     bones, random = rig.pose.bones, np.random.default_rng(1)
     pose_to_pose(bones["torso"], 0.07, 0)
     key(bones["torso"], "location", {f: random.uniform(-0.04, 0, 3) for f in POSES})
