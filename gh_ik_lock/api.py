@@ -4,7 +4,7 @@ Every refusal is an `IKLockError`, and leaves the file as it was.
 """
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -66,6 +66,7 @@ __all__ = [
     "remove",
     "remove_all",
     "remove_root_motion",
+    "set_pull",
     "snap_controls",
     "split_poses",
     "unbake",
@@ -91,6 +92,8 @@ def lock(
     eased: bool = False,
     shape: str = "SPHERE",
     size: float = 0.0,
+    pivot: str | Sequence[float] | None = None,
+    pull: float = 0.0,
 ) -> Lock:
     """Pin a bone where it is animated on `frame`, or by default where it is now.
 
@@ -113,6 +116,8 @@ def lock(
         is_eased=bool(eased),
         shape=shape,
         size=size,
+        pivot=pivot,
+        pull=pull,
     )
     return _pin(rig, request)
 
@@ -124,6 +129,8 @@ def hold(
     last: int,
     blend_in: float = 3,
     blend_out: float = 3,
+    pivot: str | Sequence[float] | None = None,
+    pull: float = 0.0,
     *,
     weight: float = 1.0,
     attach_to: AttachTarget | None = None,
@@ -133,7 +140,9 @@ def hold(
 ) -> Lock:
     """Hold a bone fully from `first` to `last`, at its pose on `first`.
 
-    The blends are eased, and lie outside those frames.
+    The blends are eased, and lie outside those frames. With a `pivot` ("HEEL", "BALL", "TIP" or a
+    point in the world on `first`) that point is held, and the bone turns about it. `pull`, from 0
+    to 1, lets the body follow a hand or foot that is out of reach.
     """
     scenes.require_armature(rig)
     first, last = whole_number("first frame", first), whole_number("last frame", last)
@@ -147,6 +156,8 @@ def hold(
         mode=mode,
         position=position,
         rotation=rotation,
+        pivot=pivot,
+        pull=pull,
     )
     return _pin(rig, holding.as_hold(request, first, last))
 
@@ -167,6 +178,11 @@ def _pin(rig: Object, request: LockRequest) -> Lock:
 def locks(rig: Object, all_actions: bool = False) -> list[Lock]:
     """The live locks that apply to what the rig plays, or those of every action; earliest first."""
     return upkeep.locks_of(rig, all_actions=all_actions)
+
+
+def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
+    """Set how far the body follows these locks, from 0 to 1. Returns what still does not hold."""
+    return pinning.set_pull(locks, pull)
 
 
 def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:

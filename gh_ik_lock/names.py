@@ -17,6 +17,8 @@ LIMB_CONSTRAINT = "GHIKLockLimb"
 TURN_CONSTRAINT = "GHIKLockTurn"
 FOLLOW_CONSTRAINT = "GHIKLockFollow"
 AIM_CONSTRAINT = "GHIKLockAim"
+PIVOT_CONSTRAINT = "GHIKLockPivot"
+PULL_CONSTRAINT = "GHIKLockPull"
 LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})")
 
 # Custom properties. None points at an object, which would keep it alive once it is deleted.

@@ -1,7 +1,7 @@
 """What a bone or an object depends on. Blender does not show its own graph to Python."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bpy.types import Object, Scene
@@ -58,16 +58,18 @@ def ik_chain(tip: Any, constraint: Any) -> list[Any]:
 class Dependencies:
     """A view of the file as it is now; make a new one after a change. It errs toward too many."""
 
-    def __init__(self) -> None:
+    def __init__(self, ignored: Container[tuple[str, str]] = ()) -> None:
+        """`ignored` has (bone, name) of constraints that do not count."""
+        self._ignored = ignored
         self._drivers: dict[Any, dict[str, list[Any]]] = {}
         self._ik_tips: dict[Object, dict[str, list[str]]] = {}
 
-    def upstream(self, starts: Iterable[Node]) -> set[Node]:
-        """These nodes and everything that they need."""
+    def upstream(self, starts: Iterable[Node], ends: Container[Any] = ()) -> set[Node]:
+        """These nodes and everything that they need, other than through the objects `ends`."""
         found = set(starts)
         waiting = list(found)
         while waiting:
-            fresh = set(self._inputs(waiting.pop())) - found
+            fresh = {x for x in self._inputs(waiting.pop()) if x.block not in ends} - found
             found |= fresh
             waiting += fresh
         return found
@@ -126,7 +128,9 @@ class Dependencies:
         if bone.parent:
             yield Node(rig, bone.parent.name)
         yield from (Node(rig, tip) for tip in self.ik_tips(rig, name))
-        yield from constraint_inputs(bone.constraints)
+        yield from constraint_inputs(
+            x for x in bone.constraints if (name, x.name) not in self._ignored
+        )
 
 
 def node_at(target: Object, part: str = "") -> Node:

@@ -64,6 +64,12 @@ def sample_pose(rig: Object, bones: Iterable[str], frames: Iterable[float]) -> P
     return play_pose(rig, names, times)
 
 
+def sample_object(owner: Object, frames: Array) -> Array:
+    """Its world matrices."""
+    plain = keyed.world_matrices(owner, frames)
+    return play_pose(owner, [], frames).rig_world if plain is None else plain
+
+
 def samples_of(
     from_keys: keyed.KeyedBones,
     bones: list[str],

@@ -40,7 +40,6 @@ def _keep_lock(lock: Lock, keepsake: Keepsake, journal: Journal) -> dict[str, An
     return {
         "key": lock.key,
         "name": lock.name,
-        "span": (lock.start, lock.end),
         "record": record.to_text(),
         "bones": {bone: keepsake.refer(rig, bone) for bone in record.bones},
         "empty": _keep_empty(lock.empty, keepsake, journal),

@@ -38,6 +38,7 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
     checked = [_frames_to_check(plan.request) for plan in plans]
     frames = np.unique([*np.concatenate(checked), *(plan.request.frame for plan in plans)])
     shown = {plan.request.bone: _as_shown(rig, plan.request.bone) for plan in plans}
+    shown |= {plan.pivot.bone: _as_shown(rig, plan.pivot.bone) for plan in plans if plan.pivot}
     attached = [_attach_matrix(plan) for plan in plans]
     on_show = scenes.is_on_show(rig)
     samples = sample_pose(rig, {*shown, *(b for plan in plans for b in _turned(plan))}, frames)
@@ -54,7 +55,11 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
         if request.as_shown and on_show:
             world, above = shown[request.bone]
         length = rest_bones(rig)[request.bone].length * float(rotations.length(world[:3, 1]))
-        if plan.limb and plan.limb.tip:
+        if pivot := plan.pivot:
+            is_shown = request.as_shown and on_show
+            carrier = shown[pivot.bone][0] if is_shown else samples.world(pivot.bone)[at]
+            world = fk.shifted(carrier, pivot.point)
+        elif plan.limb and plan.limb.tip:
             world = fk.shifted(world, plan.limb.tip)
         matrices = world[None] if request.path is None else request.path
         rows = np.searchsorted(frames, spread)

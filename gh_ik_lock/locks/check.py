@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ..blender import scenes
 from ..blender.bones import rest_bones
 from ..blender.sampling import PoseSamples, play_pose
 from ..blender.units import in_words
@@ -51,14 +52,14 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         lock: frames
         for lock in locks
         if lock.empty
-        and (lock.limb or lock.record.holds_target or lock.bone in led or switches[lock.bone])
+        and (_is_solved(lock) or lock.record.holds_target or lock.bone in led or switches[lock.bone])
         if len(frames := _held_frames(lock, stack))
     }
     besides = [Trouble(x, "OFF", *each) for x in locks for each in side_effects(x, skeleton)]
     if not held:
         return besides
     paths = {bone: switch.path for bone, switch in switches.items() if switch}
-    bones = {bone for lock in held for bone in lock.moved_bones}
+    bones = {bone for lock in held for bone in (*lock.moved_bones, lock.bone, lock.point_bone)}
     bones |= {bone for control in direct & led.keys() for bone in led[control].chain}
     aimed = {lock: limb for lock in held if (limb := _aimed_limb(lock, skeleton))}
     bones |= {bone for limb in aimed.values() for bone in limb.chain}
@@ -66,7 +67,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         rig,
         bones,
         np.unique(np.concatenate(list(held.values()))),
-        objects=[lock.empty for lock in held if lock.empty and (lock.limb or lock in aimed)],
+        objects=[lock.empty for lock in held if lock.empty and (_is_solved(lock) or lock in aimed)],
         paths=list(paths.values()),
     )
     found = []
@@ -85,14 +86,30 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         found += _limb_troubles(lock, samples, rows)
         if lock in aimed:
             found += _target_troubles(lock, aimed[lock], samples, rows)
+        if _is_solved(lock) and not lock.limb:
+            found += _pull_troubles(lock, samples, rows)
         if not lock.limb and lock.bone in led:
             found += _control_troubles(lock, led[lock.bone], samples, rows)
     return [*found, *besides]
 
 
+def _is_solved(lock: Lock) -> bool:
+    """Whether its bone may be anywhere but at its empty."""
+    return bool(lock.limb or (lock.pull and lock.record.location and not lock.record.holds_target))
+
+
+def _pull_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Trouble]:
+    """A knee, or an IK control that stops short so that its limb does not stretch."""
+    if lock.empty and edit.weight_of(lock) == 1:
+        held = rotations.transform(samples.world(lock.bone)[rows], np.array(lock.point))
+        gap = rotations.length(samples.objects[lock.empty][rows, :3, 3] - held)
+        least = HOLD_TOLERANCE * scenes.figure_size(lock.rig)
+        yield from _shortfall(lock, samples.frames[rows], gap, gap > least)
+
+
 def _circumstances(lock: Lock) -> str:
     place = lock.empty.location.to_tuple(5) if lock.empty else None
-    return digest(lock.rig.name, lock.spans, place)
+    return digest(lock.rig.name, lock.spans, place, *[lock.pull] * bool(lock.pull))
 
 
 def note_troubles(rig: Object, checked: Sequence[Lock], found: Sequence[Trouble]) -> None:
@@ -130,7 +147,7 @@ def _heads(samples: PoseSamples, bones: Sequence[str], rows: Array) -> Array:
 def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Trouble]:
     if lock.limb and lock.empty and edit.weight_of(lock) == 1:
         joints = _heads(samples, lock.limb.bones, rows)
-        held = rotations.transform(samples.world(lock.bone)[rows], np.array(lock.point))
+        held = rotations.transform(samples.world(lock.point_bone)[rows], np.array(lock.point))
         joints[2] = held if lock.limb.tip else joints[2]
         length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
         goal = samples.objects[lock.empty][rows, :3, 3]
@@ -152,15 +169,19 @@ def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Tr
 
 
 def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[Trouble]:
-    if short.any():
-        yield Trouble(
-            lock,
-            "REACH",
-            frames[short],
-            f"'{lock.name}' is out of reach on {ranges.describe(frames[short])}, by up to "
-            f"{in_words(gap[short].max(), lock.rig)}. Shorten the lock, or move its empty or the "
-            "body",
+    if not short.any():
+        return
+    where = f"on {ranges.describe(frames[short])}, by up to {in_words(gap[short].max(), lock.rig)}"
+    text = (
+        f"'{lock.name}' is out of reach {where}. Shorten the lock, move its empty or the body, or "
+        "turn its Pull up"
+    )
+    if lock.pull == 1:
+        text = (
+            f"'{lock.name}' gave way {where}: it is out of reach of the whole body while the other "
+            "locks hold. Move its empty, or release one of them"
         )
+    yield Trouble(lock, "REACH", frames[short], text)
 
 
 def _aimed_limb(lock: Lock, skeleton: Skeleton) -> Limb | None:

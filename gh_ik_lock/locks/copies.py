@@ -24,7 +24,6 @@ from .live import base_track, empties
 from .live.naming import Names
 from .model import Lock
 from .record import Address
-from .remove import is_from_library
 from .store import Store
 
 
@@ -80,13 +79,13 @@ def needless(own: Store) -> list[Lock]:
         if lock.clip and likeness in seen:
             lost.append(lock)
         seen.add(likeness)
-    return [lock for lock in lost if not is_from_library(lock)]
+    return [lock for lock in lost if not lock.is_from_library]
 
 
 def _was_replaced(lock: Lock) -> bool:
     """Whether it applied until just now. One from a library stays with the library's action."""
     is_playing = lock.action is not None and _plays(lock.rig, lock.action)
-    return not (lock.is_parked or is_playing or is_from_library(lock))
+    return not (lock.is_parked or is_playing or lock.is_from_library)
 
 
 def _plays(owner: Object, action: Action) -> bool:

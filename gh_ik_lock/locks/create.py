@@ -49,9 +49,8 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
     builder = _Builder(before, plans, owner, journal)
     base_track.prepare(rig, journal)
     keys = [builder.add(*each) for each in zip(plans, captures, strict=True)]
-    after = Store(rig)
-    build.update(after, journal)
     base_track.update(rig, journal)
+    after = build.update(Store(rig), journal)
     journal.on_success(lambda: saving.list_locks([owner.action] if owner else []))
     made = {lock.key: lock for lock in after.locks}
     return [made[key] for key in keys]
@@ -110,6 +109,10 @@ class _Builder:
             followers=tuple(
                 (b, named(names.FOLLOW_CONSTRAINT), lead) for b, lead in plan.followers
             ),
+            pivot=plan.pivot.point if plan.pivot else None,
+            pivot_on=(plan.pivot.bone, named(names.PIVOT_CONSTRAINT)) if plan.pivot else ("", ""),
+            pull=float(request.pull),
+            holds_knee=plan.holds_knee,
             holds_target=plan.target is not None,
             is_stepped=new_poses(self.rig, [request.bone], frames) is not None,
             is_eased=request.is_eased,
@@ -150,8 +153,12 @@ class _Builder:
             location.target = empty
             # On a limb it has no axes, and only tells the solver where to reach.
             location.use_x = location.use_y = location.use_z = not (
-                record.limb or record.holds_target
+                record.limb or record.holds_target or record.holds_knee
             )
+        if record.shifts:
+            add("COPY_TRANSFORMS", *record.pivot_on).mix_mode = "AFTER_FULL"
+        elif record.pivot:
+            add("LIMIT_LOCATION", *record.pivot_on)
         if record.rotation:
             rotation = add("COPY_ROTATION", record.bone, record.rotation)
             rotation.target = empty
@@ -175,6 +182,7 @@ class _Builder:
         if record.limb and all(pins) and self._thin_out(record):
             pins = pins[1:]
         values = {constraint_path(record.bone, name): weight for name in pins if name}
+        values |= {constraint_path(*record.pivot_on): weight} if record.pivot else {}
         values |= {constraint_path(*address): GATE for address in record.extras}
         values |= {constraint_path(bone, name): GATE for bone, name, _ in record.followers}
         if limb := record.limb:

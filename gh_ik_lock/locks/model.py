@@ -8,7 +8,7 @@ from bpy.types import Action, Object
 from .. import names
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip
-from ..blender.nla import Placed
+from ..blender.nla import Placed, is_from_library
 from ..blender.paths import constraint_path
 from ..blender.tags import role_of
 from .record import Address, LiveLimb, Record
@@ -52,6 +52,10 @@ class Lock:
         return self.record.parked is not None
 
     @property
+    def is_from_library(self) -> bool:
+        return any(is_from_library(self.rig, placed.track) for placed in self.strips)
+
+    @property
     def is_leaving(self) -> bool:
         """Whether it has been baked or removed in a transaction that is still open."""
         bones = pose_bones(self.rig)
@@ -67,7 +71,8 @@ class Lock:
     @property
     def weighted(self) -> list[str]:
         """Paths of the influences that its strips key to the lock's weight; position first."""
-        pins = ((self.bone, name) for name in (self.record.location, self.record.rotation))
+        pins = [(self.bone, name) for name in (self.record.location, self.record.rotation)]
+        pins += [self.record.pivot_on] if self.record.shifts else []
         keyed = self.record.keyed if self.strips else ()
         return [constraint_path(*pin) for pin in pins if pin in keyed and pin in self.constraints]
 
@@ -84,15 +89,29 @@ class Lock:
 
     @property
     def moved_bones(self) -> list[str]:
-        if self.record.holds_target:
-            return []
-        limb = self.limb.bones if self.limb else ()
-        return list(dict.fromkeys([*limb, *(bone for bone, _ in self.constraints)]))
+        record, limb = self.record, self.limb.bones if self.limb else ()
+        idle = {record.pivot_on} if limb else set()
+        if record.holds_target or record.holds_knee:
+            idle = {(self.bone, record.location), (self.bone, record.rotation)}
+        own = (address[0] for address in self.constraints if address not in idle)
+        return list(dict.fromkeys([*limb, *own]))
+
+    @property
+    def pull(self) -> float:
+        """From 0 to 1: how much of what its limb cannot reach the body makes up."""
+        if self.record.holds_knee:
+            return 1.0
+        return float(self.anchor.get("pull", 0.0)) if self.anchor else self.record.pull
 
     @property
     def point(self) -> tuple[float, float, float]:
-        """What it holds, in its bone's space: the head, or the tip of a leg without a foot."""
-        return (self.limb and self.limb.tip) or (0.0, 0.0, 0.0)
+        """What it holds, in the space of `point_bone`: a pivot, a leg's tip, or the head."""
+        return self.record.pivot or (self.limb and self.limb.tip) or (0.0, 0.0, 0.0)
+
+    @property
+    def point_bone(self) -> str:
+        on = self.record.pivot_on
+        return on[0] if on in self.constraints else self.bone
 
     @property
     def spans(self) -> list[tuple[float, float]]:
@@ -119,6 +138,5 @@ class Lock:
         """The first and the last frame on which it is fully on."""
         if not self.strips:
             return 0.0, 0.0
-        return self.start + self.strips[0].strip.blend_in, self.end - self.strips[
-            -1
-        ].strip.blend_out
+        first, last = self.strips[0].strip, self.strips[-1].strip
+        return self.start + first.blend_in, self.end - last.blend_out

@@ -21,6 +21,8 @@ from ..skeleton import (
     setting_for,
 )
 from ..skeleton.controls import ik_target
+from ..skeleton.knees import limb_bending_at
+from .pivot import Pivot, find_pivot
 from .request import AttachTarget, LockRequest
 from .store import Store
 
@@ -37,6 +39,8 @@ class Plan:
     #: The object that the bone's IK aims at, which is held in its place.
     target: Object | None = None
     is_rotation_only: bool = False
+    pivot: Pivot | None = None
+    holds_knee: bool = False
     #: (bone, leader) for the bones that follow a hand or a foot that the lock moves.
     followers: tuple[tuple[str, str], ...] = ()
 
@@ -62,12 +66,31 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
             moved = [request.bone, *((limb.upper, limb.end) if limb else ())]
             refuse_cycle(rig, [*moved, *(bone for bone, _ in plan.followers)], parent)
         held = replace(request, position=plan.request.position, rotation=plan.request.rotation)
-        plans.append(replace(plan, request=held, attached_to=parent))
+        plan = replace(plan, request=held, attached_to=parent)
+        plans.append(plan if request.pivot is None else _about_a_pivot(rig, plan))
     return plans
+
+
+def _about_a_pivot(rig: Object, plan: Plan) -> Plan:
+    request = plan.request
+    is_stuck = rest_bones(rig)[request.bone].use_connect and not plan.limb
+    if plan.target or plan.holds_knee or is_stuck or not request.position:
+        raise IKLockError(
+            f"'{request.bone}' of '{rig.name}' cannot turn about a pivot. Hold the position of a "
+            "hand, a foot or a control bone, or leave the pivot out"
+        )
+    pivot = find_pivot(rig, recognise(rig), request, is_solved=plan.limb is not None)
+    return replace(plan, request=replace(request, rotation=False), pivot=pivot)
 
 
 def _plan(store: Store, request: LockRequest) -> Plan:
     rig, skeleton = store.rig, recognise(store.rig)
+    is_open = request.mode == "AUTO" and request.position and not (request.turns or request.target)
+    if is_open and (bent := limb_bending_at(rig, skeleton, request.bone)):
+        control = driving_control(rig, request.bone)
+        if control and bent.control and control != bent.control:
+            raise DrivenBoneError(request.bone, control, rig.name)
+        return Plan(replace(request, rotation=False), holds_knee=True)
     if request.mode != "DIRECT" and not (request.turns or request.target):
         request = _as_switched(rig, skeleton, request)
     if request.target:
@@ -164,6 +187,7 @@ def _check_request(rig: Object, request: LockRequest) -> None:
     require_number("blend in", request.blend_in, 0, LAST_FRAME)
     require_number("blend out", request.blend_out, 0, LAST_FRAME)
     require_number("weight", request.weight, 0, 1)
+    require_number("pull", request.pull, 0, 1)
     require_number("size", request.size, 0)
     for what, value, choices in (("mode", request.mode, MODES), ("shape", request.shape, SHAPES)):
         if value not in choices:
@@ -187,11 +211,6 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
         # A toe shares its leg's solver with the foot.
         if limb.toe == name and (leg := limb_ending_at(rig, limb.end)):
             return leg
-        if limb.lower == name != limb.end and connected and request.mode == "AUTO":
-            raise IKLockError(
-                f"'{name}' of '{rig.name}' is the middle of a limb, and cannot be held without "
-                f"moving the body. Lock '{limb.end}', or hold rotation only"
-            )
     if request.mode == "AUTO" and not connected:
         return limb_ending_at(rig, name)
     if found := limb_ending_at(rig, name) or limb_ending_at(rig, name, force=True):

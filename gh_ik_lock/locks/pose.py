@@ -124,6 +124,8 @@ def _is_as_made(lock: Lock) -> bool:
     record = lock.record
     if record.extras or record.holds_target or lock.has_lost_its_limb or is_aimed(lock):
         return False
+    if record.pivot or record.pulled or record.holds_knee:
+        return False
     for placed in lock.strips:
         strip = placed.strip
         is_plain = strip.blend_type == "REPLACE" and strip.extrapolation == "NOTHING"

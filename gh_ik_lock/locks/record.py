@@ -69,6 +69,15 @@ class Record:
     #: (bone, constraint, leader) for each bone that follows a hand or foot that the lock moves.
     followers: tuple[tuple[str, str, str], ...] = ()
     limb: LiveLimb | None = None
+    #: The point that it holds while the bone turns freely, and its constraint on the bone in whose
+    #: space that is.
+    pivot: tuple[float, float, float] | None = None
+    pivot_on: Address = ("", "")
+    #: How much of what its limb cannot reach the body makes up, and the constraints that move it.
+    pull: float = 0.0
+    pulled: tuple[Address, ...] = ()
+    #: Its bone's head is a knee or an elbow, which only the body and the limb can bring there.
+    holds_knee: bool = False
     #: It holds the object that the bone's IK aims at, by the influences of those on the bone.
     holds_target: bool = False
     is_stepped: bool = False
@@ -105,7 +114,13 @@ class Record:
     def constraints(self) -> list[Address]:
         """Those that serve this lock alone."""
         pins = ((self.bone, name) for name in (self.location, self.rotation) if name)
-        return [*pins, *self.extras, *(each[:2] for each in self.followers)]
+        pivot = [self.pivot_on] if self.pivot else []
+        return [*pins, *pivot, *self.extras, *self.pulled, *(each[:2] for each in self.followers)]
+
+    @property
+    def shifts(self) -> bool:
+        """Whether its pivot's constraint moves the bone. On a solved limb it only marks it."""
+        return self.pivot is not None and self.limb is None
 
     @property
     def bones(self) -> set[str]:
@@ -142,6 +157,8 @@ class Record:
             bone=bones.get(self.bone, self.bone),
             location=now(self.bone, self.location)[1],
             rotation=now(self.bone, self.rotation)[1],
+            pivot_on=now(*self.pivot_on),
+            pulled=tuple(now(*address) for address in self.pulled),
             extras=tuple(now(*address) for address in self.extras),
             followers=tuple((*now(b, c), bones.get(lead, lead)) for b, c, lead in self.followers),
             limb=limb,

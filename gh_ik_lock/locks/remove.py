@@ -20,17 +20,13 @@ from .record import Address
 from .store import Store, is_lock_empty, lock_empties
 
 
-def is_from_library(lock: Lock) -> bool:
-    return any(nla.is_from_library(lock.rig, placed.track) for placed in lock.strips)
-
-
 def require_editable(rig: Object, locks: Iterable[Lock]) -> None:
     scenes.require_editable(rig)
     nla.require_not_tweaking(rig)
     for lock in locks:
         for block in (lock.empty, *(placed.action for placed in lock.strips)):
             tags.require_known_format(block)
-        if is_from_library(lock):
+        if lock.is_from_library:
             raise IKLockError(
                 f"The lock '{lock.name}' comes from a linked file. Bake or remove it there"
             )

@@ -1,5 +1,6 @@
 """What a new lock is to be."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bpy.types import Object
@@ -29,6 +30,9 @@ class LockRequest:
     #: Pin the pose on show, unkeyed posing included. `frame` must then be the current one.
     as_shown: bool = False
     attach_to: AttachTarget | None = None
+    #: "HEEL", "BALL", "TIP", or a point in the world on `frame`.
+    pivot: str | Sequence[float] | None = None
+    pull: float = 0.0
     shape: str = "SPHERE"
     #: In metres; 0 is in proportion to the bone.
     size: float = 0.0

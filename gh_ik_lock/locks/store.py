@@ -68,6 +68,11 @@ class Store:
             if address in ours or address[1].startswith(names.CONSTRAINT_PREFIX)
         }
 
+    @cached_property
+    def pulls(self) -> set[Address]:
+        """The constraints with which locks move the body."""
+        return {x for lock in self.all for x in lock.record.pulled if x in self._present}
+
     def _from_strips(self, strips: list[nla.Placed]) -> Lock | None:
         strips.sort(key=lambda placed: placed.strip.frame_start)
         clip = strips[0].clip

@@ -1,12 +1,14 @@
 """Which bones carry the visible character, and where its surface lies at rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix, Vector
 
+from ..motion.rotations import Array
 from .joints import Joint
 
 # Reading weights is slow, and about this many vertices show the shape well enough.
@@ -32,8 +34,14 @@ class Skin:
 
     def points(self, joint: Joint) -> list[Vector]:
         """Some of the vertices that this bone carries, in armature space."""
+        return self._points(joint.name)
+
+    def points_of(self, bones: Iterable[str]) -> Array:
+        return np.array([point for bone in bones for point in self._points(bone)])
+
+    def _points(self, bone: str) -> list[Vector]:
         points = []
-        for mesh, indices in self._carriers.get(joint.name, {}).items():
+        for mesh, indices in self._carriers.get(bone, {}).items():
             matrix, vertices = self._rest_matrix(mesh), mesh.data.vertices
             points += [matrix @ vertices[index].co for index in indices]
         return points

@@ -15,14 +15,16 @@ from bpy.types import Object
 
 from ..blender import keepsakes, nla, scenes, tags, versions
 from ..blender.bones import pose_bones
+from ..blender.inputs import Inputs
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
 from ..locks import clips, copies, saving, store
 from ..locks.live import build
 from ..locks.model import Lock
+from ..locks.pull import live as pull
 from ..locks.remove import remove_locks
 from ..locks.store import Store
 from .anchors import activations, wiring
-from .anchors.storage import is_anchor
+from .anchors.storage import add_settings, is_anchor
 
 STRIP_FACTS: tuple[str, ...] = (
     "action",
@@ -32,6 +34,7 @@ STRIP_FACTS: tuple[str, ...] = (
     "action_frame_start",
     "repeat",
 )
+ANCHOR_FACTS = ("blend_in_time", "blend_out_time", "pull", "lean")
 STRIP_FACTS += ("blend_type", "extrapolation", "blend_in", "blend_out")
 
 
@@ -52,7 +55,7 @@ class _Watch:
         scene = scenes.scene_of(rig) if self.anchors else None
         return (
             [bone and (bone.rotation_mode, bone.constraints.keys()) for bone in bones],
-            [each and (each.get("blend_in_time"), each.get("blend_out_time")) for each in empties],
+            [each and [each.get(name) for name in ANCHOR_FACTS] for each in empties],
             scene and (scene.frame_end, scenes.frames_per_second(scene)),
             rig.animation_data and self._playing(rig.animation_data),
         )
@@ -70,6 +73,8 @@ class _Watch:
 
 
 _watches: dict[str, _Watch] = {}
+#: What each recording is made from, with its stamp at the last look.
+_recordings: list[tuple[Inputs, str]] = []
 _last_seen: list[object] = []
 _known: set[int] = set()
 
@@ -89,14 +94,22 @@ def _has_changed() -> bool:
     return False
 
 
-def catch_up(edited: Iterable[Object] = ()) -> None:
-    """Look again at the rigs with locks, if one of them or anything that they go by has changed."""
+def has_stale_recordings() -> bool:
+    return any(inputs.stamp() != seen for inputs, seen in _recordings)
+
+
+def catch_up(edited: Iterable[Object] = (), *, recordings: bool = True) -> None:
+    """Look again at the rigs with locks, if one of them or anything that they go by has changed.
+
+    Without `recordings`, a change that only outdates those waits for a later call.
+    """
     if is_mid_change():
         return
     edited = list(edited)
     if (
         any(is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
         or _has_changed()
+        or (recordings and has_stale_recordings())
     ):
         settle(edited)
 
@@ -119,9 +132,15 @@ def settle(edited: Iterable[Object] = ()) -> None:
         anchors = {lock.anchor for each in everyone for lock in each.all if lock.anchor}
         anchors.update(filter(is_anchor, edited))
         for anchor in anchors if all(map(_is_free, everyone)) else ():
+            add_settings(anchor)
             activations.update(anchor, journal)
+        if any(lock.pull for each in everyone for lock in each.locks if anchors):
+            # Their strips may just have changed.
+            everyone = [_follow_rig(Store(x.rig), journal) if _is_free(x) else x for x in everyone]
     _watches.clear()
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
+    watched = (pull.inputs(Store(x.rig)) for x in everyone if any(y.pull for y in x.locks))
+    _recordings[:] = [(inputs, inputs.stamp()) for inputs in watched if inputs]
     _known.update(each.rig.session_uid for each in everyone)
     _last_seen[:] = [_file_facts()]
 
@@ -178,8 +197,7 @@ def _follow_rig(own: Store, journal: Journal) -> Store:
     if any(lock.anchor for lock in own.locks):
         wiring.restack(rig, journal)
         own = Store(rig)
-    build.update(own, journal)
-    return own
+    return build.update(own, journal)
 
 
 def _show_empties(switched: list[Lock], journal: Journal) -> None:
@@ -212,5 +230,7 @@ def _watch(own: Store) -> _Watch:
 
 
 def forget() -> None:
+    pull.forget()
+    _recordings.clear()
     _watches.clear()
     _last_seen.clear()

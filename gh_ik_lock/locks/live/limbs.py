@@ -76,7 +76,9 @@ def _rides_on(limb: Limb) -> str:
 def _add_turn(store: Store, bone: Any, name: str, journal: Journal) -> None:
     turn = add_constraint(store.rig, bone.name, "COPY_TRANSFORMS", name, journal)
     turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
-    if earlier := [own for owner, own in store.constraints if owner == bone.name]:
+    # What a pull does to a limb's bones comes before the solve.
+    pulls = store.pulls
+    if earlier := [x[1] for x in store.constraints if x[0] == bone.name and x not in pulls]:
         bone.constraints.move(len(bone.constraints) - 1, bone.constraints.find(earlier[0]))
 
 
@@ -141,12 +143,11 @@ def update(store: Store, journal: Journal) -> None:
 
 
 def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
-    lowest = sorted({limb.end, *(lock.bone for lock in locks)})
+    lowest = sorted({limb.end, *(lock.point_bone for lock in locks)})
     chains = [blueprint(rig, bones_between(rig, limb.top, bone)) for bone in lowest]
     if limb.last:
         chains.append(blueprint(rig, with_ancestors(rig, [limb.last, limb.end])))
     goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
-    return digest(
-        chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.backward
-    )
+    facts = [chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.backward]
+    return digest(*facts)

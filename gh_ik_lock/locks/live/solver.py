@@ -29,6 +29,7 @@ from ...motion.two_bone import (
 from ..model import SOFTNESS_SETTING, Lock
 from ..record import LiveLimb
 from ..store import Store
+from . import pivots
 from .helpers import follow, new_helper
 from .unlocked import unlocked_chain, unlocked_pair
 
@@ -43,7 +44,7 @@ def build(
     rig = store.rig
     hip, knee, ankle = _joints(store, limb, journal)
     origin = new_helper(f"{limb.end} solver", journal)
-    goals = [_ankle_goal(store, lock, journal) for lock in locks]
+    goals = [_ankle_goal(store, lock, locks, journal) for lock in locks]
     goal = _blend(ankle, locks, goals, journal)
 
     natural = new_helper(f"{limb.end} hinge", journal, hip)
@@ -148,16 +149,24 @@ def _blend(start: Object, locks: Sequence[Lock], goals: Sequence[Goal], journal:
     return point
 
 
-def _ankle_goal(store: Store, lock: Lock, journal: Journal) -> Goal:
-    """Where a lock wants the limb's end: at its empty, or for a toe, a foot's length behind."""
-    if lock.empty is None or lock.limb is None or lock.bone == lock.limb.end:
+def _ankle_goal(store: Store, lock: Lock, locks: Sequence[Lock], journal: Journal) -> Goal:
+    """Where a lock wants the limb's end: at its empty, or for a toe or a pivot, that far behind."""
+    limb, pivot = lock.limb, lock.record.pivot
+    if lock.empty is None or limb is None or (lock.bone == limb.end and not pivot):
         return lock.empty, lock.rig
-    toe = unlocked_chain(store, bones_between(lock.rig, lock.limb.top, lock.bone), journal)
+    if pivot:
+        end, held = pivots.markers(store, lock, locks, journal)
+    else:
+        toe = unlocked_chain(store, bones_between(lock.rig, limb.top, lock.bone), journal)
+        end, held = toe[limb.end], toe[lock.bone]
+    if limb.tip:
+        end = new_helper(f"{limb.end} tip", journal, end)
+        end.location = limb.tip
     goal = new_helper(f"{lock.bone} goal", journal)
     follow(goal, "COPY_LOCATION", lock.empty, lock.rig)
-    follow(goal, "COPY_LOCATION", toe[lock.limb.end], use_offset=True)
+    follow(goal, "COPY_LOCATION", end, use_offset=True)
     inverted = {f"invert_{axis}": True for axis in "xyz"}
-    follow(goal, "COPY_LOCATION", toe[lock.bone], None, use_offset=True, **inverted)
+    follow(goal, "COPY_LOCATION", held, None, use_offset=True, **inverted)
     return goal, None
 
 

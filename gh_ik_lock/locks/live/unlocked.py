@@ -16,7 +16,7 @@ from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...blender.paths import bone_path
 from ...motion.channels import WIDTHS, rotation_property
-from ...names import CONSTRAINT_PREFIX
+from ...names import CONSTRAINT_PREFIX, PULL_CONSTRAINT
 from ..store import Store
 from .helpers import follow, new_helper
 
@@ -32,10 +32,15 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
         (
             (bone.bone.inherit_scale, bone.bone.use_inherit_rotation, bone.bone.use_connect),
             (bone.name, bone.rotation_mode, np.round(bone.bone.matrix_local, 4).tolist()),
-            [c.name for c in bone.constraints if not c.name.startswith(CONSTRAINT_PREFIX)],
+            [c.name for c in bone.constraints if not c.name.startswith(CONSTRAINT_PREFIX)]
+            + [c.target.name for c in bone.constraints if _is_a_pull(c)],
         )
         for bone in (pose_bones(rig)[name] for name in chain)
     ]
+
+
+def _is_a_pull(constraint: Any) -> bool:
+    return bool(constraint.name.startswith(PULL_CONSTRAINT) and constraint.target)
 
 
 def unlocked_chain(
@@ -46,11 +51,12 @@ def unlocked_chain(
     in_world: bool = False,
     bare: bool = False,
     to_a_point: bool = False,
+    pulled: bool = True,
 ) -> dict[str, Object]:
     """A marker for each bone of a parent-to-child chain, in armature space or in the world.
 
     A bare chain leaves out the bones' own constraints. One that goes to a point has no
-    rotation or scale on its last marker.
+    rotation or scale on its last marker. A pulled one goes along when a pull moves the body.
     """
     rig = store.rig
     first = pose_bones(rig)[chain[0]]
@@ -66,6 +72,8 @@ def unlocked_chain(
         marker = _head_marker(bone, above, journal)
         if not (to_a_point and name == chain[-1]):
             marker = _turned(bone, marker, rig if in_world else None, journal)
+        if pulled and not (in_world or bare):
+            _copy_pulls(bone, marker)
         if not bare:
             _copy_constraints(store, bone, marker, chain[0], in_world)
         markers[name] = above = marker
@@ -79,7 +87,7 @@ def unlocked_pair(store: Store, first: str, second: str, journal: Journal) -> tu
         [bone for bone in line if bone not in other] or line[-1:]
         for line, other in (lines, lines[::-1])
     )
-    one, another = (unlocked_chain(store, chain, journal)[chain[-1]] for chain in own)
+    one, another = (unlocked_chain(store, x, journal, pulled=False)[x[-1]] for x in own)
     return one, another
 
 
@@ -132,6 +140,14 @@ def _mirror(marker: Object, bone: Any, name: str, mixing: Any = None) -> None:
         if mixing:
             formula = "+".join(f"({mixing[index][i]:.9f})*v{i}" for i in range(3))
         drive(marker, name, index, formula, sources)
+
+
+def _copy_pulls(bone: PoseBone, marker: Object) -> None:
+    for constraint in filter(_is_a_pull, bone.constraints):
+        copy = marker.constraints.copy(constraint)
+        copy.owner_space = "WORLD"
+        source = Value(bone.id_data, constraint.path_from_id("influence"))  # type: ignore[arg-type]
+        drive(copy, "influence", -1, "share", {"share": source})
 
 
 def _copy_constraints(

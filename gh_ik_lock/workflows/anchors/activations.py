@@ -19,7 +19,7 @@ from ...errors import IKLockError
 from ...locks import edit, store
 from ...locks.create import create_locks
 from ...locks.model import Lock
-from ...locks.remove import is_from_library, require_editable
+from ...locks.remove import require_editable
 from ...locks.request import LockRequest
 from ...motion import keys as key_tables
 from . import wiring
@@ -213,7 +213,7 @@ def _peers(activation: Activation, own: list[Activation]) -> list[Activation]:
 def update(anchor: Object, journal: Journal) -> None:
     """Bring the strips and the active state into line with the anchor's settings."""
     own = _in_every_clip(anchor)
-    for activation in (each for each in own if not is_from_library(each.lock)):
+    for activation in (each for each in own if not each.lock.is_from_library):
         empty: Any = activation.lock.empty
         if activation.is_open and _end_was_dragged(activation.lock):
             _close(activation.lock)

@@ -23,7 +23,7 @@ from ..locks.pin import check_reach
 from . import activations, wiring
 from .events import Event
 from .orientation import socket_for
-from .storage import TYPE_TAG, anchor_empties, is_anchor
+from .storage import TYPE_TAG, add_settings, anchor_empties, is_anchor
 
 LONGEST_BLEND = 3600  # seconds
 
@@ -96,6 +96,27 @@ class Anchor:
         self._store(weight=float(value))
 
     @property
+    def pull(self) -> float:
+        """From 0 to 1: how far the body follows when the anchor is out of the limb's reach."""
+        return float(self.empty.get("pull", 0.0))
+
+    @pull.setter
+    def pull(self, value: float) -> None:
+        require_number("pull", value, 0, 1)
+        self._store(pull=float(value))
+
+    @property
+    def lean(self) -> bool:
+        """Whether a pelvis anchor adds its rotation to the hips, and leaves them their motion."""
+        return bool(self.empty.get("lean", False))
+
+    @lean.setter
+    def lean(self, value: bool) -> None:
+        if value and self.anchor_type != "PELVIS":
+            raise IKLockError(f"'{self.empty.name}' cannot lean the body. Use a PELVIS anchor")
+        self._store(lean=bool(value))
+
+    @property
     def blend_in_time(self) -> float:
         return float(self.empty["blend_in_time"])
 
@@ -132,6 +153,7 @@ class Anchor:
 
     def _store(self, **values: object) -> None:
         empty = self.empty
+        add_settings(empty)
         for name, value in values.items():
             empty[name] = value
         empty.update_tag()
@@ -156,7 +178,7 @@ class Anchor:
         return store.current(lock)[rig][0]
 
     def _lost_travel(self, rig: Object) -> list[str]:
-        if self.anchor_type != "PELVIS" or self.empty.parent != rig:
+        if self.anchor_type != "PELVIS" or self.empty.parent != rig or self.lean:
             return []
         hips, scene = socket_for(rig, "PELVIS").bone, scenes.scene_of(rig)
         frames = np.linspace(scene.frame_start, scene.frame_end, 5)
@@ -165,7 +187,7 @@ class Anchor:
             return []
         return [
             f"'{hips}' travels within '{rig.name}', and the anchor will hold it still. "
-            "Key the anchor's location, or move the travel to the armature object"
+            "Switch its Lean on, key its location, or move the travel to the armature object"
         ]
 
     def deactivate(self, frame: int | None = None) -> None:

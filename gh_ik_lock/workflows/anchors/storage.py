@@ -12,6 +12,7 @@ from ... import names
 from ...blender import scenes, tags
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
+from ...blender.paths import set_path
 from ...errors import IKLockError
 from ...locks.live import empties
 from ...locks.plan import attach_node
@@ -26,6 +27,8 @@ SIZE = 0.12
 #: Name: default, limits, subtype and tooltip.
 SETTINGS: dict[str, tuple[Any, dict[str, Any]]] = {
     "weight": (1.0, {"min": 0.0, "max": 1.0, "subtype": "FACTOR"}),
+    "pull": (0.0, {"min": 0.0, "max": 1.0, "subtype": "FACTOR"}),
+    "lean": (False, {}),
     "blend_in_time": (0.25, {"min": 0.0}),
     "blend_out_time": (0.25, {"min": 0.0}),
     "aim_offset": ((0.0, 0.0, 0.0), {"subtype": "TRANSLATION"}),
@@ -34,6 +37,8 @@ SETTINGS: dict[str, tuple[Any, dict[str, Any]]] = {
 }
 DESCRIPTIONS = {
     "weight": "From 0, the animation, to 1, the anchor",
+    "pull": "How far the body follows when the anchor is out of the limb's reach",
+    "lean": "Add the anchor's rotation to the hips, and keep their animated travel and bob",
     "blend_in_time": "Seconds from the activation to the full hold",
     "blend_out_time": "Seconds from the deactivation to the full release",
     "aim_offset": "Pulls the elbow or knee this way, along the anchor's axes",
@@ -65,15 +70,26 @@ def new_anchor(
     empty = empties.new_empty(name, "ARROWS", size, scene.collection, journal)
     tags.stamp(empty, names.ANCHOR_ROLE)
     empty[TYPE_TAG], empty[names.ID_TAG] = anchor_type, uuid4().hex
-    for setting, (default, options) in SETTINGS.items():
-        empty[setting] = default
-        shown: Any = empty.id_properties_ui(setting)
-        shown.update(default=default, description=DESCRIPTIONS[setting], **options)
+    add_settings(empty)
     frame = _attach(empty, target) if target else np.eye(4)
     if world is not None:
         location, quaternion, _ = rotations.decompose(np.linalg.inv(frame) @ world)
         empties.place(empty, rotations.compose(location, quaternion, np.ones(3)))
     return empty
+
+
+def add_settings(anchor: Object) -> None:
+    """An anchor from an earlier format lacks some."""
+    for setting, (default, options) in SETTINGS.items():
+        if anchor.get(setting) is None and not anchor.library:
+            anchor[setting] = default
+            shown: Any = anchor.id_properties_ui(setting)
+            shown.update(default=default, description=DESCRIPTIONS[setting], **options)
+
+
+def set_setting(anchor: Object, setting: str, value: float, journal: Journal) -> None:
+    add_settings(anchor)
+    set_path(anchor, f'["{setting}"]', value, journal)
 
 
 def _attach(empty: Object, target: Node) -> Array:

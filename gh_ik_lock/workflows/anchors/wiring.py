@@ -27,8 +27,10 @@ from ...locks.live.unlocked import blueprint, unlocked_chain
 from ...locks.model import Lock
 from ...locks.store import Store, locks_of
 from .orientation import Socket
+from .storage import TYPE_TAG
 
 AIM_SETTINGS = ("aim_offset", "aim_angle")
+FADED = "1-weight"
 
 
 def seat(lock: Lock, anchor: Object, socket: Socket, journal: Journal) -> None:
@@ -49,7 +51,7 @@ def seat(lock: Lock, anchor: Object, socket: Socket, journal: Journal) -> None:
     # The weight pulls the empty back to the animated bone. A driver on the rig would be simpler,
     # but is lost from a library override.
     for kind in ("COPY_LOCATION", "COPY_ROTATION"):
-        drive(follow(empty, kind, anchor), "influence", -1, "1-weight", sources)
+        drive(follow(empty, kind, anchor), "influence", -1, FADED, sources)
     limbs.update(Store(lock.rig), journal)
 
 
@@ -70,19 +72,38 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     was_aimed = any(bone != lock.bone for bone, _ in lock.record.extras)
     aims = not limb and (was_aimed or _is_aimed(lock.anchor))
     above = [each for each in above if aims and each.weighted and each.start < lock.end]
-    built_from = digest(blueprint(rig, chain), aims, [each.weighted[0] for each in above])
+    leans = bool(lock.anchor.get("lean")) and lock.anchor[TYPE_TAG] == "PELVIS"
+    facts = blueprint(rig, chain), aims, [each.weighted[0] for each in above]
+    built_from = digest(*facts, *[leans] * leans)
     if empty.get(names.BLUEPRINT_TAG) == built_from:
         return
     unlocked = unlocked_chain(Store(rig), chain, journal, in_world=True)[lock.bone]
     if any(lock.point):
         unlocked = new_helper(f"{lock.bone} tip", journal, unlocked)
         unlocked.location = lock.point
-    for constraint in empty.constraints[:2]:
-        journal.set(constraint, "target", unlocked)
+    targets = (unlocked, _leaning(lock, unlocked, journal) if leans else unlocked)
+    for constraint, target in zip(empty.constraints[:2], targets, strict=False):
+        journal.set(constraint, "target", target)
+    for curve in (each for each in drivers_of(empty) if each.data_path.endswith("influence")):
+        if curve.driver.expression in (FADED, "1"):
+            journal.set(curve.driver, "expression", "1" if leans else FADED)
     if aims:
         aim.connect(lock, above, journal)
     journal.on_success(lambda: empty.__setitem__(names.BLUEPRINT_TAG, built_from))
     journal.on_success(delete_unused_helpers)
+
+
+def _leaning(lock: Lock, hips: Object, journal: Journal) -> Object:
+    """The animated hips, turned by the anchor's own rotation about the body's upright axes."""
+    assert lock.empty is not None and lock.anchor is not None
+    socket = lock.empty.matrix_basis.to_quaternion().to_matrix().to_4x4()
+    upright = new_helper(f"{lock.bone} lean", journal, hips)
+    upright.matrix_parent_inverse = socket.inverted()
+    turn = follow(upright, "COPY_ROTATION", lock.anchor, owner_space="LOCAL", target_space="LOCAL")
+    drive(turn, "influence", -1, "weight", {"weight": Value(lock.anchor, '["weight"]')})
+    leaning = new_helper(f"{lock.bone} leaning", journal, upright)
+    leaning.matrix_parent_inverse = socket
+    return leaning
 
 
 def restack(rig: Object, journal: Journal) -> None:

@@ -27,7 +27,7 @@ from .. import upkeep
 from ..anchors import activations
 from .frames import by_limb, frames_of, rivals_among, with_moments
 from .keying import EXACT, Keying
-from .obstacles import require_bakeable
+from .obstacles import require_bakeable, with_dependants
 from .remove import own_locks
 from .targets import bake_targets
 from .unbake import way_back
@@ -37,10 +37,10 @@ def bake(
     locks: Lock | Iterable[Lock], keying: Keying = EXACT, *, reversible: bool = False
 ) -> list[str]:
     """Bake and remove the locks, and return notes for the user."""
-    by_rig = upkeep.current(locks)
+    notes: list[str] = []
+    by_rig = {rig: with_dependants(own, notes) for rig, own in upkeep.current(locks).items()}
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
-        notes = []
         activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
         for rig, own in by_rig.items():
             with way_back(rig, own, journal) if reversible else nullcontext():

@@ -13,11 +13,15 @@ from ...errors import IKLockError
 from ...locks import clips, edit, saving, store
 from ...locks.check import note_troubles, troubles
 from ...locks.create import create_locks
+from ...locks.live import build
 from ...locks.model import Lock
+from ...locks.plan import require_number
+from ...locks.pull.layout import overlap
 from ...locks.remove import require_editable
 from ...locks.request import LockRequest
 from ...motion.two_bone import EASE
 from .. import upkeep
+from ..anchors.storage import set_setting
 
 #: Past this many live locks on one rig, playback slows noticeably.
 MANY_LOCKS = 100
@@ -58,6 +62,24 @@ def check(locks: Lock | Iterable[Lock]) -> list[str]:
     return messages
 
 
+def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
+    """Returns what still keeps them from holding. An activation's pull is its anchor's."""
+    require_number("pull", pull, 0, 1)
+    by_rig, warnings = upkeep.current(locks), []
+    with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
+        for rig, own in by_rig.items():
+            require_editable(rig, own)
+            for lock in own:
+                if lock.anchor:
+                    set_setting(lock.anchor, "pull", float(pull), journal)
+                else:
+                    saving.save(lock, journal, pull=float(pull))
+            live = build.update(store.Store(rig), journal)
+            warnings += check_reach(rig, [x for x in live.locks if x in own], journal)
+    upkeep.settle()
+    return warnings
+
+
 def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
     """Hand locks to an action, or to scene time."""
     by_rig = upkeep.current(locks)
@@ -88,6 +110,12 @@ def too_many_locks(rig: Object) -> str:
 
 def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[str]:
     """Warnings for locks that do not hold. One that leaves reach is made to ease out of it."""
+    live = store.Store(rig)
+    if any(lock.pull for lock in live.locks):
+        # A pull goes by the other locks, and those must still hold once it has moved the body.
+        live = build.update(live, journal)
+        pulling = [lock for lock in live.locks if lock.pull and any(overlap(lock, x) for x in locks)]
+        locks = [x for x in live.locks if x in locks or any(overlap(x, y) for y in pulling)]
     found = troubles(rig, locks)
     for trouble in found:
         if trouble.kind == "REACH" and trouble.lock.record.softness < EASE:

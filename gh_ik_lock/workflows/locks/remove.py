@@ -9,7 +9,7 @@ from ...blender import scenes
 from ...blender.journal import transaction
 from ...locks import store
 from ...locks.model import Lock
-from ...locks.remove import clear_remains_of, is_from_library, remove_everything, remove_locks
+from ...locks.remove import clear_remains_of, remove_everything, remove_locks
 from .. import upkeep
 from ..anchors import activations
 
@@ -37,4 +37,4 @@ def remove_all(rig: Object, *, all_actions: bool = True) -> int:
 
 def own_locks(locks: list[Lock]) -> list[Lock]:
     """Without those that an override inherits, unless there are no others to work on."""
-    return [lock for lock in locks if not is_from_library(lock)] or locks
+    return [lock for lock in locks if not lock.is_from_library] or locks

@@ -1,0 +1,141 @@
+"""Notice edits to whatever moves some bones and objects. Blender reports none before it plays."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from hashlib import sha256
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from .. import names
+from ..motion.channels import WIDTHS
+from . import nla, scenes, tags
+from .curves import Clip, is_playing
+from .dependencies import Dependencies, Node, drivers_of, object_pointers
+from .keyed import DELTAS
+from .paths import bone_path, split_bone, split_constraint
+
+#: On a helper with a recording: what that was made from.
+STAMP_TAG = "gh_ik_lock_stamp"
+#: On a curve with more keys, the handles do not show.
+MOST_KEYS_WITH_HANDLES = 400
+STRIP_FACTS = (*nla.TIMING, "blend_type", "extrapolation", "use_reverse", "use_animated_influence")
+DATA_FACTS = ("use_nla", "action_blend_type", "action_extrapolation", "action_influence")
+NUMBERS = ("FLOAT", "INT", "BOOLEAN", "ENUM")
+
+Channel = tuple[str, int]
+
+
+class Inputs:
+    """It keeps names alone, so it outlives an undo. The playhead is no input."""
+
+    def __init__(self, nodes: Iterable[Node], ignored: Container[tuple[str, str]] = ()) -> None:
+        """`ignored` has (bone, name) of constraints that do not count."""
+        self._ignored = ignored
+        self._bones: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+        for block, bone, _ in Dependencies(ignored).upstream(nodes):
+            if isinstance(block, Object):
+                self._bones[block.name, block.library and block.library.filepath].add(bone)
+
+    def stamp(self) -> str:
+        """A short text that changes when an input does."""
+        facts = sha256()
+        for key in sorted(self._bones, key=str):
+            owner = bpy.data.objects.get(key)  # type: ignore[call-overload]
+            for fact in self._facts(owner, self._bones[key]) if owner else ():
+                facts.update(
+                    fact.tobytes() if isinstance(fact, np.ndarray) else repr(fact).encode()
+                )
+        return facts.hexdigest()[:16]
+
+    def _facts(self, owner: Any, bones: set[str]) -> Iterator[object]:
+        if tags.role_of(owner) == names.HELPER_ROLE:
+            yield owner.get(STAMP_TAG)
+            return
+        animated = {(curve.data_path, curve.array_index) for curve in drivers_of(owner)}
+        yield from self._keys(owner, bones, animated)
+        yield owner.parent and owner.parent.name, owner.parent_bone
+        yield np.array(owner.matrix_parent_inverse)
+        for name in (*WIDTHS, *DELTAS):
+            yield _unkeyed(getattr(owner, name), name, animated)
+        yield from self._settings(owner, "", animated)
+        if owner.pose:
+            yield from self._posing(owner, bones, animated)
+
+    def _keys(self, owner: Any, bones: set[str], animated: set[Channel]) -> Iterator[object]:
+        data = owner.animation_data
+        if data is None:
+            return
+        yield [getattr(data, name) for name in DATA_FACTS]
+        strips = [each.strip for each in nla.placed_strips(owner) if not each.muted]
+        for player in (*strips, data):
+            clip = Clip.played_by(player)
+            own = [x for x in clip.curves if self._counts(x, bones)] if clip else []
+            if own and player != data:
+                yield [getattr(player, name) for name in STRIP_FACTS]
+                own += player.fcurves if not tags.serves_locks(player.action) else ()
+            for curve in own:
+                animated.add((curve.data_path, curve.array_index))
+                yield from _curve_facts(curve)
+
+    def _counts(self, curve: Any, bones: set[str]) -> bool:
+        path = curve.data_path
+        is_ours = split_bone(path)[0] in bones and split_constraint(path) not in self._ignored
+        return is_ours and is_playing(curve)
+
+    def _posing(self, rig: Any, bones: set[str], animated: set[Channel]) -> Iterator[object]:
+        rows = {name: row for row, name in enumerate(rig.pose.bones.keys()) if name in bones}
+        keyed = defaultdict(list)
+        for path, index in animated:
+            bone, name = split_bone(path)
+            if bone in rows and name in WIDTHS:
+                keyed[name].append((rows[bone], index))
+        for name, width in WIDTHS.items():
+            values = scenes.read_bones(rig, name, width)
+            values[tuple(np.array(keyed[name], int).reshape(-1, 2).T)] = 0
+            yield values[list(rows.values())]
+        rest = np.empty(len(rig.data.bones) * 16, np.float32)
+        rig.data.bones.foreach_get("matrix_local", rest)
+        yield rest
+        for name, row in rows.items():
+            yield from self._settings(rig.pose.bones[row], name, animated)
+
+    def _settings(self, holder: Any, bone: str, animated: set[Channel]) -> Iterator[object]:
+        yield bone, holder.rotation_mode
+        for key, value in holder.items():
+            is_number = isinstance(value, int | float) and not key.startswith(names.TAG_PREFIX)
+            path = f'["{bpy.utils.escape_identifier(key)}"]'
+            if is_number and (bone_path(bone, "")[:-1] + path, 0) not in animated:
+                yield key, value
+        for name, constraint in holder.constraints.items():
+            if (bone, name) in self._ignored:
+                continue
+            yield name, [getattr(*each).name for each in object_pointers(constraint)]
+            path = constraint.path_from_id()
+            for setting in ("influence", "mute"):
+                paths = (f"{path}.{setting}", 0), (f"{path}.enabled", 0)
+                if animated.isdisjoint(paths) and not name.startswith(names.CONSTRAINT_PREFIX):
+                    yield getattr(constraint, setting)
+
+
+def _unkeyed(values: Iterable[float], path: str, animated: set[Channel]) -> list[float]:
+    return [value for index, value in enumerate(values) if (path, index) not in animated]
+
+
+def _curve_facts(curve: Any) -> Iterator[object]:
+    points = curve.keyframe_points
+    yield curve.data_path, curve.array_index, curve.extrapolation
+    for modifier in curve.modifiers:
+        settings = (x.identifier for x in modifier.bl_rna.properties if x.type in NUMBERS)
+        yield [np.ravel(getattr(modifier, name)).tolist() for name in settings]
+    is_sparse = len(points) <= MOST_KEYS_WITH_HANDLES
+    for part in ("co", "handle_left", "handle_right") if is_sparse else ("co",):
+        values = np.empty(2 * len(points), np.float32)
+        points.foreach_get(part, values)
+        yield values
+    if is_sparse:
+        kinds = np.empty(len(points), np.int32)
+        points.foreach_get("interpolation", kinds)
+        yield kinds

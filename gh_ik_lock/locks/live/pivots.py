@@ -1,0 +1,49 @@
+"""Bring a lock's pivot to its empty, where the bone's head would go."""
+
+from collections.abc import Sequence
+
+from bpy.types import Object
+
+from ... import names
+from ...blender.bones import bones_between, constraints_of
+from ...blender.drivers import Value, drive
+from ...blender.journal import Journal
+from ..model import Lock
+from ..store import Store
+from .helpers import delete_unused_helpers, digest, follow, new_helper
+from .unlocked import unlocked_chain
+
+
+def update(store: Store, journal: Journal) -> None:
+    """On a bone that no solver moves, a constraint steps it back from the empty by the pivot."""
+    for lock in store.locks:
+        if lock.record.shifts and lock.record.pivot_on in lock.constraints:
+            constraint = constraints_of(lock.rig, lock.bone)[lock.record.pivot_on[1]]
+            wanted = digest(lock.point)
+            if constraint.target is None or constraint.target.get(names.BLUEPRINT_TAG) != wanted:
+                helper = new_helper(f"{lock.bone} pivot", journal)
+                helper.location, helper[names.BLUEPRINT_TAG] = [-x for x in lock.point], wanted
+                journal.set(constraint, "target", helper)
+                journal.on_success(delete_unused_helpers)
+
+
+def markers(
+    store: Store, lock: Lock, locks: Sequence[Lock], journal: Journal
+) -> tuple[Object, Object]:
+    """On a solved limb: its end and the pivot, turned as the limb's `locks` turn that end."""
+    assert lock.limb is not None
+    chain = bones_between(lock.rig, lock.limb.top, lock.point_bone)
+    unlocked = unlocked_chain(store, chain, journal)
+    end, pivot = unlocked[lock.limb.end], new_helper("pivot", journal, unlocked[chain[-1]])
+    pivot.location = lock.point
+    turning = [x for x in locks if x.bone == lock.limb.end and x.record.rotation and x.empty]
+    if not turning:
+        return end, pivot
+    turned = new_helper(f"{lock.limb.end} turned", journal, end)
+    for other in (each for each in turning if each.weighted and each.empty):
+        assert other.empty is not None
+        turn = follow(turned, "COPY_ROTATION", other.empty, lock.rig)
+        drive(turn, "influence", -1, "share", {"share": Value(lock.rig, other.weighted[-1])})
+    carried = new_helper("pivot turned", journal, turned)
+    follow(carried, "COPY_LOCATION", pivot, end, owner_space="LOCAL")
+    return end, carried

@@ -1,0 +1,60 @@
+"""The point that a lock holds in place of its bone's head."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ..blender.bones import rest_bones, with_ancestors
+from ..blender.sampling import sample_pose
+from ..errors import IKLockError
+from ..motion import fk, rotations
+from ..skeleton import Skeleton
+from ..skeleton.pivots import PIVOTS, limb_held_by, pivot_of
+from .request import LockRequest
+
+
+@dataclass(frozen=True)
+class Pivot:
+    bone: str
+    #: In that bone's space.
+    point: tuple[float, float, float]
+
+
+def find_pivot(rig: Object, skeleton: Skeleton, request: LockRequest, *, is_solved: bool) -> Pivot:
+    """Only a limb that the lock solves can follow a point on a toe or a finger."""
+    bone, wanted = request.bone, request.pivot
+    if isinstance(wanted, str) and wanted in PIVOTS:
+        limb = limb_held_by(rig, skeleton, bone)
+        if limb is None or limb.tip:
+            raise IKLockError(
+                f"'{bone}' of '{rig.name}' is no foot or hand, so it has no {wanted.lower()}. "
+                "Give the pivot as a point"
+            )
+        carrier, place = pivot_of(rig, skeleton, limb, wanted)
+        if is_solved and (bone == limb.toe or bone in with_ancestors(rig, [carrier])):
+            bone = carrier
+        matrix = np.array(rest_bones(rig)[bone].matrix_local)
+    else:
+        place, matrix = _as_point(wanted), _world_matrix(rig, request)
+    x, y, z = rotations.transform(fk.inverted(matrix), place).tolist()
+    return Pivot(bone, (x, y, z))
+
+
+def _world_matrix(rig: Any, request: LockRequest) -> rotations.Array:
+    if request.as_shown:
+        return np.array(rig.matrix_world @ rig.pose.bones[request.bone].matrix)
+    return np.asarray(sample_pose(rig, [request.bone], [request.frame]).world(request.bone)[0])
+
+
+def _as_point(wanted: Any) -> rotations.Array:
+    try:
+        point = np.array(wanted, float)
+    except (TypeError, ValueError):
+        point = np.empty(0)
+    if point.shape != (3,) or not np.isfinite(point).all():
+        raise IKLockError(
+            f"The pivot is {wanted!r}. Use {', '.join(PIVOTS)}, or a point (x, y, z) in the world"
+        )
+    return point

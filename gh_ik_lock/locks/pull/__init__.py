@@ -1,0 +1,1 @@
+"""Let locks move the body, where a limb alone cannot reach."""

@@ -1,0 +1,157 @@
+"""What the limbs need besides their own locks, once the body has been pulled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion import rotations, two_bone
+from ...motion.pull import MOST_FOLDED
+from ...motion.rotations import Array, cross, dot, inverse, length, multiply, power, rotate, unit
+from .goals import Reach, strength_of
+from .trunk import Trunk
+
+#: For each bone: a shift, and a turn about its head.
+Moves = dict[str, tuple[Array, Array]]
+
+#: Straighter than this, the solve eases and would not put the knee where it is asked.
+LEAST_BEND = np.radians(8)
+#: As shares of the limb: where a rig's IK starts to stretch; a knee too near the limb's line to aim.
+UNSTRETCHED, ON_THE_LINE = 0.9995, 0.002
+SWIVEL_STEPS = 4
+
+
+def _between(start: Array, end: Array, share: Array) -> Array:
+    return np.asarray(start + (end - start) * share[:, None])
+
+
+def _about(axis: Array, angle: Array) -> Array:
+    return rotations.from_rotation_vector(unit(axis) * angle[:, None])
+
+
+@dataclass
+class PulledLimb:
+    reach: Reach
+    trunk: Trunk
+
+    def __post_init__(self) -> None:
+        reach, trunk = self.reach, self.trunk
+        self.turn = trunk.turn(reach.lever)
+        self.root, self.knee, self.end = (
+            trunk.carry(reach.lever, point) for point in (reach.root, reach.knee, reach.end)
+        )
+        self.hinge = rotate(self.turn, reach.hinge)
+        #: Where the locks on its end put that, and where it has to be.
+        self.locked = self.wanted = _between(self.end, reach.foot.goal, reach.foot.strength)
+        if reach.member.knees:
+            self.wanted = _between(self.locked, self._end_for_the_knee(), reach.on_knee.strength)
+
+    def _end_for_the_knee(self) -> Array:
+        """The shin points as it is animated, as far as the knee's hinge and the foot's lock let it."""
+        reach, goal = self.reach, self.reach.knee_goal
+        thigh, shin, way = self.knee - self.root, self.end - self.knee, unit(goal - self.root)
+        swing = rotations.swing(thigh, way)
+        hinge, bent = rotate(swing, self.hinge), _angle_about(self.hinge, thigh, shin)
+        wanted = _angle_about(hinge, way, reach.end - reach.knee)
+        wanted = wanted.clip(np.minimum(bent, LEAST_BEND), np.maximum(bent, MOST_FOLDED))
+        knee = self.root + way * reach.sizes[0][:, None]
+        free = knee + rotate(multiply(_about(hinge, wanted - bent), swing), shin)
+        knee = _between(knee, goal, reach.foot.strength)
+        end = _between(free, reach.foot.goal, reach.foot.strength)
+        return np.asarray(knee + unit(end - knee) * reach.sizes[1][:, None])
+
+    def swivel_to_goal(self, knee: Array) -> Array:
+        """The turn about the limb's line that brings the knee from here to its goal."""
+        line = unit(self.wanted - self.root)
+        now, goal = (cross(line, x - self.root) for x in (knee, self.reach.knee_goal))
+        clear = length(now) * length(goal)
+        least = (ON_THE_LINE * sum(self.reach.sizes)) ** 4
+        return np.asarray(_angle_about(line, now, goal) * clear**2 / (clear**2 + least))
+
+    def moves(self, swivel: Array | None = None) -> Moves:
+        """A rig's own IK decides which way the knee points, so its `swivel` has to be measured."""
+        found = self._for_ik(swivel) if self.reach.member.is_ik else self._for_fk()
+        return {bone: found[bone] for bone in self.reach.member.moved_bones}
+
+    def _for_fk(self) -> Moves:
+        reach, limb = self.reach, self.reach.member.limb
+        still = np.zeros_like(self.root)
+        upper = lower = multiply(self.turn, inverse(self.turn))
+        if reach.member.knees:
+            upper, lower = self._before_the_solve()
+        # A foot that is locked turns as it is animated, whatever the body does.
+        inherited = multiply(lower, self.turn)
+        end = still, power(inverse(inherited), reach.foot.strength)
+        if limb.is_free:
+            thigh, shin = rotate(upper, self.knee - self.root), rotate(lower, self.end - self.knee)
+            own = self.trunk.layout.lever_above(limb.end)
+            turn = multiply(multiply(end[1], inherited), inverse(self.trunk.turn(own)))
+            end = self.root + thigh + shin - self.trunk.carry(own, reach.end), turn
+        bent = multiply(lower, inverse(upper))
+        return {limb.end: end, limb.upper: (still, upper), limb.lower: (still, bent)}
+
+    def _before_the_solve(self) -> tuple[Array, Array]:
+        """Turns of thigh and shin from which the locks on the foot lead to the wanted pose."""
+        foot, strength = self.reach.foot, self.reach.on_knee.strength
+        left = np.where(foot.strength > 0.999, np.inf, 1 - foot.strength)
+        start = self.end + (self.wanted - self.locked) / left[:, None] - self.root
+        thigh, shin = self.knee - self.root, self.end - self.knee
+        turns = two_bone.solve(thigh, shin, start, self.hinge, strength)
+        swivel, goal = np.zeros(len(start)), _between(start, foot.goal - self.root, foot.strength)
+        for _ in range(SWIVEL_STEPS):
+            upper, lower = (multiply(_about(start, swivel), each) for each in turns)
+            bones = rotate(upper, thigh), rotate(lower, shin)
+            solved = two_bone.solve(*bones, goal, rotate(upper, self.hinge), foot.strength)[0]
+            solved = np.where(foot.strength[:, None] > 0, solved, rotations.IDENTITY)
+            swivel += self.swivel_to_goal(self.root + rotate(solved, bones[0]))
+        turn = _about(start, swivel * strength)
+        return multiply(turn, turns[0]), multiply(turn, turns[1])
+
+    def _for_ik(self, swivel: Array | None) -> Moves:
+        reach, member = self.reach, self.reach.member
+        locked = _between(reach.end, reach.foot.goal, reach.foot.strength)
+        wanted = self._within_reach(locked)
+        angle = 0 * reach.share if swivel is None else swivel * reach.on_knee.strength
+        aimed = _about(wanted - self.root, angle)
+        found = {member.first: (0 * wanted, aimed)}
+        if member.control:
+            found[member.control] = self._control(locked, wanted)
+        if member.pole:
+            swing = rotations.swing(rotate(self.turn, locked - reach.root), wanted - self.root)
+            found[member.pole] = self._pole(multiply(aimed, multiply(swing, self.turn)))
+        share = reach.share * (1 - reach.riding)
+        return {
+            bone: (shift * share[:, None], power(turn, share))
+            for bone, (shift, turn) in found.items()
+        }
+
+    def _within_reach(self, locked: Array) -> Array:
+        """A limb that pulls stretches no more than it is animated to, and no other more than it did."""
+        reach, way = self.reach, self.wanted - self.root
+        before = _between(locked, reach.end, reach.foot.is_pulling) - reach.root
+        longest = np.maximum(UNSTRETCHED * sum(reach.sizes), length(before))
+        return np.asarray(self.root + unit(way) * np.minimum(length(way), longest)[:, None])
+
+    def _control(self, locked: Array, wanted: Array) -> tuple[Array, Array]:
+        """It comes after the control's locks, and after whatever lever the control follows."""
+        reach, name = self.reach, self.reach.member.control
+        head, own = reach.animated.pose[name][:, :3, 3], self.trunk.layout.lever_above(name)
+        inherited = power(self.trunk.turn(own), 1 - reach.turned)
+        turn = power(self.turn, (1 - reach.turned) * (1 - reach.foot.strength))
+        to_head = rotate(reach.turn, head - reach.end)
+        now = locked + to_head + rotate(inherited, reach.from_pivot) - reach.from_pivot
+        now += (self.trunk.carry(own, head) - head) * (1 - reach.foot.strength)[:, None]
+        return wanted + rotate(turn, to_head) - now, multiply(turn, inverse(inherited))
+
+    def _pole(self, turn: Array) -> tuple[Array, Array]:
+        reach, name, layout = self.reach, self.reach.member.pole, self.trunk.layout
+        head = reach.animated.pose[name][:, :3, 3]
+        shift = self.root + rotate(turn, head - reach.root)
+        shift -= self.trunk.carry(layout.lever_above(name), head)
+        for lock in (x for x in layout.others if x.bone == name and x.record.location):
+            shift *= 1 - strength_of(lock, reach.animated.frames)[:, None]
+        return shift, multiply(turn, inverse(turn))
+
+
+def _angle_about(axis: Array, start: Array, end: Array) -> Array:
+    square = dot(start, end) - dot(start, axis) * dot(end, axis)
+    return np.asarray(np.arctan2(dot(cross(start, end), axis), square))

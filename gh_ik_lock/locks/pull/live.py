@@ -1,0 +1,146 @@
+"""Play a pull with no script: the solved moves are recorded on helpers, which constraints add.
+
+The recording is made again whenever what it was made from has changed.
+"""
+
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...blender import keyed
+from ...blender.bones import constraints_of
+from ...blender.dependencies import Node
+from ...blender.inputs import STAMP_TAG, Inputs
+from ...blender.journal import Journal, temporarily
+from ...blender.recordings import record
+from ...blender.sampling import PoseSamples, play_pose, samples_of
+from ...motion import keys as key_tables
+from ...motion import rotations
+from ...motion.rotations import Array
+from .. import edit
+from ..live.helpers import delete_unused_helpers, digest, new_helper
+from ..model import Lock
+from ..record import Address
+from ..store import Store
+from . import wiring
+from .goals import Reach
+from .layout import Layout, pulls
+from .limbs import Moves, PulledLimb
+from .trunk import Trunk
+
+#: By rig: the animation under its pull, and the stamp of that. Most edits move an empty alone.
+_animated: dict[str, tuple[str, PoseSamples]] = {}
+
+
+def inputs(store: Store) -> Inputs | None:
+    """What the rig's pull is made from, if it has one."""
+    pulling = [lock for lock in store.locks if lock.pull]
+    return _inputs(Layout(store, [*filter(pulls, pulling)]), store) if pulling else None
+
+
+def _inputs(layout: Layout, store: Store) -> Inputs:
+    nodes = [Node(store.rig, bone) for bone in layout.read_bones]
+    nodes += [Node(store.rig, lock.bone) for lock in store.locks]
+    nodes += [Node(lock.anchor or lock.empty) for lock in store.locks if lock.empty]
+    return Inputs(nodes, store.pulls)
+
+
+def update(store: Store, journal: Journal) -> Store:
+    """Returns the store as it is afterwards."""
+    if wiring.disconnect([x for x in store.locks if x.record.pulled and not x.pull], journal):
+        store = Store(store.rig)
+    pulling = [lock for lock in store.locks if pulls(lock)]
+    if not pulling:
+        return store
+    layout = Layout(store, pulling)
+    if wiring.connect(store, layout, journal):
+        store = Store(store.rig)
+        layout = Layout(store, [lock for lock in store.locks if pulls(lock)])
+    helpers = {
+        (lock, bone): _helper(lock, (bone, name), journal)
+        for lock in layout.pulling
+        for bone, name in lock.record.pulled
+        if (bone, name) in store.pulls
+    }
+    settings = [(lock.key, lock.pull, lock.record.is_eased) for lock in store.locks]
+    stamp = digest(_inputs(layout, store).stamp(), settings)
+    if any(helper.get(STAMP_TAG) != stamp for helper in helpers.values()):
+        _solve(layout, helpers, journal)
+        for helper in helpers.values():
+            journal.tag(helper, STAMP_TAG, stamp)
+    return store
+
+
+def _helper(lock: Lock, address: Address, journal: Journal) -> Object:
+    """A copy of a rig or of a lock starts with its original's."""
+    constraint = constraints_of(lock.rig, address[0])[address[1]]
+    wanted = digest(lock.rig.name, lock.key, address[0])
+    if constraint.target is None or constraint.target.get(names.BLUEPRINT_TAG) != wanted:
+        helper = new_helper(f"{address[0]} pull", journal)
+        helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted
+        journal.set(constraint, "target", helper)
+        journal.on_success(delete_unused_helpers)
+    found: Object = constraint.target
+    return found
+
+
+def _solve(layout: Layout, helpers: dict[tuple[Lock, str], Object], journal: Journal) -> None:
+    animated = _read(layout)
+    reaches = [Reach(layout, member, animated) for member in layout.members]
+    trunk = Trunk(layout, reaches, animated)
+    limbs = [PulledLimb(reach, trunk) for reach in reaches]
+    moves = trunk.moves()
+    for limb in limbs:
+        moves |= limb.moves()
+    _record(layout, moves, helpers, journal)
+    if aimed := [x for x in limbs if x.reach.member.is_ik and x.reach.member.knees]:
+        knees = [limb.reach.member.limb.lower for limb in aimed]
+        pose = play_pose(layout.rig, knees, layout.frames, with_channels=False).pose
+        for limb, knee in zip(aimed, knees, strict=True):
+            moves |= limb.moves(limb.swivel_to_goal(pose[knee][:, :3, 3]))
+        _record(layout, moves, helpers, journal)
+
+
+def _read(layout: Layout) -> PoseSamples:
+    """The bones without the pull, and without the locks on the limbs."""
+    rig, bones, frames = layout.rig, layout.read_bones, layout.frames
+    paths = [member.switch.path for member in layout.members if member.switch]
+    made_from = Inputs([Node(rig, bone) for bone in bones], layout.silenced).stamp()
+    stamp = digest(made_from, bones, frames.tolist(), paths)
+    if rig.name in _animated and _animated[rig.name][0] == stamp:
+        return _animated[rig.name][1]
+    if not paths and (plain := keyed.plain_motion(rig, bones, frames, layout.silenced)):
+        animated = samples_of(plain[1], bones, frames, plain[0], plain[1].pose())
+    else:
+        with temporarily() as scratch:
+            for bone, name in layout.silenced:
+                if constraint := constraints_of(rig, bone).get(name):
+                    scratch.set(constraint, "enabled", False)
+            animated = play_pose(rig, bones, frames, paths=paths, with_channels=False)
+    _animated[rig.name] = stamp, animated
+    return animated
+
+
+def forget() -> None:
+    _animated.clear()
+
+
+def _record(
+    layout: Layout, moves: Moves, helpers: dict[tuple[Lock, str], Object], journal: Journal
+) -> None:
+    """Locks that overlap share each move, by their strengths."""
+    frames = layout.frames
+    strengths = {lock: edit.strength(lock, frames) for lock in layout.pulling}
+    still = np.zeros((len(frames), 3)), np.tile(rotations.IDENTITY, (len(frames), 1))
+    for (lock, bone), helper in helpers.items():
+        total: Array = sum(strengths[other] for other, own in helpers if own == bone)  # type: ignore[assignment]
+        share = strengths[lock] / total.clip(rotations.TINY)
+        shift, turn = moves.get(bone, still)
+        rows = (lock.start - 1 < frames) & (frames < lock.end + 1)
+        between = key_tables.CONSTANT if lock.record.is_stepped else key_tables.LINEAR
+        values = {
+            "location": shift * share[:, None],
+            "rotation_quaternion": rotations.power(turn, share),
+        }
+        for path, own in values.items():
+            record(helper, path, frames[rows], own[rows].round(7), journal, between)

@@ -1,0 +1,93 @@
+"""The heel, the ball and the tip of a foot or a hand, as the rest pose tells them."""
+
+from typing import Any
+
+import numpy as np
+
+from ..motion.rotations import Array, length, unit
+from .model import Limb, Skeleton
+from .skin import Skin
+from .soles import stands_on_zero
+
+PIVOTS = ("HEEL", "BALL", "TIP")
+#: As shares of the limb's length, for a foot or a hand whose bones do not tell.
+FOOT, PALM, LONGEST_END = 0.16, 0.17, 0.6
+#: As shares of the way from the ankle to the ball.
+HEEL_BEHIND, TOES_AHEAD = 0.35, 0.45
+#: The cosine of the angle past which a bone's tail is an importer's guess.
+POINTS_ONWARD = 0.5
+
+
+def limb_held_by(rig: Any, skeleton: Skeleton, bone: str) -> Limb | None:
+    """The limb whose hand or foot this bone is, or controls."""
+    bones = rig.data.bones
+    named = (x for x in skeleton.limbs if bone in (x.end, x.control, x.toe))
+    twins = (
+        limb
+        for limb in skeleton.limbs
+        if (bones[limb.end].head_local - bones[bone].head_local).length < 0.02 * _size(rig, limb)
+    )
+    return next(named, None) or next(twins, None)
+
+
+def pivot_of(rig: Any, skeleton: Skeleton, limb: Limb, pivot: str) -> tuple[str, Array]:
+    """The bone that carries the point, and the point in armature space."""
+    points = _foot(rig, skeleton, limb) if limb.kind == "LEG" else _hand(rig, limb)
+    return points[PIVOTS.index(pivot)]
+
+
+def _head(rig: Any, bone: str) -> Array:
+    return np.array(rig.data.bones[bone].head_local)
+
+
+def _size(rig: Any, limb: Limb) -> float:
+    joints = [_head(rig, bone) for bone in (limb.upper, limb.lower, limb.end)]
+    return float(length(np.diff(joints, axis=0)).sum())
+
+
+def _far_end(rig: Any, limb: Limb, name: str, onward: Array) -> Array | None:
+    """A bone's only child, or else its tail, where that lies onward from it."""
+    bone = rig.data.bones[name]
+    ends = [bone.children[0].head_local] if len(bone.children) == 1 else []
+    for end in map(np.array, (*ends, bone.tail_local)):
+        way = end - _head(rig, name)
+        if unit(way) @ unit(onward) > POINTS_ONWARD and length(way) < LONGEST_END * _size(
+            rig, limb
+        ):
+            return end
+    return None
+
+
+def _foot(rig: Any, skeleton: Skeleton, leg: Limb) -> list[tuple[str, Array]]:
+    up, forward, ankle = np.array(skeleton.up), np.array(skeleton.forward), _head(rig, leg.end)
+    ball = _head(rig, leg.toe) if leg.toe else _far_end(rig, leg, leg.end, forward - up / 2)
+    if ball is None:
+        ball = ankle + (forward - up / 2) * FOOT * _size(rig, leg)
+    along = ball - ankle - up * ((ball - ankle) @ up)
+    ground = 0.0 if stands_on_zero(rig, skeleton) else ball @ up
+    heel = ankle + up * (ground - ankle @ up) - HEEL_BEHIND * along
+    tip = _far_end(rig, leg, leg.toe, along) if leg.toe else None
+    if len(skin := Skin(rig).points_of([leg.end, leg.toe or leg.end])) and along.any():
+        heights, ahead = skin @ up, (skin - ankle) @ unit(along)
+        sole = heights <= heights.min() + np.ptp(heights) / 3
+        beneath = ankle + up * (heights.min() - ankle @ up)
+        heel = beneath + unit(along) * min(ahead[sole].min(), 0)
+        tip = beneath + unit(along) * ahead.max() if tip is None else tip
+    if tip is None:
+        tip = ball + along * TOES_AHEAD * bool(leg.toe)
+    return [(leg.end, heel), (leg.end, ball), (leg.toe or leg.end, tip)]
+
+
+def _hand(rig: Any, arm: Limb) -> list[tuple[str, Array]]:
+    """The wrist, the knuckles and the end of the middle finger."""
+    wrist = _head(rig, arm.end)
+    onward = unit(wrist - _head(rig, arm.lower))
+    if not arm.fingers:
+        tip = _far_end(rig, arm, arm.end, onward)
+        tip = wrist + onward * 2 * PALM * _size(rig, arm) if tip is None else tip
+        return [(arm.end, wrist), (arm.end, (wrist + tip) / 2), (arm.end, tip)]
+    finger = max(arm.fingers, key=lambda bones: float((_head(rig, bones[-1]) - wrist) @ onward))
+    last, before = _head(rig, finger[-1]), _head(rig, (arm.end, *finger)[-2])
+    tip = _far_end(rig, arm, finger[-1], last - before)
+    tip = last + (last - before) * 0.8 if tip is None else tip
+    return [(arm.end, wrist), (arm.end, _head(rig, finger[0])), (finger[-1], tip)]
