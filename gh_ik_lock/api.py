@@ -30,6 +30,7 @@ from .workflows.export import fbx
 from .workflows.locks import bake as baking
 from .workflows.locks import hold as holding
 from .workflows.locks import pin as pinning
+from .workflows.locks import props
 from .workflows.locks import remove as removal
 from .workflows.locks import unbake as unbaking
 from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
@@ -51,6 +52,7 @@ __all__ = [
     "bake",
     "bake_all",
     "bake_controls",
+    "carry",
     "check",
     "clean_actions",
     "close_loop",
@@ -160,6 +162,15 @@ def hold(
         pull=pull,
     )
     return _pin(rig, holding.as_hold(request, first, last))
+
+
+def carry(prop: Object, holder: AttachTarget, first: int, last: int) -> Lock:
+    """Have `holder`, an (armature, bone name) or an object, carry any object between two frames.
+
+    The prop is picked up from where it is on `first`, and stays where it is on `last`.
+    """
+    first, last = whole_number("first frame", first), whole_number("last frame", last)
+    return props.carry(prop, holder, first, last).locks[0]
 
 
 def release(rig: Object, bone: str, frame: int) -> list[Lock]:

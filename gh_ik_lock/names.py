@@ -19,9 +19,10 @@ FOLLOW_CONSTRAINT = "GHIKLockFollow"
 AIM_CONSTRAINT = "GHIKLockAim"
 PIVOT_CONSTRAINT = "GHIKLockPivot"
 PULL_CONSTRAINT = "GHIKLockPull"
+RECORDING_CONSTRAINT = "GHIKLockRecording"
 LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})")
 
-# Custom properties. None points at an object, which would keep it alive once it is deleted.
+# Custom properties. None points at a user's object, which would keep it alive once it is deleted.
 TAG_PREFIX = "gh_ik_lock_"
 ID_TAG = "gh_ik_lock_id"
 ORIGIN_TAG = "gh_ik_lock_origin"
@@ -35,6 +36,11 @@ OWNER_TAG = "gh_ik_lock_belongs_to"
 LOCKS_TAG = "gh_ik_lock_locks"
 #: On an action with root motion: JSON of the values that its root had before it was keyed.
 UNKEYED_TAG = "gh_ik_lock_unkeyed"
+#: On an object with a recording: a digest of that, and one of what it was made from.
+RECORDED_TAG = "gh_ik_lock_recorded"
+STAMP_TAG = "gh_ik_lock_stamp"
+#: On a lock's empty: the helper whose recorded motion it follows.
+LEADER_TAG = "gh_ik_lock_leader"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.

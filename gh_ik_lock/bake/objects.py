@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from ..blender.curves import keep_keys, write_keys
 from ..blender.journal import Journal
 from ..blender.sampling import PoseSamples, play_pose
 from ..blender.units import in_words
 from ..errors import IKLockError
 from ..motion import channels, fk, rotations
+from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from . import convert
 from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
@@ -33,9 +35,13 @@ def key_object(
     journal: Journal,
     *,
     whole: bool = False,
+    stays: bool = False,
     few: FewKeys | None = None,
 ) -> list[str]:
-    """Key an object so that it has these world matrices, and return notes for the user."""
+    """Key an object so that it has these world matrices, and return notes for the user.
+
+    One that `stays` does not go back to its old motion after the last frame.
+    """
     mode, (world, source) = owner.rotation_mode, own_channels(owner, frames)
     # Whatever parents it has, they multiply its own matrix from the left.
     basis = fk.basis(source, mode) @ fk.inverted(world) @ wanted
@@ -53,10 +59,26 @@ def key_object(
             f"{np.degrees(angle):.2f}° off. Bake its constraints and delta transforms to keys "
             "first, with Object > Animation > Bake Action"
         )
-    if few is None:
-        return written.notes
-    look = PoseSamples(frames, wanted, {"": np.tile(np.eye(4), (len(frames), 1, 1))}, {"": source})
-    return [*written.notes, *thin(owner, look, [("",)], written.keyed, few, journal)]
+    notes = list(written.notes)
+    if few is not None:
+        pose = {"": np.tile(np.eye(4), (len(frames), 1, 1))}
+        look = PoseSamples(frames, wanted, pose, {"": source})
+        notes += thin(owner, look, [("",)], written.keyed, few, journal)
+    for each in written.keyed if stays else ():
+        _stay_after(each.curve, frames[-1] - each.delay, journal)
+    return notes
+
+
+def _stay_after(curve: Any, last: float, journal: Journal) -> None:
+    """End the curve on the first key that has its value on this frame for good."""
+    value, keys = curve.evaluate(last), keep_keys(curve, journal)
+    keys = keys[key_tables.times(keys) <= last + 1e-3]
+    moving = np.flatnonzero(np.abs(keys["co"][:, 1] - value) > 1e-7)
+    if len(moving) and moving[-1] == len(keys) - 1:
+        keys = key_tables.joined(keys, key_tables.new(np.array([last]), np.array([value])))
+    write_keys(curve, keys[: moving[-1] + 2 if len(moving) else 1], settle_handles=False)
+    if curve.extrapolation != "CONSTANT":
+        journal.set(curve, "extrapolation", "CONSTANT")
 
 
 def _parts(owner: Any, name: str) -> range:

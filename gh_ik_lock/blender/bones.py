@@ -25,6 +25,12 @@ def constraints_of(owner: Any, bone: str) -> Any:
     return owner.pose.bones[bone].constraints if bone else owner.constraints
 
 
+def constraint_stacks(owner: Any) -> list[tuple[str, Any]]:
+    """Of each bone by its name, and last the object's own."""
+    bones = owner.pose.bones if owner.pose else ()
+    return [*((bone.name, bone.constraints) for bone in bones), ("", owner.constraints)]
+
+
 def with_ancestors(rig: Any, bones: Iterable[str]) -> list[str]:
     """These bones and all those above them, every parent before its children."""
     lines = ([bone, *bone.parent_recursive] for bone in (rig.data.bones[name] for name in bones))

@@ -128,9 +128,8 @@ class Dependencies:
         if bone.parent:
             yield Node(rig, bone.parent.name)
         yield from (Node(rig, tip) for tip in self.ik_tips(rig, name))
-        yield from constraint_inputs(
-            x for x in bone.constraints if (name, x.name) not in self._ignored
-        )
+        counted = (x for x in bone.constraints if (name, x.name) not in self._ignored)
+        yield from constraint_inputs(counted)
 
 
 def node_at(target: Object, part: str = "") -> Node:

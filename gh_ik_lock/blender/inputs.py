@@ -17,8 +17,6 @@ from .dependencies import Dependencies, Node, drivers_of, object_pointers
 from .keyed import DELTAS
 from .paths import bone_path, split_bone, split_constraint
 
-#: On a helper with a recording: what that was made from.
-STAMP_TAG = "gh_ik_lock_stamp"
 #: On a curve with more keys, the handles do not show.
 MOST_KEYS_WITH_HANDLES = 400
 STRIP_FACTS = (*nla.TIMING, "blend_type", "extrapolation", "use_reverse", "use_animated_influence")
@@ -37,22 +35,20 @@ class Inputs:
         self._bones: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for block, bone, _ in Dependencies(ignored).upstream(nodes):
             if isinstance(block, Object):
-                self._bones[block.name, block.library and block.library.filepath].add(bone)
+                self._bones[block.name, block.library.filepath if block.library else None].add(bone)
 
     def stamp(self) -> str:
         """A short text that changes when an input does."""
         facts = sha256()
         for key in sorted(self._bones, key=str):
-            owner = bpy.data.objects.get(key)  # type: ignore[call-overload]
-            for fact in self._facts(owner, self._bones[key]) if owner else ():
-                facts.update(
-                    fact.tobytes() if isinstance(fact, np.ndarray) else repr(fact).encode()
-                )
+            if owner := bpy.data.objects.get(key):
+                for fact in self._facts(owner, self._bones[key]):
+                    facts.update(_as_bytes(fact))
         return facts.hexdigest()[:16]
 
     def _facts(self, owner: Any, bones: set[str]) -> Iterator[object]:
         if tags.role_of(owner) == names.HELPER_ROLE:
-            yield owner.get(STAMP_TAG)
+            yield owner.get(names.RECORDED_TAG)
             return
         animated = {(curve.data_path, curve.array_index) for curve in drivers_of(owner)}
         yield from self._keys(owner, bones, animated)
@@ -118,6 +114,10 @@ class Inputs:
                 paths = (f"{path}.{setting}", 0), (f"{path}.enabled", 0)
                 if animated.isdisjoint(paths) and not name.startswith(names.CONSTRAINT_PREFIX):
                     yield getattr(constraint, setting)
+
+
+def _as_bytes(fact: object) -> bytes:
+    return fact.tobytes() if isinstance(fact, np.ndarray) else repr(fact).encode()
 
 
 def _unkeyed(values: Iterable[float], path: str, animated: set[Channel]) -> list[float]:

@@ -1,39 +1,77 @@
-"""Numbers for every frame that play with no action: each is the curve of a driver on the frame."""
+"""Numbers for every frame that play with no action: each is the curve of a driver on the frame.
 
+A recording is made from other animation, and is watched so that it follows edits to that.
+"""
+
+from collections.abc import Mapping
 from functools import partial
+from hashlib import sha256
 
 import numpy as np
 from bpy.types import Object
 
+from .. import names
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from .curves import keep_keys, write_keys
 from .dependencies import drivers_of
 from .drivers import drive
+from .inputs import Inputs
 from .journal import Journal
+
+_watched: dict[object, tuple[Inputs, str]] = {}
 
 
 def record(
     owner: Object,
-    path: str,
     frames: Array,
-    values: Array,
+    values: Mapping[str, Array],
     journal: Journal,
     between: int = key_tables.LINEAR,
 ) -> None:
-    """`values` has a row for each frame, with a column for each part of an array."""
+    """By data path: a row for each frame, with a column for each part of an array."""
+    values = {path: rows.round(7) + 0.0 for path, rows in values.items()}
+    content = sha256(b"".join(each.tobytes() for each in (frames, *values.values())))
+    content.update(repr((list(values), between)).encode())
+    if owner.get(names.RECORDED_TAG) == content.hexdigest()[:16]:
+        return
+    journal.tag(owner, names.RECORDED_TAG, content.hexdigest()[:16])
     curves = {(curve.data_path, curve.array_index): curve for curve in drivers_of(owner)}
-    for index, column in enumerate(values.reshape(len(frames), -1).T):
-        curve = curves.get((path, index))
-        if curve is None:
-            part = index if values.ndim > 1 else -1
-            curve = drive(owner, path, part, "frame", {})
-            curve.extrapolation = "CONSTANT"
-            journal.on_failure(partial(owner.driver_remove, path, part))
-        else:
-            keep_keys(curve, journal)
-        # Of equal values in a row, the first and the last are enough.
-        changes = np.diff(column) != 0
-        kept = np.r_[True, changes] | np.r_[changes, False]
-        write_keys(curve, key_tables.new(frames[kept], column[kept], between))
+    for path, rows in values.items():
+        for index, column in enumerate(rows.reshape(len(frames), -1).T):
+            if curve := curves.get((path, index)):
+                keep_keys(curve, journal)
+            else:
+                part = index if rows.ndim > 1 else -1
+                curve = drive(owner, path, part, "frame", {})
+                curve.extrapolation = "CONSTANT"
+                journal.on_failure(partial(owner.driver_remove, path, part))
+            # Of equal values in a row, the first and the last are enough.
+            changes = np.diff(column) != 0
+            kept = np.r_[True, changes] | np.r_[changes, False]
+            write_keys(curve, key_tables.new(frames[kept], column[kept], between))
     owner.update_tag(refresh={"OBJECT"})
+
+
+def watch(key: object, inputs: Inputs) -> str:
+    """Returns the stamp that these inputs have now."""
+    _watched[key] = inputs, inputs.stamp()
+    return _watched[key][1]
+
+
+def are_stale() -> bool:
+    return any(inputs.stamp() != seen for inputs, seen in _watched.values())
+
+
+def count() -> int:
+    return len(_watched)
+
+
+def accept() -> None:
+    """Take the recordings as they are, until the next edit."""
+    for key, (inputs, _) in list(_watched.items()):
+        watch(key, inputs)
+
+
+def forget() -> None:
+    _watched.clear()

@@ -107,19 +107,29 @@ def require_armature(rig: Any) -> None:
         raise IKLockError(f"{getattr(rig, 'name', rig)!r} is not an armature. Pass an armature")
 
 
+def require_object(owner: Any) -> None:
+    if not isinstance(owner, Object):
+        raise IKLockError(f"{owner!r} is not an armature or a prop. Pass its object")
+
+
 def is_editable(rig: Any) -> bool:
     return not (rig.library or (rig.override_library and rig.override_library.is_system_override))
 
 
 def require_editable(rig: Any) -> None:
-    """Refuse an armature whose changes would not be saved."""
     require_armature(rig)
+    require_changeable(rig)
+
+
+def require_changeable(rig: Any) -> None:
+    """Refuse a rig or a prop whose changes would not be saved."""
+    require_object(rig)
     if not is_editable(rig):
         raise IKLockError(
             f"'{rig.name}' is linked, so changes would be lost on reload. "
             "Make an editable library override of it first"
         )
-    if rig.mode == "EDIT":
+    if rig.mode == "EDIT" and rig.pose:
         raise IKLockError(f"'{rig.name}' is in Edit Mode. Switch to Pose Mode")
 
 
@@ -172,8 +182,8 @@ def read_bones(rig: Object, attribute: str, width: int) -> Array:
 def unkeyed_posing_kept(rigs: Mapping[Object, Collection[str]]) -> Iterator[None]:
     """Put back the posing that Blender drops whenever a rig's animation is edited.
 
-    Each rig comes with the bones whose animation is meant to change. The block may add and
-    remove bones.
+    Each rig comes with the bones whose animation is meant to change; the empty name is the
+    object itself. The block may add and remove bones.
     """
     refresh()
     posing = Journal()
@@ -210,7 +220,7 @@ def _restore_pose(
         changed = (shown[pairs[:, 0]] != values[pairs[:, 1]]).any(axis=1)
         for now, before in pairs[changed].tolist():
             setattr(owner.pose.bones[now], name, values[before])
-    for name, value in placing.items():
+    for name, value in placing.items() if "" not in spared else ():
         if tuple(getattr(owner, name)) != value:
             setattr(owner, name, value)
 

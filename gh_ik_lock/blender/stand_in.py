@@ -25,6 +25,7 @@ WORTHWHILE_BONE_FRAMES = 8000
 REST_TOLERANCE = 2e-6
 
 _keepers: list[tuple[Journal, dict[Object, Any]]] = []
+_no_edit_mode: list[bool] = []
 
 
 def stand_ins(
@@ -37,11 +38,11 @@ def stand_ins(
         return {}
     kept &= set(rest_bones(rig).keys())
     kept |= {above.name for name in kept for above in rest_bones(rig)[name].parent_recursive}
-    small = _cut_down_once(rig, kept, scene, scratch)
-    if not _same_rest_pose(small, rig.data):
+    small = rig.data if _no_edit_mode else _cut_down_once(rig, kept, scene, scratch)
+    if small != rig.data and not _same_rest_pose(small, rig.data):
         return {}
     armature = scratch.created(small.copy())
-    kept = set(armature.bones.keys())
+    kept = kept if _no_edit_mode else set(armature.bones.keys())
 
     empties = {n.block for n in needed if isinstance(n.block, Object) and n.block.type == "EMPTY"}
     objects: dict[Any, Any] = {each: each.copy() for each in (rig, *empties)}
@@ -54,6 +55,10 @@ def stand_ins(
                 block.animation_data.drivers.remove(curve)
     for bone in pose_bones(objects[rig]):
         bone.custom_shape = None
+        if bone.name not in kept:
+            armature.bones[bone.name].bbone_segments = 1
+            for constraint in list(bone.constraints):
+                bone.constraints.remove(constraint)
         _redirect_constraints(bone.constraints, copies)
     for copy in objects.values():
         if copy.parent in copies:
@@ -71,6 +76,16 @@ def skeletons_unchanged() -> Iterator[None]:
         _keepers.append((keeper, {}))
         keeper.on_failure(_keepers.pop)
         yield
+
+
+@contextmanager
+def without_edit_mode() -> Iterator[None]:
+    """For a handler, which must not switch modes: spare bones stay, and only lose their work."""
+    _no_edit_mode.append(True)
+    try:
+        yield
+    finally:
+        _no_edit_mode.pop()
 
 
 def _cut_down_once(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Any:

@@ -50,6 +50,7 @@ def _keep_lock(lock: Lock, keepsake: Keepsake, journal: Journal) -> dict[str, An
                 "clip": clips.index(placed.clip),
                 "name": placed.strip.name,
                 "timing": nla.settings_of(placed.strip) | {"mute": placed.strip.mute},
+                "after": placed.strip.extrapolation,
                 "influence": _packed(nla.influence_keys(placed.strip)),
                 "track": (placed.track.name, placed.track.mute, placed.track.lock),
                 "beneath": [each.name for each in tracks[: tracks.index(placed.track)]][-20:],
@@ -228,7 +229,8 @@ class _Revival:
                 tracks[name] = nla.add_track(self.rig, name, self.journal, self._beneath(kept))
             timing = kept["timing"]
             span = timing["frame_start_raw"], timing["frame_end_raw"]
-            strip = nla.add_strip(tracks[name], kept["name"], clips[kept["clip"]], *span)
+            clip, after = clips[kept["clip"]], kept["after"]
+            strip = nla.add_strip(tracks[name], kept["name"], clip, *span, after)
             nla.apply_settings(strip, timing)
             if kept["influence"]:
                 nla.key_influence(strip, packing.unpack_keys(kept["influence"]), self.journal)

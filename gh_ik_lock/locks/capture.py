@@ -35,6 +35,12 @@ class Capture:
 
 def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
     """Read the poses before anything is added, while unkeyed posing is still there."""
+    if plans[0].request.is_carry:
+        # Where its empty goes is worked out with the grip.
+        size = float(max(rig.dimensions)) or rig.empty_display_size
+        return [Capture(np.eye(4)[None], size * SIZE_PER_BONE_LENGTH, None, [], np.eye(4))] * len(
+            plans
+        )
     checked = [_frames_to_check(plan.request) for plan in plans]
     frames = np.unique([*np.concatenate(checked), *(plan.request.frame for plan in plans)])
     shown = {plan.request.bone: _as_shown(rig, plan.request.bone) for plan in plans}

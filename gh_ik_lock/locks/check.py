@@ -42,6 +42,9 @@ class Trouble:
 
 def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     """What keeps each lock from holding, on the frames where it alone has the bone."""
+    locks = [lock for lock in locks if not lock.is_carry]
+    if not locks:
+        return []
     stack = locks_of(rig)
     direct = {lock.bone for lock in locks if not lock.limb}
     skeleton = recognise(rig)
@@ -52,7 +55,9 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         lock: frames
         for lock in locks
         if lock.empty
-        and (_is_solved(lock) or lock.record.holds_target or lock.bone in led or switches[lock.bone])
+        and (
+            _is_solved(lock) or lock.record.holds_target or lock.bone in led or switches[lock.bone]
+        )
         if len(frames := _held_frames(lock, stack))
     }
     besides = [Trouble(x, "OFF", *each) for x in locks for each in side_effects(x, skeleton)]

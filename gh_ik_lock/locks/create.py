@@ -1,6 +1,6 @@
 """Make locks: a record, an empty, constraints on the bone, and a strip that turns them on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 from uuid import uuid4
@@ -18,7 +18,7 @@ from ..blender.stepping import new_poses
 from . import clips, saving, unkeyed
 from .capture import Capture, capture
 from .edit import fitted_blends
-from .live import base_track, blends, build, empties, followers, limbs
+from .live import base_track, blends, build, empties, followers, limbs, tracking
 from .live.naming import Names
 from .model import GATE, SOFTNESS_SETTING, Lock
 from .plan import Plan, make_plans
@@ -32,19 +32,21 @@ CROWDED = 8
 
 def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal) -> list[Lock]:
     """One lock per request, each on top of the earlier ones. Many at once is much faster."""
-    scenes.require_posable(rig)
+    requests = list(requests)
+    require_lockable(rig, requests)
     nla.require_playing(rig)
     before = Store(rig)
     for placed in before.base:
         tags.require_known_format(placed.strip.action)
-    plans = make_plans(before, list(requests))
+    plans = make_plans(before, requests)
     if not plans:
         return []
     scenes.refresh()
     captures = capture(rig, plans)
     moved = {plan.request.bone for plan in plans} | {p.limb.lower for p in plans if p.limb}
-    # What an IK target does is in an action of its own, whichever clip the rig plays.
-    owner = None if any(plan.target for plan in plans) else clips.clip_for_new_locks(rig, moved)
+    # What a prop or an IK target does is in an action of its own, whichever clip the rig plays.
+    is_object = any(plan.target or plan.request.is_carry for plan in plans)
+    owner = None if is_object else clips.clip_for_new_locks(rig, moved)
 
     builder = _Builder(before, plans, owner, journal)
     base_track.prepare(rig, journal)
@@ -54,6 +56,11 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
     journal.on_success(lambda: saving.list_locks([owner.action] if owner else []))
     made = {lock.key: lock for lock in after.locks}
     return [made[key] for key in keys]
+
+
+def require_lockable(rig: Object, requests: Sequence[LockRequest]) -> None:
+    is_prop = requests and requests[0].is_carry
+    (scenes.require_changeable if is_prop else scenes.require_posable)(rig)
 
 
 class _Builder:
@@ -88,7 +95,8 @@ class _Builder:
             block[names.ID_TAG] = record.key
         saving.write(record, self.owner, [clip], empty, self.journal)
         track = nla.add_track(self.rig, name, self.journal)
-        strip = nla.add_strip(track, name, clip, request.start, request.end)
+        after = "HOLD_FORWARD" if request.is_carry else "NOTHING"
+        strip = nla.add_strip(track, name, clip, request.start, request.end, after)
         length = request.end - request.start
         nla.set_blends(strip, *fitted_blends(request.blend_in, request.blend_out, length))
         return record.key
@@ -114,7 +122,8 @@ class _Builder:
             pull=float(request.pull),
             holds_knee=plan.holds_knee,
             holds_target=plan.target is not None,
-            is_stepped=new_poses(self.rig, [request.bone], frames) is not None,
+            is_stepped=not request.is_carry
+            and new_poses(self.rig, [request.bone], frames) is not None,
             is_eased=request.is_eased,
             is_rotation_only=plan.is_rotation_only,
             mode=request.mode,
@@ -140,7 +149,9 @@ class _Builder:
                 self.journal,
                 is_stepped=is_stepped,
             )
-        if plan.attached_to and captured.attach_matrix is not None:
+        if plan.attached_to and plan.is_tracked:
+            tracking.attach(empty, plan.attached_to, plan.request.frame, self.journal)
+        elif plan.attached_to and captured.attach_matrix is not None:
             empties.attach(empty, plan.attached_to, captured.attach_matrix)
         return empty
 

@@ -6,7 +6,7 @@ from typing import Any
 from bpy.types import Action, Object
 
 from .. import names
-from ..blender.bones import pose_bones
+from ..blender.bones import constraints_of
 from ..blender.curves import Clip
 from ..blender.nla import Placed, is_from_library
 from ..blender.paths import constraint_path
@@ -47,6 +47,11 @@ class Lock:
         return self.clip.action if self.clip else None
 
     @property
+    def is_carry(self) -> bool:
+        """Whether it holds a whole object, which is then its `rig`."""
+        return not self.bone
+
+    @property
     def is_parked(self) -> bool:
         """Whether it is switched off because the rig does not play its action."""
         return self.record.parked is not None
@@ -58,13 +63,12 @@ class Lock:
     @property
     def is_leaving(self) -> bool:
         """Whether it has been baked or removed in a transaction that is still open."""
-        bones = pose_bones(self.rig)
-        is_on = any(bones[bone].constraints[name].enabled for bone, name in self.constraints)
+        is_on = any(constraints_of(self.rig, bone)[name].enabled for bone, name in self.constraints)
         return not (is_on or self.spans)
 
     def constraint(self, kind: str) -> Any:
         """Its constraint of this type on its own bone, or None."""
-        stack = pose_bones(self.rig)[self.bone].constraints
+        stack = constraints_of(self.rig, self.bone)
         own = (stack[name] for bone, name in self.constraints if bone == self.bone)
         return next((each for each in own if each.type == kind), None)
 
@@ -91,7 +95,7 @@ class Lock:
     def moved_bones(self) -> list[str]:
         record, limb = self.record, self.limb.bones if self.limb else ()
         idle = {record.pivot_on} if limb else set()
-        if record.holds_target or record.holds_knee:
+        if record.holds_target or record.holds_knee or self.is_carry:
             idle = {(self.bone, record.location), (self.bone, record.rotation)}
         own = (address[0] for address in self.constraints if address not in idle)
         return list(dict.fromkeys([*limb, *own]))

@@ -24,7 +24,7 @@ from ..skeleton.controls import ik_target
 from ..skeleton.knees import limb_bending_at
 from .pivot import Pivot, find_pivot
 from .request import AttachTarget, LockRequest
-from .store import Store
+from .store import Store, stores
 
 MODES = ("AUTO", "DIRECT", "LIMB")
 SHAPES = ("SPHERE", "CUBE", "PLAIN_AXES", "ARROWS", "CIRCLE", "CONE", "SINGLE_ARROW")
@@ -41,6 +41,8 @@ class Plan:
     is_rotation_only: bool = False
     pivot: Pivot | None = None
     holds_knee: bool = False
+    #: What it is attached to goes by its bone at other times, so it follows a recording of that.
+    is_tracked: bool = False
     #: (bone, leader) for the bones that follow a hand or a foot that the lock moves.
     followers: tuple[tuple[str, str], ...] = ()
 
@@ -64,7 +66,8 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
                 )
         if parent := attach_node(request.attach_to):
             moved = [request.bone, *((limb.upper, limb.end) if limb else ())]
-            refuse_cycle(rig, [*moved, *(bone for bone, _ in plan.followers)], parent)
+            moved += [bone for bone, _ in plan.followers]
+            plan = replace(plan, is_tracked=_takes_turns(rig, moved, parent, request))
         held = replace(request, position=plan.request.position, rotation=plan.request.rotation)
         plan = replace(plan, request=held, attached_to=parent)
         plans.append(plan if request.pivot is None else _about_a_pivot(rig, plan))
@@ -84,6 +87,8 @@ def _about_a_pivot(rig: Object, plan: Plan) -> Plan:
 
 
 def _plan(store: Store, request: LockRequest) -> Plan:
+    if request.is_carry:
+        return Plan(request)
     rig, skeleton = store.rig, recognise(store.rig)
     is_open = request.mode == "AUTO" and request.position and not (request.turns or request.target)
     if is_open and (bent := limb_bending_at(rig, skeleton, request.bone)):
@@ -180,7 +185,10 @@ def whole_number(what: str, value: float) -> int:
 
 
 def _check_request(rig: Object, request: LockRequest) -> None:
-    if not isinstance(request.bone, str) or request.bone not in pose_bones(rig):
+    is_known = request.is_carry or (
+        isinstance(request.bone, str) and request.bone in pose_bones(rig)
+    )
+    if not is_known:
         raise IKLockError(f"'{rig.name}' has no bone {request.bone!r}. Check the bone's name")
     require_number("frame", request.frame, -LAST_FRAME, LAST_FRAME - 1)
     require_number("length", request.length, 1, LAST_FRAME - request.frame)
@@ -237,12 +245,18 @@ def attach_node(attach_to: AttachTarget | None) -> Node | None:
     return Node(owner, bone)
 
 
-def refuse_cycle(rig: Object, moved: list[str], target: Node) -> None:
-    """`moved` are the bones that the lock moves, its own first."""
-    bone, needed = moved[0], Dependencies().upstream([target])
-    if any(Node(rig, each) in needed for each in moved):
-        raise IKLockError(
-            f"'{target.bone or target.block.name}' moves with '{bone}', so holding the bone to it "
-            "would be a dependency cycle. Attach to something that the bone does not move, or "
-            "first bake the lock, in any action, that ties the two"
-        )
+def _takes_turns(rig: Object, moved: list[str], target: Node, request: LockRequest) -> bool:
+    """Whether the target goes by the `moved` bones, though only through locks at other times."""
+    own = {Node(rig, bone) for bone in moved}
+    if own.isdisjoint(Dependencies().upstream([target])):
+        return False
+    locks = (lock for each in stores() for lock in each.all if lock.strips and not request.origin)
+    apart = {x.empty for x in locks if x.end <= request.start or x.start >= request.end}
+    if own.isdisjoint(Dependencies().upstream([target], apart)):
+        return True
+    name = request.bone or rig.name
+    raise IKLockError(
+        f"'{target.bone or target.block.name}' moves with '{name}' on these frames, so holding "
+        f"'{name}' to it would be a dependency cycle. Attach to something that it does not move, "
+        "or first end or bake the lock, in any action, that ties the two"
+    )

@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from .. import names
 from ..blender import nla, scenes, tags
-from ..blender.bones import pose_bones
+from ..blender.bones import constraints_of
 from ..blender.curves import Clip
 from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
@@ -21,7 +21,7 @@ from .store import Store, is_lock_empty, lock_empties
 
 
 def require_editable(rig: Object, locks: Iterable[Lock]) -> None:
-    scenes.require_editable(rig)
+    scenes.require_changeable(rig)
     nla.require_not_tweaking(rig)
     for lock in locks:
         for block in (lock.empty, *(placed.action for placed in lock.strips)):
@@ -47,16 +47,16 @@ def delete_on_success(rig: Object, locks: Collection[Lock], journal: Journal) ->
 
 def switch_off(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
     """Blender then neither evaluates them nor the empties and solvers behind them."""
-    bones, off = pose_bones(rig), set(locks)
+    off = set(locks)
     for lock in locks:
         for bone, name in lock.constraints:
-            journal.set(bones[bone].constraints[name], "enabled", False)
+            journal.set(constraints_of(rig, bone)[name], "enabled", False)
         for placed in lock.strips:
             journal.set(placed.strip, "mute", True)
     idle = {lock.limb for lock in locks if lock.limb and not lock.is_parked}
     idle -= {lock.limb for lock in store.locks_of(rig) if lock not in off} if idle else set()
     for bone, name in (address for limb in idle for address in limb.constraints):
-        if (constraint := bones[bone].constraints[name]).enabled:
+        if (constraint := constraints_of(rig, bone)[name]).enabled:
             journal.set(constraint, "enabled", False)
             journal.on_success(partial(setattr, constraint, "enabled", True))
 
@@ -99,7 +99,7 @@ def clear_remains_of(keys: set[str]) -> None:
     """Delete the strips and empties of these locks, whose constraints the user has deleted."""
     if not keys:
         return
-    for rig in [each for each in bpy.data.objects if each.pose and not each.library]:
+    for rig in [each for each in bpy.data.objects if nla.tracks(each) and not each.library]:
         if any(placed.action.get(names.ID_TAG) in keys for placed in Store(rig).lock_strips):
             clear_remains(rig)
     delete_empties([each for each in lock_empties() if each.get(names.ID_TAG) in keys])
@@ -134,7 +134,7 @@ def _tidy(rig: Object) -> None:
 
 def _remove_constraints(rig: Object, addresses: set[Address]) -> None:
     for bone, name in addresses:
-        stack = pose_bones(rig)[bone].constraints
+        stack = constraints_of(rig, bone)
         stack.remove(stack[name])
     # Keys that the user set on them would drive the next constraint of the same name.
     active = Clip.played_by(rig.animation_data)

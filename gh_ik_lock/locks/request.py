@@ -40,6 +40,8 @@ class LockRequest:
     turns: Limb | None = None
     target: Object | None = None
     origin: str = ""
+    #: It holds the object itself, and has no bone.
+    is_carry: bool = False
     #: World matrices for the empty, one per frame of the strip; by default it stands still.
     path: Array | None = None
     #: The world matrix that the empty has besides its path; by default where that is stillest.

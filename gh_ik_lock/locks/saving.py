@@ -67,7 +67,7 @@ def own_clips(lock: Lock, journal: Journal) -> list[Clip]:
 
 def _is_on_another_rig(rig: Object, clip: Clip) -> bool:
     # The copy of a rig that an exporter keeps for a while has no users.
-    others = (each for each in bpy.data.objects if each.pose and each.users and each != rig)
+    others = (each for each in bpy.data.objects if each.users and each != rig)
     return any(x.action == clip.action for each in others for x in nla.placed_strips(each))
 
 

@@ -75,7 +75,7 @@ def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
 def _joints_at_risk(lock: Lock, skeleton: Skeleton) -> list[tuple[str, str]]:
     """(child, parent) of the joints that the user sees, where this lock may open one."""
     rig, record = lock.rig, lock.record
-    if lock.limb or record.holds_target:
+    if lock.limb or record.holds_target or record.holds_knee or lock.pull == 1:
         return []
     # A foot that is its leg's IK control comes off where that IK fails to reach it.
     loose = (limb for limb in skeleton.limbs if limb.is_free or limb.control == limb.end)

@@ -15,8 +15,9 @@ from bpy.types import Action, Object
 
 from .. import names
 from ..blender import nla, tags, versions
-from ..blender.bones import pose_bones
+from ..blender.bones import constraint_stacks, pose_bones
 from ..blender.curves import Clip
+from ..blender.dependencies import drivers_of
 from ..blender.paths import split_constraint
 from ..errors import IKLockError
 from . import format_1
@@ -24,6 +25,8 @@ from .model import Lock
 from .record import Address, LiveLimb, Record, from_text
 
 PINNING_TYPES = ("COPY_LOCATION", "COPY_ROTATION")
+RELAY = "lock_share"
+OURS = (names.HELPER_ROLE, names.KEPT_ROLE)
 
 
 class Store:
@@ -42,9 +45,10 @@ class Store:
                 self.lock_strips.append(placed)
                 strips[placed.action.get(names.ID_TAG, "")].append(placed)
         self._present: dict[Address, Any] = {
-            (bone.name, name): constraint
-            for bone in (pose_bones(rig) if rig.pose else ())
-            for name, constraint in bone.constraints.items()
+            (bone, name): constraint
+            for bone, stack in constraint_stacks(rig)
+            for name, constraint in stack.items()
+            if bone or not relayed_from(rig, constraint)
         }
         self._clips: dict[tuple[Action, int | None], Clip] = {}
         found = [lock for own in strips.values() if (lock := self._from_strips(own))]
@@ -155,6 +159,13 @@ def _last_bone(rig: Object, lower: str) -> str:
     return bone.children[0].name if bone and bone.children else lower
 
 
+def relayed_from(owner: Object, constraint: Any) -> Any:
+    """On an IK target: the driver variable by which a rig's lock works this constraint."""
+    path = constraint.path_from_id("influence")
+    drivers = (curve.driver for curve in drivers_of(owner) if curve.data_path == path)
+    return next(filter(None, (driver.variables.get(RELAY) for driver in drivers)), None)
+
+
 def keyed_constraints(clip: Clip) -> tuple[Address, ...]:
     return tuple(split_constraint(curve.data_path) for curve in clip.curves)
 
@@ -184,9 +195,15 @@ def locks_of(rig: Object) -> list[Lock]:
 
 
 def stores() -> list[Store]:
-    """Of every rig that has locks."""
-    rigs = (each for each in bpy.data.objects if each.type == "ARMATURE" and each.users)
-    return [store for store in map(Store, rigs) if store.all]
+    """Of every rig and every prop that has locks."""
+    owners = (each for each in bpy.data.objects if each.users and may_have_locks(each))
+    return [store for store in map(Store, owners) if store.all]
+
+
+def may_have_locks(owner: Object) -> bool:
+    if owner.type == "ARMATURE":
+        return True
+    return bool(owner.constraints and owner.animation_data and tags.role_of(owner) not in OURS)
 
 
 def is_lock_empty(candidate: Object | None) -> bool:

@@ -142,7 +142,7 @@ def solve(body: Body, tethers: list[Tether], free: Array, start: Array, steps: i
 
 
 def _linearised(moved: Moved, tethers: list[Tether], shares: Array) -> tuple[Array, Array, Array]:
-    """Each tether's length; how each part changes that; and how far that is from a straight line."""
+    """Each tether's length; how each part changes that; and how much that change curves."""
     levers, count = moved.body.levers, len(moved.motion)
     distances = np.empty((len(tethers), count))
     torques = np.zeros((len(tethers), count, len(levers), 3))

@@ -15,7 +15,7 @@ from .body import Body, Moved, Tether
 from .rotations import Array, dot, length, unit
 
 #: A pin that only holds outweighs one that pulls, and that outweighs the balance.
-HOLD_FORCE, PULL_FORCE, BALANCE_FORCE = 600.0, 30.0, 10.0
+HOLD_FORCE, PULL_FORCE, BALANCE_FORCE = 600.0, 30.0, 14.0
 #: As shares of the limb: where the body starts to help, and how straight the limb then gets.
 HELPS_FROM, PULLED_STRAIGHT, HELD_STRAIGHT = 0.96, 0.995, 0.985
 MOST_FOLDED = np.radians(155)
@@ -176,7 +176,7 @@ def _balance(figure: Figure, rows: Array, grounds: list[tuple[Array, Array]]) ->
         widest = np.maximum(widest, width)
     points = [(lever, place[rows], share) for lever, place, share in figure.weight]
     force, nothing = BALANCE_FORCE * (widest >= 0), np.zeros(len(rows))
-    tether = Tether(points, (first, second), nothing, nothing, force, figure.up[rows])
+    tether = Tether(points, (first, second), nothing - np.inf, nothing, force, figure.up[rows])
     animated = length(tether.offset([place for _, place, _ in points]))
     return replace(tether, longest=np.maximum(animated, FOOTPRINT))
 

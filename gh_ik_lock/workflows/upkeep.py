@@ -13,9 +13,8 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..blender import keepsakes, nla, scenes, tags, versions
+from ..blender import keepsakes, nla, recordings, scenes, stand_in, tags, versions
 from ..blender.bones import pose_bones
-from ..blender.inputs import Inputs
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
 from ..locks import clips, copies, saving, store
 from ..locks.live import build
@@ -34,6 +33,7 @@ STRIP_FACTS: tuple[str, ...] = (
     "action_frame_start",
     "repeat",
 )
+MOST_PASSES = 5
 ANCHOR_FACTS = ("blend_in_time", "blend_out_time", "pull", "lean")
 STRIP_FACTS += ("blend_type", "extrapolation", "blend_in", "blend_out")
 
@@ -73,8 +73,6 @@ class _Watch:
 
 
 _watches: dict[str, _Watch] = {}
-#: What each recording is made from, with its stamp at the last look.
-_recordings: list[tuple[Inputs, str]] = []
 _last_seen: list[object] = []
 _known: set[int] = set()
 
@@ -89,19 +87,15 @@ def _has_changed() -> bool:
         return True
     for name, watch in _watches.items():
         rig = bpy.data.objects.get((name, None))
-        if rig is None or rig.pose is None or watch.facts(rig) != watch.seen:
+        if rig is None or (watch.bones and rig.pose is None) or watch.facts(rig) != watch.seen:
             return True
     return False
 
 
-def has_stale_recordings() -> bool:
-    return any(inputs.stamp() != seen for inputs, seen in _recordings)
-
-
-def catch_up(edited: Iterable[Object] = (), *, recordings: bool = True) -> None:
+def catch_up(edited: Iterable[Object] = (), *, can_wait: bool = False) -> None:
     """Look again at the rigs with locks, if one of them or anything that they go by has changed.
 
-    Without `recordings`, a change that only outdates those waits for a later call.
+    If it `can_wait`, a change that only outdates a recording is left to a later call.
     """
     if is_mid_change():
         return
@@ -109,7 +103,7 @@ def catch_up(edited: Iterable[Object] = (), *, recordings: bool = True) -> None:
     if (
         any(is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
         or _has_changed()
-        or (recordings and has_stale_recordings())
+        or (not can_wait and recordings.are_stale())
     ):
         settle(edited)
 
@@ -126,7 +120,8 @@ def settle(edited: Iterable[Object] = ()) -> None:
     everyone = store.stores()
     if all(map(_is_free, everyone)):
         everyone = _follow_actions(everyone)
-    with transaction() as journal:
+    recordings.forget()
+    with transaction() as journal, stand_in.without_edit_mode():
         everyone = [_follow_rig(each, journal) if _is_free(each) else each for each in everyone]
         # An edited anchor may be a fresh duplicate, with its original's active state.
         anchors = {lock.anchor for each in everyone for lock in each.all if lock.anchor}
@@ -134,20 +129,22 @@ def settle(edited: Iterable[Object] = ()) -> None:
         for anchor in anchors if all(map(_is_free, everyone)) else ():
             add_settings(anchor)
             activations.update(anchor, journal)
-        if any(lock.pull for each in everyone for lock in each.locks if anchors):
-            # Their strips may just have changed.
-            everyone = [_follow_rig(Store(x.rig), journal) if _is_free(x) else x for x in everyone]
+        # An anchor may just have changed its strips, and one recording may go by another.
+        for _ in range(MOST_PASSES if anchors or recordings.count() > 1 else 0):
+            if not recordings.are_stale():
+                break
+            everyone = [build.update(Store(x.rig), journal) if _is_own(x) else x for x in everyone]
+        else:
+            recordings.accept()
     _watches.clear()
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
-    watched = (pull.inputs(Store(x.rig)) for x in everyone if any(y.pull for y in x.locks))
-    _recordings[:] = [(inputs, inputs.stamp()) for inputs in watched if inputs]
     _known.update(each.rig.session_uid for each in everyone)
     _last_seen[:] = [_file_facts()]
 
 
 def locks_of(rig: Object, *, all_actions: bool = False) -> list[Lock]:
     """The rig's locks, earliest first, right also straight after a switch of action."""
-    scenes.require_armature(rig)
+    scenes.require_object(rig)
     catch_up()
     found = Store(rig)
     return sorted(found.all if all_actions else found.locks, key=lambda lock: lock.start)
@@ -165,6 +162,10 @@ def _is_free(own: Store) -> bool:
     is_borrowed = data and tags.serves_locks(data.action)
     is_newer = any(tags.is_newer(placed.action) for placed in own.base)
     return not (own.rig.mode == "EDIT" or (data and data.use_tweak_mode) or is_borrowed or is_newer)
+
+
+def _is_own(own: Store) -> bool:
+    return _is_free(own) and not own.rig.library
 
 
 def _follow_actions(everyone: list[Store]) -> list[Store]:
@@ -215,9 +216,14 @@ def _watch(own: Store) -> _Watch:
         bone
         for lock in own.locks
         if lock.limb or lock.anchor or lock.record.followers
-        for bone in lock.moved_bones
+        for bone in (*lock.moved_bones, lock.point_bone)
     }
-    shaped = {p.track for x in own.locks if x.record.shapes_its_blends for p in x.strips}
+    shaped = {
+        p.track
+        for x in own.locks
+        if x.record.shapes_its_blends or x.pull or x.is_carry
+        for p in x.strips
+    }
     tracks = [
         number
         for number, track in enumerate(nla.tracks(rig))
@@ -231,6 +237,6 @@ def _watch(own: Store) -> _Watch:
 
 def forget() -> None:
     pull.forget()
-    _recordings.clear()
+    recordings.forget()
     _watches.clear()
     _last_seen.clear()

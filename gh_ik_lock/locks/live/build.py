@@ -3,15 +3,15 @@
 from ...blender.journal import Journal
 from ..pull import live as pull
 from ..store import Store
-from . import blends, followers, limbs, pivots, targets
+from . import blends, followers, limbs, pivots, props, targets, tracking
 
 
 def update(store: Store, journal: Journal) -> Store:
     """What is up to date is left as it is. Returns the store as it is afterwards."""
-    for part in (targets, blends, pivots):
+    for part in (targets, blends, pivots, tracking):
         part.update(store, journal)
     # A pull goes by the blends, and a limb's solver copies the pull.
-    store = pull.update(store, journal)
-    for part in (limbs, followers):
+    store = pull.update(props.update(store, journal), journal)
+    for part in (limbs, followers) if store.rig.pose else ():
         part.update(store, journal)
     return store

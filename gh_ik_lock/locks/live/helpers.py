@@ -56,7 +56,7 @@ def rig_behind(helper: Any) -> Object | None:
 
 
 def _used_by(owner: Object) -> Iterator[Any]:
-    yield owner.parent
+    yield from (owner.parent, owner.get(names.LEADER_TAG))
     yield from (node.block for node in driver_inputs(drivers_of(owner)))
     for holder in (owner, *(owner.pose.bones if owner.pose else ())):
         for constraint in holder.constraints:

@@ -9,12 +9,11 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...skeleton.controls import ik_target
 from ..model import Lock
-from ..store import PINNING_TYPES, Store
+from ..store import PINNING_TYPES, RELAY, Store, relayed_from
 
 #: On an object that had no animation data before its first lock.
 BARE_TAG = "gh_ik_lock_bare"
@@ -48,7 +47,7 @@ def _relay(lock: Lock, source: Any, target: Any, journal: Journal) -> None:
         constraint.name, constraint.show_expanded = source.name, False
         journal.on_failure(partial(_remove, target, constraint.name))
         share = Value(lock.rig, source.path_from_id("influence"))
-        drive(constraint, "influence", -1, "lock_share", {"lock_share": share})
+        drive(constraint, "influence", -1, RELAY, {RELAY: share})
     if constraint.target != lock.empty:
         journal.set(constraint, "target", lock.empty)
     if constraint.enabled != source.enabled:
@@ -56,10 +55,8 @@ def _relay(lock: Lock, source: Any, target: Any, journal: Journal) -> None:
 
 
 def _relays_for(rig: Object, owner: Object, constraint: Any) -> bool:
-    path = constraint.path_from_id("influence")
-    curves = (curve for curve in drivers_of(owner) if curve.data_path == path)
-    variables = (each.driver.variables.get("lock_share") for each in curves)
-    return any(each and each.targets[0].id in (rig, None) for each in variables)
+    variable = relayed_from(owner, constraint)
+    return bool(variable and variable.targets[0].id in (rig, None))
 
 
 def _remove(owner: Any, name: str) -> None:

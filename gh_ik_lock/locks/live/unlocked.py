@@ -33,7 +33,7 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
             (bone.bone.inherit_scale, bone.bone.use_inherit_rotation, bone.bone.use_connect),
             (bone.name, bone.rotation_mode, np.round(bone.bone.matrix_local, 4).tolist()),
             [c.name for c in bone.constraints if not c.name.startswith(CONSTRAINT_PREFIX)]
-            + [c.target.name for c in bone.constraints if _is_a_pull(c)],
+            + [c.target.name + c.mix_mode for c in bone.constraints if _is_a_pull(c)],
         )
         for bone in (pose_bones(rig)[name] for name in chain)
     ]

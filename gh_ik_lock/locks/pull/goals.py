@@ -1,6 +1,6 @@
 """A limb as it is animated, and where its locks want it. All of it is in armature space."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,10 +37,10 @@ def strength_of(lock: Lock, frames: Array) -> Array:
     anchor = lock.anchor
     if anchor is None:
         return strength
-    clip = Clip.played_by(anchor.animation_data)
+    clip, weight = Clip.played_by(anchor.animation_data), anchor.get("weight", 1.0)
     if any(x.data_path == WEIGHT for x in (*drivers_of(anchor), *(clip.curves if clip else ()))):
-        return strength * play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT].clip(0, 1)
-    return np.asarray(strength * np.clip(anchor.get("weight", 1.0), 0, 1))
+        weight = play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT]
+    return np.asarray(strength * np.clip(weight, 0, 1))
 
 
 def place_of(lock: Lock, animated: PoseSamples) -> Array:
@@ -77,6 +77,7 @@ class Reach:
         self.share = np.ones(len(frames))
         if member.control:
             self.sizes = self._unstretched(layout)
+        self._sizes = np.array(self.sizes)
         if member.switch:
             self.share = 1 - np.abs(animated.values[member.switch.path] - member.switch.value)
 
@@ -114,6 +115,13 @@ class Reach:
         is_bent = length(self.end - self.root) < 0.99 * now * (thigh + shin)
         scale = np.where(is_bent, now, np.minimum(now, scale))
         return thigh * scale, shin * scale
+
+    def resize(self, pose: Mapping[str, Array]) -> None:
+        """IK that may stretch also shortens a bent limb. Take its lengths where the knee is held."""
+        limb, share = self.member.limb, self.on_knee.strength
+        joints = pose[limb.upper][:, :3, 3], pose[limb.lower][:, :3, 3], end_of(limb, pose)
+        thigh, shin = self._sizes + (length(np.diff(joints, axis=0)) - self._sizes) * share
+        self.sizes = thigh, shin
 
     def _turn(self, lock: Lock, place: Array, strength: Array) -> None:
         if lock.record.rotation and lock.bone in (self.member.control, self.member.limb.end):

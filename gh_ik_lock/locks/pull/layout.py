@@ -8,12 +8,12 @@ from ...blender.bones import rest_bones
 from ...blender.dependencies import Dependencies, Node
 from ...motion import ranges
 from ...skeleton import Limb, driving_control, recognise, setting_for
-from ...skeleton.controls import ik_chains, ik_target
+from ...skeleton.controls import IKChain, ik_chains, ik_target
 from ...skeleton.handles import Setting
 from ...skeleton.knees import limb_bending_at
 from ...skeleton.levers import can_be_turned, carriers, levers_of
 from ..model import Lock
-from ..record import Address
+from ..record import Address, LiveLimb
 from ..store import Store
 
 
@@ -41,7 +41,7 @@ class Member:
     def moved_bones(self) -> list[str]:
         limb = self.limb
         if self.is_ik:
-            return [x for x in (self.control, self.pole, self.knees and self.first) if x]  # type: ignore[misc]
+            return [x for x in (self.control, self.pole, self.first * bool(self.knees)) if x]
         # The other locks on an end's rotation come after a pull, so they need no help.
         turns_freely = any(x.record.location and not x.record.rotation for x in self.locks)
         has_toe_lock = any(x.bone != limb.end for x in self.locks)
@@ -80,40 +80,43 @@ class Layout:
         self.silenced.update(address for limb in store.limbs for address in limb.constraints)
 
     def _members(self, locks: list[Lock]) -> list[Member]:
-        rig, skeleton, chains = self.rig, self.skeleton, ik_chains(self.rig)
-        found: dict[tuple[str, bool], Member] = {}
-        for limb in skeleton.limbs:
-            own = [x for x in chains if x.target and x.control == limb.control]
-            if limb.control and own:
-                chain = next((each for each in own if each.is_active), own[0])
-                member = Member(limb, limb.control, chain.target or limb.control)
-                member.switch = setting_for(rig, [limb], limb.control)
-                member.pole = next((each.pole for each in own if each.pole), "")
-                member.first = chain.bones[0] if can_be_turned(rig, chain.bones[0]) else ""
-                member.locks = [x for x in locks if x.bone == limb.control and not x.limb]
-            elif target := ik_target(rig, limb.lower):
-                member = Member(limb, target=target)
-                member.locks = [x for x in locks if x.record.holds_target and x.bone in limb.chain]
-            else:
-                member = Member(limb)
-            found[limb.lower, member.is_ik] = member
+        rig, chains = self.rig, ik_chains(self.rig)
+        listed = (self._member(limb, chains, locks) for limb in self.skeleton.limbs)
+        found = {(each.limb.lower, each.is_ik): each for each in listed}
         for lock in locks:
             if live := lock.limb:
-                known = next(
-                    (x for x in skeleton.limbs if self._is_twin(x.lower, live.lower)), None
-                )
-                limb = Limb(known.kind if known else "ARM", "", *live.bones, live.bones)
-                member = found.setdefault((live.lower, False), Member(known or limb))
-                chain = (*live.bones[:2], *[live.last] * bool(live.last), live.end)
-                member.limb = replace(
-                    member.limb, upper=live.upper, lower=live.lower, end=live.end, chain=chain
-                )
-                member.limb = replace(member.limb, tip=live.tip, is_free=bool(live.last))
+                member = found.setdefault((live.lower, False), Member(self._as_solved(live)))
+                member.limb = self._as_solved(live)
                 member.locks.append(lock)
-            elif lock.record.holds_knee and (bent := limb_bending_at(rig, skeleton, lock.bone)):
+            elif bent := lock.record.holds_knee and limb_bending_at(rig, self.skeleton, lock.bone):
                 key = bent.lower, driving_control(rig, bent.lower) is not None
                 found.setdefault(key, Member(bent)).knees.append(lock)
         return [x for x in found.values() if x.is_ik or x.locks or x.knees or x.limb.is_free]
+
+    def _member(self, limb: Limb, chains: list[IKChain], locks: list[Lock]) -> Member:
+        if own := [each for each in chains if each.target and each.control == limb.control]:
+            chain = next((each for each in own if each.is_active), own[0])
+            return Member(
+                limb,
+                chain.control,
+                chain.target or chain.control,
+                switch=setting_for(self.rig, [limb], chain.control),
+                pole=next((each.pole for each in own if each.pole), ""),
+                first=chain.bones[0] if can_be_turned(self.rig, chain.bones[0]) else "",
+                locks=[each for each in locks if each.bone == limb.control and not each.limb],
+            )
+        if chains and (target := ik_target(self.rig, limb.lower)):
+            held = [each for each in locks if each.record.holds_target and each.bone in limb.chain]
+            return Member(limb, target=target, locks=held)
+        return Member(limb)
+
+    def _as_solved(self, live: LiveLimb) -> Limb:
+        """The skeleton may have another chain for this limb, or none."""
+        twins = (each for each in self.skeleton.limbs if self._is_twin(each.lower, live.lower))
+        known = next(twins, Limb("ARM", "", *live.bones, ()))
+        upper, lower, end = live.bones
+        solved = replace(known, upper=upper, lower=lower, end=end, chain=live.bones)
+        return replace(solved, tip=live.tip, is_free=bool(live.last))
 
     def _is_twin(self, one: str, other: str) -> bool:
         first, second = (rest_bones(self.rig)[name] for name in (one, other))
@@ -127,11 +130,13 @@ class Layout:
     @property
     def moved_bones(self) -> list[str]:
         own = (bone for member in self.members for bone in member.moved_bones)
-        return list(dict.fromkeys([*filter(None, self.levers), *own]))
+        return list(
+            dict.fromkeys([*filter(None, self.levers), *own, *(x.bone for x in self.heads)])
+        )
 
     @property
     def read_bones(self) -> list[str]:
-        bones = [*self.moved_bones, *(lock.bone for lock in self.heads)]
+        bones = self.moved_bones
         for each in self.members:
             bones += [*each.limb.chain, each.limb.toe or "", each.aim]
             bones += [name for lock in each.locks for name in (lock.bone, lock.point_bone)]

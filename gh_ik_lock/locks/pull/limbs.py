@@ -10,12 +10,12 @@ from ...motion.rotations import Array, cross, dot, inverse, length, multiply, po
 from .goals import Reach, strength_of
 from .trunk import Trunk
 
-#: For each bone: a shift, and a turn about its head.
+#: For each bone: a shift, and a turn about its head. On an FK limb that is about its own axes.
 Moves = dict[str, tuple[Array, Array]]
 
 #: Straighter than this, the solve eases and would not put the knee where it is asked.
 LEAST_BEND = np.radians(8)
-#: As shares of the limb: where a rig's IK starts to stretch; a knee too near the limb's line to aim.
+#: As shares of the limb: where IK starts to stretch, and a knee that is too straight to aim.
 UNSTRETCHED, ON_THE_LINE = 0.9995, 0.002
 SWIVEL_STEPS = 4
 
@@ -46,7 +46,7 @@ class PulledLimb:
             self.wanted = _between(self.locked, self._end_for_the_knee(), reach.on_knee.strength)
 
     def _end_for_the_knee(self) -> Array:
-        """The shin points as it is animated, as far as the knee's hinge and the foot's lock let it."""
+        """The shin points as it is animated, as far as its hinge and the foot's lock let it."""
         reach, goal = self.reach, self.reach.knee_goal
         thigh, shin, way = self.knee - self.root, self.end - self.knee, unit(goal - self.root)
         swing = rotations.swing(thigh, way)
@@ -56,7 +56,8 @@ class PulledLimb:
         knee = self.root + way * reach.sizes[0][:, None]
         free = knee + rotate(multiply(_about(hinge, wanted - bent), swing), shin)
         knee = _between(knee, goal, reach.foot.strength)
-        end = _between(free, reach.foot.goal, reach.foot.strength)
+        # The foot's lock blends along a straight line, so its start must lie within reach.
+        end = _between(reach.foot.goal, free, (1 - reach.foot.strength) ** 2)
         return np.asarray(knee + unit(end - knee) * reach.sizes[1][:, None])
 
     def swivel_to_goal(self, knee: Array) -> Array:
@@ -75,19 +76,28 @@ class PulledLimb:
     def _for_fk(self) -> Moves:
         reach, limb = self.reach, self.reach.member.limb
         still = np.zeros_like(self.root)
-        upper = lower = multiply(self.turn, inverse(self.turn))
+        upper = lower = np.tile(rotations.IDENTITY, (len(still), 1))
         if reach.member.knees:
             upper, lower = self._before_the_solve()
         # A foot that is locked turns as it is animated, whatever the body does.
         inherited = multiply(lower, self.turn)
-        end = still, power(inverse(inherited), reach.foot.strength)
+        shift, turn = still, power(inherited, 1 - reach.foot.strength)
         if limb.is_free:
             thigh, shin = rotate(upper, self.knee - self.root), rotate(lower, self.end - self.knee)
             own = self.trunk.layout.lever_above(limb.end)
-            turn = multiply(multiply(end[1], inherited), inverse(self.trunk.turn(own)))
-            end = self.root + thigh + shin - self.trunk.carry(own, reach.end), turn
-        bent = multiply(lower, inverse(upper))
-        return {limb.end: end, limb.upper: (still, upper), limb.lower: (still, bent)}
+            shift = self.root + thigh + shin - self.trunk.carry(own, reach.end)
+            inherited = self.trunk.turn(own)
+        above = multiply(upper, self.turn)
+        return {
+            limb.end: (shift, self._on_its_axes(limb.end, inherited, turn)),
+            limb.upper: (still, self._on_its_axes(limb.upper, self.turn, above)),
+            limb.lower: (still, self._on_its_axes(limb.lower, above, multiply(lower, self.turn))),
+        }
+
+    def _on_its_axes(self, bone: str, inherited: Array, wanted: Array) -> Array:
+        """The solve turns these bones about the armature's axes, and must not be turned itself."""
+        own = rotations.decompose(self.reach.animated.pose[bone])[1]
+        return multiply(inverse(multiply(inherited, own)), multiply(wanted, own))
 
     def _before_the_solve(self) -> tuple[Array, Array]:
         """Turns of thigh and shin from which the locks on the foot lead to the wanted pose."""
@@ -125,7 +135,7 @@ class PulledLimb:
         }
 
     def _within_reach(self, locked: Array) -> Array:
-        """A limb that pulls stretches no more than it is animated to, and no other more than it did."""
+        """A limb that pulls stretches no more than it is animated to; any other, than it did."""
         reach, way = self.reach, self.wanted - self.root
         before = _between(locked, reach.end, reach.foot.is_pulling) - reach.root
         longest = np.maximum(UNSTRETCHED * sum(reach.sizes), length(before))
@@ -149,7 +159,7 @@ class PulledLimb:
         shift -= self.trunk.carry(layout.lever_above(name), head)
         for lock in (x for x in layout.others if x.bone == name and x.record.location):
             shift *= 1 - strength_of(lock, reach.animated.frames)[:, None]
-        return shift, multiply(turn, inverse(turn))
+        return shift, np.tile(rotations.IDENTITY, (len(shift), 1))
 
 
 def _angle_about(axis: Array, start: Array, end: Array) -> Array:

@@ -7,12 +7,11 @@ import numpy as np
 from bpy.types import Object
 
 from ... import names
-from ...blender import keyed
+from ...blender import keyed, recordings
 from ...blender.bones import constraints_of
 from ...blender.dependencies import Node
-from ...blender.inputs import STAMP_TAG, Inputs
+from ...blender.inputs import Inputs
 from ...blender.journal import Journal, temporarily
-from ...blender.recordings import record
 from ...blender.sampling import PoseSamples, play_pose, samples_of
 from ...motion import keys as key_tables
 from ...motion import rotations
@@ -28,14 +27,11 @@ from .layout import Layout, pulls
 from .limbs import Moves, PulledLimb
 from .trunk import Trunk
 
+#: For a knee of a rig's own IK; the distance is a share of the limb.
+MOST_LOOKS, NEAR_ENOUGH = 4, 3e-4
+
 #: By rig: the animation under its pull, and the stamp of that. Most edits move an empty alone.
 _animated: dict[str, tuple[str, PoseSamples]] = {}
-
-
-def inputs(store: Store) -> Inputs | None:
-    """What the rig's pull is made from, if it has one."""
-    pulling = [lock for lock in store.locks if lock.pull]
-    return _inputs(Layout(store, [*filter(pulls, pulling)]), store) if pulling else None
 
 
 def _inputs(layout: Layout, store: Store) -> Inputs:
@@ -63,11 +59,11 @@ def update(store: Store, journal: Journal) -> Store:
         if (bone, name) in store.pulls
     }
     settings = [(lock.key, lock.pull, lock.record.is_eased) for lock in store.locks]
-    stamp = digest(_inputs(layout, store).stamp(), settings)
-    if any(helper.get(STAMP_TAG) != stamp for helper in helpers.values()):
+    stamp = digest(recordings.watch((store.rig.name, "pulled"), _inputs(layout, store)), settings)
+    if any(helper.get(names.STAMP_TAG) != stamp for helper in helpers.values()):
         _solve(layout, helpers, journal)
         for helper in helpers.values():
-            journal.tag(helper, STAMP_TAG, stamp)
+            journal.tag(helper, names.STAMP_TAG, stamp)
     return store
 
 
@@ -87,18 +83,32 @@ def _helper(lock: Lock, address: Address, journal: Journal) -> Object:
 def _solve(layout: Layout, helpers: dict[tuple[Lock, str], Object], journal: Journal) -> None:
     animated = _read(layout)
     reaches = [Reach(layout, member, animated) for member in layout.members]
-    trunk = Trunk(layout, reaches, animated)
-    limbs = [PulledLimb(reach, trunk) for reach in reaches]
-    moves = trunk.moves()
-    for limb in limbs:
-        moves |= limb.moves()
-    _record(layout, moves, helpers, journal)
-    if aimed := [x for x in limbs if x.reach.member.is_ik and x.reach.member.knees]:
-        knees = [limb.reach.member.limb.lower for limb in aimed]
-        pose = play_pose(layout.rig, knees, layout.frames, with_channels=False).pose
-        for limb, knee in zip(aimed, knees, strict=True):
-            moves |= limb.moves(limb.swivel_to_goal(pose[knee][:, :3, 3]))
+    aimed = [each for each in reaches if each.member.is_ik and each.member.knees]
+    swivels = {reach: np.zeros(len(layout.frames)) for reach in aimed}
+    for left in reversed(range(MOST_LOOKS + 1 if aimed else 1)):
+        trunk = Trunk(layout, reaches, animated)
+        limbs = {reach: PulledLimb(reach, trunk) for reach in reaches}
+        moves = trunk.moves()
+        for reach, limb in limbs.items():
+            moves |= limb.moves(swivels.get(reach))
         _record(layout, moves, helpers, journal)
+        if not left or _aim_knees(layout, [limbs[reach] for reach in aimed], swivels):
+            return
+
+
+def _aim_knees(layout: Layout, limbs: list[PulledLimb], swivels: dict[Reach, Array]) -> bool:
+    """Only a look tells where a rig's own IK puts a knee. True if all are where they should be."""
+    bones = [bone for limb in limbs for bone in limb.reach.member.limb.chain]
+    pose = play_pose(layout.rig, bones, layout.frames, with_channels=False).pose
+    worst = 0.0
+    for limb in limbs:
+        reach, strength = limb.reach, limb.reach.on_knee.strength
+        knee = pose[reach.member.limb.lower][:, :3, 3]
+        miss = rotations.length(knee - reach.knee_goal) / sum(reach.sizes)
+        worst = max(worst, miss[strength == 1].max(initial=0) if (strength == 1).any() else 1.0)
+        swivels[reach] = swivels[reach] * strength + limb.swivel_to_goal(knee)
+        reach.resize(pose)
+    return worst < NEAR_ENOUGH
 
 
 def _read(layout: Layout) -> PoseSamples:
@@ -138,9 +148,6 @@ def _record(
         shift, turn = moves.get(bone, still)
         rows = (lock.start - 1 < frames) & (frames < lock.end + 1)
         between = key_tables.CONSTANT if lock.record.is_stepped else key_tables.LINEAR
-        values = {
-            "location": shift * share[:, None],
-            "rotation_quaternion": rotations.power(turn, share),
-        }
-        for path, own in values.items():
-            record(helper, path, frames[rows], own[rows].round(7), journal, between)
+        values = {"location": shift[rows] * share[rows, None]}
+        values["rotation_quaternion"] = rotations.power(turn[rows], share[rows])
+        recordings.record(helper, frames[rows], values, journal, between)

@@ -31,7 +31,7 @@ class Trunk:
         self.count = len(animated.frames)
         sizes = [float(np.median(sum(each.sizes))) for each in reaches]
         heads = np.array([bone.head_local for bone in rest_bones(layout.rig)])
-        self.size = max(sizes, default=0.0) or float(np.ptp(heads, axis=0).max() / 2) or 1.0
+        self.size: float = max(sizes, default=0.0) or float(np.ptp(heads, axis=0).max() / 2) or 1.0
         pins: list[Pin] = []
         for reach in reaches:
             pins += self._limb_pins(reach, len(pins))
@@ -56,6 +56,12 @@ class Trunk:
             turn = rotations.multiply(self.turn(number), rotations.inverse(self.turn(lever.parent)))
             found[name] = self.moved.motion[:, 0] * self.size * (number == 0), turn
         found.pop("", None)
+        for lock in (each for each in self.layout.heads if not self.layout.rides_along(each)):
+            # The lock alone would take the bone off its joint, in its blends or out of reach.
+            held, goal = self._held_and_goal(lock)
+            gap = self.carry(self.layout.lever_above(lock.bone), held) - goal
+            shift = gap * (strength_of(lock, self.animated.frames) * lock.pull)[:, None]
+            found[lock.bone] = shift, found.get(lock.bone, (shift, self.turn(-1)))[1]
         return found
 
     def _head(self, bone: str) -> Array:
@@ -130,11 +136,14 @@ class Trunk:
             pins.append(pull.bend_pin(pins[1], folds_to, (number, number + 1)))
         return pins
 
+    def _held_and_goal(self, lock: Lock) -> tuple[Array, Array]:
+        held = rotations.transform(self.animated.pose[lock.bone], np.array(lock.point))
+        return held, place_of(lock, self.animated)[:, :3, 3]
+
     def _point_pins(self, lock: Lock, number: int) -> list[Pin]:
-        held = rotations.transform(self.animated.pose[lock.bone], np.array(lock.point)) / self.size
-        goal = place_of(lock, self.animated)[:, :3, 3] / self.size
+        held, goal = (point / self.size for point in self._held_and_goal(lock))
         lever, on = self.layout.lever_above(lock.bone), np.ones(self.count)
-        strength, pins = strength_of(lock, self.animated.frames), []
+        strength, pins = strength_of(lock, self.animated.frames), list[Pin]()
         for axis in np.eye(3):
             far = goal + axis * FAR
             now, needs = length(far - held), (number,) * bool(pins)

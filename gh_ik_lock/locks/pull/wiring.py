@@ -14,6 +14,7 @@ from ..live.limbs import add_constraint
 from ..live.naming import Names
 from ..model import GATE, Lock
 from ..plan import followers_of
+from ..record import Address
 from ..store import Store
 from .layout import Layout
 
@@ -22,14 +23,13 @@ def connect(store: Store, layout: Layout, journal: Journal) -> bool:
     """Give each lock that pulls the constraints that it lacks. True if there were any."""
     rig, taken, wanted = store.rig, None, layout.moved_bones
     for lock in (each for each in layout.pulling if not each.is_from_library):
-        present = [address for address in lock.record.pulled if address in store.pulls]
+        present = _present(store, lock)
         if not (missing := [x for x in wanted if x not in dict(present)]):
             continue
         taken, frame = taken or Names(rig), names.frame_in(lock.name, round(lock.start))
         name = taken.for_constraint(names.PULL_CONSTRAINT, frame)
         for bone in missing:
-            constraint = add_constraint(rig, bone, "COPY_TRANSFORMS", name, journal)
-            constraint.mix_mode, constraint.owner_space = "BEFORE_SPLIT", "POSE"
+            add_constraint(rig, bone, "COPY_TRANSFORMS", name, journal).owner_space = "POSE"
             _move(constraints_of(rig, bone), name, 0, journal)
         known = {each[0] for each in lock.record.followers}
         more = [
@@ -51,13 +51,27 @@ def connect(store: Store, layout: Layout, journal: Journal) -> bool:
 
 def _follow_locks(store: Store, layout: Layout, journal: Journal) -> None:
     """A pull comes after a bone's other locks, but before the solve of a limb."""
-    solved = {bone for x in layout.members if not x.is_ik for bone in x.limb.chain}
-    for bone, name in (address for address in store.pulls if address[0] not in solved):
+    solved = {bone for x in layout.members if not x.is_ik for bone in x.moved_bones}
+    for bone, name in (x for lock in layout.pulling for x in _present(store, lock)):
         stack = constraints_of(store.rig, bone)
+        mix_mode = "AFTER_SPLIT" if bone in solved else "BEFORE_SPLIT"
+        if stack[name].mix_mode != mix_mode:
+            journal.set(stack[name], "mix_mode", mix_mode)
         ours = (x for x in stack.keys() if (bone, x) in store.constraints)  # noqa: SIM118
         last = max((stack.find(x) for x in ours if (bone, x) not in store.pulls), default=-1)
-        if stack.find(name) < last:
+        if bone in solved and any(x not in store.pulls for x in _before(stack, bone, name)):
+            _move(stack, name, 0, journal)
+        elif bone not in solved and stack.find(name) < last:
             _move(stack, name, last, journal)
+
+
+def _present(store: Store, lock: Lock) -> list[Address]:
+    now = next(each for each in store.all if each == lock)
+    return [address for address in now.record.pulled if address in store.pulls]
+
+
+def _before(stack: Any, bone: str, name: str) -> list[Address]:
+    return [(bone, each) for each in stack.keys()[: stack.find(name)]]
 
 
 def _move(stack: Any, name: str, place: int, journal: Journal) -> None:

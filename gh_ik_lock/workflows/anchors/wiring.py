@@ -23,6 +23,7 @@ from ...locks.live.helpers import (
     new_helper,
     rig_behind,
 )
+from ...locks.live.stacks import reorder
 from ...locks.live.unlocked import blueprint, unlocked_chain
 from ...locks.model import Lock
 from ...locks.store import Store, locks_of
@@ -119,7 +120,7 @@ def restack(rig: Object, journal: Journal) -> None:
     for bone, stack in by_bone.items():
         in_time = sorted(stack, key=lambda lock: lock.start)
         if in_time != stack:
-            _reorder(pose_bones(rig)[bone], in_time, journal)
+            reorder(pose_bones(rig)[bone].constraints, bone, in_time, journal)
             limbs.update(Store(rig), journal)
         for number, lock in enumerate(in_time):
             connect(lock, in_time[number + 1 :], journal)
@@ -129,18 +130,3 @@ def _weighs_other_rig(empty: Any, rig: Object) -> bool:
     """A duplicated rig shares its activations' empties, which fade toward the original's pose."""
     unlocked = empty.constraints[0].target if empty.constraints else None
     return is_helper(unlocked) and rig_behind(unlocked) != rig
-
-
-def _reorder(bone: Any, locks: list[Lock], journal: Journal) -> None:
-    """The locks' constraints change places among themselves; all others stay where they are."""
-    before = bone.constraints.keys()
-    moving = [name for lock in locks for owner, name in lock.constraints if owner == bone.name]
-    queue = iter(moving)
-
-    def arrange(order: list[str]) -> None:
-        for position, name in enumerate(order):
-            if bone.constraints.find(name) != position:
-                bone.constraints.move(bone.constraints.find(name), position)
-
-    arrange([next(queue) if name in moving else name for name in before])
-    journal.on_failure(lambda: arrange(before))

@@ -28,6 +28,7 @@ from ..anchors import activations
 from .frames import by_limb, frames_of, rivals_among, with_moments
 from .keying import EXACT, Keying
 from .obstacles import require_bakeable, with_dependants
+from .props import bake_carried
 from .remove import own_locks
 from .targets import bake_targets
 from .unbake import way_back
@@ -40,6 +41,7 @@ def bake(
     notes: list[str] = []
     by_rig = {rig: with_dependants(own, notes) for rig, own in upkeep.current(locks).items()}
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
+    moved |= {rig: [*moved[rig], ""] for rig, own in by_rig.items() if any(x.is_carry for x in own)}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
         activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
         for rig, own in by_rig.items():
@@ -91,7 +93,7 @@ def bake_within(
     aside: dict[Clip, list[Lock]] = {}
     in_view: dict[Layer | None, list[Lock]] = {}
     stack = layers.playing(rig)
-    for lock in (each for each in locks if not each.record.holds_target):
+    for lock in (each for each in locks if not (each.record.holds_target or each.is_carry)):
         strip = None if lock.is_parked else _strip_for(lock, stack, per_action)
         is_assigned = lock.clip == Clip.played_by(rig.animation_data)
         if lock.clip and (lock.is_parked or (per_action and not (strip or is_assigned))):
@@ -116,6 +118,8 @@ def bake_within(
     notes += bake_targets(
         rig, [each for each in locks if each.record.holds_target], keying, journal
     )
+    if carried := [each for each in locks if each.is_carry]:
+        notes += bake_carried(rig, carried, keying, journal)
     delete_on_success(rig, locks, journal)
     return list(dict.fromkeys(notes))
 

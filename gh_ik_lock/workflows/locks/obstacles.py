@@ -20,7 +20,7 @@ def _holds_on(placed: nla.Placed) -> bool:
 def require_bakeable(store: Store, locks: list[Lock]) -> None:
     """Refuse where the locks act outside their strips, or the rig would change without them."""
     rig = store.rig
-    scenes.require_posable(rig)
+    (scenes.require_changeable if all(x.is_carry for x in locks) else scenes.require_posable)(rig)
     nla.require_playing(rig)
     data = rig.animation_data
     if any(lock.spans for lock in locks) and not base_track.is_sound(store):
@@ -42,7 +42,7 @@ def require_bakeable(store: Store, locks: list[Lock]) -> None:
                 f"The influence of '{lock.name}' is keyed in the rig's action, which overrides its "
                 "strip on every frame. Delete those keys"
             )
-        if any(_holds_on(placed) for placed in lock.strips if not placed.muted):
+        if not lock.is_carry and any(_holds_on(x) for x in lock.strips if not x.muted):
             raise IKLockError(
                 f"The strip of '{lock.name}' holds beyond its ends. Set its Extrapolation to "
                 "Nothing, and make it as long as the lock should last"
@@ -65,6 +65,8 @@ def with_dependants(locks: list[Lock], notes: list[str]) -> list[Lock]:
                 why = f"its pull goes by '{baked.name}'"
             elif baked.record.holds_knee and lock.limb and _play_together(lock, baked):
                 why = f"it shares the body with '{baked.name}'"
+            elif lock.is_carry and baked.is_carry and lock.start < baked.start:
+                why = f"it would hide the keys of '{baked.name}'"
             else:
                 continue
             notes.append(f"'{lock.name}' was baked too, as {why}")

@@ -12,7 +12,7 @@ from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
 from ...locks import clips, edit, saving, store
 from ...locks.check import note_troubles, troubles
-from ...locks.create import create_locks
+from ...locks.create import create_locks, require_lockable
 from ...locks.live import build
 from ...locks.model import Lock
 from ...locks.plan import require_number
@@ -36,8 +36,8 @@ class Pinned:
 def pin(requests: Mapping[Object, Sequence[LockRequest]]) -> Pinned:
     """Make the requested locks on each rig: all of them, or none."""
     locks, warnings = [], []
-    for rig in requests:
-        scenes.require_posable(rig)
+    for rig, wanted in requests.items():
+        require_lockable(rig, wanted)
     upkeep.settle()
     with scenes.unkeyed_posing_kept(dict.fromkeys(requests, ())), transaction() as journal:
         for rig, wanted in requests.items():
@@ -114,7 +114,9 @@ def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[st
     if any(lock.pull for lock in live.locks):
         # A pull goes by the other locks, and those must still hold once it has moved the body.
         live = build.update(live, journal)
-        pulling = [lock for lock in live.locks if lock.pull and any(overlap(lock, x) for x in locks)]
+        pulling = [
+            lock for lock in live.locks if lock.pull and any(overlap(lock, x) for x in locks)
+        ]
         locks = [x for x in live.locks if x in locks or any(overlap(x, y) for y in pulling)]
     found = troubles(rig, locks)
     for trouble in found:

@@ -27,7 +27,7 @@ def remove(locks: Lock | Iterable[Lock], empties: Sequence[Object] = ()) -> None
 
 def remove_all(rig: Object, *, all_actions: bool = True) -> int:
     """Delete the rig's locks and the remains of broken ones, and return how many locks went."""
-    scenes.require_editable(rig)
+    scenes.require_changeable(rig)
     locks = own_locks(upkeep.locks_of(rig, all_actions=all_actions))
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
         remove_everything(rig, locks, journal)

@@ -62,7 +62,7 @@ def _in_words(edits: list[Edit]) -> str:
 
 
 def _latest(rig: Object) -> Keepsake:
-    scenes.require_editable(rig)
+    scenes.require_changeable(rig)
     if stored := keepsakes(rig):
         return stored[-1]
     raise IKLockError(

@@ -1,0 +1,76 @@
+"""Attach an empty to something that itself goes by the empty's lock, at another time.
+
+Blender would call that a dependency cycle. So the empty follows a recording of the other's motion.
+"""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ... import names
+from ...blender import recordings
+from ...blender.dependencies import Node
+from ...blender.inputs import Inputs
+from ...blender.journal import Journal
+from ...blender.sampling import sample_object, sample_pose
+from ...motion import fk, ranges, rotations
+from ...motion.rotations import Array
+from ..model import Lock
+from ..store import Store
+from .helpers import delete_unused_helpers, digest, follow, new_helper
+
+
+def attach(empty: Object, target: Node, frame: float, journal: Journal) -> None:
+    """It stays where it is on this frame."""
+    # The leader goes with the target, and nothing depends on it.
+    leader = new_helper(f"{empty.name} leader", journal)
+    child_of = follow(leader, "CHILD_OF", target.block, subtarget=target.bone)
+    samples = sample_pose(target.block, [target.bone] * bool(target.bone), [frame])
+    world = samples.world(target.bone) if target.bone else samples.rig_world
+    child_of.inverse_matrix = Matrix(fk.inverted(world)[0].tolist())
+    child_of.set_inverse_pending = False
+    empty[names.LEADER_TAG] = leader
+
+
+def leader_of(lock: Lock) -> Object | None:
+    leader: Any = lock.empty.get(names.LEADER_TAG) if lock.empty else None
+    return leader if leader and leader.constraints and leader.constraints[0].target else None
+
+
+def update(store: Store, journal: Journal) -> None:
+    for lock in (each for each in store.locks if each.bone and each.spans):
+        if leader := leader_of(lock):
+            helper, frames = player(lock, "BEFORE_FULL", journal), ranges.whole_frames(lock.spans)
+            inputs = Inputs([Node(leader), Node(lock.rig, lock.bone)])
+            if helper.get(names.STAMP_TAG) != digest(inputs.stamp(), lock.spans):
+                record_matrices(helper, frames, sample_object(leader, frames), journal)
+            stamp = recordings.watch((lock.rig.name, lock.key), inputs)
+            journal.tag(helper, names.STAMP_TAG, digest(stamp, lock.spans))
+
+
+def player(lock: Lock, mix_mode: str, journal: Journal) -> Object:
+    """The helper whose recording the lock's empty follows."""
+    empty: Any = lock.empty
+    constraint = empty.constraints.get(names.RECORDING_CONSTRAINT)
+    if constraint is None:
+        constraint = empty.constraints.new("COPY_TRANSFORMS")
+        constraint.name, constraint.show_expanded = names.RECORDING_CONSTRAINT, False
+        journal.on_failure(lambda: empty.constraints.remove(constraint))
+    if constraint.mix_mode != mix_mode:
+        journal.set(constraint, "mix_mode", mix_mode)
+    wanted = digest(empty.name)
+    if constraint.target is None or constraint.target.get(names.BLUEPRINT_TAG) != wanted:
+        helper = new_helper(f"{empty.name} path", journal)
+        helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted
+        journal.set(constraint, "target", helper)
+        journal.on_success(delete_unused_helpers)
+    found: Object = constraint.target
+    return found
+
+
+def record_matrices(helper: Object, frames: Array, matrices: Array, journal: Journal) -> None:
+    location, turn, scale = rotations.decompose(np.asarray(matrices))
+    values = {"location": location, "rotation_quaternion": rotations.same_sign(turn)}
+    recordings.record(helper, frames, values | {"scale": scale}, journal)

@@ -1,0 +1,79 @@
+"""Carry props, and bake that into their own keys."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...bake.objects import key_object
+from ...blender import layers, scenes
+from ...blender.curves import Clip
+from ...blender.journal import Journal
+from ...blender.sampling import sample_object
+from ...errors import IKLockError
+from ...locks import edit
+from ...locks.model import Lock
+from ...locks.remove import switch_off
+from ...locks.request import AttachTarget, LockRequest
+from ...locks.sharing import own_clip
+from ...locks.store import Store
+from .frames import frames_of, with_moments
+from .keying import Keying
+from .obstacles import require_bakeable
+from .pin import Pinned, pin
+
+
+def carry(prop: Any, holder: AttachTarget, first: int, last: int) -> Pinned:
+    if not isinstance(prop, Object):
+        raise IKLockError(f"{prop!r} is not an object. Pass the prop that is to be carried")
+    if holder is None:
+        raise IKLockError(f"Nothing would carry '{prop.name}'. Pass (armature, bone name)")
+    if last <= first:
+        raise IKLockError(
+            f"'{prop.name}' would be put down on frame {last}, and picked up on frame {first}. "
+            "Put it down on a later frame"
+        )
+    body = prop.rigid_body
+    if body and body.type == "ACTIVE" and not body.kinematic:
+        raise IKLockError(f"Physics moves '{prop.name}'. Switch its rigid body's Animated on")
+    request = LockRequest("", first, last - first, 0, 0, attach_to=holder, is_carry=True)
+    return pin({prop: [request]})
+
+
+def bake_carried(prop: Object, locks: list[Lock], keying: Keying, journal: Journal) -> list[str]:
+    """Those that stay live all come later."""
+    live, playing = Store(prop), [lock for lock in locks if lock.spans]
+    require_bakeable(live, locks)
+    notes: list[str] = []
+    if not playing:
+        return notes
+    few, put_down = keying.few_for(playing, notes), max(lock.end for lock in playing)
+    with edit.silenced(each for each in live.locks if each.is_carry and each not in locks):
+        stays = any(map(_stays, playing))
+        end = _still_from(prop, playing, put_down) if stays else put_down
+        frames = frames_of(playing, [(min(lock.start for lock in playing), end)])
+        frames = frames if few is None else with_moments(frames, playing)
+        look = sample_object(prop, frames)
+        switch_off(prop, locks, journal)
+        own_clip(prop, Clip.played_by(prop.animation_data), journal, notes)
+        notes += key_object(prop, frames, look, journal, few=few, stays=stays)
+    return notes
+
+
+def _stays(lock: Lock) -> bool:
+    strip = lock.strips[-1].strip
+    return strip.extrapolation != "NOTHING" and not strip.blend_out
+
+
+def _still_from(prop: Object, locks: list[Lock], put_down: float) -> float:
+    """Until then the prop's own animation, or its parent's, has to be keyed away."""
+    stack = layers.playing(prop)
+    ends = [layer.clip.span[1] for layer in stack if layer.placed is None]
+    end = ceil(max(put_down, scenes.frame_range(scenes.scene_of(prop))[1], *ends))
+    if any(layer.placed for layer in stack):
+        return end
+    frames = np.arange(ceil(put_down), end + 1)
+    with edit.silenced(locks):
+        own = sample_object(prop, frames)
+    return float(frames[np.r_[True, np.abs(np.diff(own, axis=0)).max(axis=(1, 2)) > 0]][-1])

@@ -1,0 +1,110 @@
+"""A foot or a hand turns about the point that is held."""
+
+import numpy as np
+import pytest
+from mathutils import Matrix, Vector
+
+from gh_ik_lock import api
+
+from .support.poses import assert_bake_is_exact, assert_same, file_state, head, poses, world
+from .support.reaching import BODIES, figure
+from .support.rigs import key
+
+HELD = range(10, 31, 2)
+every_body = pytest.mark.parametrize("kind", BODIES)
+
+
+def rolling(kind, limbs="legs", angle=0.5):
+    """Its first foot or hand tips forward from frame 10 to 30."""
+    body = figure(kind)
+    limb = getattr(body, limbs)[0]
+    bone = body.rig.pose.bones[limb.control or limb.end]
+    axis = world(body.rig, bone.name, 1).to_3x3().inverted() @ Vector((1, 0, 0))
+    turns = {f: Matrix.Rotation(x, 3, axis).to_quaternion() for f, x in ((10, 0), (30, angle))}
+    key(bone, "rotation_quaternion", turns)
+    return body, limb
+
+
+def drift(body, bone, point, frames=HELD):
+    matrices = poses(body.rig, frames, [bone])[:, 0]
+    path = matrices @ np.linalg.inv(matrices[0]) @ (*point, 1)
+    return np.linalg.norm(path[:, :3] - point[:], axis=1).max()
+
+
+@every_body
+@pytest.mark.parametrize("pivot", ["HEEL", "BALL", "TIP"])
+def test_the_point_stays_and_the_foot_turns_as_animated(kind, pivot):
+    body, leg = rolling(kind)
+    bone = leg.control or leg.end
+    turns = poses(body.rig, HELD, [bone])[:, 0, :3, :3]
+    lock = body.hold(leg, pivot=pivot)
+    lock.empty.location.z += 0.05
+    point, ankle = lock.empty.location, head(body.rig, leg.end, 10)
+    assert drift(body, leg.end, point) < 0.001
+    assert np.allclose(
+        poses(body.rig, HELD, [bone])[:, 0, :3, :3], turns, atol=1e-4 * abs(turns).max()
+    )
+    ball = head(body.rig, leg.toe, 10)
+    assert point.z < ankle.z - 0.03
+    assert {
+        "HEEL": point.y > ankle.y,
+        "BALL": (point - ball).length < 0.001,
+        "TIP": point.y < ball.y - 0.02,
+    }[pivot]
+    assert api.check(lock) == []
+    assert_bake_is_exact([lock], last=40)
+
+
+@every_body
+def test_a_hand_turns_about_any_point(kind):
+    body, arm = rolling(kind, "arms")
+    point = head(body.rig, arm.end, 10) + Vector((0.02, -0.08, -0.03))
+    lock = body.hold(arm, pivot=point)
+    assert (lock.empty.location - point).length < 1e-5
+    lock.empty.location.x -= 0.15
+    assert drift(body, arm.end, lock.empty.location) < 0.001
+
+
+def test_the_tip_goes_with_a_toe_that_bends_also_after_a_rename():
+    body, leg = rolling("crouched")
+    key(body.rig.pose.bones[leg.toe], "rotation_quaternion", {10: (1, 0, 0, 0), 30: (1, 0.3, 0, 0)})
+    lock = body.hold(leg, pivot="TIP")
+    body.rig.data.bones[leg.toe].name = "Toes"
+    tip = Vector((0, body.rig.data.bones["Toes"].length, 0))
+    assert all((world(body.rig, "Toes", f) @ tip - lock.empty.location).length < 1e-4 for f in HELD)
+    assert_bake_is_exact([lock], last=40)
+
+
+@every_body
+def test_it_holds_on_top_of_a_lock_that_holds_the_rotation(kind):
+    body, leg = rolling(kind)
+    body.hold(leg, 10, 16, 6).empty.location.z += 0.03
+    lock = body.hold(leg, 14, 30, 2, pivot="BALL")
+    assert drift(body, leg.end, lock.empty.location, range(14, 31)) < 0.001
+
+
+@every_body
+def test_a_pull_leaves_a_pivoting_foot_its_turn(kind):
+    body, leg = rolling(kind)
+    ball, _ = body.hold(leg, 1, 40, 0, pivot="BALL"), body.hold(body.legs[1], 1, 40, 0)
+    foot = poses(body.rig, HELD, [leg.end])
+    hand = body.reach(body.arms[0], 0.4)
+    assert body.miss(hand, body.arms[0].end, HELD) < 0.001
+    assert_same(poses(body.rig, HELD, [leg.end]), foot, 0.001, 0.1)
+    assert api.check(ball) == []
+
+
+@pytest.mark.parametrize(
+    ("bone", "pivot", "advice"),
+    [
+        ("LeftFoot", "TOE", "Use HEEL"),
+        ("LeftFoot", (1, 2), "Use HEEL"),
+        ("Head", "HEEL", "as a point"),
+    ],
+)
+def test_a_pivot_that_makes_no_sense_is_refused(bone, pivot, advice):
+    rig = figure("crouched").rig
+    before = file_state()
+    with pytest.raises(api.IKLockError, match=advice):
+        api.hold(rig, bone, 10, 20, pivot=pivot)
+    assert file_state() == before

@@ -1,0 +1,308 @@
+"""A pin out of reach brings the body along."""
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Vector
+
+import gh_ik_lock
+from gh_ik_lock import api
+
+from .support.actions import add_sway, switch
+from .support.bodies import character
+from .support.poses import (
+    assert_bake_is_exact,
+    assert_same,
+    file_state,
+    go_to,
+    head,
+    look_unchanged,
+    poses,
+    save_and_reopen,
+    world,
+)
+from .support.reaching import BODIES, FORWARD, UP, Figure, figure
+from .support.rigs import duplicate, key
+
+MM = 0.001
+HELD, SHOT = range(10, 31, 2), range(1, 42, 2)
+every_body = pytest.mark.parametrize("kind", BODIES)
+
+
+def reaching(kind, beyond=0.45, **options):
+    body = figure(kind)
+    feet = body.plant()
+    return body, feet, body.reach(body.arms[0], beyond, **options)
+
+
+def assert_feet_hold(body, feet, frames=SHOT):
+    for leg, lock in zip(body.legs, feet, strict=True):
+        assert body.miss(lock, leg.end, [frame for frame in frames if frame <= 40]) < MM
+
+
+def local_turns(body, bones, frame=20):
+    """In degrees: how far each bone is turned on its parent, compared with the first frame."""
+    turns = []
+    for name in bones:
+        parent = body.rig.pose.bones[name].parent.name
+        own = [world(body.rig, parent, f).inverted() @ world(body.rig, name, f) for f in (1, frame)]
+        turns.append(np.degrees((own[0].inverted() @ own[1]).to_quaternion().angle))
+    return turns
+
+
+@every_body
+def test_a_hand_reaches_far_past_its_arm_while_the_feet_hold(kind):
+    body, feet, hand = reaching(kind)
+    rest = {limb: body.length(limb) for limb in body.skeleton.limbs}
+    assert body.miss(hand, body.arms[0].end, HELD) < MM
+    assert_feet_hold(body, feet)
+    assert api.check([hand, *feet]) == []
+    # Rigify's own IK leaves a bent limb up to a hundredth short.
+    assert all(body.length(limb, 20) < 1.011 * rest[limb] for limb in rest)
+    hips, ankle = head(body.rig, body.skeleton.hips, 20), head(body.rig, body.legs[0].end, 20)
+    assert abs(hips.y - ankle.y) < 0.2
+    assert_bake_is_exact([hand, *feet], last=42)
+
+
+@every_body
+def test_a_body_hangs_from_two_hands(kind):
+    body = figure(kind)
+    goals = [head(body.rig, x.upper, 10) + UP * (body.length(x) + 0.4) for x in body.arms]
+    ground = body.path(body.legs[0].end, [20])[0, 2]
+    hands = [body.hold(arm, pull=1) for arm in body.arms]
+    for lock, goal in zip(hands, goals, strict=True):
+        lock.empty.location = goal
+    assert all(body.miss(x, arm.end, HELD) < MM for x, arm in zip(hands, body.arms, strict=True))
+    left, right = (body.path(leg.end, [20])[0] for leg in body.legs)
+    assert left[2] > ground + 0.25 and abs(left[2] - right[2]) < MM
+    assert_bake_is_exact(hands, last=42)
+
+
+def test_the_clavicle_gives_first_then_the_spine_then_the_hips():
+    body, _, hand = reaching("mixamo", 0.0)
+    start, moved = hand.empty.location.copy(), []
+    still = head(body.rig, body.skeleton.hips, 20)
+    for beyond in (0.03, 0.15, 0.45):
+        hand.empty.location = start + FORWARD * beyond
+        collar, *spine = local_turns(body, ["mixamorig:LeftCollar", "Spine", "Spine1", "Spine2"])
+        hips = local_turns(body, [body.skeleton.hips])[0]
+        moved.append(
+            (collar, sum(spine), hips, (head(body.rig, body.skeleton.hips, 20) - still).length)
+        )
+    assert moved[0][0] > 5 and moved[0][1] < 2 and moved[0][2] < 1 and moved[0][3] < 0.005
+    assert moved[1][1] > 8 and moved[1][2] < 3 and moved[1][3] < 0.02
+    assert moved[2][0] < 27 and moved[2][1] < 48 and 10 < moved[2][2] < 43
+
+
+@every_body
+def test_it_starts_and_ends_smoothly_within_the_blends(kind):
+    body = figure(kind)
+    body.plant()
+    outside = [1, 2, 38, 39]
+    with look_unchanged(body.rig, outside):
+        body.reach(body.arms[0], 0.45)
+    steps = np.diff(body.path(body.arms[0].upper, range(1, 41)), axis=0)
+    speed, change = (np.linalg.norm(x, axis=1) for x in (steps, np.diff(steps, axis=0)))
+    assert speed.max() < 0.45 * 1.7 / 8 and change.max() < 0.5 * speed.max()
+    assert change[10:27].max() < MM
+
+
+def test_within_reach_it_changes_nothing():
+    body = figure("crouched")
+    lock = body.hold(body.arms[0])
+    lock.empty.location.x -= 0.1
+    with look_unchanged(body.rig, SHOT):
+        assert api.set_pull(lock, 1.0) == []
+
+
+def test_half_a_pull_closes_half_the_gap_and_none_leaves_nothing_behind():
+    body, _, hand = reaching("mixamo", 0.3, pull=0)
+    go_to(20)
+    before = file_state()
+    assert "turn its Pull up" in api.set_pull(hand, 0.5)[0]
+    assert body.miss(hand, body.arms[0].end, [10]) == pytest.approx(0.15, abs=0.02)
+    api.set_pull(hand, 0)
+    assert body.miss(hand, body.arms[0].end, [10]) == pytest.approx(0.3, abs=MM)
+    after = file_state()
+    assert after["constraints"] == before["constraints"]
+    assert len(after["objects"]) == len(before["objects"])
+
+
+@every_body
+def test_the_pin_that_gives_way_is_named_and_the_others_hold(kind):
+    body, feet, hand = reaching(kind, 2.0)
+    (message,) = api.check([hand, *feet])
+    assert f"'{hand.name}' gave way on frames 10–30" in message
+    assert f"{body.miss(hand, body.arms[0].end, range(10, 31)):.1f}" in (
+        "0.7",
+        "0.8",
+        "0.9",
+        "1.0",
+        "1.1",
+    )
+    assert_feet_hold(body, feet)
+    assert body.stretch(SHOT) < (0.03 if kind == "rigify" else 1e-4)
+
+
+@every_body
+def test_the_other_hand_holds(kind):
+    body = figure(kind)
+    feet, other = body.plant(), body.hold(body.arms[1], 1, 40, 0)
+    other.empty.location = head(body.rig, body.arms[1].upper, 10) + Vector((-0.2, 0.2, -0.25))
+    hand = body.reach(body.arms[0], 0.3)
+    assert body.miss(hand, body.arms[0].end, HELD) < MM
+    assert body.miss(other, body.arms[1].end, range(1, 41)) < MM
+    assert_feet_hold(body, feet, range(1, 41))
+
+
+def test_a_lock_on_the_hips_holds_too():
+    body, _, hand = reaching("mixamo", 0.15)
+    hips = api.hold(body.rig, body.skeleton.hips, 1, 40)
+    assert_same(world(body.rig, hips.bone, 20), hips.empty.matrix_world)
+    assert body.miss(hand, body.arms[0].end, HELD) < MM
+
+
+def test_a_foot_pulls_the_hips_down_to_a_step():
+    body = figure("mixamo")
+    still, stepping = body.hold(body.legs[0], 1, 40, 0), body.hold(body.legs[1], pull=1)
+    stepping.empty.location += Vector((0, -0.3, -0.25))
+    assert body.miss(stepping, body.legs[1].end, HELD) < MM
+    assert body.miss(still, body.legs[0].end, range(1, 41)) < MM
+
+
+def test_a_pinned_head_brings_the_body_and_stays_on_its_neck():
+    body = figure("crouched")
+    feet, neck = body.plant(), (head(body.rig, "Head", 1) - head(body.rig, "Spine", 1)).length
+    lock = api.hold(body.rig, "Head", 10, 30, pull=1)
+    lock.empty.location += Vector((0.05, -0.25, -0.15))
+    assert (head(body.rig, "Head", 20) - head(body.rig, "Spine", 20)).length == pytest.approx(
+        neck, abs=MM
+    )
+    assert api.check(lock) == []
+    assert_feet_hold(body, feet)
+
+
+@pytest.mark.parametrize("kind", ["mixamo", "rigify"])
+def test_it_follows_edits_of_keys_timing_and_posing(kind):
+    body, feet, hand = reaching(kind, 0.3)
+    api.set_pull(feet, 1)
+    hips, end = body.rig.pose.bones[body.skeleton.hips], body.arms[0].end
+    go_to(20)
+    key(hips, "rotation_quaternion", {20: (0.97, 0.1, 0.1, 0.2)})
+    bpy.context.view_layer.update()
+    assert (head(body.rig, end) - hand.empty.location).length < MM
+    api.release(body.rig, hand.bone, 36)
+    assert body.miss(hand, end, [34, 36]) < MM
+    body.rig.location.y += 0.05
+    assert body.miss(hand, end, [20]) < MM
+    assert_feet_hold(body, feet, [20])
+
+
+def test_unkeyed_posing_survives_a_new_solve():
+    body, _, hand = reaching("rigify", 0.3)
+    go_to(20)
+    torso = body.rig.pose.bones["torso"]
+    torso.location.x = 0.07
+    hand.empty.location.z += 0.05
+    bpy.context.view_layer.update()
+    assert torso.location.x == pytest.approx(0.07)
+
+
+def test_it_plays_without_the_extension(tmp_path):
+    body, _, _ = reaching("mixamo")
+    look = poses(body.rig, SHOT)
+    gh_ik_lock.unregister()
+    try:
+        save_and_reopen(tmp_path)
+        assert_same(poses(bpy.data.objects["Character"], SHOT), look)
+    finally:
+        gh_ik_lock.register()
+
+
+def test_baking_a_foot_takes_the_pull_that_goes_by_it_along():
+    body, feet, hand = reaching("mixamo")
+    with look_unchanged(body.rig, SHOT):
+        notes = api.bake(feet[0])
+    assert any(f"'{hand.name}' was baked too" in note for note in notes)
+    assert api.locks(body.rig) == [feet[1]]
+
+
+@pytest.mark.parametrize("kind", ["mixamo", "rigify"])
+def test_few_keys_and_the_way_back(kind):
+    body, feet, hand = reaching(kind, 0.3)
+    joints = [limb.end for limb in body.skeleton.limbs]
+    look = poses(body.rig, SHOT, joints)
+    api.bake([hand, *feet], keys="FEW", reversible=True)
+    assert_same(poses(body.rig, SHOT, joints), look, 0.0005, 1)
+    api.unbake(body.rig)
+    assert_same(poses(body.rig, SHOT, joints), look)
+
+
+def test_removing_it_leaves_the_file_as_it_was():
+    body = figure("mixamo")
+    before, look = file_state(), poses(body.rig, SHOT)
+    body.plant()
+    body.reach(body.arms[0], 0.4)
+    go_to(20)
+    api.remove_all(body.rig)
+    assert_same(poses(body.rig, SHOT), look)
+    assert file_state() == before
+
+
+def test_it_goes_with_its_action_and_a_duplicate_has_its_own():
+    body, _, hand = reaching("crouched", 0.3)
+    look = poses(body.rig, SHOT)
+    add_sway(body.rig, "Other", (0.1, 0, 0))
+    assert api.locks(body.rig) == []
+    switch(body.rig, "HeroAction")
+    twin = duplicate(body.rig)
+    bpy.context.view_layer.update()
+    twin.location.y += 0.05
+    assert Figure(twin).miss(hand, "LeftHand", HELD) < MM
+    assert_same(poses(body.rig, SHOT), look)
+
+
+@every_body
+def test_an_anchor_pulls(kind):
+    body = figure(kind)
+    feet, arm = body.plant(), body.skeleton.limb("ARM", "RIGHT")
+    anchor = api.create_anchor("RIGHT_HAND")
+    anchor.empty.location = head(body.rig, arm.upper, 10) + FORWARD * (body.length(arm) + 0.3)
+    anchor.pull = 1
+    lock = anchor.activate(body.rig, frame=5)
+    anchor.deactivate(frame=30)
+    assert anchor.warnings == []
+    assert (head(body.rig, arm.end, 20) - lock.empty.matrix_world.translation).length < MM
+    assert_feet_hold(body, feet)
+    anchor.pull = 0
+    assert (head(body.rig, arm.end, 20) - head(body.rig, arm.upper)).length > 0.99 * body.length(
+        arm
+    )
+    assert api.check(lock)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "action"),
+    [
+        ("Knight.glb", "Idle"),
+        ("robot.glb", "Idle"),
+        ("mannequiny.glb", "idle"),
+        ("CesiumMan.glb", None),
+    ],
+)
+def test_real_characters_reach(name, action):
+    body = Figure(character(name, action))
+    feet = body.plant()
+    api.set_pull(feet, 1)
+    size = body.length(body.legs[0]) / 0.85
+    hand = body.reach(body.arms[0], 0.25 * size)
+    assert body.miss(hand, body.arms[0].end, HELD) < MM
+    assert_feet_hold(body, feet)
+    assert_bake_is_exact([hand, *feet], last=42)
+
+
+def test_a_pull_out_of_range_is_refused():
+    body = figure("crouched")
+    with pytest.raises(api.IKLockError, match="from 0 to 1"):
+        body.hold(body.arms[0], pull=2)
