@@ -25,14 +25,12 @@ def restore_handle_types(curve: FCurve, before: Array, baked: Array) -> None:
     for side in TYPES:
         wanted[side][is_users] = was[side]
 
-    probes = (
-        np.r_[times[0] - 1, times][:, None] * [2, 1] + np.r_[times, times[-1] + 1][:, None] * [1, 2]
-    ) / 3
-    shape = evaluate(curve, probes.ravel())
+    probes = _thirds(np.r_[times[0] - 1, times, times[-1] + 1])
+    shape = evaluate(curve, probes)
     allowed = SAME_SHAPE * max(1.0, float(np.abs(shape).max()))
     while True:
         write_keys(curve, wanted)
-        gaps = np.abs(evaluate(curve, probes.ravel()) - shape)
+        gaps = np.abs(evaluate(curve, probes) - shape)
         changed = np.flatnonzero(np.any([wanted[x] != keys[x] for x in TYPES], axis=0))
         if gaps.max() <= allowed or not len(changed):
             return
@@ -42,3 +40,8 @@ def restore_handle_types(curve: FCurve, before: Array, baked: Array) -> None:
         near = changed[np.argsort(np.abs(changed + 0.5 - gaps.argmax() // 2))[:NEAR]]
         at = near[np.asarray(moved)[near].argmax()]
         wanted[at] = keys[at] if wanted[at] == aligned[at] else aligned[at]
+
+
+def _thirds(times: Array) -> Array:
+    """Two moments in each segment, which with its keys fix a cubic."""
+    return np.linspace(times[:-1], times[1:], 4, axis=1)[:, 1:3].ravel()

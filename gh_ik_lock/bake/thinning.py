@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -62,15 +63,13 @@ def thin(
         misses, worst = joints.misses()
         # The fit knows nothing of IK, constraints and other limbs, so the measure corrects it.
         factor = AIM * tolerance / np.maximum(misses, 1e-30) * (attempt < MOST_ATTEMPTS - 1)
-        over = {
-            bone: (worst == bone) & (misses > tolerance) for bone in {*worst[misses > tolerance]}
-        }
-        behind = {bone: bones_behind(owner, [bone]) for bone in over}
-        loose = [
-            stretch
-            for stretch in stretches
-            if stretch.tighten([over[x] for x in over if behind[x] & stretch.bones], factor)
-        ]
+        is_over = misses > tolerance
+        behind = {bone: bones_behind(owner, [bone]) for bone in set(worst[is_over])}
+        loose = []
+        for stretch in stretches:
+            moved = [bone for bone, causes in behind.items() if causes & stretch.bones]
+            if stretch.tighten(is_over & np.isin(worst, moved), factor):
+                loose.append(stretch)
         if not loose:
             break
     for each in keyed:
@@ -135,24 +134,21 @@ class _Stretch:
             )
             keys = read_keys(each.curve)
             for frame in key_tables.times(fresh)[[0, -1]].tolist():
-                keys = key_tables.cut(keys, frame, lambda at, c=each.curve: evaluate(c, at))  # type: ignore[misc]
+                keys = key_tables.cut(keys, frame, partial(evaluate, each.curve))
             write_keys(each.curve, key_tables.laid_in(keys, fresh))
 
-    def tighten(self, over: list[Array], factor: Array) -> bool:
-        """Ask for more where joints that it moves were too far off. False if there are none."""
-        is_over = np.any(over, axis=0)[self.rows] & (self.fit.misses > 0) if over else None
-        if is_over is None or not is_over.any():
-            return False
-        wanted = np.where(is_over, self.fit.misses * factor[self.rows], np.inf)
-        frames = self.samples.frames
+    def tighten(self, is_over: Array, factor: Array) -> bool:
+        """Ask for its misses to shrink by `factor` on these frames. False if it has none there."""
+        rows = np.flatnonzero(is_over[self.rows] & (self.fit.misses > 0))
+        frames, wanted = self.samples.frames, (self.fit.misses * factor[self.rows])[rows]
         allowed = self.samples.allowed.copy()
-        for row in np.flatnonzero(is_over):
-            near = slice(*np.searchsorted(frames, frames[row] + np.array([-1, 1])))
-            allowed[near] = np.minimum(
-                allowed[near], wanted[is_over & (abs(frames - frames[row]) <= 1)].max()
-            )
-        self.samples = replace(self.samples, allowed=np.minimum(allowed, wanted))
-        return True
+        allowed[rows] = np.minimum(allowed[rows], wanted)
+        # Also nearby, or the next fit would only shift the miss to the moment beside it.
+        for frame in frames[rows]:
+            near = np.abs(frames - frame) <= 1
+            allowed[near] = np.minimum(allowed[near], wanted[near[rows]].max())
+        self.samples = replace(self.samples, allowed=allowed)
+        return bool(len(rows))
 
 
 def _bare(curve: FCurve, frames: Array) -> tuple[Array, Array]:
