@@ -1,5 +1,6 @@
 """Drive Blender's window from inside, with real events. A script yields to let Blender work."""
 
+import faulthandler
 import os
 import struct
 import sys
@@ -18,6 +19,8 @@ from gh_ik_lock.ui.base import SubPanel
 from gh_ik_lock.ui.overlay import placing
 
 PAUSE = 0.02
+#: Seconds after which one step counts as stuck, and the run ends with its traceback.
+STUCK = 60
 #: Pixels between the places at which the sidebar is searched: less than a button's height.
 ROW = 19
 DIGITS = "ZERO ONE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE"
@@ -232,13 +235,14 @@ def run(script):
     steps = script()
 
     def step():
+        faulthandler.dump_traceback_later(STUCK, exit=True)
         try:
             with in_view():
                 next(steps)
             return PAUSE
         except StopIteration:
             pass
-        except Exception:  # noqa: BLE001 - whatever it is, the run must end and fail
+        except BaseException:  # noqa: BLE001 - whatever it is, the run must end and fail
             sys.excepthook(*sys.exc_info())
         print(f"{int(not failures)} passed, {int(bool(failures))} failed", flush=True)
         os._exit(bool(failures))
