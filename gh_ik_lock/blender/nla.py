@@ -223,6 +223,9 @@ def key_influence(strip: Any, keys: Array | None, journal: Journal) -> None:
         journal.set(strip, "use_animated_influence", keys is not None)
     if keys is not None:
         curve = strip.fcurves.find("influence")
+        if not curve.lock:
+            # The Dope Sheet lists these keys. It must not be dragging them when they are rewritten.
+            journal.set(curve, "lock", True)
         now = read_keys(curve)
         if not all(np.array_equal(now[part], keys[part]) for part in ("co", "interpolation")):
             keep_keys(curve, journal)
