@@ -182,14 +182,14 @@ def test_free_bones_free_channels_and_scripts_are_keyed_as_ever():
     assert np.allclose(lock.empty.location - place, MOVE, atol=1e-6)
 
 
-def test_in_a_blend_the_bone_itself_is_moved_and_keyed():
+def test_in_a_blend_the_bone_itself_is_moved_and_keyed_and_that_is_said():
     rig, bone = hand_control("control")
     empty = held(rig, bone).empty
     place = empty.location.copy()
     go_to(18)
     as_the_user(bpy.ops.transform.translate, value=MOVE)
     assert 18 in [each[0] for each in keys_of(rig)['pose.bones["Hand"].location', 0]]
-    assert empty.location == place
+    assert empty.location == place and "26% locked" in notice.on_show()
 
 
 def test_clearing_a_locked_bone_keys_nothing_and_says_why():

@@ -5,6 +5,7 @@ import numpy as np
 
 from gh_ik_lock import api
 from gh_ik_lock.ui.locks import choice
+from gh_ik_lock.ui.overlay import notice
 from gh_ik_lock.workflows.locks.timing import Timing, timing_of
 from tests.support.poses import assert_same, difference, keys_of, world
 from tests.support.rigs import drifting_leg, select_bones
@@ -91,6 +92,25 @@ def grabs():
     assert (after.translation - before.translation).xy.length < 1e-4
 
 
+def keys_and_sliders():
+    """Dragged keys change the channels of a held bone too, but they are no grab."""
+    curve, place = (f'pose.bones["{HAND}"].rotation_quaternion', 1), shown()
+    keys, start = keys_of(rig()), window.on_ruler(150) - np.array((0, 30))
+    yield from window.press("A", "G", at=start)
+    for frame in (155, 160):
+        yield from window.hover((window.on_ruler(frame)[0], start[1]))
+    yield from window.press("RET", at=(window.on_ruler(160)[0], start[1]))
+    assert [key[0] - 10 for key in keys_of(rig())[curve]] == [key[0] for key in keys[curve]]
+    assert timing() == Timing(20, 60, 6, 6)
+    assert_same(shown(), place)
+    yield from window.undo()
+
+    yield from window.press("E", shift=True)  # the breakdowner
+    yield from window.press("RET", at=window.on_screen(place.translation))
+    assert keys_of(rig()) == keys and "it stays" in notice.on_show()
+    assert_same(shown(), place)
+
+
 def connected_bone():
     api.hold(drifting_leg(), "Foot", 20, 40)
     select_bones(rig(), "Foot")
@@ -129,6 +149,7 @@ def script():
     yield from window.maximise_views(timeline=80)
     bpy.ops.ed.undo_push()
     yield from bars("DOPESHEET_EDITOR")
+    yield from keys_and_sliders()
     yield from grabs()
     yield from connected_bone()
     yield from industry_compatible()

@@ -26,7 +26,10 @@ TRANSFORM = "TRANSFORM_OT_"
 OTHER_POSING = (
     *("POSE_OT_loc_clear", "POSE_OT_rot_clear", "POSE_OT_scale_clear", "POSE_OT_transforms_clear"),
     *("POSE_OT_paste", "VIEW3D_OT_snap_selected_to_"),
+    *("POSE_OT_push", "POSE_OT_relax", "POSE_OT_breakdown", "POSE_OT_blend_"),
+    *("POSELIB_OT_apply_pose_asset", "POSELIB_OT_blend_pose_asset"),
 )
+POSING = (TRANSFORM, *OTHER_POSING)
 MOST_UNDO_STEPS = 64
 
 
@@ -45,9 +48,10 @@ _watch = _Watch()
 _leftovers: deque[Leftovers] = deque(maxlen=MOST_UNDO_STEPS)
 
 
-def _is_transforming() -> bool:
-    windows = scenes.context().window_manager.windows
-    return any(x.bl_idname.startswith(TRANSFORM) for w in windows for x in w.modal_operators if x)
+def _running() -> Any:
+    """The operator that follows the mouse now, if it may be posing."""
+    running = (x for w in scenes.context().window_manager.windows for x in w.modal_operators)
+    return next((x for x in running if x and x.bl_idname.startswith(POSING)), None)
 
 
 def _last_operator() -> Any:
@@ -59,8 +63,8 @@ def before_update() -> None:
     """The transform has written to the bones, and nothing shows it yet."""
     if is_mid_change() or not _watch.bones:
         return
-    is_live, last = _is_transforming(), _last_operator()
-    if is_live or (last and last.bl_idname.startswith((TRANSFORM, *OTHER_POSING))):
+    is_live, last = _running() is not None, _running() or _last_operator()
+    if last and last.bl_idname.startswith(POSING):
         for address, before in _watch.bones.items():
             if address not in _watch.grabs and (grab := _grab(*address, before, is_live, last)):
                 _watch.grabs[address] = grab
@@ -83,10 +87,15 @@ def _grab(name: str, bone_name: str, before: Before, is_live: bool, last: Any) -
         keys = bone_state.keys_of(bone) if is_new and not is_live else {}
         if not any(bone_state.has_one_more(before.keys[x], keys[x]) for x in keys):
             return None
-    rows = snapshot.holding(rig, bone_name, scenes.current_scene().frame_current_final)
+    frame = scenes.current_scene().frame_current_final
+    rows, is_transform = (
+        snapshot.holding(rig, bone_name, frame),
+        last.bl_idname.startswith(TRANSFORM),
+    )
     if not any(rows):
+        if is_new and is_transform and now != before.channels:
+            _explain_partial_hold(rig, bone_name, frame)
         return None
-    is_transform = is_live or last.bl_idname.startswith(TRANSFORM)
     grab = Grab(bone, before, rows, moves_point=is_transform)
     return grab if is_new or (is_transform and _repeats(last, grab)) else None
 
@@ -118,8 +127,20 @@ def _explanation(grab: Grab) -> str:
     return f"'{name}' is locked, so this edits its lock and sets no key"
 
 
+def _explain_partial_hold(rig: Any, bone: str, frame: float) -> None:
+    for row in (each for each in snapshot.rows_of(rig).values() if each.bone == bone):
+        if 0 < (share := row.weight * row.strength(frame)) < 1:
+            notice.show(
+                f"'{bone}' is {share:.0%} locked on this frame, so it follows only in part. "
+                "This poses the bone, and leaves the lock"
+            )
+
+
 def after_update() -> None:
-    if is_mid_change() or _is_transforming():
+    if is_mid_change():
+        return
+    if _running():
+        _take_in_playback()
         return
     grabs, _watch.grabs = _watch.grabs, {}
     if not grabs:
@@ -167,11 +188,16 @@ def after_frame() -> None:
     for grab in _watch.grabs.values():
         grab.let_go()
     _watch.grabs.clear()
-    if _is_transforming():
+    if _running():
         _watch.bones.clear()
+    _take_in_playback()
+
+
+def _take_in_playback() -> None:
+    """What the animation writes to a bone is no grab: on a new frame, or while keys are dragged."""
     for (name, bone), before in _watch.bones.items():
         rig: Any = bpy.data.objects.get((name, None))
-        if rig and rig.pose and bone in rig.pose.bones:
+        if rig and rig.pose and bone in rig.pose.bones and (name, bone) not in _watch.grabs:
             now = bone_state.channels_of(rig.pose.bones[bone])
             before.channels = now if now.keys() == before.channels.keys() else before.channels
 

@@ -15,7 +15,7 @@ from ..locks import choice, snapshot
 from . import bars, paint
 from .bars import Bar, Ruler
 
-#: In pixels: Blender's own, and the height that the closed redo panel takes in the 3D view.
+#: In pixels: Blender's own, and the height that the closed redo panel takes.
 SCROLL_BAR, MARKERS, RULER, KEY_ROW, REDO_PANEL = 16, 43, 24, 18, 40
 TALLEST_LANE, LOWEST_LANE, LEAST_ROOM = 19, 14, 6
 MOST_LANES_ABOVE = 6
@@ -103,8 +103,11 @@ def _laid_out(rig: Any, ruler: Ruler, bottom: float, room: float) -> list[Bar]:
 
 def _inside(context: Any, rig: Any) -> Band:
     bottom, top = _room(context, context.area)
-    room = max(top - bottom, LEAST_ROOM * paint.ui_scale())
-    ruler = ruler_of(context.area, context.region)
+    scale, ruler = paint.ui_scale(), ruler_of(context.area, context.region)
+    room = max(top - bottom, LEAST_ROOM * scale)
+    needed = TALLEST_LANE * scale * _count(_lanes(rig, int(room // (LOWEST_LANE * scale))))
+    # Clear of the redo panel, which appears as soon as keys are moved.
+    bottom = max(bottom, min((REDO_PANEL + 4) * scale, top - needed))
     return Band(_laid_out(rig, ruler, bottom, room), 0, context.region.width)
 
 
