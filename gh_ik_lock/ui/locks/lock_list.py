@@ -1,4 +1,4 @@
-"""The list of an armature's locks, editable in place."""
+"""The list of an armature's locks, and the chosen one's settings."""
 
 from typing import Any
 
@@ -38,14 +38,14 @@ class GHIKLOCK_UL_locks(UIList):
         row = snapshot.rows_of(rig).get(item.key)
         if row is None:
             return
-        halves = layout.split(factor=0.42, align=True)
-        title, line = halves.row(align=True), halves.row(align=True)
+        title, line = layout.row(align=True), layout.row(align=True)
+        line.alignment = "RIGHT"
         mark = "RADIOBUT_ON" if row.is_active(frame) else "RADIOBUT_OFF"
         title.active, title.alert = not row.muted, bool(_problem(rig, row, frame))
         title.label(text=row.bone, icon="ERROR" if title.alert else mark, translate=False)
         if action := bpy.data.actions.get(row.action):
-            for field in ("first", "last"):
-                line.prop(action, PREFIX + field, text="", emboss=False)
+            # Number fields this narrow would cut frame 250 down to 25.
+            line.label(text=f"{row.timing.first:.0f}–{row.timing.last:.0f}", translate=False)
             eye = "HIDE_ON" if row.muted else "HIDE_OFF"
             line.prop(action, f"{PREFIX}muted", text="", icon=eye, emboss=False)
         line.context_pointer_set("gh_ik_lock_row", item)
