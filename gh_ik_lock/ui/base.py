@@ -88,7 +88,8 @@ def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     width = context.region.width / scale if context.region else 260
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for number, line in enumerate(textwrap.wrap(text, max(16, int((width - 85) / 5.8)))):
+    margins = 60 if icon == "NONE" else 85
+    for number, line in enumerate(textwrap.wrap(text, max(16, int((width - margins) / 5.8)))):
         column.label(
             text=line, icon=icon if number == 0 or icon == "NONE" else "BLANK1", translate=False
         )

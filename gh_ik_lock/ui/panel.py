@@ -7,7 +7,7 @@ from bpy.types import Context, Object
 from ..workflows.locks.pin import MANY_LOCKS
 from .base import MAIN_PANEL, SidebarPanel, active_rig, counted, draw_text
 from .cleanup import presets
-from .locks import baking, settings, snapshot
+from .locks import baking, choice, settings, snapshot
 from .locks.operators import control_for, selected_empties
 from .preferences import preferences
 
@@ -33,10 +33,14 @@ class GHIKLOCK_PT_main(SidebarPanel):
                 translate=False,
             )
             column = layout.column(align=True)
+            if held := choice.listed_rig(context):
+                baking.draw_keying(column, context, held)
             column.operator("gh_ik_lock.bake_empties", icon="KEYINGSET")
             column.operator("gh_ik_lock.remove_selected", icon="X")
         else:
             layout.label(text="Select bones in Pose Mode, or a lock")
+            if context.active_object:
+                baking.draw_unbake(layout, context.active_object)
 
 
 def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
