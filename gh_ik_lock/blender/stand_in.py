@@ -38,7 +38,7 @@ def stand_ins(
         return {}
     kept &= set(rest_bones(rig).keys())
     kept |= {above.name for name in kept for above in rest_bones(rig)[name].parent_recursive}
-    small = rig.data if _no_edit_mode else _cut_down_once(rig, kept, scene, scratch)
+    small: Any = rig.data if _no_edit_mode else _cut_down_once(rig, kept, scene, scratch)
     if small != rig.data and not _same_rest_pose(small, rig.data):
         return {}
     armature = scratch.created(small.copy())

@@ -37,7 +37,7 @@ def capture(rig: Object, plans: list[Plan]) -> list[Capture]:
     """Read the poses before anything is added, while unkeyed posing is still there."""
     if plans[0].request.is_carry:
         # Where its empty goes is worked out with the grip.
-        size = float(max(rig.dimensions)) or rig.empty_display_size
+        size = float(max(rig.dimensions[:])) or rig.empty_display_size
         return [Capture(np.eye(4)[None], size * SIZE_PER_BONE_LENGTH, None, [], np.eye(4))] * len(
             plans
         )

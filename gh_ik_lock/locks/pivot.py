@@ -1,6 +1,5 @@
 """The point that a lock holds in place of its bone's head."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,14 @@ from ..errors import IKLockError
 from ..motion import fk, rotations
 from ..skeleton import Skeleton
 from ..skeleton.pivots import PIVOTS, limb_held_by, pivot_of
-from .request import LockRequest
-
-
-@dataclass(frozen=True)
-class Pivot:
-    bone: str
-    #: In that bone's space.
-    point: tuple[float, float, float]
+from .request import LockRequest, Pivot
 
 
 def find_pivot(rig: Object, skeleton: Skeleton, request: LockRequest, *, is_solved: bool) -> Pivot:
     """Only a limb that the lock solves can follow a point on a toe or a finger."""
     bone, wanted = request.bone, request.pivot
+    if isinstance(wanted, Pivot):
+        return wanted
     if isinstance(wanted, str) and wanted in PIVOTS:
         limb = limb_held_by(rig, skeleton, bone)
         if limb is None or limb.tip:

@@ -22,8 +22,8 @@ from ..skeleton import (
 )
 from ..skeleton.controls import ik_target
 from ..skeleton.knees import limb_bending_at
-from .pivot import Pivot, find_pivot
-from .request import AttachTarget, LockRequest
+from .pivot import find_pivot
+from .request import AttachTarget, LockRequest, Pivot
 from .store import Store, stores
 
 MODES = ("AUTO", "DIRECT", "LIMB")

@@ -12,6 +12,13 @@ AttachTarget = Object | tuple[Object, str]
 
 
 @dataclass(frozen=True)
+class Pivot:
+    bone: str
+    #: In that bone's space.
+    point: tuple[float, float, float]
+
+
+@dataclass(frozen=True)
 class LockRequest:
     bone: str
     frame: int
@@ -31,7 +38,7 @@ class LockRequest:
     as_shown: bool = False
     attach_to: AttachTarget | None = None
     #: "HEEL", "BALL", "TIP", or a point in the world on `frame`.
-    pivot: str | Sequence[float] | None = None
+    pivot: str | Sequence[float] | Pivot | None = None
     pull: float = 0.0
     shape: str = "SPHERE"
     #: In metres; 0 is in proportion to the bone.

@@ -20,6 +20,7 @@ from .locks import (
     hold,
     lock_list,
     options_panel,
+    props,
     retiming,
     row_fields,
     row_operators,
@@ -34,7 +35,7 @@ from .skeleton import operators as skeleton
 # Sub-panels appear in this order.
 MODULES = (
     *(settings, preferences, locks, hold, baking, cleanup, clips, row_operators, row_fields),
-    *(choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel),
+    *(choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel, props),
     *(anchors, anchors_panel, table, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )

@@ -1,12 +1,13 @@
 """Blender's events, passed on to whatever follows them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Object
 
-from ..blender import scenes, versions
+from ..blender import recordings, scenes, versions
 from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
@@ -16,7 +17,29 @@ from .grabs import watch
 from .locks import choice, snapshot
 from .overlay import footprints
 
+#: Seconds between two solves while the user drags.
+PAUSE = 0.15
+
 _evaluated_scenes: set[int] = set()
+
+
+def _is_playing() -> bool:
+    """Edits that are made meanwhile come as updates."""
+    screens = (window.screen for window in scenes.context().window_manager.windows)
+    return bpy.app.is_job_running("RENDER") or any(x and x.is_animation_playing for x in screens)
+
+
+def _catch_up(edited: Iterable[Object] = ()) -> None:
+    """A pull takes a moment to solve, so during a drag it follows at intervals."""
+    windows = scenes.context().window_manager.windows
+    can_wait = recordings.count() > 0 and any(window.modal_operators for window in windows)
+    upkeep.catch_up(edited, can_wait=can_wait)
+    if can_wait and not bpy.app.timers.is_registered(_catch_up_later):
+        bpy.app.timers.register(_catch_up_later, first_interval=PAUSE)
+
+
+def _catch_up_later() -> None:
+    upkeep.catch_up()
 
 
 def _after_edit(scene: Any, graph: Any) -> None:
@@ -25,18 +48,18 @@ def _after_edit(scene: Any, graph: Any) -> None:
     edited = [update.id.original for update in graph.updates]
     if any(isinstance(block, bpy.types.Armature) for block in edited):
         footprints.forget()
-    upkeep.catch_up(block for block in edited if isinstance(block, Object))
+    _catch_up(block for block in edited if isinstance(block, Object))
     watch.after_update()
 
 
 def _before_update(*_: Any) -> None:
     watch.before_update()
-    upkeep.catch_up()
+    _catch_up()
 
 
 def _before_frame(scene: Any, *_: Any) -> None:
     if versions.SURVIVES_EDITS_TO_NEW_SCENES or scene.session_uid in _evaluated_scenes:
-        upkeep.catch_up()
+        upkeep.catch_up(can_wait=_is_playing())
 
 
 def _after_frame(scene: Any, *_: Any) -> None:
@@ -110,6 +133,8 @@ def unregister() -> None:
         listeners = getattr(bpy.app.handlers, event)
         if handler in listeners:
             listeners.remove(handler)
+    if bpy.app.timers.is_registered(_catch_up_later):
+        bpy.app.timers.unregister(_catch_up_later)
     _forget()
     watch.forget()
     events.forget(only_missing=False)

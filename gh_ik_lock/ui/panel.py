@@ -37,10 +37,22 @@ class GHIKLOCK_PT_main(SidebarPanel):
                 baking.draw_keying(column, context, held)
             column.operator("gh_ik_lock.bake_empties", icon="KEYINGSET")
             column.operator("gh_ik_lock.remove_selected", icon="X")
+        elif context.active_object in snapshot.props():
+            _draw_for_prop(layout, context, context.active_object)
         else:
             layout.label(text="Select bones in Pose Mode, or a lock")
             if context.active_object:
                 baking.draw_unbake(layout, context.active_object)
+
+
+def _draw_for_prop(layout: Any, context: Context, prop: Any) -> None:
+    layout.label(text=prop.name, icon="OBJECT_DATA", translate=False)
+    layout.operator("gh_ik_lock.put_down").prop = prop.name
+    column = layout.column(align=True)
+    baking.draw_keying(column, context, prop)
+    column.operator("gh_ik_lock.bake_all", icon="ACTION")
+    column.operator("gh_ik_lock.remove_all", icon="TRASH")
+    baking.draw_unbake(column, prop)
 
 
 def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
@@ -56,6 +68,10 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
 
     _draw_new_locks(layout, context, rig)
     options = settings.panel_settings(context)
+    if options.pivot != "NONE":
+        layout.prop(options, "pivot")
+    if options.pull:
+        layout.prop(options, "pull")
     if options.attach_object:
         layout.label(text=f"Attached to {options.attach_object}", icon="LINKED", translate=False)
     presets.draw_buttons(layout)

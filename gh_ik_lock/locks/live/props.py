@@ -57,6 +57,17 @@ def update(store: Store, journal: Journal) -> Store:
     return store
 
 
+def holder_of(lock: Lock) -> Node | None:
+    """The bone or the object that a lock's empty is attached to."""
+    empty: Any = lock.empty
+    if leader := tracking.leader_of(lock):
+        child_of: Any = leader.constraints[0]
+        return node_at(child_of.target, child_of.subtarget)
+    if empty and empty.parent:
+        return node_at(empty.parent, empty.parent_bone * (empty.parent_type == "BONE"))
+    return None
+
+
 def _lying(later: list[Lock]) -> Array:
     """Where the prop is when the first of these locks picks it up."""
     prop = later[0].rig
@@ -75,10 +86,8 @@ def _take_hold(lock: Lock, player: Object, lying: Array, journal: Journal) -> No
         path = sample_object(leader, frames)
         tracking.record_matrices(player, frames, path @ fk.inverted(path[0]) @ lying, journal)
         return
-    hand = np.eye(4)
-    if empty.parent:
-        holder = node_at(empty.parent, empty.parent_bone * (empty.parent_type == "BONE"))
-        hand = empties.parent_matrix(holder, first, as_shown=False)
+    holder = holder_of(lock)
+    hand = empties.parent_matrix(holder, first, as_shown=False) if holder else np.eye(4)
     before = empty.matrix_parent_inverse.copy()
     journal.on_failure(lambda: setattr(empty, "matrix_parent_inverse", before))
     empty.matrix_parent_inverse = Matrix((fk.inverted(hand) @ lying).tolist())

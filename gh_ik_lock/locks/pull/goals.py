@@ -74,7 +74,7 @@ class Reach:
         self.root, self.knee = (pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower))
         self.end = pose[member.aim][:, :3, 3] if member.aim else end_of(limb, pose)
         self.sizes = length(self.knee - self.root), length(self.end - self.knee)
-        self.share = np.ones(len(frames))
+        self.share, self.scale = np.ones((2, len(frames)))
         if member.control:
             self.sizes = self._unstretched(layout)
         self._sizes = np.array(self.sizes)
@@ -110,17 +110,28 @@ class Reach:
         above = self.animated.pose[parent.name] if parent else np.eye(4)[None]
         scale = np.abs(np.linalg.det(above[:, :3, :3])) ** (1 / 3) * np.ones(len(self.root))
         thigh, shin = length(np.diff(joints, axis=0))
-        # A limb that is bent is not stretched, and may have been scaled on purpose.
+        # A limb that is longer than that and still bent was scaled on purpose.
         now = self.sizes[0] / thigh
-        is_bent = length(self.end - self.root) < 0.99 * now * (thigh + shin)
-        scale = np.where(is_bent, now, np.minimum(now, scale))
+        is_scaled = (now > 1.01 * scale) & (
+            length(self.end - self.root) < 0.99 * now * (thigh + shin)
+        )
+        scale = np.where(is_scaled | (now < 0.95 * scale), now, scale)
         return thigh * scale, shin * scale
 
     def resize(self, pose: Mapping[str, Array]) -> None:
-        """IK that may stretch also shortens a bent limb. Take its lengths where the knee is held."""
+        """IK that may stretch also shortens a bent limb. Take its lengths where the knee is held.
+
+        Between a held knee and a held foot, `scale` undoes as much of that as the shin needs.
+        """
         limb, share = self.member.limb, self.on_knee.strength
         joints = pose[limb.upper][:, :3, 3], pose[limb.lower][:, :3, 3], end_of(limb, pose)
-        thigh, shin = self._sizes + (length(np.diff(joints, axis=0)) - self._sizes) * share
+        seen = length(np.diff(joints, axis=0)) / self.scale
+        if self.member.first:
+            play = np.abs(self._sizes[1] - seen[1])
+            asked = length(self.on_knee.goal - self.foot.goal)
+            shin = asked.clip(seen[1] - play, seen[1] + play)
+            self.scale = 1 + (shin / seen[1] - 1) * share * self.foot.strength
+        thigh, shin = self._sizes + (seen * self.scale - self._sizes) * share
         self.sizes = thigh, shin
 
     def _turn(self, lock: Lock, place: Array, strength: Array) -> None:

@@ -13,11 +13,11 @@ from .trunk import Trunk
 #: For each bone: a shift, and a turn about its head. On an FK limb that is about its own axes.
 Moves = dict[str, tuple[Array, Array]]
 
-#: Straighter than this, the solve eases and would not put the knee where it is asked.
-LEAST_BEND = np.radians(8)
+#: Straighter than this, the least change in a limb's reach moves its knee a long way.
+LEAST_BEND = np.radians(15)
 #: As shares of the limb: where IK starts to stretch, and a knee that is too straight to aim.
 UNSTRETCHED, ON_THE_LINE = 0.9995, 0.002
-SWIVEL_STEPS = 4
+SWIVEL_STEPS, HALVINGS = 4, 16
 
 
 def _between(start: Array, end: Array, share: Array) -> Array:
@@ -56,9 +56,20 @@ class PulledLimb:
         knee = self.root + way * reach.sizes[0][:, None]
         free = knee + rotate(multiply(_about(hinge, wanted - bent), swing), shin)
         knee = _between(knee, goal, reach.foot.strength)
-        # The foot's lock blends along a straight line, so its start must lie within reach.
-        end = _between(reach.foot.goal, free, (1 - reach.foot.strength) ** 2)
-        return np.asarray(knee + unit(end - knee) * reach.sizes[1][:, None])
+        foot, shin_length = reach.foot, reach.sizes[1][:, None]
+
+        def towards_the_foot(share: Array) -> Array:
+            return np.asarray(knee + unit(_between(free, foot.goal, share) - knee) * shin_length)
+
+        # The foot's lock blends along a straight line, whose start must lie within reach.
+        low, high = foot.strength, np.ones(len(knee))
+        left = (1 - low) * sum(reach.sizes) * (1 + 1e-6)
+        for _ in range(0 if reach.member.is_ik else HALVINGS):
+            middle = (low + high) / 2
+            way = towards_the_foot(middle) - _between(self.root, foot.goal, foot.strength)
+            is_far = (length(way) > left) & (foot.strength > 0)
+            low, high = np.where(is_far, middle, low), np.where(is_far, high, middle)
+        return towards_the_foot(low)
 
     def swivel_to_goal(self, knee: Array) -> Array:
         """The turn about the limb's line that brings the knee from here to its goal."""

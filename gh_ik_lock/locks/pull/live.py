@@ -27,8 +27,12 @@ from .layout import Layout, pulls
 from .limbs import Moves, PulledLimb
 from .trunk import Trunk
 
+#: By lock and bone.
+Helpers = dict[tuple[Lock, str], Object]
+
 #: For a knee of a rig's own IK; the distance is a share of the limb.
-MOST_LOOKS, NEAR_ENOUGH = 4, 3e-4
+MOST_LOOKS, NEAR_ENOUGH = 5, 5e-4
+SCALED_TAG = "gh_ik_lock_scaled"
 
 #: By rig: the animation under its pull, and the stamp of that. Most edits move an empty alone.
 _animated: dict[str, tuple[str, PoseSamples]] = {}
@@ -80,7 +84,7 @@ def _helper(lock: Lock, address: Address, journal: Journal) -> Object:
     return found
 
 
-def _solve(layout: Layout, helpers: dict[tuple[Lock, str], Object], journal: Journal) -> None:
+def _solve(layout: Layout, helpers: Helpers, journal: Journal) -> None:
     animated = _read(layout)
     reaches = [Reach(layout, member, animated) for member in layout.members]
     aimed = [each for each in reaches if each.member.is_ik and each.member.knees]
@@ -91,7 +95,7 @@ def _solve(layout: Layout, helpers: dict[tuple[Lock, str], Object], journal: Jou
         moves = trunk.moves()
         for reach, limb in limbs.items():
             moves |= limb.moves(swivels.get(reach))
-        _record(layout, moves, helpers, journal)
+        _record(layout, moves, {x.member.first: x.scale for x in aimed}, helpers, journal)
         if not left or _aim_knees(layout, [limbs[reach] for reach in aimed], swivels):
             return
 
@@ -136,7 +140,7 @@ def forget() -> None:
 
 
 def _record(
-    layout: Layout, moves: Moves, helpers: dict[tuple[Lock, str], Object], journal: Journal
+    layout: Layout, moves: Moves, scales: dict[str, Array], helpers: Helpers, journal: Journal
 ) -> None:
     """Locks that overlap share each move, by their strengths."""
     frames = layout.frames
@@ -150,4 +154,7 @@ def _record(
         between = key_tables.CONSTANT if lock.record.is_stepped else key_tables.LINEAR
         values = {"location": shift[rows] * share[rows, None]}
         values["rotation_quaternion"] = rotations.power(turn[rows], share[rows])
+        if bone in scales or helper.get(SCALED_TAG):
+            scale = scales.get(bone, np.ones(len(frames))) ** share
+            values["scale"], helper[SCALED_TAG] = np.tile(scale[rows, None], 3), True
         recordings.record(helper, frames[rows], values, journal, between)

@@ -31,7 +31,7 @@ class Trunk:
         self.count = len(animated.frames)
         sizes = [float(np.median(sum(each.sizes))) for each in reaches]
         heads = np.array([bone.head_local for bone in rest_bones(layout.rig)])
-        self.size: float = max(sizes, default=0.0) or float(np.ptp(heads, axis=0).max() / 2) or 1.0
+        self.size = float(np.max([0.0, *sizes])) or float(np.ptp(heads, axis=0).max() / 2) or 1.0
         pins: list[Pin] = []
         for reach in reaches:
             pins += self._limb_pins(reach, len(pins))
@@ -124,6 +124,9 @@ class Trunk:
         if foot.strength.any():
             joints, strength = np.array([root, reach.end / size]), foot.strength * reach.share
             pin = pull.end_pin(reach.lever, joints, sizes, foot.goal / size, strength, foot.pull)
+            # With its knee held, the limb is as straight as that needs.
+            longest = pin.held[1] + (sum(sizes) - pin.held[1]).clip(0) * reach.on_knee.strength
+            pin = replace(pin, held=(pin.held[0], longest))
             ahead = self._head(limb.toe) - reach.end / size if limb.toe else 0 * root
             sole = pin.goal + rotations.rotate(reach.turn, ahead) / 2
             pins.append(replace(pin, ground=sole if limb.kind == "LEG" else None))

@@ -56,16 +56,17 @@ def _draw_anchor(layout: Any, context: Any, anchor: Object) -> None:
     row = layout.row(align=True)
     row.operator("gh_ik_lock.activate_anchor", text="Activate", icon="PINNED")
     row.operator("gh_ik_lock.deactivate_anchor", text="Deactivate", icon="UNPINNED")
-    column = layout.column(align=True)
+    column, is_pelvis = layout.column(align=True), anchor[storage.TYPE_TAG] == "PELVIS"
     for name, text in (
         ("weight", "Weight"),
+        ("lean", "Lean, and Keep the Motion") if is_pelvis else ("pull", "Pull"),
         ("blend_in_time", "Blend In (s)"),
         ("blend_out_time", "Blend Out (s)"),
         ("aim_angle", "Aim Angle"),
         ("aim_offset", "Aim Offset"),
     ):
         if anchor.get(name) is not None:
-            column.prop(anchor, f'["{name}"]', text=text, slider=name == "weight")
+            column.prop(anchor, f'["{name}"]', text=text, slider=name in ("weight", "pull"))
 
 
 def _status(context: Any, anchor: Object) -> str:

@@ -32,8 +32,9 @@ def _has_blenders_gizmo(context: Any, row: Row) -> bool:
     tool = context.workspace.tools.from_space_view3d_mode("POSE")
     of_tool = space.show_gizmo_tool and tool and tool.idname in TOOLS_WITH_GIZMOS
     of_view = space.show_gizmo_object_translate or space.show_gizmo_object_rotate
-    bone = rig.pose.bones[row.bone]
-    if not (of_tool or (space.show_gizmo_context and of_view)) or not versions.is_selected(bone):
+    bone = rig.pose.bones.get(row.bone)
+    is_shown = of_tool or (space.show_gizmo_context and of_view)
+    if not (is_shown and bone and versions.is_selected(bone)):
         return False
     holders = snapshot.holding(rig, row.bone, context.scene.frame_current_final)
     return row in holders and not cannot_be_moved(bone)

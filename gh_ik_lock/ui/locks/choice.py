@@ -34,11 +34,11 @@ _seen = _Seen()
 
 
 def listed_rig(context: Any) -> Object | None:
-    """The active armature, or the one that the active empty holds."""
+    """The active armature or carried prop, or the one that the active empty holds."""
     active = context.active_object
     if not (store.is_lock_empty(active) or is_anchor(active)):
-        return active_rig(context)
-    rigs = (rig for rig in snapshot.armatures() if nla.tracks(rig))
+        return active_rig(context) or (active if active in snapshot.props() else None)
+    rigs = (rig for rig in (*snapshot.armatures(), *snapshot.props()) if nla.tracks(rig))
     users = [rig for rig in rigs if _rows_for(snapshot.rows_of(rig), active.name, "OBJECT")]
     return min(users, key=lambda rig: rig.session_uid != _seen.rig, default=None)
 

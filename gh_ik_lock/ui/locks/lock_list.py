@@ -25,7 +25,7 @@ ROW_BUTTONS = (
 def _problem(rig: Object, row: Row, frame: float) -> str:
     if not row.problem and (short := snapshot.shortfall(rig, row, frame)):
         gap = in_words((short[0] - short[1]).length, rig, decimals=1)
-        return f"Out of reach on this frame, by {gap}"
+        return f"{'Gives way' if row.pull == 1 else 'Out of reach'} on this frame, by {gap}"
     return row.problem
 
 
@@ -42,7 +42,7 @@ class GHIKLOCK_UL_locks(UIList):
         line.alignment = "RIGHT"
         mark = "RADIOBUT_ON" if row.is_active(frame) else "RADIOBUT_OFF"
         title.active, title.alert = not row.muted, bool(_problem(rig, row, frame))
-        title.label(text=row.bone, icon="ERROR" if title.alert else mark, translate=False)
+        title.label(text=row.title, icon="ERROR" if title.alert else mark, translate=False)
         if action := bpy.data.actions.get(row.action):
             # Number fields this narrow would cut frame 250 down to 25.
             line.label(text=f"{row.timing.first:.0f}–{row.timing.last:.0f}", translate=False)
@@ -90,7 +90,7 @@ class GHIKLOCK_PT_locks(SubPanel):
 
 
 def _draw_clips(layout: Any, context: Any, rig: Object, rows: list[Row]) -> None:
-    loose = sum(not row.clip for row in rows)
+    loose = sum(not row.clip for row in rows if row.bone)
     if loose and rig == context.active_object and Clip.played_by(rig.animation_data):
         draw_text(
             layout, context, f"{counted(loose, 'lock')} in scene time, for every action", "TIME"
@@ -112,6 +112,11 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
         box.operator(
             "gh_ik_lock.repair_lock", text=f"Repair: {row.remedy}", icon="TOOL_SETTINGS"
         ).key = row.key
+        if row.can_pull and row.pull < 1 and "out of reach" in problem.lower():
+            offer = box.operator(
+                "gh_ik_lock.repair_lock", text="Repair: Pull the Body", icon="ARMATURE_DATA"
+            )
+            offer.key, offer.pull = row.key, True
     if action := bpy.data.actions.get(row.action):
         column = layout.column(align=True)
         for fields in DETAILS:
@@ -120,16 +125,22 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
                 line.prop(action, PREFIX + field, text=text, toggle=True)
         if not row.anchor:
             column.prop(action, f"{PREFIX}weight")
+        if row.can_pull and not row.anchor:
+            column.prop(action, f"{PREFIX}pull")
         if row.limb:
             column.prop(action, f"{PREFIX}softness")
     buttons = layout.row(align=True)
-    change = buttons.operator(
-        "gh_ik_lock.move_lock", text=row.bone, icon="BONE_DATA", translate=False
-    )
-    change.key = row.key
+    if row.bone:
+        change = buttons.operator(
+            "gh_ik_lock.move_lock", text=row.bone, icon="BONE_DATA", translate=False
+        )
+        change.key = row.key
+    else:
+        buttons.label(text=row.title, icon="VIEW_PAN", translate=False)
     for operator, _, icon in ROW_BUTTONS:
         buttons.operator(operator, text="", icon=icon).key = row.key
-    layout.operator("gh_ik_lock.check_locks", text="Check All for Reach", icon="CHECKMARK")
+    if rig.pose:
+        layout.operator("gh_ik_lock.check_locks", text="Check All for Reach", icon="CHECKMARK")
 
 
 CLASSES = (GHIKLOCK_UL_locks, GHIKLOCK_MT_row, GHIKLOCK_PT_locks)

@@ -14,7 +14,8 @@ from ...errors import IKLockError, Remark
 from ...locks import store
 from ...locks.model import Lock
 from ...locks.request import AttachTarget, LockRequest
-from ...skeleton import driving_control
+from ...skeleton import driving_control, recognise
+from ...skeleton.knees import limb_bending_at
 from ...workflows.anchors.storage import is_anchor
 from ...workflows.locks.bake import bake, bake_all
 from ...workflows.locks.keying import Keying
@@ -33,7 +34,10 @@ def selected_empties(context: Any) -> list[Object]:
 def control_for(rig: Object, bone: str) -> str | None:
     """The bone of this rig to lock in place of one that its IK drives."""
     control = driving_control(rig, bone)
-    return control if control and control in pose_bones(rig) else None
+    if not (control and control in pose_bones(rig)):
+        return None
+    knee = limb_bending_at(rig, recognise(rig), bone)
+    return None if knee and knee.control == control else control
 
 
 def _locked_bones(rig: Object) -> set[str]:
@@ -88,6 +92,8 @@ class NewLock(OnBones):
     def run(self: Any, context: Any) -> None:
         options = {name: getattr(self, name) for name in self.OPTIONS}
         target = _attach_target(options.pop("attach_object"), options.pop("attach_bone"))
+        cursor = context.scene.cursor.location[:]
+        options["pivot"] = {"NONE": None, "CURSOR": cursor}.get(self.pivot, self.pivot)
         requests = {}
         for rig, bones in selected_bones(context).items():
             if self.use_controls:
@@ -219,6 +225,11 @@ class _OnArmature(Command):
         )
     }
 
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        is_prop = context.mode == "OBJECT" and context.active_object in snapshot.props()
+        return "" if is_prop else super().obstacle(context)
+
 
 class GHIKLOCK_OT_bake_all(Baking, _OnArmature):
     """Turn every lock of the active armature into keys that look the same, each in its action"""
@@ -228,7 +239,7 @@ class GHIKLOCK_OT_bake_all(Baking, _OnArmature):
 
     @classmethod
     def obstacle(cls, context: Any) -> str:
-        rig = active_rig(context)
+        rig = context.active_object
         locked = rig and (_locked_bones(rig) or snapshot.elsewhere(rig))
         return super().obstacle(context) or ("" if locked else "The armature has no locks")
 
@@ -262,7 +273,7 @@ class GHIKLOCK_OT_assign_locks(Command):
 
     def run(self, context: Any) -> None:
         rig = context.active_object
-        locks = [lock for lock in api.locks(rig) if lock.action is None]
+        locks = [lock for lock in api.locks(rig) if lock.action is None and lock.bone]
         if not locks:
             raise IKLockError(f"Every lock of '{rig.name}' belongs to an action already")
         api.assign(locks, rig.animation_data.action)

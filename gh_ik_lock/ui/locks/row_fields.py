@@ -16,6 +16,7 @@ from ... import names
 from ...blender.journal import Journal, transaction
 from ...locks import edit, store
 from ...locks.model import Lock
+from ...workflows.locks.pin import change_pull
 from ...workflows.locks.timing import set_timing, timing_of
 from ..base import redraw
 from . import snapshot
@@ -71,6 +72,13 @@ FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dic
         "From 0, the animation, to 1, the empty",
         edit.set_weight,
         {"min": 0.0, "max": 1.0, "default": 1.0, "subtype": "FACTOR"},
+    ),
+    "pull": (
+        FloatProperty,
+        "Pull",
+        "How far the clavicle, the spine and the hips follow when the lock is out of reach",
+        change_pull,
+        {"min": 0.0, "max": 1.0, "subtype": "FACTOR"},
     ),
     "softness": (
         FloatProperty,

@@ -4,7 +4,7 @@ from math import ceil
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 from bpy.types import Event
 
 from ... import api
@@ -62,7 +62,9 @@ class GHIKLOCK_OT_select_lock(OnRow):
     def run(self, context: Any) -> None:
         lock = self.lock(context)
         empty = lock.anchor or lock.empty
-        if self.wants_bone or empty == context.active_object:
+        if lock.is_carry and (self.wants_bone or empty == context.active_object):
+            empty = lock.rig
+        elif self.wants_bone or empty == context.active_object:
             if context.mode != "POSE":
                 if not lock.rig.visible_get():
                     raise IKLockError(f"'{lock.rig.name}' is hidden. Show it in the Outliner")
@@ -120,8 +122,25 @@ class GHIKLOCK_OT_repair_lock(OnRow):
     bl_idname = "gh_ik_lock.repair_lock"
     bl_label = "Repair IK Lock"
 
-    def run(self, context: Any) -> None:
-        self.tell(repair.repair(self.lock(context)))
+    __annotations__ = {
+        "pull": BoolProperty(
+            name="Pull",
+            description="Keep the lock's length, and let the body follow it instead",
+            options={"SKIP_SAVE"},
+        )
+    }
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        pulls = "Let the clavicle, the spine and the hips follow this lock, so that it is in reach"
+        return pulls if properties.pull else str(cls.__doc__)
+
+    def run(self: Any, context: Any) -> None:
+        lock = self.lock(context)
+        if self.pull:
+            self.tell(f"'{lock.name}' now pulls the body", api.set_pull(lock, 1.0))
+        else:
+            self.tell(repair.repair(lock))
 
 
 class GHIKLOCK_OT_move_lock(OnRow):

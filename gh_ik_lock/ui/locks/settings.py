@@ -21,6 +21,13 @@ MODES = (
     ("DIRECT", "Direct", "Pin the bone alone"),
     ("LIMB", "Limb", "Turn the two bones above it to hold it"),
 )
+PIVOTS = (
+    ("NONE", "No Pivot", "Hold the bone itself"),
+    ("HEEL", "Heel", "Hold the heel, or the wrist, while the foot or hand turns about it"),
+    ("BALL", "Ball", "Hold the ball of the foot, or the knuckles"),
+    ("TIP", "Tip", "Hold the tip of the toes, or of the middle finger"),
+    ("CURSOR", "3D Cursor", "Hold the point of the bone that is at the 3D cursor now"),
+)
 #: The options that have a default in the preferences.
 DEFAULTS = ("length", "blend_in", "blend_out", "hold_now", "shape", "size")
 
@@ -40,6 +47,13 @@ _OPTIONS: dict[str, tuple[Any, str, str, dict[str, Any]]] = {
         "From 0, the animation, to 1, the empty",
         {"default": 1.0, "min": 0.0, "max": 1.0, "subtype": "FACTOR"},
     ),
+    "pull": (
+        FloatProperty,
+        "Pull",
+        "How far the clavicle, the spine and the hips follow when the lock is out of reach",
+        {"min": 0.0, "max": 1.0, "subtype": "FACTOR"},
+    ),
+    "pivot": (EnumProperty, "Pivot", "The point to hold while the bone turns", {"items": PIVOTS}),
     "mode": (EnumProperty, "Mode", "How the bone is held", {"items": MODES}),
     "position": (BoolProperty, "Position", "Hold the bone's position", {"default": True}),
     "rotation": (BoolProperty, "Rotation", "Hold the bone's rotation", {"default": True}),
@@ -108,6 +122,7 @@ class GHIKLOCK_PG_settings(PropertyGroup):
     """Kept on the window manager, so that nothing of it is saved in the user's file."""
 
     __annotations__ = lock_options(options=set()) | bake_options(for_panel=True)
+    __annotations__["prop"] = StringProperty(name="Prop", description="The object to pick up")
 
 
 def panel_settings(context: Context) -> Any:
@@ -133,7 +148,10 @@ def draw_look(layout: Any, options: Any) -> None:
 
 
 def draw_holding(layout: Any, options: Any) -> None:
-    layout.prop(options, "weight")
+    column = layout.column(align=True)
+    column.prop(options, "weight")
+    column.prop(options, "pull")
+    layout.prop(options, "pivot")
     row = layout.row(align=True)
     row.prop(options, "position", toggle=True)
     row.prop(options, "rotation", toggle=True)

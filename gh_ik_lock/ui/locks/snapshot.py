@@ -16,6 +16,7 @@ from ...blender import nla, scenes
 from ...blender.bones import pose_bones
 from ...blender.journal import commit_count
 from ...locks import check, edit, store
+from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...workflows.locks import repair
 from ...workflows.locks.timing import Timing, timing_of
@@ -36,6 +37,9 @@ class Row:
     action: str
     #: The name of the action that it belongs to; empty in scene time.
     clip: str
+    #: Its bone, or for a prop the one that carries it.
+    title: str
+    point_bone: str
     point: tuple[float, float, float]
     start: float
     end: float
@@ -48,12 +52,16 @@ class Row:
     level: int
     weight: float
     softness: float
+    pull: float
+    #: Whether more pull might cure a lack of reach.
+    can_pull: bool
     muted: bool
     #: The bones that it turns to hold its own; none for a bone that is pinned alone.
     limb: tuple[str, ...]
     holds_position: bool
     holds_rotation: bool
     holds_target: bool
+    has_pivot: bool
     #: For an activation, its anchor's name.
     anchor: str
     #: What is wrong with it, and what Repair will do.
@@ -111,6 +119,16 @@ def armatures() -> list[Object]:
     return found
 
 
+def props() -> list[Object]:
+    """The objects, other than armatures, that are carried."""
+
+    def find() -> list[str]:
+        others = (x for x in bpy.data.objects if x.constraints and not x.pose and x.users)
+        return [each.name for each in others if store.may_have_locks(each) and rows_of(each)]
+
+    return list(filter(None, map(bpy.data.objects.get, remembered("props", find))))
+
+
 def forget_armatures() -> None:
     global _armatures
     _armatures = -1, []
@@ -133,6 +151,8 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         empty=lock.empty.name if lock.empty else "",
         action=lock.strips[0].action.name if strips else "",
         clip=lock.action.name if lock.action else "",
+        title=lock.bone or _holder(lock),
+        point_bone=lock.point_bone,
         point=lock.point,
         start=lock.start,
         end=lock.end,
@@ -143,22 +163,30 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         strips=tuple(nla.timing(placed.strip) for placed in lock.strips if not placed.muted),
         weight=edit.weight_of(lock),
         softness=lock.record.softness,
+        pull=lock.pull,
+        can_pull=bool(lock.record.location) and not (lock.is_carry or lock.record.holds_knee),
         muted=edit.is_muted(lock),
         limb=(lock.limb.upper, lock.limb.lower) if lock.limb else (),
         holds_position=lock.constraint("COPY_LOCATION") is not None,
         holds_rotation=lock.constraint("COPY_ROTATION") is not None,
         holds_target=lock.record.holds_target,
+        has_pivot=lock.record.pivot is not None,
         anchor=lock.anchor.name if lock.anchor else "",
         problem=fault.problem if fault else check.noted_trouble(lock),
         remedy=fault.remedy if fault else "Shorten the Lock",
     )
 
 
+def _holder(lock: Lock) -> str:
+    holder = holder_of(lock)
+    return (holder.bone or holder.block.name) if holder else lock.name
+
+
 def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
     """Where the bone is and where it should be, if it is fully locked now and falls short."""
-    if not (row.limb and row.weight == 1 and row.strength(frame) == 1):
+    if not ((row.limb or row.pull) and not row.holds_target and _is_full(row, frame)):
         return None
-    empty, bone = bpy.data.objects.get(row.empty), pose_bones(rig).get(row.bone)
+    empty, bone = bpy.data.objects.get(row.empty), pose_bones(rig).get(row.point_bone)
     others = (each for each in rows_of(rig).values() if each.bone == row.bone and each != row)
     if empty is None or bone is None or any(each.strength(frame) for each in others):
         return None

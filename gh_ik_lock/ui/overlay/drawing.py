@@ -28,7 +28,8 @@ def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[str, Colour]
                 shapes["LINES", TROUBLED] += [tuple(point) for point in short]
             place = _resting_place(empty, rig)
             shapes["POINTS", colour].append(tuple(place.translation))
-            if row.holds_position and (sole := footprints.outlines(rig).get(row.bone)) is not None:
+            is_flat = row.holds_position and not row.has_pivot
+            if is_flat and (sole := footprints.outlines(rig).get(row.bone)) is not None:
                 ring = rotations.transform(np.array(place), sole)
                 edges = np.stack([ring, np.roll(ring, -1, axis=0)], axis=1)
                 centres = np.broadcast_to(ring.mean(axis=0), (len(ring), 1, 3))

@@ -114,7 +114,7 @@ def _held_frames(bar: Bar) -> str:
 
 def _draw_name(bar: Bar, band: placing.Band, shown: list[Bar]) -> None:
     """On the held part if it fits there, else beside the bar, else cut short."""
-    padding, grips, name = PADDING * paint.ui_scale(), bar.grips, bar.row.bone
+    padding, grips, name = PADDING * paint.ui_scale(), bar.grips, bar.row.title
     name = name.rpartition(":")[2] or name
     left = max(grips["first"], band.left) + padding
     room = min(grips["last"], band.right) - padding - left
@@ -134,9 +134,9 @@ def _draw_name(bar: Bar, band: placing.Band, shown: list[Bar]) -> None:
 def hint(bar: Bar, part: str) -> str:
     row = bar.row
     if part.startswith("blend"):
-        return f"{row.bone}: {part.replace('_', ' ')} {round(getattr(row.timing, part), 1):g}"
+        return f"{row.title}: {part.replace('_', ' ')} {round(getattr(row.timing, part), 1):g}"
     state = ", muted" if row.muted else ", in trouble: see Locks" if row.problem else ""
-    return f"{row.bone}: hold {_held_frames(bar)}{state}"
+    return f"{row.title}: hold {_held_frames(bar)}{state}"
 
 
 def _draw_hint(bar: Bar, part: str, band: placing.Band, bottom: float) -> None:

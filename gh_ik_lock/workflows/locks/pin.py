@@ -70,14 +70,20 @@ def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
         for rig, own in by_rig.items():
             require_editable(rig, own)
             for lock in own:
-                if lock.anchor:
-                    set_setting(lock.anchor, "pull", float(pull), journal)
-                else:
-                    saving.save(lock, journal, pull=float(pull))
-            live = build.update(store.Store(rig), journal)
-            warnings += check_reach(rig, [x for x in live.locks if x in own], journal)
+                change_pull(lock, pull, journal)
+            warnings += check_reach(rig, [x for x in store.locks_of(rig) if x in own], journal)
     upkeep.settle()
     return warnings
+
+
+def change_pull(lock: Lock, pull: float, journal: Journal) -> None:
+    if lock.is_carry:
+        raise IKLockError(f"'{lock.name}' holds a prop, which has no body to pull. Lock the hand")
+    if lock.anchor:
+        set_setting(lock.anchor, "pull", float(pull), journal)
+    else:
+        saving.save(store.again(lock), journal, pull=float(pull))
+    build.update(store.Store(lock.rig), journal)
 
 
 def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
@@ -86,6 +92,8 @@ def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
     with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
         for rig, own in by_rig.items():
             require_editable(rig, own)
+            if action and any(lock.is_carry for lock in own):
+                raise IKLockError(f"'{rig.name}' is carried in scene time. Leave that lock out")
             clip = _clip_in(rig, action)
             for lock in own:
                 clips.assign(lock, clip, journal)
@@ -95,7 +103,7 @@ def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
 
 
 def _clip_in(rig: Object, action: Action | None) -> Clip | None:
-    fitting = [clip for clip in clips_for(rig) if clip.action == action]
+    fitting = [clip for clip in clips_for(rig) if clip.action == action] if action else []
     if action is not None and not fitting:
         raise IKLockError(
             f"{getattr(action, 'name', action)!r} is not an action of '{rig.name}'. "

@@ -9,22 +9,27 @@ from bpy.types import Object
 from ...bake.objects import key_object
 from ...blender import layers, scenes
 from ...blender.curves import Clip
-from ...blender.journal import Journal
+from ...blender.journal import Journal, transaction
 from ...blender.sampling import sample_object
 from ...errors import IKLockError
 from ...locks import edit
 from ...locks.model import Lock
-from ...locks.remove import switch_off
+from ...locks.remove import require_editable, switch_off
 from ...locks.request import AttachTarget, LockRequest
 from ...locks.sharing import own_clip
 from ...locks.store import Store
+from .. import upkeep
 from .frames import frames_of, with_moments
 from .keying import Keying
 from .obstacles import require_bakeable
-from .pin import Pinned, pin
+from .pin import pin
 
 
-def carry(prop: Any, holder: AttachTarget, first: int, last: int) -> Pinned:
+def carry(prop: Any, holder: AttachTarget, first: int, last: int) -> Lock:
+    return pin({prop: [_request(prop, holder, first, last)]}).locks[0]
+
+
+def _request(prop: Any, holder: AttachTarget, first: int, last: int) -> LockRequest:
     if not isinstance(prop, Object):
         raise IKLockError(f"{prop!r} is not an object. Pass the prop that is to be carried")
     if holder is None:
@@ -37,8 +42,41 @@ def carry(prop: Any, holder: AttachTarget, first: int, last: int) -> Pinned:
     body = prop.rigid_body
     if body and body.type == "ACTIVE" and not body.kinematic:
         raise IKLockError(f"Physics moves '{prop.name}'. Switch its rigid body's Animated on")
-    request = LockRequest("", first, last - first, 0, 0, attach_to=holder, is_carry=True)
-    return pin({prop: [request]})
+    return LockRequest("", first, last - first, 0, 0, attach_to=holder, is_carry=True)
+
+
+def _carries(prop: Object) -> list[Lock]:
+    return [lock for lock in upkeep.locks_of(prop) if lock.is_carry and lock.spans]
+
+
+def pick_up(prop: Object, holder: AttachTarget, frame: int) -> Lock:
+    """Carry it until another picks it up, or to the scene's end. Whoever has it now lets go."""
+    carries = _carries(prop)
+    if any(lock.start == frame for lock in carries):
+        raise IKLockError(
+            f"'{prop.name}' is picked up on frame {frame} already. Remove that lock first"
+        )
+    later = (ceil(lock.start) for lock in carries if lock.start > frame)
+    last = min(later, default=max(frame + 1, scenes.frame_range(scenes.scene_of(prop))[1]))
+    with transaction() as journal:
+        for lock in (each for each in carries if each.start < frame < each.end):
+            require_editable(prop, [lock])
+            edit.set_timing(lock, journal, end=frame)
+        made = carry(prop, holder, frame, last)
+    upkeep.settle()
+    return made
+
+
+def put_down(prop: Object, frame: int) -> Lock:
+    begun = [lock for lock in _carries(prop) if lock.start < frame]
+    if not begun:
+        raise IKLockError(
+            f"Nothing carries '{prop.name}' before this frame. Press Pick Up Here on an earlier one"
+        )
+    with transaction() as journal:
+        require_editable(prop, begun[-1:])
+        edit.set_timing(begun[-1], journal, end=frame + begun[-1].strips[-1].strip.blend_out)
+    return upkeep.current(begun[-1])[prop][0]
 
 
 def bake_carried(prop: Object, locks: list[Lock], keying: Keying, journal: Journal) -> list[str]:

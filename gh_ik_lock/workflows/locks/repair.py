@@ -7,14 +7,16 @@ from bpy.types import Object
 
 from ... import names
 from ...blender import scenes
+from ...blender.bones import pose_bones
 from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
 from ...locks import check, clips, edit, saving, store
 from ...locks.create import create_locks
 from ...locks.live import base_track, build
+from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...locks.remove import delete_empties, remove_locks, require_editable
-from ...locks.request import LockRequest
+from ...locks.request import LockRequest, Pivot
 from ...motion import ranges
 from .. import upkeep
 from ..anchors import activations
@@ -28,6 +30,7 @@ class Fault:
 
 
 NO_ANCHOR = Fault("Its anchor was deleted", "Remove the Lock")
+NO_HOLDER = Fault("Its empty, or what carried the prop, was deleted", "Remove the Lock")
 NO_EMPTY = Fault("Its empty was deleted", "Pin It Again")
 NO_STRIP = Fault("Its NLA strip was deleted", "Make a New Strip")
 NO_CONSTRAINT = Fault("One of its constraints was deleted", "Make It Again")
@@ -41,6 +44,8 @@ def faults(live: store.Store, locks: list[Lock]) -> dict[Lock, Fault]:
     for lock in locks:
         if lock.origin == names.ANCHOR_ORIGIN and not lock.anchor:
             found[lock] = NO_ANCHOR
+        elif lock.is_carry and not holder_of(lock):
+            found[lock] = NO_HOLDER
         elif lock.empty is None:
             found[lock] = NO_EMPTY
         elif not lock.strips:
@@ -71,11 +76,11 @@ def repair(lock: Lock) -> str:
         with transaction() as journal:
             if fault is None:
                 return _shorten(lock, journal)
-            if fault == NO_ANCHOR:
+            if fault in (NO_ANCHOR, NO_HOLDER):
                 remove_locks(rig, [lock], journal)
             else:
                 base_track.mend(rig, journal)
-    return f"Repaired '{title}'" if fault != NO_ANCHOR else f"Removed '{title}'"
+    return f"Repaired '{title}'" if fault == NO_BASE else f"Removed '{title}'"
 
 
 def _playing(lock: Lock) -> Lock:
@@ -95,6 +100,8 @@ def remake(lock: Lock, bone: str) -> None:
             raise IKLockError("An anchor's type decides its bone. Add an anchor of another type")
         _reactivate(lock, lock.anchor)
         return
+    if lock.is_carry and bone:
+        raise IKLockError(f"'{lock.name}' carries a prop. Remove it, and pick the prop up again")
     request = _request_like(lock, bone)
     with transaction() as journal:
         remove_locks(rig, [lock], journal)
@@ -137,7 +144,12 @@ def _request_like(lock: Lock, bone: str) -> LockRequest:
         rotation=held[1],
         is_eased=record.is_eased,
         origin=lock.origin,
+        pull=record.pull,
     )
+    if record.pivot and bone == lock.bone and record.pivot_on[0] in pose_bones(lock.rig):
+        request = replace(request, pivot=Pivot(record.pivot_on[0], record.pivot))
+    if holder := lock.is_carry and holder_of(lock):
+        request = replace(request, is_carry=True, attach_to=holder[:2], blend_in=0, blend_out=0)
     if not lock.strips:
         return request
     return replace(

@@ -1,0 +1,102 @@
+"""Pick a prop up, and put it down."""
+
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+from bpy.types import Context, Object
+
+from ...blender import scenes
+from ...errors import IKLockError
+from ...locks import store
+from ...workflows.locks import props
+from ..base import Command, SubPanel
+from . import settings, snapshot
+
+MOST_CARRIES_LISTED = 6
+
+
+def _prop_for(context: Any, name: str) -> Object | None:
+    """The one that is named, else the one in the panel, else the one other selected object."""
+    if name := name or settings.panel_settings(context).prop:
+        return bpy.data.objects.get(name)
+    others = [
+        x for x in context.selected_objects if x.mode != "POSE" and not store.is_lock_empty(x)
+    ]
+    return others[0] if len(others) == 1 else None
+
+
+class _OnProp(Command):
+    __annotations__ = {
+        "prop": StringProperty(
+            name="Prop",
+            description="The object's name. By default, the one in the panel or the selected one",
+            options={"SKIP_SAVE"},
+        )
+    }
+
+    def the_prop(self: Any, context: Any) -> Object:
+        if prop := _prop_for(context, self.prop):
+            return prop
+        raise IKLockError("No prop is chosen. Pick one in the Props panel")
+
+
+class GHIKLOCK_OT_pick_up(_OnProp):
+    """The active bone carries the prop from this frame on. It takes over from any other"""
+
+    bl_idname = "gh_ik_lock.pick_up"
+    bl_label = "Pick Up Here"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return "" if context.active_pose_bone else "Select the hand, in Pose Mode"
+
+    def run(self, context: Any) -> None:
+        prop, bone = self.the_prop(context), context.active_pose_bone
+        lock = props.pick_up(prop, (bone.id_data, bone.name), scenes.current_frame(prop))
+        self.tell(f"'{bone.name}' carries '{prop.name}' from frame {lock.start:g}")
+
+
+class GHIKLOCK_OT_put_down(_OnProp):
+    """The prop stays where it is on this frame"""
+
+    bl_idname = "gh_ik_lock.put_down"
+    bl_label = "Put Down Here"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
+
+    def run(self, context: Any) -> None:
+        prop = self.the_prop(context)
+        lock = props.put_down(prop, scenes.current_frame(prop))
+        self.tell(f"'{prop.name}' is put down on frame {lock.end:g}")
+
+
+class GHIKLOCK_PT_props(SubPanel):
+    bl_label = "Props"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return context.mode == "POSE"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        prop, options = _prop_for(context, ""), settings.panel_settings(context)
+        layout.prop_search(options, "prop", context.scene, "objects", text="")
+        if prop and not options.prop:
+            layout.label(text=f"Selected: {prop.name}", translate=False)
+        buttons = layout.row(align=True)
+        buttons.enabled = prop is not None
+        buttons.operator("gh_ik_lock.pick_up")
+        buttons.operator("gh_ik_lock.put_down")
+        rows = [row for row in snapshot.rows_of(prop).values() if not row.bone] if prop else []
+        column = layout.column(align=True)
+        for row in rows[:MOST_CARRIES_LISTED]:
+            text = f"{row.title}: {row.start:g}–{row.end:g}"
+            column.label(text=text, icon="VIEW_PAN", translate=False)
+        if rows:
+            column.label(text="Select the prop to edit or bake these")
+
+
+CLASSES = (GHIKLOCK_OT_pick_up, GHIKLOCK_OT_put_down, GHIKLOCK_PT_props)
