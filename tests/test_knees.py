@@ -81,8 +81,9 @@ def test_rigify_in_fk_holds_its_knee_control():
     assert_bake_is_exact([lock], last=36)
 
 
-def test_a_leg_with_no_body_above_it_says_that_its_knee_gave_way():
+def test_a_knee_with_nothing_above_it_to_move_says_that_it_gave_way():
     rig = drifting_leg()
+    rig.pose.bones[0].constraints.new("COPY_SCALE").target = rig
     lock = api.hold(rig, "Shin", 10, 30)
     lock.empty.location.z -= 5
-    assert head(rig, "Shin", 20).z < head(rig, "Shin", 1).z
+    assert "gave way" in api.check(lock)[0]

@@ -173,10 +173,8 @@ def test_a_toe_is_held_by_the_whole_leg():
     assert_bake_is_exact([lock])
 
 
-def test_a_knee_and_a_bone_without_a_limb_are_refused():
+def test_a_bone_without_a_limb_is_refused():
     rig = drifting_leg()
-    with pytest.raises(api.IKLockError, match="Lock 'Foot'"):
-        api.lock(rig, "Shin")
     with pytest.raises(api.IKLockError, match="two bones above"):
         api.lock(rig, "Thigh", mode="LIMB")
 

@@ -7,9 +7,10 @@ from mathutils import Vector
 
 import gh_ik_lock
 from gh_ik_lock import api
+from gh_ik_lock.ui.locks import choice, snapshot
 
 from .support.poses import assert_same, file_state, go_to, head, keys_of, save_and_reopen, world
-from .support.rigs import add_empty, humanoid, key
+from .support.rigs import add_empty, humanoid, key, select_bones, select_objects
 from .support.shots import fk_shot, pose_to_pose, rigify_shot
 
 SHOT = range(1, 101)
@@ -208,3 +209,60 @@ def test_one_character_carries_another():
     look = path(other)
     api.bake_all(other)
     assert_same(path(other), look)
+
+
+def test_the_buttons_pick_it_up_hand_it_over_and_put_it_down():
+    rig, prop = fk_shot(), cup()
+    for frame, bone in ((10, "RightHand"), (30, "LeftHand")):
+        select_bones(rig, bone)
+        prop.select_set(True)
+        go_to(frame)
+        assert bpy.ops.gh_ik_lock.pick_up() == {"FINISHED"}
+    go_to(50)
+    assert bpy.ops.gh_ik_lock.put_down(prop="Cup") == {"FINISHED"}
+    select_objects(prop)
+    rows = snapshot.rows_of(choice.listed_rig(bpy.context)).values()
+    assert [(x.title, x.start, x.end) for x in rows] == [
+        ("RightHand", 10, 30),
+        ("LeftHand", 30, 50),
+    ]
+    assert_carried(prop, rig, "LeftHand", 30, 50)
+    look = path(prop)
+    assert bpy.ops.gh_ik_lock.bake_all() == {"FINISHED"}
+    assert_same(path(prop), look)
+
+
+def test_a_deleted_constraint_is_repaired_and_a_deleted_holder_is_reported():
+    rig, prop = fk_shot(), cup()
+    lock = api.carry(prop, (rig, "RightHand"), 10, 30)
+    prop.constraints.remove(prop.constraints[1])
+    select_objects(prop)
+    assert bpy.ops.gh_ik_lock.repair_lock(key=lock.key) == {"FINISHED"}
+    assert_carried(prop, rig, "RightHand", 10, 30)
+    assert_still(prop, 30, 50)
+    bpy.data.objects.remove(rig)
+    bpy.context.view_layer.update()
+    (row,) = snapshot.rows_of(prop).values()
+    assert "was deleted" in row.problem
+
+
+@pytest.mark.parametrize("ending", ["glb", "fbx"])
+def test_an_export_has_it_carried(ending, tmp_path):
+    rig, prop = fk_shot(), cup()
+    api.carry(prop, (rig, "RightHand"), 10, 30)
+    bpy.context.scene.frame_end = 50
+    look, before = [m.translation for m in path(prop, (5, 20, 45))], file_state()
+    file = str(tmp_path / f"shot.{ending}")
+    if ending == "fbx":
+        assert api.export_fbx(file) == []
+    else:
+        bpy.ops.export_scene.gltf(filepath=file)
+    assert file_state() == before
+    bpy.ops.wm.read_homefile(use_empty=True)
+    if ending == "fbx":
+        bpy.ops.import_scene.fbx(filepath=file, anim_offset=0)
+    else:
+        bpy.ops.import_scene.gltf(filepath=file)
+    assert not [each for each in bpy.data.objects if "Lock" in each.name or "GHIK" in each.name]
+    back = [m.translation for m in path(bpy.data.objects["Cup"], (5, 20, 45))]
+    assert np.allclose(back, look, atol=1e-4)

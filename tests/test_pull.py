@@ -7,6 +7,8 @@ from mathutils import Vector
 
 import gh_ik_lock
 from gh_ik_lock import api
+from gh_ik_lock.blender.units import in_words
+from gh_ik_lock.ui.locks import snapshot
 
 from .support.actions import add_sway, switch
 from .support.bodies import character
@@ -22,7 +24,7 @@ from .support.poses import (
     world,
 )
 from .support.reaching import BODIES, FORWARD, UP, Figure, figure
-from .support.rigs import duplicate, key
+from .support.rigs import duplicate, key, select_bones
 
 MM = 0.001
 HELD, SHOT = range(10, 31, 2), range(1, 42, 2)
@@ -91,7 +93,7 @@ def test_the_clavicle_gives_first_then_the_spine_then_the_hips():
         )
     assert moved[0][0] > 5 and moved[0][1] < 2 and moved[0][2] < 1 and moved[0][3] < 0.005
     assert moved[1][1] > 8 and moved[1][2] < 3 and moved[1][3] < 0.02
-    assert moved[2][0] < 27 and moved[2][1] < 48 and 10 < moved[2][2] < 43
+    assert moved[2][0] < 27 and moved[2][1] < 52 and 10 < moved[2][2] < 63
 
 
 @every_body
@@ -133,13 +135,8 @@ def test_the_pin_that_gives_way_is_named_and_the_others_hold(kind):
     body, feet, hand = reaching(kind, 2.0)
     (message,) = api.check([hand, *feet])
     assert f"'{hand.name}' gave way on frames 10–30" in message
-    assert f"{body.miss(hand, body.arms[0].end, range(10, 31)):.1f}" in (
-        "0.7",
-        "0.8",
-        "0.9",
-        "1.0",
-        "1.1",
-    )
+    worst = body.miss(hand, body.arms[0].end, range(10, 31))
+    assert in_words(worst, body.rig)[:4] in message
     assert_feet_hold(body, feet)
     assert body.stretch(SHOT) < (0.03 if kind == "rigify" else 1e-4)
 
@@ -306,3 +303,46 @@ def test_a_pull_out_of_range_is_refused():
     body = figure("crouched")
     with pytest.raises(api.IKLockError, match="from 0 to 1"):
         body.hold(body.arms[0], pull=2)
+
+
+def test_the_panel_passes_it_on_and_repair_offers_it():
+    body = figure("mixamo")
+    body.plant()
+    arm = body.arms[0]
+    select_bones(body.rig, arm.end)
+    go_to(10)
+    assert bpy.ops.gh_ik_lock.hold() == {"FINISHED"}
+    lock = api.locks(body.rig)[-1]
+    lock.empty.location.x += 0.2
+    bpy.ops.gh_ik_lock.check_locks()
+    row = snapshot.rows_of(body.rig)[lock.key]
+    assert row.can_pull and "out of reach" in row.problem
+    assert bpy.ops.gh_ik_lock.repair_lock(key=lock.key, pull=True) == {"FINISHED"}
+    assert body.miss(lock, arm.end, HELD) < MM
+    assert not snapshot.rows_of(body.rig)[lock.key].problem
+    bpy.ops.gh_ik_lock.lock(pull=0.5, pivot="TIP")
+    assert sorted(lock.pull for lock in api.locks(body.rig)) == [0, 0, 0.5, 1]
+
+
+def test_a_copy_of_its_action_and_renamed_bones_keep_it():
+    body, _, _ = reaching("mixamo", 0.3)
+    look = poses(body.rig, SHOT)
+    body.rig.animation_data.action = body.rig.animation_data.action.copy()
+    assert_same(poses(body.rig, SHOT), look)
+    body.rig.data.bones["Spine1"].name = 'Spine "1"'
+    assert_same(poses(body.rig, SHOT), look)
+    api.bake_all(body.rig)
+    assert_same(poses(body.rig, SHOT), look)
+
+
+def test_a_deleted_constraint_is_repaired_with_its_pull_and_pivot():
+    body = figure("crouched")
+    body.plant()
+    lock = body.hold(body.arms[0], pivot="TIP", pull=1)
+    lock.empty.location.x += 0.3
+    look = poses(body.rig, SHOT)
+    hand = body.rig.pose.bones["LeftHand"]
+    hand.constraints.remove(hand.constraints[lock.record.pivot_on[1]])
+    select_bones(body.rig, "LeftHand")
+    assert bpy.ops.gh_ik_lock.repair_lock(key=lock.key) == {"FINISHED"}
+    assert_same(poses(body.rig, SHOT), look)

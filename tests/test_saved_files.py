@@ -3,7 +3,8 @@
 Each holds a rig with a limb lock, a direct lock and an anchor, and in the scene's property `look`
 the bones' world matrices on FRAMES, as they were when it was saved in Blender 4.2. From format
 2 on, the action Kick has a lock too. `format_1_walk` has a walk with many automatic locks, one of
-them renamed, one muted and one without its strip.
+them renamed, one muted and one without its strip. `format_3_shot` has eased holds with a pivot, a
+knee and a pull, a carried prop, two characters who take turns at leading, and a stored bake.
 """
 
 from pathlib import Path
@@ -15,7 +16,7 @@ import pytest
 from gh_ik_lock import api, names
 
 from .support.actions import switch
-from .support.poses import assert_bake_is_exact, assert_same, poses, save_and_reopen
+from .support.poses import assert_bake_is_exact, assert_same, go_to, poses, save_and_reopen
 
 FRAMES = range(1, 50, 4)
 
@@ -66,3 +67,14 @@ def test_a_linked_rig_of_format_1_shows_its_locks():
     with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
         wanted.objects = ["Hero"]
     assert [lock.bone for lock in api.locks(wanted.objects[0])] == ["LeftFoot", "Hips", "RightHand"]
+
+
+def test_a_shot_of_format_3_opens_whole():
+    rig = opened("format_3_shot")
+    assert_looks_as_saved(rig, distance=1e-4)
+    go_to(FRAMES[-1])
+    cup = bpy.data.objects["Cup"]
+    assert np.allclose(cup.matrix_world.translation, list(bpy.context.scene["cup"]), atol=1e-4)
+    assert (len(api.locks(rig)), len(api.locks(cup))) == (4, 1)
+    assert [lock.bone for lock in api.unbake(rig)] == ["LeftHand"]
+    assert_bake_is_exact(api.locks(rig))

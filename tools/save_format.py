@@ -1,21 +1,23 @@
-"""Write the test file of the current format. Run it on the oldest supported Blender."""
+"""Write the test files of the current format. Run it on the oldest supported Blender."""
 
 import shutil
 import tempfile
+from math import pi
 from pathlib import Path
 
 import bpy
 
 from gh_ik_lock import api, names
 from tests.support.actions import add_sway, switch
-from tests.support.poses import poses
-from tests.support.rigs import humanoid
+from tests.support.poses import go_to, poses
+from tests.support.rigs import add_empty, humanoid
+from tests.support.shots import fk_shot
 from tests.test_saved_files import FRAMES
 
 from .timing import finish, fresh_file
 
 
-def main():
+def _locks():
     fresh_file()
     rig, scene = humanoid(), bpy.context.scene
     add_sway(rig, "Kick", (-0.04, 0.05, -0.06))
@@ -29,7 +31,27 @@ def main():
     anchor.activate(rig, frame=25)
     anchor.deactivate(frame=38)
     scene["look"] = poses(rig, FRAMES).ravel().tolist()
-    path = Path(__file__).parents[1] / "tests" / "files" / f"format_{names.FORMAT_VERSION}.blend"
+
+
+def _shot():
+    fresh_file()
+    rig, friend, cup = fk_shot(), humanoid("Second"), add_empty("Cup", (-0.5, -0.2, 1.3))
+    friend.location, friend.rotation_euler.z = (-0.2, -0.8, 0), pi
+    api.bake(api.hold(rig, "LeftHand", 5, 15), keys="FEW", reversible=True)
+    api.hold(rig, "LeftFoot", 1, 45, pivot="BALL")
+    api.hold(rig, "RightLeg", 5, 40)
+    api.hold(rig, "RightHand", 10, 20, pull=1).empty.location.y -= 0.5
+    api.hold(friend, "LeftHand", 5, 15, attach_to=(rig, "LeftHand"))
+    api.hold(rig, "LeftHand", 30, 40, attach_to=(friend, "LeftHand"))
+    api.carry(cup, (rig, "RightHand"), 20, 35)
+    bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
+    go_to(FRAMES[-1])
+    bpy.context.scene["cup"] = cup.matrix_world.translation[:]
+
+
+def _save(ending):
+    name = f"format_{names.FORMAT_VERSION}{ending}.blend"
+    path = Path(__file__).parents[1] / "tests" / "files" / name
     # A .blend remembers where it was saved.
     draft = Path(tempfile.gettempdir()) / path.name
     bpy.ops.wm.save_as_mainfile(filepath=str(draft), compress=True)
@@ -37,5 +59,8 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    _locks()
+    _save("")
+    _shot()
+    _save("_shot")
     finish(passed=True)

@@ -4,7 +4,7 @@ All frames are solved at once, each by the same number of steps, so that neighbo
 answers. Lengths are in limb lengths. Forces are only compared with each other.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +25,15 @@ class Give(NamedTuple):
 #: Each starts when the one before is well on its way. Limits are radians, or limb lengths.
 CLAVICLE = Give(np.radians(25), 0.0, 1.0)
 SPINE = Give(np.radians(45), 0.8, 2.0)
-HIPS_TURN = Give(np.radians(40), 1.8, 2.5)
-HIPS_MOVE = Give(1.0, 3.0, 3.0, wall=0.0)
+HIPS_TURN = Give(np.radians(40), 2.6, 3.0)
+HIPS_MOVE = Give(1.0, 3.5, 3.0, wall=0.0)
 #: The share of its limit over which a part's resistance builds up.
 ONSET = 0.02
 WALL_POWER = 12
 #: As a share of a part's limit.
 LONGEST_STEP = 0.25
+#: Parts that turn together curve more than each alone.
+CAUTION = 1.5
 SWEEPS = 6
 
 
@@ -44,6 +46,15 @@ class Lever:
     #: The part that it belongs to, and its share of that part's turn.
     part: int
     share: float = 1.0
+    #: On each frame, a symmetric matrix that makes it turn further about some axes than others.
+    ranges: Array | None = None
+
+    def ranged(self, turn: Array) -> Array:
+        return turn if self.ranges is None else np.einsum("nij,...nj->...ni", self.ranges, turn)
+
+    def on(self, rows: Array) -> "Lever":
+        ranges = None if self.ranges is None else self.ranges[rows]
+        return replace(self, head=self.head[rows], ranges=ranges)
 
 
 @dataclass(frozen=True)
@@ -123,13 +134,12 @@ def solve(body: Body, tethers: list[Tether], free: Array, start: Array, steps: i
 
     `free` has, like a motion, a column for the move and one for each lever: 0 where it is held.
     """
-    parts = [0, *(lever.part for lever in body.levers)]
     shares = free * [1.0, *(lever.share for lever in body.levers)]
     state = np.zeros((len(start), len(body.gives), 3))
     forces = np.zeros((len(tethers), len(start)))
     limits = np.array([give.limit for give in body.gives])
     for left in reversed(range(steps)):
-        moved = Moved(body, start + state[:, parts] * shares[..., None])
+        moved = Moved(body, start + _motion(body, state, shares))
         distances, slopes, bends = _linearised(moved, tethers, shares)
         # The last steps are stiff: they stop the search, and only close the gaps that are left.
         damping = np.einsum("mn,mng->ng", np.abs(forces), bends)
@@ -138,7 +148,12 @@ def solve(body: Body, tethers: list[Tether], free: Array, start: Array, steps: i
         step = -drift - np.einsum("mn,mngi->ngi", forces, pushed)
         longest = (length(step) / limits).max(axis=1) / LONGEST_STEP
         state += step / np.maximum(longest, 1)[:, None, None]
-    return np.asarray(start + state[:, parts] * shares[..., None])
+    return np.asarray(start + _motion(body, state, shares))
+
+
+def _motion(body: Body, state: Array, shares: Array) -> Array:
+    turns = [lever.ranged(state[:, lever.part]) for lever in body.levers]
+    return np.asarray(np.stack([state[:, 0], *turns], axis=1) * shares[..., None])
 
 
 def _linearised(moved: Moved, tethers: list[Tether], shares: Array) -> tuple[Array, Array, Array]:
@@ -167,9 +182,9 @@ def _linearised(moved: Moved, tethers: list[Tether], shares: Array) -> tuple[Arr
         # A rotation vector turns the body about other axes once it is long.
         aside = cross(turn, torque)
         torque = torque - aside / 2 + cross(turn, aside) / 6
-        slopes[:, :, lever.part] += torque * shares[:, 1 + number, None]
+        slopes[:, :, lever.part] += lever.ranged(torque) * shares[:, 1 + number, None]
     near = 1 / distances.clip(0.25)
-    bends = reach * (1 + reach * near[..., None])
+    bends = reach * (1 + reach * near[..., None]) * CAUTION
     bends[:, :, 0] = near
     return distances, slopes, bends
 

@@ -17,7 +17,7 @@ from .rotations import Array, dot, length, unit
 #: A pin that only holds outweighs one that pulls, and that outweighs the balance.
 HOLD_FORCE, PULL_FORCE, BALANCE_FORCE = 600.0, 30.0, 14.0
 #: As shares of the limb: where the body starts to help, and how straight the limb then gets.
-HELPS_FROM, PULLED_STRAIGHT, HELD_STRAIGHT = 0.96, 0.995, 0.985
+HELPS_FROM, PULLED_STRAIGHT, HELD_STRAIGHT = 0.96, 0.995, 0.993
 MOST_FOLDED = np.radians(155)
 #: In limb lengths: how far the weight may be from the line between two planted feet.
 FOOTPRINT = 0.1
@@ -132,7 +132,7 @@ def _cases(chances: list[Array]) -> tuple[Array, Array, Array]:
 
 
 def _on_rows(body: Body, rows: Array) -> Body:
-    return replace(body, levers=[replace(each, head=each.head[rows]) for each in body.levers])
+    return replace(body, levers=[each.on(rows) for each in body.levers])
 
 
 def _some(tether: Tether, rows: Array) -> Tether:

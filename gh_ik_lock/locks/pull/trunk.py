@@ -9,7 +9,7 @@ from ...blender.sampling import PoseSamples
 from ...motion import body, fk, pull, rotations
 from ...motion.body import Body, Lever, Moved
 from ...motion.pull import Figure, Pin
-from ...motion.rotations import Array, length, unit
+from ...motion.rotations import Array, cross, length, unit
 from ...skeleton.levers import carriers
 from ..model import Lock
 from .goals import Reach, place_of, strength_of
@@ -17,6 +17,10 @@ from .layout import Layout
 
 #: In limb lengths: about how far the shoulders are from the middle of the spine, and from the hips.
 SPINE_ARM, HIPS_ARM = 0.35, 0.55
+#: Of their limits, the shares that spine and hips have to bend forward, to tilt and to twist.
+RANGES = (1.1, 0.65, 0.8), (1.5, 0.45, 0.7)
+#: The share that both have to bend back, once the pins have this much leverage that way.
+BACKWARD, CLEARLY_BACKWARD = 0.55, 0.3
 #: The share of the body's weight that goes with the chest.
 CHEST_WEIGHT = 0.5
 #: A point is pinned by its distances from three places this far away.
@@ -37,7 +41,7 @@ class Trunk:
             pins += self._limb_pins(reach, len(pins))
         for lock in (each for each in layout.heads if not layout.rides_along(each)):
             pins += self._point_pins(lock, len(pins))
-        figure = self._figure(reaches)
+        figure = self._figure(reaches, pins)
         still = np.zeros((self.count, 1 + len(layout.levers), 3))
         self.moved = pull.pulled(figure, pins) if pins else Moved(figure.body, still)
 
@@ -67,13 +71,14 @@ class Trunk:
     def _head(self, bone: str) -> Array:
         return self.animated.pose[bone][:, :3, 3] / self.size if bone else np.zeros((self.count, 3))
 
-    def _figure(self, reaches: list[Reach]) -> Figure:
+    def _figure(self, reaches: list[Reach], pins: list[Pin]) -> Figure:
         layout = self.layout
-        levers = [Lever(-1, self._head(layout.hips), 1)]
+        spine, hips = self._ranges(pins)
+        levers = [Lever(-1, self._head(layout.hips), 1, ranges=hips)]
         gives, arms = [body.HIPS_MOVE, body.HIPS_TURN, body.SPINE], [1.0, HIPS_ARM, SPINE_ARM]
         for bone in layout.spine:
             above = layout.lever_above(bone)
-            levers.append(Lever(above, self._head(bone), 2, 1 / len(layout.spine)))
+            levers.append(Lever(above, self._head(bone), 2, 1 / len(layout.spine), spine))
         for bone in layout.clavicles:
             ends = (x.root / self.size for x in reaches if x.lever == len(levers))
             arm = np.median(length(next(ends, self._head(bone)) - self._head(bone)))
@@ -87,6 +92,25 @@ class Trunk:
         up = unit(fk.inverted(self.animated.rig_world)[:, :3, 2])
         return Figure(Body(levers, gives, arms), weight, up, self._frozen())
 
+    def _ranges(self, pins: list[Pin]) -> list[Array]:
+        """For the spine and for the hips. A body bends further forward than back or aside."""
+        skeleton, hips = self.layout.skeleton, self.layout.hips
+        up, forward = np.array([skeleton.up, skeleton.forward])
+        axes = np.tile([cross(up, forward), forward, up], (self.count, 1, 1))
+        if hips:
+            rest = np.array(rest_bones(self.layout.rig)[hips].matrix_local.inverted())
+            turn = rotations.decompose(self.animated.pose[hips] @ rest)[1]
+            axes = rotations.rotate(turn[:, None], axes)
+        torque = np.zeros(self.count)
+        for pin in pins:
+            way = pin.goal - pin.root
+            beyond = (length(way) - pin.pulled[1]) * pin.pull * (pin.strength > 0)
+            ahead = rotations.dot(cross(pin.root - self._head(hips), unit(way)), axes[:, 0])
+            torque += ahead * np.maximum(beyond, 0) / np.maximum(beyond, 0.05)
+        backward = np.clip(-torque / CLEARLY_BACKWARD, 0, 1)[:, None]
+        shares = (np.array(x) * (1 - backward * [1 - BACKWARD / x[0], 0, 0]) for x in RANGES)
+        return [axes.swapaxes(1, 2) @ (axes * each[..., None]) for each in shares]
+
     def _beyond(self, chest: str) -> float:
         """The chest weighs about where the shoulders are, however high its bone starts."""
         rest, skeleton = rest_bones(self.layout.rig), self.layout.skeleton
@@ -95,7 +119,7 @@ class Trunk:
         hips = np.array(rest[skeleton.hips].head_local)
         shoulders = np.mean([rest[arm.upper].head_local for arm in skeleton.arms], axis=0)
         own = length(np.array(rest[chest].head_local) - hips)
-        return float(np.clip(0.9 * length(shoulders - hips) / max(own, rotations.TINY) - 1, 0, 3))
+        return float(np.clip(0.9 * length(shoulders - hips) / own.clip(rotations.TINY) - 1, 0, 3))
 
     def _frozen(self) -> Array:
         """A lock on the body holds every lever that would move its bone."""
@@ -135,7 +159,7 @@ class Trunk:
             pin = pull.knee_pin(reach.lever, root, sizes[0], goal, reach.on_knee.strength)
             pins.append(replace(pin, ground=goal if limb.kind == "LEG" else None))
         if len(pins) == 2:
-            folds_to = rotations.cross(reach.hinge, foot.goal - reach.knee_goal)
+            folds_to = cross(reach.hinge, foot.goal - reach.knee_goal)
             pins.append(pull.bend_pin(pins[1], folds_to, (number, number + 1)))
         return pins
 
