@@ -59,8 +59,8 @@ bench: $(READY)
 		$(RUN) -m tools.bench_$$name || missed=1; done; exit $$missed
 
 score: $(READY)
-	$(RUN) ../shared/tools/score_slide.py
-	$(RUN) ../shared/tools/score_ground.py
+	@missed=0; for name in slide ground; do \
+		$(RUN) -m tools.score_$$name || missed=1; done; exit $$missed
 
 screenshots:
 	tools/in_window.sh "$(BLENDER)" tools/screenshots.py

@@ -1,6 +1,8 @@
 """Clean a sliding walk, or the clip that is given, and save the result in build/.
 
 Usage: python -m tools.demo [CLIP [options of gh-ik-lock clean]]
+
+CLIP is a path, or the name of one of the public clips.
 """
 
 import os
@@ -12,6 +14,7 @@ import bpy
 from gh_ik_lock import cli
 
 from . import walker
+from .clips import CLIPS
 
 BUILD = Path("build")
 STRIDE_TOO_LONG = 1.2
@@ -30,6 +33,8 @@ def _sliding_walk():
 def main(arguments):
     BUILD.mkdir(exist_ok=True)
     source = Path(arguments[0]) if arguments else _sliding_walk()
+    if not source.exists() and (CLIPS / source).exists():
+        source = CLIPS / source
     target = BUILD / f"{source.stem}_clean.blend"
     status = cli.main(["clean", str(source), "-o", str(target), *arguments[1:]])
     if status == 0:

@@ -3,13 +3,13 @@
 import os
 import sys
 import time
-from pathlib import Path
 
 import bpy
 
 import gh_ik_lock
 
-CLIPS = Path(__file__).resolve().parents[2] / "shared" / "clips"
+from .clips import CLIPS, absence
+
 RUNS = 5
 
 
@@ -19,8 +19,8 @@ def fresh_file():
 
 
 def clip_path(name):
-    if not (CLIPS / name).exists():
-        print(f"  MISS {name} is not in ../shared/clips, so this benchmark cannot run")
+    if reason := absence(name):
+        print(f"  MISS {reason}")
         finish(passed=False)
     return CLIPS / name
 

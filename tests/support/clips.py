@@ -1,16 +1,14 @@
-"""The public clips beside the checkout. Tests that need one are skipped without it."""
-
-from pathlib import Path
+"""The public clips. Tests that need one are skipped without it."""
 
 import bpy
 import pytest
 
-CLIPS = Path(__file__).resolve().parents[3] / "shared" / "clips"
+from tools.clips import CLIPS, absence
 
 
 def clip_path(name):
-    if not (CLIPS / name).exists():
-        pytest.skip(f"{name} is not in ../shared/clips")
+    if reason := absence(name):
+        pytest.skip(reason)
     return CLIPS / name
 
 
