@@ -5,9 +5,11 @@ import re
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip
+from gh_ik_lock.blender.modes import edit_bones
 from gh_ik_lock.motion import rotations
 from tools import walker
 
@@ -26,6 +28,7 @@ from .support.games import (
     with_nod,
     with_root,
 )
+from .support.grounds import posed
 from .support.poses import assert_same, file_state, go_to, poses
 from .support.readers import in_ufbx
 from .support.walks import heads, spread, walking, worst_slide
@@ -367,3 +370,45 @@ def test_a_game_animal_walks_off_in_one_piece(name, clip):
     # The horse's topmost bone leaves its hooves behind, so it is no root.
     assert report.root == {"Horse.glb": "", "Fox.glb": "b_Root_00"}[name]
     assert report.bearing == "forward" and rotations.length(moved[-1, 0]) > report.leg_length / 2
+
+
+def test_a_leap_on_the_spot_goes_with_the_foot_that_is_down():
+    """For half a second each way, a foot gets no lower than where it swings past the other."""
+    frames = [0, 5, 7, 12, 21, 25, 27, 30]
+    feet = {  # forward and up, in metres
+        "L": ([-0.5, -0.35, -0.1, 0.5, 0.35, 0.2, -0.2, -0.5], [5, 3, 3, 5, 3, 0, 0, 5]),
+        "R": ([0.4, 0.2, -0.2, -0.5, -0.5, -0.15, 0.15, 0.4], [3, 0, 0, 6, 5, 2.5, 2.5, 3]),
+    }
+
+    def leap(seconds):
+        pitches = {"Foot": 0.0}
+        for side, (forward, up) in feet.items():
+            x, z = (np.interp(seconds * 24, frames, each) for each in (forward, up))
+            z = 0.78 - z / 10
+            lean, fold = np.arctan2(-x, z), np.arccos(np.hypot(x, z) / 0.86)
+            pitches |= {f"Thigh.{side}": lean - fold, f"Shin.{side}": lean + fold}
+        return (0, 0, 0.86), pitches
+
+    rig = posed(31, leap, fps=24)
+    report = api.auto_lock(rig, bake=True)
+    assert report.bearing == "forward" and report.contacts
+    for limb in report.limbs:
+        for contact in limb.contacts:
+            assert heads(rig, [limb.bone], [(contact.first + contact.last) // 2])[0, 0, 2] < 0.15
+
+
+def test_a_rest_pose_that_stands_at_an_angle_still_walks_forward():
+    rig, walk = walking(travel=0, cycles=1)
+    before = poses(rig, walk.frames, ["Hips"])[:, 0]
+    with edit_bones(rig) as bones:
+        for bone in bones:
+            bone.use_connect = False
+        for bone in bones:
+            bone.matrix = Matrix.Rotation(np.radians(44), 4, "Z") @ bone.matrix
+    move_hips(rig, walk.frames, heading=np.radians(-44))
+    assert np.allclose(
+        poses(rig, walk.frames, ["Hips"])[:, 0, :3, :3], before[:, :3, :3], atol=1e-4
+    )
+    report = api.extract_root_motion(rig)
+    assert report.ground_direction == pytest.approx((0, -1, 0), abs=0.02)
+    assert report.bearing == "forward"

@@ -14,6 +14,8 @@ SHORTEST_CYCLE_SECONDS = 0.3
 LOW, TOUCHING = 0.06, 0.015
 #: A foot that never gets nearer than this to the lowest one does not walk.
 HIGHEST_PAW = 0.3
+#: A foot that is this far above another is in the air.
+PASSING = 0.2
 #: A cycle made by hand keeps to one speed only by this share of it.
 ROUGHLY = 0.6
 #: Right on the floor, a foot may fall behind the belt by this share, or be any faster.
@@ -36,6 +38,7 @@ def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
     if spins or length(np.ptp(path, axis=0)) > size:
         return None
     feet, _, lowness = foot_samples(legs, fps)
+    lowness = lowness * ~_passes_over(legs).ravel()
     # Low feet go one way on a treadmill. Anywhere else they stand, or go to and fro.
     ground = np.average(feet, axis=0, weights=lowness)
     for _ in range(8):
@@ -54,6 +57,12 @@ def treadmill_velocity(tracks: list[LimbTrack], fps: float) -> Array | None:
         legs, np.average(feet, axis=0, weights=lowness * (along > 0.3)) * size, fps
     )
     return None if _only_lunges(legs, velocity * (len(path) - 1) / fps) else velocity
+
+
+def _passes_over(legs: list[LimbTrack]) -> Array:
+    """Where a foot is well above another. In a long leap it gets no lower than that for a while."""
+    heights = np.array([(leg.ball[:, 2] - leg.ball[:, 2].min()) / leg.size for leg in legs])
+    return np.asarray(heights - heights.min(axis=0) > PASSING)
 
 
 def _only_lunges(legs: list[LimbTrack], way: Array) -> bool:

@@ -163,11 +163,20 @@ def facings(
     rig: Any, skeleton: Skeleton, samples: PoseSamples, upright: Array
 ) -> tuple[Array, Array]:
     """On each frame: the way that the rig was built to face, and the way that its hips do."""
-    built = (upright @ samples.rig_world)[:, :3, :3] @ skeleton.forward * LEVEL
+    axes, forward = (upright @ samples.rig_world)[:, :3, :3], np.array(skeleton.forward)
     if skeleton.hips is None:
-        return built, built
-    ahead = np.array(rig.data.bones[skeleton.hips].matrix_local)[:3, :3].T @ skeleton.forward
-    return built, (upright @ samples.world(skeleton.hips))[:, :3, :3] @ ahead * LEVEL
+        return axes @ forward * LEVEL, axes @ forward * LEVEL
+    ahead = np.array(rig.data.bones[skeleton.hips].matrix_local)[:3, :3].T @ forward
+    posed = samples.pose[skeleton.hips][:, :3, :3] @ ahead
+    built = _squared(forward, rotations.unit(posed.mean(axis=0)))
+    return axes @ built * LEVEL, (axes @ posed[..., None])[..., 0] * LEVEL
+
+
+def _squared(at_rest: Array, posed: Array) -> Array:
+    """A rest pose may be a stance with turned hips. The rig then faces along an axis near it."""
+    between = at_rest + posed / 3
+    axis = np.eye(3)[np.abs(between).argmax()] * np.sign(between)
+    return max(at_rest, axis, key=lambda way: float(way @ posed))
 
 
 def cycle_facing(built: Array, faces: Array) -> Array:
