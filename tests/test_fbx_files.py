@@ -274,3 +274,10 @@ def test_a_preset_has_its_engines_axes_and_unit_without_scaling_a_node(
     assert list(in_ufbx(tmp_path / "one.fbx").takes) == ["Walk"]
     open_file(tmp_path / "one.fbx")
     assert np.abs(skin(21) - shown).max() < 1e-3
+
+
+@pytest.mark.parametrize(("stop", "is_said"), [(1, True), (2.5, False)])
+def test_many_keys_outside_the_only_take_are_named(tmp_path, capfd, stop, is_said):
+    walking(travel=1.2)
+    clean(edited(save_as(tmp_path / "walk.fbx"), lambda nodes: set_range(nodes, 0, stop)))
+    assert ("has keys over 3.0 s" in capfd.readouterr().err) == is_said

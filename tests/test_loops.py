@@ -11,6 +11,7 @@ from gh_ik_lock.motion import rotations
 
 from .support.clips import load_clip
 from .support.games import swaying_walk, trim, with_root
+from .support.grounds import crouch, posed
 from .support.poses import assert_same, file_state, poses
 from .support.walks import LEGS, heads, spread, walking
 
@@ -99,3 +100,12 @@ def test_a_stride_of_real_capture_loops_once_its_calibration_pose_is_left_out():
     report = api.close_loop(rig)
     gap, kink = seam(rig, range(100, 231), rig.data.bones.keys())
     assert gap < 1e-3 * report.leg_length < report.gap_before and kink < 0.6
+
+
+def test_closing_what_is_no_cycle_is_done_with_a_warning():
+    def kneels(seconds):
+        height, pitches = crouch(1.3 * seconds)
+        return (0, 0, height), pitches
+
+    report = api.close_loop(posed(31, kneels))
+    assert report.gap_after < 2e-4 and any("no cycle" in each for each in report.warnings)

@@ -22,6 +22,7 @@ from ..blender.curves import Clip, key_points
 from ..blender.layers import transform_channels
 from ..blender.modes import edit_bones
 from ..blender.paths import split_bone
+from ..motion.rotations import Array
 from . import fbx_top_joints, fbx_tree, operators
 from .document import Document, Take
 from .fbx_curves import Keys
@@ -40,6 +41,8 @@ RATES = {1: 120, 2: 100, 3: 60, 4: 50, 5: 48, 6: 30, 7: 30, 10: 25, 11: 24, 15: 
 #: The importer calls an action 'object|take|layer', cut to fit. The copy numbers the last two.
 ACTION_NAME = re.compile(r"(.*)\|take (\d+)\|(\d+)(?:\.\d+)?", re.DOTALL)
 LONGEST_OBJECT_NAME = 40
+#: Fewer keys outside a take are only its run-up.
+NOTABLE_SECONDS = 1.0
 
 
 def load(document: Document) -> None:
@@ -168,6 +171,18 @@ def _find_takes(document: Document, original: FbxNodes, found: list[Timing]) -> 
                 f"'{name}' has several animation layers, and only the lowest was read. "
                 "Merge them, and export it again"
             )
+        # Several takes are often ranges of one timeline, and each has the keys of all.
+        if len(takes) == 1:
+            take.notes += _keys_left_out(name, original.all_key_times(0), found[0])
+
+
+def _keys_left_out(name: str, keys: Array, timing: Timing) -> list[str]:
+    """An engine may cut its own clips from all the keys, whatever the take's range says."""
+    keyed, played = (np.ptp(each) if len(each) else 0.0 for each in (keys, timing.keys))
+    return [
+        f"'{name}' is {played:.1f} s long but has keys over {keyed:.1f} s, and only its own range "
+        "was cleaned. For the rest, export it again with the whole range"
+    ] * bool(keyed - played > NOTABLE_SECONDS)
 
 
 def _free_moving_joints(rig: Any, clips: list[Clip]) -> None:

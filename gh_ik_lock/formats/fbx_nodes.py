@@ -70,10 +70,13 @@ class FbxNodes:
         holders = self.takes[take].holders.values()
         return [curve for holder in holders for curve in self.curves_of(holder).values()]
 
+    def all_key_times(self, take: int) -> Array:
+        stored = {self.scene.objects[x].first("KeyTime").raw[0]: x for x in self.curves_in(take)}
+        return np.unique(np.concatenate([[], *(self.keys(x).times for x in stored.values())]))
+
     def key_times(self, take: int) -> Array:
         """Within the take's own range, which is all that a game plays of its keys."""
-        stored = {self.scene.objects[x].first("KeyTime").raw[0]: x for x in self.curves_in(take)}
-        times = np.unique(np.concatenate([[], *(self.keys(x).times for x in stored.values())]))
+        times = self.all_key_times(take)
         stack = self.scene.objects[self.takes[take].stack]
         stated = self.scene.defaults("AnimationStack") | stack.settings()
         start, stop = (

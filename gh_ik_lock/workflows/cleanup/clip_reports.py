@@ -7,6 +7,8 @@ from math import degrees
 LIFE_SIZE = (0.1, 2.5)
 #: As a share of a leg: slide that a clean-up would be worth.
 NOTABLE_SLIDE = 0.02
+#: As a share of a leg: ends that are further apart are not those of a cycle.
+WIDEST_SEAM = 0.5
 
 
 def in_words(distance: float, leg_length: float) -> str:
@@ -90,4 +92,9 @@ class LoopReport:
     def warnings(self) -> list[str]:
         is_open = self.gap_after > NOTABLE_SLIDE / 10 * self.leg_length
         advice = "The seam is still open. Check what else moves the bones, such as an IK target"
-        return [*self.notes, *[advice] * is_open]
+        doubt = (
+            f"The clip's ends were {in_words(self.gap_before, self.leg_length)} apart, so closing "
+            "it changed much. If it is no cycle, leave it open; else trim it to a whole stride"
+        )
+        is_wide = self.gap_before > WIDEST_SEAM * self.leg_length
+        return [*self.notes, *[advice] * is_open, *[doubt] * is_wide]
