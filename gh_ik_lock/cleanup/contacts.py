@@ -17,7 +17,7 @@ from .deliberate import (
 )
 from .drift import stride_error, wander
 from .settings import PlantSettings
-from .signals import both_ends, frames_in, span_mask
+from .signals import both_ends, frames_in, path_of, span_mask
 from .stillness import Stillness
 from .support import ROUGH, SKATING, Support
 from .tracks import LEVEL, UP, LimbTrack, body_size, legs_of
@@ -70,7 +70,7 @@ def held_steps(track: LimbTrack, on_ball: Array, heel: Array) -> Array:
 
 def slide(track: LimbTrack, on_ball: Array, heel: Array) -> float:
     """The diagonal of the box that the planted part covers on the ground."""
-    path = np.cumsum(np.r_[np.zeros((1, 3)), held_steps(track, on_ball, heel)], axis=0)
+    path = path_of(held_steps(track, on_ball, heel))
     return float(length(np.ptp(path * LEVEL, axis=0)))
 
 

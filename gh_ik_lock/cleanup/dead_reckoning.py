@@ -11,8 +11,8 @@ import numpy as np
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, dot, length
 from .fitting import SPEED, VALUE, fitted, unknown
-from .signals import both_ends, ease, frames_in, running_max, smooth, smooth_ends, velocity
-from .tracks import GRAVITY, LEVEL, UP, LimbTrack, body_path, body_size
+from .signals import both_ends, ease, frames_in, path_of, running_max, smooth, smooth_ends, velocity
+from .tracks import GRAVITY, LEVEL, UP, LimbTrack, body_path, body_size, joint_levels
 
 # Lengths are in leg lengths. A cost is a squared acceleration, times seconds.
 RATE = 30
@@ -63,10 +63,8 @@ def reckoned(legs: list[LimbTrack], missing: Missing, fps: float) -> Array:
     feet = np.array([smooth_ends(leg.ball - hips, every // 2) for leg in legs]) / size
     implied = -np.diff(feet[:, rows], axis=1) * fps / np.diff(rows)[:, None]
     heights = np.array([leg.ball[rows, 2] for leg in legs]) / size
-    if len(legs) > 2:
-        # Front and hind feet have their joints at different heights.
-        joints = np.quantile(heights, 0.1, axis=1, keepdims=True)
-        heights, feet = heights - joints, feet - UP * joints[..., None]
+    joints = joint_levels(heights)
+    heights, feet = heights - joints, feet - UP * joints[..., None]
     floor = heights.min(axis=0)
     if not missing.height:
         floor = -running_max(-floor, frames_in(0.5, fps / every))
@@ -77,7 +75,7 @@ def reckoned(legs: list[LimbTrack], missing: Missing, fps: float) -> Array:
     _fall(steps, bearer, feet, fps)
     _keep_level(steps, bearer, feet, fps)
     _coast(steps, bearer, fps)
-    path = np.cumsum(np.r_[np.zeros((1, 3)), smooth(steps, every // 2)], axis=0) * size
+    path = path_of(smooth(steps, every // 2)) * size
     return np.asarray((path + hips[0] - hips) * (LEVEL * missing.travel + UP * missing.height))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion.rotations import TINY, Array, length
-from .signals import frames_in, running_max, smooth, velocity
+from .signals import frames_in, path_of, running_max, smooth, velocity
 from .tracks import LEVEL, LimbTrack, body_path, body_size, legs_of
 
 # Speeds are in leg lengths a second.
@@ -77,4 +77,4 @@ def wander(points: list[Array], planted: list[Array], fastest: float, fps: float
         counts += held
     shared = smooth(steps, radius) / (smooth(counts, radius) + 0.05)[:, None]
     shared *= np.minimum(fastest / fps / (length(shared) + TINY), 1)[:, None]
-    return np.concatenate([np.zeros((1, 3)), np.cumsum(shared, axis=0)])
+    return path_of(shared)

@@ -26,7 +26,7 @@ from .fitting import SPEED, VALUE, Quantity
 from .floor import Footing
 from .knees import Knee
 from .settings import PlantSettings
-from .signals import both_ends, ease, frames_from, frames_in
+from .signals import both_ends, ease, frames_from, frames_in, path_of
 from .tracks import LEVEL, UP, LimbTrack
 
 #: Weights, beside 1 for shifting a foot. What is held is so to a thousandth of a millimetre.
@@ -119,8 +119,7 @@ class Leg:
     def _slid(self) -> Array:
         """How far each contact slides along X and Y. Its spot is kept within that."""
         contacts, slid = self.aim.contacts, np.full((len(self.ball), 2), np.inf)
-        steps = held_steps(self.aim.start, contacts.on_ball, contacts.heel)
-        path = np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0) / self.size
+        path = path_of(held_steps(self.aim.start, contacts.on_ball, contacts.heel)) / self.size
         for span in contacts.spans:
             slid[span] = np.ptp(path[span, :2], axis=0) + STRAY
         return slid

@@ -6,7 +6,7 @@ from ..motion.rotations import Array, length
 from .contacts import Contacts, held_steps, slide
 from .fitting import ACCELERATION, SPEED, VALUE, fitted, unknown
 from .floor import Footing
-from .signals import both_ends
+from .signals import both_ends, path_of
 from .tracks import LEVEL, LimbTrack, body_size
 
 #: How quickly the correction may change, in seconds. What is faster is left to the legs.
@@ -36,7 +36,7 @@ def travel_from_feet(
                 step.near(VALUE, weight, wanted[:, axis])
             steps[:, axis] = fitted(step.near(SPEED, (TRAVEL_SECONDS * fps) ** 2))
         trust = held / (1 + (length((asked - steps) * LEVEL) / doubt) ** 2)
-    return np.asarray(np.cumsum(np.r_[np.zeros((1, 3)), steps + guess], axis=0))
+    return path_of(steps + guess)
 
 
 def height_from_feet(

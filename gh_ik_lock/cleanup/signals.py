@@ -54,6 +54,11 @@ def frames_from(mask: Array) -> Array:
     return np.asarray(np.minimum(frames_since(mask), frames_since(mask[::-1])[::-1]))
 
 
+def path_of(steps: Array) -> Array:
+    """Where these moves lead, starting from zero. It has one more row than they have."""
+    return np.asarray(np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0))
+
+
 def velocity(points: Array, radius: int, fps: float) -> Array:
     """Units a second, measured from `radius` frames before to as many after."""
     frames = np.arange(len(points))

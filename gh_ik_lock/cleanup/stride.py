@@ -11,6 +11,7 @@ from .cuts import loop_of
 from .dead_reckoning import what_is_missing
 from .planting import FEWEST_FRAMES, Planting, plant
 from .settings import PlantSettings
+from .signals import path_of
 from .tracks import LEVEL, Figure, body_path, body_size, legs_of
 from .treadmill import treadmill_velocity
 
@@ -53,7 +54,7 @@ def missing_travel(figure: Figure, fps: float, velocity: Array | None = None) ->
     steps = (
         _steps_of_feet(figure, planting, steps) if velocity is None else 0 * steps + velocity / fps
     )
-    travel = np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0)
+    travel = path_of(steps)
     rows = np.arange(len(travel))
     goes_far = (
         length(np.ptp(travel, axis=0))

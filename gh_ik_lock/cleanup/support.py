@@ -8,7 +8,7 @@ import numpy as np
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, length
 from .signals import frames_in, running_max, step_speed, velocity
-from .tracks import LEVEL, LimbTrack, body_path, body_size
+from .tracks import LEVEL, LimbTrack, body_path, body_size, joint_levels
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 FLOOR_SECONDS = 0.4
@@ -49,9 +49,7 @@ class Support:
     def heights(self) -> Array:
         """Each ball over the lowest that any gets at about that time."""
         heights = np.array([leg.ball[:, 2] for leg in self.legs]) / body_size(self.legs)
-        if len(heights) > 2:
-            # Front and hind feet have their joints at different heights.
-            heights -= np.quantile(heights, 0.1, axis=1, keepdims=True)
+        heights -= joint_levels(heights)
         radius = frames_in(FLOOR_SECONDS, self.fps)
         return np.asarray(heights + running_max(-heights.min(axis=0), radius))
 

@@ -115,6 +115,13 @@ def legs_of(tracks: list[LimbTrack]) -> list[LimbTrack]:
     return [track for track in tracks if track.is_leg]
 
 
+def joint_levels(heights: Array) -> Array:
+    """To take from heights indexed [leg, frame]: front and hind joints differ in height."""
+    if len(heights) <= 2:
+        return np.zeros((len(heights), 1))
+    return np.asarray(np.quantile(heights, 0.1, axis=1, keepdims=True))
+
+
 def body_path(tracks: list[LimbTrack]) -> Array:
     return np.asarray(np.mean([track.hip for track in tracks], axis=0))
 

@@ -25,7 +25,6 @@ class Setting:
     bone: str
     name: str
     values: Array
-    is_hidden: bool
 
     @property
     def path(self) -> str:
@@ -110,7 +109,7 @@ class _Fitter:
         self._put(limb.pole, self._unturned(limb.pole, solved.pole))
         self._put(aim, self.sockets[limb.upper], ("location",))
         for name, values in solved.settings.items():
-            self.settings.append(Setting(self._name(aim), name, values[:, None], True))
+            self.settings.append(Setting(self._name(aim), name, values[:, None]))
         for name, bone, turn in (
             ("Upper", limb.upper, solved.upper),
             ("Lower", limb.lower, solved.lower),
@@ -190,4 +189,4 @@ class _Fitter:
         turns = channels.follow(quaternions, bone.rotation_mode, rest)
         for name, values in (("location", location), (rotation, turns), ("scale", scale)):
             if name.startswith(parts):
-                self.settings.append(Setting(bone.name, name, values, layout.is_mechanism(role)))
+                self.settings.append(Setting(bone.name, name, values))

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cleanup.signals import ease
 from ..motion import rotations
 from ..motion.rotations import Array
 
@@ -76,7 +77,8 @@ def solve(
     front = rotations.unit(across(rotations.rotate(rotations.inverse(swing), natural), along))
     offset = across(thigh, along)
     astray = np.arctan2(rotations.dot(np.cross(front, offset), along), rotations.dot(front, offset))
-    trust = _smoothstep(rotations.angle_between(thigh, shin), NEARLY_STRAIGHT, CLEARLY_BENT)
+    bend = rotations.angle_between(thigh, shin)
+    trust = ease((bend - NEARLY_STRAIGHT) / (CLEARLY_BENT - NEARLY_STRAIGHT))
     roll = rotations.from_rotation_vector(along * (trust * astray)[:, None])
     front = rotations.rotate(roll, front)
     aim = rotations.from_matrix(axes(along, front))
@@ -126,8 +128,3 @@ def _stretch_limits(a: Array, b: Array) -> tuple[Array, Array]:
 
 def across(vectors: Array, direction: Array) -> Array:
     return np.asarray(vectors - direction * rotations.dot(vectors, direction)[..., None])
-
-
-def _smoothstep(values: Array, low: float, high: float) -> Array:
-    share = np.clip((values - low) / (high - low), 0, 1)
-    return np.asarray(share * share * (3 - 2 * share))
