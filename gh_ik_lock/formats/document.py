@@ -58,6 +58,10 @@ class Document:
         return ending(self.path) == ".blend"
 
     @property
+    def stays_blend(self) -> bool:
+        return self.is_blend and self.keeps_format
+
+    @property
     def keeps_format(self) -> bool:
         return is_same_format(self.path, self.target)
 
@@ -65,6 +69,12 @@ class Document:
         if self.is_blend:
             return {clip.action.name: Take({rig: clip}) for clip in clips_for(rig)}
         return {name: x for name, x in self.takes.items() if rig in x.clips and rig not in x.idle}
+
+    def plays_as_saved(self, rig: Object, take: Take | None) -> bool:
+        """Without a take, whatever moves the rig does."""
+        return take is None or (
+            self.is_blend and take.clips[rig] == Clip.played_by(rig.animation_data)
+        )
 
     def add_take(self, name: str, take: Take) -> str:
         """Returns its name, which has a number if another take has the same."""

@@ -27,7 +27,7 @@ NOT_HELD = {
 def losses(document: Document, clips: int) -> list[str]:
     """`clips` is how many the rig has."""
     source, target = ending(document.path), ending(document.target)
-    if document.original or source == target == ".blend":
+    if document.original or document.stays_blend:
         return []
     lost = [*NOT_READ.get(source, (RIGGING,))]
     if source != ".bvh" and (document.is_blend or target not in GLTF_ENDINGS):

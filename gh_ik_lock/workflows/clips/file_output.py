@@ -1,0 +1,72 @@
+"""Get a cleaned file ready for whoever reads it next, and write it."""
+
+from contextlib import suppress
+
+from bpy.types import Object
+
+from ...blender import nla, scenes
+from ...blender.journal import Journal
+from ...blender.layers import Channel
+from ...errors import IKLockError
+from ...formats import blend, bvh, fbx_export, files, gltf_export, operators
+from ...formats.document import Document, Take, needs_whole_scene
+from ...motion.channels import DEFAULTS
+from .. import upkeep
+from ..locks.bake import bake
+from .table import CleanedActions
+from .unkeyed import hold_unkeyed, keyed_in_any, own_clips, resting_values
+
+EXPORTERS = {".blend": blend.save, ".bvh": bvh.save, ".fbx": fbx_export.save} | dict.fromkeys(
+    files.GLTF_ENDINGS, gltf_export.save
+)
+
+
+def write(document: Document, rig: Object, playing: str) -> None:
+    """Whole or not at all. `playing` names the clip that a format for only one is to hold."""
+    ending = files.ending(document.target)
+    with files.replacing(document.target) as path:
+        if document.original:
+            path.write_bytes(document.original.encode(ending))
+        else:
+            EXPORTERS[ending](document, rig, playing, path)
+
+
+def hold_between_takes(document: Document, rig: Object, as_read: dict[Channel, float]) -> None:
+    """Have every clip key what any does, so that none starts as the one before has ended."""
+    if document.original or document.stays_blend:
+        return
+    if document.is_blend:
+        # Strips that play together may each rely on the other's channels.
+        clips = [] if needs_whole_scene(rig) else own_clips(rig)
+        values = resting_values(rig, clips)
+    else:
+        clips = [take.clips[rig] for take in document.takes.values() if rig in take.clips]
+        values = {x: as_read.get(x, DEFAULTS[x[1]][x[2]]) for x in keyed_in_any(clips)}
+    hold_unkeyed(clips, values, Journal())
+
+
+def show_result(
+    document: Document, rig: Object, takes: dict[str, Take], clips: CleanedActions, are_all: bool
+) -> None:
+    """Have the first cleaned clip playing, for the exporter or for whoever opens the .blend."""
+    if document.original:
+        return
+    name, report = next(iter(clips.items()))
+    scene, is_blend = scenes.current_scene(), files.ending(document.target) == ".blend"
+    if not (document.plays_as_saved(rig, takes.get(name)) or (are_all and document.stays_blend)):
+        nla.require_not_tweaking(rig)
+        document.play(takes[name], Journal())
+        upkeep.settle()
+    if not document.stays_blend:
+        step = scenes.time_stretch(scene)
+        scene.frame_start, scene.frame_end = (round(report.frames[end] / step) for end in (0, -1))
+    if not is_blend:
+        _bake_live_locks(rig)
+        operators.reveal(rig)
+
+
+def _bake_live_locks(rig: Object) -> None:
+    """Their empties would be exported too. If keys cannot replace them, the exporter samples."""
+    if locks := upkeep.locks_of(rig, all_actions=True):
+        with suppress(IKLockError):
+            bake(locks)
