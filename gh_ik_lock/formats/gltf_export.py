@@ -23,7 +23,7 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
     for name, take in document.takes.items():
         if rig in take.clips:
             take.clips[rig].action.name = name
-        _stash(name, take, rig)
+        _stash(name, take)
     for action in bpy.data.actions:
         action.pop(names.UNKEYED_TAG, None)
     # It gets a fractional frame rate wrong, so that is put in afterwards.
@@ -48,10 +48,10 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
     path.write_bytes(gltf.encode(binary=ending(path) == ".glb"))
 
 
-def _stash(name: str, take: Take, rig: Object) -> None:
-    """Of any object but an armature, the exporter writes only the actions that it uses."""
+def _stash(name: str, take: Take) -> None:
+    """The exporter finds an unused action only for a lone armature, and in 4.2 not even then."""
     for owner, clip in take.clips.items():
-        if owner != rig and all(x.clip != clip for x in nla.placed_strips(owner)):
+        if all(x.clip != clip for x in nla.placed_strips(owner)):
             track = nla.add_track(owner, name, Journal())
             nla.add_strip(track, name, clip, *take.frames(owner))
             track.mute = True
