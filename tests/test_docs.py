@@ -9,6 +9,7 @@ import pytest
 
 from gh_ik_lock import api
 
+from .support.grounds import sole, terrain
 from .support.poses import go_to, head
 from .support.rigs import humanoid, key
 from .support.walks import walking
@@ -53,6 +54,19 @@ def test_cleaning_all_actions():
     rig, _ = walking(travel=0, cycles=1)
     speeds = run_example("Clean All Actions", rig, "games.md")["speeds"]
     assert speeds == {"Walk": pytest.approx(1.1, abs=0.005)}
+
+
+def test_cleaning_a_walk():
+    rig, _ = walking(travel=1.2, cycles=1)
+    report = run_example("In Python", rig, "foot-sliding.md")["report"]
+    assert report.slide_after < 1e-3 < report.slide_before
+
+
+def test_the_ground():
+    rig, _ = walking(cycles=1)
+    terrain([(-2, 0.2), (9, 0.2)], "Hill")
+    run_example("In Python", rig, "ground.md")
+    assert sole(rig)[..., 2].min() == pytest.approx(0.2, abs=0.012)
 
 
 @pytest.mark.parametrize(
