@@ -172,6 +172,23 @@ def test_a_bone_that_follows_a_foot_by_its_keys_still_follows(how):
     assert_same(poses(rig, scene_frames(), ["ik_foot_l"]), poses(rig, scene_frames(), ["Foot.L"]))
 
 
+def test_the_parent_of_an_ik_target_is_no_follower():
+    rig, _ = walking(travel=1.3)
+    with edit_bones(rig) as bones:
+        for name in ("Slider", "Goal"):
+            made = bones.new(name)
+            made.head, made.tail = bones["Foot.L"].head, bones["Foot.L"].tail
+        bones["Goal"].parent = bones["Slider"]
+    key_to_follow(rig, "Slider", poses(rig, scene_frames(), ["Foot.L"])[:, 0])
+    for bone, kind in (("Shin.L", "IK"), ("Foot.L", "COPY_ROTATION")):
+        tie = rig.pose.bones[bone].constraints.new(kind)
+        tie.target, tie.subtarget = rig, "Goal"
+    rig.pose.bones["Shin.L"].constraints[0].chain_count = 2
+    lock = api.hold(rig, "Goal", 28, 34)
+    assert lock.moved_bones == ["Goal"]
+    assert_bake_is_exact([lock])
+
+
 def aimed_at_an_empty(**options):
     rig, walk = walking(**options)
     for side in "LR":

@@ -8,6 +8,7 @@ from bpy.types import Object
 from .. import names
 from ..blender import layers
 from ..blender.curves import Clip, evaluate, is_playing
+from ..blender.dependencies import bones_behind
 from ..blender.keyed import KeyedBones
 from ..blender.paths import bone_path
 from ..motion import fk, rotations
@@ -82,6 +83,8 @@ def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> lis
     """What is no part of the body, and has only its keys to move it."""
     body = {tree.joints[name] for limb in skeleton.limbs for name in limb.chain} | {leader}
     carriers = {above for joint in body for above in joint.ancestors()}
+    # The parent of an IK target keeps with the foot too, but it leads.
+    carriers |= {tree.joints[x] for x in bones_behind(rig, [leader.name]) if x in tree.joints}
     controls = {name for limb in skeleton.limbs for name in (limb.pole, limb.control)}
     controls |= {chain.target for chain in ik_chains(rig)}
     loose = []
