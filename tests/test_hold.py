@@ -6,6 +6,7 @@ import pytest
 
 import gh_ik_lock
 from gh_ik_lock import api
+from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.journal import transaction
 from gh_ik_lock.locks import edit
 from gh_ik_lock.workflows.locks.repair import repair
@@ -22,6 +23,7 @@ from .support.poses import (
 )
 from .support.rigs import control_rig, select_bones
 from .support.shots import fk_shot
+from .test_bake import overridden
 
 ops = bpy.ops.gh_ik_lock
 FRAMES = np.arange(1, 91)
@@ -53,6 +55,24 @@ def test_a_hold_is_full_on_exactly_its_frames_and_bakes(first, last, blends):
     assert_same(poses(rig, outside), free, 1e-6)
     assert lock.name == "RightHand_Lock_0020"
     assert_bake_is_exact([lock], last=70)
+
+
+def test_on_a_library_override_it_holds_is_retimed_baked_and_unbaked(tmp_path):
+    rig = overridden(fk_shot, tmp_path)
+    Clip.played_by(rig.animation_data).copy().assign_to(rig.animation_data)
+    place = world(rig, "RightHand", 20).translation
+    api.hold(rig, "RightHand", 20, 60)
+    for step, last in (
+        (lambda: None, 60),
+        (lambda: ops.retime_lock(last=50), 50),
+        (lambda: api.bake(api.locks(rig), reversible=True), 50),
+        (lambda: api.unbake(rig), 50),
+    ):
+        select_bones(rig, "RightHand")
+        step()
+        save_and_reopen(tmp_path)
+        rig = bpy.data.objects["Hero", None]
+        assert held_frames(rig, "RightHand", place) == list(range(20, last + 1))
 
 
 def test_the_blends_ease_and_follow_the_strip_and_need_no_extension(tmp_path):

@@ -182,10 +182,20 @@ def write_keys(curve: Any, keys: Array, *, settle_handles: bool = True) -> None:
         values = np.ascontiguousarray(keys[field]).ravel()
         # Blender sets these one key at a time, so they are spared where a new key is right.
         if field not in AS_ADDED or (values != AS_ADDED[field]).any():
-            points.foreach_set(field, values)
+            if curve.id_data.override_library:
+                _set_one_by_one(points, field, keys[field])
+            else:
+                points.foreach_set(field, values)
     if settle_handles:
         curve.update()
     curve.id_data.update_tag()
+
+
+def _set_one_by_one(points: Any, field: str, values: Array) -> None:
+    """On a library override, as in its strips, Blender ignores `foreach_set` without a word."""
+    for point, value in zip(points, values.tolist(), strict=True):
+        items = getattr(point.bl_rna.properties[field], "enum_items", ())
+        setattr(point, field, next((x.identifier for x in items if x.value == value), value))
 
 
 def evaluate(curve: FCurve, frames: Array) -> Array:
