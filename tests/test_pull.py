@@ -105,7 +105,8 @@ def test_it_starts_and_ends_smoothly_within_the_blends(kind):
         body.reach(body.arms[0], 0.45)
     steps = np.diff(body.path(body.arms[0].upper, range(1, 41)), axis=0)
     speed, change = (np.linalg.norm(x, axis=1) for x in (steps, np.diff(steps, axis=0)))
-    assert speed.max() < 0.45 * 1.7 / 8 and change.max() < 0.5 * speed.max()
+    # An eased blend of 8 frames is at most one and a half times as fast as its mean.
+    assert speed.max() < speed[:10].sum() * 1.6 / 8 and change.max() < 0.5 * speed.max()
     assert change[10:27].max() < MM
 
 

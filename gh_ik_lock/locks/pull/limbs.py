@@ -16,7 +16,7 @@ Moves = dict[str, tuple[Array, Array]]
 #: Straighter than this, the least change in a limb's reach moves its knee a long way.
 LEAST_BEND = np.radians(15)
 #: As shares of the limb: where IK starts to stretch, and a knee that is too straight to aim.
-UNSTRETCHED, ON_THE_LINE = 0.9995, 0.002
+UNSTRETCHED, ON_THE_LINE = 0.996, 0.002
 SWIVEL_STEPS, HALVINGS = 4, 16
 
 
