@@ -55,12 +55,13 @@ build: $(READY)
 	$(RUN) -m tools.build dist
 
 bench: $(READY)
-	@missed=0; for name in bake auto_lock character playback; do \
+	@missed=0; for name in bake auto_lock character playback pull; do \
 		$(RUN) -m tools.bench_$$name || missed=1; done; exit $$missed
 
 score: $(READY)
 	@missed=0; for name in slide ground; do \
 		$(RUN) -m tools.score_$$name || missed=1; done; exit $$missed
 
-screenshots:
+screenshots: $(READY)
 	tools/in_window.sh "$(BLENDER)" tools/screenshots.py
+	$(RUN) -m tools.before_after

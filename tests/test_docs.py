@@ -5,12 +5,13 @@ from math import radians
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 
 from gh_ik_lock import api
 
 from .support.grounds import sole, terrain
-from .support.poses import go_to, head
+from .support.poses import curves_of, go_to, head
 from .support.rigs import humanoid, key
 from .support.walks import walking
 
@@ -18,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def run_example(heading, rig, page="anchors.md"):
-    section = (ROOT / "docs" / page).read_text(encoding="utf-8").split(f"## {heading}")[1]
+    section = (ROOT / "docs" / page).read_text(encoding="utf-8").split(f"# {heading}")[1]
     names = {"rig": rig, "api": api}
     exec(section.split("```python")[1].split("```")[0], names)
     return names
@@ -37,10 +38,31 @@ def test_the_lamp(capsys):
 def test_the_lean():
     rig = humanoid()
     key(rig, "location", {60: (0, -5, 0), 1: (0, 0, 0)})
+    bob = [head(rig, "Hips", frame) for frame in (15, 30, 45)]
     run_example("A run", rig)
     spine = head(rig, "Head", 40) - head(rig, "Hips")
     assert spine.angle((0, 0, 1)) == pytest.approx(radians(15), abs=1e-3) and spine.y < 0
-    assert head(rig, "Hips").y == pytest.approx(rig.location.y, abs=1e-4)
+    assert np.allclose([head(rig, "Hips", frame) for frame in (15, 30, 45)], bob, atol=1e-5)
+
+
+def test_the_reach():
+    rig = humanoid()
+    hand = run_example("In Python", rig, "reach.md")["hand"]
+    assert (head(rig, "RightHand", 30) - hand.empty.location).length < 1e-3
+    assert (head(rig, "RightArm") - head(rig, "RightArm", 1)).length > 0.2
+
+
+def test_the_cup():
+    rig = humanoid()
+    cup = run_example("In Python", rig, "props.md")["cup"]
+    assert not api.locks(cup) and curves_of(cup)
+
+
+def test_the_first_script():
+    rig = humanoid()
+    before = head(rig, "LeftFoot", 12)
+    run_example("Python API", rig, "api.md")
+    assert head(rig, "LeftFoot", 20).z == pytest.approx(before.z + 0.05, abs=1e-4)
 
 
 def test_the_two_anchors():

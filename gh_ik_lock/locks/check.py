@@ -55,7 +55,9 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         lock: frames
         for lock in locks
         if lock.empty
-        and (_is_solved(lock) or lock.record.holds_target or lock.bone in led or switches[lock.bone])
+        and (
+            _is_solved(lock) or lock.record.holds_target or lock.bone in led or switches[lock.bone]
+        )
         if len(frames := _held_frames(lock, stack))
     }
     besides = [Trouble(x, "OFF", *each) for x in locks for each in side_effects(x, skeleton)]

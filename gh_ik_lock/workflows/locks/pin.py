@@ -122,7 +122,9 @@ def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[st
     if any(lock.pull for lock in live.locks):
         # A pull goes by the other locks, and those must still hold once it has moved the body.
         live = build.update(live, journal)
-        pulling = [lock for lock in live.locks if lock.pull and any(overlap(lock, x) for x in locks)]
+        pulling = [
+            lock for lock in live.locks if lock.pull and any(overlap(lock, x) for x in locks)
+        ]
         locks = [x for x in live.locks if x in locks or any(overlap(x, y) for y in pulling)]
     found = troubles(rig, locks)
     for trouble in found:
