@@ -44,6 +44,7 @@ test-window:
 	tools/in_window.sh "$(BLENDER)" tools/window_smoke.py
 	tools/in_window.sh "$(BLENDER)" tools/window_gestures.py
 	tools/in_window.sh "$(BLENDER)" tools/window_table_shot.py
+	tools/in_window.sh "$(BLENDER)" tools/window_reach.py
 
 lint: $(READY)
 	$(VENV)/bin/ruff check

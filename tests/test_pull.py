@@ -304,6 +304,8 @@ def test_a_pull_out_of_range_is_refused():
     body = figure("crouched")
     with pytest.raises(api.IKLockError, match="from 0 to 1"):
         body.hold(body.arms[0], pull=2)
+    with pytest.raises(api.IKLockError, match="over 20,000 frames"):
+        body.hold(body.arms[0], 1, 500_000, pull=1)
 
 
 def test_the_panel_passes_it_on_and_repair_offers_it():

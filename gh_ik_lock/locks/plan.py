@@ -29,6 +29,7 @@ from .store import Store, stores
 MODES = ("AUTO", "DIRECT", "LIMB")
 SHAPES = ("SPHERE", "CUBE", "PLAIN_AXES", "ARROWS", "CIRCLE", "CONE", "SINGLE_ARROW")
 LAST_FRAME = 1_048_574  # Blender's
+LONGEST_PULL = 20_000  # frames
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
             moved = [request.bone, *((limb.upper, limb.end) if limb else ())]
             moved += [bone for bone, _ in plan.followers]
             plan = replace(plan, is_tracked=_takes_turns(rig, moved, parent, request))
+        if request.pull or plan.holds_knee:
+            require_pullable(request.bone, request.end - request.start)
         held = replace(request, position=plan.request.position, rotation=plan.request.rotation)
         plan = replace(plan, request=held, attached_to=parent)
         plans.append(plan if request.pivot is None else _about_a_pivot(rig, plan))
@@ -169,6 +172,13 @@ def _as_already_solved(store: Store, limb: Limb | None) -> Limb | None:
     """The skeleton may have been corrected since the limb's first lock was made."""
     live = next((each for each in store.limbs if limb and each.end == limb.end), None)
     return replace(limb, upper=live.upper, lower=live.lower) if limb and live else limb
+
+
+def require_pullable(bone: str, frames: float) -> None:
+    if frames > LONGEST_PULL:
+        raise IKLockError(
+            f"The lock on '{bone}' would move the body on over {LONGEST_PULL:,} frames. Shorten it"
+        )
 
 
 def require_number(what: str, value: object, low: float, high: float = float("inf")) -> None:

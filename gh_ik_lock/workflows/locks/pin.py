@@ -15,7 +15,7 @@ from ...locks.check import note_troubles, troubles
 from ...locks.create import create_locks, require_lockable
 from ...locks.live import build
 from ...locks.model import Lock
-from ...locks.plan import require_number
+from ...locks.plan import require_number, require_pullable
 from ...locks.pull.layout import overlap
 from ...locks.remove import require_editable
 from ...locks.request import LockRequest
@@ -79,6 +79,7 @@ def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
 def change_pull(lock: Lock, pull: float, journal: Journal) -> None:
     if lock.is_carry:
         raise IKLockError(f"'{lock.name}' holds a prop, which has no body to pull. Lock the hand")
+    require_pullable(lock.bone, (lock.end - lock.start) * bool(pull))
     if lock.anchor:
         set_setting(lock.anchor, "pull", float(pull), journal)
     else:
