@@ -68,12 +68,13 @@ def before_update() -> None:
         for address, before in _watch.bones.items():
             if address not in _watch.grabs and (grab := _grab(*address, before, is_live, last)):
                 _watch.grabs[address] = grab
-                if is_live:
-                    notice.show(_explanation(grab))
     for grab in _watch.grabs.values():
         grab.steer()
         if is_live:
             grab.remember_place()
+            # Scaling, or turning a bone whose position alone is held, is no business of the lock.
+            if grab.has_moved_point or not grab.held:
+                notice.show(_explanation(grab))
 
 
 def _grab(name: str, bone_name: str, before: Before, is_live: bool, last: Any) -> Grab | None:
