@@ -42,6 +42,9 @@ class Trouble:
 
 def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     """What keeps each lock from holding, on the frames where it alone has the bone."""
+    locks = [lock for lock in locks if not lock.is_carry]
+    if not locks:
+        return []
     stack = locks_of(rig)
     direct = {lock.bone for lock in locks if not lock.limb}
     skeleton = recognise(rig)

@@ -12,6 +12,13 @@ AttachTarget = Object | tuple[Object, str]
 
 
 @dataclass(frozen=True)
+class Pivot:
+    bone: str
+    #: In that bone's space.
+    point: tuple[float, float, float]
+
+
+@dataclass(frozen=True)
 class LockRequest:
     bone: str
     frame: int
@@ -31,7 +38,7 @@ class LockRequest:
     as_shown: bool = False
     attach_to: AttachTarget | None = None
     #: "HEEL", "BALL", "TIP", or a point in the world on `frame`.
-    pivot: str | Sequence[float] | None = None
+    pivot: str | Sequence[float] | Pivot | None = None
     pull: float = 0.0
     shape: str = "SPHERE"
     #: In metres; 0 is in proportion to the bone.
@@ -40,6 +47,8 @@ class LockRequest:
     turns: Limb | None = None
     target: Object | None = None
     origin: str = ""
+    #: It holds the object itself, and has no bone.
+    is_carry: bool = False
     #: World matrices for the empty, one per frame of the strip; by default it stands still.
     path: Array | None = None
     #: The world matrix that the empty has besides its path; by default where that is stillest.

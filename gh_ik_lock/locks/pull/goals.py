@@ -1,6 +1,6 @@
 """A limb as it is animated, and where its locks want it. All of it is in armature space."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,10 +37,10 @@ def strength_of(lock: Lock, frames: Array) -> Array:
     anchor = lock.anchor
     if anchor is None:
         return strength
-    clip = Clip.played_by(anchor.animation_data)
+    clip, weight = Clip.played_by(anchor.animation_data), anchor.get("weight", 1.0)
     if any(x.data_path == WEIGHT for x in (*drivers_of(anchor), *(clip.curves if clip else ()))):
-        return strength * play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT].clip(0, 1)
-    return np.asarray(strength * np.clip(anchor.get("weight", 1.0), 0, 1))
+        weight = play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT]
+    return np.asarray(strength * np.clip(weight, 0, 1))
 
 
 def place_of(lock: Lock, animated: PoseSamples) -> Array:
@@ -74,9 +74,10 @@ class Reach:
         self.root, self.knee = (pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower))
         self.end = pose[member.aim][:, :3, 3] if member.aim else end_of(limb, pose)
         self.sizes = length(self.knee - self.root), length(self.end - self.knee)
-        self.share = np.ones(len(frames))
+        self.share, self.scale = np.ones((2, len(frames)))
         if member.control:
             self.sizes = self._unstretched(layout)
+        self._sizes = np.array(self.sizes)
         if member.switch:
             self.share = 1 - np.abs(animated.values[member.switch.path] - member.switch.value)
 
@@ -109,11 +110,29 @@ class Reach:
         above = self.animated.pose[parent.name] if parent else np.eye(4)[None]
         scale = np.abs(np.linalg.det(above[:, :3, :3])) ** (1 / 3) * np.ones(len(self.root))
         thigh, shin = length(np.diff(joints, axis=0))
-        # A limb that is bent is not stretched, and may have been scaled on purpose.
+        # A limb that is longer than that and still bent was scaled on purpose.
         now = self.sizes[0] / thigh
-        is_bent = length(self.end - self.root) < 0.99 * now * (thigh + shin)
-        scale = np.where(is_bent, now, np.minimum(now, scale))
+        is_scaled = (now > 1.01 * scale) & (
+            length(self.end - self.root) < 0.99 * now * (thigh + shin)
+        )
+        scale = np.where(is_scaled | (now < 0.95 * scale), now, scale)
         return thigh * scale, shin * scale
+
+    def resize(self, pose: Mapping[str, Array]) -> None:
+        """IK that may stretch also shortens a bent limb. Take its lengths where the knee is held.
+
+        Between a held knee and a held foot, `scale` undoes as much of that as the shin needs.
+        """
+        limb, share = self.member.limb, self.on_knee.strength
+        joints = pose[limb.upper][:, :3, 3], pose[limb.lower][:, :3, 3], end_of(limb, pose)
+        seen = length(np.diff(joints, axis=0)) / self.scale
+        if self.member.first:
+            play = np.abs(self._sizes[1] - seen[1])
+            asked = length(self.on_knee.goal - self.foot.goal)
+            shin = asked.clip(seen[1] - play, seen[1] + play)
+            self.scale = 1 + (shin / seen[1] - 1) * share * self.foot.strength
+        thigh, shin = self._sizes + (seen * self.scale - self._sizes) * share
+        self.sizes = thigh, shin
 
     def _turn(self, lock: Lock, place: Array, strength: Array) -> None:
         if lock.record.rotation and lock.bone in (self.member.control, self.member.limb.end):
