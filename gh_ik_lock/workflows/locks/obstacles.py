@@ -59,8 +59,9 @@ def require_bakeable(store: Store, locks: list[Lock]) -> None:
 def with_dependants(locks: list[Lock], notes: list[str]) -> list[Lock]:
     """Also the locks that would change, or would hide the keys, if they stayed live."""
     everyone, chosen = Store(locks[0].rig).all, list(locks)
+    taken = set(chosen)
     for baked in chosen:
-        for lock in (each for each in everyone if each not in chosen):
+        for lock in (each for each in everyone if each not in taken):
             if lock.pull and _play_together(lock, baked):
                 why = f"its pull goes by '{baked.name}'"
             elif baked.record.holds_knee and lock.limb and _play_together(lock, baked):
@@ -71,7 +72,8 @@ def with_dependants(locks: list[Lock], notes: list[str]) -> list[Lock]:
                 continue
             notes.append(f"'{lock.name}' was baked too, as {why}")
             chosen.append(lock)
-    return [lock for lock in everyone if lock in chosen]
+            taken.add(lock)
+    return [lock for lock in everyone if lock in taken]
 
 
 def _play_together(one: Lock, other: Lock) -> bool:
