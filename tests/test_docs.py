@@ -12,6 +12,7 @@ from gh_ik_lock import api
 from .support.grounds import sole, terrain
 from .support.poses import go_to, head
 from .support.rigs import humanoid, key
+from .support.shots import fk_shot
 from .support.walks import walking
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -22,6 +23,19 @@ def run_example(heading, rig, page="anchors.md"):
     names = {"rig": rig, "api": api}
     exec(section.split("```python")[1].split("```")[0], names)
     return names
+
+
+def test_holding_a_hand():
+    rig = fk_shot()
+    lock = run_example("In Python", rig, "locks.md")["lock"]
+    assert (head(rig, "RightHand", 60) - lock.empty.location).length < 1e-4
+
+
+def test_baking_and_unbaking():
+    rig = fk_shot()
+    run_example("In Python", rig, "baking.md")
+    gaps = [(head(rig, "RightHand", f) - head(rig, "RightHand", 20)).length for f in (50, 60)]
+    assert not api.locks(rig) and gaps[0] < 5e-4 < gaps[1]
 
 
 def test_the_lamp(capsys):
