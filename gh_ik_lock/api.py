@@ -14,8 +14,8 @@ from bpy.types import Action, Object
 from .blender import scenes
 from .blender.journal import transaction
 from .errors import IKLockError
+from .locks.arguments import whole_number
 from .locks.model import Lock
-from .locks.plan import whole_number
 from .locks.request import AttachTarget, LockRequest
 from .workflows import upkeep
 from .workflows.anchors import storage

@@ -166,6 +166,14 @@ def test_two_characters_swap_who_leads(capfd, tmp_path):
     assert len(bpy.data.objects) == 2 and "cycle" not in "".join(capfd.readouterr())
 
 
+def test_leads_that_are_retimed_to_overlap_are_reported():
+    rig, other = fk_shot(), friend()
+    api.hold(other, "LeftHand", 10, 30, attach_to=(rig, "RightHand"), pull=1)
+    second = api.hold(rig, "RightHand", 50, 70, attach_to=(other, "LeftHand"), pull=1)
+    api.release(other, "LeftHand", 60)
+    assert any("do not overlap" in message for message in api.check(second))
+
+
 def test_a_hand_rests_on_a_prop_and_later_carries_it(capfd):
     rig, other, prop = fk_shot(), friend(), cup()
     api.carry(prop, (rig, "RightHand"), 5, 40)

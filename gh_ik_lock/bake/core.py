@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from bpy.types import Object
 
-from ..blender import nla, scenes
+from ..blender import nla, scenes, tags
 from ..blender.bones import pose_bones
 from ..blender.dependencies import Dependencies, drivers_of
 from ..blender.journal import Journal, temporarily
@@ -20,7 +20,6 @@ from ..errors import IKLockError
 from ..motion import fk
 from ..motion.channels import WIDTHS
 from ..motion.rotations import Array
-from ..names import CONSTRAINT_PREFIX
 from . import convert
 from .destination import Destination
 from .measure import Miss, worst_miss
@@ -83,11 +82,7 @@ def key_pose(
     unconstrained = (
         len(watched) == len(bones)
         and not first_guess
-        and all(
-            each.name.startswith(CONSTRAINT_PREFIX)
-            for bone in keyed_bones
-            for each in bone.constraints
-        )
+        and all(tags.is_ours(each) for bone in keyed_bones for each in bone.constraints)
     )
     if not (limbs and Destination.of(rig, into).takes_everything):
         limbs = dict.fromkeys(limbs or [tuple(bones)], wanted.frames)
@@ -162,7 +157,7 @@ def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
     """Every bone that may move when these do."""
     everyone = pose_bones(rig)
     own = (x for bone in everyone for x in bone.constraints)
-    if drivers_of(rig) or any(not each.name.startswith(CONSTRAINT_PREFIX) for each in own):
+    if drivers_of(rig) or any(not tags.is_ours(each) for each in own):
         return list(everyone.keys())
     below = (x.name for bone in bones for x in everyone[bone].children_recursive)
     return list(dict.fromkeys([*bones, *below]))
@@ -187,7 +182,7 @@ def _advice(rig: Object, bones: Sequence[str], miss: Miss) -> str:
         return "A driver or IK reads the channels being keyed. Work on the rig's control instead"
     for name in (miss.bone, *bones):
         for constraint in pose_bones(rig)[name].constraints:
-            if constraint.enabled and not constraint.name.startswith(CONSTRAINT_PREFIX):
+            if constraint.enabled and not tags.is_ours(constraint):
                 return (
                     f"The constraint '{constraint.name}' on '{name}' cannot be undone with keys. "
                     f"Disable it, keep the bone within what it allows, or {BAKE_CONSTRAINTS}"

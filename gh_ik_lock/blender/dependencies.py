@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from bpy.types import Object, Scene
 
-from ..names import CONSTRAINT_PREFIX
+from . import tags
 from .bones import pose_bones
 from .paths import split_bone
 
@@ -40,7 +40,7 @@ def object_pointers(constraint: Any) -> Iterator[tuple[Any, str]]:
 
 def is_idle(constraint: Any) -> bool:
     """A disabled constraint of ours stays off; anyone else's may be keyed or driven back on."""
-    return not constraint.enabled and constraint.name.startswith(CONSTRAINT_PREFIX)
+    return not constraint.enabled and tags.is_ours(constraint)
 
 
 def drivers_of(block: Any) -> list[Any]:

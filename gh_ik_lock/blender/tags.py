@@ -1,4 +1,4 @@
-"""Marks on the data-blocks that the extension makes."""
+"""Marks on the data-blocks and constraints that the extension makes."""
 
 from typing import Any
 
@@ -13,6 +13,10 @@ def stamp(block: Any, role: str) -> None:
 
 def role_of(block: Any) -> str:
     return "" if block is None else str(block.get(names.ROLE_TAG, ""))
+
+
+def is_ours(constraint: Any) -> bool:
+    return bool(constraint.name.startswith(names.CONSTRAINT_PREFIX))
 
 
 def clear(block: Any) -> None:

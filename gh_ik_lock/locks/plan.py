@@ -1,13 +1,11 @@
-"""Check a request, and decide how its bone is to be held, before anything is changed."""
+"""Decide how a request's bone is to be held, before anything is changed."""
 
 from dataclasses import dataclass, replace
-from math import isfinite
-from numbers import Real
 
 from bpy.types import Object
 
-from ..blender.bones import pose_bones, rest_bones, with_ancestors
-from ..blender.dependencies import Dependencies, Node
+from ..blender.bones import rest_bones, with_ancestors
+from ..blender.dependencies import Node
 from ..errors import DrivenBoneError, IKLockError
 from ..skeleton import (
     Limb,
@@ -22,14 +20,11 @@ from ..skeleton import (
 )
 from ..skeleton.controls import ik_target
 from ..skeleton.knees import limb_bending_at
+from .arguments import check_request, require_pullable
+from .attaching import attach_node, takes_turns
 from .pivot import find_pivot
-from .request import AttachTarget, LockRequest, Pivot
-from .store import Store, stores
-
-MODES = ("AUTO", "DIRECT", "LIMB")
-SHAPES = ("SPHERE", "CUBE", "PLAIN_AXES", "ARROWS", "CIRCLE", "CONE", "SINGLE_ARROW")
-LAST_FRAME = 1_048_574  # Blender's
-LONGEST_PULL = 20_000  # frames
+from .request import LockRequest, Pivot
+from .store import Store
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
     solved = {bone: x.limb.end for x in store.locks if x.limb for bone in x.limb.bones}
     plans = []
     for request in requests:
-        _check_request(rig, request)
+        check_request(rig, request)
         kind = request.bone, request.mode, request.position, request.rotation, request.target
         if kind not in kinds:
             kinds[kind] = _plan(store, request)
@@ -68,7 +63,7 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
         if parent := attach_node(request.attach_to):
             moved = [request.bone, *((limb.upper, limb.end) if limb else ())]
             moved += [bone for bone, _ in plan.followers]
-            plan = replace(plan, is_tracked=_takes_turns(rig, moved, parent, request))
+            plan = replace(plan, is_tracked=takes_turns(rig, moved, parent, request))
         if request.pull or plan.holds_knee:
             require_pullable(request.bone, request.end - request.start)
         held = replace(request, position=plan.request.position, rotation=plan.request.rotation)
@@ -174,46 +169,6 @@ def _as_already_solved(store: Store, limb: Limb | None) -> Limb | None:
     return replace(limb, upper=live.upper, lower=live.lower) if limb and live else limb
 
 
-def require_pullable(bone: str, frames: float) -> None:
-    if frames > LONGEST_PULL:
-        raise IKLockError(
-            f"The lock on '{bone}' would move the body on over {LONGEST_PULL:,} frames. Shorten it"
-        )
-
-
-def require_number(what: str, value: object, low: float, high: float = float("inf")) -> None:
-    if not (isinstance(value, Real) and isfinite(value) and low <= float(value) <= high):
-        allowed = f"from {low:,} to {high:,}" if isfinite(high) else f"of {low:,} or more"
-        raise IKLockError(f"The {what} is {value!r}. Use a number {allowed}")
-
-
-def whole_number(what: str, value: float) -> int:
-    require_number(what, value, -LAST_FRAME, LAST_FRAME)
-    if value != round(value):
-        raise IKLockError(f"The {what} is {value!r}. Use a whole number of frames")
-    return round(value)
-
-
-def _check_request(rig: Object, request: LockRequest) -> None:
-    is_known = request.is_carry or (
-        isinstance(request.bone, str) and request.bone in pose_bones(rig)
-    )
-    if not is_known:
-        raise IKLockError(f"'{rig.name}' has no bone {request.bone!r}. Check the bone's name")
-    require_number("frame", request.frame, -LAST_FRAME, LAST_FRAME - 1)
-    require_number("length", request.length, 1, LAST_FRAME - request.frame)
-    require_number("blend in", request.blend_in, 0, LAST_FRAME)
-    require_number("blend out", request.blend_out, 0, LAST_FRAME)
-    require_number("weight", request.weight, 0, 1)
-    require_number("pull", request.pull, 0, 1)
-    require_number("size", request.size, 0)
-    for what, value, choices in (("mode", request.mode, MODES), ("shape", request.shape, SHAPES)):
-        if value not in choices:
-            raise IKLockError(f"The {what} is {value!r}. Use one of {', '.join(choices)}")
-    if not (request.position or request.rotation):
-        raise IKLockError("The lock would hold nothing. Switch on Position, Rotation or both")
-
-
 def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
     name = request.bone
     if request.mode == "DIRECT":
@@ -236,37 +191,4 @@ def _choose_limb(rig: Object, request: LockRequest) -> Limb | None:
     raise IKLockError(
         f"'{name}' of '{rig.name}' needs two bones above it to be solved as a limb. "
         + ("It is connected, so hold its rotation only" if connected else "Use the mode Direct")
-    )
-
-
-def attach_node(attach_to: AttachTarget | None) -> Node | None:
-    if attach_to is None:
-        return None
-    pair = isinstance(attach_to, tuple | list) and len(attach_to) == 2
-    owner, bone = attach_to if pair else (attach_to, "")  # type: ignore[misc]
-    if not isinstance(owner, Object):
-        raise IKLockError(
-            f"Cannot attach to {attach_to!r}. Use an object, or (armature, bone name)"
-        )
-    if bone and not (owner.pose and isinstance(bone, str) and bone in owner.pose.bones):
-        raise IKLockError(
-            f"'{owner.name}' has no bone {bone!r} to attach to. Check the bone's name"
-        )
-    return Node(owner, bone)
-
-
-def _takes_turns(rig: Object, moved: list[str], target: Node, request: LockRequest) -> bool:
-    """Whether the target goes by the `moved` bones, though only through locks at other times."""
-    own = {Node(rig, bone) for bone in moved}
-    if own.isdisjoint(Dependencies().upstream([target])):
-        return False
-    locks = (lock for each in stores() for lock in each.all if lock.strips and not request.origin)
-    apart = {x.empty for x in locks if x.end <= request.start or x.start >= request.end}
-    if own.isdisjoint(Dependencies().upstream([target], apart)):
-        return True
-    name = request.bone or rig.name
-    raise IKLockError(
-        f"'{target.bone or target.block.name}' moves with '{name}' on these frames, so holding "
-        f"'{name}' to it would be a dependency cycle. Attach to something that it does not move, "
-        "or first end or bake the lock, in any action, that ties the two"
     )

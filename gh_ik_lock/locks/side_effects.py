@@ -1,4 +1,4 @@
-"""Measure the joints that it pulls apart."""
+"""What a lock does besides holding its bone, such as pulling a joint apart."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,10 @@ from ..motion.rotations import Array
 from ..skeleton import Skeleton
 from ..skeleton.controls import ik_target
 from . import edit
+from .attaching import is_tied
+from .live.props import holder_of
 from .live.targets import target_of
+from .live.tracking import leader_of
 from .model import Lock
 
 #: As shares of the figure's height: an opening that shows, and the play of a bone that is no joint.
@@ -31,6 +34,15 @@ def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
             (
                 f"Holding the position of '{lock.bone}' would move other limbs, so only its "
                 "rotation is held. To move them all the same, use the mode Limb"
+            ),
+        )
+    holder, own = holder_of(lock), lock.limb.bones if lock.limb else [lock.bone]
+    if holder and leader_of(lock) and is_tied(lock.rig, [*own], holder, (lock.start, lock.end)):
+        yield (
+            frames,
+            (
+                f"'{lock.name}' follows '{holder.bone or holder.block.name}', which follows it "
+                "on the same frames. Retime one of the two locks, so that they do not overlap"
             ),
         )
     target = target_of(lock)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from bpy.utils import escape_identifier
 
-from .. import names
+from ..blender import tags
 from ..blender.curves import Clip, clips_for, read_keys
 from ..blender.dependencies import bones_behind
 from ..blender.journal import Journal
@@ -26,7 +26,7 @@ def read(rig: Any, bones: Iterable[str]) -> Unkeyed:
         path = "" if holder == rig else holder.path_from_id()
         numbers = ((key, x) for key, x in holder.items() if isinstance(x, int | float))
         found += [(f'{path}["{escape_identifier(key)}"]', (x,)) for key, x in numbers]
-        own = (x for x in holder.constraints if not x.name.startswith(names.CONSTRAINT_PREFIX))
+        own = (x for x in holder.constraints if not tags.is_ours(x))
         found += [(each.path_from_id("influence"), (each.influence,)) for each in own]
     return tuple(dict.fromkeys(found))
 

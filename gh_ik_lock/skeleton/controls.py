@@ -7,7 +7,7 @@ from typing import Any
 
 from bpy.types import Object
 
-from .. import names
+from ..blender import tags
 from .model import IKSwitch
 from .naming import Role, hint
 
@@ -48,7 +48,7 @@ def ik_chains(rig: Object) -> list[IKChain]:
     chains = []
     for bone in bones:
         for constraint in bone.constraints:
-            if constraint.type == "IK" and _is_rigs_own(constraint) and constraint.target:
+            if constraint.type == "IK" and not tags.is_ours(constraint) and constraint.target:
                 chains.append(_read_chain(rig, bone, constraint))
             elif constraint.name.startswith(POSING_END):
                 chains.extend(_posing_chains(rig, bone, constraint))
@@ -114,7 +114,7 @@ def followed_bones(pose_bone: Any, *, active_only: bool = False) -> list[Any]:
         if constraint.type not in FOLLOWING or constraint.target != rig:
             continue
         other = rig.pose.bones.get(constraint.subtarget)
-        if other is None or not _is_rigs_own(constraint):
+        if other is None or tags.is_ours(constraint):
             continue
         is_parallel = (other.bone.head_local - rest.head_local).length < 0.2 * rest.length
         if is_parallel and (not active_only or _is_on(constraint, 0.5)):
@@ -172,10 +172,6 @@ def _rigify_switch(rig: Any, bone: str) -> IKSwitch | None:
     alike = [x for x in owners if hint(x.name).kind == hint(bone).kind is not None]
     owner = next(iter(own or alike), None)
     return IKSwitch(owner.name, "IK_FK", float(match[2] == "fk")) if owner else None
-
-
-def _is_rigs_own(constraint: Any) -> bool:
-    return not constraint.name.startswith(names.CONSTRAINT_PREFIX)
 
 
 def _is_on(constraint: Any, least: float = 1e-6) -> bool:

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from .. import names
-from ..blender import layers
+from ..blender import layers, tags
 from ..blender.curves import Clip, evaluate, is_playing
 from ..blender.dependencies import bones_behind
 from ..blender.keyed import KeyedBones
@@ -105,7 +104,7 @@ def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> lis
 
 
 def _is_tie(constraint: Any) -> bool:
-    is_ours = constraint.name.startswith(names.CONSTRAINT_PREFIX)
+    is_ours = tags.is_ours(constraint)
     has_target = getattr(constraint, "target", None) or constraint.type == "ARMATURE"
     return bool(has_target and not (is_ours or constraint.mute))
 

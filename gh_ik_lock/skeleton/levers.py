@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..names import CONSTRAINT_PREFIX
+from ..blender import tags
 from .model import Limb, Skeleton
 from .naming import hint
 
@@ -21,7 +21,7 @@ def carriers(rig: Any, bone: str) -> list[str]:
 
 def _leader(rig: Any, bone: Any) -> Any:
     for each in reversed(bone.constraints):
-        if not each.enabled or each.influence < 0.5 or each.name.startswith(CONSTRAINT_PREFIX):
+        if not each.enabled or each.influence < 0.5 or tags.is_ours(each):
             continue
         target = (
             max(each.targets, key=lambda x: x.weight, default=None)
@@ -39,7 +39,7 @@ def _leader(rig: Any, bone: Any) -> Any:
 def can_be_turned(rig: Any, bone: str) -> bool:
     """Whether it is the animator's to pose, so that a bake can key it."""
     own = (x for x in rig.pose.bones[bone].constraints if x.enabled)
-    is_free = all(x.name.startswith(CONSTRAINT_PREFIX) or x.type.startswith("LIMIT") for x in own)
+    is_free = all(tags.is_ours(x) or x.type.startswith("LIMIT") for x in own)
     name = hint(bone)
     is_mechanism = bool(rig.pose.bones[bone].children) and name.is_internal and _has_controls(rig)
     return is_free and not is_mechanism and "tweak" not in name.words
@@ -48,7 +48,7 @@ def can_be_turned(rig: Any, bone: str) -> bool:
 def _has_controls(rig: Any) -> bool:
     """A control rig that was exported to a game keeps its names, and loses what moved them."""
     everyone = (each for bone in rig.pose.bones for each in bone.constraints)
-    return any(not each.name.startswith(CONSTRAINT_PREFIX) for each in everyone)
+    return any(not tags.is_ours(each) for each in everyone)
 
 
 def levers_of(rig: Any, skeleton: Skeleton, upper: str) -> tuple[list[str], str]:

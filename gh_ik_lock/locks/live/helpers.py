@@ -38,6 +38,18 @@ def follow(
     return constraint
 
 
+def own_target(constraint: Any, label: str, journal: Journal, *facts: object) -> Object:
+    """The constraint's helper. One that was made for other facts, as a copy's is, is replaced."""
+    wanted = digest(*facts)
+    if constraint.target is None or constraint.target.get(names.BLUEPRINT_TAG) != wanted:
+        helper = new_helper(label, journal)
+        helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted
+        journal.set(constraint, "target", helper)
+        journal.on_success(delete_unused_helpers)
+    found: Object = constraint.target
+    return found
+
+
 def digest(*facts: object) -> str:
     """A short text that changes when any of the facts does."""
     return sha256(json.dumps(facts).encode()).hexdigest()[:16]

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from bpy.types import Object
+from mathutils import Vector
 
-from ... import names
 from ...blender.bones import bones_between, constraints_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ..model import Lock
 from ..store import Store
-from .helpers import delete_unused_helpers, digest, follow, new_helper
+from .helpers import follow, new_helper, own_target
 from .unlocked import unlocked_chain
 
 
@@ -19,12 +19,9 @@ def update(store: Store, journal: Journal) -> None:
     for lock in store.locks:
         if lock.record.shifts and lock.record.pivot_on in lock.constraints:
             constraint = constraints_of(lock.rig, lock.bone)[lock.record.pivot_on[1]]
-            wanted = digest(lock.point)
-            if constraint.target is None or constraint.target.get(names.BLUEPRINT_TAG) != wanted:
-                helper = new_helper(f"{lock.bone} pivot", journal)
-                helper.location, helper[names.BLUEPRINT_TAG] = [-x for x in lock.point], wanted
-                journal.set(constraint, "target", helper)
-                journal.on_success(delete_unused_helpers)
+            helper, back = own_target(constraint, "pivot", journal, lock.point), -Vector(lock.point)
+            if helper.location != back:
+                helper.location = back
 
 
 def markers(

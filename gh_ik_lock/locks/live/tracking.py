@@ -19,7 +19,7 @@ from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array
 from ..model import Lock
 from ..store import Store
-from .helpers import delete_unused_helpers, digest, follow, new_helper
+from .helpers import digest, follow, new_helper, own_target
 
 
 def attach(empty: Object, target: Node, frame: float, journal: Journal) -> None:
@@ -60,14 +60,7 @@ def player(lock: Lock, mix_mode: str, journal: Journal) -> Object:
         journal.on_failure(lambda: empty.constraints.remove(constraint))
     if constraint.mix_mode != mix_mode:
         journal.set(constraint, "mix_mode", mix_mode)
-    wanted = digest(empty.name)
-    if constraint.target is None or constraint.target.get(names.BLUEPRINT_TAG) != wanted:
-        helper = new_helper(f"{empty.name} path", journal)
-        helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted
-        journal.set(constraint, "target", helper)
-        journal.on_success(delete_unused_helpers)
-    found: Object = constraint.target
-    return found
+    return own_target(constraint, f"{empty.name} path", journal, empty.name)
 
 
 def record_matrices(helper: Object, frames: Array, matrices: Array, journal: Journal) -> None:

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, PoseBone
 
+from ...blender import tags
 from ...blender.bones import pose_bones, with_ancestors
 from ...blender.dependencies import Dependencies, Node, constraint_inputs
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...blender.paths import bone_path
 from ...motion.channels import WIDTHS, rotation_property
-from ...names import CONSTRAINT_PREFIX, PULL_CONSTRAINT
+from ...names import PULL_CONSTRAINT
 from ..store import Store
 from .helpers import follow, new_helper
 
@@ -32,7 +33,7 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
         (
             (bone.bone.inherit_scale, bone.bone.use_inherit_rotation, bone.bone.use_connect),
             (bone.name, bone.rotation_mode, np.round(bone.bone.matrix_local, 4).tolist()),
-            [c.name for c in bone.constraints if not c.name.startswith(CONSTRAINT_PREFIX)]
+            [c.name for c in bone.constraints if not tags.is_ours(c)]
             + [c.target.name + c.mix_mode for c in bone.constraints if _is_a_pull(c)],
         )
         for bone in (pose_bones(rig)[name] for name in chain)

@@ -17,7 +17,7 @@ from ...motion import keys as key_tables
 from ...motion import rotations
 from ...motion.rotations import Array
 from .. import edit
-from ..live.helpers import delete_unused_helpers, digest, new_helper
+from ..live.helpers import digest, own_target
 from ..model import Lock
 from ..record import Address
 from ..store import Store
@@ -72,16 +72,9 @@ def update(store: Store, journal: Journal) -> Store:
 
 
 def _helper(lock: Lock, address: Address, journal: Journal) -> Object:
-    """A copy of a rig or of a lock starts with its original's."""
-    constraint = constraints_of(lock.rig, address[0])[address[1]]
-    wanted = digest(lock.rig.name, lock.key, address[0])
-    if constraint.target is None or constraint.target.get(names.BLUEPRINT_TAG) != wanted:
-        helper = new_helper(f"{address[0]} pull", journal)
-        helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted
-        journal.set(constraint, "target", helper)
-        journal.on_success(delete_unused_helpers)
-    found: Object = constraint.target
-    return found
+    bone, name = address
+    constraint = constraints_of(lock.rig, bone)[name]
+    return own_target(constraint, f"{bone} pull", journal, lock.rig.name, lock.key, bone)
 
 
 def _solve(layout: Layout, helpers: Helpers, journal: Journal) -> None:

@@ -13,7 +13,7 @@ from bpy.props import (
 )
 from bpy.types import Context, PropertyGroup
 
-from ...locks.plan import SHAPES
+from ...locks.arguments import SHAPES
 from ...workflows.locks.keying import AUTO, EVERY_FRAME, FEW, TOLERANCE
 
 MODES = (

@@ -16,8 +16,8 @@ from ...blender.journal import transaction
 from ...blender.sampling import sample_pose
 from ...errors import IKLockError
 from ...locks import store
+from ...locks.arguments import require_number, whole_number
 from ...locks.model import Lock
-from ...locks.plan import require_number, whole_number
 from .. import upkeep
 from ..locks.pin import check_reach
 from . import activations, wiring

@@ -14,8 +14,8 @@ from ...blender.dependencies import Node
 from ...blender.journal import Journal
 from ...blender.paths import set_path
 from ...errors import IKLockError
+from ...locks.attaching import attach_node
 from ...locks.live import empties
-from ...locks.plan import attach_node
 from ...locks.request import AttachTarget
 from ...motion import rotations
 from ...motion.rotations import Array

@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Object
 
-from ... import names
+from ...blender import tags
 from ...blender.bones import with_ancestors
 from ...blender.dependencies import Dependencies, Node, is_idle
 from ...errors import IKLockError
@@ -101,7 +101,7 @@ def _roots(rig: Any, skeleton: Skeleton, held: set[str]) -> tuple[str, ...]:
 
 
 def _is_placed_by_constraint(bone: Any) -> bool:
-    own = (x for x in bone.constraints if not x.name.startswith(names.CONSTRAINT_PREFIX))
+    own = (x for x in bone.constraints if not tags.is_ours(x))
     return any(getattr(x, "target", None) or x.type == "ARMATURE" for x in own if not is_idle(x))
 
 

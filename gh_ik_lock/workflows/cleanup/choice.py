@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ... import names
+from ...blender import tags
 from ...errors import IKLockError
 from ...motion.rotations import Array
 from ...skeleton import (
@@ -149,7 +149,7 @@ def _toe_handle(rig: Any, limb: Limb | None) -> str | None:
         return None
     bone = rig.pose.bones[limb.toe]
     for _ in range(MOST_COPIES):
-        own = (x for x in bone.constraints if not x.name.startswith(names.CONSTRAINT_PREFIX))
+        own = (x for x in bone.constraints if not tags.is_ours(x))
         active = [x for x in own if x.enabled and x.influence > OFF]
         if not active:
             return bone.name if bone.parent and not all(bone.lock_rotation) else None

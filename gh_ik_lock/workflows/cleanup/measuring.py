@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ... import names
 from ...bake.core import BAKE_CONSTRAINTS
+from ...blender import tags
 from ...cleanup.course import bearing
 from ...cleanup.grounding import OUT_OF_REACH
 from ...cleanup.outcome import LimbOutcome, judge
@@ -157,7 +157,7 @@ def _constraint_on(rig: Any, held: HeldLimb) -> str:
     for handle in (each for each in held.handles if not each.target):
         for bone in reversed(handle.turns.chain if handle.turns else (handle.bone,)):
             for each in rig.pose.bones[bone].constraints:
-                is_ours = each.name.startswith(names.CONSTRAINT_PREFIX)
+                is_ours = tags.is_ours(each)
                 if each.enabled and each.influence and each.type != "IK" and not is_ours:
                     return f"The constraint '{each.name}' on '{bone}'"
     return ""

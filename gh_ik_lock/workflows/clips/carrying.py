@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ... import names
 from ...bake.core import key_pose
 from ...bake.measure import worst_miss
 from ...bake.write import write
+from ...blender import tags
 from ...blender.bones import inherits_everything, with_ancestors
 from ...blender.curves import Clip
 from ...blender.dependencies import Dependencies, Node
@@ -151,11 +151,7 @@ def _not_just_carried(rig: Any, skeleton: Skeleton) -> list[str]:
 
 
 def _constraints(rig: Any, bone: str) -> list[Any]:
-    own = (
-        x
-        for x in rig.pose.bones[bone].constraints
-        if not x.name.startswith(names.CONSTRAINT_PREFIX)
-    )
+    own = (x for x in rig.pose.bones[bone].constraints if not tags.is_ours(x))
     return [each for each in own if each.enabled]
 
 

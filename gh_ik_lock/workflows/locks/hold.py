@@ -13,8 +13,8 @@ from ...blender.journal import transaction
 from ...blender.paths import split_bone
 from ...errors import IKLockError
 from ...locks import edit, store
+from ...locks.arguments import LAST_FRAME, require_number
 from ...locks.model import Lock
-from ...locks.plan import LAST_FRAME, require_number
 from ...locks.remove import require_editable
 from ...locks.request import LockRequest
 from .. import upkeep

@@ -14,9 +14,9 @@ from ...blender.dependencies import bones_behind
 from ...blender.paths import split_bone
 from ...blender.stepping import new_poses
 from ...errors import IKLockError, Remark
+from ...locks.arguments import require_number
 from ...locks.live import targets
 from ...locks.model import Lock
-from ...locks.plan import require_number
 from ...motion import ranges
 from ...motion.rotations import Array
 from .frames import by_limb

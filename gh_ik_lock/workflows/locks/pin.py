@@ -11,11 +11,11 @@ from ...blender.curves import Clip, clips_for
 from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
 from ...locks import clips, edit, saving, store
+from ...locks.arguments import require_number, require_pullable
 from ...locks.check import note_troubles, troubles
 from ...locks.create import create_locks, require_lockable
 from ...locks.live import build
 from ...locks.model import Lock
-from ...locks.plan import require_number, require_pullable
 from ...locks.pull.layout import overlap
 from ...locks.remove import require_editable
 from ...locks.request import LockRequest
