@@ -93,7 +93,7 @@ def _note(
         return Remark(note + anywhere)
     return (
         f"{note}{whole} on whole frames. Between them, fast motion near frame "
-        f"{frames[misses.argmax()]:.0f} is up to {anywhere} off"
+        f"{frames[misses.argmax()]:.0f} is off by {anywhere} or more"
     )
 
 

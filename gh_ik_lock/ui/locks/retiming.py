@@ -70,7 +70,8 @@ class GHIKLOCK_OT_retime_lock(OnRow):
 
     def retime(self, lock: Any, wanted: Timing) -> None:
         warnings = timing.retime(lock, wanted)
-        self.tell(f"'{lock.bone}' holds on frames {wanted.first:g}–{wanted.last:g}", warnings)
+        held = lock.bone or lock.rig.name
+        self.tell(f"'{held}' is held on frames {wanted.first:g}–{wanted.last:g}", warnings)
 
     def invoke(self: Any, context: Any, event: Event) -> Any:
         try:
