@@ -63,13 +63,13 @@ def test_on_a_library_override_it_holds_is_retimed_baked_and_unbaked(tmp_path):
     place = world(rig, "RightHand", 20).translation
     api.hold(rig, "RightHand", 20, 60)
     for step, last in (
-        (lambda: None, 60),
-        (lambda: ops.retime_lock(last=50), 50),
-        (lambda: api.bake(api.locks(rig), reversible=True), 50),
-        (lambda: api.unbake(rig), 50),
+        (lambda _: None, 60),
+        (lambda _: ops.retime_lock(last=50), 50),
+        (lambda own: api.bake(api.locks(own), reversible=True), 50),
+        (api.unbake, 50),
     ):
         select_bones(rig, "RightHand")
-        step()
+        step(rig)
         save_and_reopen(tmp_path)
         rig = bpy.data.objects["Hero", None]
         assert held_frames(rig, "RightHand", place) == list(range(20, last + 1))

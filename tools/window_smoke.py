@@ -9,7 +9,8 @@ from tests.support.rigs import humanoid, key, select_bones, select_objects
 from tools import window
 
 FRAMES = range(1, 40, 3)
-SECTIONS = ("New Lock Options", "Locks", "Anchors", "Game Clips", "IK Posing", "Skeleton", "Export")
+SECTIONS = ("New Lock Options", "Locks", "Props", "Anchors", "Game Clips", "IK Posing")
+SECTIONS += ("Skeleton", "Export")
 
 
 def rig():

@@ -3,11 +3,11 @@
 A bake samples the pose, switches off whatever produced it, and calls `key_pose`.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, PoseBone
 
 from ..blender import nla, scenes
 from ..blender.bones import pose_bones
@@ -22,6 +22,7 @@ from ..motion.channels import WIDTHS
 from ..motion.rotations import Array
 from ..names import CONSTRAINT_PREFIX
 from . import convert
+from .convert import Change
 from .destination import Destination
 from .measure import Miss, worst_miss
 from .thinning import FewKeys, thin
@@ -80,15 +81,7 @@ def key_pose(
     ideal = [convert.local_matrices(bone, wanted) for bone in keyed_bones]
     basis = [convert.local_matrices(b, first_guess) for b in keyed_bones] if first_guess else ideal
     # Other locks on these frames come with a first guess.
-    unconstrained = (
-        len(watched) == len(bones)
-        and not first_guess
-        and all(
-            each.name.startswith(CONSTRAINT_PREFIX)
-            for bone in keyed_bones
-            for each in bone.constraints
-        )
-    )
+    unconstrained = len(watched) == len(bones) and not (first_guess or _is_constrained(keyed_bones))
     if not (limbs and Destination.of(rig, into).takes_everything):
         limbs = dict.fromkeys(limbs or [tuple(bones)], wanted.frames)
     frames = {bone: own for limb, own in limbs.items() for bone in limb}
@@ -106,12 +99,7 @@ def key_pose(
             for bone, matrices in zip(keyed_bones, basis, strict=True)
         ]
         with temporarily() as attempt:
-            needed = [
-                change.only_on(frames[bone.name], bone.rotation_mode)
-                for bone, own in zip(keyed_bones, changes, strict=True)
-                for change in own
-                if len(frames[bone.name])
-            ]
+            needed = _only_on(frames, keyed_bones, changes)
             written = write(rig, wanted.frames, needed, attempt, whole=whole, into=into)
             if unconstrained and written.verbatim and basis is ideal:
                 # Such keys give their own values, so only the hardest frames need playing.
@@ -133,6 +121,23 @@ def key_pose(
     raise InexactBakeError(
         f"The bake of '{rig.name}' cannot be exact: {miss}. {_advice(rig, bones, miss)}", miss
     )
+
+
+def _is_constrained(bones: Iterable[PoseBone]) -> bool:
+    """By anything but locks."""
+    return any(not x.name.startswith(CONSTRAINT_PREFIX) for bone in bones for x in bone.constraints)
+
+
+def _only_on(
+    frames: Mapping[str, Array], bones: Sequence[PoseBone], changes: Sequence[list[Change]]
+) -> list[Change]:
+    """Each bone's changes, on the frames where that bone needs keys."""
+    return [
+        change.only_on(frames[bone.name], bone.rotation_mode)
+        for bone, own in zip(bones, changes, strict=True)
+        for change in own
+        if len(frames[bone.name])
+    ]
 
 
 def _measured(rig: Object, bones: list[str], wanted: PoseSamples) -> tuple[Miss, PoseSamples]:
@@ -161,8 +166,7 @@ def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:
 def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
     """Every bone that may move when these do."""
     everyone = pose_bones(rig)
-    own = (x for bone in everyone for x in bone.constraints)
-    if drivers_of(rig) or any(not each.name.startswith(CONSTRAINT_PREFIX) for each in own):
+    if drivers_of(rig) or _is_constrained(everyone):
         return list(everyone.keys())
     below = (x.name for bone in bones for x in everyone[bone].children_recursive)
     return list(dict.fromkeys([*bones, *below]))
