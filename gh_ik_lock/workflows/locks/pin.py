@@ -15,7 +15,7 @@ from ...locks.check import note_troubles, troubles
 from ...locks.create import create_locks, require_lockable
 from ...locks.live import build
 from ...locks.model import Lock
-from ...locks.plan import require_number
+from ...locks.plan import require_number, require_pullable
 from ...locks.pull.layout import overlap
 from ...locks.remove import require_editable
 from ...locks.request import LockRequest
@@ -79,6 +79,7 @@ def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
 def change_pull(lock: Lock, pull: float, journal: Journal) -> None:
     if lock.is_carry:
         raise IKLockError(f"'{lock.name}' holds a prop, which has no body to pull. Lock the hand")
+    require_pullable(lock.bone, (lock.end - lock.start) * bool(pull))
     if lock.anchor:
         set_setting(lock.anchor, "pull", float(pull), journal)
     else:
@@ -122,7 +123,9 @@ def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[st
     if any(lock.pull for lock in live.locks):
         # A pull goes by the other locks, and those must still hold once it has moved the body.
         live = build.update(live, journal)
-        pulling = [lock for lock in live.locks if lock.pull and any(overlap(lock, x) for x in locks)]
+        pulling = [
+            lock for lock in live.locks if lock.pull and any(overlap(lock, x) for x in locks)
+        ]
         locks = [x for x in live.locks if x in locks or any(overlap(x, y) for y in pulling)]
     found = troubles(rig, locks)
     for trouble in found:
