@@ -65,7 +65,7 @@ def test_on_a_library_override_it_holds_is_retimed_baked_and_unbaked(tmp_path):
     for step, last in (
         (lambda _: None, 60),
         (lambda _: ops.retime_lock(last=50), 50),
-        (lambda rig: api.bake(api.locks(rig), reversible=True), 50),
+        (lambda own: api.bake(api.locks(own), reversible=True), 50),
         (api.unbake, 50),
     ):
         select_bones(rig, "RightHand")

@@ -8,7 +8,7 @@ from gh_ik_lock import api
 
 from .support.poses import assert_bake_is_exact, head, look_unchanged
 from .support.reaching import BODIES, figure
-from .support.rigs import drifting_leg
+from .support.rigs import drifting_leg, key
 
 MM = 0.001
 HELD = range(10, 31)
@@ -87,3 +87,12 @@ def test_a_knee_with_nothing_above_it_to_move_says_that_it_gave_way():
     lock = api.hold(rig, "Shin", 10, 30)
     lock.empty.location.z -= 5
     assert "gave way" in api.check(lock)[0]
+
+
+def test_an_elbow_that_flips_under_a_hold_is_reported():
+    body = figure("mixamo")
+    arm = body.arms[0]
+    bends = {1: (1, 0.3, 0, 0), 40: (1, -0.3, 0, 0)}
+    key(body.rig.pose.bones[arm.lower], "rotation_quaternion", bends)
+    lock = body.hold(arm, 3, 38, 2)
+    assert "flips to the other side" in api.check(lock)[0]

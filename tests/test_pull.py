@@ -229,11 +229,12 @@ def test_baking_a_foot_takes_the_pull_that_goes_by_it_along():
 def test_few_keys_and_the_way_back(kind):
     body, feet, hand = reaching(kind, 0.3)
     joints = [limb.end for limb in body.skeleton.limbs]
-    look = poses(body.rig, SHOT, joints)
+    look, before = poses(body.rig, SHOT, joints), file_state()["constraints"]
     api.bake([hand, *feet], keys="FEW", reversible=True)
     assert_same(poses(body.rig, SHOT, joints), look, 0.0005, 1)
     api.unbake(body.rig)
     assert_same(poses(body.rig, SHOT, joints), look)
+    assert file_state()["constraints"] == before
 
 
 def test_removing_it_leaves_the_file_as_it_was():

@@ -197,7 +197,12 @@ class _Revival:
 
     def _constraint(self, kept: dict[str, Any], empty: Object) -> None:
         old_bone, old_name = kept["address"]
-        bone, name = self.bones[old_bone], self.taken.for_constraint(old_name)
+        # A pull's constraints have one name on all their bones.
+        namesakes = (new[1] for old, new in self.renames.items() if old[1] == old_name)
+        bone, name = (
+            self.bones[old_bone],
+            next(namesakes, "") or self.taken.for_constraint(old_name),
+        )
         constraint = limbs.add_constraint(self.rig, bone, kept["type"], name, self.journal)
         packing.apply_settings(constraint, kept["settings"] | {"name": name, "influence": 0.0})
         for pointer, number in kept["pointers"].items():

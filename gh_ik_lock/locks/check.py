@@ -27,6 +27,8 @@ IK_TOLERANCE = 2e-3
 STRETCH_TOLERANCE = 5e-3
 ANCHOR_TOLERANCE = 0.02
 STRAIGHT = 0.99
+#: As a share of the thigh: a knee this far from its limb's line.
+CLEARLY_BENT = 0.15
 MOST_FRAMES_CHECKED = 2000
 TROUBLE_TAG = "gh_ik_lock_trouble"
 
@@ -162,6 +164,7 @@ def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Tr
         folded = np.ptp(rotations.length(np.diff(joints, axis=0)), axis=0)
         reachable = (span < (STRAIGHT - 4 * lock.record.softness) * length) & (span > folded * 1.05)
         yield from _shortfall(lock, frames, gap, misses & ~reachable)
+        yield from _flips(lock, joints, frames)
         if (disturbed := misses & reachable).any():
             yield Trouble(
                 lock,
@@ -171,6 +174,23 @@ def _limb_troubles(lock: Lock, samples: PoseSamples, rows: Array) -> Iterator[Tr
                 f"{ranges.describe(frames[disturbed])}, though within reach. Disable the limb's "
                 "own constraints, or even out the scale above it",
             )
+
+
+def _flips(lock: Lock, joints: Array, frames: Array) -> Iterator[Trouble]:
+    """A limb keeps the side that its animation bends to, so it flips where that changes."""
+    hip, knee, end = joints
+    line, size = rotations.unit(end - hip), rotations.length(knee - hip)
+    side = rotations.cross(line, knee - hip) / size.clip(rotations.TINY)[:, None]
+    flipped = (rotations.dot(side[1:], side[:-1]) < -(CLEARLY_BENT**2)) & (np.diff(frames) == 1)
+    if flipped.any() and lock.limb:
+        when = ranges.describe(frames[1:][flipped])
+        yield Trouble(
+            lock,
+            "OFF",
+            frames[1:][flipped],
+            f"'{lock.limb.lower}' flips to the other side on {when}, "
+            "where its animation passes through straight. Key it bent one way throughout the lock",
+        )
 
 
 def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[Trouble]:
