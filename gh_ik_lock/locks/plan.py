@@ -50,7 +50,14 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
     plans = []
     for request in requests:
         check_request(rig, request)
-        kind = request.bone, request.mode, request.position, request.rotation, request.target
+        kind: tuple[object, ...] = (
+            request.bone,
+            request.mode,
+            request.position,
+            request.rotation,
+            request.target,
+        )
+        kind += request.is_eased, request.pull > 0
         if kind not in kinds:
             kinds[kind] = _plan(store, request)
         plan, limb = kinds[kind], kinds[kind].limb
@@ -88,11 +95,7 @@ def _plan(store: Store, request: LockRequest) -> Plan:
     if request.is_carry:
         return Plan(request)
     rig, skeleton = store.rig, recognise(store.rig)
-    is_open = request.mode == "AUTO" and request.position and not (request.turns or request.target)
-    if is_open and (bent := limb_bending_at(rig, skeleton, request.bone)):
-        control = driving_control(rig, request.bone)
-        if control and bent.control and control != bent.control:
-            raise DrivenBoneError(request.bone, control, rig.name)
+    if _holds_a_knee(rig, skeleton, request):
         return Plan(replace(request, rotation=False), holds_knee=True)
     if request.mode != "DIRECT" and not (request.turns or request.target):
         request = _as_switched(rig, skeleton, request)
@@ -117,6 +120,17 @@ def _plan(store: Store, request: LockRequest) -> Plan:
     return Plan(
         request, limb, followers=followers_of(rig, skeleton, limb.upper if limb else request.bone)
     )
+
+
+def _holds_a_knee(rig: Object, skeleton: Skeleton, request: LockRequest) -> bool:
+    is_open = request.mode == "AUTO" and request.position and not (request.turns or request.target)
+    bent = limb_bending_at(rig, skeleton, request.bone) if is_open else None
+    control = bent and driving_control(rig, request.bone)
+    if bent is None or control is None:
+        return bent is not None
+    # A plain lock on a bone that IK moves is mostly meant for the control, so that is offered.
+    is_meant = request.is_eased or request.pull > 0 or not request.rotation
+    return is_meant and bent.control in (None, control)
 
 
 def _as_switched(rig: Object, skeleton: Skeleton, request: LockRequest) -> LockRequest:

@@ -7,6 +7,7 @@ from bpy.types import Menu
 
 GROUPS = (
     ("hold", "release", "lock", "auto_lock"),
+    ("pick_up", "put_down"),
     ("bake_bones", "bake_empties", "bake_all", "unbake", "discard_unbake"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
     ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),
@@ -22,6 +23,7 @@ ONLY_IN = {
     "hold": "POSE",
     "release": "POSE",
     "lock": "POSE",
+    "pick_up": "POSE",
     "bake_bones": "POSE",
     "bake_empties": "OBJECT",
     "remove_selected": "OBJECT",

@@ -91,6 +91,9 @@ class Layout:
             elif bent := lock.record.holds_knee and limb_bending_at(rig, self.skeleton, lock.bone):
                 key = bent.lower, driving_control(rig, bent.lower) is not None
                 found.setdefault(key, Member(bent)).knees.append(lock)
+        for member in (each for each in found.values() if not each.is_ik):
+            for lock in (*member.locks, *member.knees)[:1]:
+                member.switch = setting_for(rig, self.skeleton.limbs, lock.bone) if chains else None
         return [x for x in found.values() if x.is_ik or x.locks or x.knees or x.limb.is_free]
 
     def _member(self, limb: Limb, chains: list[IKChain], locks: list[Lock]) -> Member:
@@ -107,7 +110,9 @@ class Layout:
             )
         if chains and (target := ik_target(self.rig, limb.lower)):
             held = [each for each in locks if each.record.holds_target and each.bone in limb.chain]
-            return Member(limb, target=target, locks=held)
+            chain = next(each for each in chains if each.target_object == target)
+            first = chain.bones[0] if can_be_turned(self.rig, chain.bones[0]) else ""
+            return Member(limb, target=target, pole=chain.pole or "", first=first, locks=held)
         return Member(limb)
 
     def _as_solved(self, live: LiveLimb) -> Limb:

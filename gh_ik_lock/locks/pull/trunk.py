@@ -156,7 +156,8 @@ class Trunk:
             pins.append(replace(pin, ground=sole if limb.kind == "LEG" else None))
         if reach.on_knee.strength.any():
             goal = reach.knee_goal / size
-            pin = pull.knee_pin(reach.lever, root, sizes[0], goal, reach.on_knee.strength)
+            strength = reach.on_knee.strength * reach.share
+            pin = pull.knee_pin(reach.lever, root, sizes[0], goal, strength)
             pins.append(replace(pin, ground=goal if limb.kind == "LEG" else None))
         if len(pins) == 2:
             folds_to = cross(reach.hinge, foot.goal - reach.knee_goal)

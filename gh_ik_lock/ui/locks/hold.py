@@ -28,6 +28,7 @@ class GHIKLOCK_OT_hold(NewLock):
     bl_label = "Hold From Here"
 
     OPTIONS = settings.HOLD_OPTIONS
+    HOLDS_KNEES = True
     __annotations__ = {
         **settings.lock_options(OPTIONS, options={"SKIP_SAVE"}),
         "frames": EnumProperty(name="Frames", items=RANGES, options={"SKIP_SAVE"}),
@@ -69,7 +70,10 @@ class GHIKLOCK_OT_release(OnBones):
 
     def run(self, context: Any) -> None:
         bones = {
-            rig: {*names, *filter(None, (control_for(rig, name) for name in names))}
+            rig: {
+                *names,
+                *filter(None, (control_for(rig, name, holds_knees=True) for name in names)),
+            }
             for rig, names in selected_bones(context).items()
         }
         released = hold.release(bones)

@@ -31,13 +31,13 @@ def selected_empties(context: Any) -> list[Object]:
     return [each for each in selected if store.is_lock_empty(each) or is_anchor(each)]
 
 
-def control_for(rig: Object, bone: str) -> str | None:
+def control_for(rig: Object, bone: str, *, holds_knees: bool = False) -> str | None:
     """The bone of this rig to lock in place of one that its IK drives."""
     control = driving_control(rig, bone)
-    if not (control and control in pose_bones(rig)):
+    knee = limb_bending_at(rig, recognise(rig), bone) if control and holds_knees else None
+    if knee and knee.control == control:
         return None
-    knee = limb_bending_at(rig, recognise(rig), bone)
-    return None if knee and knee.control == control else control
+    return control if control and control in pose_bones(rig) else None
 
 
 def _locked_bones(rig: Object) -> set[str]:
@@ -65,6 +65,7 @@ class NewLock(OnBones):
     """An operator that locks the selected bones. It takes `OPTIONS` from the panel."""
 
     OPTIONS = settings.OPTIONS
+    HOLDS_KNEES = False
     __annotations__ = {
         "use_controls": BoolProperty(
             name="Lock Controls",
@@ -77,7 +78,7 @@ class NewLock(OnBones):
         _take_from_panel(self, context, self.OPTIONS)
         for rig, bones in selected_bones(context).items():
             for bone in () if self.use_controls or self.mode == "DIRECT" else bones:
-                if control := control_for(rig, bone):
+                if control := control_for(rig, bone, holds_knees=self.HOLDS_KNEES):
                     self.use_controls = True
                     return context.window_manager.invoke_confirm(
                         self,
