@@ -170,7 +170,9 @@ def carry(prop: Object, holder: AttachTarget, first: int, last: int) -> Lock:
     The prop is picked up from where it is on `first`, and stays where it is on `last`.
     """
     first, last = whole_number("first frame", first), whole_number("last frame", last)
-    return props.carry(prop, holder, first, last)
+    carried = props.carry(prop, holder, first, last)
+    _warn(carried.warnings)
+    return carried.locks[0]
 
 
 def release(rig: Object, bone: str, frame: int) -> list[Lock]:

@@ -65,8 +65,14 @@ def key_object(
         look = PoseSamples(frames, wanted, pose, {"": source})
         notes += thin(owner, look, [("",)], written.keyed, few, journal)
     for each in written.keyed if stays else ():
-        _stay_after(each.curve, frames[-1] - each.delay, journal)
+        if comes_to_rest(each.curve):
+            _stay_after(each.curve, frames[-1] - each.delay, journal)
     return notes
+
+
+def comes_to_rest(curve: Any) -> bool:
+    """Whether it keeps the value of its last key."""
+    return not curve.modifiers and curve.extrapolation == "CONSTANT"
 
 
 def _stay_after(curve: Any, last: float, journal: Journal) -> None:
@@ -77,8 +83,6 @@ def _stay_after(curve: Any, last: float, journal: Journal) -> None:
     if len(moving) and moving[-1] == len(keys) - 1:
         keys = key_tables.joined(keys, key_tables.new(np.array([last]), np.array([value])))
     write_keys(curve, keys[: moving[-1] + 2 if len(moving) else 1], settle_handles=False)
-    if curve.extrapolation != "CONSTANT":
-        journal.set(curve, "extrapolation", "CONSTANT")
 
 
 def _parts(owner: Any, name: str) -> range:

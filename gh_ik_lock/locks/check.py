@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from bpy.types import Object
 
 from ..blender import scenes
 from ..blender.bones import rest_bones
+from ..blender.dependencies import Dependencies, Node
 from ..blender.sampling import PoseSamples, play_pose
 from ..blender.units import in_words
 from ..motion import ranges, rotations
@@ -44,10 +46,11 @@ class Trouble:
 
 def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     """What keeps each lock from holding, on the frames where it alone has the bone."""
+    stack = locks_of(rig)
+    dropped = [*_dropped(stack)] if any(lock.is_carry for lock in locks) else []
     locks = [lock for lock in locks if not lock.is_carry]
     if not locks:
-        return []
-    stack = locks_of(rig)
+        return dropped
     direct = {lock.bone for lock in locks if not lock.limb}
     skeleton = recognise(rig)
     led = {limb.control: limb for limb in skeleton.limbs}
@@ -63,6 +66,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         if len(frames := _held_frames(lock, stack))
     }
     besides = [Trouble(x, "OFF", *each) for x in locks for each in side_effects(x, skeleton)]
+    besides += dropped
     if not held:
         return besides
     paths = {bone: switch.path for bone, switch in switches.items() if switch}
@@ -98,6 +102,18 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         if not lock.limb and lock.bone in led:
             found += _control_troubles(lock, led[lock.bone], samples, rows)
     return [*found, *besides]
+
+
+def _dropped(stack: list[Lock]) -> Iterator[Trouble]:
+    """A prop stays where its latest lock puts it down, also while an earlier one still runs."""
+    carries = sorted((x for x in stack if x.is_carry and x.spans), key=lambda lock: lock.start)
+    for lock, later in pairwise(carries):
+        if later.end < lock.end and not later.strips[-1].strip.blend_out:
+            text = (
+                f"'{later.name}' puts the prop down on frame {later.end:g}, so '{lock.name}' does "
+                "not carry it on. Pick it up again there"
+            )
+            yield Trouble(lock, "OFF", ranges.whole_frames([(later.end, lock.end)]), text)
 
 
 def _is_solved(lock: Lock) -> bool:
@@ -201,10 +217,16 @@ def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[
         f"'{lock.name}' is out of reach {where}. Shorten the lock, move its empty or the body, or "
         "turn its Pull up"
     )
-    if lock.pull == 1:
+    needed = Dependencies().upstream([Node(lock.anchor or lock.empty)]) if lock.pull else ()
+    if any(node.block == lock.rig and node.bone for node in needed):
         text = (
-            f"'{lock.name}' gave way {where}: it is out of reach of the whole body while the other "
-            "locks hold. Move its empty, or release one of them"
+            f"'{lock.name}' is out of reach {where}. It goes along with the body, so it cannot "
+            "pull that. Move its empty, or what it is attached to"
+        )
+    elif lock.pull == 1:
+        text = (
+            f"'{lock.name}' gave way {where}: it is out of reach while the other locks, IK targets "
+            "and joint limits hold. Move its empty, or free one of those"
         )
     yield Trouble(lock, "REACH", frames[short], text)
 

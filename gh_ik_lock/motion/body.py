@@ -48,13 +48,15 @@ class Lever:
     share: float = 1.0
     #: On each frame, a symmetric matrix that makes it turn further about some axes than others.
     ranges: Array | None = None
+    #: The share of its parent's turn that it takes on, if not all.
+    inherits: Array | None = None
 
     def ranged(self, turn: Array) -> Array:
         return turn if self.ranges is None else np.einsum("nij,...nj->...ni", self.ranges, turn)
 
     def on(self, rows: Array) -> "Lever":
-        ranges = None if self.ranges is None else self.ranges[rows]
-        return replace(self, head=self.head[rows], ranges=ranges)
+        ranges, inherits = (None if x is None else x[rows] for x in (self.ranges, self.inherits))
+        return replace(self, head=self.head[rows], ranges=ranges, inherits=inherits)
 
 
 @dataclass(frozen=True)
@@ -104,13 +106,20 @@ class Moved:
     #: Each lever's whole turn as a matrix, and where its head is.
     turns: list[Array] = field(default_factory=list)
     heads: list[Array] = field(default_factory=list)
+    #: The part of that turn which comes from its parent.
+    inherited: list[Array] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         own = rotations.to_matrix(rotations.from_rotation_vector(self.motion[:, 1:]))
         for number, lever in enumerate(self.body.levers):
             head = self.carry(lever.parent, lever.head)
             self.heads.append(head if number else head + self.motion[:, 0])
-            above = self.turns[lever.parent] if lever.parent >= 0 else np.eye(3)
+            above = self.turns[lever.parent] if lever.parent >= 0 else np.eye(3)[None]
+            if lever.inherits is not None:
+                above = rotations.to_matrix(
+                    rotations.power(self.turn(lever.parent), lever.inherits)
+                )
+            self.inherited.append(above)
             self.turns.append(above @ own[:, number])
 
     def carry(self, lever: int, point: Array) -> Array:
@@ -167,18 +176,21 @@ def _linearised(moved: Moved, tethers: list[Tether], shares: Array) -> tuple[Arr
         points = [moved.carry(*each[:2]) for each in tether.points]
         offset = tether.offset(points)
         distances[row], way = length(offset), unit(offset)
-        for point, (number, _, weight) in zip(points, tether.points, strict=True):
+        for place, (lever_number, _, weight) in zip(points, tether.points, strict=True):
+            point, number = place, lever_number
             while number >= 0:
                 arm = (point - moved.heads[number]) * weight
                 torques[row, :, number] += cross(arm, way)
                 reach[row, :, levers[number].part] += length(arm) * shares[:, 1 + number]
                 if number == 0:
                     slopes[row, :, 0] += way * weight * shares[:, :1]
+                if (inherits := levers[number].inherits) is not None:
+                    point = moved.heads[number] + (point - moved.heads[number]) * inherits[:, None]
                 number = levers[number].parent
     for number, lever in enumerate(levers):
         torque, turn = torques[:, :, number], moved.motion[:, 1 + number]
         if lever.parent >= 0:
-            torque = np.einsum("nji,mnj->mni", moved.turns[lever.parent], torque)
+            torque = np.einsum("nji,mnj->mni", moved.inherited[number], torque)
         # A rotation vector turns the body about other axes once it is long.
         aside = cross(turn, torque)
         torque = torque - aside / 2 + cross(turn, aside) / 6

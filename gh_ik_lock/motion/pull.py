@@ -42,6 +42,8 @@ class Pin:
     ground: Array | None = None
     #: The numbers of earlier pins that must be on too.
     needs: tuple[int, ...] = ()
+    #: The force at which it gives way while it pulls.
+    force: float = PULL_FORCE
 
 
 def end_pin(
@@ -157,7 +159,7 @@ def _tether(pin: Pin, on: Array, pulls: Array, rows: Array) -> Tether:
         np.where(pulls, pulled[rows], held[rows])
         for held, pulled in zip(pin.held, pin.pulled, strict=True)
     )
-    force = np.where(pulls, PULL_FORCE, HOLD_FORCE) * on
+    force = np.where(pulls, pin.force, HOLD_FORCE) * on
     goal = pin.goal[rows]
     return Tether([(pin.lever, pin.root[rows], 1.0)], (goal, goal), shortest, longest, force)
 

@@ -28,7 +28,7 @@ def _leader(rig: Any, bone: Any) -> Any:
             if each.type == "ARMATURE"
             else None
         )
-        copies = each.type == "COPY_TRANSFORMS" and each.target_space in SPACES
+        copies = each.type in ("COPY_TRANSFORMS", "COPY_LOCATION") and each.target_space in SPACES
         if each.type == "CHILD_OF" or (copies and each.influence > 0.99):
             target = each
         if target and target.target == rig and getattr(target, "weight", 1):

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..motion.rotations import Array, length, unit
 from .model import Limb, Skeleton
+from .naming import finger_name
 from .skin import Skin
 from .soles import stands_on_zero
 
@@ -86,7 +87,8 @@ def _hand(rig: Any, arm: Limb) -> list[tuple[str, Array]]:
         tip = _far_end(rig, arm, arm.end, onward)
         tip = wrist + onward * 2 * PALM * _size(rig, arm) if tip is None else tip
         return [(arm.end, wrist), (arm.end, (wrist + tip) / 2), (arm.end, tip)]
-    finger = max(arm.fingers, key=lambda bones: float((_head(rig, bones[-1]) - wrist) @ onward))
+    longest = max(arm.fingers, key=lambda bones: float((_head(rig, bones[-1]) - wrist) @ onward))
+    finger = next((x for x in arm.fingers if finger_name(x[0]) == "middle"), longest)
     last, before = _head(rig, finger[-1]), _head(rig, (arm.end, *finger)[-2])
     tip = _far_end(rig, arm, finger[-1], last - before)
     tip = last + (last - before) * 0.8 if tip is None else tip

@@ -17,11 +17,12 @@ from ...blender.inputs import Inputs
 from ...blender.journal import Journal, temporarily
 from ...blender.paths import constraint_path
 from ...blender.sampling import sample_object
-from ...motion import fk, ranges, rotations
+from ...motion import fk, ranges, rotations, shear
 from ...motion import keys as key_tables
 from ...motion.rotations import Array
+from .. import edit
 from ..model import Lock
-from ..store import Store
+from ..store import Store, locks_using
 from . import empties, tracking
 from .helpers import digest
 from .stacks import reorder
@@ -32,6 +33,10 @@ MOMENT = 0.02
 
 def update(store: Store, journal: Journal) -> Store:
     """Returns the store as it is afterwards."""
+    if copied := [lock for lock in store.locks if lock.is_carry and _is_a_duplicate(lock)]:
+        for lock in copied:
+            edit.own_empty(lock, journal)
+        store = Store(store.rig)
     stacked = [lock for lock in store.locks if lock.is_carry and lock.strips and lock.empty]
     locks = sorted(stacked, key=lambda lock: lock.start)
     if locks != stacked:
@@ -55,6 +60,12 @@ def update(store: Store, journal: Journal) -> Store:
     for player in players:
         journal.tag(player, names.STAMP_TAG, stamp)
     return store
+
+
+def _is_a_duplicate(lock: Lock) -> bool:
+    """A duplicated prop starts with its original's empty, and so with that grip."""
+    sharing = locks_using([lock.empty]) if lock.empty else []
+    return any(other.rig.session_uid < lock.rig.session_uid for other in sharing)
 
 
 def holder_of(lock: Lock) -> Node | None:
@@ -84,7 +95,9 @@ def _take_hold(lock: Lock, player: Object, lying: Array, journal: Journal) -> No
     if leader := tracking.leader_of(lock):
         frames = np.unique(ranges.whole_frames([lock.held]).clip(first, last))
         path = sample_object(leader, frames)
-        tracking.record_matrices(player, frames, path @ fk.inverted(path[0]) @ lying, journal)
+        tracking.record_matrices(
+            player, frames, _squared(path @ fk.inverted(path[0]) @ lying), journal
+        )
         return
     holder = holder_of(lock)
     hand = empties.parent_matrix(holder, first, as_shown=False) if holder else np.eye(4)
@@ -94,4 +107,11 @@ def _take_hold(lock: Lock, player: Object, lying: Array, journal: Journal) -> No
     let_go = {constraint_path("", names.RECORDING_CONSTRAINT): np.array([0.0, 1.0])}
     recordings.record(empty, last + np.array([0, MOMENT]), let_go, journal, key_tables.CONSTANT)
     end = np.array([last])
-    tracking.record_matrices(player, end, sample_object(empty, end), journal)
+    tracking.record_matrices(player, end, _squared(sample_object(empty, end)), journal)
+
+
+def _squared(matrices: Array) -> Array:
+    """A hand that is scaled unevenly shears the empty, which a recording cannot keep."""
+    result = np.array(matrices)
+    result[:, :3, :3] = shear.squared(result[:, :3, :3])
+    return result

@@ -19,6 +19,8 @@ from ..model import Lock
 from .layout import Layout, Member
 
 WEIGHT = '["weight"]'
+#: The share by which a rig's IK is taken to change a bone's length at most.
+MOST_PLAY = 0.06
 
 
 @dataclass(frozen=True)
@@ -124,8 +126,14 @@ class Reach:
         Between a held knee and a held foot, `scale` undoes as much of that as the shin needs.
         """
         limb, share = self.member.limb, self.on_knee.strength
-        joints = pose[limb.upper][:, :3, 3], pose[limb.lower][:, :3, 3], end_of(limb, pose)
+        rest = rest_bones(self.rig)
+        ankle = (
+            rest[limb.lower].matrix_local.inverted() @ rest[self.member.aim or limb.end].head_local
+        )
+        joints = [pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower)]
+        joints.append(transform(pose[limb.lower], np.array(limb.tip or ankle)))
         seen = length(np.diff(joints, axis=0)) / self.scale
+        seen = seen.clip(self._sizes * (1 - MOST_PLAY), self._sizes * (1 + MOST_PLAY))
         if self.member.first:
             play = np.abs(self._sizes[1] - seen[1])
             asked = length(self.on_knee.goal - self.foot.goal)

@@ -38,6 +38,11 @@ class Member:
         return bool(self.control or self.target)
 
     @property
+    def bends(self) -> bool:
+        """Whether the pull poses the limb itself."""
+        return bool(self.knees) or any(lock.pull for lock in self.locks)
+
+    @property
     def moved_bones(self) -> list[str]:
         limb = self.limb
         if self.is_ik:
@@ -45,8 +50,8 @@ class Member:
         # The other locks on an end's rotation come after a pull, so they need no help.
         turns_freely = any(x.record.location and not x.record.rotation for x in self.locks)
         has_toe_lock = any(x.bone != limb.end for x in self.locks)
-        is_moved = limb.is_free or (not limb.tip and (turns_freely or has_toe_lock or self.knees))
-        return [*([limb.upper, limb.lower] if self.knees else []), *[limb.end] * bool(is_moved)]
+        is_moved = limb.is_free or (not limb.tip and (turns_freely or has_toe_lock or self.bends))
+        return [*[limb.upper, limb.lower] * self.bends, *[limb.end] * is_moved]
 
 
 class Layout:
@@ -57,21 +62,24 @@ class Layout:
         locks = [x for x in store.locks if x.empty and any(overlap(x, y) for y in pulling)]
         self.members = self._members(locks)
         own = {lock for each in self.members for lock in (*each.locks, *each.knees)}
-        #: The locks on bones that end no limb: those that pull, and the others.
-        self.heads = [x for x in locks if x not in own and x in pulling and self._hangs(x)]
-        self.others = [x for x in locks if x not in own and x not in self.heads]
+        loose = [lock for lock in locks if lock not in own]
 
         hips = self.skeleton.hips
         self.hips = hips if hips and can_be_turned(self.rig, hips) else ""
         self.spine: list[str] = []
         self.clavicles: list[str] = []
         tops = [x.limb.upper for x in self.members if set(pulling) & {*x.locks, *x.knees}]
-        for top in (*tops, *(lock.bone for lock in self.heads)):
+        for top in (*tops, *(lock.bone for lock in loose if lock in pulling and self._hangs(lock))):
             spine, clavicle = levers_of(self.rig, self.skeleton, top)
             self.spine += [bone for bone in spine if bone not in self.spine]
             self.clavicles += [clavicle] if clavicle and clavicle not in self.clavicles else []
         #: Parents first. The first is the hips, or empty where those cannot be moved.
         self.levers = [self.hips, *self.spine, *self.clavicles]
+        poles = {member.pole for member in self.members}
+        hanging = (x for x in loose if self._hangs(x) and x.bone not in poles)
+        #: The locks on bones that end no limb: those that the body is brought to, and the others.
+        self.heads = [x for x in hanging if x in pulling or x.bone not in self.levers]
+        self.others = [lock for lock in loose if lock not in self.heads]
         #: What the animation is read without.
         self.silenced: set[Address] = set(store.pulls)
         for lock in (*own, *self.heads):

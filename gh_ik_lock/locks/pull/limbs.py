@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...blender.bones import rest_bones
 from ...motion import rotations, two_bone
 from ...motion.pull import MOST_FOLDED
 from ...motion.rotations import Array, cross, dot, inverse, length, multiply, power, rotate, unit
@@ -18,6 +19,8 @@ LEAST_BEND = np.radians(15)
 #: As shares of the limb: where IK starts to stretch, and a knee that is too straight to aim.
 UNSTRETCHED, ON_THE_LINE = 0.996, 0.002
 SWIVEL_STEPS, HALVINGS = 4, 16
+#: As shares of the limb and of a blend: over what holding a hand back starts, and ends.
+GENTLY, LAST_OF_A_BLEND = 0.01, 0.002
 
 
 def _between(start: Array, end: Array, share: Array) -> Array:
@@ -35,15 +38,28 @@ class PulledLimb:
 
     def __post_init__(self) -> None:
         reach, trunk = self.reach, self.trunk
-        self.turn = trunk.turn(reach.lever)
-        self.root, self.knee, self.end = (
-            trunk.carry(reach.lever, point) for point in (reach.root, reach.knee, reach.end)
+        is_hinged = not rest_bones(reach.rig)[reach.member.limb.upper].use_inherit_rotation
+        self.turn = trunk.turn(-1 if is_hinged else reach.lever)
+        self.root = trunk.carry(reach.lever, reach.root)
+        self.knee, self.end = (
+            self.root + rotate(self.turn, point - reach.root) for point in (reach.knee, reach.end)
         )
         self.hinge = rotate(self.turn, reach.hinge)
         #: Where the locks on its end put that, and where it has to be.
-        self.locked = self.wanted = _between(self.end, reach.foot.goal, reach.foot.strength)
+        self.locked = _between(self.end, reach.foot.goal, reach.foot.strength)
+        self.wanted = self._unhurried()
         if reach.member.knees:
-            self.wanted = _between(self.locked, self._end_for_the_knee(), reach.on_knee.strength)
+            self.wanted = _between(self.wanted, self._end_for_the_knee(), reach.on_knee.strength)
+
+    def _unhurried(self) -> Array:
+        """In a blend the body carries the hand ahead, which would snap the limb straight midway."""
+        reach, foot, way = self.reach, self.reach.foot, self.locked - self.root
+        size, before = sum(reach.sizes), length(reach.end - reach.root)
+        after = np.minimum(length(foot.goal - reach.root), size)
+        ahead = (length(way) - before - (after - before) * foot.strength).clip(0)
+        blending = np.minimum((1 - foot.strength) / LAST_OF_A_BLEND, 1) * foot.is_pulling
+        back = ahead**2 / (ahead + GENTLY * size) * blending
+        return np.asarray(self.locked - unit(way) * back[:, None])
 
     def _end_for_the_knee(self) -> Array:
         """The shin points as it is animated, as far as its hinge and the foot's lock let it."""
@@ -88,11 +104,15 @@ class PulledLimb:
         reach, limb = self.reach, self.reach.member.limb
         still = np.zeros_like(self.root)
         upper = lower = np.tile(rotations.IDENTITY, (len(still), 1))
-        if reach.member.knees:
+        if reach.member.bends:
             upper, lower = self._before_the_solve()
         # A foot that is locked turns as it is animated, whatever the body does.
         inherited = multiply(lower, self.turn)
-        shift, turn = still, power(inherited, 1 - reach.foot.strength)
+        if not rest_bones(reach.rig)[limb.end].use_inherit_rotation:
+            inherited = self.trunk.turn(-1)
+        # The hand of a limb that is only held back turns with the body alone.
+        carried = inherited if reach.member.knees else self.turn
+        shift, turn = still, power(carried, 1 - reach.foot.strength)
         if limb.is_free:
             thigh, shin = rotate(upper, self.knee - self.root), rotate(lower, self.end - self.knee)
             own = self.trunk.layout.lever_above(limb.end)
@@ -116,9 +136,10 @@ class PulledLimb:
         left = np.where(foot.strength > 0.999, np.inf, 1 - foot.strength)
         start = self.end + (self.wanted - self.locked) / left[:, None] - self.root
         thigh, shin = self.knee - self.root, self.end - self.knee
-        turns = two_bone.solve(thigh, shin, start, self.hinge, strength)
+        moved = length(self.wanted - self.locked) / (GENTLY * sum(self.reach.sizes))
+        turns = two_bone.solve(thigh, shin, start, self.hinge, np.clip(moved, strength, 1))
         swivel, goal = np.zeros(len(start)), _between(start, foot.goal - self.root, foot.strength)
-        for _ in range(SWIVEL_STEPS):
+        for _ in range(SWIVEL_STEPS if self.reach.member.knees else 0):
             upper, lower = (multiply(_about(start, swivel), each) for each in turns)
             bones = rotate(upper, thigh), rotate(lower, shin)
             solved = two_bone.solve(*bones, goal, rotate(upper, self.hinge), foot.strength)[0]

@@ -47,7 +47,9 @@ def _inputs(layout: Layout, store: Store) -> Inputs:
 
 def update(store: Store, journal: Journal) -> Store:
     """Returns the store as it is afterwards."""
-    if wiring.disconnect([x for x in store.locks if x.record.pulled and not x.pull], journal):
+    if wiring.disconnect(
+        [x for x in store.locks if x.record.pulled and not (x.pull and x.empty)], journal
+    ):
         store = Store(store.rig)
     pulling = [lock for lock in store.locks if pulls(lock)]
     if not pulling:

@@ -54,17 +54,16 @@ class Trunk:
     def moves(self) -> dict[str, tuple[Array, Array]]:
         """For each lever: its shift, and its turn on top of what it inherits."""
         found = {}
-        for number, (name, lever) in enumerate(
-            zip(self.layout.levers, self.moved.body.levers, strict=True)
-        ):
-            turn = rotations.multiply(self.turn(number), rotations.inverse(self.turn(lever.parent)))
+        for number, name in enumerate(self.layout.levers):
+            inherited = rotations.from_matrix(self.moved.inherited[number])
+            turn = rotations.multiply(self.turn(number), rotations.inverse(inherited))
             found[name] = self.moved.motion[:, 0] * self.size * (number == 0), turn
         found.pop("", None)
         for lock in (each for each in self.layout.heads if not self.layout.rides_along(each)):
             # The lock alone would take the bone off its joint, in its blends or out of reach.
             held, goal = self._held_and_goal(lock)
             gap = self.carry(self.layout.lever_above(lock.bone), held) - goal
-            shift = gap * (strength_of(lock, self.animated.frames) * lock.pull)[:, None]
+            shift = gap * (strength_of(lock, self.animated.frames) * self._pull_of(lock))[:, None]
             found[lock.bone] = shift, found.get(lock.bone, (shift, self.turn(-1)))[1]
         return found
 
@@ -84,6 +83,10 @@ class Trunk:
             arm = np.median(length(next(ends, self._head(bone)) - self._head(bone)))
             levers.append(Lever(layout.lever_above(bone), self._head(bone), len(gives)))
             gives, arms = [*gives, body.CLAVICLE], [*arms, max(float(arm), 0.1)]
+        levers = [
+            replace(lever, inherits=self._inherits(bone))
+            for lever, bone in zip(levers, layout.levers, strict=True)
+        ]
         weight = [(0, levers[0].head, 1.0)]
         for chest in layout.skeleton.spine[-1:]:
             on = layout.levers.index(chest) if chest in layout.levers else layout.lever_above(chest)
@@ -91,6 +94,14 @@ class Trunk:
             weight = [(0, levers[0].head, 1 - CHEST_WEIGHT), (on, tail, CHEST_WEIGHT)]
         up = unit(fk.inverted(self.animated.rig_world)[:, :3, 2])
         return Figure(Body(levers, gives, arms), weight, up, self._frozen())
+
+    def _inherits(self, bone: str) -> Array | None:
+        """A bone that is hinged, or whose rotation is locked, does not turn with its parent."""
+        if bone and not rest_bones(self.layout.rig)[bone].use_inherit_rotation:
+            return np.zeros(self.count)
+        turned = [x for x in self.layout.others if x.bone == bone and x.record.rotation]
+        left = [1 - strength_of(lock, self.animated.frames) for lock in turned]
+        return np.asarray(np.prod(left, axis=0)) if turned else None
 
     def _ranges(self, pins: list[Pin]) -> list[Array]:
         """For the spine and for the hips. A body bends further forward than back or aside."""
@@ -136,7 +147,7 @@ class Trunk:
             is_placed = is_placed and lock in layout.others and lock.bone not in poles
             if lock.record.holds_target or not (is_lever or is_placed):
                 continue
-            line = {*own, *carriers(layout.rig, lock.bone)} if lock in layout.others else own
+            line = {*own, *carriers(layout.rig, lock.bone)} if is_placed else own
             held = [bool(is_placed) and layout.hips in line, *(x in line for x in layout.levers)]
             free[:, held] *= 1 - strength_of(lock, self.animated.frames)[:, None]
         return 1 - free
@@ -164,6 +175,13 @@ class Trunk:
             pins.append(pull.bend_pin(pins[1], folds_to, (number, number + 1)))
         return pins
 
+    def _pull_of(self, lock: Lock) -> Array:
+        """One with no pull of its own keeps its bone on its joint for as long as others pull."""
+        if lock.pull:
+            return np.full(self.count, lock.pull)
+        frames = self.animated.frames
+        return np.max([strength_of(each, frames) for each in self.layout.pulling], axis=0)
+
     def _held_and_goal(self, lock: Lock) -> tuple[Array, Array]:
         held = rotations.transform(self.animated.pose[lock.bone], np.array(lock.point))
         return held, place_of(lock, self.animated)[:, :3, 3]
@@ -177,5 +195,7 @@ class Trunk:
             now, needs = length(far - held), (number,) * bool(pins)
             limits = (now, now), (on * FAR, on * FAR)
             own = on if pins else strength
-            pins.append(Pin(lever, held, far, own, on * lock.pull, *limits, needs=needs))
+            force = pull.PULL_FORCE if lock.pull else pull.HOLD_FORCE / 2
+            pin = Pin(lever, held, far, own, self._pull_of(lock), *limits)
+            pins.append(replace(pin, needs=needs, force=force))
         return pins

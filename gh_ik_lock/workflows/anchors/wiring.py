@@ -75,13 +75,18 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     above = [each for each in above if aims and each.weighted and each.start < lock.end]
     leans = bool(lock.anchor.get("lean")) and lock.anchor[TYPE_TAG] == "PELVIS"
     facts = blueprint(rig, chain), aims, [each.weighted[0] for each in above]
-    built_from = digest(*facts, *[leans] * leans)
+    is_mirrored = rig.matrix_world.is_negative
+    built_from = digest(*facts, *["leans"] * leans, *["mirrored"] * is_mirrored)
     if empty.get(names.BLUEPRINT_TAG) == built_from:
         return
     unlocked = unlocked_chain(Store(rig), chain, journal, in_world=True)[lock.bone]
     if any(lock.point):
         unlocked = new_helper(f"{lock.bone} tip", journal, unlocked)
         unlocked.location = lock.point
+    if is_mirrored:
+        # Copy Rotation cannot read a mirrored target, and a mirrored bone takes this as its own.
+        unlocked = new_helper(f"{lock.bone} unmirrored", journal, unlocked)
+        unlocked.scale = (-1, -1, -1)
     targets = (unlocked, _leaning(lock, unlocked, journal) if leans else unlocked)
     for constraint, target in zip(empty.constraints[:2], targets, strict=False):
         journal.set(constraint, "target", target)

@@ -25,9 +25,10 @@ from ...locks.store import Store
 from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
+from .dependants import with_dependants
 from .frames import by_limb, frames_of, rivals_among, with_moments
 from .keying import EXACT, Keying
-from .obstacles import require_bakeable, with_dependants
+from .obstacles import require_bakeable
 from .props import bake_carried
 from .remove import own_locks
 from .targets import bake_targets
@@ -39,7 +40,7 @@ def bake(
 ) -> list[str]:
     """Bake and remove the locks, and return notes for the user."""
     notes: list[str] = []
-    by_rig = {rig: with_dependants(own, notes) for rig, own in upkeep.current(locks).items()}
+    by_rig = with_dependants(upkeep.current(locks), notes)
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
     moved |= {rig: [*moved[rig], ""] for rig, own in by_rig.items() if any(x.is_carry for x in own)}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
@@ -93,7 +94,8 @@ def bake_within(
     aside: dict[Clip, list[Lock]] = {}
     in_view: dict[Layer | None, list[Lock]] = {}
     stack = layers.playing(rig)
-    for lock in (each for each in locks if not (each.record.holds_target or each.is_carry)):
+    notes += bake_targets(rig, [x for x in locks if x.record.holds_target], keying, journal)
+    for lock in (x for x in locks if x.moved_bones or not (x.record.holds_target or x.is_carry)):
         strip = None if lock.is_parked else _strip_for(lock, stack, per_action)
         is_assigned = lock.clip == Clip.played_by(rig.animation_data)
         if lock.clip and (lock.is_parked or (per_action and not (strip or is_assigned))):
@@ -115,9 +117,6 @@ def bake_within(
             elif strip and strip.placed and own_clip(rig, strip.clip, journal, notes) != strip.clip:
                 strip = Layer(strip.placed.clip, strip.placed, strip.replaces, strip.span)
             notes += _bake_shown(rig, own, strip, journal, journal, keying, per_action)
-    notes += bake_targets(
-        rig, [each for each in locks if each.record.holds_target], keying, journal
-    )
     if carried := [each for each in locks if each.is_carry]:
         notes += bake_carried(rig, carried, keying, journal)
     delete_on_success(rig, locks, journal)

@@ -54,28 +54,3 @@ def require_bakeable(store: Store, locks: list[Lock]) -> None:
             f"The action of '{rig.name}' is blended in the NLA, which stops once no strip is left. "
             "Set it to Replace, Hold and influence 1, or push it down to a strip"
         )
-
-
-def with_dependants(locks: list[Lock], notes: list[str]) -> list[Lock]:
-    """Also the locks that would change, or would hide the keys, if they stayed live."""
-    everyone, chosen = Store(locks[0].rig).all, list(locks)
-    taken = set(chosen)
-    for baked in chosen:
-        for lock in (each for each in everyone if each not in taken):
-            if lock.pull and _play_together(lock, baked):
-                why = f"its pull goes by '{baked.name}'"
-            elif baked.record.holds_knee and lock.limb and _play_together(lock, baked):
-                why = f"it shares the body with '{baked.name}'"
-            elif lock.is_carry and baked.is_carry and lock.start < baked.start:
-                why = f"it would hide the keys of '{baked.name}'"
-            else:
-                continue
-            notes.append(f"'{lock.name}' was baked too, as {why}")
-            chosen.append(lock)
-            taken.add(lock)
-    return [lock for lock in everyone if lock in taken]
-
-
-def _play_together(one: Lock, other: Lock) -> bool:
-    together = one.clip == other.clip or not (one.is_parked or other.is_parked)
-    return together and one.start <= other.end and other.start <= one.end

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...bake.objects import key_object
+from ...bake.objects import comes_to_rest, key_object
 from ...blender import layers, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
@@ -18,15 +18,19 @@ from ...locks.remove import require_editable, switch_off
 from ...locks.request import AttachTarget, LockRequest
 from ...locks.sharing import own_clip
 from ...locks.store import Store
+from ...motion.rotations import unit
 from .. import upkeep
 from .frames import frames_of, with_moments
 from .keying import Keying
 from .obstacles import require_bakeable
-from .pin import pin
+from .pin import Pinned, pin
+
+#: The cosine between two of a prop's axes past which squaring them would show.
+SHEARED = 0.002
 
 
-def carry(prop: Any, holder: AttachTarget, first: int, last: int) -> Lock:
-    return pin({prop: [_request(prop, holder, first, last)]}).locks[0]
+def carry(prop: Any, holder: AttachTarget, first: int, last: int) -> Pinned:
+    return pin({prop: [_request(prop, holder, first, last)]})
 
 
 def _request(prop: Any, holder: AttachTarget, first: int, last: int) -> LockRequest:
@@ -42,6 +46,13 @@ def _request(prop: Any, holder: AttachTarget, first: int, last: int) -> LockRequ
     body = prop.rigid_body
     if body and body.type == "ACTIVE" and not body.kinematic:
         raise IKLockError(f"Physics moves '{prop.name}'. Switch its rigid body's Animated on")
+    scenes.refresh()
+    axes = unit(sample_object(prop, np.array([first]))[0, :3, :3].T)
+    if np.abs(axes @ axes.T)[~np.eye(3, dtype=bool)].max() > SHEARED:
+        raise IKLockError(
+            f"'{prop.name}' is sheared by its parent's uneven scale, and would change shape in the "
+            "hand. Apply that scale, or clear the prop's parent"
+        )
     return LockRequest("", first, last - first, 0, 0, attach_to=holder, is_carry=True)
 
 
@@ -62,7 +73,7 @@ def pick_up(prop: Object, holder: AttachTarget, frame: int) -> Lock:
         for lock in (each for each in carries if each.start < frame < each.end):
             require_editable(prop, [lock])
             edit.set_timing(lock, journal, end=frame)
-        made = carry(prop, holder, frame, last)
+        made = carry(prop, holder, frame, last).locks[0]
     upkeep.settle()
     return made
 
@@ -90,6 +101,11 @@ def bake_carried(prop: Object, locks: list[Lock], keying: Keying, journal: Journ
     with edit.silenced(each for each in live.locks if each.is_carry and each not in locks):
         stays = any(map(_stays, playing))
         end = _still_from(prop, playing, put_down) if stays else put_down
+        if end > ceil(put_down):
+            notes.append(
+                f"'{prop.name}' now stays put from frame {put_down:g} to {end:g}, in place of its "
+                "own motion"
+            )
         frames = frames_of(playing, [(min(lock.start for lock in playing), end)])
         frames = frames if few is None else with_moments(frames, playing)
         look = sample_object(prop, frames)
@@ -109,7 +125,7 @@ def _still_from(prop: Object, locks: list[Lock], put_down: float) -> float:
     stack = layers.playing(prop)
     ends = [layer.clip.span[1] for layer in stack if layer.placed is None]
     end = ceil(max(put_down, scenes.frame_range(scenes.scene_of(prop))[1], *ends))
-    if any(layer.placed for layer in stack):
+    if any(layer.placed or not all(map(comes_to_rest, layer.clip.curves)) for layer in stack):
         return end
     frames = np.arange(ceil(put_down), end + 1)
     with edit.silenced(locks):

@@ -11,7 +11,7 @@ from ...locks.live import targets
 from ...locks.model import Lock
 from ...locks.remove import switch_off
 from ...locks.sharing import own_clip
-from ...locks.store import Store
+from ...locks.store import PINNING_TYPES, Store
 from .frames import frames_of, is_on_any, with_moments
 from .keying import Keying
 from .obstacles import require_bakeable
@@ -34,7 +34,10 @@ def bake_targets(rig: Object, locks: list[Lock], keying: Keying, journal: Journa
                     "Select it too, and bake them together"
                 )
         look = play_pose(target, [], frames).rig_world if target else None
-        switch_off(rig, own, journal)
+        # One that pulls has the body's bones still to bake.
+        switch_off(rig, [lock for lock in own if not lock.moved_bones], journal)
+        for pin in filter(None, (lock.constraint(kind) for lock in own for kind in PINNING_TYPES)):
+            journal.set(pin, "enabled", False)
         targets.update(live, journal)
         if target and look is not None and len(frames):
             own_clip(target, Clip.played_by(target.animation_data), journal, notes)
