@@ -68,3 +68,11 @@ def test_switched_off_it_holds_the_hips_again_and_other_anchors_refuse_it():
     assert (head(body.rig, hips, 30) - anchor.empty.matrix_world.translation).length < 1e-5
     with pytest.raises(api.IKLockError, match="Use a PELVIS anchor"):
         api.create_anchor("LEFT_HAND").lean = True
+
+
+def test_a_mirrored_character_leans_forward_too():
+    body, hips = running("crouched")
+    body.rig.scale.x = -1
+    before = poses(body.rig, FRAMES, [hips])[:, 0]
+    leaning(body)
+    assert np.allclose(turn_of(body, hips, before), Matrix.Rotation(radians(15), 3, "X"), atol=1e-4)

@@ -9,8 +9,18 @@ import gh_ik_lock
 from gh_ik_lock import api
 from gh_ik_lock.ui.locks import choice, snapshot
 
-from .support.poses import assert_same, file_state, go_to, head, keys_of, save_and_reopen, world
-from .support.rigs import add_empty, humanoid, key, select_bones, select_objects
+from .support.poses import (
+    assert_same,
+    curves_of,
+    file_state,
+    go_to,
+    head,
+    keys_of,
+    look_unchanged,
+    save_and_reopen,
+    world,
+)
+from .support.rigs import add_empty, duplicate, humanoid, key, select_bones, select_objects
 from .support.shots import fk_shot, pose_to_pose, rigify_shot
 
 SHOT = range(1, 101)
@@ -274,3 +284,46 @@ def test_an_export_has_it_carried(ending, tmp_path):
     assert not [each for each in bpy.data.objects if "Lock" in each.name or "GHIK" in each.name]
     back = [m.translation for m in path(bpy.data.objects["Cup"], (5, 20, 45))]
     assert np.allclose(back, look, atol=1e-4)
+
+
+def test_a_duplicate_has_a_grip_of_its_own():
+    rig, prop = fk_shot(), cup()
+    api.carry(prop, (rig, "RightHand"), 10, 30)
+    look, twin = path(prop), duplicate(prop)
+    twin.location.z += 0.3
+    assert_still(twin, 1, 10)
+    assert_carried(twin, rig, "RightHand", 10, 30)
+    assert_same(path(prop), look)
+
+
+def test_baking_a_prop_that_two_hands_hold_leaves_the_character_as_it_is():
+    rig, prop = fk_shot(), cup()
+    api.carry(prop, (rig, "RightHand"), 10, 40)
+    api.hold(rig, "LeftHand", 15, 35, attach_to=prop, pull=1).empty.location.x += 0.3
+    with look_unchanged(rig, range(1, 50, 2)):
+        api.bake_all(prop)
+
+
+def test_a_prop_with_a_cycle_stays_put_until_the_scenes_end():
+    rig, prop = fk_shot(), cup()
+    key(prop, "rotation_euler", {1: (0, 0, 0), 6: (0, 0, 1), 11: (0, 0, 0)})
+    curves_of(prop)["rotation_euler", 2].modifiers.new("CYCLES")
+    bpy.context.scene.frame_end = 100
+    lock = api.carry(prop, (rig, "RightHand"), 10, 40)
+    look = path(prop)
+    assert any("stays put from frame 40 to 100" in note for note in api.bake(lock))
+    assert_same(path(prop), look)
+
+
+def test_a_hand_that_is_scaled_unevenly_puts_it_down_without_a_turn():
+    rig, prop = fk_shot(), cup()
+    rig.scale.x = 1.3
+    api.carry(prop, (rig, "RightHand"), 10, 40)
+    assert_still(prop, 40, 50)
+
+
+def test_a_carry_that_a_later_one_cuts_short_is_reported():
+    rig, prop = fk_shot(), cup()
+    first = api.carry(prop, (rig, "RightHand"), 10, 40)
+    api.carry(prop, (rig, "LeftHand"), 20, 30)
+    assert "Pick it up again" in api.check(first)[0]

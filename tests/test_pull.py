@@ -24,7 +24,7 @@ from .support.poses import (
     world,
 )
 from .support.reaching import BODIES, FORWARD, UP, Figure, figure
-from .support.rigs import duplicate, key, select_bones
+from .support.rigs import add_empty, duplicate, key, select_bones
 
 MM = 0.001
 HELD, SHOT = range(10, 31, 2), range(1, 42, 2)
@@ -350,3 +350,64 @@ def test_a_deleted_constraint_is_repaired_with_its_pull_and_pivot():
     select_bones(body.rig, "LeftHand")
     assert bpy.ops.gh_ik_lock.repair_lock(key=lock.key) == {"FINISHED"}
     assert_same(poses(body.rig, SHOT), look)
+
+
+@pytest.mark.parametrize("kind", ["crouched", "rigify"])
+def test_the_arm_does_not_snap_straight_in_the_middle_of_a_blend(kind):
+    body = figure(kind)
+    body.plant(1, 60)
+    arm = body.arms[0]
+    goal = head(body.rig, arm.upper, 45) + Vector((body.length(arm) + 0.4, -0.2, 0))
+    body.hold(arm, 45, 50, 40, pull=1).empty.location = goal
+    assert (
+        np.linalg.norm(np.diff(body.path(arm.lower, range(1, 50)), 2, axis=0), axis=1).max() < 0.007
+    )
+
+
+def test_a_hand_whose_ik_aims_at_an_empty_pulls_and_bakes():
+    body = figure("crouched")
+    body.plant()
+    reach = body.rig.pose.bones["LeftForeArm"].constraints.new("IK")
+    reach.target, reach.chain_count = add_empty("Target", (0.6, -0.1, 1.4)), 2
+    lock = api.hold(body.rig, "LeftHand", 10, 30, pull=1)
+    lock.empty.location.x += 0.3
+    assert body.miss(lock, "LeftHand", HELD) < MM
+    with look_unchanged(body.rig, SHOT):
+        api.bake_all(body.rig)
+
+
+def test_posing_controls_are_pulled():
+    rig = figure("mixamo").rig
+    api.add_controls(rig)
+    body = Figure(rig)
+    feet = body.plant()
+    assert body.miss(body.reach(body.arms[0], 0.4), body.arms[0].end, HELD) < MM
+    assert_feet_hold(body, feet)
+
+
+@pytest.mark.parametrize("bone", ["Spine1", "mixamorig:LeftArm", "mixamorig:LeftUpLeg"])
+def test_a_bone_that_does_not_inherit_rotation_is_allowed_for(bone):
+    body = figure("mixamo")
+    body.rig.data.bones[bone].use_inherit_rotation = False
+    feet = body.plant()
+    assert body.miss(body.reach(body.arms[0], 0.35), body.arms[0].end, HELD) < MM
+    assert_feet_hold(body, feet)
+
+
+def test_a_head_that_is_held_on_a_pulled_pose_stays_on_its_neck():
+    body, _, hand = reaching("crouched", 0.3)
+    neck = (head(body.rig, "Head", 20) - head(body.rig, "Spine")).length
+    lock = api.hold(body.rig, "Head", 18, 26)
+    assert (head(body.rig, "Head", 22) - head(body.rig, "Spine")).length == pytest.approx(
+        neck, abs=MM
+    )
+    assert body.miss(lock, "Head", [18, 26]) < MM and body.miss(hand, "LeftHand", HELD) < MM
+
+
+def test_without_its_empty_it_leaves_the_body_alone():
+    body = figure("crouched")
+    look = poses(body.rig, SHOT, ["Spine"])
+    lock = body.reach(body.arms[0], 0.3)
+    go_to(20)
+    bpy.data.objects.remove(lock.empty)
+    assert_same(poses(body.rig, SHOT, ["Spine"]), look)

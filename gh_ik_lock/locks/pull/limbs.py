@@ -6,7 +6,7 @@ import numpy as np
 
 from ...blender.bones import rest_bones
 from ...motion import rotations, two_bone
-from ...motion.pull import MOST_FOLDED
+from ...motion.pull import MOST_FOLDED, PULLED_STRAIGHT
 from ...motion.rotations import Array, cross, dot, inverse, length, multiply, power, rotate, unit
 from .goals import Reach, strength_of
 from .trunk import Trunk
@@ -18,9 +18,11 @@ Moves = dict[str, tuple[Array, Array]]
 LEAST_BEND = np.radians(15)
 #: As shares of the limb: where IK starts to stretch, and a knee that is too straight to aim.
 UNSTRETCHED, ON_THE_LINE = 0.996, 0.002
-SWIVEL_STEPS, HALVINGS = 4, 16
-#: As shares of the limb and of a blend: over what holding a hand back starts, and ends.
-GENTLY, LAST_OF_A_BLEND = 0.01, 0.002
+SWIVEL_STEPS, HOLDING_BACK_STEPS, HALVINGS = 4, 5, 16
+#: As shares of the limb: over what a hand starts to be held back, and the bend left in mid-blend.
+GENTLY, SLACK = 0.01, 0.06
+#: With less than this left of a lock's blend, its start no longer counts.
+LAST_OF_A_BLEND = 0.001
 
 
 def _between(start: Array, end: Array, share: Array) -> Array:
@@ -55,11 +57,19 @@ class PulledLimb:
         """In a blend the body carries the hand ahead, which would snap the limb straight midway."""
         reach, foot, way = self.reach, self.reach.foot, self.locked - self.root
         size, before = sum(reach.sizes), length(reach.end - reach.root)
-        after = np.minimum(length(foot.goal - reach.root), size)
-        ahead = (length(way) - before - (after - before) * foot.strength).clip(0)
-        blending = np.minimum((1 - foot.strength) / LAST_OF_A_BLEND, 1) * foot.is_pulling
-        back = ahead**2 / (ahead + GENTLY * size) * blending
-        return np.asarray(self.locked - unit(way) * back[:, None])
+        after = np.minimum(length(foot.goal - reach.root), PULLED_STRAIGHT * size)
+        slack = SLACK * size * 4 * foot.strength * (1 - foot.strength)
+        ahead = (length(way) - before - (after - before) * foot.strength + slack).clip(0)
+        carried = length(self.root - reach.root) * (1 - foot.strength)
+        back = np.minimum(ahead**2 / (ahead + GENTLY * size), carried) * foot.is_pulling
+        longest, start, wanted = length(way) - back, self.end - self.root, way
+        # The lock blends along a straight line, whose start must stay within reach.
+        for _ in range(HOLDING_BACK_STEPS):
+            excess = (length(wanted) - longest) / (1 - foot.strength).clip(LAST_OF_A_BLEND)
+            start = start - unit(wanted) * excess[:, None]
+            start = unit(start) * np.minimum(length(start), np.maximum(size, before))[:, None]
+            wanted = _between(start, foot.goal - self.root, foot.strength)
+        return np.asarray(self.root + wanted)
 
     def _end_for_the_knee(self) -> Array:
         """The shin points as it is animated, as far as its hinge and the foot's lock let it."""
@@ -133,19 +143,28 @@ class PulledLimb:
     def _before_the_solve(self) -> tuple[Array, Array]:
         """Turns of thigh and shin from which the locks on the foot lead to the wanted pose."""
         foot, strength = self.reach.foot, self.reach.on_knee.strength
-        left = np.where(foot.strength > 0.999, np.inf, 1 - foot.strength)
+        left = np.where(foot.strength > 1 - LAST_OF_A_BLEND, np.inf, 1 - foot.strength)
         start = self.end + (self.wanted - self.locked) / left[:, None] - self.root
         thigh, shin = self.knee - self.root, self.end - self.knee
-        moved = length(self.wanted - self.locked) / (GENTLY * sum(self.reach.sizes))
+        moved = (length(start + self.root - self.end) / (GENTLY * sum(self.reach.sizes))).round(4)
         turns = two_bone.solve(thigh, shin, start, self.hinge, np.clip(moved, strength, 1))
-        swivel, goal = np.zeros(len(start)), _between(start, foot.goal - self.root, foot.strength)
-        for _ in range(SWIVEL_STEPS if self.reach.member.knees else 0):
+        goal = _between(start, foot.goal - self.root, foot.strength)
+
+        def solved(swivel: Array) -> Array:
+            """The thigh's turn once the locks have acted too."""
             upper, lower = (multiply(_about(start, swivel), each) for each in turns)
-            bones = rotate(upper, thigh), rotate(lower, shin)
-            solved = two_bone.solve(*bones, goal, rotate(upper, self.hinge), foot.strength)[0]
-            solved = np.where(foot.strength[:, None] > 0, solved, rotations.IDENTITY)
-            swivel += self.swivel_to_goal(self.root + rotate(solved, bones[0]))
-        turn = _about(start, swivel * strength)
+            bones, hinge = (rotate(upper, thigh), rotate(lower, shin)), rotate(upper, self.hinge)
+            return multiply(two_bone.solve(*bones, goal, hinge, foot.strength)[0], upper)
+
+        # Another start would also swing the limb another way, and so turn its knee.
+        plain = two_bone.solve(thigh, shin, goal, self.hinge, foot.strength)[0]
+        kept, aimed = np.zeros((2, len(start)))
+        for _ in range(SWIVEL_STEPS):
+            hinges = (rotate(each, self.hinge) for each in (solved(kept), plain))
+            kept += _angle_about(unit(goal), *hinges) * (moved > 0)
+            if self.reach.member.knees:
+                aimed += self.swivel_to_goal(self.root + rotate(solved(aimed), thigh))
+        turn = _about(start, kept + (aimed - kept) * strength)
         return multiply(turn, turns[0]), multiply(turn, turns[1])
 
     def _for_ik(self, swivel: Array | None) -> Moves:
