@@ -10,8 +10,8 @@ import numpy as np
 from bpy.types import Object
 
 from .. import names
-from ..motion.channels import WIDTHS
-from . import nla, scenes, tags
+from ..motion.channels import WIDTHS, rotation_property
+from . import nla, tags
 from .curves import Clip, is_playing
 from .dependencies import Dependencies, Node, drivers_of, object_pointers
 from .keyed import DELTAS
@@ -29,11 +29,16 @@ Channel = tuple[str, int]
 class Inputs:
     """It keeps names alone, so it outlives an undo. The playhead is no input."""
 
-    def __init__(self, nodes: Iterable[Node], ignored: Container[tuple[str, str]] = ()) -> None:
-        """`ignored` has (bone, name) of constraints that do not count."""
+    def __init__(
+        self,
+        nodes: Iterable[Node],
+        ignored: Container[tuple[str, str]] = (),
+        results: Container[Object] = (),
+    ) -> None:
+        """Neither the constraints `ignored`, by bone and name, nor the objects `results` count."""
         self._ignored = ignored
         self._bones: dict[tuple[str, str | None], set[str]] = defaultdict(set)
-        for block, bone, _ in Dependencies(ignored).upstream(nodes):
+        for block, bone, _ in Dependencies(ignored).upstream(nodes, results):
             if isinstance(block, Object):
                 self._bones[block.name, block.library.filepath if block.library else None].add(bone)
 
@@ -82,21 +87,12 @@ class Inputs:
         return is_ours and is_playing(curve)
 
     def _posing(self, rig: Any, bones: set[str], animated: set[Channel]) -> Iterator[object]:
-        rows = {name: row for row, name in enumerate(rig.pose.bones.keys()) if name in bones}
-        keyed = defaultdict(list)
-        for path, index in animated:
-            bone, name = split_bone(path)
-            if bone in rows and name in WIDTHS:
-                keyed[name].append((rows[bone], index))
-        for name, width in WIDTHS.items():
-            values = scenes.read_bones(rig, name, width)
-            values[tuple(np.array(keyed[name], int).reshape(-1, 2).T)] = 0
-            yield values[list(rows.values())]
-        rest = np.empty(len(rig.data.bones) * 16, np.float32)
-        rig.data.bones.foreach_get("matrix_local", rest)
-        yield rest
-        for name, row in rows.items():
-            yield from self._settings(rig.pose.bones[row], name, animated)
+        for name in sorted(bones - {""}):
+            if (bone := rig.pose.bones.get(name)) and bone.bone:
+                yield hash(bone.bone.matrix_local.copy().freeze())
+                for each in ("location", rotation_property(bone.rotation_mode), "scale"):
+                    yield _unkeyed(getattr(bone, each)[:], bone_path(name, each), animated)
+                yield from self._settings(bone, name, animated)
 
     def _settings(self, holder: Any, bone: str, animated: set[Channel]) -> Iterator[object]:
         yield bone, holder.rotation_mode

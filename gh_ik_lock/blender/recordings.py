@@ -6,6 +6,7 @@ A recording is made from other animation, and is watched so that it follows edit
 from collections.abc import Mapping
 from functools import partial
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -13,7 +14,7 @@ from bpy.types import Object
 from .. import names
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
-from .curves import keep_keys, write_keys
+from .curves import key_points
 from .dependencies import drivers_of
 from .drivers import drive
 from .inputs import Inputs
@@ -39,9 +40,8 @@ def record(
     curves = {(curve.data_path, curve.array_index): curve for curve in drivers_of(owner)}
     for path, rows in values.items():
         for index, column in enumerate(rows.reshape(len(frames), -1).T):
-            if curve := curves.get((path, index)):
-                keep_keys(curve, journal)
-            else:
+            curve = curves.get((path, index))
+            if curve is None:
                 part = index if rows.ndim > 1 else -1
                 curve = drive(owner, path, part, "frame", {})
                 curve.extrapolation = "CONSTANT"
@@ -49,8 +49,23 @@ def record(
             # Of equal values in a row, the first and the last are enough.
             changes = np.diff(column) != 0
             kept = np.r_[True, changes] | np.r_[changes, False]
-            write_keys(curve, key_tables.new(frames[kept], column[kept], between))
+            _set_points(curve, np.c_[frames[kept], column[kept]], between, journal)
     owner.update_tag(refresh={"OBJECT"})
+
+
+def _set_points(curve: Any, points: Array, between: int, journal: Journal) -> None:
+    """These keys have no handles to speak of, and writing just the rest is much faster."""
+
+    def write(rows: Array) -> None:
+        keys = curve.keyframe_points
+        keys.clear()
+        keys.add(len(rows))
+        keys.foreach_set("co", rows.astype(np.float32).ravel())
+        keys.foreach_set("interpolation", np.full(len(rows), between, np.int32))
+        curve.id_data.update_tag()
+
+    journal.on_failure(partial(write, key_points(curve)))
+    write(points)
 
 
 def watch(key: object, inputs: Inputs) -> str:

@@ -54,9 +54,11 @@ def stand_ins(
             if split_bone(curve.data_path)[0] not in {"", *kept}:
                 block.animation_data.drivers.remove(curve)
     for bone in pose_bones(objects[rig]):
-        bone.custom_shape = None
+        if bone.custom_shape:
+            bone.custom_shape = None
         if bone.name not in kept:
-            armature.bones[bone.name].bbone_segments = 1
+            if (rest := armature.bones[bone.name]).bbone_segments > 1:
+                rest.bbone_segments = 1
             for constraint in list(bone.constraints):
                 bone.constraints.remove(constraint)
         _redirect_constraints(bone.constraints, copies)

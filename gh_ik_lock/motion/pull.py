@@ -21,7 +21,7 @@ HELPS_FROM, PULLED_STRAIGHT, HELD_STRAIGHT = 0.96, 0.995, 0.993
 MOST_FOLDED = np.radians(155)
 #: In limb lengths: how far the weight may be from the line between two planted feet.
 FOOTPRINT = 0.1
-STEPS, CLOSING_STEPS = 22, 4
+STEPS, CLOSING_STEPS = 19, 4
 
 
 @dataclass(frozen=True)

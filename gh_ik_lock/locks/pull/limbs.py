@@ -1,5 +1,6 @@
 """What the limbs need besides their own locks, once the body has been pulled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,8 @@ Moves = dict[str, tuple[Array, Array]]
 LEAST_BEND = np.radians(15)
 #: As shares of the limb: where IK starts to stretch, and a knee that is too straight to aim.
 UNSTRETCHED, ON_THE_LINE = 0.996, 0.002
-SWIVEL_STEPS, HOLDING_BACK_STEPS, HALVINGS = 4, 5, 16
+SWIVEL_STEPS, HOLDING_BACK_STEPS, HALVINGS = 12, 5, 16
+SETTLED = 1e-4  # radians
 #: As shares of the limb: over what a hand starts to be held back, and the bend left in mid-blend.
 GENTLY, SLACK = 0.01, 0.06
 #: With less than this left of a lock's blend, its start no longer counts.
@@ -51,7 +53,11 @@ class PulledLimb:
         self.locked = _between(self.end, reach.foot.goal, reach.foot.strength)
         self.wanted = self._unhurried()
         if reach.member.knees:
-            self.wanted = _between(self.wanted, self._end_for_the_knee(), reach.on_knee.strength)
+            held = self._end_for_the_knee()
+            self.wanted = _between(self.wanted, held, reach.on_knee.strength)
+            # In a blend the goal itself may cross the limb's line, which would spin the knee.
+            swing = rotations.swing(held - self.root, self.wanted - self.root)
+            self.aim = self.root + rotate(swing, reach.knee_goal - self.root)
 
     def _unhurried(self) -> Array:
         """In a blend the body carries the hand ahead, which would snap the limb straight midway."""
@@ -100,7 +106,7 @@ class PulledLimb:
     def swivel_to_goal(self, knee: Array) -> Array:
         """The turn about the limb's line that brings the knee from here to its goal."""
         line = unit(self.wanted - self.root)
-        now, goal = (cross(line, x - self.root) for x in (knee, self.reach.knee_goal))
+        now, goal = (cross(line, x - self.root) for x in (knee, self.aim))
         clear = length(now) * length(goal)
         least = (ON_THE_LINE * sum(self.reach.sizes)) ** 4
         return np.asarray(_angle_about(line, now, goal) * clear**2 / (clear**2 + least))
@@ -158,12 +164,21 @@ class PulledLimb:
 
         # Another start would also swing the limb another way, and so turn its knee.
         plain = two_bone.solve(thigh, shin, goal, self.hinge, foot.strength)[0]
-        kept, aimed = np.zeros((2, len(start)))
-        for _ in range(SWIVEL_STEPS):
-            hinges = (rotate(each, self.hinge) for each in (solved(kept), plain))
-            kept += _angle_about(unit(goal), *hinges) * (moved > 0)
-            if self.reach.member.knees:
-                aimed += self.swivel_to_goal(self.root + rotate(solved(aimed), thigh))
+
+        def until_right(error: Callable[[Array], Array]) -> Array:
+            swivel = np.zeros(len(start))
+            for _ in range(SWIVEL_STEPS):
+                swivel += (step := error(solved(swivel)))
+                if np.abs(step).max() < SETTLED:
+                    break
+            return swivel
+
+        hinge, line = rotate(plain, self.hinge), unit(goal)
+        kept = aimed = until_right(
+            lambda turn: _angle_about(line, rotate(turn, self.hinge), hinge) * (moved > 0)
+        )
+        if self.reach.member.knees:
+            aimed = until_right(lambda turn: self.swivel_to_goal(self.root + rotate(turn, thigh)))
         turn = _about(start, kept + (aimed - kept) * strength)
         return multiply(turn, turns[0]), multiply(turn, turns[1])
 

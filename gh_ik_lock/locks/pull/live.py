@@ -36,13 +36,15 @@ SCALED_TAG = "gh_ik_lock_scaled"
 
 #: By rig: the animation under its pull, and the stamp of that. Most edits move an empty alone.
 _animated: dict[str, tuple[str, PoseSamples]] = {}
+_last_inputs: dict[str, Inputs] = {}
 
 
 def _inputs(layout: Layout, store: Store) -> Inputs:
     nodes = [Node(store.rig, bone) for bone in layout.read_bones]
     nodes += [Node(store.rig, lock.bone) for lock in store.locks]
     nodes += [Node(lock.anchor or lock.empty) for lock in store.locks if lock.empty]
-    return Inputs(nodes, store.pulls)
+    recorded = {constraints_of(store.rig, bone)[name].target for bone, name in store.pulls}
+    return Inputs(nodes, store.pulls, recorded)
 
 
 def update(store: Store, journal: Journal) -> Store:
@@ -54,6 +56,8 @@ def update(store: Store, journal: Journal) -> Store:
     pulling = [lock for lock in store.locks if pulls(lock)]
     if not pulling:
         return store
+    if _is_up_to_date(store, pulling):
+        return store
     layout = Layout(store, pulling)
     if wiring.connect(store, layout, journal):
         store = Store(store.rig)
@@ -64,13 +68,28 @@ def update(store: Store, journal: Journal) -> Store:
         for bone, name in lock.record.pulled
         if (bone, name) in store.pulls
     }
-    settings = [(lock.key, lock.pull, lock.record.is_eased) for lock in store.locks]
-    stamp = digest(recordings.watch((store.rig.name, "pulled"), _inputs(layout, store)), settings)
+    _last_inputs[store.rig.name] = _inputs(layout, store)
+    stamp = _stamp(store)
     if any(helper.get(names.STAMP_TAG) != stamp for helper in helpers.values()):
         _solve(layout, helpers, journal)
         for helper in helpers.values():
             journal.tag(helper, names.STAMP_TAG, stamp)
     return store
+
+
+def _stamp(store: Store) -> str:
+    seen = recordings.watch((store.rig.name, "pulled"), _last_inputs[store.rig.name])
+    settings = [(x.key, x.pull, x.record.is_eased, x.constraints) for x in store.locks]
+    return digest(seen, settings, store.rig.name)
+
+
+def _is_up_to_date(store: Store, pulling: list[Lock]) -> bool:
+    """Spares the look at the skeleton, for this is asked on every step of a drag."""
+    if store.rig.name not in _last_inputs or not all(lock.record.pulled for lock in pulling):
+        return False
+    stamp, own = _stamp(store), (x for lock in pulling for x in lock.record.pulled)
+    constraints = (constraints_of(store.rig, bone).get(name) for bone, name in own)
+    return all(x and x.target and x.target.get(names.STAMP_TAG) == stamp for x in constraints)
 
 
 def _helper(lock: Lock, address: Address, journal: Journal) -> Object:
@@ -132,6 +151,7 @@ def _read(layout: Layout) -> PoseSamples:
 
 def forget() -> None:
     _animated.clear()
+    _last_inputs.clear()
 
 
 def _record(
