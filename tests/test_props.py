@@ -274,7 +274,7 @@ def test_an_export_has_it_carried(ending, tmp_path):
     if ending == "fbx":
         assert api.export_fbx(file) == []
     else:
-        bpy.ops.export_scene.gltf(filepath=file)
+        bpy.ops.export_scene.gltf(filepath=file, export_animation_mode="ACTIVE_ACTIONS")
     assert file_state() == before
     bpy.ops.wm.read_homefile(use_empty=True)
     if ending == "fbx":

@@ -1,5 +1,7 @@
 """Everything that differs between the supported versions of Blender."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -98,3 +100,17 @@ def forget_freed_scene() -> None:
     the glTF exporter can crash. Reading it again points the context at the scene that there is now.
     """
     getattr(bpy.context, "tool_settings", None)
+
+
+@contextmanager
+def fbx_lights_readable() -> Iterator[None]:
+    """The FBX importer of 5.0 gives each light a Cycles setting that is gone, and fails on it."""
+    settings: Any = bpy.types.PropertyGroup.bl_rna_get_subclass_py("CyclesLightSettings")
+    is_gone = settings is not None and "cast_shadow" not in settings.bl_rna.properties
+    if is_gone:
+        settings.cast_shadow = bpy.props.BoolProperty()
+    try:
+        yield
+    finally:
+        if is_gone:
+            del settings.cast_shadow

@@ -62,13 +62,14 @@ def load(document: Document) -> None:
     operators.start_empty(ADD_ON)
     # Time zero is frame 1 to an animator, and frame 0 to the exporters.
     offset = int(ending(document.target) == ".blend")
-    operators.run(
-        bpy.ops.import_scene.fbx,
-        "Blender could not read this FBX file. Export it again as binary FBX 2013 or later",
-        filepath=str(copy),
-        anim_offset=offset,
-        use_image_search=False,
-    )
+    with versions.fbx_lights_readable():
+        operators.run(
+            bpy.ops.import_scene.fbx,
+            "Blender could not read this FBX file. Export it again as binary FBX 2013 or later",
+            filepath=str(copy),
+            anim_offset=offset,
+            use_image_search=False,
+        )
     document.find_nodes()
     document.spellings = {node: original.name_of(node) for node in original.models}
     document.original = original if document.keeps_format else None
