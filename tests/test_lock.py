@@ -354,3 +354,12 @@ def test_only_the_rigs_own_slot_changes():
     with look_unchanged(other, range(1, 30)), look_unchanged(rig, range(1, 30)):
         api.bake([lock])
     assert (rig.animation_data.action, rig.animation_data.action_slot) == (action, slot)
+
+
+def test_a_driver_that_reads_a_constraint_with_a_default_name_keeps_its_path():
+    rig = control_rig()
+    own = rig.pose.bones["Finger"].constraints.new("COPY_LOCATION")
+    target = add_empty("Reader").driver_add("location", 0).driver.variables.new().targets[0]
+    target.id, target.data_path = rig, own.path_from_id("influence")
+    api.lock(rig, "Hand", frame=10)
+    assert target.data_path == own.path_from_id("influence")

@@ -11,6 +11,8 @@ HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFORM_COLOR"
 #: Earlier ones crash if a scene is edited between its graph's first build and first evaluation.
 SURVIVES_EDITS_TO_NEW_SCENES = bpy.app.version >= (4, 5, 0)
+#: Renaming a constraint also changes the drivers that read one of that name on any other bone.
+RENAMES_NAMESAKES_IN_DRIVERS = bpy.app.version >= (5, 3, 0)
 SELECTS_POSE_BONES = bpy.app.version >= (5, 0, 0)
 TIMELINE_LISTS_CHANNELS = bpy.app.version < (5, 0, 0)
 

@@ -16,6 +16,7 @@ from bpy.types import Action, Object
 from .. import names
 from ..blender import layers, nla, versions
 from ..blender.bones import pose_bones
+from ..blender.constraints import give_name
 from ..blender.curves import Clip, read_keys
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path, split_constraint
@@ -152,7 +153,7 @@ def _copy_constraint(
     journal.on_failure(lambda: stack.remove(copy))
     stem = name.partition("_")[0].partition(".")[0]
     is_ours = stem.startswith(names.CONSTRAINT_PREFIX)
-    copy.name = taken.for_constraint(stem if is_ours else names.CONSTRAINT_PREFIX, frame)
+    give_name(copy, taken.for_constraint(stem if is_ours else names.CONSTRAINT_PREFIX, frame))
     if getattr(copy, "target", None) == lock.empty:
         copy.target = empty
     # Next to its original, it has the same place among the bone's other constraints.

@@ -9,6 +9,7 @@ from math import pi
 from typing import Any
 
 from ..blender import tags
+from ..blender.constraints import give_name
 from ..blender.dependencies import drivers_of
 from ..blender.drivers import Value, drive
 from ..skeleton.controls import POSING_PREFIX
@@ -79,7 +80,7 @@ class _Reach:
 
 def _tie(rig: Any, bone: str, kind: str, target: str, name: str = "", **settings: Any) -> None:
     constraint = rig.pose.bones[bone].constraints.new(kind)
-    constraint.name = name or POSING_PREFIX + constraint.name
+    give_name(constraint, name or POSING_PREFIX + constraint.name)
     constraint.target, constraint.subtarget, constraint.show_expanded = rig, target, False
     for key, value in {"owner_space": "POSE", "target_space": "POSE", **settings}.items():
         setattr(constraint, key, value)

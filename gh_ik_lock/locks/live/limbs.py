@@ -10,6 +10,7 @@ from bpy.types import Object
 from ... import names
 from ...blender import scenes
 from ...blender.bones import bones_between, constraints_of, pose_bones, rest_bones, with_ancestors
+from ...blender.constraints import give_name
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
 from ...motion import rotations
@@ -33,7 +34,8 @@ def add_constraint(rig: Object, bone: str, kind: Any, name: str, journal: Journa
     stack = constraints_of(rig, bone)
     constraint: Any = stack.new(kind)
     journal.on_failure(lambda: stack.remove(constraint))
-    constraint.name, constraint.influence, constraint.show_expanded = name, 0.0, False
+    give_name(constraint, name)
+    constraint.influence, constraint.show_expanded = 0.0, False
     return constraint
 
 

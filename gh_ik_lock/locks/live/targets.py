@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
+from ...blender.constraints import give_name
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...skeleton.controls import ik_target
@@ -44,7 +45,8 @@ def _relay(lock: Lock, source: Any, target: Any, journal: Journal) -> None:
         if target.animation_data is None:
             target[BARE_TAG] = True
         constraint = target.constraints.new(source.type)
-        constraint.name, constraint.show_expanded = source.name, False
+        give_name(constraint, source.name)
+        constraint.show_expanded = False
         journal.on_failure(partial(_remove, target, constraint.name))
         share = Value(lock.rig, source.path_from_id("influence"))
         drive(constraint, "influence", -1, RELAY, {RELAY: share})

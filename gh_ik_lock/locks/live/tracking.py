@@ -11,6 +11,7 @@ from mathutils import Matrix
 
 from ... import names
 from ...blender import recordings
+from ...blender.constraints import give_name
 from ...blender.dependencies import Node
 from ...blender.inputs import Inputs
 from ...blender.journal import Journal
@@ -56,7 +57,8 @@ def player(lock: Lock, mix_mode: str, journal: Journal) -> Object:
     constraint = empty.constraints.get(names.RECORDING_CONSTRAINT)
     if constraint is None:
         constraint = empty.constraints.new("COPY_TRANSFORMS")
-        constraint.name, constraint.show_expanded = names.RECORDING_CONSTRAINT, False
+        give_name(constraint, names.RECORDING_CONSTRAINT)
+        constraint.show_expanded = False
         journal.on_failure(lambda: empty.constraints.remove(constraint))
     if constraint.mix_mode != mix_mode:
         journal.set(constraint, "mix_mode", mix_mode)
