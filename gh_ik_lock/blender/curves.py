@@ -167,10 +167,10 @@ def read_keys(curve: FCurve) -> Array:
     return keys
 
 
-def key_points(curve: FCurve) -> Array:
-    """The frame and the value of each key, a row each."""
+def key_points(curve: FCurve, part: str = "co") -> Array:
+    """The frame and the value of each key, or of one of its handles, a row each."""
     points = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get("co", points)
+    curve.keyframe_points.foreach_get(part, points)
     return points.reshape(-1, 2)
 
 

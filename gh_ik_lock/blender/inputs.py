@@ -12,7 +12,7 @@ from bpy.types import Object
 from .. import names
 from ..motion.channels import WIDTHS, rotation_property
 from . import nla, tags
-from .curves import Clip, is_playing
+from .curves import Clip, is_playing, key_points
 from .dependencies import Dependencies, Node, drivers_of, object_pointers
 from .keyed import DELTAS
 from .paths import bone_path, split_bone, split_constraint
@@ -108,7 +108,7 @@ class Inputs:
             path = constraint.path_from_id()
             for setting in ("influence", "mute"):
                 paths = (f"{path}.{setting}", 0), (f"{path}.enabled", 0)
-                if animated.isdisjoint(paths) and not name.startswith(names.CONSTRAINT_PREFIX):
+                if animated.isdisjoint(paths) and not tags.is_ours(constraint):
                     yield getattr(constraint, setting)
 
 
@@ -128,9 +128,7 @@ def _curve_facts(curve: Any) -> Iterator[object]:
         yield [np.ravel(getattr(modifier, name)).tolist() for name in settings]
     is_sparse = len(points) <= MOST_KEYS_WITH_HANDLES
     for part in ("co", "handle_left", "handle_right") if is_sparse else ("co",):
-        values = np.empty(2 * len(points), np.float32)
-        points.foreach_get(part, values)
-        yield values
+        yield key_points(curve, part)
     if is_sparse:
         kinds = np.empty(len(points), np.int32)
         points.foreach_get("interpolation", kinds)

@@ -66,8 +66,7 @@ def sample_pose(rig: Object, bones: Iterable[str], frames: Iterable[float]) -> P
 
 def sample_object(owner: Object, frames: Array) -> Array:
     """Its world matrices."""
-    plain = keyed.world_matrices(owner, frames)
-    return play_pose(owner, [], frames).rig_world if plain is None else plain
+    return sample_pose(owner, [], frames).rig_world
 
 
 def samples_of(

@@ -6,7 +6,7 @@ strengths. So it moves with the whole of a blend, not only once the limb is stra
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -168,10 +168,7 @@ def _balance(figure: Figure, rows: Array, grounds: list[tuple[Array, Array]]) ->
     """The weight stays over the two supports that are furthest apart, or gets no further away."""
     first = second = grounds[0][0]
     widest = np.full(len(rows), -1.0)
-    for (one, is_on), (other, also_on) in [
-        *zip(grounds, grounds, strict=True),
-        *combinations(grounds, 2),
-    ]:
+    for (one, is_on), (other, also_on) in combinations_with_replacement(grounds, 2):
         width = np.where(is_on & also_on, dot(one - other, one - other), -1.0)
         wider = (width > widest)[:, None]
         first, second = np.where(wider, one, first), np.where(wider, other, second)

@@ -34,12 +34,8 @@ def _catch_up(edited: Iterable[Object] = ()) -> None:
     windows = scenes.context().window_manager.windows
     can_wait = recordings.count() > 0 and any(window.modal_operators for window in windows)
     upkeep.catch_up(edited, can_wait=can_wait)
-    if can_wait and not bpy.app.timers.is_registered(_catch_up_later):
-        bpy.app.timers.register(_catch_up_later, first_interval=PAUSE)
-
-
-def _catch_up_later() -> None:
-    upkeep.catch_up()
+    if can_wait and not bpy.app.timers.is_registered(upkeep.catch_up):
+        bpy.app.timers.register(upkeep.catch_up, first_interval=PAUSE)
 
 
 def _after_edit(scene: Any, graph: Any) -> None:
@@ -133,8 +129,8 @@ def unregister() -> None:
         listeners = getattr(bpy.app.handlers, event)
         if handler in listeners:
             listeners.remove(handler)
-    if bpy.app.timers.is_registered(_catch_up_later):
-        bpy.app.timers.unregister(_catch_up_later)
+    if bpy.app.timers.is_registered(upkeep.catch_up):
+        bpy.app.timers.unregister(upkeep.catch_up)
     _forget()
     watch.forget()
     events.forget(only_missing=False)

@@ -33,9 +33,9 @@ STRIP_FACTS: tuple[str, ...] = (
     "action_frame_start",
     "repeat",
 )
+STRIP_FACTS += ("blend_type", "extrapolation", "blend_in", "blend_out")
 MOST_PASSES = 5
 ANCHOR_FACTS = ("blend_in_time", "blend_out_time", "pull", "lean")
-STRIP_FACTS += ("blend_type", "extrapolation", "blend_in", "blend_out")
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Empties that do arithmetic for locks. They are in no scene, so nobody sees or exports them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -11,6 +11,7 @@ from bpy.types import Object
 from ... import names
 from ...blender import tags
 from ...blender.dependencies import driver_inputs, drivers_of, object_pointers
+from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 
 
@@ -22,6 +23,18 @@ def new_helper(label: str, journal: Journal, parent: Object | None = None) -> Ob
     helper.parent = parent
     tags.stamp(helper, names.HELPER_ROLE)
     return helper
+
+
+def point_on(marker: Object, point: Sequence[float], label: str, journal: Journal) -> Object:
+    """A helper at this point of the marker's own space."""
+    helper = new_helper(label, journal, marker)
+    helper.location = point
+    return helper
+
+
+def share_influence(constraint: Any, rig: Any, path: str) -> Any:
+    """Give a helper's constraint the influence that the rig has at this path."""
+    return drive(constraint, "influence", -1, "share", {"share": Value(rig, path)})
 
 
 def follow(

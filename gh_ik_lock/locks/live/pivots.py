@@ -6,11 +6,10 @@ from bpy.types import Object
 from mathutils import Vector
 
 from ...blender.bones import bones_between, constraints_of
-from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ..model import Lock
 from ..store import Store
-from .helpers import follow, new_helper, own_target
+from .helpers import follow, new_helper, own_target, point_on, share_influence
 from .unlocked import unlocked_chain
 
 
@@ -31,16 +30,18 @@ def markers(
     assert lock.limb is not None
     chain = bones_between(lock.rig, lock.limb.top, lock.point_bone)
     unlocked = unlocked_chain(store, chain, journal)
-    end, pivot = unlocked[lock.limb.end], new_helper("pivot", journal, unlocked[chain[-1]])
-    pivot.location = lock.point
+    end, pivot = (
+        unlocked[lock.limb.end],
+        point_on(unlocked[chain[-1]], lock.point, "pivot", journal),
+    )
     turning = [x for x in locks if x.bone == lock.limb.end and x.record.rotation and x.empty]
     if not turning:
         return end, pivot
     turned = new_helper(f"{lock.limb.end} turned", journal, end)
-    for other in (each for each in turning if each.weighted and each.empty):
+    for other in (each for each in turning if each.weighted):
         assert other.empty is not None
         turn = follow(turned, "COPY_ROTATION", other.empty, lock.rig)
-        drive(turn, "influence", -1, "share", {"share": Value(lock.rig, other.weighted[-1])})
+        share_influence(turn, lock.rig, other.weighted[-1])
     carried = new_helper("pivot turned", journal, turned)
     follow(carried, "COPY_LOCATION", pivot, end, owner_space="LOCAL")
     return end, carried

@@ -24,7 +24,6 @@ from .. import edit
 from ..model import Lock
 from ..store import Store, locks_using
 from . import empties, tracking
-from .helpers import digest
 from .stacks import reorder
 
 #: In frames: how soon after the last one the prop is let go.
@@ -52,13 +51,10 @@ def update(store: Store, journal: Journal) -> Store:
     ]
     leaders = filter(None, map(tracking.leader_of, locks))
     inputs, timing = Inputs(map(Node, (store.rig, *leaders))), [lock.held for lock in locks]
-    stamp = digest(inputs.stamp(), timing)
-    if any(player.get(names.STAMP_TAG) != stamp for player in players):
-        for number, (lock, player) in enumerate(zip(locks, players, strict=True)):
-            _take_hold(lock, player, _lying(locks[number:]), journal)
-    stamp = digest(recordings.watch((store.rig.name, "carried"), inputs), timing)
-    for player in players:
-        journal.tag(player, names.STAMP_TAG, stamp)
+    with tracking.kept_up(players, (store.rig.name, "carried"), inputs, timing, journal) as stale:
+        if stale:
+            for number, (lock, player) in enumerate(zip(locks, players, strict=True)):
+                _take_hold(lock, player, _lying(locks[number:]), journal)
     return store
 
 

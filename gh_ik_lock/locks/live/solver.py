@@ -30,7 +30,7 @@ from ..model import SOFTNESS_SETTING, Lock
 from ..record import LiveLimb
 from ..store import Store
 from . import pivots
-from .helpers import follow, new_helper
+from .helpers import follow, new_helper, point_on, share_influence
 from .unlocked import unlocked_chain, unlocked_pair
 
 #: An aim offset this long, as a share of the limb, turns the knee by 45°.
@@ -98,8 +98,7 @@ def _joints(store: Store, limb: LiveLimb, journal: Journal) -> tuple[Object, Obj
     markers = unlocked_chain(store, chain, journal, to_a_point=not (limb.last or limb.tip))
     ankle = markers[chain[-1]]
     if limb.tip:
-        ankle = new_helper(f"{limb.end} tip", journal, ankle)
-        ankle.location = limb.tip
+        ankle = point_on(ankle, limb.tip, f"{limb.end} tip", journal)
     elif limb.last:
         # It is where its keys have it on the leg, also while another lock moves the hips.
         foot, last = unlocked_pair(store, limb.end, limb.last, journal)
@@ -141,9 +140,8 @@ def _blend(start: Object, locks: Sequence[Lock], goals: Sequence[Goal], journal:
     follow(point, "COPY_LOCATION", start)
     for lock, (target, space) in zip(locks, goals, strict=True):
         if target is not None and pulls(lock):
-            source = Value(lock.rig, lock.weighted[0])
             follow(point, "COPY_LOCATION", target, space, influence=0.0)
-            curve = drive(point.constraints[-1], "influence", -1, "share", {"share": source})
+            curve = share_influence(point.constraints[-1], lock.rig, lock.weighted[0])
             # Blender resolves the path on every frame, and finds an index faster than a name.
             curve.data_path = f"constraints[{len(point.constraints) - 1}].influence"
     return point
@@ -160,8 +158,7 @@ def _ankle_goal(store: Store, lock: Lock, locks: Sequence[Lock], journal: Journa
         toe = unlocked_chain(store, bones_between(lock.rig, limb.top, lock.bone), journal)
         end, held = toe[limb.end], toe[lock.bone]
     if limb.tip:
-        end = new_helper(f"{limb.end} tip", journal, end)
-        end.location = limb.tip
+        end = point_on(end, limb.tip, f"{limb.end} tip", journal)
     goal = new_helper(f"{lock.bone} goal", journal)
     follow(goal, "COPY_LOCATION", lock.empty, lock.rig)
     follow(goal, "COPY_LOCATION", end, use_offset=True)

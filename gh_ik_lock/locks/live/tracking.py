@@ -3,6 +3,8 @@
 Blender would call that a dependency cycle. So the empty follows a recording of the other's motion.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -45,10 +47,23 @@ def update(store: Store, journal: Journal) -> None:
         if leader := leader_of(lock):
             helper, frames = player(lock, "BEFORE_FULL", journal), ranges.whole_frames(lock.spans)
             inputs = Inputs([Node(leader), Node(lock.rig, lock.bone)])
-            if helper.get(names.STAMP_TAG) != digest(inputs.stamp(), lock.spans):
-                record_matrices(helper, frames, sample_object(leader, frames), journal)
-            stamp = recordings.watch((lock.rig.name, lock.key), inputs)
-            journal.tag(helper, names.STAMP_TAG, digest(stamp, lock.spans))
+            with kept_up([helper], (lock.rig.name, lock.key), inputs, lock.spans, journal) as stale:
+                if stale:
+                    record_matrices(helper, frames, sample_object(leader, frames), journal)
+
+
+@contextmanager
+def kept_up(
+    players: list[Object], key: object, inputs: Inputs, timing: object, journal: Journal
+) -> Iterator[bool]:
+    """Yields whether the block must record these helpers again, which may change the inputs."""
+    stamp = digest(recordings.watch(key, inputs), timing)
+    is_stale = any(each.get(names.STAMP_TAG) != stamp for each in players)
+    yield is_stale
+    if is_stale:
+        stamp = digest(recordings.watch(key, inputs), timing)
+        for each in players:
+            journal.tag(each, names.STAMP_TAG, stamp)
 
 
 def player(lock: Lock, mix_mode: str, journal: Journal) -> Object:

@@ -19,7 +19,7 @@ from ...blender.paths import bone_path
 from ...motion.channels import WIDTHS, rotation_property
 from ...names import PULL_CONSTRAINT
 from ..store import Store
-from .helpers import follow, new_helper
+from .helpers import follow, new_helper, share_influence
 
 INHERITS_SCALE = ("FULL", "FIX_SHEAR")
 #: These give the same result in armature space as in the world.
@@ -147,8 +147,7 @@ def _copy_pulls(bone: PoseBone, marker: Object) -> None:
     for constraint in filter(_is_a_pull, bone.constraints):
         copy = marker.constraints.copy(constraint)
         copy.owner_space = "WORLD"
-        source = Value(bone.id_data, constraint.path_from_id("influence"))  # type: ignore[arg-type]
-        drive(copy, "influence", -1, "share", {"share": source})
+        share_influence(copy, bone.id_data, constraint.path_from_id("influence"))
 
 
 def _copy_constraints(
@@ -175,5 +174,4 @@ def _copy_constraints(
             copy.target_space, copy.space_object = "CUSTOM", rig
         if constraint.owner_space in ("POSE", "LOCAL_WITH_PARENT"):
             copy.owner_space, copy.space_object = "CUSTOM", rig
-        source = Value(rig, constraint.path_from_id("influence"))
-        drive(copy, "influence", -1, "share", {"share": source})
+        share_influence(copy, rig, constraint.path_from_id("influence"))

@@ -93,8 +93,9 @@ class Layout:
         found = {(each.limb.lower, each.is_ik): each for each in listed}
         for lock in locks:
             if live := lock.limb:
-                member = found.setdefault((live.lower, False), Member(self._as_solved(live)))
-                member.limb = self._as_solved(live)
+                solved = self._as_solved(live)
+                member = found.setdefault((live.lower, False), Member(solved))
+                member.limb = solved
                 member.locks.append(lock)
             elif bent := lock.record.holds_knee and limb_bending_at(rig, self.skeleton, lock.bone):
                 key = bent.lower, driving_control(rig, bent.lower) is not None

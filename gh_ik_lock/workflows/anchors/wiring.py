@@ -21,6 +21,7 @@ from ...locks.live.helpers import (
     follow,
     is_helper,
     new_helper,
+    point_on,
     rig_behind,
 )
 from ...locks.live.stacks import reorder
@@ -81,8 +82,7 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
         return
     unlocked = unlocked_chain(Store(rig), chain, journal, in_world=True)[lock.bone]
     if any(lock.point):
-        unlocked = new_helper(f"{lock.bone} tip", journal, unlocked)
-        unlocked.location = lock.point
+        unlocked = point_on(unlocked, lock.point, f"{lock.bone} tip", journal)
     if is_mirrored:
         # Copy Rotation cannot read a mirrored target, and a mirrored bone takes this as its own.
         unlocked = new_helper(f"{lock.bone} unmirrored", journal, unlocked)
