@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +28,8 @@ def _read(command, **environment):
 
 def in_three(path, *clips, fps=30):
     """`errors`, the `seconds` of every clip, and `played[clip][node]`: its place on each frame."""
-    if not (READERS / "node_modules").is_dir():
+    # A Blender in a sandbox sees the checkout, but not the programs that filled it.
+    if not (shutil.which("node") and (READERS / "node_modules").is_dir()):
         pytest.skip("needs Node.js; `make test` installs three.js and the validator")
     found = _read(["node", READERS / "read_gltf.js", path, fps, *clips])
     found.played = {
