@@ -1,9 +1,9 @@
 import os
 import sys
-import tempfile
 
-os.environ.setdefault("BLENDER_USER_RESOURCES", tempfile.mkdtemp(prefix="gh_ik_lock_profile_"))
+from tools import scratch
 
+# isort: split
 import bpy
 import pytest
 from hypothesis import HealthCheck, settings
@@ -51,6 +51,7 @@ def pytest_sessionfinish(session, exitstatus):
 def pytest_unconfigure(config):
     # The 4.x modules can crash or hang while the interpreter shuts down.
     if EXIT_STATUS in config.stash:
+        scratch.delete()
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(config.stash[EXIT_STATUS])

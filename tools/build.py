@@ -6,8 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-os.environ.setdefault("BLENDER_USER_RESOURCES", tempfile.mkdtemp(prefix="gh_ik_lock_profile_"))
+from tools import scratch
 
+# isort: split
 import bpy  # noqa: F401 - it puts bl_pkg on the path
 from bl_pkg.bl_extension_cli import cli_extension_handler
 
@@ -17,8 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 def build(folder):
     """Blender wants the manifest beside __init__.py, so both are staged in one folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        stage, made = Path(scratch) / "source", Path(scratch) / "zip"
+    with tempfile.TemporaryDirectory() as staging:
+        stage, made = Path(staging) / "source", Path(staging) / "zip"
         shutil.copytree(ROOT / "gh_ik_lock", stage)
         for name in ("blender_manifest.toml", "LICENSE"):
             shutil.copy(ROOT / name, stage)
@@ -36,4 +37,5 @@ def _extension(*arguments):
 
 if __name__ == "__main__":
     print(f"Wrote {build(Path(sys.argv[1]))}", flush=True)
+    scratch.delete()
     os._exit(0)  # the 4.x modules can crash while the interpreter shuts down

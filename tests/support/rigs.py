@@ -1,6 +1,5 @@
 """Small animated rigs."""
 
-import tempfile
 from functools import cache
 
 import addon_utils
@@ -10,6 +9,7 @@ from mathutils import Vector
 from gh_ik_lock.blender import nla, versions
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.journal import Journal
+from tools import scratch
 
 
 def build_rig(bones, name="Rig"):
@@ -153,15 +153,15 @@ def fresh_rigify():
 def _generated_file():
     """Generating takes ten seconds, so it is done once, and the file is opened from then on."""
     fresh_rigify()
-    folder = tempfile.TemporaryDirectory(prefix="gh_ik_lock_rigify_")
-    bpy.ops.wm.save_as_mainfile(filepath=f"{folder.name}/rigify.blend", copy=True)
-    return folder
+    path = str(scratch.FOLDER / "rigify.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=path, copy=True)
+    return path
 
 
 def generate_rigify():
     """It replaces the open file."""
     addon_utils.enable("rigify", default_set=True)
-    bpy.ops.wm.open_mainfile(filepath=f"{_generated_file().name}/rigify.blend", load_ui=False)
+    bpy.ops.wm.open_mainfile(filepath=_generated_file(), load_ui=False)
     return bpy.data.objects["rig"]
 
 

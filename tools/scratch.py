@@ -1,0 +1,14 @@
+"""A temporary folder that is also Blender's profile, to spare the user's. Import it before bpy."""
+
+import os
+import tempfile
+from pathlib import Path
+
+_made = tempfile.TemporaryDirectory(prefix="gh_ik_lock_", ignore_cleanup_errors=True)
+FOLDER = Path(_made.name)
+os.environ.setdefault("BLENDER_USER_RESOURCES", _made.name)
+
+
+def delete():
+    """For programs that leave by os._exit, which tidies nothing."""
+    _made.cleanup()
