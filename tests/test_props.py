@@ -105,7 +105,7 @@ def test_it_is_handed_on_with_no_jump(order):
 
 
 @pytest.mark.parametrize("keys", ["EVERY_FRAME", "FEW"])
-@pytest.mark.parametrize("own", ["still", "keyed", "parented", "mirrored"])
+@pytest.mark.parametrize("own", ["still", "keyed", "parented", "mirrored", "deltas"])
 def test_it_bakes_to_the_objects_keys(own, keys):
     rig, prop = fk_shot(), cup()
     if own == "keyed":
@@ -115,6 +115,9 @@ def test_it_bakes_to_the_objects_keys(own, keys):
         key(prop.parent, "location", {1: (0, 0, 0), 70: (0.3, 0, 0)})
     elif own == "mirrored":
         prop.scale.x *= -1
+    elif own == "deltas":
+        prop.delta_location, prop.delta_scale = (0.1, 0, 0), (2, 1, 0.5)
+        prop.delta_rotation_euler = (0.5, 0.2, 1)
     lying, rigs_keys = path(prop, [10]), keys_of(rig)
     api.carry(prop, (rig, "RightHand"), 10, 30)
     last = api.carry(prop, (rig, "LeftHand"), 40, 50)

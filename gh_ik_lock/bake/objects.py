@@ -9,23 +9,13 @@ from ..blender.journal import Journal
 from ..blender.sampling import PoseSamples, play_pose
 from ..blender.units import in_words
 from ..errors import IKLockError
-from ..motion import channels, fk, rotations
+from ..motion import fk, rotations
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
-from . import convert
 from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
+from .placement import Placement
 from .thinning import FewKeys, thin
 from .write import write
-
-
-def own_channels(owner: Any, frames: Array) -> tuple[Array, dict[str, Array]]:
-    """An object's world matrices, and the values of its location, rotation and scale."""
-    names = "location", channels.rotation_property(owner.rotation_mode), "scale"
-    now = play_pose(owner, [], frames, paths=[f"{x}[{i}]" for x in names for i in _parts(owner, x)])
-    return now.rig_world, {
-        name: np.column_stack([now.values[f"{name}[{i}]"] for i in _parts(owner, name)])
-        for name in names
-    }
 
 
 def key_object(
@@ -42,10 +32,8 @@ def key_object(
 
     One that `stays` does not go back to its old motion after the last frame.
     """
-    mode, (world, source) = owner.rotation_mode, own_channels(owner, frames)
-    # Whatever parents it has, they multiply its own matrix from the left.
-    basis = fk.basis(source, mode) @ fk.inverted(world) @ wanted
-    changes = convert.object_changes(mode, basis, source, frames)
+    now = Placement(owner, frames)
+    changes = now.changes(fk.inverted(now.outside) @ wanted)
     written = write(owner, frames, changes, journal, whole=whole)
     got = play_pose(owner, [], frames).rig_world
     distance = rotations.length((got - wanted)[:, :3, 3]).max()
@@ -56,13 +44,13 @@ def key_object(
         raise IKLockError(
             f"The bake cannot be exact: '{owner.name}' would be "
             f"{in_words(distance, owner, unit='mm')} and "
-            f"{np.degrees(angle):.2f}° off. Bake its constraints and delta transforms to keys "
-            "first, with Object > Animation > Bake Action"
+            f"{np.degrees(angle):.2f}° off. Bake its constraints to keys first, "
+            "with Object > Animation > Bake Action"
         )
     notes = list(written.notes)
     if few is not None:
         pose = {"": np.tile(np.eye(4), (len(frames), 1, 1))}
-        look = PoseSamples(frames, wanted, pose, {"": source})
+        look = PoseSamples(frames, wanted, pose, {"": now.keyed})
         notes += thin(owner, look, [("",)], written.keyed, few, journal)
     for each in written.keyed if stays else ():
         if comes_to_rest(each.curve):
@@ -83,7 +71,3 @@ def _stay_after(curve: Any, last: float, journal: Journal) -> None:
     if len(moving) and moving[-1] == len(keys) - 1:
         keys = key_tables.joined(keys, key_tables.new(np.array([last]), np.array([value])))
     write_keys(curve, keys[: moving[-1] + 2 if len(moving) else 1], settle_handles=False)
-
-
-def _parts(owner: Any, name: str) -> range:
-    return range(len(getattr(owner, name)))

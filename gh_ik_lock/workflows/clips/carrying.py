@@ -8,6 +8,7 @@ import numpy as np
 
 from ...bake.core import key_pose
 from ...bake.measure import worst_miss
+from ...bake.placement import Placement
 from ...bake.write import write
 from ...blender import tags
 from ...blender.bones import inherits_everything, with_ancestors
@@ -22,7 +23,6 @@ from ...motion import channels, fk, ranges
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
 from ...skeleton.naming import hint
-from .placing import Placement
 from .playing import assigned_clip, is_whole
 
 MOST_ROUNDS = 8

@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...bake import convert
+from ...bake.placement import Placement, require_own_travel
 from ...bake.write import write
 from ...blender import layers
 from ...blender.curves import evaluate, is_playing
@@ -28,7 +29,6 @@ from ..cleanup.clip_reports import LoopReport
 from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
-from .placing import Placement, require_own_travel
 from .playing import alone, assigned_clip, bake_its_locks, clip_times
 from .travel import Reading, read_travel
 

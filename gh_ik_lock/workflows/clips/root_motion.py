@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ... import names
+from ...bake.placement import require_own_travel
 from ...bake.write import LEFT_OVER
 from ...blender import layers, scenes
 from ...blender.curves import Clip
@@ -31,7 +32,6 @@ from ..cleanup.clip_reports import RootMotionReport
 from ..cleanup.reading import cycle_facing
 from ..cleanup.report import AutoLockReport
 from .carrying import carry, complete_curves
-from .placing import require_own_travel
 from .playing import alone, assigned_clip, bake_its_locks, clip_times
 from .travel import Reading, read_travel
 from .unkeyed import left_behind, present_values, remember, root_channels
