@@ -3,7 +3,7 @@
 import bpy
 
 from gh_ik_lock.locks.request import LockRequest
-from gh_ik_lock.ui.locks import operators, snapshot
+from gh_ik_lock.ui.locks import finishing, snapshot
 from gh_ik_lock.workflows.locks.pin import pin
 from tests.support.rigs import add_empty, select_bones
 
@@ -25,8 +25,8 @@ def _play():
 def _redraw():
     for _ in range(REDRAWS):
         snapshot.rows_of(bpy.context.object)
-        operators.GHIKLOCK_OT_bake_bones.obstacle(bpy.context)
-        operators.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
+        finishing.GHIKLOCK_OT_bake_bones.obstacle(bpy.context)
+        finishing.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
 
 
 def main():

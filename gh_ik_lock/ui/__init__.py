@@ -17,8 +17,10 @@ from .grabs import operators as grabs
 from .locks import (
     baking,
     choice,
+    finishing,
     hold,
     lock_list,
+    making,
     options_panel,
     props,
     retiming,
@@ -26,7 +28,6 @@ from .locks import (
     row_operators,
     settings,
 )
-from .locks import operators as locks
 from .overlay import bar_gizmo, drawing
 from .posing import operators as posing
 from .skeleton import operators as skeleton
@@ -34,9 +35,9 @@ from .skeleton import operators as skeleton
 # Each has CLASSES, and may have register() and unregister() for anything else it adds.
 # Sub-panels appear in this order.
 MODULES = (
-    *(settings, preferences, locks, hold, baking, cleanup, clips, row_operators, row_fields),
-    *(choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel, props),
-    *(anchors, anchors_panel, table, posing, skeleton, export, gltf),
+    *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
+    *(row_fields, choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel),
+    *(props, anchors, anchors_panel, table, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )
 

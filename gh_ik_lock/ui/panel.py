@@ -8,7 +8,8 @@ from ..workflows.locks.pin import MANY_LOCKS
 from .base import MAIN_PANEL, SidebarPanel, active_rig, counted, draw_text
 from .cleanup import presets
 from .locks import baking, choice, settings, snapshot
-from .locks.operators import control_for, selected_empties
+from .locks.finishing import selected_empties
+from .locks.making import control_for
 from .preferences import preferences
 
 

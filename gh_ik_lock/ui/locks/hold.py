@@ -12,7 +12,7 @@ from ...workflows.locks import hold
 from ...workflows.locks.pin import Pinned
 from ..base import counted, selected_bones
 from . import settings
-from .operators import NewLock, OnBones, control_for
+from .making import NewLock, OnBones, control_for
 
 RANGES = (
     ("FROM_HERE", "From Here", "From the current frame until Release Here, or the scene's end"),

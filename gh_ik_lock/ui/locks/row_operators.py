@@ -18,7 +18,7 @@ from ...workflows.locks import repair
 from ...workflows.locks.pin import check_reach
 from ..base import Command, counted
 from . import choice, snapshot
-from .operators import Baking
+from .finishing import Baking
 
 
 class OnRow(Command):

@@ -130,6 +130,12 @@ def panel_settings(context: Context) -> Any:
     return manager.gh_ik_lock
 
 
+def take_from_panel(operator: Any, context: Any, options: tuple[str, ...]) -> None:
+    for name in options:
+        if not operator.properties.is_property_set(name):
+            setattr(operator, name, getattr(panel_settings(context), name))
+
+
 def draw_length(layout: Any, options: Any) -> None:
     layout.prop(options, "length")
     layout.prop(options, "hold_now")
