@@ -4,6 +4,7 @@ import bpy
 from mathutils import Vector
 
 from gh_ik_lock import api
+from gh_ik_lock.ui.overlay import notice
 from tests.support.poses import head
 from tests.support.reaching import figure
 from tests.support.rigs import add_empty, select_bones, select_objects
@@ -55,6 +56,8 @@ def script():
     assert [(lock.start, lock.end) for lock in api.locks(cup)] == [(20, 55)]
     assert (cup.matrix_world.translation - Vector((0.9, -0.3, 1.3))).length > 0.05
     select_objects(cup)
+    yield from window.press("G", "X", 0.25, "ESC")
+    assert "Pose the hand" in notice.on_show()
     yield from window.open_panel("Locks")
     yield from window.click("bake_all(")
     assert not api.locks(cup) and cup.animation_data.action

@@ -18,7 +18,7 @@ from ...blender.journal import is_mid_change
 from ...locks import check, store
 from ..locks import choice, snapshot
 from ..overlay import notice
-from . import bone_state
+from . import bone_state, props
 from .grab import Before, Grab, Leftovers
 
 TRANSFORM = "TRANSFORM_OT_"
@@ -30,6 +30,8 @@ OTHER_POSING = (
     *("POSELIB_OT_apply_pose_asset", "POSELIB_OT_blend_pose_asset"),
 )
 POSING = (TRANSFORM, *OTHER_POSING)
+#: Dragging keys in the timeline, or strips, is a transform of another name.
+PLACING = tuple(TRANSFORM + name for name in ("translate", "rotate", "trackball"))
 MOST_UNDO_STEPS = 64
 
 
@@ -141,6 +143,8 @@ def after_update() -> None:
     if is_mid_change():
         return
     if _running():
+        if scenes.context().mode == "OBJECT" and _running().bl_idname in PLACING:
+            props.explain()
         _take_in_playback()
         return
     grabs, _watch.grabs = _watch.grabs, {}
