@@ -8,6 +8,7 @@ from mathutils import Vector
 import gh_ik_lock
 from gh_ik_lock import api
 from gh_ik_lock.ui.locks import choice, snapshot
+from gh_ik_lock.workflows.locks import props
 
 from .support.poses import (
     assert_same,
@@ -330,3 +331,4 @@ def test_a_carry_that_a_later_one_cuts_short_is_reported():
     first = api.carry(prop, (rig, "RightHand"), 10, 40)
     api.carry(prop, (rig, "LeftHand"), 20, 30)
     assert "Pick it up again" in api.check(first)[0]
+    assert "Pick it up again" in props.put_down(prop, 25).warnings[0]

@@ -53,8 +53,9 @@ class GHIKLOCK_OT_pick_up(_OnProp):
 
     def run(self, context: Any) -> None:
         prop, bone = self.the_prop(context), context.active_pose_bone
-        lock = props.pick_up(prop, (bone.id_data, bone.name), scenes.current_frame(prop))
-        self.tell(f"'{bone.name}' carries '{prop.name}' from frame {lock.start:g}")
+        frame = scenes.current_frame(prop)
+        carried = props.pick_up(prop, (bone.id_data, bone.name), frame)
+        self.tell(f"'{bone.name}' carries '{prop.name}' from frame {frame}", carried.warnings)
 
 
 class GHIKLOCK_OT_put_down(_OnProp):
@@ -69,8 +70,8 @@ class GHIKLOCK_OT_put_down(_OnProp):
 
     def run(self, context: Any) -> None:
         prop = self.the_prop(context)
-        lock = props.put_down(prop, scenes.current_frame(prop))
-        self.tell(f"'{prop.name}' is put down on frame {lock.end:g}")
+        put = props.put_down(prop, scenes.current_frame(prop))
+        self.tell(f"'{prop.name}' is put down on frame {put.locks[0].end:g}", put.warnings)
 
 
 class GHIKLOCK_PT_props(SubPanel):

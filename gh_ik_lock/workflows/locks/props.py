@@ -23,7 +23,7 @@ from .. import upkeep
 from .frames import frames_of, with_moments
 from .keying import Keying
 from .obstacles import require_bakeable
-from .pin import Pinned, pin
+from .pin import Pinned, check_reach, pin
 
 #: The cosine between two of a prop's axes past which squaring them would show.
 SHEARED = 0.002
@@ -60,7 +60,7 @@ def _carries(prop: Object) -> list[Lock]:
     return [lock for lock in upkeep.locks_of(prop) if lock.is_carry and lock.spans]
 
 
-def pick_up(prop: Object, holder: AttachTarget, frame: int) -> Lock:
+def pick_up(prop: Object, holder: AttachTarget, frame: int) -> Pinned:
     """Carry it until another picks it up, or to the scene's end. Whoever has it now lets go."""
     carries = _carries(prop)
     if any(lock.start == frame for lock in carries):
@@ -73,12 +73,12 @@ def pick_up(prop: Object, holder: AttachTarget, frame: int) -> Lock:
         for lock in (each for each in carries if each.start < frame < each.end):
             require_editable(prop, [lock])
             edit.set_timing(lock, journal, end=frame)
-        made = carry(prop, holder, frame, last).locks[0]
+        made = carry(prop, holder, frame, last)
     upkeep.settle()
     return made
 
 
-def put_down(prop: Object, frame: int) -> Lock:
+def put_down(prop: Object, frame: int) -> Pinned:
     begun = [lock for lock in _carries(prop) if lock.start < frame]
     if not begun:
         raise IKLockError(
@@ -87,7 +87,8 @@ def put_down(prop: Object, frame: int) -> Lock:
     with transaction() as journal:
         require_editable(prop, begun[-1:])
         edit.set_timing(begun[-1], journal, end=frame + begun[-1].strips[-1].strip.blend_out)
-    return upkeep.current(begun[-1])[prop][0]
+        warnings = check_reach(prop, begun[-1:], journal)
+    return Pinned(upkeep.current(begun[-1])[prop], warnings)
 
 
 def bake_carried(prop: Object, locks: list[Lock], keying: Keying, journal: Journal) -> list[str]:
