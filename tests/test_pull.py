@@ -309,6 +309,31 @@ def test_a_pull_out_of_range_is_refused():
         body.hold(body.arms[0], 1, 500_000, pull=1)
 
 
+@pytest.mark.slow
+def test_a_pull_that_grows_too_long_is_refused_or_reported_and_repaired():
+    body = figure("crouched")
+    end = body.arms[0].end
+    lock = body.reach(body.arms[0], 0.2)
+    look = poses(body.rig, HELD)
+    with pytest.raises(api.IKLockError, match="over 20,000 frames"):
+        api.release(body.rig, end, 30_000)
+    lock.strips[0].strip.frame_end_ui = 30_000
+    assert body.miss(lock, end, HELD) > 0.1
+    assert any("moves no body" in message for message in api.check(lock))
+    assert "moves no body" in snapshot.rows_of(body.rig)[lock.key].problem
+    select_bones(body.rig, end)
+    assert bpy.ops.gh_ik_lock.repair_lock(key=lock.key) == {"FINISHED"}
+    assert lock.end - lock.start == 20_000 and body.miss(lock, end, HELD) < MM
+    assert_same(poses(body.rig, HELD), look, 0.002, 0.5)
+
+    anchor = api.create_anchor("RIGHT_FOOT")
+    anchor.activate(body.rig, frame=1)
+    anchor.deactivate(frame=30_000)
+    with pytest.raises(api.IKLockError, match="over 20,000 frames"):
+        anchor.pull = 1
+    assert anchor.pull == 0
+
+
 def test_the_panel_passes_it_on_and_repair_offers_it():
     body = figure("mixamo")
     body.plant()
@@ -320,7 +345,7 @@ def test_the_panel_passes_it_on_and_repair_offers_it():
     lock.empty.location.x += 0.2
     bpy.ops.gh_ik_lock.check_locks()
     row = snapshot.rows_of(body.rig)[lock.key]
-    assert row.can_pull and "out of reach" in row.problem
+    assert row.can_pull and row.falls_short and "out of reach" in row.problem
     assert bpy.ops.gh_ik_lock.repair_lock(key=lock.key, pull=True) == {"FINISHED"}
     assert body.miss(lock, arm.end, HELD) < MM
     assert not snapshot.rows_of(body.rig)[lock.key].problem

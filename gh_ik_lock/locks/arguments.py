@@ -15,8 +15,8 @@ LAST_FRAME = 1_048_574  # Blender's
 LONGEST_PULL = 20_000  # frames
 
 
-def require_pullable(bone: str, frames: float) -> None:
-    if frames > LONGEST_PULL:
+def require_pullable(bone: str, frames: float, pull: float) -> None:
+    if pull and frames > LONGEST_PULL:
         raise IKLockError(
             f"The lock on '{bone}' would move the body on over {LONGEST_PULL:,} frames. Shorten it"
         )

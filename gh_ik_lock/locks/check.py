@@ -17,6 +17,7 @@ from ..motion import ranges, rotations
 from ..motion.rotations import Array
 from ..skeleton import Limb, Skeleton, recognise, setting_for
 from . import edit
+from .arguments import LONGEST_PULL
 from .live.helpers import digest
 from .live.limbs import end_of
 from .model import Lock
@@ -67,6 +68,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     }
     besides = [Trouble(x, "OFF", *each) for x in locks for each in side_effects(x, skeleton)]
     besides += dropped
+    besides += [_too_long(lock) for lock in locks if lock.is_too_long_to_pull]
     if not held:
         return besides
     paths = {bone: switch.path for bone, switch in switches.items() if switch}
@@ -116,6 +118,11 @@ def _dropped(stack: list[Lock]) -> Iterator[Trouble]:
             yield Trouble(lock, "OFF", ranges.whole_frames([(later.end, lock.end)]), text)
 
 
+def _too_long(lock: Lock) -> Trouble:
+    text = f"'{lock.name}' lasts over {LONGEST_PULL:,} frames, so it moves no body. Shorten it"
+    return Trouble(lock, "OFF", np.array([lock.start, lock.end]), text)
+
+
 def _is_solved(lock: Lock) -> bool:
     """Whether its bone may be anywhere but at its empty."""
     return bool(lock.limb or (lock.pull and lock.record.location and not lock.record.holds_target))
@@ -138,17 +145,24 @@ def _circumstances(lock: Lock) -> str:
 def note_troubles(rig: Object, checked: Sequence[Lock], found: Sequence[Trouble]) -> None:
     """Keep the findings on the empties, for the lock list, which cannot play the animation."""
     messages = {trouble.lock: trouble.message for trouble in found}
+    short = {trouble.lock for trouble in found if trouble.kind != "OFF"}
     for lock in Store(rig).all:
         if lock.empty and lock in messages:
-            lock.empty[TROUBLE_TAG] = {"message": messages[lock], "of": _circumstances(lock)}
+            lock.empty[TROUBLE_TAG] = {
+                "message": messages[lock],
+                "short": lock in short,
+                "of": _circumstances(lock),
+            }
         elif lock.empty and lock in checked and lock.empty.get(TROUBLE_TAG):
             del lock.empty[TROUBLE_TAG]
 
 
-def noted_trouble(lock: Lock) -> str:
-    """What the last check found, unless the lock has been moved or retimed since."""
+def noted_trouble(lock: Lock) -> tuple[str, bool]:
+    """What the last check found, and whether its limb was too short, unless it was edited since."""
     note = lock.empty.get(TROUBLE_TAG) if lock.empty else None
-    return str(note["message"]) if note and note["of"] == _circumstances(lock) else ""
+    if note and note["of"] == _circumstances(lock):
+        return str(note["message"]), bool(note.get("short"))
+    return "", False
 
 
 def _held_frames(lock: Lock, stack: list[Lock]) -> Array:

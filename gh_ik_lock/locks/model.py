@@ -11,6 +11,7 @@ from ..blender.curves import Clip
 from ..blender.nla import Placed, is_from_library
 from ..blender.paths import constraint_path
 from ..blender.tags import role_of
+from .arguments import LONGEST_PULL
 from .record import Address, LiveLimb, Record
 
 #: A strip keys this in place of 1 where a constraint must be fully on during the whole blend:
@@ -103,6 +104,15 @@ class Lock:
     @property
     def pull(self) -> float:
         """From 0 to 1: how much of what its limb cannot reach the body makes up."""
+        return 0.0 if self.is_too_long_to_pull else self.wanted_pull
+
+    @property
+    def is_too_long_to_pull(self) -> bool:
+        """A drag in the NLA editor cannot be refused, and solving it would stall Blender."""
+        return bool(self.wanted_pull) and self.end - self.start > LONGEST_PULL
+
+    @property
+    def wanted_pull(self) -> float:
         if self.record.holds_knee:
             return 1.0
         return float(self.anchor.get("pull", 0.0)) if self.anchor else self.record.pull

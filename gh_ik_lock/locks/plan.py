@@ -71,8 +71,7 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
             moved = [request.bone, *((limb.upper, limb.end) if limb else ())]
             moved += [bone for bone, _ in plan.followers]
             plan = replace(plan, is_tracked=takes_turns(rig, moved, parent, request))
-        if request.pull or plan.holds_knee:
-            require_pullable(request.bone, request.end - request.start)
+        require_pullable(request.bone, request.end - request.start, request.pull or plan.holds_knee)
         held = replace(request, position=plan.request.position, rotation=plan.request.rotation)
         plan = replace(plan, request=held, attached_to=parent)
         plans.append(plan if request.pivot is None else _about_a_pivot(rig, plan))

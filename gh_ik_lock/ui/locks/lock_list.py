@@ -112,7 +112,8 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
         box.operator(
             "gh_ik_lock.repair_lock", text=f"Repair: {row.remedy}", icon="TOOL_SETTINGS"
         ).key = row.key
-        if row.can_pull and row.pull < 1 and "out of reach" in problem.lower():
+        # A problem that no check has noted is a shortfall on this frame.
+        if row.can_pull and row.pull < 1 and (row.falls_short or not row.problem):
             offer = box.operator(
                 "gh_ik_lock.repair_lock", text="Repair: Pull the Body", icon="ARMATURE_DATA"
             )

@@ -14,11 +14,14 @@ from bpy.types import Action
 
 from ... import names
 from ...blender.journal import Journal, transaction
+from ...errors import IKLockError
 from ...locks import edit, store
+from ...locks.live import build
 from ...locks.model import Lock
 from ...workflows.locks.pin import change_pull
 from ...workflows.locks.timing import set_timing, timing_of
 from ..base import redraw
+from ..overlay import notice
 from . import snapshot
 from .choice import listed_rig
 
@@ -34,6 +37,11 @@ def _held(part: str) -> Callable[[Lock, Any, Journal], None]:
         set_timing(lock, timing_of(lock).with_part(part, value), journal)
 
     return change
+
+
+def _pull(lock: Lock, pull: float, journal: Journal) -> None:
+    change_pull(lock, pull, journal)
+    build.update(store.Store(lock.rig), journal)
 
 
 #: Field: kind, label, tooltip, how to set it, and limits.
@@ -77,7 +85,7 @@ FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dic
         FloatProperty,
         "Pull",
         "How far the clavicle, the spine and the hips follow when the lock is out of reach",
-        change_pull,
+        _pull,
         {"min": 0.0, "max": 1.0, "subtype": "FACTOR"},
     ),
     "softness": (
@@ -120,8 +128,12 @@ def _declare(field: str) -> Any:
         rig = listed_rig(bpy.context)
         for lock in store.locks_of(rig) if rig else ():
             if lock.key == action.get(names.ID_TAG):
-                with transaction() as journal:
-                    change(lock, value, journal)
+                try:
+                    with transaction() as journal:
+                        change(lock, value, journal)
+                except IKLockError as error:
+                    # A field has no operator to report with.
+                    notice.show(str(error), is_warning=True)
         snapshot.forget()
         redraw(bpy.context)
 

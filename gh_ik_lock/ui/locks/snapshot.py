@@ -67,6 +67,8 @@ class Row:
     #: What is wrong with it, and what Repair will do.
     problem: str
     remedy: str
+    #: Whether the problem is that its limb does not reach, or only by stretching.
+    falls_short: bool
 
     def strength(self, frame: float) -> float:
         ramps = (nla.ramp(frame, *strip, is_eased=self.is_eased) for strip in self.strips)
@@ -144,6 +146,7 @@ def _read_rows(rig: Object) -> dict[str, Row]:
 
 def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
     strips = [placed.strip for placed in lock.strips]
+    problem, falls_short = (fault.problem, False) if fault else check.noted_trouble(lock)
     return Row(
         key=lock.key,
         name=lock.name,
@@ -172,7 +175,8 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         holds_target=lock.record.holds_target,
         has_pivot=lock.record.pivot is not None,
         anchor=lock.anchor.name if lock.anchor else "",
-        problem=fault.problem if fault else check.noted_trouble(lock),
+        problem=problem,
+        falls_short=falls_short,
         remedy=fault.remedy if fault else "Shorten the Lock",
     )
 

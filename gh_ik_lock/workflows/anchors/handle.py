@@ -16,7 +16,7 @@ from ...blender.journal import transaction
 from ...blender.sampling import sample_pose
 from ...errors import IKLockError
 from ...locks import store
-from ...locks.arguments import require_number, whole_number
+from ...locks.arguments import require_number, require_pullable, whole_number
 from ...locks.model import Lock
 from .. import upkeep
 from ..locks.pin import check_reach
@@ -103,6 +103,8 @@ class Anchor:
     @pull.setter
     def pull(self, value: float) -> None:
         require_number("pull", value, 0, 1)
+        for lock in self.locks:
+            require_pullable(lock.bone, lock.end - lock.start, value)
         self._store(pull=float(value))
 
     @property

@@ -13,7 +13,7 @@ from ...blender.journal import transaction
 from ...blender.paths import split_bone
 from ...errors import IKLockError
 from ...locks import edit, store
-from ...locks.arguments import LAST_FRAME, require_number
+from ...locks.arguments import LAST_FRAME, require_number, require_pullable
 from ...locks.model import Lock
 from ...locks.remove import require_editable
 from ...locks.request import LockRequest
@@ -75,7 +75,9 @@ def release(bones: Mapping[Object, Collection[str]], frame: int | None = None) -
                 own = [x for name in names for x in _holding(found[rig], name, last)]
                 require_editable(rig, own)
                 for lock in own:
-                    edit.set_timing(lock, journal, end=last + lock.strips[-1].strip.blend_out)
+                    end = last + lock.strips[-1].strip.blend_out
+                    require_pullable(lock.bone, end - lock.start, lock.wanted_pull)
+                    edit.set_timing(lock, journal, end=end)
                 warnings += check_reach(rig, own, journal)
                 released += own
             if not released:

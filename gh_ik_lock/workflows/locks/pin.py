@@ -71,20 +71,21 @@ def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
             require_editable(rig, own)
             for lock in own:
                 change_pull(lock, pull, journal)
+            build.update(store.Store(rig), journal)
             warnings += check_reach(rig, [x for x in store.locks_of(rig) if x in own], journal)
     upkeep.settle()
     return warnings
 
 
 def change_pull(lock: Lock, pull: float, journal: Journal) -> None:
+    """It is solved by the next update."""
     if lock.is_carry:
         raise IKLockError(f"'{lock.name}' holds a prop, which has no body to pull. Lock the hand")
-    require_pullable(lock.bone, (lock.end - lock.start) * bool(pull))
+    require_pullable(lock.bone, lock.end - lock.start, pull)
     if lock.anchor:
         set_setting(lock.anchor, "pull", float(pull), journal)
     else:
         saving.save(store.again(lock), journal, pull=float(pull))
-    build.update(store.Store(lock.rig), journal)
 
 
 def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:

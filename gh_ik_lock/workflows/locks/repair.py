@@ -11,6 +11,7 @@ from ...blender.bones import pose_bones
 from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
 from ...locks import check, clips, edit, saving, store
+from ...locks.arguments import LONGEST_PULL
 from ...locks.create import create_locks
 from ...locks.live import base_track, build
 from ...locks.live.props import holder_of
@@ -34,6 +35,7 @@ NO_HOLDER = Fault("Its empty, or what carried the prop, was deleted", "Remove th
 NO_EMPTY = Fault("Its empty was deleted", "Pin It Again")
 NO_STRIP = Fault("Its NLA strip was deleted", "Make a New Strip")
 NO_CONSTRAINT = Fault("One of its constraints was deleted", "Make It Again")
+TOO_LONG = Fault(f"It lasts over {LONGEST_PULL:,} frames, so it moves no body", "Shorten the Lock")
 NO_BASE = Fault("The NLA track under the locks was muted, moved or deleted", "Restore the Track")
 
 
@@ -54,6 +56,8 @@ def faults(live: store.Store, locks: list[Lock]) -> dict[Lock, Fault]:
             found[lock] = NO_CONSTRAINT
         elif not sound:
             found[lock] = NO_BASE
+        elif lock.is_too_long_to_pull:
+            found[lock] = TOO_LONG
     return found
 
 
@@ -76,6 +80,8 @@ def repair(lock: Lock) -> str:
         with transaction() as journal:
             if fault is None:
                 return _shorten(lock, journal)
+            if fault == TOO_LONG:
+                return _cut(lock, lock.start, lock.start + LONGEST_PULL, journal)
             if fault in (NO_ANCHOR, NO_HOLDER):
                 remove_locks(rig, [lock], journal)
             else:
@@ -189,6 +195,10 @@ def _shorten(lock: Lock, journal: Journal) -> str:
     kept = frames[max(runs, key=lambda run: run.stop - run.start)]
     start = lock.start if kept[0] == frames[0] else kept[0] - first.blend_in
     end = lock.end if kept[-1] == frames[-1] else kept[-1] + last.blend_out
+    return _cut(lock, start, end, journal)
+
+
+def _cut(lock: Lock, start: float, end: float, journal: Journal) -> str:
     edit.set_timing(lock, journal, start=start, end=end)
     check_reach(lock.rig, [lock], journal)
     return f"Shortened '{lock.name}' to frames {start:g}–{end:g}"

@@ -6,6 +6,7 @@ from ...blender import nla, scenes
 from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
 from ...locks import edit
+from ...locks.arguments import require_pullable
 from ...locks.live import blends
 from ...locks.model import Lock
 from ...locks.remove import require_editable
@@ -92,6 +93,7 @@ def retime(lock: Lock, timing: Timing) -> list[str]:
             f"A hold from frame {timing.first:g} to {timing.last:g} would have no length. "
             "Choose a later last frame"
         )
+    require_pullable(lock.bone, timing.end - timing.start, lock.wanted_pull)
     with scenes.unkeyed_posing_kept({lock.rig: ()}), transaction() as journal:
         set_timing(lock, timing, journal)
         return [] if lock.is_parked else check_reach(lock.rig, [lock], journal)
