@@ -1,14 +1,23 @@
 """A foot or a hand turns about the point that is held."""
 
+import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix, Vector
 
 from gh_ik_lock import api
 
-from .support.poses import assert_bake_is_exact, assert_same, file_state, head, poses, world
+from .support.poses import (
+    assert_bake_is_exact,
+    assert_same,
+    file_state,
+    head,
+    poses,
+    save_and_reopen,
+    world,
+)
 from .support.reaching import BODIES, figure
-from .support.rigs import key
+from .support.rigs import add_empty, key
 
 HELD = range(10, 31, 2)
 every_body = pytest.mark.parametrize("kind", BODIES)
@@ -92,6 +101,48 @@ def test_a_pull_leaves_a_pivoting_foot_its_turn(kind):
     assert body.miss(hand, body.arms[0].end, HELD) < 0.001
     assert_same(poses(body.rig, HELD, [leg.end]), foot, 0.001, 0.1)
     assert api.check(ball) == []
+
+
+def aimed_at_an_empty(turns_the_foot=True):
+    body = figure("crouched")
+    leg, target = body.legs[0], add_empty("Target")
+    target.matrix_world = world(body.rig, leg.end, 1)
+    target.scale = (0.2, 0.2, 0.2)
+    first, turn = target.location.copy(), target.rotation_euler.copy()
+    key(target, "location", {1: first, 10: first, 30: first + Vector((0, -0.06, 0.03))})
+    key(target, "rotation_euler", {10: turn, 30: (turn.x + 0.5, turn.y, turn.z)})
+    reach = body.rig.pose.bones[leg.lower].constraints.new("IK")
+    reach.target, reach.chain_count = target, 2
+    if turns_the_foot:
+        body.rig.pose.bones[leg.end].constraints.new("COPY_ROTATION").target = target
+    return body, leg
+
+
+@pytest.mark.parametrize("pivot", ["BALL", "TIP"])
+def test_a_foot_whose_ik_aims_at_an_empty_turns_about_it(pivot, tmp_path):
+    body, leg = aimed_at_an_empty()
+    before, ball = file_state(), head(body.rig, leg.toe, 10)
+    api.remove(body.hold(leg, pivot=pivot))
+    assert file_state() == before
+    lock = body.hold(leg, pivot=pivot)
+    assert ((lock.empty.location - ball).length < 0.001) == (pivot == "BALL")
+    assert drift(body, leg.end, lock.empty.location) < 0.001 and api.check(lock) == []
+    name, look = body.rig.name, poses(body.rig, range(1, 40))
+    api.bake(lock, reversible=True)
+    assert_same(poses(body.rig, range(1, 40)), look)
+    assert not bpy.data.objects["Target"].constraints
+    save_and_reopen(tmp_path)
+    assert len(api.unbake(bpy.data.objects[name])) == 1
+    assert_same(poses(bpy.data.objects[name], range(1, 40)), look)
+
+
+def test_a_foot_that_does_not_turn_with_its_ik_target_is_reported():
+    body, leg = aimed_at_an_empty(turns_the_foot=False)
+    assert "slips off the pivot" in api.check(body.hold(leg, pivot="BALL"))[0]
+    body, leg = rolling("rigify")
+    roll = body.rig.pose.bones["foot_heel_ik.L"]
+    key(roll, "rotation_euler", {10: (0, 0, 0), 30: (0.5, 0, 0)})
+    assert "slips off the pivot" in " ".join(api.check(body.hold(leg, pivot="HEEL")))
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,7 @@ def _of_target(plan: Plan, target: Object, attach_matrix: Array | None) -> Captu
     request = plan.request
     as_shown = request.as_shown and scenes.is_on_show(target)
     world = parent_matrix(Node(target), request.frame, as_shown=as_shown)
+    world = fk.shifted(world, plan.pivot.point) if plan.pivot else world
     location, turn, _ = rotations.decompose(world[None] if request.path is None else request.path)
     size = request.size or target.empty_display_size * SIZE_PER_BONE_LENGTH
     return Capture(rotations.compose(location, turn, np.ones(3)), size, None, [], attach_matrix)

@@ -13,13 +13,14 @@ from ..blender.bones import rest_bones
 from ..blender.dependencies import Dependencies, Node
 from ..blender.sampling import PoseSamples, play_pose
 from ..blender.units import in_words
-from ..motion import ranges, rotations
+from ..motion import fk, ranges, rotations
 from ..motion.rotations import Array
 from ..skeleton import Limb, Skeleton, recognise, setting_for
 from . import edit
 from .arguments import LONGEST_PULL
 from .live.helpers import digest
 from .live.limbs import end_of
+from .live.targets import target_of
 from .model import Lock
 from .side_effects import side_effects
 from .store import Store, locks_of
@@ -80,7 +81,10 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
         rig,
         bones,
         np.unique(np.concatenate(list(held.values()))),
-        objects=[lock.empty for lock in held if lock.empty and (_is_solved(lock) or lock in aimed)],
+        objects=[
+            *(lock.empty for lock in held if lock.empty and _is_solved(lock)),
+            *filter(None, map(target_of, aimed)),
+        ],
         paths=list(paths.values()),
     )
     found = []
@@ -257,11 +261,31 @@ def _target_troubles(
     hip, knee = _heads(samples, (limb.upper, limb.lower), rows)
     end = end_of(limb, {limb.end: samples.world(limb.end)[rows]})
     length = rotations.length(knee - hip) + rotations.length(end - knee)
-    if lock.empty and edit.weight_of(lock) == 1:
-        gap = rotations.length(samples.objects[lock.empty][rows, :3, 3] - end)
-        straight = rotations.length(end - hip) > STRAIGHT * length
-        yield from _shortfall(
-            lock, samples.frames[rows], gap, straight & (gap > IK_TOLERANCE * length)
+    if (target := target_of(lock)) and edit.weight_of(lock) == 1:
+        world = samples.objects[target]
+        gap = rotations.length(world[rows, :3, 3] - end)
+        short = (rotations.length(end - hip) > STRAIGHT * length) & (gap > IK_TOLERANCE * length)
+        yield from _shortfall(lock, samples.frames[rows], gap, short)
+        yield from _pivot_troubles(lock, limb, world, samples, rows[~short], length.max())
+
+
+def _pivot_troubles(
+    lock: Lock, limb: Limb, leader: Array, samples: PoseSamples, rows: Array, length: float
+) -> Iterator[Trouble]:
+    """The pivot is held on the control or the target, which the foot or hand may not turn with."""
+    if lock.record.pivot is None or not len(rows):
+        return
+    held, end = rotations.transform(leader[rows], np.array(lock.point)), samples.world(limb.end)
+    on_end = rotations.transform(fk.inverted(end[rows[0]]), held[0])
+    gap = rotations.length(rotations.transform(end[rows], on_end) - held)
+    if len(frames := samples.frames[rows][gap > IK_TOLERANCE * length]):
+        yield Trouble(
+            lock,
+            "OFF",
+            frames,
+            f"'{limb.end}' slips off the pivot of '{lock.name}' by up to "
+            f"{in_words(gap.max(), lock.rig)} on {ranges.describe(frames)}: it does not turn with "
+            "its IK target. Have it copy that rotation, clear its roll, or leave the pivot out",
         )
 
 
@@ -285,6 +309,8 @@ def _control_troubles(
     straight = rotations.length(joints[2] - joints[0]) > STRAIGHT * length
     beyond = rotations.length(goal - joints[0]) > (1 + IK_TOLERANCE) * length
     yield from _shortfall(lock, frames, rotations.length(goal - joints[2]), straight & beyond)
+    control, reached = samples.world(lock.bone), rows[~(straight & beyond)]
+    yield from _pivot_troubles(lock, limb, control, samples, reached, length.max())
     gap = rotations.length(goal - joints[2])
     astray = (gap > ANCHOR_TOLERANCE * length) & ~(straight & beyond)
     if lock.anchor and astray.any():

@@ -97,7 +97,7 @@ class Lock:
         record, limb = self.record, self.limb.bones if self.limb else ()
         idle = {record.pivot_on} if limb else set()
         if record.holds_target or record.holds_knee or self.is_carry:
-            idle = {(self.bone, record.location), (self.bone, record.rotation)}
+            idle = {(self.bone, record.location), (self.bone, record.rotation), record.pivot_on}
         own = (address[0] for address in self.constraints if address not in idle)
         return list(dict.fromkeys([*limb, *own]))
 

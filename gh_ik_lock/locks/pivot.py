@@ -6,11 +6,13 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender.bones import rest_bones, with_ancestors
+from ..blender.dependencies import Node
 from ..blender.sampling import sample_pose
 from ..errors import IKLockError
 from ..motion import fk, rotations
 from ..skeleton import Skeleton
 from ..skeleton.pivots import PIVOTS, limb_held_by, pivot_of
+from .live.empties import parent_matrix
 from .request import LockRequest, Pivot
 
 
@@ -34,6 +36,14 @@ def find_pivot(rig: Object, skeleton: Skeleton, request: LockRequest, *, is_solv
         place, matrix = _as_point(wanted), _world_matrix(rig, request)
     x, y, z = rotations.transform(fk.inverted(matrix), place).tolist()
     return Pivot(bone, (x, y, z))
+
+
+def on_target(rig: Object, request: LockRequest, pivot: Pivot, target: Object) -> Pivot:
+    """The same point in the space of the object that the limb's IK aims at."""
+    place = rotations.transform(_world_matrix(rig, request), np.array(pivot.point))
+    world = parent_matrix(Node(target), request.frame, as_shown=request.as_shown)
+    x, y, z = rotations.transform(fk.inverted(world), place).tolist()
+    return Pivot(pivot.bone, (x, y, z))
 
 
 def _world_matrix(rig: Any, request: LockRequest) -> rotations.Array:

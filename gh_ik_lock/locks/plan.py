@@ -22,7 +22,7 @@ from ..skeleton.controls import ik_target
 from ..skeleton.knees import limb_bending_at
 from .arguments import check_request, require_pullable
 from .attaching import attach_node, takes_turns
-from .pivot import find_pivot
+from .pivot import find_pivot, on_target
 from .request import LockRequest, Pivot
 from .store import Store
 
@@ -80,13 +80,15 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
 
 def _about_a_pivot(rig: Object, plan: Plan) -> Plan:
     request = plan.request
-    is_stuck = rest_bones(rig)[request.bone].use_connect and not plan.limb
-    if plan.target or plan.holds_knee or is_stuck or not request.position:
+    is_stuck = rest_bones(rig)[request.bone].use_connect and not (plan.limb or plan.target)
+    if plan.holds_knee or is_stuck or not request.position:
         raise IKLockError(
             f"'{request.bone}' of '{rig.name}' cannot turn about a pivot. Hold the position of a "
             "hand, a foot or a control bone, or leave the pivot out"
         )
     pivot = find_pivot(rig, recognise(rig), request, is_solved=plan.limb is not None)
+    if plan.target and not isinstance(request.pivot, Pivot):
+        pivot = on_target(rig, request, pivot, plan.target)
     return replace(plan, request=replace(request, rotation=False), pivot=pivot)
 
 

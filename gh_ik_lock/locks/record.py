@@ -70,7 +70,7 @@ class Record:
     followers: tuple[tuple[str, str, str], ...] = ()
     limb: LiveLimb | None = None
     #: The point that it holds while the bone turns freely, and its constraint on the bone in whose
-    #: space that is.
+    #: space that is. Where it `holds_target`, the point is in that object's space.
     pivot: tuple[float, float, float] | None = None
     pivot_on: Address = ("", "")
     #: How much of what its limb cannot reach the body makes up, and the constraints that move it.
@@ -119,8 +119,8 @@ class Record:
 
     @property
     def shifts(self) -> bool:
-        """Whether its pivot's constraint moves the bone. On a solved limb it only marks it."""
-        return self.pivot is not None and self.limb is None
+        """Whether its pivot's constraint moves the bone. Otherwise it only marks it."""
+        return self.pivot is not None and self.limb is None and not self.holds_target
 
     @property
     def bones(self) -> set[str]:

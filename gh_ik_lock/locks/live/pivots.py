@@ -1,6 +1,7 @@
 """Bring a lock's pivot to its empty, where the bone's head would go."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from bpy.types import Object
 from mathutils import Vector
@@ -17,10 +18,13 @@ def update(store: Store, journal: Journal) -> None:
     """On a bone that no solver moves, a constraint steps it back from the empty by the pivot."""
     for lock in store.locks:
         if lock.record.shifts and lock.record.pivot_on in lock.constraints:
-            constraint = constraints_of(lock.rig, lock.bone)[lock.record.pivot_on[1]]
-            helper, back = own_target(constraint, "pivot", journal, lock.point), -Vector(lock.point)
-            if helper.location != back:
-                helper.location = back
+            step_back(constraints_of(lock.rig, lock.bone)[lock.record.pivot_on[1]], lock, journal)
+
+
+def step_back(constraint: Any, lock: Lock, journal: Journal) -> None:
+    helper, back = own_target(constraint, "pivot", journal, lock.point), -Vector(lock.point)
+    if helper.location != back:
+        helper.location = back
 
 
 def markers(

@@ -3,6 +3,7 @@
 A strip can key only its own rig, so drivers pass the lock's influences on to the object.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,8 @@ from ...blender.journal import Journal
 from ...skeleton.controls import ik_target
 from ..model import Lock
 from ..store import PINNING_TYPES, RELAY, Store, relayed_from
+from .helpers import delete_unused_helpers
+from .pivots import step_back
 
 #: On an object that had no animation data before its first lock.
 BARE_TAG = "gh_ik_lock_bare"
@@ -26,12 +29,10 @@ def target_of(lock: Lock) -> Object | None:
 
 
 def update(store: Store, journal: Journal) -> None:
-    wanted = set()
+    wanted: set[tuple[Object, str]] = set()
     for lock in (each for each in store.all if each.record.holds_target):
-        target = target_of(lock)
-        for source in filter(None, map(lock.constraint, PINNING_TYPES)) if target else ():
-            wanted.add((target, source.name))
-            _relay(lock, source, target, journal)
+        if target := target_of(lock):
+            wanted.update((target, each.name) for each in _pass_on(lock, target, journal))
     for owner in (each for each in bpy.data.objects if each.constraints and not each.library):
         for name, constraint in owner.constraints.items():
             if (owner, name) not in wanted and _relays_for(store.rig, owner, constraint):
@@ -39,21 +40,35 @@ def update(store: Store, journal: Journal) -> None:
                 journal.on_success(partial(_remove, owner, name))
 
 
-def _relay(lock: Lock, source: Any, target: Any, journal: Journal) -> None:
-    constraint = target.constraints.get(source.name)
+def _pass_on(lock: Lock, target: Object, journal: Journal) -> Iterator[Any]:
+    for source in filter(None, map(lock.constraint, PINNING_TYPES)):
+        pin = _relay(source, source.type, source.name, target, journal)
+        if pin.target != lock.empty:
+            journal.set(pin, "target", lock.empty)
+        yield pin
+    if lock.record.pivot and (source := lock.constraint("COPY_LOCATION")):
+        step = _relay(source, "COPY_TRANSFORMS", lock.record.pivot_on[1], target, journal)
+        if step.mix_mode != "AFTER_FULL":
+            step.mix_mode = "AFTER_FULL"
+        step_back(step, lock, journal)
+        yield step
+
+
+def _relay(source: Any, kind: str, name: str, target: Any, journal: Journal) -> Any:
+    """A constraint on the target that is as strong as the source."""
+    constraint = target.constraints.get(name)
     if constraint is None:
         if target.animation_data is None:
             target[BARE_TAG] = True
-        constraint = target.constraints.new(source.type)
-        give_name(constraint, source.name)
+        constraint = target.constraints.new(kind)
+        give_name(constraint, name)
         constraint.show_expanded = False
         journal.on_failure(partial(_remove, target, constraint.name))
-        share = Value(lock.rig, source.path_from_id("influence"))
+        share = Value(source.id_data, source.path_from_id("influence"))
         drive(constraint, "influence", -1, RELAY, {RELAY: share})
-    if constraint.target != lock.empty:
-        journal.set(constraint, "target", lock.empty)
     if constraint.enabled != source.enabled:
         journal.set(constraint, "enabled", source.enabled)
+    return constraint
 
 
 def _relays_for(rig: Object, owner: Object, constraint: Any) -> bool:
@@ -64,7 +79,10 @@ def _relays_for(rig: Object, owner: Object, constraint: Any) -> bool:
 def _remove(owner: Any, name: str) -> None:
     if constraint := owner.constraints.get(name):
         constraint.driver_remove("influence")
+        has_helper = constraint.type not in PINNING_TYPES
         owner.constraints.remove(constraint)
+        if has_helper:
+            delete_unused_helpers()
     data = owner.animation_data
     if owner.get(BARE_TAG) and not (data and data.drivers):
         del owner[BARE_TAG]
