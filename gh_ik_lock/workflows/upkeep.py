@@ -75,11 +75,13 @@ class _Watch:
 _watches: dict[str, _Watch] = {}
 _last_seen: list[object] = []
 _known: set[int] = set()
+#: The names of everything with locks, linked or not.
+_locked: list[str] = []
 
 
 def _file_facts() -> object:
-    """A new object may be a duplicate of a rig, and a new action a copy."""
-    return commit_count(), bool(_watches) and (len(bpy.data.objects), len(bpy.data.actions))
+    """A new action may be a copy or an appended lock's, a new object a duplicate or an override."""
+    return commit_count(), len(bpy.data.actions), bool(_locked) and len(bpy.data.objects)
 
 
 def _has_changed() -> bool:
@@ -139,6 +141,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
     _watches.clear()
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
     _known.update(each.rig.session_uid for each in everyone)
+    _locked[:] = [each.rig.name for each in everyone]
     _last_seen[:] = [_file_facts()]
 
 
@@ -239,4 +242,5 @@ def forget() -> None:
     pull.forget()
     recordings.forget()
     _watches.clear()
+    _locked.clear()
     _last_seen.clear()
