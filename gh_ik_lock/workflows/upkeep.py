@@ -132,17 +132,22 @@ def settle(edited: Iterable[Object] = ()) -> None:
             add_settings(anchor)
             activations.update(anchor, journal)
         # An anchor may just have changed its strips, and one recording may go by another.
-        for _ in range(MOST_PASSES if anchors or recordings.count() > 1 else 0):
-            if not recordings.are_stale():
-                break
-            everyone = [build.update(Store(x.rig), journal) if _is_own(x) else x for x in everyone]
-        else:
-            recordings.accept()
+        if anchors or recordings.count() > 1:
+            everyone = _record_again(everyone, journal)
     _watches.clear()
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
     _known.update(each.rig.session_uid for each in everyone)
     _locked[:] = [each.rig.name for each in everyone]
     _last_seen[:] = [_file_facts()]
+
+
+def _record_again(everyone: list[Store], journal: Journal) -> list[Store]:
+    for _ in range(MOST_PASSES):
+        if not recordings.are_stale():
+            return everyone
+        everyone = [build.update(Store(x.rig), journal) if _is_own(x) else x for x in everyone]
+    recordings.accept()
+    return everyone
 
 
 def locks_of(rig: Object, *, all_actions: bool = False) -> list[Lock]:
