@@ -31,6 +31,7 @@ RAISED_BALL = 0.002
 FLATTER, NEARLY_FLAT = 0.6, np.radians(25)
 #: In leg lengths: how far a foot may still go as it lands or leaves, and be held.
 EDGE_TRAVEL = 0.012
+NOISE_APART = 4.0
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Stillness:
         )
         path, kept = (points - grounds[-1]) / size, np.zeros_like(planted)
         moving, still = (self.settings.sensitivity * each for each in (MOVING_SPEED, STILL_SPEED))
+        # Noise alone sets two frames of a planted point this far apart.
+        leeway = EDGE_TRAVEL * self.settings.sensitivity + NOISE_APART * jitter(path)
         for run in true_runs(planted):
             own, shortest = speed[run], self.settings.shortest_contact * self.fps / 2
             sure = [
@@ -95,7 +98,7 @@ class Stillness:
                     onward = slice(edge, None, way)
                     away = length(path[run][onward] - path[run][edge])
                     kept[run][onward] |= np.logical_and.accumulate(
-                        away < EDGE_TRAVEL * self.settings.sensitivity
+                        away < leeway
                     )
         gaps = (gap for gap in true_runs(planted & ~kept) if gap.start and gap.stop < len(kept))
         brief = [
