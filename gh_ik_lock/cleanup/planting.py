@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import is_not
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..errors import IKLockError
 from ..motion.rotations import IDENTITY, Array, inverse, length, multiply, rotate
-from .contacts import Contacts, slide
-from .cuts import continuous_parts, loop_of
+from .contacts import Contacts, held_steps, slide
+from .cuts import SAME_POSE, continuous_parts, loop_of
 from .grounding import Grounding
 from .settings import PlantSettings, Progress
+from .signals import both_ends
 from .tracks import LEVEL, UP, Figure, LimbTrack, body_size
 from .treadmill import treadmill_velocity
 
@@ -19,6 +21,7 @@ FEWEST_FRAMES = 4
 TURNS_AROUND, MOST_SECONDS_AROUND = 2, 20.0
 #: In leg lengths: a loop that gets no further is on the spot.
 SAME_PLACE = 0.2
+BALL_LIFTS = 0.02
 
 
 @dataclass(frozen=True)
@@ -209,6 +212,11 @@ def _plant_part(
         velocity = np.zeros(3)
     else:
         grounding.find_contacts(velocity)
+    if loop:
+        pairs = zip(grounding.tracks, grounding.contacts, strict=True)
+        steady = [_without_shuffle(track, found, kept) for track, found in pairs]
+        if any(map(is_not, steady, grounding.contacts)):
+            grounding.take(steady)
     if not only_find:
         if not (settings.rebuilds_path or is_meant_to_stay):
             result.path_is_off[part] = grounding.path_is_off() or treadmill is not None
@@ -219,6 +227,25 @@ def _plant_part(
         figure.limbs, grounding.contacts, grounding.footings, result.limbs, strict=True
     ):
         limb.steps.extend(_steps(found, footing.on_floor, kept, part) if track.is_chosen else [])
+        if loop and loop.period == part.stop - part.start - 1 and found.planted[kept].all():
+            _keep_closed(limb.shift[part], found.on_ball[kept])
+
+
+def _without_shuffle(track: LimbTrack, found: Contacts, lap: slice) -> Contacts:
+    """A foot that never lifts, held by heel and ball in turn, would move on with each lap."""
+    own, on_ball = track.at(lap), found.on_ball[lap]
+    way = length(held_steps(own, on_ball, found.heel).sum(axis=0) * LEVEL)
+    is_down = found.planted[lap].all() and np.ptp(own.ball[:, 2]) < BALL_LIFTS * track.size
+    if on_ball.all() or not is_down or way < SAME_POSE * track.size:
+        return found
+    return replace(found, on_ball=found.planted)
+
+
+def _keep_closed(shift: Array, on_ball: Array) -> None:
+    """Where the ball does leave the ground, the heel gives instead."""
+    on_heel = np.r_[0, np.cumsum(~both_ends(on_ball))]
+    if on_heel[-1]:
+        shift -= np.outer(on_heel / on_heel[-1], (shift[-1] - shift[0]) * LEVEL)
 
 
 def _note_changes(
