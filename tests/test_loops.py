@@ -9,11 +9,13 @@ from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.journal import Journal
 from gh_ik_lock.motion import rotations
 
+from .support.actions import switch
 from .support.clips import load_clip
 from .support.games import swaying_walk, trim, with_root
 from .support.grounds import crouch, posed
 from .support.poses import assert_same, file_state, poses
 from .support.walks import LEGS, heads, spread, walking
+from .test_root_motion import turned
 
 JOINTS = ["Hips", "Hand.L", "Hand.R", *LEGS]
 
@@ -109,3 +111,21 @@ def test_closing_what_is_no_cycle_is_done_with_a_warning():
 
     report = api.close_loop(posed(31, kneels))
     assert report.gap_after < 2e-4 and any("no cycle" in each for each in report.warnings)
+
+
+@pytest.mark.parametrize(("degrees", "last", "kept"), [(6, 61, 6), (14, 60, 13.8), (6, 60, 0)])
+def test_a_gentle_curve_stays_and_a_drift_is_closed(degrees, last, kept):
+    rig, _ = swaying_walk(np.radians(degrees), cycles=2)
+    frames = trim(rig, last)
+    api.close_loop(rig)
+    assert turned(poses(rig, frames, ["Hips"])[:, 0]) == pytest.approx(kept, abs=0.3)
+    assert seam(rig, frames)[0] < 2e-4
+
+
+def test_cleaning_keeps_a_loop_closed_whose_foot_turns_out_and_back():
+    bpy.context.scene.render.fps = 30
+    rig = load_clip("Knight.glb")
+    switch(rig, "Cheer")
+    api.clean_actions(rig, [rig.animation_data.action])
+    points = heads(rig, ["toes.l", "foot.l"], range(51))
+    assert np.abs(points[-1] - points[0]).max() < 1e-4 and spread(points[:, 0]) < 1e-3

@@ -16,7 +16,7 @@ from ...blender.paths import split_bone
 from ...blender.sampling import PoseSamples, sample_pose
 from ...blender.stepping import new_poses
 from ...cleanup.course import Course, shortest_turn
-from ...cleanup.root_motion import LEAST_TURN, SHORTEST_TRAVEL
+from ...cleanup.root_motion import LEAST_TURN, SHORTEST_TRAVEL, Travel
 from ...cleanup.seams import Seam
 from ...cleanup.tracks import LEVEL, UP
 from ...errors import IKLockError
@@ -95,11 +95,18 @@ def _lap(reading: Reading) -> Array:
     goes = not clip.goes_nowhere
     keeps = LEVEL * (goes and body.distance > SHORTEST_TRAVEL * clip.size)
     keeps = keeps + UP * (abs(clip.rise[-1]) > CLIMB * clip.size)
+    # However slight a turn, it is meant if the pose closes with it.
+    turns = goes and (abs(turn) > LEAST_TURN or clip.is_loop or _feet_turn_too(clip, turn))
     ends = Course(
         body.place[0] + [0 * way, way * keeps],
-        np.array([0, turn * (goes and abs(turn) > LEAST_TURN)]),
+        np.array([0, turn * turns]),
     )
     return np.asarray(fk.inverted(reading.upright) @ ends.since(0)[1] @ reading.upright)
+
+
+def _feet_turn_too(clip: Travel, turn: float) -> bool:
+    apart = [abs(shortest_turn(foot.turn - turn)) for foot in clip.feet]
+    return abs(turn) > LEAST_TURN / 2 and max(apart, default=np.inf) < abs(turn) / 3
 
 
 def _close(
