@@ -10,6 +10,7 @@ from mathutils import Matrix
 from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.modes import edit_bones
+from gh_ik_lock.cleanup.course import yaw
 from gh_ik_lock.motion import rotations
 from tools import walker
 
@@ -412,3 +413,56 @@ def test_a_rest_pose_that_stands_at_an_angle_still_walks_forward():
     report = api.extract_root_motion(rig)
     assert report.ground_direction == pytest.approx((0, -1, 0), abs=0.02)
     assert report.bearing == "forward"
+
+
+def test_a_rest_pose_that_lies_down_still_walks_forward():
+    rig, walk = walking(cycles=2)
+    before = poses(rig, walk.frames, ["Hips"])[:, 0]
+    with edit_bones(rig) as bones:
+        for bone in bones:
+            bone.use_connect = False
+        for bone in bones:
+            bone.matrix = Matrix.Rotation(np.pi / 2, 4, "X") @ bone.matrix
+    place, turn, _ = rotations.decompose(
+        np.linalg.inv(rig.data.bones["Hips"].matrix_local) @ before
+    )
+    set_curves(rig, "Hips", "location", walk.frames, place)
+    set_curves(rig, "Hips", "rotation_quaternion", walk.frames, turn)
+    assert api.extract_root_motion(rig).bearing == "forward"
+
+
+def test_a_body_that_falls_with_level_legs_keeps_its_fall():
+    rig = posed(40, lambda time: ((0, 0, 2.5 - 1.4 * time**2), {"Thigh": -np.pi / 2}))
+    before = poses(rig, range(1, 41))
+    assert not api.remove_root_motion(rig).ground_speed
+    assert_same(poses(rig, range(1, 41)), before)
+
+
+def test_a_walk_on_a_wall_is_cleaned_there_with_a_note():
+    rig, walk = walking(cycles=2)
+    rest, hips = rig.data.bones["Hips"].matrix_local, poses(rig, walk.frames, ["Hips"])[:, 0]
+    tipped = np.array(rest.inverted() @ Matrix.Rotation(np.pi / 2, 4, "X")) @ hips
+    for name, rows in zip(
+        ("location", "rotation_quaternion"), rotations.decompose(tipped), strict=False
+    ):
+        set_curves(rig, "Hips", name, walk.frames, rows)
+    report = api.extract_root_motion(rig)
+    assert report.ground_direction == pytest.approx((0, 0, -1), abs=0.02)
+    assert "Y was taken for up" in report.warnings[0]
+
+
+def test_a_cycle_that_leans_far_out_keeps_its_place_over_the_root():
+    rig, walk = swaying_walk(travel=0, cycles=1)
+    move_hips(rig, walk.frames, (0, -0.4, 0))
+    api.extract_root_motion(rig)
+    root = root_path(rig, walk.frames)[:, :3, 3]
+    assert np.abs(root[0]).max() < 1e-5 and root[-1, 1] == pytest.approx(-1.1, abs=0.02)
+
+
+def test_a_turn_that_is_keyed_on_the_root_comes_off_under_hips_that_twist_further():
+    rig = with_root(posed(30, lambda _: ((0, 0, 0.88), {})))
+    frames, share = range(1, 31), np.linspace(0, 1, 30)
+    move_hips(rig, frames, heading=0.4 * share)
+    set_curves(rig, "Root", "rotation_quaternion", frames, yaw(0.45 * share))
+    api.remove_root_motion(rig)
+    assert turned(poses(rig, frames, ["Hips"])[:, 0]) == pytest.approx(np.degrees(0.4), abs=0.1)

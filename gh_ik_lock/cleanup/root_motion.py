@@ -85,10 +85,10 @@ class Travel:
         keeps_up = apart.reach < CARRIED * self.size and apart.distance < max(
             0.3 * body.distance, SHORTEST_TRAVEL * self.size
         )
-        is_own = (
-            apart.reach > COPIED * self.size and abs(shortest_turn(apart.turn)) < 2 * LEAST_TURN
-        )
-        return moves and keeps_up and is_own and not self.root_tilts
+        turns_apart = abs(own.turn) > LEAST_TURN and np.ptp(apart.heading) > LEVEL_ROOT
+        is_own = apart.reach > COPIED * self.size or turns_apart
+        is_own = is_own and abs(shortest_turn(apart.turn)) < 2 * LEAST_TURN
+        return bool(moves and keeps_up and is_own and not self.root_tilts)
 
     def smoothed(self, course: Course, seconds: float) -> Course:
         radius = frames_in(seconds, self.fps) if seconds else 0
@@ -139,11 +139,9 @@ def extraction(clip: Travel, missing: Array | None, settings: RootSettings) -> P
     course = _as_asked(clip.smoothed(body, settings.smooth), clip.rise, settings)
     course = Course(course.place, course.heading - course.heading[clip.start])
     offset = first[:3, 3] - course.place[clip.start]
-    is_near = (
-        length((first[:3, 3] - clip.body.place[clip.start]) * LEVEL)
-        < UNDER_BODY * clip.size + clip.girth
-    )
-    if not is_near:
+    # A game's cycle may lean far out, and must keep its place beside the character's other clips.
+    near = CARRIED if clip.is_loop or missing is not None else UNDER_BODY
+    if length((first[:3, 3] - clip.body.place[clip.start]) * LEVEL) > near * clip.size + clip.girth:
         offset = offset * UP + (clip.body.place[clip.start] - course.place[clip.start]) * LEVEL
     upright = first.copy()
     upright[:3, 3] = 0

@@ -97,9 +97,7 @@ class Stillness:
                 for edge, way in ((part.start, -1), (part.stop - 1, 1)):
                     onward = slice(edge, None, way)
                     away = length(path[run][onward] - path[run][edge])
-                    kept[run][onward] |= np.logical_and.accumulate(
-                        away < leeway
-                    )
+                    kept[run][onward] |= np.logical_and.accumulate(away < leeway)
         gaps = (gap for gap in true_runs(planted & ~kept) if gap.start and gap.stop < len(kept))
         brief = [
             gap

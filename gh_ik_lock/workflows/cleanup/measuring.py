@@ -20,7 +20,7 @@ from ...motion import ranges
 from ...motion.rotations import length, unit
 from ...skeleton import Skeleton
 from .choice import HeldLimb
-from .reading import Motion, Poses, cycle_facing, facings
+from .reading import Motion, Poses, cycle_facing, facings, guessed_up
 from .report import VISIBLE, AutoLockReport, Contact, LimbReport
 
 
@@ -79,6 +79,7 @@ def measure(
     )
     if notes and report.leaves_much_slide and report.slide_after > report.slide_before / 2:
         raise IKLockError(f"The feet of '{rig.name}' cannot be held. {notes[0]}")
+    notes += guessed_up(skeleton, motion.samples.rig_world[0], motion.from_world)
     return replace(
         report, notes=(*notes, *_ground_notes(report, motion, planting, poses, settings))
     )

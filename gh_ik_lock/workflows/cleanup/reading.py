@@ -14,6 +14,7 @@ from ...cleanup.steps import are_jumps
 from ...cleanup.tracks import LEVEL, UP, Figure, LimbTrack, body_size
 from ...errors import IKLockError
 from ...locks.edit import silenced
+from ...locks.live.limbs import end_of
 from ...locks.model import Lock
 from ...locks.pose import locked_pose
 from ...locks.store import Store
@@ -26,6 +27,8 @@ from .tracking import joints_of, track_of
 #: Hips that are turned further than this from the way that the rig was built have turned around.
 WIDEST_STRAFE = np.radians(100)
 MOSTLY = 0.75
+#: In leg lengths: how far a leg swings against the others in a walk, at least.
+STRIDE = 0.4
 
 
 @dataclass(frozen=True)
@@ -166,10 +169,20 @@ def facings(
     axes, forward = (upright @ samples.rig_world)[:, :3, :3], np.array(skeleton.forward)
     if skeleton.hips is None:
         return axes @ forward * LEVEL, axes @ forward * LEVEL
-    ahead = np.array(rig.data.bones[skeleton.hips].matrix_local)[:3, :3].T @ forward
-    posed = samples.pose[skeleton.hips][:, :3, :3] @ ahead
+    from_rest = samples.pose[skeleton.hips] @ fk.inverted(_rest(rig, skeleton.hips))
+    posed, up = from_rest[:, :3, :3] @ forward, np.linalg.inv(axes[0]) @ UP
+    left, right = (skeleton.limb("LEG", side) for side in ("LEFT", "RIGHT"))
+    if left and right and abs(rotations.unit(posed).mean(axis=0) @ rotations.unit(up)) > 0.7:
+        # Some rest poses are no figure at all, and then only the line between the legs tells.
+        line = (_rest(rig, left.upper) - _rest(rig, right.upper))[:3, 3]
+        posed = rotations.unit(rotations.cross(from_rest[:, :3, :3] @ line, up))
+        forward = rotations.unit(posed.mean(axis=0))
     built = _squared(forward, rotations.unit(posed.mean(axis=0)))
     return axes @ built * LEVEL, (axes @ posed[..., None])[..., 0] * LEVEL
+
+
+def _rest(rig: Any, bone: str) -> Array:
+    return np.array(rig.data.bones[bone].matrix_local)
 
 
 def _squared(at_rest: Array, posed: Array) -> Array:
@@ -227,19 +240,33 @@ def _under(rig: Object, tops: Sequence[str], bones: list[str]) -> frozenset[str]
     )
 
 
+def guessed_up(skeleton: Skeleton, rig_world: Array, from_world: Array) -> list[str]:
+    """A note where neither the world nor the rest pose says that this is up."""
+    up, rests = from_world[2, :3], rotations.unit(rig_world[:3, :3] @ skeleton.up)
+    if up[2] > 0.7 or rests @ up > 0.7:
+        return []
+    return [
+        f"The legs lie level and take steps, so {'XY'[int(abs(up[1]) > 0.7)]} was taken for up. "
+        "If the character falls or flies, undo this, and leave the clip out"
+    ]
+
+
 def _uprighting(skeleton: Skeleton, samples: PoseSamples) -> Array:
     """A quarter turn for a character that was imported with another axis as its up."""
     matrix = np.eye(4)
     legs = [leg for leg in skeleton.legs if {leg.upper, leg.end} <= samples.pose.keys()]
     if not legs:
         return matrix
-    hips = np.mean([samples.world(leg.upper)[:, :3, 3] for leg in legs], axis=0)
-    height = (hips - np.mean([samples.world(leg.end)[:, :3, 3] for leg in legs], axis=0)).mean(0)
+    tops = np.array([samples.world(leg.upper)[:, :3, 3] for leg in legs])
+    spans = tops - [end_of(leg, {leg.end: samples.world(leg.end)}) for leg in legs]
+    height = spans.mean(axis=(0, 1))
     axis = np.round(rotations.unit(height) / 1.7)  # all zero unless it is nearly along one axis
     # Legs that are level may also be lying down; then they neither rest so nor walk across.
     rests_so = rotations.unit(samples.rig_world[0, :3, :3] @ skeleton.up) @ axis > 0.7
-    travel = np.ptp(hips, axis=0)
-    walks_across = length(travel * (1 - np.abs(axis))) > length(height) + 2 * abs(travel @ axis)
-    if axis[:2].any() and (rests_so or walks_across):
+    travel, across = np.ptp(tops.mean(axis=0), axis=0), 1 - np.abs(axis)
+    goes_across = length(travel * across) > length(height) + 2 * abs(travel @ axis)
+    # A body that sits down, falls or rolls goes across too, but its legs stay side by side.
+    stride = length(np.ptp((spans - spans.mean(axis=0)) * across, axis=1)).max()
+    if axis[:2].any() and (rests_so or (goes_across and stride > STRIDE * length(height))):
         matrix[:3, :3] = rotations.to_matrix(rotations.swing(axis, UP))
     return matrix

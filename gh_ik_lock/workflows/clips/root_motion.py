@@ -29,7 +29,7 @@ from ...motion.rotations import Array, length
 from ...skeleton import recognise
 from ...skeleton.root import find_root
 from ..cleanup.clip_reports import RootMotionReport
-from ..cleanup.reading import cycle_facing
+from ..cleanup.reading import cycle_facing, guessed_up
 from ..cleanup.report import AutoLockReport
 from .carrying import carry, complete_curves
 from .playing import alone, assigned_clip, bake_its_locks, clip_times
@@ -120,6 +120,7 @@ def change_root_motion(
         root = _add_root(rig, journal)
         notes.append(f"'{rig.name}' has the new bone '{root}'")
     before = read_travel(rig, skeleton, root, frames, times)
+    notes += [] if held else guessed_up(skeleton, np.array(rig.matrix_world), before.upright)
     clip, keyed = before.travel, layers.transform_channels(assigned_clip(rig))
     unkeyed = present_values(rig, set(root_channels(rig, root)) - keyed)
     stride = _stride(before, held)
