@@ -1,11 +1,12 @@
-"""Pulls and carried props that were made in another file, and then appended or overridden."""
+"""Rigs, pulls and carried props from another file, appended or overridden."""
 
 import bpy
 import pytest
 
 from gh_ik_lock import api
+from gh_ik_lock.blender.curves import Clip
 
-from .support.poses import assert_same, poses, save_and_reopen
+from .support.poses import assert_same, look_unchanged, poses, save_and_reopen
 from .support.reaching import Figure, figure
 from .support.shots import fk_shot
 from .test_props import assert_carried, assert_still, cup, path
@@ -61,3 +62,15 @@ def test_a_prop_is_put_down_where_a_moved_rig_has_it(is_linked, tmp_path):
     look = path(prop)
     save_and_reopen(tmp_path)
     assert_same(path(local("Cup")), look)
+
+
+def test_an_overridden_rigify_rig_holds_and_pulls(tmp_path):
+    figure("rigify")
+    bring_into_a_new_file(tmp_path, is_linked=True)
+    body, armatures = Figure(local("rig")), len(bpy.data.armatures)
+    Clip.played_by(body.rig.animation_data).copy().assign_to(body.rig.animation_data)
+    body.plant(1, 80)
+    assert body.miss(body.reach(body.arms[0], 0.3), body.arms[0].end, range(10, 31)) < 0.001
+    with look_unchanged(body.rig, range(1, 42, 4)):
+        api.bake_all(body.rig)
+    assert len(bpy.data.armatures) == armatures and body.rig.data.override_library

@@ -99,6 +99,9 @@ def _cut_down_once(rig: Object, kept: set[str], scene: Scene, scratch: Journal) 
 
 def _cut_down(rig: Any, kept: set[str], scene: Scene, scratch: Journal) -> Any:
     armature = scratch.created(rig.data.copy())
+    if armature.override_library:
+        # The copy of an override is one too, and could not enter Edit Mode.
+        armature.make_local(clear_liboverride=True)
     holder = bpy.data.objects.new("GH IK Lock stand-in", armature)
     # Its drivers read the real rig, which would be evaluated along with it.
     sources = [(t, t.id) for curve in drivers_of(armature) for t in _targets(curve)]
