@@ -6,6 +6,7 @@ import pytest
 from mathutils import Matrix, Vector
 
 from gh_ik_lock import api
+from gh_ik_lock.blender.modes import edit_bones
 
 from .support.poses import (
     assert_bake_is_exact,
@@ -101,6 +102,25 @@ def test_a_pull_leaves_a_pivoting_foot_its_turn(kind):
     assert body.miss(hand, body.arms[0].end, HELD) < 0.001
     assert_same(poses(body.rig, HELD, [leg.end]), foot, 0.001, 0.1)
     assert api.check(ball) == []
+
+
+def test_the_heel_of_a_rig_whose_foot_rests_in_line_with_its_leg():
+    body = figure("crouched")
+    leg = body.legs[0]
+    ankle, knee = (body.rig.data.bones[x].head_local.copy() for x in (leg.end, leg.upper))
+    foot = body.rig.data.bones[leg.toe].head_local - ankle
+    turn = foot.rotation_difference(ankle - knee)
+    about = Matrix.Translation(ankle) @ turn.to_matrix().to_4x4() @ Matrix.Translation(-ankle)
+    before = body.rig.data.bones[leg.end].matrix_local.copy()
+    with edit_bones(body.rig) as bones:
+        bones[leg.toe].use_connect = False
+        for name in (leg.end, leg.toe):
+            bones[name].matrix = about @ bones[name].matrix
+    back = body.rig.data.bones[leg.end].matrix_local.inverted() @ before
+    key(body.rig.pose.bones[leg.end], "rotation_quaternion", {1: back.to_quaternion()})
+    heel = body.hold(leg, pivot="HEEL").empty.location
+    ankle, ball = (head(body.rig, name, 10).copy() for name in (leg.end, leg.toe))
+    assert abs(heel.z - ball.z) < 0.03 and 0.02 < heel.y - ankle.y < 0.08
 
 
 def aimed_at_an_empty(turns_the_foot=True):

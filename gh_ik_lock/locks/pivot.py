@@ -11,7 +11,7 @@ from ..blender.sampling import sample_pose
 from ..errors import IKLockError
 from ..motion import fk, rotations
 from ..skeleton import Skeleton
-from ..skeleton.pivots import PIVOTS, limb_held_by, pivot_of
+from ..skeleton.pivots import PIVOTS, heel_between, limb_held_by, pivot_of, rests_on_its_sole
 from .live.empties import parent_matrix
 from .request import LockRequest, Pivot
 
@@ -28,28 +28,33 @@ def find_pivot(rig: Object, skeleton: Skeleton, request: LockRequest, *, is_solv
                 f"'{bone}' of '{rig.name}' is no foot or hand, so it has no {wanted.lower()}. "
                 "Give the pivot as a point"
             )
+        if wanted == "HEEL" and limb.toe and not rests_on_its_sole(rig, skeleton, limb):
+            joints = (_world_matrix(rig, request, x) for x in (limb.lower, limb.end, limb.toe))
+            heel = heel_between(*(each[:3, 3] for each in joints))
+            return _pivot_at(bone, _world_matrix(rig, request, bone), heel)
         carrier, place = pivot_of(rig, skeleton, limb, wanted)
         if is_solved and (bone == limb.toe or bone in with_ancestors(rig, [carrier])):
             bone = carrier
-        matrix = np.array(rest_bones(rig)[bone].matrix_local)
-    else:
-        place, matrix = _as_point(wanted), _world_matrix(rig, request)
+        return _pivot_at(bone, np.array(rest_bones(rig)[bone].matrix_local), place)
+    return _pivot_at(bone, _world_matrix(rig, request, bone), _as_point(wanted))
+
+
+def _pivot_at(bone: str, matrix: rotations.Array, place: rotations.Array) -> Pivot:
     x, y, z = rotations.transform(fk.inverted(matrix), place).tolist()
     return Pivot(bone, (x, y, z))
 
 
 def on_target(rig: Object, request: LockRequest, pivot: Pivot, target: Object) -> Pivot:
     """The same point in the space of the object that the limb's IK aims at."""
-    place = rotations.transform(_world_matrix(rig, request), np.array(pivot.point))
+    place = rotations.transform(_world_matrix(rig, request, pivot.bone), np.array(pivot.point))
     world = parent_matrix(Node(target), request.frame, as_shown=request.as_shown)
-    x, y, z = rotations.transform(fk.inverted(world), place).tolist()
-    return Pivot(pivot.bone, (x, y, z))
+    return _pivot_at(pivot.bone, world, place)
 
 
-def _world_matrix(rig: Any, request: LockRequest) -> rotations.Array:
+def _world_matrix(rig: Any, request: LockRequest, bone: str) -> rotations.Array:
     if request.as_shown:
-        return np.array(rig.matrix_world @ rig.pose.bones[request.bone].matrix)
-    return np.asarray(sample_pose(rig, [request.bone], [request.frame]).world(request.bone)[0])
+        return np.array(rig.matrix_world @ rig.pose.bones[bone].matrix)
+    return np.asarray(sample_pose(rig, [bone], [request.frame]).world(bone)[0])
 
 
 def _as_point(wanted: Any) -> rotations.Array:

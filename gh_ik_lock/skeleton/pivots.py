@@ -17,6 +17,9 @@ FOOT, PALM, LONGEST_END = 0.16, 0.17, 0.6
 HEEL_BEHIND, TOES_AHEAD = 0.35, 0.45
 #: The cosine of the angle past which a bone's tail is an importer's guess.
 POINTS_ONWARD = 0.5
+IN_LINE = np.cos(np.radians(10))
+#: How steeply a flat foot slopes from its ankle to its ball.
+INSTEP = np.radians(30)
 
 
 def limb_held_by(rig: Any, skeleton: Skeleton, bone: str) -> Limb | None:
@@ -35,6 +38,22 @@ def pivot_of(rig: Any, skeleton: Skeleton, limb: Limb, pivot: str) -> tuple[str,
     """The bone that carries the point, and the point in armature space."""
     points = _foot(rig, skeleton, limb) if limb.kind == "LEG" else _hand(rig, limb)
     return points[PIVOTS.index(pivot)]
+
+
+def rests_on_its_sole(rig: Any, skeleton: Skeleton, leg: Limb) -> bool:
+    """Some capture has every bone along one axis at rest, and then shows no heel."""
+    hip, ankle = (_head(rig, bone) for bone in (leg.upper, leg.end))
+    is_in_line = leg.toe and unit(_head(rig, leg.toe) - ankle) @ unit(ankle - hip) > IN_LINE
+    return bool(unit(hip - ankle) @ skeleton.up > POINTS_ONWARD and not is_in_line)
+
+
+def heel_between(knee: Array, ankle: Array, ball: Array) -> Array:
+    """For a foot of the usual shape, from a pose in which it is at an angle to the shin."""
+    onward = unit(ball - ankle)
+    above = unit(knee - ankle - onward * ((knee - ankle) @ onward))
+    up = above * np.cos(INSTEP) - onward * np.sin(INSTEP)
+    down = up * ((ball - ankle) @ up)
+    return np.asarray(ankle + down - HEEL_BEHIND * (ball - ankle - down))
 
 
 def _head(rig: Any, bone: str) -> Array:
