@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 import gh_ik_lock
 from gh_ik_lock import api
@@ -332,3 +332,56 @@ def test_a_carry_that_a_later_one_cuts_short_is_reported():
     api.carry(prop, (rig, "LeftHand"), 20, 30)
     assert "Pick it up again" in api.check(first)[0]
     assert "Pick it up again" in props.put_down(prop, 25).warnings[0]
+
+
+def test_a_carry_that_hides_the_keys_of_a_later_one_says_so(caplog):
+    rig, prop = fk_shot(), cup()
+    api.bake(api.carry(prop, (rig, "RightHand"), 40, 60))
+    look = path(prop, range(30, 70))
+    api.remove(api.carry(prop, (rig, "LeftHand"), 70, 80))
+    assert not caplog.messages
+    lock = api.carry(prop, (rig, "LeftHand"), 5, 15)
+    assert "keys up to frame 60 no longer move it" in caplog.messages[0]
+    lock.strips[0].strip.blend_out = 4
+    assert_same(path(prop, range(30, 70)), look)
+
+
+def on_a_path(rig):
+    curve = bpy.data.curves.new("Way", "CURVE")
+    points = curve.splines.new("POLY").points
+    points.add(1)
+    points[1].co = 0, -1, 0, 1
+    follow = rig.constraints.new("FOLLOW_PATH")
+    follow.target, follow.use_fixed_location = bpy.data.objects.new("Way", curve), True
+    bpy.context.scene.collection.objects.link(follow.target)
+    key(follow, "offset_factor", {1: 0.0, 80: 1.0})
+    return points[1], "co", (0.5, -1, 0, 1)
+
+
+def child_of(rig):
+    constraint = rig.pose.bones["Hips"].constraints.new("CHILD_OF")
+    constraint.target, constraint.set_inverse_pending = add_empty("Boat"), False
+    return constraint, "inverse_matrix", Matrix.Translation((0, 0, -0.2))
+
+
+def driven(rig):
+    driver = rig.driver_add("location", 1).driver
+    driver.expression = "frame*0.001"
+    return driver, "expression", "frame*0.005"
+
+
+def hinged(rig):
+    key(rig.pose.bones["Spine"], "rotation_quaternion", {1: (1, 0.2, 0, 0)})
+    return rig.data.bones["RightArm"], "use_inherit_rotation", False
+
+
+@pytest.mark.parametrize("rigged", [on_a_path, child_of, driven, hinged])
+def test_both_ends_follow_an_edit_of_the_rigging(rigged):
+    rig, prop = fk_shot(), cup()
+    edit, lying = rigged(rig), path(prop, [1])
+    api.carry(prop, (rig, "RightHand"), 10, 40)
+    before = path(prop, [60])[0]
+    setattr(*edit)
+    assert_same(path(prop, [10]), lying)
+    assert_still(prop, 40, 50)
+    assert not np.allclose(path(prop, [60])[0], before, atol=0.003)

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from functools import cache
 from hashlib import sha256
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -22,6 +24,10 @@ MOST_KEYS_WITH_HANDLES = 400
 STRIP_FACTS = (*nla.TIMING, "blend_type", "extrapolation", "use_reverse", "use_animated_influence")
 DATA_FACTS = ("use_nla", "action_blend_type", "action_extrapolation", "action_influence")
 NUMBERS = ("FLOAT", "INT", "BOOLEAN", "ENUM")
+#: A constraint's settings that move nothing, or that Blender writes as it plays.
+LOOKS = ("name", "active", "show_expanded", "set_inverse_pending")
+INHERITING = attrgetter("use_inherit_rotation", "inherit_scale", "use_local_location")
+READS = attrgetter("data_path", "bone_target", "transform_type", "transform_space")
 
 Channel = tuple[str, int]
 
@@ -55,7 +61,11 @@ class Inputs:
         if tags.role_of(owner) == names.HELPER_ROLE:
             yield owner.get(names.RECORDED_TAG)
             return
-        animated = {(curve.data_path, curve.array_index) for curve in drivers_of(owner)}
+        animated: set[Channel] = set()
+        for curve in drivers_of(owner):
+            animated.add((path := curve.data_path, curve.array_index))
+            if split_bone(path)[0] in bones:
+                yield from _driver_facts(curve)
         yield from self._keys(owner, bones, animated)
         yield owner.parent and owner.parent.name, owner.parent_bone
         yield np.array(owner.matrix_parent_inverse)
@@ -64,6 +74,8 @@ class Inputs:
         yield from self._settings(owner, "", animated)
         if owner.pose:
             yield from self._posing(owner, bones, animated)
+        elif owner.type == "CURVE":
+            yield from _path_facts(owner.data)
 
     def _keys(self, owner: Any, bones: set[str], animated: set[Channel]) -> Iterator[object]:
         data = owner.animation_data
@@ -88,8 +100,8 @@ class Inputs:
 
     def _posing(self, rig: Any, bones: set[str], animated: set[Channel]) -> Iterator[object]:
         for name in sorted(bones - {""}):
-            if (bone := rig.pose.bones.get(name)) and bone.bone:
-                yield hash(bone.bone.matrix_local.copy().freeze())
+            if (bone := rig.pose.bones.get(name)) and (rest := bone.bone):
+                yield hash(rest.matrix_local.copy().freeze()), INHERITING(rest)
                 for each in ("location", rotation_property(bone.rotation_mode), "scale"):
                     yield _unkeyed(getattr(bone, each)[:], bone_path(name, each), animated)
                 yield from self._settings(bone, name, animated)
@@ -105,11 +117,44 @@ class Inputs:
             if (bone, name) in self._ignored:
                 continue
             yield name, [getattr(*each).name for each in object_pointers(constraint)]
-            path = constraint.path_from_id()
-            for setting in ("influence", "mute"):
-                paths = (f"{path}.{setting}", 0), (f"{path}.enabled", 0)
-                if animated.isdisjoint(paths) and not tags.is_ours(constraint):
-                    yield getattr(constraint, setting)
+            if not tags.is_ours(constraint):
+                yield _constraint_facts(constraint, animated)
+
+
+@cache
+def _setting_names(kind: str) -> tuple[str, ...]:
+    settings = (
+        x for x in getattr(bpy.types, kind).bl_rna.properties if x.type in (*NUMBERS, "STRING")
+    )
+    return tuple(x.identifier for x in settings if not x.is_readonly and x.identifier not in LOOKS)
+
+
+def _constraint_facts(constraint: Any, animated: set[Channel]) -> list[object]:
+    path = constraint.path_from_id() + "."
+    names = (x for x in _setting_names(type(constraint).__name__) if (path + x, 0) not in animated)
+    if (path + "enabled", 0) in animated or (path + "mute", 0) in animated:
+        names = (x for x in names if x not in ("enabled", "mute"))
+    values = (getattr(constraint, name) for name in names)
+    return [x if isinstance(x, int | float | str) else np.ravel(x).tolist() for x in values]
+
+
+def _driver_facts(curve: Any) -> Iterator[object]:
+    driver = curve.driver
+    targets = (x for variable in driver.variables for x in variable.targets)
+    yield curve.mute, driver.expression, [(x.id and x.id.name, *READS(x)) for x in targets]
+    if curve.keyframe_points:
+        yield key_points(curve)
+
+
+def _path_facts(path: Any) -> Iterator[object]:
+    """Of a curve that something follows."""
+    yield path.path_duration, path.use_path_follow, path.twist_mode
+    clip = Clip.played_by(path.animation_data)
+    for curve in clip.curves if clip else ():
+        yield from _curve_facts(curve)
+    for spline in path.splines:
+        yield spline.use_cyclic_u, [(x.co[:], x.tilt) for x in spline.points]
+        yield [(x.co[:], x.handle_left[:], x.handle_right[:], x.tilt) for x in spline.bezier_points]
 
 
 def _as_bytes(fact: object) -> bytes:

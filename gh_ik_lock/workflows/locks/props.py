@@ -1,5 +1,6 @@
 """Carry props, and bake that into their own keys."""
 
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -8,7 +9,7 @@ from bpy.types import Object
 
 from ...bake.objects import comes_to_rest, key_object
 from ...blender import layers, scenes
-from ...blender.curves import Clip
+from ...blender.curves import Clip, is_playing, key_points
 from ...blender.journal import Journal, transaction
 from ...blender.sampling import sample_object
 from ...errors import IKLockError
@@ -18,6 +19,7 @@ from ...locks.remove import require_editable, switch_off
 from ...locks.request import AttachTarget, LockRequest
 from ...locks.sharing import own_clip
 from ...locks.store import Store
+from ...motion.channels import WIDTHS
 from ...motion.rotations import unit
 from .. import upkeep
 from .frames import frames_of, with_moments
@@ -27,10 +29,30 @@ from .pin import Pinned, check_reach, pin
 
 #: The cosine between two of a prop's axes past which squaring them would show.
 SHEARED = 0.002
+SAME_VALUE = 1e-5
 
 
 def carry(prop: Any, holder: AttachTarget, first: int, last: int) -> Pinned:
-    return pin({prop: [_request(prop, holder, first, last)]})
+    carried = pin({prop: [_request(prop, holder, first, last)]})
+    return replace(carried, warnings=[*carried.warnings, *_hidden_keys(prop, carried.locks[0])])
+
+
+def _hidden_keys(prop: Object, lock: Lock) -> list[str]:
+    """Such as those of a later carry that was baked."""
+    clip = Clip.played_by(prop.animation_data)
+    curves = (x for x in clip.curves if x.data_path in WIDTHS and is_playing(x)) if clip else ()
+    later = [
+        frame
+        for curve in curves
+        for frame, value in key_points(curve)
+        if frame > lock.end and abs(value - curve.evaluate(lock.end)) > SAME_VALUE
+    ]
+    if not (later and _stays(lock)):
+        return []
+    return [
+        f"'{prop.name}' stays where it is put down on frame {lock.end:g}, so its own keys up to "
+        f"frame {max(later):g} no longer move it. Give the lock a blend out to return to them"
+    ]
 
 
 def _request(prop: Any, holder: AttachTarget, first: int, last: int) -> LockRequest:
@@ -88,7 +110,8 @@ def put_down(prop: Object, frame: int) -> Pinned:
         require_editable(prop, begun[-1:])
         edit.set_timing(begun[-1], journal, end=frame + begun[-1].strips[-1].strip.blend_out)
         warnings = check_reach(prop, begun[-1:], journal)
-    return Pinned(upkeep.current(begun[-1])[prop], warnings)
+    (lock,) = upkeep.current(begun[-1])[prop]
+    return Pinned([lock], [*warnings, *_hidden_keys(prop, lock)])
 
 
 def bake_carried(prop: Object, locks: list[Lock], keying: Keying, journal: Journal) -> list[str]:
