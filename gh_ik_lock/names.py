@@ -53,7 +53,8 @@ COLLECTION_ROLE = "collection"
 KEEPSAKE_ROLE = "keepsake"
 KEPT_ROLE = "kept"
 
-# The value of ORIGIN_TAG on an anchor's activation.
+# The origins of a contact that Auto Lock found, and of an anchor's activation.
+AUTO_ORIGIN = "auto"
 ANCHOR_ORIGIN = "anchor"
 
 MAX_NAME_BYTES = 63

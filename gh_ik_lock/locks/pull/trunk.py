@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ... import names
 from ...blender.bones import rest_bones
 from ...blender.sampling import PoseSamples
 from ...motion import body, fk, pull, rotations
@@ -140,7 +141,9 @@ class Trunk:
         free[:, 0] *= bool(layout.hips) and not rest_bones(layout.rig)[layout.hips].use_connect
         poles = {member.pole for member in layout.members}
         turned = [x for member in layout.members for x in member.locks if x.limb]
-        for lock in (*layout.others, *layout.heads, *turned):
+        # Auto Lock's locks on the body only correct its animation.
+        pinned = (x for x in layout.others if x.origin != names.AUTO_ORIGIN)
+        for lock in (*pinned, *layout.heads, *turned):
             own = set(lock.limb.bones if lock.limb else [lock.bone])
             is_lever = not own.isdisjoint(layout.levers)
             is_placed = lock.record.location and not rest_bones(layout.rig)[lock.bone].use_connect

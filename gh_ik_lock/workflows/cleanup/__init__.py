@@ -1,8 +1,7 @@
 """Auto Lock Contacts: find when each foot is planted, and hold it there."""
 
 from .choice import limb_ends_among
-from .moves import ORIGIN
 from .report import AutoLockReport, Contact, LimbReport
 from .run import auto_lock
 
-__all__ = ["ORIGIN", "AutoLockReport", "Contact", "LimbReport", "auto_lock", "limb_ends_among"]
+__all__ = ["AutoLockReport", "Contact", "LimbReport", "auto_lock", "limb_ends_among"]

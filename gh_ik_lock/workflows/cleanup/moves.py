@@ -12,9 +12,8 @@ from ...locks.live.blends import frames_around
 from ...locks.request import LockRequest
 from ...motion import fk, rotations, shear
 from ...motion.rotations import Array
+from ...names import AUTO_ORIGIN
 from .choice import Handle
-
-ORIGIN = "auto"
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Move:
             attach_to=attach_to,
             backward=self.backward,
             bent_on=self.bent_on,
-            origin=ORIGIN,
+            origin=AUTO_ORIGIN,
             path=world @ path[rows],
             resting=resting,
         )

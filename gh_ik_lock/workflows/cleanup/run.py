@@ -30,7 +30,6 @@ from .choice import HeldLimb, choose
 from .correction import Correction
 from .keying import key
 from .measuring import measure
-from .moves import ORIGIN
 from .reading import Motion, Poses, locks_on, read_again, read_motion
 from .report import AutoLockReport
 from .request import Cleanup
@@ -200,7 +199,7 @@ def _frame_range(first: int, last: int) -> range:
 def _sorted_locks(rig: Object, held_limbs: list[HeldLimb]) -> tuple[list[Lock], list[Lock]]:
     """The locks that this run replaces, and those that it keeps."""
     locks = [lock for lock in store.locks_of(rig) if not lock.is_leaving]
-    own = [lock for lock in locks if lock.origin == ORIGIN]
+    own = [lock for lock in locks if lock.origin == names.AUTO_ORIGIN]
     earlier = [lock for held in held_limbs if held.is_chosen for lock in locks_on(held, own)]
     # The body was moved for all the legs together.
     if all(held.is_chosen for held in held_limbs):
