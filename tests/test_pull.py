@@ -3,11 +3,12 @@
 import bpy
 import numpy as np
 import pytest
-from mathutils import Vector
+from mathutils import Quaternion, Vector
 
 import gh_ik_lock
 from gh_ik_lock import api
 from gh_ik_lock.blender.units import in_words
+from gh_ik_lock.motion import rotations
 from gh_ik_lock.ui.locks import snapshot
 
 from .support.actions import add_sway, switch
@@ -25,6 +26,7 @@ from .support.poses import (
 )
 from .support.reaching import BODIES, FORWARD, UP, Figure, figure
 from .support.rigs import add_empty, duplicate, key, select_bones
+from .support.walks import walking
 
 MM = 0.001
 HELD, SHOT = range(10, 31, 2), range(1, 42, 2)
@@ -387,6 +389,39 @@ def test_the_arm_does_not_snap_straight_in_the_middle_of_a_blend(kind):
     assert (
         np.linalg.norm(np.diff(body.path(arm.lower, range(1, 50)), 2, axis=0), axis=1).max() < 0.007
     )
+
+
+@pytest.mark.parametrize("kind", ["crouched", "mixamo"])
+@pytest.mark.parametrize(
+    ("way", "beyond", "fastest"),
+    [((0, -0.35, -1), 0.7, 25), ((0, 0, 1), 0.1, 40), ((0, 0.2, 1), 0.1, 40)],
+)
+def test_a_hanging_arm_goes_to_the_floor_or_overhead_without_a_spin(kind, way, beyond, fastest):
+    body = figure(kind)
+    body.plant(1, 50)
+    arm = body.arms[0]
+    axis = world(body.rig, arm.upper, 1).to_quaternion().inverted() @ Vector((0, 1, 0))
+    key(body.rig.pose.bones[arm.upper], "rotation_quaternion", {1: Quaternion(axis, 1.4)})
+    goal = head(body.rig, arm.upper, 20) + Vector(way).normalized() * (body.length(arm) + beyond)
+    body.hold(arm, 20, 25, 15, pull=1).empty.location = goal
+    places, turns, _ = rotations.decompose(poses(body.rig, range(1, 44), [arm.upper, arm.end]))
+    steps = 2 * np.arccos(np.abs((turns[1:, 0] * turns[:-1, 0]).sum(axis=1)).clip(0, 1))
+    assert np.degrees(steps).max() < fastest
+    assert rotations.length(places[:, 1] - places[:, 0]).min() > 0.4 * body.length(arm)
+
+
+def test_a_walk_that_auto_lock_has_cleaned_can_be_pulled_down():
+    rig, _ = walking(travel=1.25)
+    api.auto_lock(rig, path="FEET")
+    assert "Hips" in {lock.bone for lock in api.locks(rig)}
+    feet, hips = poses(rig, range(30, 33), ["Toe.L"]), head(rig, "Hips", 31).copy()
+    lock = api.hold(rig, "Hand.L", 30, 32, 10, 10, pull=1)
+    lock.empty.location = hips + Vector((0.25, -0.3, -0.65))
+    assert Figure(rig).miss(lock, "Hand.L", range(30, 33)) < MM
+    assert head(rig, "Hips", 31).z < hips.z - 0.03
+    assert_same(poses(rig, range(30, 33), ["Toe.L"]), feet, MM, 0.5)
+    with look_unchanged(rig, range(15, 50)):
+        api.bake_all(rig)
 
 
 def test_a_hand_whose_ik_aims_at_an_empty_pulls_and_bakes():

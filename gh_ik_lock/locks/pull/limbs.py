@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...blender.bones import rest_bones
-from ...motion import rotations, two_bone
+from ...motion import arcs, rotations, two_bone
 from ...motion.pull import MOST_FOLDED, PULLED_STRAIGHT
 from ...motion.rotations import Array, cross, dot, inverse, length, multiply, power, rotate, unit
 from .goals import Reach, strength_of
@@ -19,7 +19,7 @@ Moves = dict[str, tuple[Array, Array]]
 LEAST_BEND = np.radians(15)
 #: As shares of the limb: where IK starts to stretch, and a knee that is too straight to aim.
 UNSTRETCHED, ON_THE_LINE = 0.996, 0.002
-SWIVEL_STEPS, HOLDING_BACK_STEPS, HALVINGS = 12, 5, 16
+SWIVEL_STEPS, HALVINGS = 12, 16
 SETTLED = 1e-4  # radians
 #: As shares of the limb: over what a hand starts to be held back, and the bend left in mid-blend.
 GENTLY, SLACK = 0.01, 0.06
@@ -45,10 +45,12 @@ class PulledLimb:
         is_hinged = not rest_bones(reach.rig)[reach.member.limb.upper].use_inherit_rotation
         self.turn = trunk.turn(-1 if is_hinged else reach.lever)
         self.root = trunk.carry(reach.lever, reach.root)
+        self.lead = self._round_the_root()
+        turn = multiply(self.lead, self.turn)
         self.knee, self.end = (
-            self.root + rotate(self.turn, point - reach.root) for point in (reach.knee, reach.end)
+            self.root + rotate(turn, point - reach.root) for point in (reach.knee, reach.end)
         )
-        self.hinge = rotate(self.turn, reach.hinge)
+        self.hinge = rotate(turn, reach.hinge)
         #: Where the locks on its end put that, and where it has to be.
         self.locked = _between(self.end, reach.foot.goal, reach.foot.strength)
         self.wanted = self._unhurried()
@@ -59,23 +61,28 @@ class PulledLimb:
             swing = rotations.swing(held - self.root, self.wanted - self.root)
             self.aim = self.root + rotate(swing, reach.knee_goal - self.root)
 
+    def _round_the_root(self) -> Array:
+        """A lock blends along a straight line, which may lead through the shoulder."""
+        reach, foot = self.reach, self.reach.foot
+        start, hinge = (unit(rotate(self.turn, x)) for x in (reach.end - reach.root, reach.hinge))
+        front = cross(hinge, start) * (-1 if reach.member.limb.kind == "LEG" else 1)
+        share = foot.strength * foot.is_pulling * (not reach.member.knees)
+        return arcs.swing_round(start, unit(foot.goal - self.root), front, share)
+
     def _unhurried(self) -> Array:
         """In a blend the body carries the hand ahead, which would snap the limb straight midway."""
         reach, foot, way = self.reach, self.reach.foot, self.locked - self.root
-        size, before = sum(reach.sizes), length(reach.end - reach.root)
+        size, before = np.add(*reach.sizes), length(reach.end - reach.root)
         after = np.minimum(length(foot.goal - reach.root), PULLED_STRAIGHT * size)
         slack = SLACK * size * 4 * foot.strength * (1 - foot.strength)
         ahead = (length(way) - before - (after - before) * foot.strength + slack).clip(0)
         carried = length(self.root - reach.root) * (1 - foot.strength)
         back = np.minimum(ahead**2 / (ahead + GENTLY * size), carried) * foot.is_pulling
-        longest, start, wanted = length(way) - back, self.end - self.root, way
-        # The lock blends along a straight line, whose start must stay within reach.
-        for _ in range(HOLDING_BACK_STEPS):
-            excess = (length(wanted) - longest) / (1 - foot.strength).clip(LAST_OF_A_BLEND)
-            start = start - unit(wanted) * excess[:, None]
-            start = unit(start) * np.minimum(length(start), np.maximum(size, before))[:, None]
-            wanted = _between(start, foot.goal - self.root, foot.strength)
-        return np.asarray(self.root + wanted)
+        if reach.member.is_ik:
+            return np.asarray(self.locked - unit(way) * back[:, None])
+        goal, longest = foot.goal - self.root, length(way) - back
+        start = arcs.drawn_in(self.end - self.root, goal, foot.strength, longest, size)
+        return np.asarray(self.root + _between(start, goal, foot.strength))
 
     def _end_for_the_knee(self) -> Array:
         """The shin points as it is animated, as far as its hinge and the foot's lock let it."""
@@ -123,7 +130,8 @@ class PulledLimb:
         if reach.member.bends:
             upper, lower = self._before_the_solve()
         # A foot that is locked turns as it is animated, whatever the body does.
-        inherited = multiply(lower, self.turn)
+        led = multiply(self.lead, self.turn)
+        inherited = multiply(lower, led)
         if not rest_bones(reach.rig)[limb.end].use_inherit_rotation:
             inherited = self.trunk.turn(-1)
         # The hand of a limb that is only held back turns with the body alone.
@@ -134,11 +142,11 @@ class PulledLimb:
             own = self.trunk.layout.lever_above(limb.end)
             shift = self.root + thigh + shin - self.trunk.carry(own, reach.end)
             inherited = self.trunk.turn(own)
-        above = multiply(upper, self.turn)
+        above = multiply(upper, led)
         return {
             limb.end: (shift, self._on_its_axes(limb.end, inherited, turn)),
             limb.upper: (still, self._on_its_axes(limb.upper, self.turn, above)),
-            limb.lower: (still, self._on_its_axes(limb.lower, above, multiply(lower, self.turn))),
+            limb.lower: (still, self._on_its_axes(limb.lower, above, multiply(lower, led))),
         }
 
     def _on_its_axes(self, bone: str, inherited: Array, wanted: Array) -> Array:
