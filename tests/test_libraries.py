@@ -7,7 +7,7 @@ from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip
 
 from .support.poses import assert_same, look_unchanged, poses, save_and_reopen
-from .support.reaching import Figure, figure
+from .support.reaching import UP, Figure, figure
 from .support.shots import fk_shot
 from .test_props import assert_carried, assert_still, cup, path
 
@@ -46,6 +46,20 @@ def test_a_pull_follows_a_moved_rig(is_linked, tmp_path):
     look = poses(body.rig, range(1, 40))
     save_and_reopen(tmp_path)
     assert_same(poses(local(name), range(1, 40)), look)
+
+
+def test_an_overridden_hang_follows_a_moved_rig_as_an_appended_one_does(tmp_path):
+    def moved(is_linked):
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        body = figure("crouched")
+        for arm in body.arms:
+            body.reach(arm, 0.3, UP)
+        bring_into_a_new_file(tmp_path, is_linked)
+        rig = local("Hero")
+        rig.location.x, rig.rotation_euler.z = 0.1, 0.2
+        return poses(rig, range(1, 40))
+
+    assert_same(moved(is_linked=True), moved(is_linked=False))
 
 
 @either_way

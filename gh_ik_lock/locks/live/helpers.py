@@ -100,6 +100,12 @@ def _helpers_behind(owners: list[Object]) -> set[Object]:
     return found
 
 
+def reads_a_replaced_recording(helpers: list[Object], rig: Object) -> bool:
+    """An override replaces its linked recordings, and the names do not show it."""
+    linked = {x for x in _helpers_behind(helpers) if x.library and x.get(names.RECORDED_TAG)}
+    return bool(linked and linked - set(_used_by(rig)))
+
+
 def delete_unused_helpers() -> None:
     helpers = {each for each in bpy.data.objects if is_helper(each) and not each.library}
     if helpers:

@@ -22,7 +22,7 @@ from ..record import LiveLimb
 from ..request import LockRequest
 from ..store import Store
 from . import solver
-from .helpers import delete_unused_helpers, digest, rig_behind
+from .helpers import delete_unused_helpers, digest, reads_a_replaced_recording, rig_behind
 from .naming import Names
 from .unlocked import blueprint
 
@@ -129,9 +129,7 @@ def update(store: Store, journal: Journal) -> None:
         targets: list[Any] = [turn.target for turn in turns]
         if locks:
             wanted = _blueprint(rig, limb, locks)
-            # A duplicated rig still uses its original's solver.
-            is_own = all(targets) and rig_behind(targets[0]) == rig
-            if is_own and targets[0].get(names.BLUEPRINT_TAG) == wanted:
+            if _is_own(targets, rig) and targets[0].get(names.BLUEPRINT_TAG) == wanted:
                 continue
             targets = list(solver.build(store, limb, locks, journal))
             targets[0][names.BLUEPRINT_TAG] = wanted
@@ -142,6 +140,13 @@ def update(store: Store, journal: Journal) -> None:
         for turn, target in zip(turns, targets, strict=True):
             journal.set(turn, "target", target)
         journal.on_success(delete_unused_helpers)
+
+
+def _is_own(solved: list[Any], rig: Object) -> bool:
+    """A duplicated rig still uses its original's solver."""
+    if not all(solved) or rig_behind(solved[0]) != rig:
+        return False
+    return not (rig.override_library and reads_a_replaced_recording(solved, rig))
 
 
 def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
