@@ -9,7 +9,7 @@ from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.journal import Journal
 from gh_ik_lock.motion import rotations
 
-from .support.actions import switch
+from .support.bodies import character
 from .support.clips import load_clip
 from .support.games import swaying_walk, trim, with_root
 from .support.grounds import crouch, posed
@@ -124,8 +124,7 @@ def test_a_gentle_curve_stays_and_a_drift_is_closed(degrees, last, kept):
 
 def test_cleaning_keeps_a_loop_closed_whose_foot_turns_out_and_back():
     bpy.context.scene.render.fps = 30
-    rig = load_clip("Knight.glb")
-    switch(rig, "Cheer")
+    rig = character("Knight.glb", "Cheer")
     api.clean_actions(rig, [rig.animation_data.action])
     points = heads(rig, ["toes.l", "foot.l"], range(51))
     assert np.abs(points[-1] - points[0]).max() < 1e-4 and spread(points[:, 0]) < 1e-3
