@@ -164,13 +164,14 @@ def hold(
     return _pin(rig, holding.as_hold(request, first, last))
 
 
-def carry(prop: Object, holder: AttachTarget, first: int, last: int) -> Lock:
+def carry(prop: Object, holder: AttachTarget, first: int, last: int, *, stay: bool = False) -> Lock:
     """Have `holder`, an (armature, bone name) or an object, carry any object between two frames.
 
-    The prop is picked up from where it is on `first`, and stays where it is on `last`.
+    The prop is picked up from where it is on `first`. From where it is on `last` it goes on with
+    its parent and its own keys, or with `stay` is pinned there.
     """
     first, last = whole_number("first frame", first), whole_number("last frame", last)
-    carried = props.carry(prop, holder, first, last)
+    carried = props.carry(prop, holder, first, last, stay=bool(stay))
     _warn(carried.warnings)
     return carried.locks[0]
 
@@ -249,7 +250,7 @@ def bake_all(
     tolerance: float = TOLERANCE,
     reversible: bool = False,
 ) -> list[str]:
-    """Bake the rig's locks, each into its own action. Returns notes on what was done."""
+    """Bake the rig's locks, each into its own action, and the props that it carries. Returns notes."""
     keying = Keying(keys, tolerance)
     return baking.bake_all(rig, keying, all_actions=all_actions, reversible=reversible)[1]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from itertools import count
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 COLLECTION = "GH_IK_Lock_Points"
 BASE_TRACK = "GH_IK_Lock_Base"
@@ -19,6 +19,7 @@ FOLLOW_CONSTRAINT = "GHIKLockFollow"
 AIM_CONSTRAINT = "GHIKLockAim"
 PIVOT_CONSTRAINT = "GHIKLockPivot"
 PULL_CONSTRAINT = "GHIKLockPull"
+OFFSET_CONSTRAINT = "GHIKLockOffset"
 RECORDING_CONSTRAINT = "GHIKLockRecording"
 LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})")
 
@@ -36,9 +37,8 @@ OWNER_TAG = "gh_ik_lock_belongs_to"
 LOCKS_TAG = "gh_ik_lock_locks"
 #: On an action with root motion: JSON of the values that its root had before it was keyed.
 UNKEYED_TAG = "gh_ik_lock_unkeyed"
-#: On an object with a recording: a digest of that, and one of what it was made from.
+#: On an object with a recording: a digest of that.
 RECORDED_TAG = "gh_ik_lock_recorded"
-STAMP_TAG = "gh_ik_lock_stamp"
 #: On a lock's empty: the helper whose recorded motion it follows.
 LEADER_TAG = "gh_ik_lock_leader"
 AIM_PROPERTY = "gh_ik_lock_aim"

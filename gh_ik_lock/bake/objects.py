@@ -35,6 +35,19 @@ def key_object(
     now = Placement(owner, frames)
     changes = now.changes(fk.inverted(now.outside) @ wanted)
     written = write(owner, frames, changes, journal, whole=whole)
+    require_same(owner, frames, wanted)
+    notes = list(written.notes)
+    if few is not None:
+        pose = {"": np.tile(np.eye(4), (len(frames), 1, 1))}
+        look = PoseSamples(frames, wanted, pose, {"": now.keyed})
+        notes += thin(owner, look, [("",)], written.keyed, few, journal)
+    for each in written.keyed if stays else ():
+        if comes_to_rest(each.curve):
+            _stay_after(each.curve, frames[-1] - each.delay, journal)
+    return notes
+
+
+def require_same(owner: Any, frames: Array, wanted: Array) -> None:
     got = play_pose(owner, [], frames).rig_world
     distance = rotations.length((got - wanted)[:, :3, 3]).max()
     axes = (matrices[:, :3, :3].swapaxes(1, 2) for matrices in (got, wanted))
@@ -47,15 +60,6 @@ def key_object(
             f"{np.degrees(angle):.2f}° off. Bake its constraints to keys first, "
             "with Object > Animation > Bake Action"
         )
-    notes = list(written.notes)
-    if few is not None:
-        pose = {"": np.tile(np.eye(4), (len(frames), 1, 1))}
-        look = PoseSamples(frames, wanted, pose, {"": now.keyed})
-        notes += thin(owner, look, [("",)], written.keyed, few, journal)
-    for each in written.keyed if stays else ():
-        if comes_to_rest(each.curve):
-            _stay_after(each.curve, frames[-1] - each.delay, journal)
-    return notes
 
 
 def comes_to_rest(curve: Any) -> bool:

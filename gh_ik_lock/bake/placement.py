@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.curves import Clip, evaluate, is_playing
 from ..blender.sampling import play_pose
 from ..errors import IKLockError
 from ..motion import channels, fk, rotations
@@ -14,9 +13,10 @@ from .convert import Change
 
 
 def _own_channels(owner: Any, frames: Array) -> tuple[Array, dict[str, Array]]:
-    """Its world matrices, and the values of its location, rotation and scale."""
-    names = "location", channels.rotation_property(owner.rotation_mode), "scale"
-    paths = {x: [f"{x}[{i}]" for i in range(channels.WIDTHS[x])] for x in names}
+    """Its world matrices, and the values of its location, rotation and scale, and deltas."""
+    names = ["location", channels.rotation_property(owner.rotation_mode), "scale"]
+    names += [f"delta_{name}" for name in names if hasattr(owner, f"delta_{name}")]
+    paths = {x: [f"{x}[{i}]" for i in range(len(getattr(owner, x)))] for x in names}
     now = play_pose(owner, [], frames, paths=[path for own in paths.values() for path in own])
     values = {x: np.column_stack([now.values[path] for path in own]) for x, own in paths.items()}
     return now.rig_world, values
@@ -26,8 +26,9 @@ class Placement:
     """On some frames."""
 
     def __init__(self, owner: Any, times: Array) -> None:
-        self._owner, self._times, self._mode = owner, times, owner.rotation_mode
-        self.world, self.keyed = _own_channels(owner, times)
+        self._times, self._mode = times, owner.rotation_mode
+        self.world, self._all = _own_channels(owner, times)
+        self.keyed = {name: rows for name, rows in self._all.items() if name in channels.WIDTHS}
         rotation = channels.rotation_property(self._mode)
         self._shift, self._stretch = self._delta("location"), self._delta("scale")
         self._turn = np.tile(rotations.IDENTITY, (len(times), 1))
@@ -43,12 +44,7 @@ class Placement:
         )
 
     def _delta(self, name: str) -> Array:
-        clip, path = Clip.played_by(self._owner.animation_data), f"delta_{name}"
-        values = np.tile(np.array(getattr(self._owner, path), float), (len(self._times), 1))
-        for index in range(values.shape[1]) if clip else ():
-            if clip and (curve := clip.find(path, index)) and is_playing(curve):
-                values[:, index] = evaluate(curve, self._times)
-        return values
+        return self._all[f"delta_{name}"]
 
     @property
     def values(self) -> dict[str, Array]:
@@ -72,6 +68,22 @@ class Placement:
         turn = rotations.multiply(rotations.inverse(self._turn), turn)
         basis = rotations.compose(place - self._shift, turn, self.keyed["scale"])
         return convert.object_changes(self._mode, basis, self.keyed, self._times)
+
+    def delta_changes(self, own: Array, full_from: int) -> list[Change]:
+        """The same for its delta transforms. Before that row, they go there evenly."""
+        (place, turn, _), (was_at, had, _) = self._parts(own), self._parts(self.own)
+        rows = np.maximum(np.arange(len(own)), full_from)
+        share = np.minimum(np.arange(len(own)) / max(full_from, 1), 1.0)
+        values = {"delta_location": self._shift + (place - was_at)[rows] * share[:, None]}
+        name = f"delta_{channels.rotation_property(self._mode)}"
+        if name in self._all:
+            extra = rotations.multiply(turn, rotations.inverse(had))[rows]
+            turns = rotations.multiply(rotations.power(extra, share), self._turn)
+            values[name] = channels.follow(turns, self._mode, self._all[name])
+        return [
+            Change("", x, self._times, self._all[x], new, tuple(range(new.shape[1])), ())
+            for x, new in values.items()
+        ]
 
 
 def require_own_travel(rig: Any, times: Array) -> None:

@@ -6,6 +6,9 @@ from typing import Any, TypeVar
 
 import bpy
 
+from ..errors import IKLockError
+from . import rendering
+
 Block = TypeVar("Block")
 
 
@@ -85,6 +88,8 @@ def is_mid_change() -> bool:
 @contextmanager
 def temporarily() -> Iterator[Journal]:
     """Take the changes back when the block ends."""
+    if rendering.is_rendering():
+        raise IKLockError(rendering.REFUSAL)
     journal = Journal()
     _open_journals.append(journal)
     try:

@@ -118,6 +118,11 @@ def _own_matrices(owner: Any, frames: Array) -> Array | None:
     )
 
 
+def basis_matrices(owner: Any, frames: Array) -> Array:
+    """Where an object's action puts it within its parent."""
+    return _on(frames, _object_basis(owner, frames))
+
+
 def _object_basis(owner: Any, frames: Array) -> Array:
     curves = _curves(Clip.played_by(owner.animation_data))
     if not any(path in channels.WIDTHS or path in DELTAS for path, _ in curves):

@@ -1,7 +1,4 @@
-"""Numbers for every frame that play with no action: each is the curve of a driver on the frame.
-
-A recording is made from other animation, and is watched so that it follows edits to that.
-"""
+"""Numbers for every frame that play with no action: each is the curve of a driver on the frame."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -14,13 +11,12 @@ from bpy.types import Object
 from .. import names
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
+from . import freshness
 from .curves import key_points
 from .dependencies import drivers_of
 from .drivers import drive
-from .inputs import Inputs
 from .journal import Journal
 
-_watched: dict[object, tuple[Inputs, str]] = {}
 
 
 def record(
@@ -51,6 +47,7 @@ def record(
             kept = np.r_[True, changes] | np.r_[changes, False]
             _set_points(curve, np.c_[frames[kept], column[kept]], between, journal)
     owner.update_tag(refresh={"OBJECT"})
+    freshness.changed(owner)
 
 
 def _set_points(curve: Any, points: Array, between: int, journal: Journal) -> None:
@@ -66,27 +63,3 @@ def _set_points(curve: Any, points: Array, between: int, journal: Journal) -> No
 
     journal.on_failure(partial(write, key_points(curve)))
     write(points)
-
-
-def watch(key: object, inputs: Inputs) -> str:
-    """Returns the stamp that these inputs have now."""
-    _watched[key] = inputs, inputs.stamp()
-    return _watched[key][1]
-
-
-def are_stale() -> bool:
-    return any(inputs.stamp() != seen for inputs, seen in _watched.values())
-
-
-def count() -> int:
-    return len(_watched)
-
-
-def accept() -> None:
-    """Take the recordings as they are, until the next edit."""
-    for key, (inputs, _) in list(_watched.items()):
-        watch(key, inputs)
-
-
-def forget() -> None:
-    _watched.clear()

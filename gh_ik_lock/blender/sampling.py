@@ -120,6 +120,10 @@ def _scratch_scene(rig: Object, scratch: Journal) -> Scene:
 def _borrow_scene(rig: Object, scratch: Journal) -> Scene:
     scene = scenes.scene_of(rig)
     frame, subframe = scene.frame_current, scene.frame_subframe
+    # Moving the playhead drops whatever is posed and not keyed.
+    scenes.view_layer_of(scene).update()
+    for each in (x for x in scene.objects if x.animation_data and not x.library):
+        scenes.keep_pose(each, scratch)
     scratch.on_failure(lambda: scene.frame_set(frame, subframe=subframe))
     if scene.render.frame_map_old != scene.render.frame_map_new:
         scratch.set(scene.render, "frame_map_new", scene.render.frame_map_old)

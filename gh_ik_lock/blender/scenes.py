@@ -37,6 +37,16 @@ def current_scene() -> Scene:
     return scene
 
 
+def view_layer_of(scene: Scene) -> Any:
+    return context().view_layer if scene == current_scene() else scene.view_layers[0]
+
+
+def running_operators() -> list[str]:
+    """Those that follow the mouse now."""
+    windows = context().window_manager.windows
+    return [each.bl_idname if each else "" for x in windows for each in x.modal_operators]
+
+
 def how_shown(owner: Object) -> tuple[bool, bool, bool] | None:
     """Selected, hidden and active, in the current view layer."""
     objects = context().view_layer.objects

@@ -49,3 +49,9 @@ def serves_locks(action: Any) -> bool:
 def is_kept(block: Any) -> bool:
     """Whether it is part of what a reversible bake has stored."""
     return role_of(block) in (names.KEEPSAKE_ROLE, names.KEPT_ROLE)
+
+
+def is_hidden_part(owner: Any) -> bool:
+    """Whether it is an object that the extension itself keeps out of sight."""
+    role = role_of(owner)
+    return role == names.HELPER_ROLE or (role == names.LOCK_ROLE and owner.hide_viewport)

@@ -29,7 +29,8 @@ from .store import Store
 
 def keep(locks: Sequence[Lock], keepsake: Keepsake, journal: Journal) -> list[dict[str, Any]]:
     """In the order of their tracks, which decides how they blend."""
-    whole = sorted((x for x in locks if x.strips and x.empty), key=lambda x: x.track_number)
+    whole = [lock for lock in locks if lock.strips and lock.empty and not lock.record.echo_of]
+    whole.sort(key=lambda lock: lock.track_number)
     return [_keep_lock(lock, keepsake, journal) for lock in whole]
 
 

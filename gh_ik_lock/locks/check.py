@@ -13,6 +13,7 @@ from ..skeleton import Limb, Skeleton, recognise, setting_for
 from . import edit, misses
 from .arguments import LONGEST_PULL
 from .live.helpers import digest
+from .live.put_down import stays
 from .live.targets import target_of
 from .misses import Trouble
 from .model import Lock
@@ -88,10 +89,10 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
 
 
 def _dropped(stack: list[Lock]) -> Iterator[Trouble]:
-    """A prop stays where its latest lock puts it down, also while an earlier one still runs."""
+    """A prop that is to stay where it is put down does so while an earlier lock still runs."""
     carries = sorted((x for x in stack if x.is_carry and x.spans), key=lambda lock: lock.start)
     for lock, later in pairwise(carries):
-        if later.end < lock.end and not later.strips[-1].strip.blend_out:
+        if later.end < lock.end and stays(later):
             text = (
                 f"'{later.name}' puts the prop down on frame {later.end:g}, so '{lock.name}' does "
                 "not carry it on. Pick it up again there"

@@ -17,12 +17,15 @@ from ..blender.curves import Clip
 from ..blender.dependencies import bones_behind
 from ..blender.journal import Journal
 from ..blender.layers import Layer
-from . import edit, unkeyed
+from . import edit, standing, unkeyed
 from .live import build
 from .model import Lock
 from .record import Placement, Unkeyed
 from .saving import own_clips, save
 from .store import Store
+
+#: In frames: how long before the next lap a lock has let go.
+SEAM = 0.01
 
 
 def clip_for_new_locks(rig: Object, bones: Collection[str]) -> Clip | None:
@@ -96,6 +99,8 @@ def _placement(lock: Lock, stack: list[Layer]) -> Placement | None:
     if lock.clip is None:
         return None if lock.record.action else Placement()
     own = [(level, layer) for level, layer in enumerate(stack) if layer.clip == lock.clip]
+    if lock.record.echo_of:
+        return lock.record.placement if own and own[-1][1].placed else None
     if own and own[-1][1].placed is None:
         return Placement()
     found = [x for level, layer in own if (x := _in_strip(lock, layer, stack[level + 1 :]))]
@@ -117,9 +122,10 @@ def _in_strip(lock: Lock, layer: Layer, above: list[Layer]) -> Placement | None:
         return None
     ends = [layer.span[1]]
     if strip.repeat > 1 or strip.action_frame_end < last - 0.5:
-        ends.append(now.offset + now.scale * strip.action_frame_end)
+        seam = SEAM if lock.record.has_echo and strip.repeat > 1 else 0.0
+        ends.append(now.offset + now.scale * strip.action_frame_end - seam)
     later = [other for other in above if other.replaces and other.span[1] > start]
-    ends += [other.span[0] for other in later if _takes_over(other, layer, lock)]
+    ends += [other.span[0] for other in later if takes_over(other, layer, lock)]
     if min(ends) <= start:
         return None
     return now if min(ends) == float("inf") else replace(now, until=round(min(ends), 3))
@@ -133,7 +139,7 @@ def _timing_of(layer: Layer) -> Placement:
     return Placement(round(offset, 3), round(strip.scale, 6))
 
 
-def _takes_over(upper: Layer, lower: Layer, lock: Lock) -> bool:
+def takes_over(upper: Layer, lower: Layer, lock: Lock) -> bool:
     """Whether the upper layer is another motion for the lock's bones, not an addition to it."""
     own = [lock.bone, *(lock.limb.bones if lock.limb else ())]
     if upper.channels(own):
@@ -145,7 +151,8 @@ def _takes_over(upper: Layer, lower: Layer, lock: Lock) -> bool:
 def _park(lock: Lock, last_seen: Unkeyed, journal: Journal) -> None:
     # Exporters mute and unmute strips as they go, so it is the track that is switched.
     switches = [_switch_of(placed) for placed in lock.strips]
-    save(lock, journal, parked=tuple(each.mute for each in switches), unkeyed=last_seen)
+    was_muted, place = tuple(x.mute for x in switches), standing.place_of(lock.rig, lock.clip)
+    save(lock, journal, parked=was_muted, unkeyed=last_seen, stood=place)
     for placed, switch in zip(lock.strips, switches, strict=True):
         journal.set(switch, "mute", True)
         if switch == placed.track:
@@ -163,15 +170,18 @@ def _wake(lock: Lock, journal: Journal) -> Lock:
     for placed, was_muted in zip(lock.strips, before, strict=False):
         journal.set(placed.track, "lock", False)
         journal.set(_switch_of(placed), "mute", was_muted)
-    return save(lock, journal, parked=None, is_spare=False)
+    standing.catch_up(lock, journal)
+    return save(lock, journal, parked=None, is_spare=False, has_echo=True)
 
 
 def _place(lock: Lock, placement: Placement, journal: Journal) -> None:
     was, uncut = lock.record.placement, None
     if placement == was:
         return
-    if lock.record.uncut and lock.strips and abs(lock.end - (was.until or 0)) < 0.01:
+    if lock.record.uncut and lock.strips and abs(lock.end - (was.until or 0)) < SEAM / 2:
         end, blend_out = lock.record.uncut
+        nla.key_influence(lock.strips[-1].strip, None, journal)
+        lock = replace(lock, record=replace(lock.record, uncut=None))
         edit.set_timing(lock, journal, end=end, blend_out=blend_out)
     scale = placement.scale / was.scale
     offset = placement.offset - scale * was.offset
@@ -181,7 +191,7 @@ def _place(lock: Lock, placement: Placement, journal: Journal) -> None:
         uncut = lock.end, lock.strips[-1].strip.blend_out
         still_blending = max(0.0, placement.until - (uncut[0] - uncut[1]))
         edit.set_timing(lock, journal, end=placement.until, blend_out=still_blending)
-    save(lock, journal, placement=placement, uncut=uncut)
+    save(lock, journal, placement=placement, uncut=uncut, has_echo=True)
 
 
 def _retime(lock: Lock, scale: float, offset: float, journal: Journal) -> None:

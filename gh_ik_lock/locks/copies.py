@@ -14,7 +14,7 @@ import bpy
 from bpy.types import Action, Object
 
 from .. import names
-from ..blender import layers, nla, versions
+from ..blender import layers, nla, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.constraints import give_name
 from ..blender.curves import Clip, read_keys
@@ -24,7 +24,7 @@ from . import saving, store
 from .live import base_track, empties
 from .live.naming import Names
 from .model import Lock
-from .record import Address
+from .record import Address, Record
 from .store import Store
 
 
@@ -75,7 +75,7 @@ def needless(own: Store) -> list[Lock]:
     """The locks of deleted clips, and the second set that Remap Users gives a copy."""
     lost = [lock for lock in own.all if lock.record.action and not lock.clip]
     seen = set()
-    for lock in sorted(own.all, key=lambda lock: bool(lock.record.copied_from)):
+    for lock in sorted((x for x in own.all if not x.record.echo_of), key=lambda lock: bool(lock.record.copied_from)):
         likeness = lock.clip, lock.record.family, lock.start, lock.end
         if lock.clip and likeness in seen:
             lost.append(lock)
@@ -118,30 +118,35 @@ def _keys(clip: Clip) -> dict[tuple[str, int], bytes]:
 
 
 def _copy_lock(lock: Lock, owner: Clip, taken: Names, journal: Journal) -> None:
+    record, empty, clips = copy_parts(lock, taken, journal, with_empty=store.is_lock_empty(lock.empty))
+    name, tracks = next(iter(clips.values())).action.name, {}
+    for placed in lock.strips:
+        if placed.track not in tracks:
+            tracks[placed.track] = nla.add_track(lock.rig, name, journal)
+            tracks[placed.track].mute = placed.track.mute
+        nla.copy_strip(placed.strip, tracks[placed.track], name, clips[placed.clip])
+    record = replace(record, copied_from=lock.record.family, is_spare=True)
+    saving.write(record, owner, clips.values(), empty, journal)
+
+
+def copy_parts(
+    lock: Lock, taken: Names, journal: Journal, *, with_empty: bool
+) -> tuple[Record, Object, dict[Clip, Clip]]:
+    """All but its strips, under a new key. The clips go by their originals."""
     assert lock.empty is not None
     rig, key, frame = lock.rig, uuid4().hex, names.frame_in(lock.name, round(lock.start))
-    name = taken.for_lock(lock.bone, frame)
-    empty = lock.empty
-    if store.is_lock_empty(empty):
+    name, empty = taken.for_lock(lock.bone, frame), lock.empty
+    if with_empty:
         empty = empties.copy(empty, rig, journal)
         empty.name, empty[names.ID_TAG] = name, key
+        tags.stamp(empty, names.LOCK_ROLE)
     renames = {
         each: _copy_constraint(lock, each, empty, frame, taken, journal)
         for each in lock.constraints
     }
-
-    clips, tracks = {}, {}
-    for placed in lock.strips:
-        if placed.clip not in clips:
-            clips[placed.clip] = _copy_clip(placed.clip, name, key, renames, journal)
-        if placed.track not in tracks:
-            tracks[placed.track] = nla.add_track(rig, name, journal)
-            tracks[placed.track].mute = placed.track.mute
-        nla.copy_strip(placed.strip, tracks[placed.track], name, clips[placed.clip])
-    record = replace(
-        lock.record.renamed(renames), key=key, copied_from=lock.record.family, is_spare=True
-    )
-    saving.write(record, owner, clips.values(), empty, journal)
+    own = dict.fromkeys(placed.clip for placed in lock.strips)
+    clips = {clip: _copy_clip(clip, name, key, renames, journal) for clip in own}
+    return replace(lock.record.renamed(renames), key=key, copied_from=""), empty, clips
 
 
 def _copy_constraint(

@@ -125,6 +125,9 @@ class _Builder:
             is_stepped=not request.is_carry
             and new_poses(self.rig, [request.bone], frames) is not None,
             is_eased=request.is_eased,
+            has_echo=True,
+            goes_on=request.goes_on,
+            open_span=(request.start, request.end) if request.is_open else None,
             is_rotation_only=plan.is_rotation_only,
             mode=request.mode,
             unkeyed=self.unkeyed,

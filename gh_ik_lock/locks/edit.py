@@ -1,6 +1,6 @@
 """Read and change a live lock's settings, most of which are its strip's."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from math import ceil, floor
 
@@ -8,12 +8,14 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender import nla
+from ..blender.bones import constraints_of
 from ..blender.curves import keep_keys
 from ..blender.journal import Journal, temporarily
 from ..motion.rotations import Array
 from . import saving, store
 from .live import blends, empties
 from .model import SOFTNESS_SETTING, Lock
+from .record import Address
 
 
 def _keyed(lock: Lock, path: str, frame: float) -> float:
@@ -133,4 +135,14 @@ def silenced(locks: Iterable[Lock]) -> Iterator[None]:
     with temporarily() as scratch:
         for placed in (placed for lock in locks for placed in lock.strips):
             scratch.set(placed.strip, "mute", True)
+        yield
+
+
+@contextmanager
+def disabled(locks: Iterable[Lock], but: Container[Address] = ()) -> Iterator[None]:
+    """The same for a prop's locks, whose offsets no strip switches."""
+    with temporarily() as scratch:
+        for lock in locks:
+            for bone, name in (each for each in lock.constraints if each not in but):
+                scratch.set(constraints_of(lock.rig, bone)[name], "enabled", False)
         yield

@@ -96,7 +96,9 @@ class Lock:
     def moved_bones(self) -> list[str]:
         record, limb = self.record, self.limb.bones if self.limb else ()
         idle = {record.pivot_on} if limb else set()
-        if record.holds_target or record.holds_knee or self.is_carry:
+        if self.is_carry:
+            return []
+        if record.holds_target or record.holds_knee:
             idle = {(self.bone, record.location), (self.bone, record.rotation), record.pivot_on}
         own = (address[0] for address in self.constraints if address not in idle)
         return list(dict.fromkeys([*limb, *own]))

@@ -12,6 +12,8 @@ from ..blender.paths import constraint_path
 Address: TypeAlias = tuple[str, str]
 #: (data path, values)
 Unkeyed: TypeAlias = tuple[tuple[str, tuple[float, ...]], ...]
+#: How many objects animation moves, counted from a rig up, and the matrix of those above them.
+Place: TypeAlias = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ class Record:
     holds_knee: bool = False
     #: It holds the object that the bone's IK aims at, by the influences of those on the bone.
     holds_target: bool = False
+    #: A prop goes on with its own motion after it, by the offset that this constraint adds.
+    goes_on: bool = False
+    offset: str = ""
+    #: While it lasts to the scene's end: the start and the end that its strip was last given.
+    open_span: tuple[float, float] | None = None
     is_stepped: bool = False
     is_eased: bool = False
     #: Its position was asked for too, and cannot be held without moving other limbs.
@@ -103,6 +110,13 @@ class Record:
     uncut: tuple[float, float] | None = None
     #: While its action does not play: whether the user had muted each strip's track.
     parked: tuple[bool, ...] | None = None
+    #: Where its rig stood when it was parked or baked.
+    stood: Place = ()
+    #: It also holds on the other laps of its action. One that was saved without keeps its look.
+    has_echo: bool = False
+    #: For the lock that holds on those laps: the other's key, and a digest of what it was made from.
+    echo_of: str = ""
+    made_from: str = ""
     #: What else moved its bones when it was made, or last parked.
     unkeyed: Unkeyed = ()
     #: Its action was copied, or is a copy, and has not been played since.
@@ -113,7 +127,7 @@ class Record:
     @property
     def constraints(self) -> list[Address]:
         """Those that serve this lock alone."""
-        pins = ((self.bone, name) for name in (self.location, self.rotation) if name)
+        pins = ((self.bone, name) for name in (self.offset, self.location, self.rotation) if name)
         pivot = [self.pivot_on] if self.pivot else []
         return [*pins, *pivot, *self.extras, *self.pulled, *(each[:2] for each in self.followers)]
 
@@ -132,7 +146,8 @@ class Record:
     @property
     def shapes_its_blends(self) -> bool:
         """Whether its strips' influence is keyed, from their ends and blends."""
-        return self.is_stepped or self.is_eased
+        is_cut = self.has_echo and self.uncut is not None
+        return (self.is_stepped or self.is_eased or is_cut) and not self.echo_of
 
     @property
     def family(self) -> str:
@@ -157,6 +172,7 @@ class Record:
             bone=bones.get(self.bone, self.bone),
             location=now(self.bone, self.location)[1],
             rotation=now(self.bone, self.rotation)[1],
+            offset=now(self.bone, self.offset)[1],
             pivot_on=now(*self.pivot_on),
             pulled=tuple(now(*address) for address in self.pulled),
             extras=tuple(now(*address) for address in self.extras),

@@ -35,6 +35,8 @@ def require_editable(rig: Object, locks: Iterable[Lock]) -> None:
 def remove_locks(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
     """Switch the locks off now, and delete them once the transaction has succeeded."""
     require_editable(rig, locks)
+    keys = {lock.key for lock in locks if lock.record.has_echo and lock.clip}
+    locks = [*locks, *(x for x in (Store(rig).echoes if keys else ()) if x.record.echo_of in keys)]
     switch_off(rig, locks, journal)
     delete_on_success(rig, locks, journal)
 

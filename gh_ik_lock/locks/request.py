@@ -49,6 +49,10 @@ class LockRequest:
     origin: str = ""
     #: It holds the object itself, and has no bone.
     is_carry: bool = False
+    #: The prop goes on with its own motion afterwards.
+    goes_on: bool = False
+    #: It lasts to the scene's end, wherever that goes.
+    is_open: bool = False
     #: World matrices for the empty, one per frame of the strip; by default it stands still.
     path: Array | None = None
     #: The world matrix that the empty has besides its path; by default where that is stillest.

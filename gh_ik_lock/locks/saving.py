@@ -88,7 +88,7 @@ def list_locks(actions: Iterable[Action | None], known: list[Store] | None = Non
     """Have these actions list the locks that they have now, and no longer list any others."""
     keys: dict[Action | None, set[str]] = defaultdict(set)
     for lock in (lock for each in (stores() if known is None else known) for lock in each.all):
-        keys[lock.action].add(lock.key)
+        keys[lock.action].update([] if lock.record.echo_of else [lock.key])
     for action in actions:
         if action and not action.library:
             Journal().tag(action, names.LOCKS_TAG, " ".join(sorted(keys[action])) or None)

@@ -58,6 +58,8 @@ class Store:
         self.all = sorted(found, key=lambda lock: order[_leading_pin(lock)])
         #: Those that apply to what the rig plays.
         self.locks = [lock for lock in self.all if not lock.is_parked]
+        #: Those that only repeat another on more laps. They are among the others too.
+        self.echoes = [lock for lock in self.all if lock.record.echo_of]
         self.limbs: list[LiveLimb] = list(dict.fromkeys(x.limb for x in self.all if x.limb))
 
     @cached_property
@@ -222,6 +224,7 @@ def locks_using(empties: Iterable[Object]) -> list[Lock]:
         lock
         for lock in locks
         if lock.empty in wanted or (lock.anchor in wanted and not lock.is_parked)
+        if not lock.record.echo_of
     ]
 
 
@@ -243,7 +246,8 @@ def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:
     for rig, asked in by_rig.items():
         store = Store(rig)
         present, keys = {lock.key: lock for lock in store.all}, {lock.key for lock in asked}
-        copies = {x.record.family: x.key for x in store.locks if x.key not in keys}
+        others = (x for x in store.locks if x.key not in keys and not x.record.echo_of)
+        copies = {lock.record.family: lock.key for lock in others}
         for lock in asked:
             if lock.key not in present:
                 raise _gone(lock)

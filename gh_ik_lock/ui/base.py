@@ -6,6 +6,7 @@ from typing import Any
 
 from bpy.types import Context, Object, Operator, Panel
 
+from ..blender import rendering
 from ..errors import IKLockError
 
 MAIN_PANEL = "GHIKLOCK_PT_main"
@@ -34,7 +35,7 @@ class Command(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        reason = cls.obstacle(context)
+        reason = rendering.REFUSAL if rendering.is_rendering() else cls.obstacle(context)
         if reason:
             cls.poll_message_set(reason)
         return not reason

@@ -7,7 +7,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Object
 
-from ..blender import recordings, scenes, versions
+from ..blender import freshness, rendering, scenes, versions
 from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
@@ -26,16 +26,29 @@ _evaluated_scenes: set[int] = set()
 def _is_playing() -> bool:
     """Edits that are made meanwhile come as updates."""
     screens = (window.screen for window in scenes.context().window_manager.windows)
-    return bpy.app.is_job_running("RENDER") or any(x and x.is_animation_playing for x in screens)
+    return any(x and x.is_animation_playing for x in screens)
 
 
 def _catch_up(edited: Iterable[Object] = ()) -> None:
     """A pull takes a moment to solve, so during a drag it follows at intervals."""
-    windows = scenes.context().window_manager.windows
-    can_wait = recordings.count() > 0 and any(window.modal_operators for window in windows)
+    can_wait = bool(scenes.running_operators()) and freshness.is_any_stale()
     upkeep.catch_up(edited, can_wait=can_wait)
-    if can_wait and not bpy.app.timers.is_registered(upkeep.catch_up):
-        bpy.app.timers.register(upkeep.catch_up, first_interval=PAUSE)
+    if can_wait:
+        _catch_up_soon()
+
+
+def _catch_up_soon() -> None:
+    if not bpy.app.timers.is_registered(_catch_up_now):
+        bpy.app.timers.register(_catch_up_now, first_interval=PAUSE)
+
+
+def _catch_up_now() -> float | None:
+    """Posing a bone mostly changes no recording, so that is followed once the drag has ended."""
+    is_posing = any(name.startswith(watch.POSING) for name in scenes.running_operators())
+    if rendering.is_rendering() or (is_posing and not freshness.is_any_stale(but_for_posing=True)):
+        return PAUSE
+    upkeep.catch_up()
+    return None
 
 
 def _after_edit(scene: Any, graph: Any) -> None:
@@ -44,28 +57,43 @@ def _after_edit(scene: Any, graph: Any) -> None:
     edited = [update.id.original for update in graph.updates]
     if any(isinstance(block, bpy.types.Armature) for block in edited):
         footprints.forget()
-    _catch_up(block for block in edited if isinstance(block, Object))
+    if rendering.is_rendering():
+        # The edit is followed once the render has ended.
+        upkeep.forget()
+        _catch_up_soon()
+        return
+    # By now the graph also lists all that an edit, or the playhead, has moved.
+    with freshness.ignoring_edits():
+        _catch_up(block for block in edited if isinstance(block, Object))
     watch.after_update()
 
 
-def _before_update(*_: Any) -> None:
-    watch.before_update()
-    _catch_up()
+def _before_update(scene: Any, *_: Any) -> None:
+    if not rendering.is_rendering():
+        watch.before_update()
+        freshness.notice(scene)
+        _catch_up()
 
 
 def _before_frame(scene: Any, *_: Any) -> None:
+    if rendering.is_rendering():
+        # This may be the render's own thread.
+        return
+    freshness.notice(scene)
     if versions.SURVIVES_EDITS_TO_NEW_SCENES or scene.session_uid in _evaluated_scenes:
         upkeep.catch_up(can_wait=_is_playing())
 
 
 def _after_frame(scene: Any, *_: Any) -> None:
     # A bake steps through frames that the user never sees.
-    if not is_mid_change():
+    if is_mid_change():
+        return
+    if not rendering.is_rendering():
         if scene.session_uid not in _evaluated_scenes:
             _evaluated_scenes.add(scene.session_uid)
             upkeep.catch_up()
-        events.announce()
         watch.after_frame()
+    events.announce()
 
 
 def _forget() -> None:
@@ -100,7 +128,7 @@ def _end_export(*_: Any) -> None:
 def _before_save(*_: Any) -> None:
     """What is saved must play without the extension, also straight after a switch of action."""
     gltf.after_export()
-    upkeep.catch_up()
+    upkeep.verify()
 
 
 CLASSES = ()
@@ -129,8 +157,8 @@ def unregister() -> None:
         listeners = getattr(bpy.app.handlers, event)
         if handler in listeners:
             listeners.remove(handler)
-    if bpy.app.timers.is_registered(upkeep.catch_up):
-        bpy.app.timers.unregister(upkeep.catch_up)
+    if bpy.app.timers.is_registered(_catch_up_now):
+        bpy.app.timers.unregister(_catch_up_now)
     _forget()
     watch.forget()
     events.forget(only_missing=False)

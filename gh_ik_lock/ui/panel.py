@@ -62,7 +62,7 @@ def _draw_for_rig(layout: Any, context: Context, rig: Object) -> None:
     title.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
     count = title.row()
     count.alignment = "RIGHT"
-    count.label(text=counted(len(rows), "lock"))
+    count.label(text=counted(len(rows) + snapshot.carried(rig), "lock"))
     if others := snapshot.elsewhere(rig):
         more = f"{sum(others.values())} more in {counted(len(others), 'other action')}"
         layout.label(text=more, icon="ACTION")

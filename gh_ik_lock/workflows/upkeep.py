@@ -13,10 +13,10 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..blender import keepsakes, nla, recordings, scenes, stand_in, tags, versions
+from ..blender import freshness, keepsakes, nla, rendering, scenes, stand_in, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
-from ..locks import clips, copies, saving, store
+from ..locks import clips, copies, duplicates, laps, leftovers, open_ends, saving, store
 from ..locks.live import build
 from ..locks.model import Lock
 from ..locks.pull import live as pull
@@ -35,6 +35,7 @@ STRIP_FACTS: tuple[str, ...] = (
 )
 STRIP_FACTS += ("blend_type", "extrapolation", "blend_in", "blend_out")
 MOST_PASSES = 5
+MOVES = ("_OT_duplicate_move", "_OT_duplicate_move_linked", "_OT_translate")
 ANCHOR_FACTS = ("blend_in_time", "blend_out_time", "pull", "lean")
 
 
@@ -46,13 +47,14 @@ class _Watch:
     anchors: list[str]
     #: The tracks on which the user's strips play, and those of locks that ease or step.
     tracks: list[int]
+    goes_by_the_scene: bool
     seen: object = None
 
     def facts(self, rig: Any) -> object:
         """Few enough to compare on every frame."""
         bones = [pose_bones(rig).get(name) for name in self.bones]
         empties: list[Any] = [bpy.data.objects.get(name) for name in self.anchors]
-        scene = scenes.scene_of(rig) if self.anchors else None
+        scene = scenes.scene_of(rig) if self.goes_by_the_scene else None
         return (
             [bone and (bone.rotation_mode, bone.constraints.keys()) for bone in bones],
             [each and [each.get(name) for name in ANCHOR_FACTS] for each in empties],
@@ -75,6 +77,8 @@ class _Watch:
 _watches: dict[str, _Watch] = {}
 _last_seen: list[object] = []
 _known: set[int] = set()
+#: The session ids of each of those rigs' empties, for when the rig is deleted.
+_empties: dict[int, set[int]] = {}
 #: The names of everything with locks, linked or not.
 _locked: list[str] = []
 
@@ -99,20 +103,28 @@ def catch_up(edited: Iterable[Object] = (), *, can_wait: bool = False) -> None:
 
     If it `can_wait`, a change that only outdates a recording is left to a later call.
     """
-    if is_mid_change():
+    if _must_keep_still():
         return
     edited = list(edited)
-    if (
-        any(is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
-        or _has_changed()
-        or (not can_wait and recordings.are_stale())
-    ):
+    is_edited = any(is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
+    is_stale = freshness.is_any_stale()
+    if _has_changed() or (not can_wait if is_stale else is_edited):
         settle(edited)
+
+
+def _must_keep_still() -> bool:
+    return is_mid_change() or rendering.is_rendering()
+
+
+def verify() -> None:
+    """As `settle`, and every recording is made anew from the evaluated pose, edited or not."""
+    freshness.doubt_all()
+    settle()
 
 
 def settle(edited: Iterable[Object] = ()) -> None:
     """Bring every lock into line with the file as it is now."""
-    if is_mid_change():
+    if _must_keep_still():
         return
     # A rig that was just duplicated has no bones behind its pose until Blender next evaluates it.
     rigs = (each for each in bpy.data.objects if each.pose and each.users and nla.tracks(each))
@@ -121,9 +133,8 @@ def settle(edited: Iterable[Object] = ()) -> None:
     keepsakes.delete_ownerless()
     everyone = store.stores()
     if all(map(_is_free, everyone)):
-        everyone = _follow_actions(everyone)
-    recordings.forget()
-    with transaction() as journal, stand_in.without_edit_mode():
+        everyone = _follow_actions(_follow_objects(everyone))
+    with transaction() as journal, stand_in.without_edit_mode(), freshness.dropping_unwanted():
         everyone = [_follow_rig(each, journal) if _is_free(each) else each for each in everyone]
         # An edited anchor may be a fresh duplicate, with its original's active state.
         anchors = {lock.anchor for each in everyone for lock in each.all if lock.anchor}
@@ -132,21 +143,24 @@ def settle(edited: Iterable[Object] = ()) -> None:
             add_settings(anchor)
             activations.update(anchor, journal)
         # An anchor may just have changed its strips, and one recording may go by another.
-        if anchors or recordings.count() > 1:
-            everyone = _record_again(everyone, journal)
+        everyone = _record_again(everyone, journal)
     _watches.clear()
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
     _known.update(each.rig.session_uid for each in everyone)
+    _empties.update(
+        {x.rig.session_uid: {y.empty.session_uid for y in x.all if y.empty} for x in everyone}
+    )
     _locked[:] = [each.rig.name for each in everyone]
     _last_seen[:] = [_file_facts()]
 
 
 def _record_again(everyone: list[Store], journal: Journal) -> list[Store]:
     for _ in range(MOST_PASSES):
-        if not recordings.are_stale():
-            return everyone
-        everyone = [build.update(Store(x.rig), journal) if _is_own(x) else x for x in everyone]
-    recordings.accept()
+        if not freshness.is_any_stale():
+            break
+        everyone = [_follow_rig(Store(x.rig), journal) if _is_free(x) else x for x in everyone]
+    else:
+        freshness.accept_all()
     return everyone
 
 
@@ -155,7 +169,8 @@ def locks_of(rig: Object, *, all_actions: bool = False) -> list[Lock]:
     scenes.require_object(rig)
     catch_up()
     found = Store(rig)
-    return sorted(found.all if all_actions else found.locks, key=lambda lock: lock.start)
+    own = (x for x in (found.all if all_actions else found.locks) if not x.record.echo_of)
+    return sorted(own, key=lambda lock: lock.start)
 
 
 def current(locks: Lock | Iterable[Lock]) -> dict[Object, list[Lock]]:
@@ -172,8 +187,19 @@ def _is_free(own: Store) -> bool:
     return not (own.rig.mode == "EDIT" or (data and data.use_tweak_mode) or is_borrowed or is_newer)
 
 
-def _is_own(own: Store) -> bool:
-    return _is_free(own) and not own.rig.library
+def _follow_objects(everyone: list[Store]) -> list[Store]:
+    """Rigs that were appended, duplicated or deleted."""
+    present = {each.session_uid for each in bpy.data.objects}
+    gone = [_empties.pop(rig) for rig in _empties.keys() - present]
+    with transaction() as journal:
+        if gone:
+            leftovers.delete_after(set().union(*gone), everyone)
+        if any(each.rig.session_uid not in _empties for each in everyone):
+            leftovers.hide_helpers()
+        # A duplicate takes its locks along to where it is put down.
+        is_moving = any(name.endswith(MOVES) for name in scenes.running_operators())
+        changed = not is_moving and duplicates.separate(everyone, _known, journal)
+    return store.stores() if changed else everyone
 
 
 def _follow_actions(everyone: list[Store]) -> list[Store]:
@@ -203,6 +229,8 @@ def _follow_rig(own: Store, journal: Journal) -> Store:
     if clips.follow(own, journal):
         was_parked, own = {lock.key: lock.is_parked for lock in own.all}, Store(rig)
         _show_empties([x for x in own.all if x.is_parked != was_parked.get(x.key)], journal)
+    for follow in (open_ends.follow, laps.follow):
+        own = Store(rig) if follow(own, journal) else own
     if any(lock.anchor for lock in own.locks):
         wiring.restack(rig, journal)
         own = Store(rig)
@@ -213,7 +241,8 @@ def _show_empties(switched: list[Lock], journal: Journal) -> None:
     """A duplicated rig may still play an empty that this one has parked."""
     playing = {lock.empty for each in store.stores() for lock in each.locks}
     for lock in switched:
-        if lock.empty and store.is_lock_empty(lock.empty) and not lock.empty.library:
+        is_shown = store.is_lock_empty(lock.empty) and not lock.record.echo_of
+        if lock.empty and is_shown and not lock.empty.library:
             journal.set(lock.empty, "hide_viewport", lock.empty not in playing)
 
 
@@ -238,14 +267,15 @@ def _watch(own: Store) -> _Watch:
         if not track.mute
         and (track in shaped or not all(placed.serves_locks for placed in nla.strips_on(track)))
     ]
-    watch = _Watch(sorted(bones), sorted(anchors), tracks)
+    is_open = any(lock.record.open_span for lock in own.locks)
+    watch = _Watch(sorted(bones), sorted(anchors), tracks, bool(anchors) or is_open)
     watch.seen = watch.facts(rig)
     return watch
 
 
 def forget() -> None:
     pull.forget()
-    recordings.forget()
+    freshness.forget()
     _watches.clear()
     _locked.clear()
     _last_seen.clear()

@@ -26,7 +26,9 @@ def follow_timing(lock: Lock, journal: Journal) -> None:
     """Key each strip's influence from its ends and blends."""
     for placed in lock.strips if lock.record.shapes_its_blends else ():
         keys = _stepped(lock, placed.strip) if lock.record.is_stepped else None
-        if keys is None and lock.record.is_eased:
+        if keys is None and lock.record.has_echo and lock.record.uncut:
+            keys = _cut_short(lock, placed.strip)
+        elif keys is None and lock.record.is_eased:
             keys = _eased(*nla.timing(placed.strip))
         nla.key_influence(placed.strip, keys, journal)
 
@@ -51,3 +53,14 @@ def _eased(start: float, end: float, blend_in: float, blend_out: float) -> Array
     frames = np.unique(corners.round(3))
     is_full = (frames > corners[1] - 1e-3) & (frames < corners[2] + 1e-3)
     return key_tables.with_slopes(frames, is_full.astype(float), np.zeros((len(frames), 2)))
+
+
+def _cut_short(lock: Lock, strip: Any) -> Array:
+    """Up to the cut it is as it was, and so as it is on the other laps."""
+    start, end, blend_in, blend_out = nla.timing(strip)
+    if lock.record.uncut and abs(end - (lock.record.placement.until or 0)) < 0.005:
+        end, blend_out = lock.record.uncut
+    if lock.record.is_eased:
+        return _eased(start, end, blend_in, blend_out)
+    corners = np.unique([start, start + blend_in, end - blend_out, end])
+    return key_tables.new(corners, nla.ramp(corners, start, end, blend_in, blend_out))

@@ -1,9 +1,10 @@
-"""A carried prop is picked up from where it lies, and stays where it is put down.
+"""A carried prop is picked up from where it lies, and let go where it is put down.
 
 Its empty hangs from the hand by a grip, and after the last frame stands still at a recorded place.
-Both are worked out again when the poses on those two frames change.
+Both are worked out again after every edit that may change the poses on those two frames.
 """
 
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,9 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ... import names
-from ...blender import recordings
+from ...blender import freshness, recordings
 from ...blender.dependencies import Node, node_at
-from ...blender.inputs import Inputs
-from ...blender.journal import Journal, temporarily
+from ...blender.journal import Journal
 from ...blender.paths import constraint_path
 from ...blender.sampling import sample_object
 from ...motion import fk, ranges, rotations, shear
@@ -22,8 +22,8 @@ from ...motion import keys as key_tables
 from ...motion.rotations import Array
 from .. import edit
 from ..model import Lock
-from ..store import Store, locks_using
-from . import empties, tracking
+from ..store import Store
+from . import empties, put_down, tracking
 from .stacks import reorder
 
 #: In frames: how soon after the last one the prop is let go.
@@ -32,36 +32,51 @@ MOMENT = 0.02
 
 def update(store: Store, journal: Journal) -> Store:
     """Returns the store as it is afterwards."""
-    if copied := [lock for lock in store.locks if lock.is_carry and _is_a_duplicate(lock)]:
-        for lock in copied:
-            edit.own_empty(lock, journal)
-        store = Store(store.rig)
-    stacked = [lock for lock in store.locks if lock.is_carry and lock.strips and lock.empty]
-    locks = sorted(stacked, key=lambda lock: lock.start)
-    if locks != stacked:
-        # Each holds on after its end, so the latest must have the last word.
-        reorder(store.rig.constraints, "", locks, journal)
-        store = Store(store.rig)
-    locks = [lock for lock in locks if lock.spans and not lock.empty.library]  # type: ignore[union-attr]
-    if not locks:
+    prop, key = store.rig, (store.rig.session_uid, "carried")
+    if not (_carries(store) and freshness.edits_since(key, _settings(store))):
         return store
-    players = [
-        tracking.player(lock, "BEFORE_FULL" if tracking.leader_of(lock) else "REPLACE", journal)
-        for lock in locks
-    ]
-    leaders = filter(None, map(tracking.leader_of, locks))
-    inputs, timing = Inputs(map(Node, (store.rig, *leaders))), [lock.held for lock in locks]
-    with tracking.kept_up(players, (store.rig.name, "carried"), inputs, timing, journal) as stale:
-        if stale:
-            for number, (lock, player) in enumerate(zip(locks, players, strict=True)):
-                _take_hold(lock, player, _lying(locks[number:]), journal)
+    stacked = [lock for lock in _carries(store) if lock.strips and lock.empty]
+    if (in_time := sorted(stacked, key=lambda lock: lock.start)) != stacked:
+        # Each picks the prop up from where the earlier ones leave it.
+        reorder(prop.constraints, "", in_time, journal)
+    locks = [lock for lock in in_time if lock.spans]
+    offsets, own = put_down.offset_spans(locks), (x for x in _carries(store) if _is_own(x))
+    if sum(put_down.wire(lock, lock in offsets, journal) for lock in own) or in_time != stacked:
+        store = Store(prop)
+        locks = [lock for lock in _carries(store) if lock in locks]
+    read = [each for lock in locks for each in (lock.empty, tracking.leader_of(lock))]
+    with freshness.working_out(key, prop, read, _settings(store), journal):
+        _work_out(locks, offsets, journal)
     return store
 
 
-def _is_a_duplicate(lock: Lock) -> bool:
-    """A duplicated prop starts with its original's empty, and so with that grip."""
-    sharing = locks_using([lock.empty]) if lock.empty else []
-    return any(other.rig.session_uid < lock.rig.session_uid for other in sharing)
+def _carries(store: Store) -> list[Lock]:
+    return [lock for lock in store.locks if lock.is_carry]
+
+
+def _is_own(lock: Lock) -> bool:
+    return not (lock.empty and lock.empty.library)
+
+
+def _settings(store: Store) -> object:
+    """What the extension itself may change with no edit that Blender reports."""
+    return [(x.key, x.spans, x.held, x.record.goes_on, x.record.open_span) for x in _carries(store)]
+
+
+def _work_out(locks: list[Lock], offsets: dict[Lock, tuple[float, float]], journal: Journal) -> None:
+    """Earliest first, each with the later ones off."""
+    with ExitStack() as everything:
+        later = [everything.enter_context(ExitStack()) for _ in locks]
+        for lock, off in zip(locks, later, strict=True):
+            off.enter_context(edit.disabled([lock]))
+        for lock, off in zip(locks, later, strict=True):
+            world = sample_object(lock.rig, np.array(lock.held[:1]))[0]
+            off.close()
+            if _is_own(lock):
+                lying = rotations.compose(*rotations.decompose(world)[:2], np.ones(3))
+                _take_hold(lock, lying, journal)
+                if lock in offsets:
+                    put_down.record(lock, offsets[lock], journal)
 
 
 def holder_of(lock: Lock) -> Node | None:
@@ -75,19 +90,10 @@ def holder_of(lock: Lock) -> Node | None:
     return None
 
 
-def _lying(later: list[Lock]) -> Array:
-    """Where the prop is when the first of these locks picks it up."""
-    prop = later[0].rig
-    with temporarily() as scratch:
-        for name in (name for lock in later for _, name in lock.constraints):
-            scratch.set(prop.constraints[name], "enabled", False)
-        world = sample_object(prop, np.array(later[0].held[:1]))
-    return rotations.compose(*rotations.decompose(world[0])[:2], np.ones(3))
-
-
-def _take_hold(lock: Lock, player: Object, lying: Array, journal: Journal) -> None:
+def _take_hold(lock: Lock, lying: Array, journal: Journal) -> None:
     empty: Any = lock.empty
     first, last = lock.held
+    player = tracking.player(lock, "BEFORE_FULL" if tracking.leader_of(lock) else "REPLACE", journal)
     if leader := tracking.leader_of(lock):
         frames = np.unique(ranges.whole_frames([lock.held]).clip(first, last))
         path = sample_object(leader, frames)
@@ -97,10 +103,13 @@ def _take_hold(lock: Lock, player: Object, lying: Array, journal: Journal) -> No
         return
     holder = holder_of(lock)
     hand = empties.parent_matrix(holder, first, as_shown=False) if holder else np.eye(4)
-    before = empty.matrix_parent_inverse.copy()
-    journal.on_failure(lambda: setattr(empty, "matrix_parent_inverse", before))
-    empty.matrix_parent_inverse = Matrix((fk.inverted(hand) @ lying).tolist())
-    let_go = {constraint_path("", names.RECORDING_CONSTRAINT): np.array([0.0, 1.0])}
+    before, grip = empty.matrix_parent_inverse.copy(), Matrix((fk.inverted(hand) @ lying).tolist())
+    if grip != before:
+        journal.on_failure(lambda: setattr(empty, "matrix_parent_inverse", before))
+        empty.matrix_parent_inverse = grip
+        freshness.changed(empty)
+    lets_go = float(not lock.record.open_span)
+    let_go = {constraint_path("", names.RECORDING_CONSTRAINT): np.array([0.0, lets_go])}
     recordings.record(empty, last + np.array([0, MOMENT]), let_go, journal, key_tables.CONSTANT)
     end = np.array([last])
     tracking.record_matrices(player, end, _squared(sample_object(empty, end)), journal)

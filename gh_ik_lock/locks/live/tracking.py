@@ -3,8 +3,6 @@
 Blender would call that a dependency cycle. So the empty follows a recording of the other's motion.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,17 +10,16 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ... import names
-from ...blender import recordings
+from ...blender import freshness, recordings
 from ...blender.constraints import give_name
 from ...blender.dependencies import Node
-from ...blender.inputs import Inputs
 from ...blender.journal import Journal
 from ...blender.sampling import sample_object, sample_pose
 from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array
 from ..model import Lock
 from ..store import Store
-from .helpers import digest, follow, new_helper, own_target
+from .helpers import follow, new_helper, own_target
 
 
 def attach(empty: Object, target: Node, frame: float, journal: Journal) -> None:
@@ -46,24 +43,10 @@ def update(store: Store, journal: Journal) -> None:
     for lock in (each for each in store.locks if each.bone and each.spans):
         if leader := leader_of(lock):
             helper, frames = player(lock, "BEFORE_FULL", journal), ranges.whole_frames(lock.spans)
-            inputs = Inputs([Node(leader), Node(lock.rig, lock.bone)])
-            with kept_up([helper], (lock.rig.name, lock.key), inputs, lock.spans, journal) as stale:
-                if stale:
+            key, settings = (lock.rig.session_uid, lock.key), (lock.spans, helper.session_uid)
+            if freshness.edits_since(key, settings):
+                with freshness.working_out(key, lock.rig, [leader], settings, journal):
                     record_matrices(helper, frames, sample_object(leader, frames), journal)
-
-
-@contextmanager
-def kept_up(
-    players: list[Object], key: object, inputs: Inputs, timing: object, journal: Journal
-) -> Iterator[bool]:
-    """Yields whether the block must record these helpers again, which may change the inputs."""
-    stamp = digest(recordings.watch(key, inputs), timing)
-    is_stale = any(each.get(names.STAMP_TAG) != stamp for each in players)
-    yield is_stale
-    if is_stale:
-        stamp = digest(recordings.watch(key, inputs), timing)
-        for each in players:
-            journal.tag(each, names.STAMP_TAG, stamp)
 
 
 def player(lock: Lock, mix_mode: str, journal: Journal) -> Object:

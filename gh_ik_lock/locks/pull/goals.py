@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from bpy.types import Object
 
 from ...blender.bones import rest_bones
 from ...blender.curves import Clip
@@ -39,10 +40,15 @@ def strength_of(lock: Lock, frames: Array) -> Array:
     anchor = lock.anchor
     if anchor is None:
         return strength
-    clip, weight = Clip.played_by(anchor.animation_data), anchor.get("weight", 1.0)
-    if any(x.data_path == WEIGHT for x in (*drivers_of(anchor), *(clip.curves if clip else ()))):
+    weight = anchor.get("weight", 1.0)
+    if is_weight_animated(anchor):
         weight = play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT]
     return np.asarray(strength * np.clip(weight, 0, 1))
+
+
+def is_weight_animated(anchor: Object) -> bool:
+    clip = Clip.played_by(anchor.animation_data)
+    return any(x.data_path == WEIGHT for x in (*drivers_of(anchor), *(clip.curves if clip else ())))
 
 
 def place_of(lock: Lock, animated: PoseSamples) -> Array:

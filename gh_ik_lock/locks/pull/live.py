@@ -1,28 +1,27 @@
 """Play a pull with no script: the solved moves are recorded on helpers, which constraints add.
 
-The recording is made again whenever what it was made from has changed.
+The recording is made again after every edit that may reach it.
 """
 
 import numpy as np
 from bpy.types import Object
 
-from ... import names
-from ...blender import keyed, recordings
+from ...blender import freshness, keyed, recordings
 from ...blender.bones import constraints_of
-from ...blender.dependencies import Node
-from ...blender.inputs import Inputs
+from ...blender.dependencies import Dependencies, Node
+from ...blender.edits import Name, name_of
 from ...blender.journal import Journal, temporarily
 from ...blender.sampling import PoseSamples, play_pose, samples_of
 from ...motion import keys as key_tables
 from ...motion import rotations
 from ...motion.rotations import Array
 from .. import edit
-from ..live.helpers import digest, own_target
+from ..live.helpers import own_target
 from ..model import Lock
 from ..record import Address
 from ..store import Store
 from . import wiring
-from .goals import Reach
+from .goals import Reach, is_weight_animated
 from .layout import Layout, pulls
 from .limbs import Moves, PulledLimb
 from .trunk import Trunk
@@ -34,17 +33,8 @@ Helpers = dict[tuple[Lock, str], Object]
 MOST_LOOKS, NEAR_ENOUGH = 5, 5e-4
 SCALED_TAG = "gh_ik_lock_scaled"
 
-#: By rig: the animation under its pull, and the stamp of that. Most edits move an empty alone.
-_animated: dict[str, tuple[str, PoseSamples]] = {}
-_last_inputs: dict[str, Inputs] = {}
-
-
-def _inputs(layout: Layout, store: Store) -> Inputs:
-    nodes = [Node(store.rig, bone) for bone in layout.read_bones]
-    nodes += [Node(store.rig, lock.bone) for lock in store.locks]
-    nodes += [Node(lock.anchor or lock.empty) for lock in store.locks if lock.empty]
-    recorded = {constraints_of(store.rig, bone)[name].target for bone, name in store.pulls}
-    return Inputs(nodes, store.pulls, recorded)
+#: By rig: what was last read of the animation under its pull. Most edits move an empty alone.
+_animated: dict[int, tuple[object, PoseSamples]] = {}
 
 
 def update(store: Store, journal: Journal) -> Store:
@@ -53,14 +43,13 @@ def update(store: Store, journal: Journal) -> Store:
         [x for x in store.locks if x.record.pulled and not (x.pull and x.empty)], journal
     ):
         store = Store(store.rig)
-    pulling = [lock for lock in store.locks if pulls(lock)]
-    if not pulling:
-        return store
-    if _is_up_to_date(store, pulling):
+    rig, pulling = store.rig, [lock for lock in store.locks if pulls(lock)]
+    key = rig.session_uid, "pull"
+    if not (pulling and (edited := freshness.edits_since(key, _settings(store)))):
         return store
     layout = Layout(store, pulling)
     if wiring.connect(store, layout, journal):
-        store = Store(store.rig)
+        store = Store(rig)
         layout = Layout(store, [lock for lock in store.locks if pulls(lock)])
     helpers = {
         (lock, bone): _helper(lock, (bone, name), journal)
@@ -68,28 +57,32 @@ def update(store: Store, journal: Journal) -> Store:
         for bone, name in lock.record.pulled
         if (bone, name) in store.pulls
     }
-    _last_inputs[store.rig.name] = _inputs(layout, store)
-    stamp = _stamp(store)
-    if any(helper.get(names.STAMP_TAG) != stamp for helper in helpers.values()):
+    goals = [each for lock in store.locks for each in (lock.empty, lock.anchor) if each]
+    if not edited <= _idle_among(goals, layout):
+        _animated.pop(rig.session_uid, None)
+    with freshness.working_out(key, rig, goals, _settings(store), journal):
         _solve(layout, helpers, journal)
-        for helper in helpers.values():
-            journal.tag(helper, names.STAMP_TAG, stamp)
     return store
 
 
-def _stamp(store: Store) -> str:
-    seen = recordings.watch((store.rig.name, "pulled"), _last_inputs[store.rig.name])
-    settings = [(x.key, x.pull, x.record.is_eased, x.constraints) for x in store.locks]
-    return digest(seen, settings, store.rig.name)
+def _settings(store: Store) -> object:
+    """What the extension itself may change with no edit that Blender reports."""
+    return [
+        (x.key, x.pull, x.record.is_eased, x.constraints, x.spans, x.held, _weight_of_anchor(x))
+        for x in store.locks
+    ]
 
 
-def _is_up_to_date(store: Store, pulling: list[Lock]) -> bool:
-    """Spares the look at the skeleton, for this is asked on every step of a drag."""
-    if store.rig.name not in _last_inputs or not all(lock.record.pulled for lock in pulling):
-        return False
-    stamp, own = _stamp(store), (x for lock in pulling for x in lock.record.pulled)
-    constraints = (constraints_of(store.rig, bone).get(name) for bone, name in own)
-    return all(x and x.target and x.target.get(names.STAMP_TAG) == stamp for x in constraints)
+def _weight_of_anchor(lock: Lock) -> object:
+    anchor = lock.anchor
+    return anchor and not is_weight_animated(anchor) and anchor.get("weight")
+
+
+def _idle_among(goals: list[Object], layout: Layout) -> set[Name]:
+    """The goals that have no part in the animation under the pull."""
+    bones = (Node(layout.rig, bone) for bone in layout.read_bones)
+    needed = {node.block for node in Dependencies(layout.silenced).upstream(bones)}
+    return {name_of(goal) for goal in goals if goal not in needed}
 
 
 def _helper(lock: Lock, address: Address, journal: Journal) -> Object:
@@ -133,10 +126,9 @@ def _read(layout: Layout) -> PoseSamples:
     """The bones without the pull, and without the locks on the limbs."""
     rig, bones, frames = layout.rig, layout.read_bones, layout.frames
     paths = [member.switch.path for member in layout.members if member.switch]
-    made_from = Inputs([Node(rig, bone) for bone in bones], layout.silenced).stamp()
-    stamp = digest(made_from, bones, frames.tolist(), paths)
-    if rig.name in _animated and _animated[rig.name][0] == stamp:
-        return _animated[rig.name][1]
+    asked = bones, frames.tobytes(), paths, layout.silenced
+    if rig.session_uid in _animated and _animated[rig.session_uid][0] == asked:
+        return _animated[rig.session_uid][1]
     if not paths and (plain := keyed.plain_motion(rig, bones, frames, layout.silenced)):
         animated = samples_of(plain[1], bones, frames, plain[0], plain[1].pose())
     else:
@@ -145,13 +137,12 @@ def _read(layout: Layout) -> PoseSamples:
                 if constraint := constraints_of(rig, bone).get(name):
                     scratch.set(constraint, "enabled", False)
             animated = play_pose(rig, bones, frames, paths=paths, with_channels=False)
-    _animated[rig.name] = stamp, animated
+    _animated[rig.session_uid] = asked, animated
     return animated
 
 
 def forget() -> None:
     _animated.clear()
-    _last_inputs.clear()
 
 
 def _record(

@@ -12,7 +12,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...blender import nla, scenes
+from ...blender import nla, rendering, scenes
 from ...blender.curves import Clip
 from ...blender.journal import is_mid_change
 from ...locks import check, store
@@ -173,6 +173,8 @@ def _forget_what_is_meant() -> None:
 
 def settle() -> None:
     """What cannot be done while Blender evaluates: check the reach, and store a late move."""
+    if rendering.is_rendering():
+        return
     moved, _watch.moved = _watch.moved, {}
     for name, keys in moved.items():
         if rig := bpy.data.objects.get((name, None)):

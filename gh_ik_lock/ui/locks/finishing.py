@@ -123,7 +123,7 @@ class _OnArmature(Command):
 
 
 class GHIKLOCK_OT_bake_all(Baking, _OnArmature):
-    """Turn every lock of the active armature into keys that look the same, each in its action"""
+    """Turn every lock of the active armature, and of the props that it carries, into keys"""
 
     bl_idname = "gh_ik_lock.bake_all"
     bl_label = "Bake All IK Locks"
@@ -131,7 +131,7 @@ class GHIKLOCK_OT_bake_all(Baking, _OnArmature):
     @classmethod
     def obstacle(cls, context: Any) -> str:
         rig = context.active_object
-        locked = rig and (_locked_bones(rig) or snapshot.elsewhere(rig))
+        locked = rig and (_locked_bones(rig) or snapshot.elsewhere(rig) or snapshot.carried(rig))
         return super().obstacle(context) or ("" if locked else "The armature has no locks")
 
     def run(self: Any, context: Any) -> None:

@@ -53,6 +53,7 @@ class GHIKLOCK_OT_hold(NewLock):
             first, last = hold.selected_range(rig, bones)
         else:
             first, last = here, max(here, scenes.frame_range(scenes.scene_of(rig))[1])
+            request = replace(request, is_open=True)
         if not first <= here <= last:
             request = replace(request, frame=first, as_shown=False)
         return hold.as_hold(request, first, last)

@@ -128,6 +128,8 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
             column.prop(action, f"{PREFIX}weight")
         if row.can_pull and not row.anchor:
             column.prop(action, f"{PREFIX}pull")
+        if not row.bone:
+            column.prop(action, f"{PREFIX}stay")
         if row.limb:
             column.prop(action, f"{PREFIX}softness")
     buttons = layout.row(align=True)

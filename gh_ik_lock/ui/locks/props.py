@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 from bpy.props import StringProperty
-from bpy.types import Context, Object
+from bpy.types import Context, Event, Object
 
 from ...blender import scenes
 from ...errors import IKLockError
@@ -59,18 +59,24 @@ class GHIKLOCK_OT_pick_up(_OnProp):
 
 
 class GHIKLOCK_OT_put_down(_OnProp):
-    """The prop stays where it is on this frame"""
+    """The hand lets go on this frame. From there the prop goes on with its parent and own keys"""
 
     bl_idname = "gh_ik_lock.put_down"
     bl_label = "Put Down Here"
+
+    __annotations__ = {"stay": settings.stay_option(options={"SKIP_SAVE"})}
+
+    def invoke(self: Any, context: Any, event: Event) -> Any:
+        settings.take_from_panel(self, context, ("stay",))
+        return self.execute(context)
 
     @classmethod
     def obstacle(cls, context: Any) -> str:
         return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
 
-    def run(self, context: Any) -> None:
+    def run(self: Any, context: Any) -> None:
         prop = self.the_prop(context)
-        put = props.put_down(prop, scenes.current_frame(prop))
+        put = props.put_down(prop, scenes.current_frame(prop), stay=self.stay)
         self.tell(f"'{prop.name}' is put down on frame {put.locks[0].end:g}", put.warnings)
 
 
@@ -91,6 +97,7 @@ class GHIKLOCK_PT_props(SubPanel):
         buttons.enabled = prop is not None
         buttons.operator("gh_ik_lock.pick_up")
         buttons.operator("gh_ik_lock.put_down")
+        layout.prop(options, "stay")
         rows = [row for row in snapshot.rows_of(prop).values() if not row.bone] if prop else []
         column = layout.column(align=True)
         for row in rows[:MOST_CARRIES_LISTED]:

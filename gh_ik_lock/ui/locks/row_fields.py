@@ -19,11 +19,13 @@ from ...locks import edit, store
 from ...locks.live import build
 from ...locks.model import Lock
 from ...workflows.locks.pin import change_pull
+from ...workflows.locks.props import set_stay
 from ...workflows.locks.timing import set_timing, timing_of
 from ..base import redraw
 from ..overlay import notice
 from . import snapshot
 from .choice import listed_rig
+from .settings import STAY
 
 PREFIX = "gh_ik_lock_"
 
@@ -96,6 +98,7 @@ FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dic
         edit.set_softness,
         {"min": 0.0, "max": 0.1, "precision": 3, "subtype": "FACTOR"},
     ),
+    "stay": (BoolProperty, *STAY, set_stay, {}),
     "muted": (
         BoolProperty,
         "Mute",

@@ -81,6 +81,10 @@ KEYS = (
     (FEW, "Few Keys", "Bezier keys on frames that the limb shares, within a tolerance"),
     (AUTO, "Auto Keys", "Few keys on sparse animation, and every frame on capture"),
 )
+STAY = (
+    "Stay Where Put Down",
+    "Pin the prop in the world once it is put down, whatever its parent and its own keys do",
+)
 BAKE_OPTIONS = ("keys", "tolerance", "reversible")
 
 
@@ -109,6 +113,10 @@ def bake_options(*, for_panel: bool) -> dict[str, Any]:
     }
 
 
+def stay_option(**extra: Any) -> Any:
+    return BoolProperty(name=STAY[0], description=STAY[1], **extra)
+
+
 def lock_options(names: tuple[str, ...] = OPTIONS, **extra: Any) -> dict[str, Any]:
     """Property declarations, for a class's `__annotations__`."""
     return {
@@ -123,6 +131,7 @@ class GHIKLOCK_PG_settings(PropertyGroup):
 
     __annotations__ = lock_options(options=set()) | bake_options(for_panel=True)
     __annotations__["prop"] = StringProperty(name="Prop", description="The object to pick up")
+    __annotations__["stay"] = stay_option(options=set())
 
 
 def panel_settings(context: Context) -> Any:

@@ -19,6 +19,7 @@ from ...locks import check, edit, store
 from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...workflows.locks import repair
+from ...workflows.locks.props import carried_by
 from ...workflows.locks.timing import Timing, timing_of
 
 Answer = TypeVar("Answer")
@@ -56,6 +57,8 @@ class Row:
     #: Whether more pull might cure a lack of reach.
     can_pull: bool
     muted: bool
+    #: Whether a prop is pinned in the world after it.
+    stay: bool
     #: The bones that it turns to hold its own; none for a bone that is pinned alone.
     limb: tuple[str, ...]
     holds_position: bool
@@ -110,6 +113,11 @@ def elsewhere(rig: Object) -> dict[str, int]:
     return remembered(("elsewhere", rig.session_uid), count)
 
 
+def carried(rig: Object) -> int:
+    """How many locks of props it holds."""
+    return remembered(("carried", rig.session_uid), lambda: len(carried_by(rig)))
+
+
 def armatures() -> list[Object]:
     """Every armature. The file is searched only when its objects have changed."""
     global _armatures
@@ -138,7 +146,7 @@ def forget_armatures() -> None:
 
 def _read_rows(rig: Object) -> dict[str, Row]:
     live = store.Store(rig)
-    locks = sorted(live.locks, key=lambda lock: (lock.start, lock.bone))
+    locks = sorted((x for x in live.locks if not x.record.echo_of), key=lambda lock: (lock.start, lock.bone))
     faults = repair.faults(live, locks)
     levels = {lock: level for level, lock in enumerate(live.locks)}
     return {lock.key: _row(lock, levels[lock], faults.get(lock)) for lock in locks}
@@ -168,6 +176,7 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         softness=lock.record.softness,
         pull=lock.pull,
         can_pull=bool(lock.record.location) and not (lock.is_carry or lock.record.holds_knee),
+        stay=not lock.record.goes_on,
         muted=edit.is_muted(lock),
         limb=(lock.limb.upper, lock.limb.lower) if lock.limb else (),
         holds_position=lock.constraint("COPY_LOCATION") is not None,

@@ -62,7 +62,7 @@ def by_anchor(rigs: Iterable[Object] | None = None) -> dict[Object, list[Activat
     found: dict[Object, list[Activation]] = {}
     for each in store.stores() if rigs is None else map(store.Store, rigs):
         for lock in each.locks:
-            if lock.anchor and lock.strips:
+            if lock.anchor and lock.strips and not lock.record.echo_of:
                 found.setdefault(lock.anchor, []).append(_read(lock))
     return {anchor: sorted(own, key=lambda each: each.start) for anchor, own in found.items()}
 
@@ -194,7 +194,7 @@ def _handover(activation: Activation, own: list[Activation], anchor: Object) -> 
 
 
 def _in_every_clip(anchor: Object) -> list[Activation]:
-    locks = (lock for each in store.stores() for lock in each.all)
+    locks = (lock for each in store.stores() for lock in each.all if not lock.record.echo_of)
     own = (_read(lock) for lock in locks if lock.anchor == anchor and lock.strips)
     return sorted(own, key=lambda each: each.start)
 

@@ -33,7 +33,7 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
 
     `per_action` is for an export that writes each action alone, not the scene as it plays.
     """
-    upkeep.settle()
+    upkeep.verify()
     warnings: list[str] = []
     rigs = locked_rigs(scene)
     with temporarily() as scratch:

@@ -16,7 +16,7 @@ from ...blender.layers import Layer
 from ...blender.sampling import PoseSamples, play_pose
 from ...blender.stand_in import skeletons_unchanged
 from ...errors import IKLockError
-from ...locks import clips, edit
+from ...locks import clips, edit, store
 from ...locks.model import Lock
 from ...locks.pose import locked_pose
 from ...locks.remove import delete_on_success, require_editable, switch_off
@@ -25,11 +25,12 @@ from ...locks.store import Store
 from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
+from .carried import bake_carried
 from .dependants import with_dependants
 from .frames import by_limb, frames_of, rivals_among, with_moments
 from .keying import EXACT, Keying
 from .obstacles import require_bakeable
-from .props import bake_carried
+from .props import carried_by
 from .remove import own_locks
 from .targets import bake_targets
 from .unbake import way_back
@@ -40,7 +41,9 @@ def bake(
 ) -> list[str]:
     """Bake and remove the locks, and return notes for the user."""
     notes: list[str] = []
-    by_rig = with_dependants(upkeep.current(locks), notes)
+    locks = [locks] if isinstance(locks, Lock) else list(locks)
+    upkeep.verify()
+    by_rig = with_dependants(store.current(locks), notes)
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
     moved |= {rig: [*moved[rig], ""] for rig, own in by_rig.items() if any(x.is_carry for x in own)}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
@@ -61,12 +64,14 @@ def bake_all(
     spare = (x for x in found if x.is_parked and (x.record.is_spare or x.record.family in families))
     kept = {lock.action for lock in spare if lock.action}
     locks = own_locks([lock for lock in found if not (lock.is_parked and lock.action in kept)])
+    props = [x for x in carried_by(rig) if scenes.is_editable(x.rig) and not x.is_from_library]
     notes = [
         f"'{action.name}' keeps its copied locks. Assign it to bake them"
         for action in sorted(kept, key=lambda action: action.name)
     ]
     if inherited := sum(x not in locks and x.action not in kept for x in found):
         notes.append(f"Locks from a linked file stay live: {inherited}. Bake them there")
+    locks += props
     if not locks:
         raise IKLockError(
             f"'{rig.name}' has no locks to bake. {next(iter(notes), 'Make one first')}"

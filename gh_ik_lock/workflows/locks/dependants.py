@@ -13,7 +13,7 @@ def with_dependants(asked: dict[Object, list[Lock]], notes: list[str]) -> dict[O
     everyone = [lock for each in stores() for lock in each.all]
     chosen = [lock for own in asked.values() for lock in own]
     taken = set(chosen)
-    pulling = [lock for lock in everyone if lock.pull]
+    pulling = [lock for lock in everyone if lock.pull and not lock.record.echo_of]
     # Without these, no lock goes by another.
     for baked in chosen if pulling or any(lock.is_carry for lock in chosen) else ():
         for lock, why in _dependants(baked, everyone, pulling):
@@ -21,6 +21,8 @@ def with_dependants(asked: dict[Object, list[Lock]], notes: list[str]) -> dict[O
                 notes.append(f"'{lock.name}' was baked too, as {why} '{baked.name}'")
                 chosen.append(lock)
                 taken.add(lock)
+    playing = {(lock.rig, lock.key) for lock in chosen if not lock.is_parked}
+    taken.update(lock for lock in everyone if (lock.rig, lock.record.echo_of) in playing)
     rigs = dict.fromkeys(lock.rig for lock in chosen)
     return {rig: [x for x in everyone if x in taken and x.rig == rig] for rig in rigs}
 
@@ -33,6 +35,8 @@ def _dependants(
             yield lock, "its pull goes by"
     is_special = baked.record.holds_knee or baked.is_carry
     for lock in (each for each in everyone if each.rig == baked.rig) if is_special else ():
+        if lock.record.echo_of:
+            continue
         if baked.record.holds_knee and lock.limb and _play_together(lock, baked):
             yield lock, "it shares the body with"
         elif lock.is_carry and baked.is_carry and lock.start < baked.start:

@@ -12,7 +12,7 @@ from ...blender.curves import read_keys
 from ...blender.journal import transaction
 from ...blender.paths import split_bone
 from ...errors import IKLockError
-from ...locks import edit, store
+from ...locks import edit, open_ends, store
 from ...locks.arguments import LAST_FRAME, require_number, require_pullable
 from ...locks.model import Lock
 from ...locks.remove import require_editable
@@ -67,8 +67,11 @@ def selected_range(rig: Object, bones: Collection[str]) -> tuple[int, int]:
 def release(bones: Mapping[Object, Collection[str]], frame: int | None = None) -> Pinned:
     """Make this frame, by default the current one, the last on which these bones are fully held."""
     released, warnings = [], []
+    for rig in bones:
+        scenes.require_object(rig)
     with scenes.unkeyed_posing_kept(dict.fromkeys(bones, ())):
-        found = {rig: upkeep.locks_of(rig) for rig in bones}
+        upkeep.catch_up()
+        found = {rig: store.locks_of(rig) for rig in bones}
         with transaction() as journal:
             for rig, names in bones.items():
                 last = scenes.current_frame(rig) if frame is None else frame
@@ -77,7 +80,7 @@ def release(bones: Mapping[Object, Collection[str]], frame: int | None = None) -
                 for lock in own:
                     end = last + lock.strips[-1].strip.blend_out
                     require_pullable(lock.bone, end - lock.start, lock.wanted_pull)
-                    edit.set_timing(lock, journal, end=end)
+                    open_ends.end_on(lock, last, journal)
                 warnings += check_reach(rig, own, journal)
                 released += own
             if not released:
@@ -89,10 +92,10 @@ def release(bones: Mapping[Object, Collection[str]], frame: int | None = None) -
 
 
 def _holding(locks: list[Lock], bone: str, frame: int) -> list[Lock]:
-    """The bone's locks that are full on this frame; else its latest, which then lasts longer."""
-    own = [x for x in locks if x.bone == bone and x.spans and not x.anchor]
+    """The bone's top lock that is full on this frame; else its latest, which then lasts longer."""
+    own = [x for x in locks if x.bone == bone and x.spans and not (x.anchor or x.record.echo_of)]
     begun = [
         x for x in own if x.strips[-1].strip.frame_start + x.strips[-1].strip.blend_in <= frame
     ]
     full = [x for x in begun if edit.strength(x, np.array([float(frame)]))[0] == 1]
-    return full or sorted(begun, key=lambda lock: lock.end)[-1:]
+    return full[-1:] or sorted(begun, key=lambda lock: lock.end)[-1:]

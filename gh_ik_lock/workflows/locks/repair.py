@@ -151,11 +151,13 @@ def _request_like(lock: Lock, bone: str) -> LockRequest:
         is_eased=record.is_eased,
         origin=lock.origin,
         pull=record.pull,
+        is_open=bool(record.open_span),
     )
     if record.pivot and bone == lock.bone and record.pivot_on[0] in pose_bones(lock.rig):
         request = replace(request, pivot=Pivot(record.pivot_on[0], record.pivot))
     if holder := lock.is_carry and holder_of(lock):
         request = replace(request, is_carry=True, attach_to=holder[:2], blend_in=0, blend_out=0)
+        request = replace(request, goes_on=record.goes_on)
     if not lock.strips:
         return request
     return replace(

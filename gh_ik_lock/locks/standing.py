@@ -1,0 +1,108 @@
+"""Take a lock along when its character was moved while the lock was away: parked, baked or copied.
+
+A lock that is playing stays in the world, where the user sees it.
+"""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ..blender import layers
+from ..blender.curves import Clip, keep_keys, write_keys
+from ..blender.dependencies import drivers_of
+from ..blender.journal import Journal
+from ..blender.keyed import DELTAS
+from ..blender.sampling import play_pose
+from ..motion import channels, fk, ranges, rotations
+from ..motion import keys as key_tables
+from ..motion.rotations import Array
+from . import store
+from .model import Lock
+from .record import Place
+
+SAME_PLACE = 1e-6
+
+
+def place_of(rig: Object, clip: Clip | None) -> Place:
+    """As far as no animation decides it: from its topmost parent down to the first that moves."""
+    line: list[Any] = [rig]
+    while line[-1].parent:
+        line.append(line[-1].parent)
+    matrix, is_keyed = np.eye(4), bool(clip and any(not x[0] for x in layers.transform_channels(clip)))
+    while line and not (_moves(line[-1]) or (is_keyed and line[-1] == rig)):
+        owner = line.pop()
+        above = np.array(owner.matrix_parent_inverse) if owner.parent else np.eye(4)
+        matrix = matrix @ above @ np.array(owner.matrix_basis)
+    return len(line), *matrix.ravel().tolist()
+
+
+def _moves(owner: Any) -> bool:
+    is_driven = any(x.data_path in (*channels.WIDTHS, *DELTAS) for x in drivers_of(owner))
+    rides = owner.parent and (owner.parent_type != "OBJECT" or owner.parent.type == "CURVE")
+    is_keyed = any(layer.channels({""}) for layer in layers.playing(owner))
+    return bool(is_driven or rides or is_keyed or owner.constraints or owner.rigid_body)
+
+
+def move_between(before: Place, now: Place) -> Array | None:
+    """None if it has not moved, or the two cannot be compared."""
+    if before[:1] != now[:1] or np.allclose(before, now, rtol=0, atol=SAME_PLACE):
+        return None
+    return np.asarray(np.reshape(now[1:], (4, 4)) @ fk.inverted(np.reshape(before[1:], (4, 4))))
+
+
+def is_in_the_world(lock: Lock) -> bool:
+    """Whether its goal is its own, and rides on nothing."""
+    empty: Any = lock.empty
+    is_free = store.is_lock_empty(empty) and not (empty.parent or empty.constraints or empty.library)
+    return is_free and not lock.record.holds_target
+
+
+def catch_up(lock: Lock, journal: Journal) -> None:
+    """From where its record says that the rig stood."""
+    take_along(lock, move_between(lock.record.stood, place_of(lock.rig, lock.clip)), journal)
+
+
+def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
+    if move is None or not is_in_the_world(lock):
+        return
+    empty: Any = lock.empty
+    clip, name = Clip.played_by(empty.animation_data), channels.rotation_property(empty.rotation_mode)
+    is_turned = not np.allclose(move[:3, :3], np.eye(3), rtol=0, atol=SAME_PLACE)
+    turn = rotations.decompose(move)[1]
+
+    def turned(values: Array, back: Array) -> Array:
+        own = rotations.multiply(turn, channels.to_quaternions(values, empty.rotation_mode))
+        return channels.follow(rotations.multiply(own, back), empty.rotation_mode, values)
+
+    changes = {"location": lambda values: rotations.transform(move, values)}
+    if is_turned:
+        changes["delta_location"] = lambda values: values @ move[:3, :3].T
+        changes[name] = lambda values: turned(values, rotations.IDENTITY)
+        if hasattr(empty, f"delta_{name}"):
+            changes[f"delta_{name}"] = lambda values: turned(values, rotations.inverse(turn))
+    for path, change in changes.items():
+        curves = [x for x in clip.curves if x.data_path == path] if clip else []
+        before = tuple(getattr(empty, path))
+        if clip and curves and is_turned:
+            _key_anew(empty, clip, path, change, journal)
+            continue
+        for curve in curves:
+            keys = key_tables.moved(keep_keys(curve, journal), (1, 1), (0, move[curve.array_index, 3]))
+            write_keys(curve, keys, settle_handles=False)
+        journal.on_failure(lambda path=path, before=before: setattr(empty, path, before))  # type: ignore[misc]
+        setattr(empty, path, change(np.array([before]))[0].tolist())
+
+
+def _key_anew(empty: Any, clip: Clip, path: str, change: Any, journal: Journal) -> None:
+    """A turn mixes the curves, so each gets a key on every frame."""
+    frames = ranges.whole_frames([clip.span])
+    parts = [f"{path}[{index}]" for index in range(len(getattr(empty, path)))]
+    played = play_pose(empty, [], frames, paths=parts).values
+    old = [keep_keys(x, journal) for x in clip.curves if x.data_path == path]
+    is_stepped = all((keys["interpolation"] == key_tables.CONSTANT).all() for keys in old)
+    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
+    for index, values in enumerate(change(np.column_stack([played[x] for x in parts])).T):
+        if clip.find(path, index) is None:
+            journal.on_failure(lambda index=index: clip.discard(path, index))  # type: ignore[misc]
+        clip.set_keys(path, index, key_tables.new(frames, values, between))
