@@ -1,4 +1,4 @@
-"""Every shared character through a hand lock, a foot lock, Auto Lock, a bake and the controls."""
+"""Every public character through a hand lock, a foot lock, Auto Lock, a bake and the controls."""
 
 import bpy
 import numpy as np
@@ -6,9 +6,9 @@ import pytest
 
 from gh_ik_lock import api
 from gh_ik_lock.skeleton import recognise
+from tools.clips import PINS
 
 from .support.bodies import character, height, joints, offsets, opening
-from .support.clips import CLIPS
 from .support.poses import assert_same, poses
 from .support.rigs import select_bones
 from .support.walks import scene_frames
@@ -38,11 +38,8 @@ CHARACTERS = {
 LONG_TAKES = ("cmu_01_01", "cmu_01_03", "cmu_05_06", "cmu_131_01")
 
 
-def test_the_sweep_has_every_shared_character():
-    files = {
-        path.name for path in CLIPS.glob("*") if path.suffix in (".glb", ".blend", ".bvh", ".fbx")
-    }
-    assert files <= CHARACTERS.keys()
+def test_the_sweep_has_every_public_clip():
+    assert CHARACTERS.keys() == PINS.keys()
 
 
 def assert_bakes_exactly(rig):
@@ -68,7 +65,7 @@ def assert_limb_holds(rig, limb, size):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CHARACTERS)
-def test_a_shared_character(name):
+def test_a_public_character(name):
     action, legs, is_humanoid = CHARACTERS[name]
     rig = character(name, action)
     skeleton, size, pairs = recognise(rig), height(rig), joints(rig)

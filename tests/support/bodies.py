@@ -12,7 +12,7 @@ from .walks import scene_frames
 
 
 def character(name, action=None):
-    """A shared character that plays one clip, over the scene's whole range."""
+    """A public character that plays one clip, over the scene's whole range."""
     load_clip(name)
     rig = max((each for each in bpy.data.objects if each.pose), key=lambda x: len(x.pose.bones))
     if action:

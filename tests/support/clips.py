@@ -3,10 +3,11 @@
 import bpy
 import pytest
 
-from tools.clips import CLIPS, absence
+from tools.clips import CLIPS, PINS, absence
 
 
 def clip_path(name):
+    assert name in PINS, f"Pin {name} in tools/clips.toml, or `make clips` will not get it"
     if reason := absence(name):
         pytest.skip(reason)
     return CLIPS / name
