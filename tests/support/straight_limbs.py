@@ -1,6 +1,5 @@
-"""A Mixamo T-pose in centimetres, whose limbs are straight but for rounding."""
+"""A T-pose like Mixamo's, in centimetres, whose limbs are straight but for rounding."""
 
-import csv
 from math import radians
 
 import bpy
@@ -9,10 +8,45 @@ from mathutils import Matrix, Vector
 
 from tools import walker
 
-from .clips import clip_path
 from .rigs import select_objects
 
 SIDES = {"L": "Left", "R": "Right"}
+#: Each chain's joints and its tip. Y is up, Z is forward, and the limbs are the left ones.
+SPINE = {
+    "Hips": (0, 100, 0),
+    "Spine": (0, 110, -1),
+    "Spine1": (0, 122, -2.5),
+    "Spine2": (0, 135, -4),
+    "Neck": (0, 150, -3.5),
+    "Head": (0, 160, -1),
+    "tip": (0, 180, -1),
+}
+ARM = {
+    "Shoulder": (6, 144, -3.5),
+    "Arm": (18.6, 143.3, -5.9),
+    "ForeArm": (46.3, 143.3, -5.9),
+    "Hand": (73.1, 143.3, -5.9),
+    "tip": (84, 143.3, -5.9),
+}
+LEG = {
+    "UpLeg": (9.3, 93.4, -0.3),
+    "Leg": (9.3, 52.2, -1.3),
+    "Foot": (9.3, 11, -2.3),
+    "ToeBase": (9.6, 3.2, 11.5),
+    "tip": (9.6, 3.1, 21),
+}
+#: The last of six decimals. It bends a limb in a direction that means nothing.
+ROUNDING = 1e-6
+
+
+def _add_chain(rig, prefix, names, points, parent=""):
+    bones = rig.data.edit_bones
+    for index, name in enumerate(list(names)[:-1]):
+        bone = bones.new(prefix + name)
+        bone.head, bone.tail = points[index], points[index + 1]
+        bone.parent = bones.get(parent)
+        bone.use_connect = index > 0 and name not in ("Spine", "Neck", "Head")
+        parent = bone.name
 
 
 def t_pose():
@@ -21,14 +55,12 @@ def t_pose():
     rig.rotation_euler.x, rig.scale = radians(90), (0.01, 0.01, 0.01)
     select_objects(rig)
     bpy.ops.object.mode_set(mode="EDIT")
-    with clip_path("t_pose_cm.tsv").open() as table:
-        for row in csv.DictReader(table, delimiter="\t"):
-            bone = rig.data.edit_bones.new(row["bone"])
-            bone.head, bone.tail = (
-                [float(x) for x in row[end].split()] for end in ("head", "tail")
-            )
-            bone.parent = rig.data.edit_bones.get(row["parent"])
-            bone.use_connect = row["connected"] == "1"
+    noise = np.random.default_rng(0)
+    _add_chain(rig, "", SPINE, np.array(list(SPINE.values())))
+    for side, sign in (("Left", 1), ("Right", -1)):
+        for parent, limb in (("Spine2", ARM), ("Hips", LEG)):
+            points = np.array(list(limb.values())) * (sign, 1, 1)
+            _add_chain(rig, side, limb, points + noise.normal(0, ROUNDING, points.shape), parent)
     bpy.ops.object.mode_set(mode="OBJECT")
     bpy.context.view_layer.update()
     return rig
