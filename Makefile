@@ -5,19 +5,24 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.11; do \
 VENV ?= .venv
 # A Blender version such as 4.5; by default the newest for this Python.
 BPY ?=
-# A Blender executable, for the targets that need a window or the real program.
-BLENDER ?= $(or $(shell command -v blender),../shared/tools/blender)
+# A Blender executable, for the targets that need a window or the real program; by default on PATH.
+BLENDER ?=
 
-# More arguments for pytest, such as -m 'not slow'.
+# More arguments for pytest, such as -k knee.
 TESTS ?=
+# How many processes run the tests; 0 runs them in pytest's own.
+WORKERS ?= auto
 
 RUN = $(VENV)/bin/python
 READY = $(VENV)/.ready$(BPY)
+PYTEST = GH_IK_LOCK_EXPECTED_BLENDER=$(BPY) $(RUN) -m pytest -q -n $(WORKERS) --dist worksteal
+FIND_BLENDER = blender=$$(BLENDER="$(BLENDER)" tools/find_blender.sh)
+WINDOW_TESTS = $(wildcard tools/window_*.py)
 
 # Programs that read the tests' glTF files. Without Node.js those tests are skipped.
 READERS = $(if $(shell command -v npm),tests/readers/node_modules)
 
-.PHONY: demo test test-executable test-window lint build bench score screenshots
+.PHONY: demo clips test test-all test-executable test-window lint build bench score screenshots
 
 $(READY): pyproject.toml
 	@test -n "$(PYTHON)" || { echo "Install Python 3.11 or 3.13, or set PYTHON."; exit 1; }
@@ -34,17 +39,21 @@ tests/readers/node_modules: tests/readers/package.json
 demo: $(READY)
 	$(RUN) -m tools.demo $(if $(CLIP),"$$CLIP")
 
+clips:
+	@$(or $(PYTHON),python3) -m tools.get_clips
+
 test: $(READY) $(READERS)
-	GH_IK_LOCK_EXPECTED_BLENDER=$(BPY) $(RUN) -m pytest -q $(TESTS)
+	$(PYTEST) -m 'not slow' $(TESTS)
+
+test-all: $(READY) $(READERS)
+	$(PYTEST) $(TESTS)
 
 test-executable: $(READY) $(READERS)
-	BLENDER_EXECUTABLE="$(BLENDER)" $(RUN) -m pytest -q -p pytest-blender $(TESTS)
+	$(FIND_BLENDER) && tools/in_blender.sh "$$blender" $(RUN) -q $(TESTS)
 
 test-window:
-	tools/in_window.sh "$(BLENDER)" tools/window_smoke.py
-	tools/in_window.sh "$(BLENDER)" tools/window_gestures.py
-	tools/in_window.sh "$(BLENDER)" tools/window_table_shot.py
-	tools/in_window.sh "$(BLENDER)" tools/window_reach.py
+	@$(FIND_BLENDER) || exit; failed=0; for script in $(WINDOW_TESTS); do echo $$script; \
+		tools/in_window.sh "$$blender" $$script || failed=1; done; exit $$failed
 
 lint: $(READY)
 	$(VENV)/bin/ruff check
@@ -64,5 +73,5 @@ score: $(READY)
 		$(RUN) -m tools.score_$$name || missed=1; done; exit $$missed
 
 screenshots: $(READY)
-	tools/in_window.sh "$(BLENDER)" tools/screenshots.py
+	$(FIND_BLENDER) && tools/in_window.sh "$$blender" tools/screenshots.py
 	$(RUN) -m tools.before_after

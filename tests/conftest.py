@@ -3,7 +3,9 @@ import sys
 
 from tools import scratch
 
-# isort: split
+# NumPy's idle threads spin, on the cores that the other test processes need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import bpy
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,14 +23,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 EXIT_STATUS = pytest.StashKey[int]()
+#: 2/5 is every fifth test, from the second on.
+SHARE = os.environ.get("GH_IK_LOCK_TEST_SHARE") or "1/1"
 
 
-def pytest_report_header():
-    return f"Blender {bpy.app.version_string}"
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.line(f"Blender {bpy.app.version_string}, GH_IK_LOCK_TEST_SHARE={SHARE}")
 
 
 def pytest_collection_modifyitems(items):
-    share, shares = map(int, os.environ.get("GH_IK_LOCK_TEST_SHARE", "1/1").split("/"))
+    share, shares = map(int, SHARE.split("/"))
     items[:] = items[share - 1 :: shares]
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 _made = tempfile.TemporaryDirectory(prefix="gh_ik_lock_", ignore_cleanup_errors=True)
 FOLDER = Path(_made.name)
-os.environ.setdefault("BLENDER_USER_RESOURCES", _made.name)
+# An inherited one is the user's, or that of the process which started this test worker.
+os.environ["BLENDER_USER_RESOURCES"] = _made.name
 
 
 def delete():
