@@ -33,7 +33,11 @@ def pytest_terminal_summary(terminalreporter):
 
 def pytest_collection_modifyitems(items):
     share, shares = map(int, SHARE.split("/"))
-    items[:] = items[share - 1 :: shares]
+    items[:] = [
+        item
+        for index, item in enumerate(items)
+        if index % shares == share - 1 or item.get_closest_marker("every_share")
+    ]
 
 
 @pytest.fixture(scope="session", autouse=True)

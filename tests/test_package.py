@@ -57,6 +57,7 @@ def test_the_package_and_the_extension_have_one_version():
     assert manifest["version"] == project["project"]["version"]
 
 
+@pytest.mark.every_share
 @pytest.mark.skipif(not os.environ.get("GH_IK_LOCK_EXPECTED_BLENDER"), reason="any version will do")
 def test_this_is_the_blender_that_was_asked_for():
     assert bpy.app.version_string.startswith(os.environ["GH_IK_LOCK_EXPECTED_BLENDER"])
