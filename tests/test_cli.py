@@ -1,7 +1,6 @@
 """The command line: what it refuses, and how it goes through many files."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -202,28 +201,6 @@ def test_a_file_with_no_armature_or_no_legs_is_refused(tmp_path, capsys):
     rigs.build_rig([("Stick", (0, 0, 0), (0, 0, 1), None, False)])
     assert clean(save_as(tmp_path / "b.blend"), "-o", tmp_path / "o.blend") == 1
     assert "No legs" in capsys.readouterr().err
-
-
-def test_input_past_the_limits_is_refused(walk_file, tmp_path, capsys):
-    path = walk_file("walk.bvh")
-    path.write_text(path.read_text().replace("Frames: 61", "Frames: 99999999"))
-    assert clean(path, "-o", tmp_path / "o.bvh") == 1
-    assert "limit is 250,000" in capsys.readouterr().err
-    os.truncate(path, files.MOST_BYTES + 1)
-    assert clean(path, "-o", tmp_path / "o.bvh") == 1
-    assert "too large" in capsys.readouterr().err
-
-
-def test_the_input_is_replaced_only_when_asked(walk_file, tmp_path):
-    path = walk_file("walk.bvh")
-    original = path.read_bytes()
-    assert clean(path, "-o", path) == clean(path, "-o", tmp_path) == 2
-    assert clean(path, "-o", tmp_path / "o.bvh", "--report", path, "--overwrite") == 2
-    assert path.read_bytes() == original
-    assert clean(path, "-o", path, "--overwrite") == 0
-    assert path.read_bytes() != original and [each.name for each in tmp_path.iterdir()] == [
-        path.name
-    ]
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def test_a_bvh_as_people_save_it_gives_the_same_file(tmp_path):
     for name, rewrite in BVH_VARIANTS.items():
         variant = tmp_path / f"Ünï 歩く {name}.BVH"
         variant.write_bytes(rewrite(source.read_text(encoding="utf-8")))
-        assert clean(variant, tmp_path / "O.BVH").read_bytes() == expected, name
+        assert clean(variant, tmp_path / "O.BVH", "--overwrite").read_bytes() == expected, name
 
 
 def test_a_bvh_keeps_its_hinged_knees_and_its_names_in_shift_jis(tmp_path):

@@ -38,6 +38,7 @@ def test_several_processes_give_the_same_files_and_report(folder, tmp_path):
             (json.loads(report.read_text()), [x.read_bytes() for x in sorted(out.iterdir())])
         )
         shutil.rmtree(out)
+        report.unlink()
     assert results[0] == results[1] and len(results[0][1]) == 2
 
 

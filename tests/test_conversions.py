@@ -1,9 +1,13 @@
 """A file that changes its format keeps every take as it was, as outside readers play it."""
 
+from copy import deepcopy
+
 import bpy
 import numpy as np
 import pytest
 
+from gh_ik_lock.blender.curves import Clip
+from gh_ik_lock.blender.versions import slots_of
 from gh_ik_lock.cli import main
 from gh_ik_lock.formats import gltf_data
 
@@ -11,7 +15,7 @@ from .support import rigs
 from .support.creatures import add_skin
 from .support.games import add_clip, swaying_walk, with_nod
 from .support.readers import in_three, in_ufbx
-from .support.walks import save_as, walking
+from .support.walks import open_file, save_as, walking
 
 
 def converted(source, ending, *options):
@@ -71,6 +75,48 @@ def test_an_object_that_moves_with_a_take_stays_in_that_take(tmp_path):
     for played in (as_gltf.played, back):
         for name in ("Walker|Other", "Footsteps|FootstepsAction"):
             assert_plays_the_same(played[name], before[name], ["Footsteps", "Toe.L"])
+
+
+@pytest.mark.parametrize("takes", [1, 2])
+def test_shape_keys_play_with_their_take_in_an_fbx(takes, tmp_path):
+    rig, _ = walking(travel=1.2, cycles=1)
+    skin = add_skin(rig, {"Hips": (0, 0, 0.9)})
+    skin.data.from_pydata([], [], [(0, 1, 2)])
+    skin.shape_key_add(name="Basis")
+    skin.shape_key_add(name="Smile").data[0].co.x += 0.1
+    gltf = gltf_data.read(source := save_as(tmp_path / "a.glb"))
+    node = next(number for number, x in enumerate(gltf.tree["nodes"]) if "mesh" in x)
+    gltf.tree["animations"] += [deepcopy(gltf.animations[0]) | {"name": "Grin"}] * (takes - 1)
+    wanted = dict(list({"Walk": 0.3, "Grin": 0.8}.items())[:takes])
+    for animation in gltf.animations:
+        times = gltf.add_floats(gltf.key_times(animation)[[0, -1], None], "SCALAR")
+        values = gltf.add_floats(np.array([[0], [wanted[animation["name"]]]]), "SCALAR")
+        target = {"node": node, "path": "weights"}
+        animation["channels"].append({"sampler": len(animation["samplers"]), "target": target})
+        animation["samplers"].append({"input": times, "output": values})
+    source.write_bytes(gltf.encode(binary=True))
+    open_file(converted(source, ".fbx"))
+    ends = {
+        action.name.split("|")[1]: curve.keyframe_points[-1].co.y
+        for action in bpy.data.actions
+        for slot in slots_of(action)
+        for curve in Clip(action, slot).curves
+        if "Smile" in curve.data_path
+    }
+    assert ends == pytest.approx(wanted, abs=1e-3)
+
+
+def test_a_faster_clip_among_slower_ones_keeps_its_keys(tmp_path):
+    rig, _ = walking(travel=1.2, cycles=1)
+    for name in ("Stroll", "Quick"):
+        add_clip(rig, name, travel=0.8, cycles=1)
+    gltf = gltf_data.read(source := save_as(tmp_path / "a.glb"))
+    for sampler in next(x for x in gltf.animations if x["name"] == "Quick")["samplers"]:
+        sampler["input"] = gltf.add_floats(gltf.floats(sampler["input"]) / 2, "SCALAR")
+    source.write_bytes(gltf.encode(binary=True))
+    before = in_three(source, "Quick", fps=60).played["Quick"]
+    after = in_ufbx(converted(source, ".fbx", "--action", "Walk"), fps=60).played["Quick"]
+    assert_plays_the_same(after, {x: y[1:] for x, y in before.items()}, ["Toe.L"])
 
 
 def test_a_file_without_animation_is_told_so(tmp_path, capsys):

@@ -197,15 +197,24 @@ def test_a_bad_destination(path, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_an_object_that_moves_between_poses_is_pointed_out(tmp_path):
-    rig = humanoids.humanoid()
+@pytest.mark.parametrize("name", ["centimetres", "twist_bones"])
+@pytest.mark.parametrize("has_controls", [False, True])
+def test_poses_keep_how_the_object_moves_between_them(name, has_controls, tmp_path):
+    rig = character(name)
+    bones = own_bones(rig)
     key_fk_poses(rig, (1, 2))
-    assert split_poses(rig)[1] == []
     for frame in (1, 2):
-        rig.location.x = frame
-        rig.keyframe_insert("location", frame=frame)
-    for _, (note,) in (split_poses(rig), export_poses(rig, tmp_path / "pack.glb")):
-        assert "object moves" in note
+        rig.location.x, rig.rotation_euler.z = frame, 0.7 * frame
+        rig.keyframe_insert("location", index=0, frame=frame)
+        rig.keyframe_insert("rotation_euler", frame=frame)
+    if has_controls:
+        ops.add_controls()
+    go_to(2)
+    wanted = dict(zip(("Pose_01", "Pose_02"), poses(rig, (1, 2), bones), strict=True))
+    assert export_poses(rig, tmp_path / "pack.glb")[1] == split_poses(rig)[1] == []
+    for label, clip in pose_clips(rig).items():
+        assert_same(played(rig, clip, bones), [wanted[label]] * 2)
+    assert_reimports(tmp_path / "pack.glb", bones, wanted)
 
 
 def test_nothing_to_split():

@@ -9,7 +9,7 @@ from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.modes import edit_bones
 from gh_ik_lock.blender.versions import slots_of
-from gh_ik_lock.skeleton import driving_control
+from gh_ik_lock.skeleton import driving_control, recognise
 
 from .support import humanoids
 from .support.clips import load_clip
@@ -203,6 +203,66 @@ def test_the_robots_palm_bones_turn_as_one_hand():
     turn = world(rig, "IK_HandLeft") @ control.inverted()
     assert_same(present(rig, fingers), [turn @ each for each in before])
     bake_unseen(rig)
+
+
+def test_each_finger_on_the_robots_palm_bones_has_a_control():
+    rig = playing("robot.glb", "Robot_Walking", "Foot.L")
+    ops.add_controls()
+    for finger, bone in (("Index", "Index"), ("Middle", "Middle1"), ("Ring", "Ring1")):
+        before = world(rig, f"{bone}.L").to_quaternion()
+        rig.pose.bones[f"IK_{finger}Left"].rotation_quaternion @= Quaternion((1, 0, 0), 0.5)
+        turn = world(rig, f"{bone}.L").to_quaternion().rotation_difference(before)
+        assert abs(turn.w) == pytest.approx(np.cos(0.25), abs=1e-3)
+    bake_unseen(rig)
+
+
+@pytest.mark.parametrize("has_clip", [True, False])
+def test_followers_are_carried_though_no_clip_plays(has_clip):
+    rig, riders = with_followers()
+    action, rig.animation_data.action = rig.animation_data.action, None
+    if not has_clip:
+        bpy.data.actions.remove(action)
+        del riders["ik_hand_gun"]  # only its keys tell which hand it goes with
+    ops.add_controls()
+    before = {x: world(rig, y).inverted() @ world(rig, x) for x, y in riders.items()}
+    for control in ("IK_FootLeft", "IK_HandLeft", "IK_HandRight"):
+        drag_to(rig, control, head(rig, control).lerp(head(rig, "IK_Hips"), 0.2))
+    for rider, leader in riders.items():
+        assert_same([world(rig, rider)], [world(rig, leader) @ before[rider]])
+
+
+@pytest.mark.parametrize("scheme", ["unreal", "mixamo"])
+@pytest.mark.parametrize("tails_miss", [False, True])
+def test_arms_without_hands_are_found_and_posed(scheme, tails_miss):
+    names = humanoids.SCHEMES[scheme]
+    joints = humanoids.humanoid_joints(names, arm_drop=45, fingers=False)
+    wrist = joints[names.name("hand", "LEFT")][1]
+    for side in humanoids.SIDES:
+        del joints[names.name("hand", side)]
+    rig = humanoids.build(joints, tails_miss=tails_miss)
+    forearm = names.name("forearm", "LEFT")
+    if not tails_miss:
+        with edit_bones(rig) as bones:
+            bones[forearm].tail = wrist
+    skeleton = recognise(rig)
+    assert [arm.end for arm in skeleton.arms] == [names.name("forearm", x) for x in humanoids.SIDES]
+    tip = Vector(skeleton.arms[0].tip)
+    assert (world(rig, forearm) @ tip - wrist).length < 0.025
+    ops.add_controls()
+    drag_to(rig, "IK_HandLeft", goal := wrist + Vector((-0.1, -0.15, 0.1)))
+    assert (world(rig, forearm) @ tip - goal).length < 1e-4
+
+
+def test_corrections_follow_renamed_bones():
+    rig = humanoids.humanoid("unreal")
+    ops.correct_limb(upper="thigh_l", lower="calf_l", end="foot_l", flip_bend=True)
+    ops.ignore_limb(end="hand_r")
+    ops.correct_hips(hips="Origin")
+    name = humanoids.anonymise(rig)
+    skeleton = recognise(rig)
+    bends = {limb.end: limb.bend[1] for limb in skeleton.limbs}
+    assert bends[name["foot_l"]] == pytest.approx(1) and name["hand_r"] not in bends
+    assert skeleton.hips == name["Origin"]
 
 
 def test_the_knights_wrists_and_followers():

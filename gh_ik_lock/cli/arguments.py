@@ -1,7 +1,7 @@
 """What the user typed, checked before Blender is started."""
 
 import argparse
-from collections import Counter
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite
@@ -11,6 +11,7 @@ from typing import Any
 from ..cleanup.settings import FLOORS, PATHS, ROOT_JOBS, SETTING_LIMITS, SMOOTHEST_ROOT
 from ..errors import IKLockError
 from ..formats.files import ENDINGS, ending
+from .destinations import Job, clash, forgotten_output
 
 SETTINGS = (
     "sensitivity",
@@ -27,13 +28,6 @@ MOST_PROCESSES = 64
 
 
 @dataclass(frozen=True)
-class Job:
-    source: Path
-    target: Path
-    plot: Path | None
-
-
-@dataclass(frozen=True)
 class Call:
     jobs: list[Job]
     report: Path | None
@@ -41,6 +35,7 @@ class Call:
     armature: str | None
     action: str | None
     all_actions: bool
+    overwrite: bool
     processes: int
     #: Keyword arguments for `clean_actions`. A floor that is a name stands for that object.
     settings: dict[str, Any]
@@ -59,9 +54,10 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         epilog=f"Formats, by file ending: {' '.join(ENDINGS)}",
     )
     _add_options(clean)
-    options = parser.parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    options = parser.parse_args(words)
     jobs = _jobs(options)
-    if mistake := _mistake(options, jobs):
+    if mistake := forgotten_output(words, jobs[0]) or _mistake(options, jobs):
         clean.error(mistake)
     return Call(
         jobs,
@@ -70,6 +66,7 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         options.armature,
         options.action,
         options.all_actions,
+        options.overwrite,
         min(options.jobs, len(jobs)),
         {name: getattr(options, name) for name in (*SETTINGS, "root_motion", *ROOT_OPTIONS)}
         | {"bake": not options.live},
@@ -81,7 +78,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="files, or folders of them")
     add("-o", "--output", required=True, type=Path, help="a file; for several inputs, a folder")
     add("--format", choices=[each[1:] for each in ENDINGS], help="for files written to a folder")
-    add("--overwrite", action="store_true", help="allow the output to replace the input")
+    add("--overwrite", action="store_true", help="replace outputs, reports and plots that exist")
     add("--report", type=Path, metavar="REPORT.json", help="write contacts and slide as JSON")
     add("--plot", type=Path, metavar="PLOT.png", help="draw footprints and the contact timeline")
     add("--armature", metavar="NAME", help="default: the one that is animated and has legs")
@@ -166,7 +163,7 @@ def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
         and not output.is_dir()
         and (output.exists() or ending(output) in ENDINGS)
     ):
-        return "for several files, the output must be a folder"
+        return f"for several files, -o must name a folder, and {output} is not one"
     if options.live and any(ending(job.target) != ".blend" for job in jobs):
         return "--live needs a .blend as the output"
     if options.plot and ending(options.plot) not in (".png", ".svg", ".pdf"):
@@ -177,7 +174,9 @@ def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
             return f"--{name} must be from {low:g} to {high:g}"
     if isinstance(options.floor, float) and not isfinite(options.floor):
         return "the height of --floor must be a number"
-    return _clip_mistake(options) or _clash(options, jobs)
+    return _clip_mistake(options) or clash(
+        jobs, options.report, overwrite=options.overwrite, all_actions=options.all_actions
+    )
 
 
 def _clip_mistake(options: argparse.Namespace) -> str:
@@ -194,32 +193,3 @@ def _clip_mistake(options: argparse.Namespace) -> str:
     return (
         "" if 1 <= options.jobs <= MOST_PROCESSES else f"--jobs must be from 1 to {MOST_PROCESSES}"
     )
-
-
-def _clash(options: argparse.Namespace, jobs: list[Job]) -> str:
-    written = [path for job in jobs for path in (job.target, job.plot) if path]
-    written += [options.report] if options.report else []
-    for path in written:
-        if path.is_dir():
-            return f"{path} is a folder, where a file is to be written"
-        if blocker := next((each for each in path.parents if each.is_file()), None):
-            return f"{path} cannot be written, because {blocker} is not a folder"
-    for path, count in Counter(path.resolve() for path in written).items():
-        if count > 1:
-            return f"{count} results would be written to {path}"
-    sources = {_identity(job.source) for job in jobs if job.source.exists()}
-    allowed = {job.target for job in jobs if options.overwrite and _is_same(job.source, job.target)}
-    for path in written:
-        if path.exists() and _identity(path) in sources and path not in allowed:
-            return f"{path} is an input. Choose another name, or add --overwrite to replace it"
-    return ""
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    """The same for every name of one file: through links, and where case does not count."""
-    status = path.stat()
-    return status.st_dev, status.st_ino
-
-
-def _is_same(first: Path, second: Path) -> bool:
-    return first.exists() and second.exists() and first.samefile(second)

@@ -9,14 +9,17 @@ from typing import Any
 from ..formats.files import replacing
 from ..workflows.clips.clean_file import CleanOptions
 from . import stopping, workers
-from .arguments import Call, Job
+from .arguments import Call
+from .destinations import Job
 from .outcome import Outcome, bar, clean_one
 
 REPORT_FORMAT = 1
 
 
 def clean_all(call: Call) -> int:
-    options = CleanOptions(call.armature, call.action, call.all_actions, call.settings)
+    options = CleanOptions(
+        call.armature, call.action, call.all_actions, call.settings, call.overwrite
+    )
     total, outcomes = len(call.jobs), list[Outcome]()
     if call.processes > 1:
         results = workers.in_parallel(call.jobs, options, call.processes)
@@ -33,7 +36,7 @@ def clean_all(call: Call) -> int:
     if total > 1:
         print(f"Cleaned {written} of {total} files")
     if call.report and (total > 1 or written):
-        _write_report(call.report, rows)
+        _write_report(call.report, rows, call.overwrite)
     return 1 if any("error" in row for row in rows) else 0
 
 
@@ -52,7 +55,7 @@ def _say(job: Job, outcome: Outcome) -> None:
             print(line, file=stream, flush=True)
 
 
-def _write_report(path: Path, rows: list[dict[str, Any]]) -> None:
-    with replacing(path) as scratch:
+def _write_report(path: Path, rows: list[dict[str, Any]], overwrite: bool) -> None:
+    with replacing(path, overwrite=overwrite) as scratch:
         text = json.dumps({"format_version": REPORT_FORMAT, "files": rows}, indent=2)
         scratch.write_text(text + "\n", encoding="utf-8")

@@ -1,6 +1,8 @@
 """Clean one file, and put how it went into plain data: lines to print, and rows of the report."""
 
 import os
+import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from math import degrees
@@ -14,7 +16,7 @@ from ..formats.files import replacing
 from ..workflows.cleanup import AutoLockReport
 from ..workflows.clips.clean_file import CleanOptions, CleanResult, clean_file
 from . import stopping
-from .arguments import Job
+from .destinations import Job, clip_plot
 from .quiet import quiet
 
 BAR_WIDTH = 20
@@ -45,13 +47,18 @@ def clean_one(job: Job, options: CleanOptions, *, shows_clips: bool) -> Outcome:
         with quiet() as terminal:
             result = clean_file(job.source, job.target, options, _progress(terminal, shows_clips))
         if job.plot:
-            _plot(job.source, job.plot, result)
+            _plot(job.source, job.plot, result, options.overwrite)
     except IKLockError as error:
         message = str(error)
     except OSError as error:
-        message = f"{error.strerror or error}: {error.filename}. Check the path and its permissions"
-    except Exception as error:  # noqa: BLE001 - one file that breaks Blender must not stop the rest
-        message = f"It could not be cleaned ({type(error).__name__}: {error}). Export it again"
+        place = error.filename or f"the temporary folder {tempfile.gettempdir()}"
+        message = f"{error.strerror or error}: {place}. Check its permissions and the free space"
+    except MemoryError:
+        message = "There is not enough memory for it. Clean it in parts, or with fewer --jobs"
+    except Exception:  # one file that breaks Blender must not stop the rest
+        if sys.flags.dev_mode:
+            raise
+        message = "It could not be cleaned. Export it again, or in another format"
     else:
         return _success(job, result, options.all_actions)
     stopping.check()
@@ -70,13 +77,13 @@ def _progress(terminal: int, is_shown: bool) -> Callable[[int, int], None]:
     return show
 
 
-def _plot(source: Path, path: Path, result: CleanResult) -> None:
+def _plot(source: Path, path: Path, result: CleanResult, overwrite: bool) -> None:
     from .plot import draw
 
     for number, (name, report) in enumerate(result.clips.items(), 1):
         is_one = len(result.clips.names) == 1
-        own = path.with_stem(f"{path.stem}_{number:02d}_{bpy.path.clean_name(name)[:60]}")
-        with replacing(path if is_one else own) as scratch:
+        own = clip_plot(path, number, bpy.path.clean_name(name)[:60])
+        with replacing(path if is_one else own, overwrite=overwrite) as scratch:
             draw(report, source.name if is_one else f"{source.name}: {name}", scratch)
 
 

@@ -20,7 +20,7 @@ import bpy
 
 from ..workflows.clips.clean_file import CleanOptions
 from . import COMMAND, WORKER, stopping
-from .arguments import Job
+from .destinations import Job
 from .outcome import Outcome, clean_one
 
 #: Starts an answer. Blender prints other things there too.

@@ -1,24 +1,28 @@
 """BVH as text: checked and tidied for Blender's importer, which trusts its input."""
 
-import codecs
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from charset_normalizer import from_bytes
+
 from .. import names
 from ..errors import IKLockError
-from .files import damaged, require_frame_count
+from .files import MOST_BVH_KEYS, damaged, malformed, require_frame_count, require_key_count
 
 CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "xyz")
+PIECE = 1 << 20
+LARGEST = 1e15
+ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
 _MOTION = re.compile(r"^[ \t]*MOTION[ \t]*$", re.IGNORECASE | re.MULTILINE)
-_TIMING = re.compile(r"\s*Frames\s*:\s*(\d{1,18})\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
+_TIMING = re.compile(
+    r"\s*Frames\s*:\s*(\d{1,18})(?:\.0*)?\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE
+)
 _HIERARCHY = re.compile(r"^[ \t]*HIERARCHY\b", re.IGNORECASE | re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*(#|//|;).*", re.MULTILINE)
-# In some encodings a brace is also the second byte of a letter.
-_STATEMENT = re.compile(r"[{}]|(?:[\x80-\xff][{}]|[^{}\n])+")
+# Where an Asian name was read as a Western one, the second byte of a letter may be a brace.
+_STATEMENT = re.compile(r"[{}]|(?:[\x80-\u2122][{}]|[^{}\n])+")
 _WORD = re.compile(r"[^ \t]+")
-_JAPANESE = re.compile(r"[\u3040-\u30ff]|[\u4e00-\u9fff]{2}")
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,13 @@ def completed(channels: tuple[str, ...], kind: str) -> tuple[str, ...]:
 
 
 def parse(data: bytes) -> Bvh:
-    text, encoding = _decode(data)
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+    decoded = from_bytes(data, cp_isolation=ENCODINGS).best()
+    if decoded is None:
+        raise IKLockError(
+            "This is not a text file in UTF-8, UTF-16, Shift-JIS or Windows-1252. "
+            "Check its type, or save it as UTF-8"
+        )
+    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
     start = _HIERARCHY.search(text)
     if not start:
         raise IKLockError("This is not a BVH file: it has no HIERARCHY. Check its type")
@@ -114,26 +123,27 @@ def parse(data: bytes) -> Bvh:
     if not 1e-4 <= float(frame_time) <= 1:
         raise IKLockError(f"The Frame Time is {frame_time}. Set it to the seconds between frames")
     width = sum(len(joint.channels) for joint in joints)
+    require_key_count(declared * width, MOST_BVH_KEYS)
+    # The count of frames that a file states may be too low.
+    numbers = _count_words(text, timing.end())
+    require_frame_count(numbers // max(width, 1))
+    require_key_count(numbers, MOST_BVH_KEYS)
     lines = enumerate(text[timing.end() :].split("\n"), line)
     filled = _unwrapped([(number, row) for number, row in lines if row.strip()], width)
-    require_frame_count(len(filled))
     if len(filled) < max(declared, 1):
         raise damaged("BVH", f"it has {len(filled):,} of {declared:,} frames")
     rows = [" ".join(_numbers(row, width, number)) for number, row in filled]
-    return Bvh(joints, frame_time, rows, encoding)
+    # Few programs read a BVH in UTF-16.
+    return Bvh(joints, frame_time, rows, decoded.encoding.replace("utf_16", "utf_8"))
 
 
-def _decode(data: bytes) -> tuple[str, str]:
-    """The text, and the encoding in which its names are written back unchanged."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace"), "utf-8"
-    try:
-        return data.decode("utf-8-sig"), "utf-8"
-    except UnicodeDecodeError:
-        text = data.decode("cp932", errors="replace")
-    if _JAPANESE.search(text) and text.encode("cp932", errors="replace") == data:
-        return text, "cp932"
-    return data.decode("latin-1"), "latin-1"
+def _count_words(text: str, start: int) -> int:
+    """A piece at a time, because a list of them all may not fit in memory."""
+    count = 0
+    for at in range(start, len(text), PIECE):
+        is_cut = not (text[at - 1].isspace() or text[at].isspace())
+        count += len(text[at : at + PIECE].split()) - is_cut
+    return count
 
 
 def _unwrapped(lines: list[tuple[int, str]], width: int) -> list[tuple[int, str]]:
@@ -155,7 +165,9 @@ def _numbers(text: str, count: int, line: int) -> tuple[str, ...]:
     if len(words) != count:
         raise damaged("BVH", f"line {line} has {len(words)} numbers instead of {count}")
     try:
-        if all(map(math.isfinite, map(float, words))):
+        # Python also reads 1_000, and the digits of other scripts.
+        is_plain = "_" not in text and "".join(words).isascii()
+        if is_plain and all(abs(float(word)) < LARGEST for word in words):
             return words
     except ValueError:
         pass
@@ -172,17 +184,28 @@ def _joints(text: str) -> list[Joint]:
             if word in ("{", "}"):
                 depth += 1 if word == "{" else -1
             elif word == "END" or (word in ("ROOT", "JOINT") and rest):
+                above = joints[-1].depth + bool(joints[-1].name) if joints else 0
+                if not 0 <= depth <= above:
+                    raise malformed("BVH", f"the joint on line {line} has no joint as its parent")
                 joints.append(Joint("" if word == "END" else " ".join(rest), depth))
             elif word == "OFFSET" and joints:
                 joints[-1] = replace(joints[-1], offset=_numbers(" ".join(rest), 3, line))
-            elif word == "CHANNELS" and joints and _are_channels(rest):
+            elif word == "CHANNELS" and joints and (joints[-1].name or rest == ["0"]):
+                _require_channels(rest, line)
                 joints[-1] = replace(joints[-1], channels=tuple(rest[1:]))
             elif word != "HIERARCHY" and not _COMMENT.match(word):
-                raise damaged("BVH", f"line {line} is not understood")
+                raise damaged("BVH", f"line {line}, '{statement.strip()[:40]}', is not understood")
     if depth or not joints or not all(joint.offset for joint in joints):
         raise damaged("BVH", "its hierarchy is incomplete")
     return joints
 
 
-def _are_channels(words: list[str]) -> bool:
-    return words[:1] == [str(len(words) - 1)] and all(w.lower() in CHANNELS for w in words[1:])
+def _require_channels(words: list[str], line: int) -> None:
+    if words[:1] != [str(len(words) - 1)]:
+        raise malformed("BVH", f"the count on line {line} is not that of its channels")
+    named = [word.lower() for word in words[1:]]
+    for word in words[1:]:
+        if word.lower() not in CHANNELS:
+            raise malformed("BVH", f"'{word[:40]}' on line {line} is no position or rotation")
+        if named.count(word.lower()) > 1:
+            raise malformed("BVH", f"line {line} has '{word}' twice")

@@ -30,6 +30,14 @@ class Take:
     idle: frozenset[Object] = frozenset()
     #: All that an importer made of it, those of shape keys included.
     actions: list[Action] = field(default_factory=list)
+    #: What the shape keys of each mesh play in it.
+    shapes: dict[Any, Clip] = field(default_factory=dict)
+
+    def play_shapes(self, journal: Journal) -> None:
+        for shapes, clip in self.shapes.items():
+            for shape in shapes.key_blocks:
+                journal.set(shape, "value", shape.value)
+            clip.assign_to(animation_data(shapes, journal), journal)
 
     def frames(self, owner: Object) -> tuple[int, int]:
         if self.timing is None:
@@ -105,6 +113,7 @@ class Document:
             else:
                 scenes.keep_pose(owner, journal)
                 clip.assign_to(animation_data(owner, journal), journal)
+        take.play_shapes(journal)
         if take.timing:
             scenes.set_frames_per_second(scenes.current_scene(), take.timing.rate)
 

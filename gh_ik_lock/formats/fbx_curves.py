@@ -6,6 +6,7 @@ import numpy as np
 
 from ..motion.rotations import Array
 from .fbx_tree import Element
+from .files import malformed
 
 # The bits of a key's flags.
 CONSTANT, LINEAR, CUBIC = 0x2, 0x4, 0x8
@@ -34,7 +35,11 @@ class Keys:
         found = {child.name: child[0] for child in curve.children if child.name in FIELDS}
         times, values, flags, data, counts = (found.get(name, np.empty(0)) for name in FIELDS)
         if len(times) != len(values):
-            raise ValueError("a curve has more times than values")
+            raise malformed("FBX", f"a curve has {len(times):,} times for {len(values):,} values")
+        if not np.isfinite(values).all():
+            raise malformed("FBX", "a key is not a number")
+        if (np.diff(times) < 0).any():
+            raise malformed("FBX", "the times of a curve's keys go backwards")
         if counts.sum() != len(times) or len(data) != 4 * len(flags) or not len(times):
             return cls.new(times / ticks, values.astype(float))
         shapes = np.column_stack([flags, data.view("<i4").reshape(-1, 4)]).repeat(counts, axis=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,13 @@ import bpy
 from bpy.types import Object
 
 from ..blender import nla, scenes
-from ..blender.curves import Clip, animation_data
+from ..blender.curves import animation_data
 from ..blender.journal import Journal
 from . import operators
 from .document import Document, Take, needs_whole_scene
 
-#: A take's NLA strip, and what the other objects play in that take.
-Strip = tuple[Any, dict[Object, Clip]]
+#: A take's NLA strip, and the rest of that take.
+Strip = tuple[Any, Take]
 
 
 def save(document: Document, rig: Object, playing: str, path: Path) -> None:
@@ -55,8 +56,9 @@ def _lay_out_as_strips(takes: dict[str, Take], rig: Object) -> list[Strip]:
         lead = rig if rig in take.clips else next(iter(take.clips))
         track = nla.add_track(lead, name, Journal())
         nla.add_strip(track, name, take.clips[lead], *take.frames(lead))
-        strips.append((track.strips[0], {x: y for x, y in take.clips.items() if x != lead}))
-        for owner in take.clips:
+        others = {owner: clip for owner, clip in take.clips.items() if owner != lead}
+        strips.append((track.strips[0], replace(take, clips=others)))
+        for owner in (*take.clips, *take.shapes):
             animation_data(owner, Journal()).action = None
     return strips
 
@@ -81,9 +83,11 @@ def _playing_along(strips: list[Strip]) -> Iterator[None]:
         if now != playing:
             playing[:] = now
             switched.roll_back()
-            for owner, clip in now[0][1].items() if len(now) == 1 else ():
-                scenes.keep_pose(owner, switched)
-                clip.assign_to(owner.animation_data, switched)
+            for _strip, take in now if len(now) == 1 else ():
+                take.play_shapes(switched)
+                for owner, clip in take.clips.items():
+                    scenes.keep_pose(owner, switched)
+                    clip.assign_to(owner.animation_data, switched)
 
     with _before_each_frame(follow):
         yield

@@ -22,18 +22,20 @@ from ..blender.curves import Clip, key_points
 from ..blender.layers import transform_channels
 from ..blender.modes import edit_bones
 from ..blender.paths import split_bone
+from ..errors import IKLockError
 from ..motion.rotations import Array
 from . import fbx_top_joints, fbx_tree, operators
 from .document import Document, Take
 from .fbx_curves import Keys
 from .fbx_nodes import FbxNodes
 from .fbx_scene import name_of, rename
-from .files import damaged, ending
+from .files import damaged, ending, malformed, require_key_count
 from .nodes import NODE_TAG
 from .timing import NTSC, Timing, timings
 
 ADD_ON = "io_scene_fbx"
 CUSTOM_RATE = 14
+CHANNELS = 10  # of a bone in Blender
 #: By the header's time mode.
 RATES = {1: 120, 2: 100, 3: 60, 4: 50, 5: 48, 6: 30, 7: 30, 10: 25, 11: 24, 15: 96, 16: 72} | {
     mode: rate * NTSC for mode, rate in ((8, 30), (9, 30), (13, 24), (17, 60), (18, 120))
@@ -46,19 +48,25 @@ NOTABLE_SECONDS = 1.0
 
 
 def load(document: Document) -> None:
-    data, copy = document.path.read_bytes(), document.scratch / "tidy.fbx"
+    copy = document.scratch / "tidy.fbx"
     try:
-        original, tidy = (FbxNodes(fbx_tree.parse(data)) for _ in range(2))
+        original = FbxNodes(fbx_tree.parse(document.path.read_bytes()))
+        _require_valid(original)
         scene = original.scene
         stated = RATES.get(scene.setting("TimeMode", 0), scene.setting("CustomFrameRate", 0.0))
         times = [original.key_times(take) for take in range(len(original.takes))]
-        found = timings(times, stated=max(stated, 0.0), one_rate=not document.keeps_format)
+        found = timings(
+            times, stated=stated if 0 < stated < np.inf else 0.0, one_rate=not document.keeps_format
+        )
+        require_key_count(sum(_key_count(original, *each) for each in enumerate(found)))
+        tidy = FbxNodes(fbx_tree.parse(document.path.read_bytes()))
         _tidy(tidy, found)
         if not document.keeps_format:
             _point_at_images(tidy, document.path.parent)
     except (ValueError, LookupError, TypeError, struct.error, zlib.error) as error:
         raise damaged("FBX", "its contents are incomplete") from error
     copy.write_bytes(tidy.encode(".fbx"))
+    del tidy
     operators.start_empty(ADD_ON)
     # Time zero is frame 1 to an animator, and frame 0 to the exporters.
     offset = int(ending(document.target) == ".blend")
@@ -78,6 +86,35 @@ def load(document: Document) -> None:
         _free_moving_joints(
             rig, [take.clips[rig] for take in document.takes.values() if rig in take.clips]
         )
+
+
+def _require_valid(nodes: FbxNodes) -> None:
+    scene = nodes.scene
+    if not all(scene.tree.root.first(name).children for name in ("Objects", "Connections")):
+        raise IKLockError("The file has no objects. Export it with its skeleton")
+    if not 0 < scene.setting("UnitScaleFactor", 1.0) < np.inf:
+        raise malformed("FBX", "its unit has no size")
+    for node in nodes.models:
+        above, seen = nodes.parent_of(node), {node}
+        while above and above not in seen:
+            seen.add(above)
+            above = nodes.parent_of(above)
+        if above:
+            raise malformed("FBX", f"the parents of '{nodes.name_of(node)}' go round in a circle")
+        with np.errstate(invalid="ignore"):
+            is_finite = np.isfinite(nodes.local(None, node, np.zeros(1))).all()
+        if not is_finite:
+            raise malformed("FBX", f"the transform of '{nodes.name_of(node)}' is not a number")
+
+
+def _key_count(nodes: FbxNodes, take: int, timing: Timing) -> int:
+    """The importer keys all of a node's channels wherever one has a key."""
+    moving = set()
+    for (node, _), holder in nodes.takes[take].holders.items():
+        curves = map(nodes.keys, nodes.curves_of(holder).values())
+        if node not in moving and any(x.moves or timing.is_every_frame(x.times) for x in curves):
+            moving.add(node)
+    return CHANNELS * len(moving) * len(timing.whole_frames)
 
 
 def _tidy(tidy: FbxNodes, found: list[Timing]) -> None:

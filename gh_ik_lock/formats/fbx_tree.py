@@ -99,7 +99,7 @@ class Tree:
         _write_children(self.root, data, self._record)
         # Writers differ in how they align the footer, so it stays as this one had it.
         padding = (self.size - len(data) - FOOTER_ID - FOOTER_END - 5) % 16 + 5
-        return bytes(data + self.footer[:FOOTER_ID] + bytes(padding) + self.footer[-FOOTER_END:])
+        return b"".join((data, self.footer[:FOOTER_ID], bytes(padding), self.footer[-FOOTER_END:]))
 
 
 def parse(data: bytes) -> Tree:

@@ -4,14 +4,22 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
+from math import ceil
 from pathlib import Path
 
 from ..errors import IKLockError
 
 ENDINGS = (".blend", ".bvh", ".fbx", ".glb", ".gltf")
 GLTF_ENDINGS = (".glb", ".gltf")
-MOST_BYTES = 1 << 30
+# What fits in 4 GB. Any file but a .blend is held several times over while it is imported.
+MOST_BYTES, MOST_BLEND_BYTES = 512 << 20, 1024 << 20
+#: One number on one frame is a key. Blender's BVH importer needs the most memory for each.
+MOST_KEYS, MOST_BVH_KEYS = 16_000_000, 10_000_000
 MOST_FRAMES = 250_000
+MOST_NAMES_LISTED = 20
+
+_drafts = count()
 
 
 def ending(path: Path) -> str:
@@ -31,18 +39,30 @@ def require_readable(path: Path) -> None:
     size = path.stat().st_size
     if size == 0:
         raise IKLockError("The file is empty. Export it again")
-    if size > MOST_BYTES:
+    require_size(size, MOST_BLEND_BYTES if ending(path) == ".blend" else MOST_BYTES)
+
+
+def require_size(size: int, limit: int = MOST_BYTES) -> None:
+    if size > limit:
         raise IKLockError(
-            f"The file is too large: {size / (1 << 30):.2f} GiB, and the limit is "
-            f"{MOST_BYTES >> 30} GiB. Split the take, or export it without meshes"
+            f"The file is too large: {ceil(size / (1 << 20)):,} MiB, and the limit is "
+            f"{limit >> 20:,} MiB. Split the take, or export it without meshes"
         )
 
 
-def require_frame_count(count: float) -> None:
-    if count > MOST_FRAMES:
+def require_key_count(keys: int, limit: int = MOST_KEYS) -> None:
+    if keys > limit:
         raise IKLockError(
-            f"The clip is too long: {count:,.0f} frames, and the limit is {MOST_FRAMES:,}. "
-            "Clean it in parts"
+            f"The animation is too large: {keys:,} keys with every frame keyed, and the limit is "
+            f"{limit:,}. Split the file, or delete any stray key far from the others"
+        )
+
+
+def require_frame_count(frames: float) -> None:
+    if frames > MOST_FRAMES:
+        raise IKLockError(
+            f"The clip is too long: {frames:,.0f} frames, and the limit is {MOST_FRAMES:,}. "
+            "Clean it in parts, or delete any stray key far from the others"
         )
 
 
@@ -50,17 +70,32 @@ def damaged(kind: str, cause: object) -> IKLockError:
     return IKLockError(f"The {kind} file is cut off or damaged ({cause}). Export it again")
 
 
+def malformed(kind: str, cause: str) -> IKLockError:
+    return IKLockError(f"The {kind} file is not valid: {cause}. Correct that, or export it again")
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - MOST_NAMES_LISTED
+    shown = ", ".join(f"'{name}'" for name in names[:MOST_NAMES_LISTED])
+    return f"{shown} and {more} more" if more > 0 else shown or "none"
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     """A scratch file that takes the path's place only once it is complete."""
     # Through a link, it is the file behind it that is replaced.
     target = path.resolve() if path.is_symlink() else path
     # In the same folder, so that a .blend's relative paths are right and the move is atomic.
-    scratch = target.with_name(f".gh_ik_lock_{os.getpid()}{ending(path)}")
+    scratch = target.with_name(f".gh_ik_lock_{os.getpid()}_{next(_drafts)}{ending(path)}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         if target.is_file():
+            if not overwrite:
+                raise IKLockError(
+                    f"'{path}' has appeared since the start, and was left as it is. "
+                    "Choose another name, or add --overwrite"
+                )
             shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:

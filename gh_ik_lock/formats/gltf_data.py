@@ -1,10 +1,10 @@
 """glTF as JSON and buffers, checked for Blender's importer."""
 
 import base64
+import binascii
 import json
-import mimetypes
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -13,11 +13,13 @@ import numpy as np
 
 from ..errors import IKLockError
 from ..motion.rotations import Array
-from .files import MOST_BYTES, damaged, require_frame_count
+from . import gltf_check
+from .files import damaged, malformed, require_frame_count
+from .gltf_check import FLOAT, TYPES, WIDTHS
+from .linked import Linked
 
-FLOAT = 5126
-TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", FLOAT: "<f4"}
-WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+#: How many numbers a key has.
+KEY_WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Gltf:
 
     tree: dict[str, Any]
     buffers: list[bytearray]
+    #: About the other files that it names.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def animations(self) -> list[dict[str, Any]]:
@@ -43,9 +47,8 @@ class Gltf:
                 sparse["indices"], sparse["count"], 1, sparse["indices"]["componentType"]
             )
             rows[places[:, 0]] = self._stored(sparse["values"], sparse["count"], width, kind)
-        return (
-            np.maximum(rows / np.iinfo(TYPES[kind]).max, -1) if accessor.get("normalized") else rows
-        )
+        is_scaled = accessor.get("normalized") and kind != FLOAT
+        return np.maximum(rows / np.iinfo(TYPES[kind]).max, -1) if is_scaled else rows
 
     def _is_packed(self, accessor: dict[str, Any]) -> bool:
         views = (
@@ -59,7 +62,7 @@ class Gltf:
             return np.zeros((count, width))
         view, size = self.tree["bufferViews"][entry["bufferView"]], np.dtype(TYPES[kind]).itemsize
         start = view.get("byteOffset", 0) + entry.get("byteOffset", 0)
-        strides = view.get("byteStride", size * width), size
+        strides = view.get("byteStride") or size * width, size
         return np.ndarray(
             (count, width), TYPES[kind], self.buffers[view["buffer"]], start, strides
         ).copy()
@@ -97,7 +100,6 @@ class Gltf:
     def encode(self, binary: bool) -> bytes:
         entries = [dict(entry) for entry in self.tree.get("buffers", [])]
         for index, (entry, data) in enumerate(zip(entries, self.buffers, strict=True)):
-            entry.pop("uri", None)
             entry["byteLength"] = len(data) or entry["byteLength"]
             if data and (index or not binary):
                 entry["uri"] = _data_uri(data, "application/octet-stream")
@@ -105,15 +107,14 @@ class Gltf:
         text = json.dumps(tree, indent=None if binary else 1).encode()
         if not binary:
             return text
-        body = _chunk(b"JSON", text, b" ") + b"".join(
-            _chunk(b"BIN\0", bytes(data), b"\0") for data in self.buffers[:1]
-        )
-        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+        parts = _chunk(b"JSON", text, b" ")
+        parts += _chunk(b"BIN\0", self.buffers[0], b"\0") if self.buffers else []
+        return b"".join([struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, parts))), *parts])
 
 
-def _chunk(kind: bytes, data: bytes, padding: bytes) -> bytes:
-    data += padding * (-len(data) % 4)
-    return struct.pack("<I4s", len(data), kind) + data
+def _chunk(kind: bytes, data: bytes | bytearray, filler: bytes) -> list[bytes | bytearray]:
+    padding = filler * (-len(data) % 4)
+    return [struct.pack("<I4s", len(data) + len(padding), kind), data, padding]
 
 
 def _data_uri(data: bytes | bytearray, media_type: str) -> str:
@@ -121,59 +122,117 @@ def _data_uri(data: bytes | bytearray, media_type: str) -> str:
 
 
 def read(path: Path) -> Gltf:
-    data = path.read_bytes()
-    try:
-        text, packed = _unpack(data) if data.startswith(b"glTF") else (data, b"")
-        if b"{" not in text.lstrip()[:64]:
-            raise IKLockError("This is not a glTF file. Check its type")
-        tree = json.loads(text)
-        if not str(tree["asset"]["version"]).startswith("2"):
-            raise IKLockError("Only glTF 2 is supported. Export the file again as glTF 2.0")
-        gltf = Gltf(tree, [_buffer(entry, packed, path) for entry in tree.get("buffers", [])])
-        _embed_images(tree, path)
-        if not all(np.isfinite(gltf.key_times(each)).all() for each in gltf.animations):
-            raise ValueError("a key's time is not a number")
-    except (ValueError, LookupError, TypeError, AttributeError, struct.error) as error:
-        raise damaged("glTF", f"no {error}" if isinstance(error, KeyError) else error) from error
+    text, packed = _unpack(path.read_bytes())
+    tree = _parse(text)
+    linked = Linked(path, [])
+    buffers = [_buffer(entry, packed, linked) for entry in tree.get("buffers", [])]
+    _embed_images(tree, linked)
+    gltf = Gltf(tree, buffers, linked.notes)
+    _require_data(gltf)
+    for number, animation in enumerate(gltf.animations):
+        _require_keys(gltf, animation, f"animations[{number}]")
     return gltf
 
 
-def _unpack(data: bytes) -> tuple[bytes, bytes]:
-    """The JSON and the binary chunk of a .glb."""
+def _unpack(data: bytes) -> tuple[bytes, memoryview]:
+    """The JSON, and the binary chunk of a .glb."""
+    if not data.startswith(b"glTF"):
+        return data, memoryview(b"")
+    if len(data) < 20:
+        raise damaged("glTF", "its header is incomplete")
     size, text_size = struct.unpack_from("<II", data, 8)
     if len(data) < size:
-        raise ValueError(f"it has {len(data):,} of {size:,} bytes")
-    return data[20 : 20 + text_size], data[28 + text_size : size]
+        raise damaged("glTF", f"it has {len(data):,} of {size:,} bytes")
+    # Some writers pad the JSON with zeros.
+    return data[20 : 20 + text_size].rstrip(b"\0"), memoryview(data)[28 + text_size : size]
 
 
-def _buffer(entry: dict[str, Any], packed: bytes, path: Path) -> bytearray:
-    uri = entry.get("uri")
+def _parse(text: bytes) -> dict[str, Any]:
+    if b"{" not in text[:4096].lstrip()[:64]:
+        raise IKLockError("This is not a glTF file. Check its type")
+    try:
+        tree = gltf_check.tidied(json.loads(text))
+    except json.JSONDecodeError as error:
+        cause = f"its JSON breaks off at line {error.lineno}, column {error.colno}"
+        raise damaged("glTF", cause) from error
+    except UnicodeDecodeError as error:
+        raise IKLockError("Its text is not in UTF-8, as glTF's must be. Save it as that") from error
+    except (ValueError, RecursionError) as error:
+        raise damaged("glTF", "its JSON cannot be read") from error
+    if not isinstance(tree, dict) or not isinstance(tree.get("asset"), dict):
+        raise IKLockError("This is not a glTF file: it has no 'asset'. Check its type")
+    version = tree["asset"].get("version")
+    if not str(version).startswith("2"):
+        raise IKLockError("Only glTF 2 is supported. Export the file again as glTF 2.0")
+    tree["asset"]["version"] = version if isinstance(version, str) else "2.0"
+    gltf_check.require_valid(tree)
+    return tree
+
+
+def _buffer(entry: dict[str, Any], packed: memoryview, linked: Linked) -> bytearray:
+    uri = entry.pop("uri", None)
+    data: bytes | memoryview
     if uri is None:
         # A compressed file names an empty buffer for a reader to unpack into.
         data = b"" if "extensions" in entry else packed
     elif uri.startswith("data:"):
-        data = base64.b64decode(uri.partition(",")[2])
-    elif (beside := _beside(path, uri)) is not None:
-        data = beside
+        try:
+            data = base64.b64decode(uri.partition(",")[2].encode() + b"==")
+        except binascii.Error as error:
+            raise damaged("glTF", "a buffer's text breaks off") from error
     else:
-        raise IKLockError(f"Its data file '{unquote(uri)}' is missing. Put it beside the .gltf")
+        data = linked.buffer(uri)
     if len(data) < entry["byteLength"] and "extensions" not in entry:
-        raise ValueError(f"a buffer has {len(data):,} of {entry['byteLength']:,} bytes")
-    return bytearray(data[: entry["byteLength"]])
+        raise damaged("glTF", f"a buffer has {len(data):,} of {entry['byteLength']:,} bytes")
+    return bytearray(memoryview(data)[: entry["byteLength"]])
 
 
-def _beside(path: Path, uri: str) -> bytes | None:
-    other = path.parent / unquote(uri).replace("\\", "/")
-    if not other.is_file():
-        return None
-    if other.stat().st_size > MOST_BYTES:
-        raise IKLockError(f"'{other.name}' is past the limit of {MOST_BYTES >> 30} GiB. Split it")
-    return other.read_bytes()
-
-
-def _embed_images(tree: dict[str, Any], path: Path) -> None:
+def _embed_images(tree: dict[str, Any], linked: Linked) -> None:
     for image in tree.get("images", []):
         uri = image.get("uri", "data:")
-        if not uri.startswith("data:") and (data := _beside(path, uri)):
+        if not uri.startswith("data:") and (found := linked.image(uri)):
             image.setdefault("name", Path(unquote(uri)).stem)
-            image["uri"] = _data_uri(data, mimetypes.guess_type(uri)[0] or "image/png")
+            image["uri"] = _data_uri(*found)
+
+
+def _require_data(gltf: Gltf) -> None:
+    views = gltf.tree.get("bufferViews", [])
+    for number, view in enumerate(views):
+        size = gltf.tree["buffers"][view["buffer"]]["byteLength"]
+        if view.get("byteOffset", 0) + view["byteLength"] > size:
+            raise malformed("glTF", f"bufferViews[{number}] runs past the end of its buffer")
+    for number, entry in enumerate(gltf.tree.get("accessors", [])):
+        if "bufferView" in entry:
+            view = views[entry["bufferView"]]
+            row = WIDTHS[entry["type"]] * np.dtype(TYPES[entry["componentType"]]).itemsize
+            last = entry.get("byteOffset", 0) + (entry["count"] - 1) * (
+                view.get("byteStride") or row
+            )
+            if last + row > view["byteLength"]:
+                raise malformed("glTF", f"accessors[{number}] runs past the end of its data")
+
+
+def _require_keys(gltf: Gltf, animation: dict[str, Any], where: str) -> None:
+    paths = {each["sampler"]: each["target"]["path"] for each in animation["channels"]}
+    for number, sampler in enumerate(animation["samplers"]):
+        if fault := _fault_in(gltf, sampler, paths.get(number, "")):
+            raise malformed("glTF", f"{where}.samplers[{number}] {fault}")
+
+
+def _fault_in(gltf: Gltf, sampler: dict[str, Any], path: str) -> str:
+    keys, values = (gltf.tree["accessors"][sampler[x]] for x in ("input", "output"))
+    if not keys["count"] or keys["type"] != "SCALAR":
+        return "has no times for its keys"
+    if path in KEY_WIDTHS:
+        needed = keys["count"] * (3 if sampler.get("interpolation") == "CUBICSPLINE" else 1)
+        if values["count"] != needed:
+            return f"has {values['count']:,} values, where its keys need {needed:,}"
+        if WIDTHS[values["type"]] != KEY_WIDTHS[path]:
+            return f"is a {path}, but has values of the type {values['type']}"
+    try:
+        times, rows = gltf.floats(sampler["input"]), gltf.floats(sampler["output"])
+    except (ValueError, IndexError, TypeError):
+        return "has keys that its data does not hold"
+    if not (np.isfinite(times).all() and np.isfinite(rows).all()):
+        return "has a key that is not a number"
+    return "has keys whose times go backwards" * bool((np.diff(times[:, 0]) < 0).any())

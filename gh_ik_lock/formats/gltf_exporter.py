@@ -1,9 +1,12 @@
 """Hooks into a run of Blender's own glTF exporter."""
 
+import os
+import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..blender import nla
@@ -11,6 +14,7 @@ from . import files
 
 #: Where the exporter keeps its steps: from Blender 4.3 on, and before.
 MODULES = ("io_scene_gltf2.blender.exp.export", "io_scene_gltf2.blender.exp.gltf2_blender_export")
+DRAFT = "gh_ik_lock_draft"
 
 
 def guard_next_export(on_failure: Callable[[], None]) -> None:
@@ -21,36 +25,65 @@ def guard_next_export(on_failure: Callable[[], None]) -> None:
     if gather is None or write is None:
         return
 
-    def guarded_gather(*arguments: Any) -> Any:
+    def guarded_gather(settings: dict[str, Any]) -> Any:
         steps["__export"] = gather
-        try:
-            gathered = gather(*arguments)
-        except BaseException:
-            on_failure()
-            raise
+        with ExitStack() as if_failed:
+            if_failed.callback(on_failure)
+            draft = settings[DRAFT] = _Draft(settings)
+            if_failed.callback(draft.discard)
+            settings["gltf_user_extensions"].append(draft)
+            gathered = gather(settings)
+            if_failed.pop_all()
+        settings.update(draft.real)
         steps["__write_file"] = whole_write
         return gathered
 
-    def whole_write(tree: Any, buffer: Any, settings: dict[str, Any]) -> Any:
+    def whole_write(tree: Any, buffer: Any, settings: dict[str, Any]) -> None:
         steps["__write_file"] = write
-        with _written_whole(settings):
-            return write(tree, buffer, settings)
+        if (draft := settings.pop(DRAFT, None)) is None:  # the guarded run never got this far
+            write(tree, buffer, settings)
+            return
+        try:
+            write(tree, buffer, settings | draft.paths)
+            draft.publish()
+        finally:
+            draft.discard()
 
     steps["__export"] = guarded_gather
 
 
-@contextmanager
-def _written_whole(settings: dict[str, Any]) -> Iterator[None]:
-    path = settings["gltf_filepath"]
-    if settings.get("gltf_use_gltfpack"):  # it names its own output after the file
-        yield
-        return
-    with files.replacing(Path(path)) as draft:
-        settings["gltf_filepath"] = str(draft)
-        try:
-            yield
-        finally:
-            settings["gltf_filepath"] = path
+class _Draft:
+    """A scratch folder for all of an export's files, which replace the old ones once all exist."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        path = Path(settings["gltf_filepath"]).absolute()
+        way = os.path.relpath(settings["gltf_texturedirectory"], settings["gltf_filedirectory"])
+        folder, textures = (Path(os.path.normpath(path.parent / each)) for each in (".", way))
+        # The textures may lie above the file, and the way to them is written into it.
+        self._top = Path(os.path.commonpath([folder, textures]))
+        folder.mkdir(parents=True, exist_ok=True)
+        self._scratch = TemporaryDirectory(prefix=".gh_ik_lock_", dir=folder)
+        own = Path(self._scratch.name, folder.relative_to(self._top))
+        self.paths = {
+            "gltf_filepath": str(own / path.name),
+            "gltf_filedirectory": f"{own}/",
+            "gltf_texturedirectory": os.path.normpath(own / way),
+        }
+        self.real = {name: settings[name] for name in self.paths}
+
+    def gather_gltf_hook(self, _scene: int, _scenes: Any, _clips: Any, settings: Any) -> None:
+        """By now the links to original images are made, and nothing is written yet."""
+        settings.update(self.paths)
+
+    def publish(self) -> None:
+        scratch = Path(self._scratch.name)
+        with ExitStack() as together:
+            for path in list(filter(Path.is_file, scratch.rglob("*"))):
+                target = self._top / path.relative_to(scratch)
+                shutil.move(path, together.enter_context(files.replacing(target)))
+
+    def discard(self) -> None:
+        self._scratch.cleanup()
 
 
 class WithoutLockTracks:

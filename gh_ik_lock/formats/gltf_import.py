@@ -4,6 +4,7 @@ Blender's importer is given a copy in which each clip has its keys on whole fram
 tell which node and which clip is which. The copy lacks whatever Blender cannot read.
 """
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -16,7 +17,8 @@ from ..blender import nla, scenes
 from ..errors import IKLockError
 from . import gltf_data, operators
 from .document import Document, Take
-from .files import GLTF_ENDINGS, damaged, ending
+from .files import GLTF_ENDINGS, damaged, ending, require_key_count
+from .gltf_check import WIDTHS
 from .gltf_data import Gltf
 from .gltf_nodes import AT_REST, GltfNodes, sampled
 from .nodes import NODE_TAG
@@ -31,6 +33,7 @@ UNREAD_TEXTURES = ("KHR_texture_basisu", "EXT_texture_avif", "MSFT_texture_dds")
 
 def load(document: Document) -> None:
     gltf = gltf_data.read(document.path)
+    document.notes += gltf.notes
     required = gltf.tree.get("extensionsRequired", [])
     is_packed = any(name.endswith(PACKED_DATA) for name in required)
     original = GltfNodes(gltf)
@@ -38,10 +41,12 @@ def load(document: Document) -> None:
     times = [gltf.key_times(each) for each in gltf.animations]
     found = timings(times, one_rate=document.original is None)
     rate = round(found[0].rate) if found else 30
+    require_key_count(sum(_key_count(gltf, *x) for x in zip(gltf.animations, found, strict=True)))
     tidy = Gltf(deepcopy(gltf.tree), [bytearray(each) for each in gltf.buffers])
     try:
         _add_missing_skin(tidy.tree)
         _label(tidy)
+        _unlink_images(tidy.tree)
         for animation, timing in () if is_packed else zip(tidy.animations[1:], found, strict=True):
             _put_on_frames(tidy, animation, timing, rate)
         document.notes += _leave_out_unreadable(tidy.tree, is_kept=bool(document.original))
@@ -119,17 +124,39 @@ def _label(tidy: Gltf) -> None:
     tidy.tree["animations"] = [{"name": "~", "channels": [], "samplers": []}, *tidy.animations]
 
 
-def _put_on_frames(tidy: Gltf, animation: dict[str, Any], timing: Timing, rate: int) -> None:
-    """Blender blends rotations, and ignores tangents, in its own way. So those are sampled too."""
+def _unlink_images(tree: dict[str, Any]) -> None:
+    """What was not embedded is no image, and the importer would pack it all the same."""
+    for image in tree.get("images", []):
+        if not image.get("uri", "data:").startswith("data:"):
+            image["uri"] = "missing.png"
+
+
+def _to_sample(gltf: Gltf, animation: dict[str, Any], timing: Timing) -> Iterator[bool]:
+    """For each sampler. Blender blends rotations, and ignores tangents, in its own way."""
     paths = {each["sampler"]: each["target"]["path"] for each in animation["channels"]}
-    retimed: dict[bytes, int] = {}
     for number, sampler in enumerate(animation["samplers"]):
-        seconds, kind = tidy.floats(sampler["input"])[:, 0], sampler.get("interpolation", "LINEAR")
-        is_curved = kind == "CUBICSPLINE" or (kind == "LINEAR" and paths.get(number) == "rotation")
-        is_sparse = (
-            is_curved and paths.get(number) in AT_REST and not timing.is_every_frame(seconds)
-        )
-        if is_sparse and np.ptp(tidy.floats(sampler["output"]), axis=0).any():
+        kind, path = sampler.get("interpolation", "LINEAR"), paths.get(number)
+        is_curved = kind == "CUBICSPLINE" or (kind == "LINEAR" and path == "rotation")
+        seconds = gltf.floats(sampler["input"])[:, 0] if is_curved and path in AT_REST else ()
+        is_sparse = len(seconds) and not timing.is_every_frame(np.asarray(seconds))
+        yield bool(is_sparse and np.ptp(gltf.floats(sampler["output"]), axis=0).any())
+
+
+def _key_count(gltf: Gltf, animation: dict[str, Any], timing: Timing) -> int:
+    outputs = (gltf.tree["accessors"][each["output"]] for each in animation["samplers"])
+    counts = [
+        WIDTHS[output["type"]] * (len(timing.seconds) if is_sampled else output["count"])
+        for output, is_sampled in zip(outputs, _to_sample(gltf, animation, timing), strict=True)
+    ]
+    return sum(counts[each["sampler"]] for each in animation["channels"])
+
+
+def _put_on_frames(tidy: Gltf, animation: dict[str, Any], timing: Timing, rate: int) -> None:
+    retimed: dict[bytes, int] = {}
+    verdicts = list(_to_sample(tidy, animation, timing))
+    for sampler, is_sampled in zip(animation["samplers"], verdicts, strict=True):
+        seconds = tidy.floats(sampler["input"])[:, 0]
+        if is_sampled:
             seconds, values = timing.seconds, sampled(tidy, sampler, timing.seconds)
             sampler |= {
                 "output": tidy.add_floats(values, f"VEC{values.shape[1]}"),
@@ -180,6 +207,8 @@ def _find_takes(document: Document, gltf: Gltf, found: list[Timing]) -> None:
                 document.takes[name].actions.append(placed.action)
                 if isinstance(owner, bpy.types.Object):
                     document.takes[name].clips[owner] = placed.clip
+                else:
+                    document.takes[name].shapes[owner] = placed.clip
                 for part in (placed.track, placed.strip, placed.action):
                     if label in part.name:
                         part.name = names.fit(part.name.replace(label, name))

@@ -1,5 +1,6 @@
 """Driving Blender's file operators without a window."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -33,19 +34,25 @@ def run(operator: Any, failure: str, **options: object) -> None:
     try:
         result = operator(**{name: value for name, value in options.items() if name in known})
     except RuntimeError as error:
-        lines = [line for line in str(error).splitlines() if line.strip()]
-        # An add-on's crash arrives as a traceback, whose last line is only its location.
-        causes = [line for line in lines if not line.startswith("Location:")] or ["no reason given"]
-        cause = causes[-1].removeprefix("Error: ")
-        if path := options.get("filepath"):
-            # Blender repeats the path, which would crowd out the cause that follows it.
-            cause = cause.rpartition(f"{path}': ")[2]
-        cause = cause.strip()[:LONGEST_CAUSE]
-        raise IKLockError(f"{failure} ({cause})") from error
+        raise IKLockError(_explained(failure, str(error), options.get("filepath"))) from error
     finally:
         versions.forget_freed_scene()
     if result != {"FINISHED"}:
         raise IKLockError(failure)
+
+
+def _explained(failure: str, message: str, path: object) -> str:
+    """Of an add-on's crash, only what the system said means anything to a user."""
+    if "Traceback (most recent call last)" in message:
+        if "MemoryError" in message:
+            return "There is not enough memory for it. Close other programs, or split the file"
+        said = re.findall(r"\[(?:Errno|WinError) \d+\] ([^:\n]+)", message)
+        advice = "Check the folder, its permissions and the free space"
+        return f"{failure.rpartition('. ')[0]} ({said[-1]}). {advice}" if said else failure
+    cause = message.strip().rpartition("\n")[2].removeprefix("Error: ")
+    # Blender repeats the path, which would crowd out the cause that follows it.
+    cause = cause.rpartition(f"{path}': ")[2].strip()[:LONGEST_CAUSE]
+    return f"{failure} ({cause})"
 
 
 def write_fbx(path: Path, failure: str, **options: object) -> None:

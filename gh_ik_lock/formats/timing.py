@@ -53,12 +53,12 @@ class Timing:
 def timings(clips: Sequence[Array], *, stated: float = 0.0, one_rate: bool = False) -> list[Timing]:
     """`clips` has the key times of each. `stated` is the rate in the file's header, if it has one.
 
-    An exporter writes all clips at one rate. That is then the one which most of them have.
+    An exporter writes all clips at one rate. That is then the highest, so that none loses keys.
     """
     own = [_even_rate(times, stated) for times in clips]
     usual = _commonest(filter(None, own)) or stated or _fitting_rate(clips)
     rates = [
-        usual if one_rate else rate or _sparse_rate(x, usual)
+        (max(own) or usual) if one_rate else rate or _sparse_rate(x, usual)
         for rate, x in zip(own, clips, strict=True)
     ]
     return [_timing(times, rate) for times, rate in zip(clips, rates, strict=True)]

@@ -13,9 +13,8 @@ from ..blender import tags
 from ..blender.bones import with_ancestors
 from ..errors import IKLockError
 from ..motion.rotations import Array
-from ..skeleton import Limb, Skeleton, followers
+from ..skeleton import Limb, Skeleton, usual_followers
 from ..skeleton.controls import POSING_END, POSING_HIPS, POSING_LOWER, POSING_PREFIX, POSING_UPPER
-from ..skeleton.naming import Role, hint
 
 ROOT, HIPS, PELVIS, SPINE = "IK_ROOT", "IK_Hips", "IK_Pelvis", "IK_SPINE"
 MECHANISM_PREFIX = "MCH-IK_"
@@ -175,25 +174,12 @@ def _plan_limbs(rig: Any, found: dict[str, Limb]) -> Iterator[LimbLayout]:
         movable = rig.data.bones[limb.end]
         while limb.is_free and movable.use_connect:
             movable = movable.parent
-        others = dict.fromkeys((movable.name, *_other_palms(rig, limb), *followers(rig, limb.end)))
+        others = dict.fromkeys((movable.name, *limb.palms, *usual_followers(rig, limb.end)))
         carried = [name for name in others if name not in taken]
         taken.update(carried)
         numbered = tuple((str(number), name) for number, name in enumerate(carried, 1))
         last = limb.chain[-2] if limb.is_free or carried else None
         yield LimbLayout(label, limb.upper, limb.lower, limb.end, limb.is_free, last, numbered)
-
-
-def _other_palms(rig: Any, limb: Limb) -> list[str]:
-    """A hand may be several palm bones that hang from the forearm, with no hand bone above them."""
-    end = rig.data.bones[limb.end]
-    if limb.kind != "ARM" or limb.is_free or hint(end.name).role is Role.END:
-        return []
-    near = 0.25 * (end.head_local - rig.data.bones[limb.lower].head_local).length
-    return [
-        bone.name
-        for bone in end.parent.children
-        if bone.children and (bone.head_local - end.head_local).length < near
-    ]
 
 
 def read(rig: Object) -> Layout:

@@ -1,7 +1,7 @@
 """Which bones form which limb, and which controls move them."""
 
 from .controls import driving_control, driving_object, ik_switch
-from .following import followers
+from .following import followers, usual_followers
 from .handles import limb_handles, setting_for
 from .model import IKSwitch, Kind, Limb, Side, Skeleton
 from .recognition import limb_ending_at, recognise
@@ -20,4 +20,5 @@ __all__ = [
     "limb_handles",
     "recognise",
     "setting_for",
+    "usual_followers",
 ]

@@ -10,7 +10,7 @@ from bpy.types import Object
 from .. import names
 from ..errors import IKLockError
 from .footless import tip_span
-from .joints import Tree, read_tree
+from .joints import Joint, Tree, read_tree
 from .loose import last_bone
 from .model import Kind, Side
 from .search import find_spans
@@ -80,9 +80,27 @@ def read(rig: Object) -> Corrections:
         limbs = tuple(LimbCorrection(**limb) for limb in stored["limbs"])
         found = Corrections(stored["hips"], limbs, tuple(stored["ignored"]))
         hash(found)  # Raises where a list stands in place of a name.
-        return found
+        return _renamed(found, dict(stored.get("places", {})), read_tree(rig))
     except (ValueError, KeyError, TypeError):
         return Corrections()
+
+
+def _renamed(old: Corrections, places: dict[str, Any], tree: Tree) -> Corrections:
+    """Blender does not follow a rename into text, so a bone is also known by where it rests."""
+
+    def now(name: str) -> str:
+        if name in tree.joints or name not in places:
+            return name
+        there = [x.name for x in tree.joints.values() if _place(x) == places[name]]
+        return there[0] if len(there) == 1 else name
+
+    limbs = (replace(x, upper=now(x.upper), lower=now(x.lower), end=now(x.end)) for x in old.limbs)
+    return Corrections(now(old.hips), tuple(limbs), tuple(map(now, old.ignored)))
+
+
+def _place(joint: Joint) -> list[float]:
+    """With its depth, which tells it from the twins in a control rig's other chains."""
+    return [*(round(x, 4) for x in (*joint.head[:], *joint.tail[:])), len([*joint.ancestors()])]
 
 
 def set_hips(rig: Object, bone: str) -> None:
@@ -124,7 +142,12 @@ def _without(now: Corrections, end: str) -> Corrections:
 
 def _write(rig: Object, corrections: Corrections) -> None:
     _require_editable(rig)
-    setattr(rig, PROPERTY, json.dumps({"version": names.FORMAT_VERSION, **asdict(corrections)}))
+    joints = read_tree(rig).joints
+    in_limbs = (name for limb in corrections.limbs for name in (limb.upper, limb.lower, limb.end))
+    used = (corrections.hips, *corrections.ignored, *in_limbs)
+    places = {name: _place(joints[name]) for name in used if name in joints}
+    stored = {"version": names.FORMAT_VERSION, **asdict(corrections), "places": places}
+    setattr(rig, PROPERTY, json.dumps(stored))
 
 
 def _require_editable(rig: Any) -> None:

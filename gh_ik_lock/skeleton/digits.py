@@ -38,19 +38,30 @@ def find_toe(span: Span, forward: Vector, up: Vector) -> Joint | None:
     return next((joint for joint in line if ahead(joint) > 0.3 * ahead(tip)), line[0])
 
 
+def other_palms(span: Span) -> list[Joint]:
+    """A hand may be several palm bones that hang from the forearm, with no hand bone above them."""
+    end = span.end
+    if span.last or span.is_footless or end.parent is None or end.role is Role.END:
+        return []
+    near = 0.25 * end.distance(span.lower)
+    beside = (joint for joint in end.parent.children if joint is not end)
+    return [joint for joint in beside if joint.children and joint.distance(end) < near]
+
+
 def find_fingers(span: Span, twins: Iterable[Span]) -> list[list[Joint]]:
     """Each finger from its knuckle on, without palm bones and end markers.
 
     A control rig may hang them from the hand of a parallel chain.
     """
-    hands = dict.fromkeys([span.end, *(twin.end for twin in twins)])
+    hands = dict.fromkeys([span.end, *other_palms(span), *(twin.end for twin in twins)])
     below = [joint for hand in hands for joint in _own_descendants(hand, span.end)]
     if named := [joint for joint in below if joint.role is Role.FINGER]:
         real = [joint for joint in named if not joint.hint.is_tip]
         knuckles = [joint for joint in real if set(joint.ancestors()).isdisjoint(real)]
         lines = _without_helpers([_named_line(knuckle, real) for knuckle in knuckles])
     else:
-        lines = [line for line in _unnamed_lines(span.end) if set(line) <= set(below)]
+        found = (line for palm in (span.end, *other_palms(span)) for line in _unnamed_lines(palm))
+        lines = [line for line in found if set(line) <= set(below)]
     return [_without_palm(line, span.end)[:FINGER_JOINTS] for line in lines]
 
 

@@ -1,11 +1,15 @@
 """Bones that are keyed to move with a foot or a hand, such as those that game engines read."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
 from ..blender import layers, tags
+from ..blender.bones import with_ancestors
 from ..blender.curves import Clip, evaluate, is_playing
 from ..blender.dependencies import bones_behind
 from ..blender.keyed import KeyedBones
@@ -18,8 +22,10 @@ from .lines import length_along
 from .model import Limb, Skeleton
 from .naming import Role
 from .recognition import recognise
+from .samples import clips_moving
 
 POSES = 16
+MOST_CLIPS = 8
 # Distances are shares of the limb's length.
 STILL = 0.01
 TIGHT = 0.03
@@ -33,33 +39,58 @@ def followers(rig: Object, bone: str) -> list[str]:
 
     Of a group that follows together, only the topmost.
     """
-    tree, clip = read_tree(rig), _playing_clip(rig)
-    leader = tree.joints.get(bone)
-    if leader is None or clip is None:
-        return []
+    clip = _playing_clip(rig)
+    return _topmost(next(_following(rig, bone, [clip]), [])) if clip else []
+
+
+def usual_followers(rig: Any, bone: str) -> list[str]:
+    """Also those of most of the file's clips, or without any, those that rest as followers do."""
+    above = [each.name for each in rig.pose.bones[bone].parent_recursive[:2]]
+    clips = list(islice(clips_moving(rig, [bone, *above]), MOST_CLIPS))
+    votes = Counter(joint for found in _following(rig, bone, clips or [None]) for joint in found)
+    usual = [joint for joint, count in votes.items() if 2 * count >= len(clips)]
+    playing = [read_tree(rig).joints[name] for name in followers(rig, bone)]
+    return _topmost(list(dict.fromkeys([*playing, *usual])))
+
+
+def _topmost(joints: list[Joint]) -> list[str]:
+    return [joint.name for joint in joints if set(joints).isdisjoint(joint.ancestors())]
+
+
+def _following(rig: Any, bone: str, clips: Sequence[Clip | None]) -> Iterator[list[Joint]]:
+    """The followers in each clip. None stands for the rest pose."""
+    tree = read_tree(rig)
+    if (leader := tree.joints.get(bone)) is None:
+        return
     skeleton = recognise(rig)
     limb = next((x for x in skeleton.limbs if bone in (*x.chain, x.toe, x.control)), None)
-    size = _size(leader, limb, tree)
-    frames = np.unique(np.round(np.linspace(*clip.span, POSES)))
-    loose = _loose_bones(rig, tree, skeleton, leader)
-    moving = {x for x in loose if _travels(clip, x, frames, STILL * size)}
-    possible = [
-        joint
-        for joint in loose
-        if _is_named_after(joint, leader, limb)
-        or not moving.isdisjoint((joint, *joint.ancestors()))
-    ]
-    if not possible or not size:
-        return []
+    size, loose = _size(leader, limb, tree), _loose_bones(rig, tree, skeleton, leader)
     rivals = [x.end for x in skeleton.limbs if x is not limb and limb and x.kind == limb.kind]
-    pose = KeyedBones(rig, [bone, *rivals, *(x.name for x in possible)], frames, clip).pose()
-    found = [
-        joint
-        for joint in possible
-        if _is_nearest(pose, joint, leader, rivals, size)
-        and any(_follows(pose, joint, x, limb, size) for x in _with_wrist(leader, limb))
-    ]
-    return [joint.name for joint in found if set(found).isdisjoint(joint.ancestors())]
+    for clip in clips:
+        frames = np.unique(np.round(np.linspace(*clip.span, POSES))) if clip else np.zeros(1)
+        moving = {x for x in loose if clip and _travels(clip, x, frames, STILL * size)}
+        possible = [
+            joint
+            for joint in loose
+            if _is_named_after(joint, leader, limb)
+            or not moving.isdisjoint((joint, *joint.ancestors()))
+        ]
+        if not possible or not size:
+            yield []
+            continue
+        pose = _pose(rig, [bone, *rivals, *(x.name for x in possible)], frames, clip)
+        yield [
+            joint
+            for joint in possible
+            if _is_nearest(pose, joint, leader, rivals, size)
+            and any(_follows(pose, joint, x, limb, size) for x in _with_wrist(leader, limb))
+        ]
+
+
+def _pose(rig: Any, bones: list[str], frames: Array, clip: Clip | None) -> dict[str, Array]:
+    if clip:
+        return KeyedBones(rig, bones, frames, clip).pose()
+    return {x: np.array([rig.data.bones[x].matrix_local]) for x in with_ancestors(rig, bones)}
 
 
 def _playing_clip(rig: Object) -> Clip | None:

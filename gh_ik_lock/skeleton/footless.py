@@ -1,4 +1,4 @@
-"""Legs that are only a thigh and a shin, and the point where they end."""
+"""Legs that are only a thigh and a shin, arms without a hand, and the point where they end."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,7 +20,7 @@ def footless_spans(tree: Tree, skin: Skin, others: Sequence[Span]) -> list[Span]
     ends = {span.end for span in others}
     return [
         tip_span(thigh, shin, tree, skin)
-        for thigh, shin in _bare_legs(tree)
+        for thigh, shin in _bare_limbs(tree)
         if shin not in taken
         and ends.isdisjoint(shin.ancestors())
         and (
@@ -32,16 +32,18 @@ def footless_spans(tree: Tree, skin: Skin, others: Sequence[Span]) -> list[Span]
 
 def tip_span(thigh: Joint, shin: Joint, tree: Tree, skin: Skin) -> Span:
     """Its end is a joint that the rig lacks, and that goes by the shin's name."""
-    tip = _tip(thigh, shin, _down(thigh, shin, tree), skin)
+    is_arm = shin.hint.kind == "ARM"
+    down = (shin.head - thigh.head).normalized() if is_arm else _down(thigh, shin, tree)
+    tip = _tip(thigh, shin, down, skin)
     return Span(thigh, shin, Joint(shin.name, shin.hint, tip, tip, shin))
 
 
 @lru_cache(maxsize=16)
-def _bare_legs(tree: Tree) -> tuple[tuple[Joint, Joint], ...]:
+def _bare_limbs(tree: Tree) -> tuple[tuple[Joint, Joint], ...]:
     legs = []
     for shin in tree.joints.values():
         thigh = next((x for x in shin.ancestors() if x.role is not Role.TWIST), None)
-        if thigh and _is_bare(thigh, shin) and _may_be_leg(thigh, shin, tree):
+        if thigh and _is_bare(thigh, shin) and _may_be_limb(thigh, shin, tree):
             legs.append((thigh, shin))
     return tuple(legs)
 
@@ -52,10 +54,12 @@ def _is_bare(thigh: Joint, shin: Joint) -> bool:
     return is_last and not any(x.role in (Role.END, Role.HEAD) for x in shin.ancestors())
 
 
-def _may_be_leg(thigh: Joint, shin: Joint, tree: Tree) -> bool:
+def _may_be_limb(thigh: Joint, shin: Joint, tree: Tree) -> bool:
     names = thigh.hint, shin.hint
     if any(x.role in NOT_SEGMENTS or x.is_ik or x.is_tip or x.is_internal for x in names):
         return False
+    if shin.role is Role.LOWER and shin.hint.kind == "ARM":
+        return thigh.hint.kind == "ARM" and thigh.role in (Role.UPPER, Role.SEGMENT)
     if shin.role in (Role.LOWER, Role.SEGMENT) and shin.hint.kind == "LEG":
         return thigh.hint.kind == "LEG" and thigh.role is not Role.LOWER
     if shin.role is not Role.UNKNOWN or thigh.hint.kind == "ARM" or not twin_of(thigh, tree):
@@ -95,6 +99,8 @@ def _tip(thigh: Joint, shin: Joint, down: Vector, skin: Skin) -> Vector:
     way = along.normalized()
     if way.dot(down) < 0.7:
         way = (shin.head - thigh.head).normalized()
+    if shin.hint.kind == "ARM":
+        return shin.head + way * size
     # The floor passes through the armature's origin.
     to_floor = -shin.head.dot(down) / max(way.dot(down), 1e-6)
     is_tail_near = is_jointed and 0 <= to_floor - along.length < 0.3 * size

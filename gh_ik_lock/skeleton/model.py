@@ -32,6 +32,8 @@ class Limb:
     chain: tuple[str, ...]
     toe: str | None = None
     fingers: tuple[tuple[str, ...], ...] = ()
+    # Where there is no hand bone: the palm bones beside `end`.
+    palms: tuple[str, ...] = ()
     # Where the knee or elbow naturally points.
     bend: Direction = (0.0, -1.0, 0.0)
     control: str | None = None

@@ -9,7 +9,7 @@ from mathutils import Vector
 from . import corrections
 from .body import Body, find_hips, find_spine, read_body
 from .controls import IKChain, body_control, chains_behind, followed_bones, ik_chains
-from .digits import find_fingers, find_toe
+from .digits import find_fingers, find_toe, other_palms
 from .footless import footless_spans
 from .free_ends import free_spans, held_by_ik
 from .joints import Joint, Tree, read_tree
@@ -160,6 +160,7 @@ def _limb(
         chain=_names(span.chain[:-1] if span.is_footless else span.chain),
         toe=toe.name if toe else None,
         fingers=tuple(map(_names, find_fingers(span, twins))) if kind == "ARM" else (),
+        palms=_names(other_palms(span)) if kind == "ARM" else (),
         bend=_direction(body.bend(span) * (-1 if fix and fix.flip_bend else 1)),
         control=next((x.control for x in driving if x.target), None),
         pole=next((x.pole for x in driving if x.pole), None),

@@ -24,7 +24,7 @@ from ...skeleton.naming import hint
 from ..cleanup.report import AutoLockReport
 from ..cleanup.run import hold_feet
 from .actions import ClipJob, clean_clip, reason_to_skip, renew_left_overs, require_limbs
-from .file_choice import chosen_armature, chosen_take, listed
+from .file_choice import chosen_armature, chosen_take
 from .file_output import hold_between_takes, show_result, write
 from .playing import alone
 from .table import CleanedActions
@@ -42,6 +42,7 @@ class CleanOptions:
     all_actions: bool = False
     #: Keyword arguments for `clean_actions`. A floor that is a name stands for that object.
     settings: dict[str, Any] = field(default_factory=dict)
+    overwrite: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def clean_file(
         else:
             hold_between_takes(document, rig, as_read)
             show_result(document, rig, takes, clips, options.all_actions)
-        write(document, rig, next(iter(clips)))
+        write(document, rig, next(iter(clips)), options.overwrite)
     return CleanResult(rig.name, clips, _notes(document, list(takes), clips, options))
 
 
@@ -197,7 +198,7 @@ def _notes(
     if others and not document.is_blend and options.action is None:
         notes.append(
             f"Cleaned '{clips.names[0]}' alone. Use --all-actions, "
-            f"or --action for another: {listed(others)}"
+            f"or --action for another: {files.listed(others)}"
         )
     if document.is_blend and bpy.app.autoexec_fail:
         notes.append("The file's scripts were not run, so drivers that need Python stood still")

@@ -7,9 +7,8 @@ from ...blender import layers, scenes
 from ...blender.bones import rest_bones
 from ...errors import IKLockError
 from ...formats.document import Document, Take
+from ...formats.files import listed
 from ...skeleton import recognise
-
-MOST_NAMES_LISTED = 20
 
 
 def chosen_armature(document: Document, name: str | None) -> Object:
@@ -62,9 +61,3 @@ def chosen_take(document: Document, rig: Object, takes: dict[str, Take], wanted:
             return name
         problem = f"'{rig.name}' has no action assigned"
     raise IKLockError(f"{problem}. Use --action with one of: {listed(list(takes))}")
-
-
-def listed(names: list[str]) -> str:
-    more = len(names) - MOST_NAMES_LISTED
-    shown = ", ".join(f"'{name}'" for name in names[:MOST_NAMES_LISTED])
-    return f"{shown} and {more} more" if more > 0 else shown or "none"

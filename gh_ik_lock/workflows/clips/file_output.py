@@ -1,7 +1,10 @@
 """Get a cleaned file ready for whoever reads it next, and write it."""
 
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
+import bpy
 from bpy.types import Object
 
 from ...blender import nla, scenes
@@ -10,6 +13,7 @@ from ...blender.layers import Channel
 from ...errors import IKLockError
 from ...formats import blend, bvh, fbx_export, files, gltf_export, operators
 from ...formats.document import Document, Take, needs_whole_scene
+from ...formats.linked import Linked
 from ...motion.channels import DEFAULTS
 from .. import upkeep
 from ..locks.bake import bake
@@ -19,16 +23,36 @@ from .unkeyed import hold_unkeyed, keyed_in_any, own_clips, resting_values
 EXPORTERS = {".blend": blend.save, ".bvh": bvh.save, ".fbx": fbx_export.save} | dict.fromkeys(
     files.GLTF_ENDINGS, gltf_export.save
 )
+EMBED_IMAGES = (".fbx", *files.GLTF_ENDINGS)
 
 
-def write(document: Document, rig: Object, playing: str) -> None:
+def write(document: Document, rig: Object, playing: str, overwrite: bool) -> None:
     """Whole or not at all. `playing` names the clip that a format for only one is to hold."""
     ending = files.ending(document.target)
-    with files.replacing(document.target) as path:
+    with files.replacing(document.target, overwrite=overwrite) as path:
         if document.original:
             path.write_bytes(document.original.encode(ending))
         else:
+            if ending in EMBED_IMAGES:
+                _keep_real_images(document)
             EXPORTERS[ending](document, rig, playing, path)
+
+
+def _keep_real_images(document: Document) -> None:
+    """An exporter embeds whichever file an image names."""
+    linked = Linked(document.path, document.notes)
+    image: Any
+    for image in [each for each in bpy.data.images if each.users and not each.packed_file]:
+        name = image.filepath
+        path = Path(bpy.path.abspath(name, library=image.library))
+        if not path.is_file():
+            continue
+        if image.size[0]:
+            linked.note_if_outside(name, path)
+            image.buffers_free()
+        else:
+            linked.note_not_an_image(name)
+            bpy.data.images.remove(image)
 
 
 def hold_between_takes(document: Document, rig: Object, as_read: dict[Channel, float]) -> None:

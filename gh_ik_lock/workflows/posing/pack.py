@@ -1,17 +1,22 @@
 """Export Pose Pack: a .glb of the bare skeleton with one animation per pose."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
+from mathutils import Matrix
 
 from ... import names
 from ...blender import scenes, tags
 from ...blender.journal import Journal, temporarily
 from ...blender.modes import edit_bones
+from ...blender.sampling import PoseSamples
 from ...errors import IKLockError
 from ...formats.pose_pack import export_actions
-from .split import add_pose_tracks, free_names, read_poses, skeleton_table
+from ...motion import fk
+from .split import add_pose_tracks, free_names, read_poses, renamings, skeleton_table
 
 
 def export_poses(rig: Any, path: Path) -> tuple[list[str], list[str]]:
@@ -20,7 +25,7 @@ def export_poses(rig: Any, path: Path) -> tuple[list[str], list[str]]:
     if rig.mode == "EDIT" or rig.data.pose_position == "REST":
         scenes.require_posable(rig)
     poses = read_poses(rig)
-    table = skeleton_table(rig, poses.samples, keep_constraints=False)
+    table = skeleton_table(rig, _all_in_bones(poses.samples), keep_constraints=False)
     pose_names = free_names(poses.names, ())
     with scenes.unkeyed_posing_kept({rig: ()}), temporarily() as scratch:
         for action in [x for x in bpy.data.actions if x.name in pose_names and not x.library]:
@@ -29,10 +34,21 @@ def export_poses(rig: Any, path: Path) -> tuple[list[str], list[str]]:
         if not rig.library:
             _lend_name(rig, scratch)
         copy = _bare_copy(rig, name, scratch)
-        for action in add_pose_tracks(copy, poses.source, pose_names, table, {}, scratch):
+        copy.matrix_world = Matrix(poses.samples.rig_world[0].tolist())
+        for action in add_pose_tracks(copy, poses.clip.action, pose_names, table, {}, scratch):
             tags.clear(action)
         export_actions(copy, path, scenes.scene_of(rig))
-    return pose_names, poses.notes
+    return pose_names, renamings(poses.names, pose_names)
+
+
+def _all_in_bones(samples: PoseSamples) -> PoseSamples:
+    """A game reads only the joints, so they take over how the object moves from the first pose."""
+    places = samples.rig_world
+    if not np.ptp(places, axis=0).any():
+        return samples
+    move = fk.inverted(places[:1]) @ places
+    pose = {bone: move @ matrices for bone, matrices in samples.pose.items()}
+    return replace(samples, rig_world=np.broadcast_to(places[0], places.shape), pose=pose)
 
 
 def _require_destination(path: Path) -> None:
@@ -52,7 +68,6 @@ def _bare_copy(rig: Any, name: str, scratch: Journal) -> Any:
     armature = scratch.created(rig.data.copy())
     armature.animation_data_clear()
     copy: Any = scratch.created(bpy.data.objects.new(name, armature))
-    copy.matrix_world = rig.matrix_world
     with edit_bones(copy) as bones:
         for bone in reversed([bone for bone in bones if tags.role_of(bone)]):
             bones.remove(bone)

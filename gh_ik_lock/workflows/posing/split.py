@@ -12,8 +12,9 @@ from bpy.types import Action, Object
 from ... import names
 from ...bake import convert
 from ...blender import nla, scenes, tags, versions
-from ...blender.curves import Clip, write_keys
+from ...blender.curves import Clip, evaluate, is_playing, write_keys
 from ...blender.journal import Journal, transaction
+from ...blender.keyed import DELTAS
 from ...blender.paths import bone_path
 from ...blender.sampling import PoseSamples, sample_pose
 from ...errors import IKLockError
@@ -29,25 +30,15 @@ POSE_ROLE = "pose"
 POSE_FRAMES = np.array([0, 1])
 MOST_POSES = 1000
 
-#: For each (bone, data path): its values, a row per pose.
+#: For each (bone, data path): its values, a row per pose. The object has no bone.
 Table = dict[tuple[str, str], Array]
 
 
 @dataclass(frozen=True)
 class Poses:
-    source: Action
+    clip: Clip
     names: list[str]
     samples: PoseSamples
-
-    @property
-    def notes(self) -> list[str]:
-        places = self.samples.rig_world
-        if np.allclose(places, places[0], atol=1e-5):
-            return []
-        return [
-            "The armature object moves between poses, and a pose holds only its bones. "
-            "Move IK_ROOT or the root bone instead"
-        ]
 
 
 def split_poses(rig: Any) -> tuple[list[Action], list[str]]:
@@ -59,7 +50,8 @@ def split_poses(rig: Any) -> tuple[list[Action], list[str]]:
         # The controls override the skeleton, so a pose needs them to show in this file.
         settings = fit.fit(rig, layout.read(rig), poses.samples.pose)
         table |= {(setting.bone, setting.path): setting.values for setting in settings}
-    earlier = _earlier_poses(rig, poses.source)
+    table |= _object_table(rig, poses)
+    earlier = _earlier_poses(rig, poses.clip.action)
     own_tracks = [x.track for x in nla.placed_strips(rig) if x.strip.action in earlier.values()]
     own_tracks = [track for track in dict.fromkeys(own_tracks) if len(track.strips) == 1]
     taken = {action.name for action in bpy.data.actions if not action.library} - set(earlier)
@@ -68,12 +60,17 @@ def split_poses(rig: Any) -> tuple[list[Action], list[str]]:
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
         for track in own_tracks:
             rig.animation_data.nla_tracks.remove(track)
-        actions = add_pose_tracks(rig, poses.source, final, table, earlier, journal)
+        actions = add_pose_tracks(rig, poses.clip.action, final, table, earlier, journal)
     stale = [x for name, x in earlier.items() if name not in final and x.users == x.use_fake_user]
     bpy.data.batch_remove(stale)
-    renamed = [(old, new) for old, new in zip(poses.names, final, strict=True) if old != new]
-    notes = [f"The name '{old}' is taken, so that pose is '{new}'" for old, new in renamed]
-    return actions, [*notes, *poses.notes]
+    return actions, renamings(poses.names, final)
+
+
+def renamings(wanted: Sequence[str], final: Sequence[str]) -> list[str]:
+    pairs = zip(wanted, final, strict=True)
+    return [
+        f"The name '{old}' is taken, so that pose is '{new}'" for old, new in pairs if old != new
+    ]
 
 
 def read_poses(rig: Any) -> Poses:
@@ -95,7 +92,7 @@ def read_poses(rig: Any) -> Poses:
     marked = {marker.frame: marker.name.strip() for marker in markers if marker.name.strip()}
     wanted = [marked.get(frame, f"Pose_{n:02d}") for n, frame in enumerate(frames.tolist(), 1)]
     own = [bone.name for bone in rig.data.bones if not tags.role_of(bone)]
-    return Poses(clip.action, [names.fit(name) for name in wanted], sample_pose(rig, own, frames))
+    return Poses(clip, [names.fit(name) for name in wanted], sample_pose(rig, own, frames))
 
 
 def skeleton_table(rig: Any, samples: PoseSamples, *, keep_constraints: bool) -> Table:
@@ -115,6 +112,17 @@ def skeleton_table(rig: Any, samples: PoseSamples, *, keep_constraints: bool) ->
         for name in ("location", channels.rotation_property(bone.rotation_mode), "scale"):
             table[bone.name, bone_path(bone.name, name)] = values[name]
     return table
+
+
+def _object_table(rig: Any, poses: Poses) -> Table:
+    """The armature object's own keys, where they move it between poses."""
+    table: Table = {}
+    for curve in filter(is_playing, poses.clip.curves):
+        if (path := curve.data_path) in channels.WIDTHS or path in DELTAS:
+            still = np.tile(getattr(rig, path), (len(poses.names), 1))
+            values = table.setdefault(("", path), still)
+            values[:, curve.array_index] = evaluate(curve, poses.samples.frames)
+    return table if any(np.ptp(values, axis=0).any() for values in table.values()) else {}
 
 
 def free_names(wanted: Sequence[str], taken: Container[str]) -> list[str]:
