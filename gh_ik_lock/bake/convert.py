@@ -13,7 +13,7 @@ from ..blender.sampling import PoseSamples
 from ..motion import channels, fk, ranges, rotations
 from ..motion.channels import Rewinding
 from ..motion.rotations import Array
-from .measure import DISTANCE_LIMIT, lever, rounding_noise
+from .measure import DISTANCE_LIMIT, Figure, lever, rounding_noise
 
 SPREAD = 5  # frames
 SAME_PLACE = 1e-5  # metres
@@ -89,7 +89,9 @@ def changes(
     found = [_rotation_change(bone.name, bone.rotation_mode, quaternions, raw, source.frames)]
     if not rotation_only:
         metres = np.linalg.norm(source.world(bone.name)[:, :3, :3], axis=1).max()
-        same_place = max(SAME_PLACE, rounding_noise(source) / 2) / max(metres, 1e-9)
+        # On a tiny figure, a move that nobody could see still turns the bones that aim at it.
+        unseen = SAME_PLACE * min(1.0, Figure(bone.id_data).size(source))
+        same_place = max(unseen, rounding_noise(source) / 2) / max(metres, 1e-9)
         if not bone.bone.use_connect:
             found.append(
                 _plain_change(bone.name, "location", location, raw, source.frames, same_place)

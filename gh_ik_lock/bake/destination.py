@@ -12,7 +12,6 @@ from ..blender.journal import Journal
 from ..blender.layers import Layer
 from ..blender.versions import HAS_SLOTS, new_slot
 from ..errors import IKLockError
-from ..motion import rotations
 from ..motion.rotations import Array
 
 
@@ -56,14 +55,26 @@ class Destination:
         """Whether no channel will need a strip of its own."""
         return self.replaces and not self.in_strips and bool(np.isinf(self.span).all())
 
+    def turns_on_top(self, path: str) -> bool:
+        """Whether the active action adds a turn of its own to this quaternion.
+
+        Blender takes that turn's angle from its cosine, in single precision, so a small one comes
+        in steps of up to 0.04°. No keys in such a layer are exact.
+        """
+        is_combined = self.blend_type == "COMBINE" and path.endswith("rotation_quaternion")
+        return bool(
+            is_combined and self.active and any(self.active.find(path, part) for part in range(4))
+        )
+
     def belongs_in_action(self, path: str, index: int, frames: Array) -> bool:
         """True for the active action, False for a strip of the bake's own beneath it."""
         if self.active is None:
             return not self.in_strips and self.replaces
         if self.influence == 0 or frames[-1] < self.span[0] or frames[0] > self.span[1]:
             return False
-        combined = self.blend_type == "COMBINE" and path.endswith("rotation_quaternion")
-        if not any(self.active.find(path, part) for part in (range(4) if combined else [index])):
+        if self.turns_on_top(path):
+            return False
+        if not self.active.find(path, index):
             everywhere = self.replaces and np.isinf(self.span).all()
             return bool(everywhere and (path, index) not in self.in_strips)
         if frames[0] < self.span[0] or frames[-1] > self.span[1]:
@@ -76,14 +87,6 @@ class Destination:
     def key_values(self, name: str, keyed: Array, shown: Array, wanted: Array) -> Array:
         """What the active action must hold to show `wanted`, where `keyed` now shows `shown`."""
         share = self.influence
-        if self.blend_type == "COMBINE" and name == "rotation_quaternion":
-            extra = rotations.multiply(
-                rotations.inverse(rotations.unit(shown)), rotations.unit(wanted)
-            )
-            full = rotations.multiply(rotations.power(rotations.unit(keyed), share), extra)
-            result = rotations.same_sign(rotations.power(full, 1 / share))
-            sign = 1.0 if rotations.dot(result[0], keyed[0]) >= 0 else -1.0
-            return np.asarray(result * sign * rotations.length(keyed)[:, None])
         ratio = np.divide(wanted, shown, out=np.ones_like(wanted), where=shown != 0)
         if self.blend_type == "COMBINE" and name == "scale":
             return np.asarray(keyed * np.abs(ratio) ** (1 / share))

@@ -95,6 +95,11 @@ class Figure:
         #: Where each bone ends, as far as is known. Indexed [axis, bone].
         self.ends = self.heads if are_guessed else tails
 
+    def size(self, samples: PoseSamples) -> float:
+        """How large it is in the world, along its longest side."""
+        points = samples.rig_world[0, :3, :3] @ np.hstack([self.heads, self.ends])
+        return float(np.ptp(points, axis=1).max())
+
     def carried_points(self, names: list[str]) -> Array:
         """Each bone's head, its end and the farthest end below it, as rows in its own space."""
         points = np.zeros((len(names), 3, 4))

@@ -1,13 +1,17 @@
 """Keys in a strip of their own, for motion that comes from the NLA."""
 
+from dataclasses import replace
+
+import numpy as np
 from bpy.types import Object
 
 from .. import names
 from ..blender import nla
 from ..blender.curves import Clip, write_keys
-from ..blender.journal import Journal
+from ..blender.journal import Journal, temporarily
 from ..blender.paths import bone_path
-from ..motion import channels, ranges
+from ..blender.sampling import play_pose
+from ..motion import channels, ranges, rotations
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from .convert import Change
@@ -21,6 +25,22 @@ def _new_layer(rig: Object, name: str, journal: Journal) -> Clip:
     clip = Clip.new(names.fit(rig.name, f"_{name}"), rig.name)
     journal.created(clip.action)
     return clip
+
+
+def beneath_active(rig: Object, change: Change) -> Change:
+    """What the strips must hold for this rotation, where the active action turns it further."""
+    with temporarily() as bare:
+        bare.set(rig.animation_data, "action_influence", 0.0)
+        if change.bone:
+            lower = play_pose(rig, [change.bone], change.frames).channels[change.bone][change.name]
+        else:
+            paths = [f"{change.name}[{index}]" for index in range(4)]
+            played = play_pose(rig, [], change.frames, paths=paths).values
+            lower = np.column_stack([played[path] for path in paths])
+    shown, wanted = rotations.unit(change.source), rotations.unit(change.unwound())
+    values = rotations.multiply(rotations.multiply(wanted, rotations.inverse(shown)), lower)
+    rewindings = (channels.Rewinding.none(4),) * len(change.rewindings)
+    return replace(change, source=lower, values=values, rewindings=rewindings)
 
 
 def write_strips(

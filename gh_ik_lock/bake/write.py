@@ -22,7 +22,7 @@ from ..motion.rotations import Array
 from .convert import Change
 from .destination import Destination, require_local, require_writable, writable_clip
 from .splice import Stretch, splice
-from .strips import Channel, hold_static_values, write_strips
+from .strips import Channel, beneath_active, hold_static_values, write_strips
 from .written import Keyed, Written
 
 LEFT_OVER = "Key it there too, or it keeps its last value when you switch actions"
@@ -53,6 +53,8 @@ def write(
             )
         indices = [i for i in change.indices if destination.belongs_in_action(path, i, frames)]
         for_action += [(change, indices)] if indices else []
+        if destination.turns_on_top(path):
+            change = beneath_active(rig, change)
         for_strip += [(change, index) for index in change.indices if index not in indices]
 
     # Stepped animation stays stepped.
