@@ -37,6 +37,8 @@ OWNER_TAG = "gh_ik_lock_belongs_to"
 LOCKS_TAG = "gh_ik_lock_locks"
 #: On an action with root motion: JSON of the values that its root had before it was keyed.
 UNKEYED_TAG = "gh_ik_lock_unkeyed"
+#: On an action that a bake gave a manual frame range: JSON of that range, and a digest.
+LENGTH_TAG = "gh_ik_lock_length"
 #: On an object with a recording: a digest of that.
 RECORDED_TAG = "gh_ik_lock_recorded"
 #: On a lock's empty: the helper whose recorded motion it follows.

@@ -23,7 +23,7 @@ from ..motion.rotations import Array
 from . import convert
 from .convert import Change
 from .destination import Destination
-from .measure import Miss, worst_miss
+from .measure import Miss, pieces, rounding_noise, worst_miss
 from .thinning import FewKeys, thin
 from .write import write
 from .written import Written
@@ -33,7 +33,7 @@ Limbs: TypeAlias = Mapping[tuple[str, ...], Array]
 MOST_ATTEMPTS = 12
 #: Stop refining at this share of the limits.
 GOOD_ENOUGH = 0.5
-MOST_FRAMES = 500_000
+MOST_FRAMES = 100_000
 BAKE_CONSTRAINTS = (
     "first turn it into keys with Pose > Animation > Bake Action, with Visual Keying and "
     "Clear Constraints on"
@@ -103,9 +103,9 @@ def key_pose(
             if unconstrained and written.verbatim and basis is ideal:
                 # Such keys give their own values, so only the hardest frames need playing.
                 rows = convert.hardest_rows(keyed_bones, basis, changes, wanted)
-                if _measured(rig, watched, wanted.at(rows))[0].excess <= GOOD_ENOUGH:
+                if _measured(rig, watched, [], wanted.at(rows))[0].excess <= GOOD_ENOUGH:
                     return kept(written, attempt)
-            miss, got = _measured(rig, watched, wanted)
+            miss, got = _measured(rig, watched, keyed_bones, wanted)
             stalled = miss.excess > 0.9 * previous.excess
             last = attempts_left == 0 or (stalled and (left_side or miss.within_limits))
             if miss.excess <= GOOD_ENOUGH or (last and miss.within_limits):
@@ -114,8 +114,8 @@ def key_pose(
             break
         left_side, previous = left_side or stalled, miss
         basis = [
-            _corrected(keyed, convert.local_matrices(bone, got), goal, left_side)
-            for bone, keyed, goal in zip(keyed_bones, basis, ideal, strict=True)
+            _corrected(keyed, shown, goal, left_side)
+            for keyed, shown, goal in zip(basis, got, ideal, strict=True)
         ]
     raise InexactBakeError(
         f"The bake of '{rig.name}' cannot be exact: {miss}. {_advice(rig, bones, miss)}", miss
@@ -139,9 +139,18 @@ def _only_on(
     ]
 
 
-def _measured(rig: Object, bones: list[str], wanted: PoseSamples) -> tuple[Miss, PoseSamples]:
-    got = play_pose(rig, bones, wanted.frames, with_channels=False)
-    return worst_miss(rig, bones, got, wanted), got
+def _measured(
+    rig: Object, watched: list[str], keyed: Sequence[PoseBone], wanted: PoseSamples
+) -> tuple[Miss, list[Array]]:
+    """The worst miss, and the local matrices that the keyed bones end up with."""
+    noise, misses = rounding_noise(wanted), []
+    shown = [np.empty((len(wanted.frames), 4, 4)) for _ in keyed]
+    for rows in pieces(len(wanted.frames), len(watched)):
+        got = play_pose(rig, watched, wanted.frames[rows], with_channels=False)
+        misses.append(worst_miss(rig, watched, got, wanted.at(rows), noise=noise))
+        for matrices, bone in zip(shown, keyed, strict=True):
+            matrices[rows] = convert.local_matrices(bone, got)
+    return max(misses, key=lambda miss: (not miss.within_limits, miss.excess)), shown
 
 
 def _corrected(keyed: Array, got: Array, goal: Array, left_side: bool) -> Array:

@@ -37,9 +37,17 @@ def restore_handle_types(curve: FCurve, before: Array, baked: Array) -> None:
         # The key that is to blame is the one whose handles Blender moved most.
         now = read_keys(curve)
         moved = sum(np.abs(now[x] - keys[x]).sum(axis=1) for x in ("handle_left", "handle_right"))
-        near = changed[np.argsort(np.abs(changed + 0.5 - gaps.argmax() // 2))[:NEAR]]
-        at = near[np.asarray(moved)[near].argmax()]
-        wanted[at] = keys[at] if wanted[at] == aligned[at] else aligned[at]
+        over, is_mended = np.flatnonzero(gaps > allowed), np.zeros(len(keys) + 1, bool)
+        blamed = set()
+        for segment in (over[np.argsort(-gaps[over], kind="stable")] // 2).tolist():
+            if not is_mended[segment]:
+                is_mended[max(0, segment - NEAR) : segment + NEAR + 1] = True
+                place = int(np.searchsorted(changed, segment))
+                near = changed[max(0, place - NEAR) : place + NEAR]
+                near = near[np.argsort(np.abs(near + 0.5 - segment))[:NEAR]]
+                blamed.add(near[np.asarray(moved)[near].argmax()])
+        for at in blamed:
+            wanted[at] = keys[at] if wanted[at] == aligned[at] else aligned[at]
 
 
 def _thirds(times: Array) -> Array:

@@ -10,7 +10,7 @@ from ..blender.sampling import PoseSamples, play_pose
 from ..motion import fk, rotations
 from ..motion.rotations import Array
 from .convert import Change
-from .measure import Figure, rounding_noise
+from .measure import Figure, pieces, rounding_noise
 
 STEP = 1e-4
 
@@ -23,6 +23,7 @@ class Joints:
         self.bones = [bone for bone in wanted.pose if bone]
         #: For each bone, points in its own space.
         self._points = {"": _box(owner)} if not self.bones else _ends(owner, self.bones)
+        self._lines = {x: with_ancestors(owner, [x]) if x else [""] for x in self._points}
 
     def _places(self, samples: PoseSamples, bone: str) -> Array:
         """Indexed [frame, point, axis]."""
@@ -30,11 +31,17 @@ class Joints:
 
     def misses(self) -> tuple[Array, Array]:
         """Played now: on each frame, how far the worst joint is off, and the bone that it is on."""
-        got = play_pose(self.owner, self.bones, self.wanted.frames, with_channels=False)
-        got.pose.update({"": self.wanted.pose[""]} if not self.bones else {})
+        parts = map(self._misses, pieces(len(self.wanted.frames), len(self.bones)))
+        gaps, bones = zip(*parts, strict=True)
+        return np.concatenate(gaps), np.concatenate(bones)
+
+    def _misses(self, rows: slice) -> tuple[Array, Array]:
+        wanted = self.wanted.at(rows)
+        got = play_pose(self.owner, self.bones, wanted.frames, with_channels=False)
+        got.pose.update({"": wanted.pose[""]} if not self.bones else {})
         gaps = np.array(
             [
-                rotations.length(self._places(got, x) - self._places(self.wanted, x)).max(axis=1)
+                rotations.length(self._places(got, x) - self._places(wanted, x)).max(axis=1)
                 for x in self._points
             ]
         )
@@ -42,9 +49,8 @@ class Joints:
 
     def levers(self, channels: Sequence[tuple[Change, int]], run: slice, rows: Array) -> Array:
         """As `fitting.Samples` has them, were each bone moved by its parent alone."""
-        samples = self.wanted.at(rows)
+        samples, lines = self.wanted.at(rows), self._lines
         moved = list(dict.fromkeys(change.bone for change, _ in channels))
-        lines = {x: with_ancestors(self.owner, [x]) if x else [""] for x in self._points}
         probes = [(bone, self._probes(samples, bone, moved, lines)) for bone in moved]
         points = np.concatenate([each for _, each in probes], axis=1)
         keyed = {bone: dict(samples.channels[bone]) for bone in moved}

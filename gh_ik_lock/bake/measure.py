@@ -25,6 +25,8 @@ TALLEST_PERSON = 3.0
 #: A bone this many times as long as its whole skeleton shows that an importer guessed the tails.
 LONGEST_REAL_BONE = 2.0
 MATRICES_AT_ONCE = 4000
+#: A long bake is played in pieces, so that only what it keeps has to fit in memory.
+PLAYED_AT_ONCE, FRAMES_AT_ONCE = 500_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -49,23 +51,36 @@ class Miss:
         )
 
 
+def pieces(frames: int, bones: int) -> list[slice]:
+    size = min(FRAMES_AT_ONCE, PLAYED_AT_ONCE // max(bones, 1))
+    return [slice(start, start + size) for start in range(0, frames, size)]
+
+
 def rounding_noise(samples: PoseSamples) -> float:
     """The distance that single precision cannot tell apart, where these bones are."""
-    heads = np.array([matrices[:, :3, 3] for matrices in samples.pose.values()])
+    heads = np.array([np.abs(matrices[:, :3, 3]).max() for matrices in samples.pose.values()])
     scale = np.abs(samples.rig_world[:, :3, :3]).max()
-    farthest = np.abs(heads).max() * scale + np.abs(samples.rig_world[:, :3, 3]).max()
+    farthest = heads.max() * scale + np.abs(samples.rig_world[:, :3, 3]).max()
     return RELATIVE_NOISE * float(farthest) if np.isfinite(farthest) else 0.0
 
 
 def worst_miss(
-    rig: Object, bones: Iterable[str], got: PoseSamples, wanted: PoseSamples, leniency: float = 1.0
+    rig: Object,
+    bones: Iterable[str],
+    got: PoseSamples,
+    wanted: PoseSamples,
+    leniency: float = 1.0,
+    noise: float = 0.0,
 ) -> Miss:
-    """`leniency` multiplies the limits that `within_limits` goes by."""
+    """`leniency` multiplies the limits that `within_limits` goes by.
+
+    `noise` is the `rounding_noise` of the motion that this is a piece of.
+    """
     names, figure = list(bones), Figure(rig)
     size = max(1, MATRICES_AT_ONCE // len(wanted.frames))
     batches = (names[start : start + size] for start in range(0, len(names), size))
     distance, angle = np.concatenate([_gaps(figure, x, got, wanted) for x in batches], axis=1)
-    limit = max(DISTANCE_LIMIT, rounding_noise(wanted))
+    limit = max(DISTANCE_LIMIT, noise or rounding_noise(wanted))
     excess = np.maximum(distance / limit, angle / ANGLE_LIMIT)
     excess[np.isnan(excess)] = np.inf
     within = excess <= leniency

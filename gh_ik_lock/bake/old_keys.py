@@ -17,6 +17,7 @@ from ..blender.paths import bone_path
 from ..errors import IKLockError
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
+from . import length, repeats
 from .destination import require_local
 from .written import Keyed, Written
 
@@ -31,7 +32,8 @@ def keep(writes: Iterable[Written], keepsake: Keepsake) -> dict[str, Any]:
         owner = keepsake.refer(written.owner)
         kept["tracks"] += [(owner, keepsake.keep_clip(x), len(x.curves)) for x in on_new_tracks]
         kept["new_clips"] += [(owner, keepsake.keep_clip(x)) for x in [written.new_clip] if x]
-        kept["ranged"] += [(keepsake.keep_clip(x), x.span) for x in [written.ranged] if x]
+        if clip := written.ranged:
+            kept["ranged"].append((keepsake.keep_clip(clip), clip.span, written.length_before))
     return kept | {"curves": list(curves.values())}
 
 
@@ -79,10 +81,9 @@ class OldKeys:
     def put_back(self, journal: Journal) -> None:
         for curve in self.curves:
             curve.put_back(journal)
-        for name, span in self.kept["ranged"]:
-            clip = self.keepsake.kept_clip(name)
-            if clip and clip.span == tuple(span):
-                journal.set(clip.action, "use_frame_range", False)
+        for name, span, *before in reversed(self.kept["ranged"]):
+            if clip := self.keepsake.kept_clip(name):
+                length.put_back(clip, span, before[0] if before else None, journal)
         for owner, clip, _ in self.tracks:
             strips = [each for each in nla.placed_strips(owner) if each.clip == clip]
             journal.on_success(partial(nla.remove_strips, owner, strips))
@@ -133,7 +134,7 @@ class _Curve:
 
     def _now(self) -> Array:
         curve = self.clip.find(self.path, self.index)
-        return read_keys(curve) if curve else self.after[:0]
+        return repeats.without_later_laps(curve, self.after) if curve else self.after[:0]
 
     def is_edited(self) -> bool:
         parts = (key_tables.between(keys, *self.window) for keys in (self._now(), self.after))
@@ -159,6 +160,6 @@ class _Curve:
                 journal.on_success(partial(self.clip.discard, self.path, self.index))
         else:
             write_keys(curve, keys)
-        for side, mode in zip(("mode_before", "mode_after"), self.kept["cycles"], strict=False):
+        for side, mode in zip(repeats.SETTINGS, self.kept["cycles"], strict=False):
             for modifier in (each for each in curve.modifiers if each.type == "CYCLES"):
                 journal.set(modifier, side, mode)

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import ceil
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 from bpy.types import FCurve
@@ -12,12 +11,12 @@ from bpy.types import FCurve
 from ..blender.curves import evaluate, read_keys, write_keys
 from ..blender.journal import Journal, temporarily
 from ..errors import IKLockError
-from ..motion import cycles
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
+from . import repeats
 
-MOST_UNROLLED_KEYS = 200_000
 SAME_VALUE = 1e-6
+NEARBY = 100  # frames
 #: Allowed change outside the stretches, as a share of the curve's size.
 OUTSIDE_TOLERANCE = 3e-5
 
@@ -51,8 +50,8 @@ def splice(
     probes, expected = _outside(curve, stretches, window) if modifiers else (np.empty(0),) * 2
     cyclic = bool(modifiers) and modifiers[0].type == "CYCLES" and len(original) > 1
     if cyclic:
-        _unroll(curve, modifiers[0], window, journal)
-    stretches = [_guarded(curve, stretches, number, unit) for number in range(len(stretches))]
+        repeats.write_out(curve, modifiers[0], window, journal)
+    stretches = [_guarded(curve, stretches, x, unit, is_stepped) for x in range(len(stretches))]
     shown = [evaluate(curve, stretch.frames) for stretch in stretches] if modifiers else []
 
     with temporarily() as bare:
@@ -77,8 +76,10 @@ def splice(
     return cyclic
 
 
-def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int, unit: float) -> Stretch:
-    """The stretch, a step longer at each end that does not meet the old curve."""
+def _guarded(
+    curve: FCurve, stretches: Sequence[Stretch], number: int, unit: float, is_stepped: bool
+) -> Stretch:
+    """The stretch, with a jump at each end that does not meet the old curve."""
     stretch = stretches[number]
     earlier = stretches[number - 1] if number else Stretch(stretch.frames, stretch.values)
     frames, values = stretch.frames, stretch.values
@@ -90,7 +91,9 @@ def _guarded(curve: FCurve, stretches: Sequence[Stretch], number: int, unit: flo
         gap = abs(values[at] - old(frames[at], by))
         return len(stretch.frames) > 1 and gap <= SAME_VALUE * max(unit, abs(values[at]))
 
-    step = np.diff(frames).min(initial=1)
+    step = key_tables.jump_at(np.abs(frames).max())
+    if is_stepped:
+        step = np.diff(frames).min(initial=1)
     before, after = frames[0] - step, frames[-1] + step
     if not meets(0, earlier):
         frames, values = np.append(before, frames), np.append(old(before, earlier), values)
@@ -105,22 +108,24 @@ def _spliced(curve: FCurve, keys: Array, stretches: Sequence[Stretch], is_steppe
     if curve.extrapolation == "LINEAR":
         # The outermost two keys set the slope beyond them.
         cuts = [cuts[0] - 1, cuts[-1] + 1, *cuts]
-    for frame in cuts:
-        keys = key_tables.cut(keys, frame, partial(evaluate, curve))
+    keys = key_tables.cut_at(keys, cuts, partial(evaluate, curve))
 
-    factor, offset = 1.0, 0.0
-    for stretch in stretches:
-        if (stretch.factor, stretch.offset) != (factor, offset):
-            step = stretch.factor / factor
-            rest = key_tables.index_of(keys, stretch.frames[-1])
-            keys[rest:] = key_tables.moved(
-                keys[rest:], (1, step), (0, stretch.offset - offset * step)
-            )
-            factor, offset = stretch.factor, stretch.offset
-        interpolation = key_tables.BEZIER if sparse else key_tables.LINEAR
-        interpolation = key_tables.CONSTANT if is_stepped else interpolation
-        keys = key_tables.replace(keys, stretch.frames, stretch.values, interpolation)
-    return keys
+    ends = np.array([stretch.frames[-1] for stretch in stretches]) - key_tables.SAME_FRAME
+    rows = [*np.searchsorted(key_tables.times(keys), ends).tolist(), len(keys)]
+    for stretch, (start, stop) in zip(stretches, pairwise(rows), strict=True):
+        if (stretch.factor, stretch.offset) != (1, 0):
+            by = (1, stretch.factor), (0, stretch.offset)
+            keys[start:stop] = key_tables.moved(keys[start:stop], *by)
+    interpolation = key_tables.BEZIER if sparse else key_tables.LINEAR
+    interpolation = key_tables.CONSTANT if is_stepped else interpolation
+    replace = partial(key_tables.replace, interpolation=interpolation)
+    return key_tables.edited(
+        keys,
+        (
+            (x.frames[0], x.frames[-1], partial(replace, frames=x.frames, values=x.values))
+            for x in stretches
+        ),
+    )
 
 
 def _outside(
@@ -129,7 +134,8 @@ def _outside(
     """Frames clear of the stretches, and the values that the curve must have on them."""
     # A Stepped modifier shows the first and last baked pose for the whole of their steps.
     held = max([1, *(getattr(each, "frame_step", 1) for each in curve.modifiers)])
-    probes = np.linspace(window[0], window[1] - 1, 211).round() + 0.37
+    start, end = stretches[0].frames[0] - NEARBY, stretches[0].frames[-1] + NEARBY
+    probes = np.r_[np.linspace(*window, 211)[:-1], np.linspace(start, end, 101)].round() + 0.37
     for stretch in stretches:
         probes = probes[(probes < stretch.frames[0] - held) | (probes > stretch.frames[-1] + held)]
     old = evaluate(curve, probes)
@@ -138,25 +144,3 @@ def _outside(
         later = probes > stretch.frames[-1]
         expected[later] = old[later] * stretch.factor + stretch.offset
     return probes, expected
-
-
-def _unroll(curve: FCurve, modifier: Any, window: tuple[int, int], journal: Journal) -> None:
-    keys = read_keys(curve)
-    start, end = key_tables.times(keys)[[0, -1]].tolist()
-    # Mirrored, or with a jump at each seam, the long cycle is right only where it has keys.
-    jumps = modifier.mode_before == "REPEAT" and np.ptp(keys["co"][[0, -1], 1]) > SAME_VALUE
-    lead = (window[1] - window[0]) / 2 if jumps or modifier.mode_before == "MIRROR" else 0
-    sides = []
-    for side, gap in (("before", start - window[0] + lead), ("after", window[1] - end)):
-        mode, count = getattr(modifier, f"mode_{side}"), getattr(modifier, f"cycles_{side}")
-        endless = max(0, ceil(gap / (end - start)))
-        sides.append((mode, 0 if mode == "NONE" else count or endless))
-    if len(keys) * (sides[0][1] + sides[1][1]) > MOST_UNROLLED_KEYS:
-        raise IKLockError(
-            f"Writing out the cycle of {curve.data_path} would take over {MOST_UNROLLED_KEYS:,} "
-            "keys. Shorten the scene, or repeat the action with an NLA strip"
-        )
-    write_keys(curve, cycles.unrolled(keys, sides[0], sides[1], partial(evaluate, curve)))
-    for side in ("before", "after"):
-        if getattr(modifier, f"cycles_{side}"):
-            journal.set(modifier, f"mode_{side}", "NONE")

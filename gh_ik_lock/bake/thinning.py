@@ -45,32 +45,28 @@ def thin(
     """The bones of each limb share their keys' frames. Returns what was measured, as a note."""
     joints = Joints(owner, wanted)
     tolerance = max(few.tolerance, joints.rounding)
-    stretches = [
-        _Stretch(own, run, joints, AIM * tolerance, [f for x in limb for f in few.marks.get(x, ())])
+    groups = [
+        _Limb(own, joints, AIM * tolerance, [f for x in limb for f in few.marks.get(x, ())])
         for limb in limbs
         if (own := [each for each in keyed if each.change.bone in limb])
-        for run in ranges.consecutive_runs(own[0].change.frames)
-        if run.stop - run.start > 1
     ]
+    stretches = [stretch for limb in groups for stretch in limb.stretches]
     if not stretches:
         return []
     for each in keyed:
         keep_keys(each.curve, journal)
-    loose = stretches
     for attempt in range(1, MOST_ATTEMPTS + 1):
-        for stretch in loose:
-            stretch.write()
+        for limb in groups:
+            limb.write()
         misses, worst = joints.misses()
         # The fit knows nothing of IK, constraints and other limbs, so the measure corrects it.
         factor = AIM * tolerance / np.maximum(misses, 1e-30) * (attempt < MOST_ATTEMPTS - 1)
         is_over = misses > tolerance
         behind = {bone: bones_behind(owner, [bone]) for bone in set(worst[is_over])}
-        loose = []
-        for stretch in stretches:
-            moved = [bone for bone, causes in behind.items() if causes & stretch.bones]
-            if stretch.tighten(is_over & np.isin(worst, moved), factor):
-                loose.append(stretch)
-        if not loose:
+        for limb in groups:
+            moved = [bone for bone, causes in behind.items() if causes & limb.bones]
+            limb.tighten(is_over & np.isin(worst, moved), factor)
+        if not any(limb.loose for limb in groups):
             break
     for each in keyed:
         restore_handle_types(each.curve, each.before, each.change.frames - each.delay)
@@ -97,64 +93,100 @@ def _note(
     )
 
 
-class _Stretch:
-    """One limb's curves, on frames without a gap."""
+class _Limb:
+    """Curves that share their keys' frames."""
 
     def __init__(
-        self, keyed: list[Keyed], run: slice, joints: Joints, allowed: float, marks: list[float]
+        self, keyed: list[Keyed], joints: Joints, allowed: float, marks: list[float]
     ) -> None:
         self.keyed, self.bones = keyed, {each.change.bone for each in keyed}
-        frames = keyed[0].change.frames[run]
-        self.rows = np.searchsorted(joints.wanted.frames, frames)
-        values, slopes = zip(*(_bare(x.curve, frames - x.delay) for x in keyed), strict=True)
-        self.around = np.column_stack(slopes)
-        levers = joints.levers([(x.change, x.index) for x in keyed], run, self.rows)
-        is_whole = frames % 1 == 0
-        is_whole[[0, -1]] = True
-        self.samples = fitting.Samples(
-            frames, np.column_stack(values), levers, np.full(len(frames), allowed), is_whole
-        )
-        self.wanted = [*np.flatnonzero(np.isin(frames, marks)).tolist(), *self._keyed_already()]
+        frames = keyed[0].change.frames
+        runs = [run for run in ranges.consecutive_runs(frames) if run.stop - run.start > 1]
+        values, slopes = zip(*(_bare(x.curve, frames - x.delay, runs) for x in keyed), strict=True)
+        table, around = np.column_stack(values), np.stack(slopes, axis=-1)
+        rows = np.searchsorted(joints.wanted.frames, frames)
+        channels = [(each.change, each.index) for each in keyed]
 
-    def _keyed_already(self) -> list[int]:
+        def levers(start: int, part: slice) -> Array:
+            own = slice(start + part.start, start + part.stop)
+            return joints.levers(channels, own, rows[own])
+
+        # Both sides of a jump can have a key too.
+        jumps = np.diff(frames) <= key_tables.jump_at(np.abs(frames).max()) * 1.01
+        is_whole = (frames % 1 == 0) | np.r_[jumps, False] | np.r_[False, jumps]
+        is_marked, is_keyed = np.isin(frames, marks), np.isin(frames, self._keyed_already())
+        self.stretches = []
+        for run, outside in zip(runs, around, strict=True):
+            is_whole[[run.start, run.stop - 1]] = True
+            limits = np.full(run.stop - run.start, allowed)
+            samples = fitting.Samples(
+                frames[run], table[run], partial(levers, run.start), limits, is_whole[run]
+            )
+            shared = is_keyed[run] & is_whole[run]
+            wanted = is_marked[run] | (shared & (4 * shared.sum() < is_whole[run].sum()))
+            self.stretches.append(_Stretch(rows[run], samples, outside, np.flatnonzero(wanted)))
+        #: Those that have to be fitted, or fitted again.
+        self.loose = self.stretches
+
+    def _keyed_already(self) -> Array:
         """Where the limb's other channels have keys, so that its poses stay whole."""
         first, ours = self.keyed[0], {each.curve for each in self.keyed}
         others = (c for c in first.clip.curves if split_bone(c.data_path)[0] in self.bones)
         times = [key_points(curve)[:, 0] + first.delay for curve in others if curve not in ours]
-        is_keyed = np.isin(self.samples.frames, np.concatenate([[], *times]))
-        rows = np.flatnonzero(is_keyed & self.samples.is_whole).tolist()
-        return list(rows) if 4 * len(rows) < self.samples.is_whole.sum() else []
+        return np.concatenate([[], *times])
 
     def write(self) -> None:
-        self.fit = fitting.few_keys(self.samples, self.around, self.wanted)
-        frames, values = self.samples.frames[self.fit.rows], self.samples.values[self.fit.rows]
-        for number, each in enumerate(self.keyed):
-            fresh = key_tables.with_slopes(
-                frames - each.delay, values[:, number], self.fit.slopes[..., number]
+        for stretch in self.loose:
+            stretch.refit()
+        for number, each in enumerate(self.keyed) if self.loose else ():
+            fresh = [stretch.keys(number, each.delay) for stretch in self.loose]
+            ends = [key_tables.times(keys)[[0, -1]].tolist() for keys in fresh]
+            shape = partial(evaluate, each.curve)
+            keys = key_tables.cut_at(read_keys(each.curve), np.ravel(ends).tolist(), shape)
+            edits = (
+                (first, last, partial(key_tables.laid_in, fresh=own))
+                for (first, last), own in zip(ends, fresh, strict=True)
             )
-            keys = read_keys(each.curve)
-            for frame in key_tables.times(fresh)[[0, -1]].tolist():
-                keys = key_tables.cut(keys, frame, partial(evaluate, each.curve))
-            write_keys(each.curve, key_tables.laid_in(keys, fresh))
+            write_keys(each.curve, key_tables.edited(keys, edits))
+
+    def tighten(self, is_over: Array, factor: Array) -> None:
+        self.loose = [each for each in self.stretches if each.tighten(is_over, factor)]
+
+
+class _Stretch:
+    """One limb's curves, on frames without a gap."""
+
+    def __init__(self, rows: Array, samples: fitting.Samples, around: Array, wanted: Array) -> None:
+        self.rows, self.samples, self.around, self.wanted = rows, samples, around, wanted
+
+    def refit(self) -> None:
+        self.fit = fitting.few_keys(self.samples, self.around, self.wanted.tolist())
+
+    def keys(self, channel: int, delay: float) -> Array:
+        frames, values = self.samples.frames[self.fit.rows], self.samples.values[self.fit.rows]
+        slopes = self.fit.slopes[..., channel]
+        return key_tables.with_slopes(frames - delay, values[:, channel], slopes)
 
     def tighten(self, is_over: Array, factor: Array) -> bool:
         """Ask for its misses to shrink by `factor` on these frames. False if it has none there."""
         rows = np.flatnonzero(is_over[self.rows] & (self.fit.misses > 0))
-        frames, wanted = self.samples.frames, (self.fit.misses * factor[self.rows])[rows]
+        frames, wanted = self.samples.frames, np.zeros(len(self.rows))
+        wanted[rows] = (self.fit.misses * factor[self.rows])[rows]
         allowed = self.samples.allowed.copy()
-        allowed[rows] = np.minimum(allowed[rows], wanted)
+        allowed[rows] = np.minimum(allowed[rows], wanted[rows])
         # Also nearby, or the next fit would only shift the miss to the moment beside it.
-        for frame in frames[rows]:
-            near = np.abs(frames - frame) <= 1
-            allowed[near] = np.minimum(allowed[near], wanted[near[rows]].max())
+        starts = np.searchsorted(frames, frames[rows] - 1)
+        for near in map(slice, starts, np.searchsorted(frames, frames[rows] + 1, "right")):
+            allowed[near] = np.minimum(allowed[near], wanted[near].max())
         self.samples = replace(self.samples, allowed=allowed)
         return bool(len(rows))
 
 
-def _bare(curve: FCurve, frames: Array) -> tuple[Array, Array]:
-    """The keys' values without modifiers, and the curve's slopes just outside these frames."""
+def _bare(curve: FCurve, frames: Array, runs: list[slice]) -> tuple[Array, Array]:
+    """The keys' values without modifiers, and the curve's slopes just outside each run."""
     with temporarily() as bare:
         for modifier in curve.modifiers:
             bare.set(modifier, "mute", True)
         values = evaluate(curve, frames)
-    return values, key_tables.slopes_outside(read_keys(curve), *frames[[0, -1]])
+    ends = frames[np.array([(run.start, run.stop - 1) for run in runs], int).reshape(-1, 2)]
+    return values, key_tables.slopes_outside(read_keys(curve), ends)

@@ -1,7 +1,6 @@
 """Put new channel values into the rig's action or, where it cannot hold them, into a strip."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -16,9 +15,10 @@ from ..blender.layers import Layer
 from ..blender.paths import bone_path
 from ..blender.stepping import new_poses
 from ..errors import IKLockError
-from ..motion import channels, cycles, ranges
+from ..motion import channels, ranges
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
+from . import length, repeats
 from .convert import Change
 from .destination import Destination, require_local, require_writable, writable_clip
 from .splice import Stretch, splice
@@ -66,7 +66,7 @@ def write(
         require_local(clip)
         written.new_clip = None if destination.active else clip
         writer = _ActionWriter(rig, clip, destination, frames, is_new, journal)
-        with _length_kept(clip, journal, written):
+        with length.kept(clip, journal, written):
             for change, indices in for_action:
                 written.keyed += writer.write(change, indices, whole=whole)
         written.notes += [*writer.notes(), *_left_over_elsewhere(rig, clip, writer.added)]
@@ -78,20 +78,6 @@ def write(
         )
     journal.log.append(written)
     return written
-
-
-@contextmanager
-def _length_kept(clip: Clip, journal: Journal, written: Written) -> Iterator[None]:
-    """Keys beyond the clip's ends must not make it longer, for loops and exports go by that."""
-    (start, end), has_keys = clip.span, not all(curve.is_empty for curve in clip.curves)
-    yield
-    if has_keys and clip.span != (start, end):
-        clip.fix_span(start, end, journal)
-        written.ranged = clip
-        written.notes.append(
-            f"'{clip.action.name}' was given the manual frame range {start:g}–{end:g}, "
-            "to keep its length"
-        )
 
 
 def _left_over_elsewhere(rig: Object, clip: Clip, added: list[tuple[str, str, int]]) -> list[str]:
@@ -136,10 +122,7 @@ class _ActionWriter:
         self.added: list[tuple[str, str, int]] = []
         self.unrolled = self.met_modifiers = False
         first, last = scenes.frame_range(scenes.scene_of(rig))
-        start, end = min(first, frames[0] - 2) - delay, max(last, frames[-1] + 2) - delay
-        # A written-out cycle repeats as a whole. At twice the scene's length, the baked frames
-        # come round again no sooner than a whole scene before its start or after its end.
-        self.window = int(start), int(2 * end - start)
+        self.window = repeats.window(min(first, frames[0]) - delay, max(last, frames[-1]) - delay)
 
     def notes(self) -> list[str]:
         first, last = self.window
@@ -163,10 +146,8 @@ class _ActionWriter:
                 keep_keys(curve, self.journal),
                 (change.bone, change.name, index) in self.added,
             )
-            repeats = (x for x in curve.modifiers[:1] if x.type == "CYCLES")
-            modes = tuple(
-                getattr(x, side) for x in repeats for side in ("mode_before", "mode_after")
-            )
+            cycles = (x for x in curve.modifiers[:1] if x.type == "CYCLES")
+            modes = tuple(getattr(x, setting) for x in cycles for setting in repeats.SETTINGS)
             yield Keyed(self.clip, curve, change, index, self.delay, old, is_new, modes)
             if whole:
                 self._replace_all(curve, old, values[:, index], change.unit)
@@ -194,7 +175,7 @@ class _ActionWriter:
 
     def _wound_back(self, curve: FCurve, last: Stretch) -> Stretch:
         """A jump back to the old numbers, between two frames, so that the long cycle closes."""
-        frames = self.window[1] - 0.9 + np.array([0, cycles.SEAM])
+        frames = self.window[1] - 0.9 + np.array([0, key_tables.jump_at(self.window[1])])
         before, after = evaluate(curve, frames)
         return Stretch(frames, np.array([before * last.factor + last.offset, after]))
 

@@ -22,7 +22,7 @@ class Keyed:
     #: Its keys until then. A curve that `is_new` has one, with the value that its channel had.
     before: Array
     is_new: bool
-    #: What its Cycles modifier did before and after the keys, if it has one.
+    #: The `repeats.SETTINGS` that its Cycles modifier had, if it has one.
     cycles: tuple[str, ...] = ()
 
 
@@ -38,3 +38,5 @@ class Written:
     new_clip: Clip | None = None
     #: The clip that was given a manual frame range.
     ranged: Clip | None = None
+    #: What `length` had stored about that clip until then.
+    length_before: object = None

@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from math import ceil, floor
 
 import numpy as np
 from bpy.types import Object
@@ -33,13 +32,6 @@ def strength(lock: Lock, frames: Array) -> Array:
     for placed in (each for each in lock.strips if not each.muted):
         left *= 1 - nla.influence(placed.strip, frames)
     return 1 - left
-
-
-def jumps(lock: Lock) -> list[int]:
-    """The frames after which it takes hold or lets go at once."""
-    playing = [nla.timing(placed.strip) for placed in lock.strips if not placed.muted]
-    ins = [ceil(start - 1e-4) - 1 for start, _, blend_in, _ in playing if blend_in < 0.5]
-    return [*ins, *(floor(end + 1e-4) for _, end, _, blend_out in playing if blend_out < 0.5)]
 
 
 def set_weight(lock: Lock, weight: float, journal: Journal) -> None:

@@ -83,9 +83,10 @@ def _worked_out(
     world, from_keys = plain
     to_rig, goals = np.linalg.inv(world), []
     for lock in locks:
-        ramp = edit.strength(lock, frames)
-        if len(rows := np.flatnonzero(ramp)):
-            goal = _goal(lock, rows, ramp[rows], frames[rows], to_rig[rows])
+        near = np.flatnonzero((lock.start <= frames) & (frames <= lock.end))
+        ramp = edit.strength(lock, frames[near])
+        if len(rows := near[ramp != 0]):
+            goal = _goal(lock, rows, ramp[ramp != 0], frames[rows], to_rig[rows])
             if goal is None:
                 return None
             goals.append(goal)

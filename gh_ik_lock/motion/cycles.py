@@ -3,11 +3,8 @@
 import numpy as np
 
 from . import keys as key_tables
-from .keys import Shape
+from .keys import JUMP, Shape
 from .rotations import Array
-
-#: How long the jump takes where a repeat does not begin as the last one ended, in frames.
-SEAM = 1 / 64
 
 
 def unrolled(keys: Array, before: tuple[str, int], after: tuple[str, int], shape: Shape) -> Array:
@@ -30,6 +27,48 @@ def unrolled(keys: Array, before: tuple[str, int], after: tuple[str, int], shape
     return _joined(repeats)
 
 
+def cut_to(keys: Array, first: float, last: float) -> Array:
+    """The keys on these frames, as near as single precision has them."""
+    slack = _slack(keys)
+    return key_tables.between(keys, first - slack, last + slack)
+
+
+def end_laps(keys: Array, lap: float) -> tuple[Array, Array]:
+    """The keys of the first lap and of the last; none where no key marks its other end."""
+    start, end = key_tables.times(keys)[[0, -1]].tolist()
+    head, tail = cut_to(keys, start, start + lap), cut_to(keys, end - lap, end)
+    is_whole = [np.ptp(key_tables.times(x)) >= lap - _slack(keys) for x in (head, tail)]
+    return head if is_whole[0] else keys[:0], tail if is_whole[1] else keys[:0]
+
+
+def count_with(keys: Array, lap: float, before: int, after: int) -> int:
+    """How many keys `continued` gives."""
+    head, tail = end_laps(keys, lap)
+    return len(keys) + before * (len(head) - 1) + after * (len(tail) - 1)
+
+
+def continued(keys: Array, lap: float, before: int, after: int) -> Array:
+    """With this many more of the first lap, and of the last."""
+
+    def again(part: Array, rows: slice, numbers: range) -> Array:
+        if not numbers:
+            return keys[:0]
+        step = np.array([lap, np.diff(part["co"][[0, -1], 1].astype(float))[0]])
+        laps = np.tile(part[rows], len(numbers))
+        shifts = np.repeat(numbers, len(part) - 1)[:, None] * step
+        for point in key_tables.POINTS:
+            laps[point] = laps[point] + shifts
+        return laps
+
+    head, tail = end_laps(keys, lap)
+    earlier = again(head, slice(-1), range(-before, 0))
+    return key_tables.joined(earlier, keys, again(tail, slice(1, None), range(1, after + 1)))
+
+
+def _slack(keys: Array) -> float:
+    return max(1e-3, float(np.spacing(np.abs(key_tables.times(keys)).max())))
+
+
 def _mirrored(cycle: Array, pivot_sum: float) -> Array:
     result = key_tables.moved(cycle, (-1, 1), (pivot_sum, 0))[::-1].copy()
     left = result["handle_left"].copy()
@@ -40,7 +79,7 @@ def _mirrored(cycle: Array, pivot_sum: float) -> Array:
 
 def _opened(cycle: Array, shape: Shape, *, at_start: bool) -> Array:
     """The cycle less a sliver at one end, to make room for the jump."""
-    frame = key_tables.times(cycle)[0] + SEAM if at_start else key_tables.times(cycle)[-1] - SEAM
+    frame = key_tables.times(cycle)[0] + JUMP if at_start else key_tables.times(cycle)[-1] - JUMP
     keys = key_tables.cut(cycle, frame, shape)
     at = key_tables.index_of(keys, frame)
     return keys[at:] if at_start else keys[: at + 1]
@@ -50,10 +89,10 @@ def _joined(repeats: list[Array]) -> Array:
     parts = [repeats[0].copy()]
     for repeat in repeats[1:]:
         earlier, later = parts[-1], repeat.copy()
-        if key_tables.times(later)[0] - key_tables.times(earlier)[-1] < SEAM / 2:
+        if key_tables.times(later)[0] - key_tables.times(earlier)[-1] < JUMP / 2:
             later["handle_left"][0] = earlier["handle_left"][-1]
             parts[-1] = earlier[:-1]
         else:
             earlier["interpolation"][-1] = key_tables.LINEAR
         parts.append(later)
-    return np.concatenate(parts)
+    return key_tables.joined(*parts)

@@ -4,7 +4,7 @@ A key has the sample's own value. Its slope is a least-squares fit, the same on 
 the motion has a corner there.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -25,21 +25,13 @@ class Samples:
     frames: Array
     #: Indexed [frame, channel].
     values: Array
-    #: How far a unit of each channel moves some points. Indexed [frame, point × 3, channel].
-    levers: Array
+    #: For some rows, how far a unit of each channel moves some points. They are too many to keep.
+    #: Indexed [frame, point × 3, channel].
+    levers: Callable[[slice], Array]
     #: On each frame, how far a point may be off.
     allowed: Array
     #: Which frames may have a key. The first and the last always do.
     is_whole: Array
-
-    def at(self, rows: slice) -> "Samples":
-        parts = self.frames, self.values, self.levers, self.allowed, self.is_whole
-        return Samples(*(part[rows] for part in parts))
-
-    def moved(self, errors: Array, rows: Array | slice = slice(None)) -> Array:
-        """How far these errors in the channels move the point that they move most."""
-        shifts = self.levers[rows] @ errors[..., None]
-        return np.asarray(length(shifts.reshape(len(errors), -1, 3)).max(axis=1))
 
 
 @dataclass(frozen=True)
@@ -58,9 +50,10 @@ def few_keys(samples: Samples, around: Array, wanted: Collection[int] = ()) -> F
     borders = [*whole[: max(1, len(whole) - LONGEST_PART // 4) : LONGEST_PART].tolist(), whole[-1]]
     speeds = np.gradient(samples.values, samples.frames, axis=0)
     speeds[[0, -1]] = around
+    is_wanted = np.isin(np.arange(len(speeds)), list(wanted))
     fits = [
-        _Part(samples.at(slice(first, last + 1)), speeds[[first, last]]).fewest(
-            {row - first for row in wanted if first < row < last}
+        _Part(samples, slice(first, last + 1), speeds[[first, last]]).fewest(
+            set(np.flatnonzero(is_wanted[first:last]).tolist())
         )
         for first, last in pairwise(borders)
     ]
@@ -75,17 +68,30 @@ def few_keys(samples: Samples, around: Array, wanted: Collection[int] = ()) -> F
 
 
 class _Part:
-    def __init__(self, samples: Samples, around: Array) -> None:
+    def __init__(self, longer: Samples, rows: slice, around: Array) -> None:
+        self.levers = longer.levers(rows)
+        samples = Samples(
+            longer.frames[rows],
+            longer.values[rows],
+            self.levers.__getitem__,
+            longer.allowed[rows],
+            longer.is_whole[rows],
+        )
         self.samples, self.around = samples, around
         self.whole = np.flatnonzero(samples.is_whole)
         #: The rows on which a key may have two slopes.
         self.corners = set(self.whole.tolist())
         best = self._fit(self.corners)
-        jolts = samples.moved(best.slopes[:, 1] - best.slopes[:, 0], self.whole)
+        jolts = self._moved(best.slopes[:, 1] - best.slopes[:, 0], self.whole)
         usual = np.maximum(samples.allowed[self.whole], np.median(samples.allowed))
         self.corners = set(self.whole[jolts > CORNER * usual].tolist())
         # Between two frames, no key can help.
         self.samples = replace(samples, allowed=np.maximum(samples.allowed, 1.05 * best.misses))
+
+    def _moved(self, errors: Array, rows: Array | slice = slice(None)) -> Array:
+        """How far these errors in the channels move the point that they move most."""
+        shifts = self.levers[rows] @ errors[..., None]
+        return np.asarray(length(shifts.reshape(len(errors), -1, 3)).max(axis=1))
 
     def fewest(self, wanted: set[int]) -> Fit:
         needed = {0, int(self.whole[-1]), *wanted}
@@ -163,5 +169,5 @@ class _Part:
         free = pulls[:, 1:-1]
         normal = free.T @ free + 1e-9 * np.eye(free.shape[1])
         slopes[1:-1] += np.linalg.solve(normal, free.T @ (values - level - pulls @ slopes))
-        misses = self.samples.moved(level + pulls @ slopes - values)
+        misses = self._moved(level + pulls @ slopes - values)
         return Fit(rows, np.stack([slopes[into], slopes[out_of]], axis=1), misses)

@@ -1,6 +1,7 @@
 """An F-curve's keys as one table, and edits to it that leave the curve's shape alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -28,11 +29,17 @@ CONSTANT, LINEAR, BEZIER = 0, 1, 2
 FREE, ALIGNED, AUTO_CLAMPED = 0, 3, 4
 
 SAME_FRAME = 2e-4
+#: How long a jump takes, in frames. Blender merges keys that are much closer.
+JUMP = 1 / 64
 SHORTEST_SEGMENT = 1 / 256
 FIT_TOLERANCE = 2e-6
 REPEAT_TOLERANCE = 1e-5
 
 Shape: TypeAlias = Callable[[Array], Array]
+#: The first and the last frame that it is about, and what makes new keys of those around them.
+Edit: TypeAlias = tuple[float, float, Callable[[Array], Array]]
+#: How many keys beside its frames an edit may touch.
+BESIDE = 4
 
 
 def new(frames: Array, values: Array, interpolation: int = LINEAR) -> Array:
@@ -113,6 +120,28 @@ def moved(keys: Array, factor: tuple[float, float], offset: tuple[float, float])
         result[point] = keys[point].astype(float) * factor + offset
     result["amplitude"] *= abs(factor[1])
     return result
+
+
+def jump_at(frame: float) -> float:
+    """As short a time as two keys can be apart there."""
+    return max(JUMP, float(np.spacing(np.float32(abs(frame) + 1))))
+
+
+def edited(keys: Array, edits: Iterable[Edit]) -> Array:
+    """Make edits, earliest first. Each is given only the keys near it, so the time is linear."""
+    frames = times(keys).astype(float)
+    done, near, taken = [], keys[:0], 0
+    for first, last, edit in edits:
+        stop = max(taken, int(np.searchsorted(frames, last)) + BESIDE)
+        near, taken = joined(near, keys[taken:stop]), stop
+        start = max(0, index_of(near, first) - BESIDE)
+        done.append(near[:start])
+        near = edit(near[start:])
+    return joined(*done, near, keys[taken:])
+
+
+def cut_at(keys: Array, frames: Iterable[float], shape: Shape) -> Array:
+    return edited(keys, ((x, x, partial(cut, frame=x, shape=shape)) for x in sorted(frames)))
 
 
 def cut(keys: Array, frame: float, shape: Shape) -> Array:
@@ -204,16 +233,16 @@ def laid_in(keys: Array, fresh: Array) -> Array:
     return joined(keys[:first], fresh, keys[last + 1 :])
 
 
-def slopes_outside(keys: Array, first: float, last: float) -> Array:
-    """How steep the curve is just before one of its keys, and just after another."""
-    slopes = np.zeros(2)
-    for side, (frame, way) in enumerate(((first, -1), (last, 1))):
-        at = index_of(keys, frame)
+def slopes_outside(keys: Array, ends: Array) -> Array:
+    """For each pair of its keys' frames: how steep the curve is before one, and after the other."""
+    slopes = np.zeros(ends.shape)
+    for (row, side), at in np.ndenumerate(np.searchsorted(times(keys), ends - SAME_FRAME)):
+        way = 2 * side - 1
         if min(at, at + way) >= 0 and max(at, at + way) < len(keys):
             mode = keys["interpolation"][min(at, at + way)]
             toward = keys[POINTS[1 + way]][at] if mode == BEZIER else keys["co"][at + way]
             run, rise = toward.astype(float) - keys["co"][at]
-            slopes[side] = rise / run if run and mode != CONSTANT else 0.0
+            slopes[row, side] = rise / run if run and mode != CONSTANT else 0.0
     return slopes
 
 

@@ -20,6 +20,14 @@ def consecutive_runs(frames: Array) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(cuts) if stop > start]
 
 
+def covered(spans: Iterable[tuple[float, float]]) -> float:
+    """How many frames lie in at least one (start, end)."""
+    total, reached = 0.0, -np.inf
+    for start, end in sorted(spans):
+        total, reached = total + max(0, end - max(start, reached)), max(reached, end)
+    return total
+
+
 def whole_frames(spans: Iterable[tuple[float, float]]) -> Array:
     """The sorted whole frames that cover every (start, end)."""
     parts = [np.arange(np.floor(start + 1e-4), np.ceil(end - 1e-4) + 1) for start, end in spans]

@@ -22,6 +22,7 @@ from ..locks.model import Lock
 from ..locks.pull import live as pull
 from ..locks.remove import remove_locks
 from ..locks.store import Store
+from . import baked_clips
 from .anchors import activations, wiring
 from .anchors.storage import add_settings, is_anchor
 
@@ -105,6 +106,8 @@ def catch_up(edited: Iterable[Object] = (), *, can_wait: bool = False) -> None:
     """
     if _must_keep_still():
         return
+    if not can_wait:
+        baked_clips.follow(all_actions=False)
     edited = list(edited)
     is_edited = any(is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
     is_stale = freshness.is_any_stale()
@@ -131,6 +134,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
     if any(bone.bone is None for rig in rigs for bone in pose_bones(rig)[:1]):
         return
     keepsakes.delete_ownerless()
+    baked_clips.follow(all_actions=True)
     everyone = store.stores()
     if all(map(_is_free, everyone)):
         everyone = _follow_actions(_follow_objects(everyone))

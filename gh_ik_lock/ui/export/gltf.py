@@ -15,7 +15,7 @@ _export = ExitStack()
 def before_export(export_settings: dict[str, Any]) -> None:
     after_export()
     scene = scenes.current_scene()
-    if not baked.locked_rigs(scene):
+    if not baked.needs_preparing(scene):
         return
     per_action = export_settings.get("gltf_animation_mode") != "SCENE"
     per_action = per_action and export_settings.get("gltf_animations", True)

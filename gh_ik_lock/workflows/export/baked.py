@@ -5,11 +5,13 @@ Exporters turn every lock action into a clip of its own, and switch the NLA off 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import Any
 
 from bpy.types import Object, Scene
 
 from ... import names
+from ...bake import length
 from ...blender import layers, nla, scenes
 from ...blender.curves import Clip, keep_assignment
 from ...blender.journal import Journal, temporarily
@@ -25,6 +27,10 @@ from .hiding import hide_action, hide_lock_parts
 
 def locked_rigs(scene: Scene) -> list[Object]:
     return [each.rig for each in store.stores() if each.rig.name in scene.objects]
+
+
+def needs_preparing(scene: Scene) -> bool:
+    return bool(locked_rigs(scene) or length.kept_actions())
 
 
 @contextmanager
@@ -53,6 +59,8 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
                 )
         if rigs:
             hide_lock_parts(rigs, scratch)
+        for action in length.kept_actions():
+            scratch.tag(action, names.LENGTH_TAG, None)
         for rig in rigs:
             _keep_what_plays(rig, scratch)
         yield warnings
@@ -90,11 +98,42 @@ def _bake(
                 owners += [layer.clip for layer in layers.playing(rig)[-1:]]
             for clip in dict.fromkeys(owners):
                 _make_writable(rig, clip, attempt, warnings if per_action else [])
-            bake_within(rig, locks(), attempt, for_export=True, per_action=per_action)
+            with _strips_lengthened(rig, locks() if per_action else [], attempt):
+                bake_within(rig, locks(), attempt, for_export=True, per_action=per_action)
             scratch.adopt(attempt)
     except IKLockError as error:
         warnings.append(f"Locks of '{rig.name}' are not in the export. {error}")
         switch_off(rig, locks(), scratch)
+
+
+@contextmanager
+def _strips_lengthened(rig: Object, locks: list[Lock], scratch: Journal) -> Iterator[None]:
+    """A strip that holds its ends plays on under the locks, so that its action takes their keys."""
+    frames = [frame for lock in locks for span in lock.spans for frame in span]
+    lengthened = []
+    for layer in layers.playing(rig) if frames else ():
+        if layer.placed and (delay := layer.delay) is not None:
+            strip = layer.placed.strip
+            is_whole = (strip.action_frame_start, strip.action_frame_end) == layer.clip.span
+            rests = layer.clip.span == tuple(layer.clip.action.curve_frame_range) and all(
+                not x.modifiers and x.extrapolation == "CONSTANT" for x in layer.clip.curves
+            )
+            if is_whole and rests and layer.span == (-inf, inf):
+                nla.keep_timing(strip, scratch)
+                start, end = layer.clip.span
+                _play(strip, min(start, min(frames) - delay - 1), max(end, max(frames) - delay + 1))
+                lengthened.append(layer.placed)
+    yield
+    for placed in lengthened:
+        _play(placed.strip, *placed.clip.span)
+
+
+def _play(strip: Any, start: float, end: float) -> None:
+    """These frames of its action, as late as it plays them now."""
+    delay = strip.frame_start - strip.action_frame_start
+    times = {"action_frame_start": start, "action_frame_end": end}
+    times |= {"frame_start_raw": start + delay, "frame_end_raw": end + delay}
+    nla.apply_settings(strip, nla.settings_of(strip) | times)
 
 
 def _make_writable(rig: Object, clip: Clip, scratch: Journal, warnings: list[str]) -> None:

@@ -26,9 +26,11 @@ from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
 from .carried import bake_carried
+from .covering import covering
 from .dependants import with_dependants
 from .frames import by_limb, frames_of, rivals_among, with_moments
 from .keying import EXACT, Keying
+from .look import live_look
 from .obstacles import require_bakeable
 from .props import carried_by
 from .remove import own_locks
@@ -99,7 +101,9 @@ def bake_within(
     aside: dict[Clip, list[Lock]] = {}
     in_view: dict[Layer | None, list[Lock]] = {}
     stack = layers.playing(rig)
-    notes += bake_targets(rig, [x for x in locks if x.record.holds_target], keying, journal)
+    on_targets = [x for x in locks if x.record.holds_target]
+    with covering(on_targets, journal, notes):
+        notes += bake_targets(rig, on_targets, keying, journal)
     for lock in (x for x in locks if x.moved_bones or not (x.record.holds_target or x.is_carry)):
         strip = None if lock.is_parked else _strip_for(lock, stack, per_action)
         is_assigned = lock.clip == Clip.played_by(rig.animation_data)
@@ -111,9 +115,9 @@ def bake_within(
         for clip, own in aside.items():
             try:
                 with clips.on_show(rig, own_clip(rig, clip, journal, notes) or clip) as shown:
-                    notes += _bake_shown(
-                        rig, _as_now(rig, own), None, journal, shown, keying, per_action
-                    )
+                    now = _as_now(rig, own)
+                    with covering(now, journal, notes):
+                        notes += _bake_shown(rig, now, None, journal, shown, keying, per_action)
             except IKLockError as error:
                 raise IKLockError(f"In the action '{clip.action.name}': {error}") from error
         for strip, own in _without_overlaps(in_view).items():
@@ -121,9 +125,11 @@ def bake_within(
                 own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
             elif strip and strip.placed and own_clip(rig, strip.clip, journal, notes) != strip.clip:
                 strip = Layer(strip.placed.clip, strip.placed, strip.replaces, strip.span)
-            notes += _bake_shown(rig, own, strip, journal, journal, keying, per_action)
+            with covering(own, journal, notes):
+                notes += _bake_shown(rig, own, strip, journal, journal, keying, per_action)
     if carried := [each for each in locks if each.is_carry]:
-        notes += bake_carried(rig, carried, keying, journal)
+        with covering(carried, journal, notes):
+            notes += bake_carried(rig, carried, keying, journal)
     delete_on_success(rig, locks, journal)
     return list(dict.fromkeys(notes))
 
@@ -185,7 +191,7 @@ def _bake_shown(
         limbs[limb] = frames if few is None else with_moments(frames, live.locks)
     frames = np.unique(np.concatenate([[], *limbs.values()]))
     watched = bones_to_watch(rig, bones) if few is None else bones_ahead(rig, bones)
-    look = locked_pose(live, watched, frames)
+    look = live_look(live, watched, bones, frames)
     baked = set(locks)
     rivals = rivals_among((other for other in live.locks if other not in baked), bones, frames)
     guess = _underlying(live, bones, frames, rivals)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ...bake.core import MOST_FRAMES
-from ...blender import scenes
+from ...blender import nla, scenes
 from ...errors import IKLockError
-from ...locks import edit
 from ...locks.model import Lock
 from ...motion import ranges
+from ...motion.keys import JUMP, jump_at
 from ...motion.rotations import Array
 
 MOST_FRAMES_IN_QUARTERS = 500
@@ -19,26 +19,36 @@ def frames_of(
     locks: Sequence[Lock], also: Sequence[tuple[float, float]] = (), origin: float = 0.0
 ) -> Array:
     step = scenes.time_stretch(scenes.scene_of(locks[0].rig))
-    spans = list(also)
-    for lock in locks:
-        own = lock.spans
-        if sum(end - start for start, end in own) / min(step, 1) > MOST_FRAMES:
-            raise IKLockError(
-                f"'{lock.name}' is over {MOST_FRAMES:,} frames long. Shorten its strip"
-            )
-        spans += own
-    return ranges.shown_frames(spans, step, origin)
+    spans = [*also, *(span for lock in locks for span in lock.spans)]
+    if ranges.covered(spans) / min(step, 1) > MOST_FRAMES:
+        longest = max(locks, key=lambda lock: lock.end - lock.start)
+        raise IKLockError(
+            f"The bake would be over {MOST_FRAMES:,} frames long. Shorten the strip of "
+            f"'{longest.name}', or bake fewer locks at a time"
+        )
+    frames = ranges.shown_frames(spans, step, origin)
+    # At the ends of a run of frames, the bake itself jumps back to the old curve.
+    sides = np.reshape([pair for lock in locks for pair in _jumps(lock)], (-1, 2))
+    is_inside = np.isin(np.floor(sides[:, 0]), frames) & np.isin(np.ceil(sides[:, 1]), frames)
+    return np.union1d(frames, sides[is_inside]) if is_inside.any() else frames
+
+
+def _jumps(lock: Lock) -> list[tuple[float, float]]:
+    """The moments on both sides of where it takes hold or lets go at once."""
+    if lock.record.is_stepped or lock.is_carry:
+        return []
+    playing = [nla.timing(placed.strip) for placed in lock.strips if not placed.muted]
+    ins = [(at - jump_at(at), at) for at, _, blend, _ in playing if blend < JUMP]
+    return [*ins, *((at, at + jump_at(at)) for _, at, _, blend in playing if blend < JUMP)]
 
 
 def with_moments(frames: Array, locks: Iterable[Lock]) -> Array:
-    """Also the moments between the frames, but for those in which one of these locks jumps."""
+    """Also the moments between the frames, and on both sides of these locks' jumps."""
     parts = 4 if len(frames) < MOST_FRAMES_IN_QUARTERS else 2
-    edges = [edge for lock in locks for edge in edit.jumps(lock)]
-    # A jump needs a key on both sides.
-    sides = np.reshape(edges, (-1, 1)) + np.arange(2)
-    frames = np.union1d(frames, sides[np.isin(sides, frames).any(axis=1)])
-    whole = frames[(frames % 1 == 0) & np.isin(frames + 1, frames) & ~np.isin(frames, edges)]
-    return np.union1d(frames, whole[:, None] + np.arange(parts) / parts)
+    whole = frames[(frames % 1 == 0) & np.isin(frames + 1, frames)]
+    sides = np.reshape([pair for lock in locks for pair in _jumps(lock)], (-1, 2))
+    sides = sides[np.isin(np.floor(sides[:, 0]), whole)]
+    return np.union1d(frames, np.append(whole[:, None] + np.arange(parts) / parts, sides))
 
 
 def by_limb(locks: Iterable[Lock]) -> dict[tuple[str, ...], list[Lock]]:
