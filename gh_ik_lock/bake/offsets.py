@@ -36,7 +36,12 @@ def can_be_shifted(owner: Any) -> bool:
 
 
 def shift_keys(
-    owner: Any, frames: Array, wanted: Array, gaps: list[slice], few: FewKeys | None, journal: Journal
+    owner: Any,
+    frames: Array,
+    wanted: Array,
+    gaps: list[slice],
+    few: FewKeys | None,
+    journal: Journal,
 ) -> None:
     """Give it these world matrices on the `gaps`. The frames between those are still to be keyed."""
     now = Placement(owner, frames)

@@ -91,4 +91,6 @@ def _is_unlisted(owner: Any, scene: Scene) -> bool:
     layer = scenes.view_layer_of(scene)
     is_in_layer = owner.name in layer.objects
     is_enabled = is_in_layer and not owner.hide_viewport
-    return not (is_enabled and (owner.visible_get(view_layer=layer) or owner.hide_get(view_layer=layer)))
+    return not (
+        is_enabled and (owner.visible_get(view_layer=layer) or owner.hide_get(view_layer=layer))
+    )

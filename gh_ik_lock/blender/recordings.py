@@ -18,7 +18,6 @@ from .drivers import drive
 from .journal import Journal
 
 
-
 def record(
     owner: Object,
     frames: Array,

@@ -75,7 +75,9 @@ def needless(own: Store) -> list[Lock]:
     """The locks of deleted clips, and the second set that Remap Users gives a copy."""
     lost = [lock for lock in own.all if lock.record.action and not lock.clip]
     seen = set()
-    for lock in sorted((x for x in own.all if not x.record.echo_of), key=lambda lock: bool(lock.record.copied_from)):
+    for lock in sorted(
+        (x for x in own.all if not x.record.echo_of), key=lambda lock: bool(lock.record.copied_from)
+    ):
         likeness = lock.clip, lock.record.family, lock.start, lock.end
         if lock.clip and likeness in seen:
             lost.append(lock)
@@ -118,7 +120,9 @@ def _keys(clip: Clip) -> dict[tuple[str, int], bytes]:
 
 
 def _copy_lock(lock: Lock, owner: Clip, taken: Names, journal: Journal) -> None:
-    record, empty, clips = copy_parts(lock, taken, journal, with_empty=store.is_lock_empty(lock.empty))
+    record, empty, clips = copy_parts(
+        lock, taken, journal, with_empty=store.is_lock_empty(lock.empty)
+    )
     name, tracks = next(iter(clips.values())).action.name, {}
     for placed in lock.strips:
         if placed.track not in tracks:

@@ -90,7 +90,9 @@ def _laps_in(lock: Lock, layer: Layer, hidden: list[tuple[float, float]]) -> Ite
         if not lock.is_parked and abs(offset) < SEAM and scale > 0:
             continue
         ends = min(begins + period, strip.frame_end)
-        is_whole = strip.action_frame_end >= layer.clip.span[1] - 0.5 and ends >= begins + period - SEAM
+        is_whole = (
+            strip.action_frame_end >= layer.clip.span[1] - 0.5 and ends >= begins + period - SEAM
+        )
         last = layer.span[1] if number == count - 1 and is_whole else ends
         # On the seam itself, what comes next is on show.
         last -= SEAM * (number < count - 1 or last > ends or _is_followed(layer))
@@ -136,7 +138,12 @@ class _Echo:
             [(lap.frames.tolist(), lap.strength.round(5).tolist()) for lap in laps],
             (self.path.round(6) + 0.0).tolist(),
             [(curve.data_path, curve.evaluate(lock.start)) for curve in curves],
-            (lock.constraints, lock.record.pull, empty.parent and empty.parent.name, empty.parent_bone),
+            (
+                lock.constraints,
+                lock.record.pull,
+                empty.parent and empty.parent.name,
+                empty.parent_bone,
+            ),
         )
 
     def _paths(self) -> Iterator[Array]:
@@ -180,7 +187,9 @@ class _Echo:
             journal.on_success(old.delete)
         empty.rotation_mode = "QUATERNION"
         empty.delta_location, empty.delta_rotation_quaternion = (0, 0, 0), rotations.IDENTITY
-        location, turn, _ = rotations.decompose(self.path, np.where(np.array(empty.scale) < 0, -1, 1))
+        location, turn, _ = rotations.decompose(
+            self.path, np.where(np.array(empty.scale) < 0, -1, 1)
+        )
         frames = np.concatenate([lap.frames for lap in self.laps])
         between = key_tables.CONSTANT if self.lock.record.is_stepped else key_tables.LINEAR
         values = location, rotations.same_sign(turn)

@@ -29,7 +29,10 @@ def place_of(rig: Object, clip: Clip | None) -> Place:
     line: list[Any] = [rig]
     while line[-1].parent:
         line.append(line[-1].parent)
-    matrix, is_keyed = np.eye(4), bool(clip and any(not x[0] for x in layers.transform_channels(clip)))
+    matrix, is_keyed = (
+        np.eye(4),
+        bool(clip and any(not x[0] for x in layers.transform_channels(clip))),
+    )
     while line and not (_moves(line[-1]) or (is_keyed and line[-1] == rig)):
         owner = line.pop()
         above = np.array(owner.matrix_parent_inverse) if owner.parent else np.eye(4)
@@ -54,7 +57,9 @@ def move_between(before: Place, now: Place) -> Array | None:
 def is_in_the_world(lock: Lock) -> bool:
     """Whether its goal is its own, and rides on nothing."""
     empty: Any = lock.empty
-    is_free = store.is_lock_empty(empty) and not (empty.parent or empty.constraints or empty.library)
+    is_free = store.is_lock_empty(empty) and not (
+        empty.parent or empty.constraints or empty.library
+    )
     return is_free and not lock.record.holds_target
 
 
@@ -67,7 +72,10 @@ def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
     if move is None or not is_in_the_world(lock):
         return
     empty: Any = lock.empty
-    clip, name = Clip.played_by(empty.animation_data), channels.rotation_property(empty.rotation_mode)
+    clip, name = (
+        Clip.played_by(empty.animation_data),
+        channels.rotation_property(empty.rotation_mode),
+    )
     is_turned = not np.allclose(move[:3, :3], np.eye(3), rtol=0, atol=SAME_PLACE)
     turn = rotations.decompose(move)[1]
 
@@ -88,7 +96,9 @@ def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
             _key_anew(empty, clip, path, change, journal)
             continue
         for curve in curves:
-            keys = key_tables.moved(keep_keys(curve, journal), (1, 1), (0, move[curve.array_index, 3]))
+            keys = key_tables.moved(
+                keep_keys(curve, journal), (1, 1), (0, move[curve.array_index, 3])
+            )
             write_keys(curve, keys, settle_handles=False)
         journal.on_failure(lambda path=path, before=before: setattr(empty, path, before))  # type: ignore[misc]
         setattr(empty, path, change(np.array([before]))[0].tolist())

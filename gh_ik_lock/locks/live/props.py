@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from bpy.types import Object
 from mathutils import Matrix
 
 from ... import names
@@ -63,7 +62,9 @@ def _settings(store: Store) -> object:
     return [(x.key, x.spans, x.held, x.record.goes_on, x.record.open_span) for x in _carries(store)]
 
 
-def _work_out(locks: list[Lock], offsets: dict[Lock, tuple[float, float]], journal: Journal) -> None:
+def _work_out(
+    locks: list[Lock], offsets: dict[Lock, tuple[float, float]], journal: Journal
+) -> None:
     """Earliest first, each with the later ones off."""
     with ExitStack() as everything:
         later = [everything.enter_context(ExitStack()) for _ in locks]
@@ -93,7 +94,9 @@ def holder_of(lock: Lock) -> Node | None:
 def _take_hold(lock: Lock, lying: Array, journal: Journal) -> None:
     empty: Any = lock.empty
     first, last = lock.held
-    player = tracking.player(lock, "BEFORE_FULL" if tracking.leader_of(lock) else "REPLACE", journal)
+    player = tracking.player(
+        lock, "BEFORE_FULL" if tracking.leader_of(lock) else "REPLACE", journal
+    )
     if leader := tracking.leader_of(lock):
         frames = np.unique(ranges.whole_frames([lock.held]).clip(first, last))
         path = sample_object(leader, frames)

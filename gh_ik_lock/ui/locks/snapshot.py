@@ -146,7 +146,9 @@ def forget_armatures() -> None:
 
 def _read_rows(rig: Object) -> dict[str, Row]:
     live = store.Store(rig)
-    locks = sorted((x for x in live.locks if not x.record.echo_of), key=lambda lock: (lock.start, lock.bone))
+    locks = sorted(
+        (x for x in live.locks if not x.record.echo_of), key=lambda lock: (lock.start, lock.bone)
+    )
     faults = repair.faults(live, locks)
     levels = {lock: level for level, lock in enumerate(live.locks)}
     return {lock.key: _row(lock, levels[lock], faults.get(lock)) for lock in locks}

@@ -90,5 +90,7 @@ def _last_keyed_frame(prop: Object) -> int:
     """Of the scene, the prop and all that moves it."""
     movers = {node.block for node in Dependencies().upstream([Node(prop)])}
     stack = [layer for x in movers if isinstance(x, Object) for layer in layers.playing(x)]
-    ends = (x.placed.strip.frame_end if x.placed else x.clip.action.curve_frame_range[1] for x in stack)
+    ends = (
+        x.placed.strip.frame_end if x.placed else x.clip.action.curve_frame_range[1] for x in stack
+    )
     return ceil(max([scenes.frame_range(scenes.scene_of(prop))[1], *ends]))
