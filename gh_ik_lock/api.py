@@ -250,7 +250,7 @@ def bake_all(
     tolerance: float = TOLERANCE,
     reversible: bool = False,
 ) -> list[str]:
-    """Bake the rig's locks, each into its own action, and the props that it carries. Returns notes."""
+    """Bake the rig's locks, each into its own action, and the props it carries. Returns notes."""
     keying = Keying(keys, tolerance)
     return baking.bake_all(rig, keying, all_actions=all_actions, reversible=reversible)[1]
 

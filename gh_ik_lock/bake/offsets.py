@@ -1,4 +1,4 @@
-"""Have an object's own motion go on from another place, with as little change to its keys as will do.
+"""Have an object's own motion go on from another place, changing its keys as little as will do.
 
 Keys are shifted wherever that gives the motion. A cycle or a strip cannot be shifted from one frame
 on, so there the object's delta transforms take the offset.
@@ -43,7 +43,7 @@ def shift_keys(
     few: FewKeys | None,
     journal: Journal,
 ) -> None:
-    """Give it these world matrices on the `gaps`. The frames between those are still to be keyed."""
+    """Give it these world matrices on the `gaps`. The frames between are still to be keyed."""
     now = Placement(owner, frames)
     for change in now.changes(fk.inverted(now.outside) @ wanted):
         offsets = change.values - change.source

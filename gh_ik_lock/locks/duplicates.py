@@ -32,7 +32,7 @@ def separate(stores: list[Store], known: Container[int], journal: Journal) -> bo
 
 
 def _give_its_own(lock: Lock, original: Lock, is_new: bool, journal: Journal) -> None:
-    """Two that were saved together keep their look. A new one takes its locks to where it stands."""
+    """Two that were saved together keep their look. A new one takes its locks along."""
     empty: Any = empties.copy(lock.empty, lock.rig, journal)
     edit.set_empty(lock, empty, journal)
     lock = saving.save(replace(lock, empty=empty), journal)

@@ -1,7 +1,7 @@
 """A clip's locks hold wherever the NLA plays it: on each repeat, in each strip, and in reverse.
 
-A lock itself lies on one lap. For all the others it has an echo: a hidden copy with a strip for each
-lap, which is made anew whenever the lock or the laps change.
+A lock itself lies on one lap. For all the others it has an echo: a hidden copy with a strip for
+each lap, which is made anew whenever the lock or the laps change.
 """
 
 from collections.abc import Iterator
@@ -147,7 +147,7 @@ class _Echo:
         )
 
     def _paths(self) -> Iterator[Array]:
-        """The empty within its parent. One in the world goes along as something else moves the rig."""
+        """The empty within its parent. One in the world goes along as the rig is moved."""
         lock, pairs = self.lock, np.array([lap.inside for lap in self.laps])
         moves = np.tile(np.eye(4), (len(pairs), 1, 1))
         if standing.is_in_the_world(lock) and not lock.is_parked:

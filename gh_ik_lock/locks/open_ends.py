@@ -11,7 +11,7 @@ SAME_FRAME = 0.01
 
 
 def follow(store: Store, journal: Journal) -> bool:
-    """Lengthen the open locks, and close those whose end the user has moved. True if any changed."""
+    """Lengthen the open locks, and close those whose end the user has moved. True if any were."""
     own = (x for x in store.locks if x.record.open_span and x.strips and not x.is_from_library)
     changed = False
     for lock in own:

@@ -114,7 +114,7 @@ class Record:
     stood: Place = ()
     #: It also holds on the other laps of its action. One that was saved without keeps its look.
     has_echo: bool = False
-    #: For the lock that holds on those laps: the other's key, and a digest of what it was made from.
+    #: For the lock that holds on those laps: the other's key, and a digest of its source.
     echo_of: str = ""
     made_from: str = ""
     #: What else moved its bones when it was made, or last parked.
