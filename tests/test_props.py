@@ -385,3 +385,16 @@ def test_both_ends_follow_an_edit_of_the_rigging(rigged):
     assert_same(path(prop, [10]), lying)
     assert_still(prop, 40, 50)
     assert not np.allclose(path(prop, [60])[0], before, atol=0.003)
+
+
+def test_bake_all_takes_what_the_character_carries_and_unbake_brings_it_back():
+    rig, prop = fk_shot(), cup()
+    api.hold(rig, "LeftFoot", 10, 30)
+    api.carry(prop, (rig, "RightHand"), 20, 60)
+    look = path(prop)
+    api.bake_all(rig, reversible=True)
+    assert not api.locks(prop) and not prop.constraints
+    assert_same(path(prop), look)
+    assert {lock.rig for lock in api.unbake(rig)} == {rig, prop}
+    assert_same(path(prop), look)
+    assert not keys_of(prop)

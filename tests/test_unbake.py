@@ -209,3 +209,85 @@ def test_unbake_is_one_undo_step():
     assert api.locks(rig)
     bpy.ops.ed.undo()
     assert file_state() == before
+
+
+@pytest.mark.parametrize("keys", ["FEW", "EVERY_FRAME"])
+@pytest.mark.parametrize("original_is_deleted", [False, True])
+def test_an_assigned_copy_comes_back_and_the_backup_stays_baked(keys, original_is_deleted):
+    rig = a_hold()
+    look, old, backup = poses(rig, FRAMES), keys_of(rig), rig.animation_data.action
+    api.bake(api.locks(rig), keys=keys, reversible=True)
+    baked, backup.use_fake_user = file_state()["actions"][backup.name], True
+    copy = rig.animation_data.action = backup.copy()
+    if original_is_deleted:
+        bpy.data.actions.remove(backup)
+    (lock,) = api.unbake(rig)
+    assert lock.action == copy and api.locks(rig, all_actions=True) == [lock]
+    assert keys_of(rig) == old
+    assert_same(poses(rig, FRAMES), look, 1e-6)
+    assert original_is_deleted or file_state()["actions"][backup.name] == baked
+
+
+def test_a_copy_from_before_the_bake_is_left_alone():
+    rig = fk_shot()
+    original, spare = rig.animation_data.action, rig.animation_data.action.copy()
+    api.bake([api.hold(rig, "RightHand", 20, 60)], reversible=True)
+    rig.animation_data.action = spare
+    with look_unchanged(rig, FRAMES):
+        assert api.unbake(rig)[0].action == original
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_deleted_clip_does_not_block_the_others(together):
+    rig = a_hold()
+    look, first = poses(rig, FRAMES), rig.animation_data.action
+    if not together:
+        api.bake_all(rig, reversible=True)
+    second = add_sway(rig, "Other", (0, 0.05, 0))
+    api.hold(rig, "LeftFoot", 10, 30)
+    api.bake_all(rig, reversible=True)
+    switch(rig, first.name)
+    bpy.data.actions.remove(second)
+    assert [lock.bone for lock in api.unbake(rig)] == ["RightHand"]
+    assert_same(poses(rig, FRAMES), look, 1e-6)
+    assert not [each for each in bpy.data.objects if each.name.startswith(".GHIK bake")]
+
+
+@pytest.mark.parametrize("scene", [a_hold, automatic, under_strips])
+@pytest.mark.parametrize("by_a_parent", [False, True])
+def test_the_locks_come_back_where_the_rig_now_stands(scene, by_a_parent, caplog):
+    rig = moved = scene()
+    if by_a_parent:
+        moved = rig.parent = add_empty("Placer")
+    api.bake_all(rig, reversible=True)
+    moved.location, moved.rotation_euler.z = (3, 1, 0.5), 1.0
+    caplog.clear()
+    with look_unchanged(rig, FRAMES):
+        api.unbake(rig)
+    assert not caplog.messages
+
+
+def test_the_pose_stays_when_what_a_lock_was_attached_to_is_deleted(caplog):
+    rig = stacked_and_attached()
+    api.bake_all(rig, reversible=True)
+    bpy.data.objects.remove(bpy.data.objects["Prop"])
+    with look_unchanged(rig, FRAMES):
+        api.unbake(rig)
+    assert "'Prop' was deleted" in caplog.text
+    assert_bake_is_exact(api.locks(rig))
+
+
+def test_the_pose_stays_when_an_anchor_is_deleted():
+    rig = anchored()
+    api.bake_all(rig, reversible=True)
+    bpy.data.objects.remove(api.anchors()[0].empty)
+    with look_unchanged(rig, FRAMES):
+        api.unbake(rig)
+
+
+def test_the_user_is_told_when_the_pose_moves(caplog):
+    rig = stacked_and_attached()
+    api.bake_all(rig, reversible=True)
+    bpy.data.objects["Prop"].delta_location.z = 0.1
+    api.unbake(rig)
+    assert "'RightHand' is now 10.00 cm from its baked place" in caplog.text

@@ -1,20 +1,21 @@
 """Keep the keys that a bake has replaced, and put them back."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Object
 
-from ..blender import nla
+from ..blender import layers, nla
 from ..blender.curves import Clip, keep_keys, read_keys, write_keys
 from ..blender.journal import Journal
 from ..blender.keepsakes import Keepsake
 from ..blender.packing import pack_keys, unpack_keys
 from ..blender.paths import bone_path
-from ..errors import IKLockError
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from . import length, repeats
@@ -49,6 +50,27 @@ def _keep_curve(owner: Object, keyed: Keyed, keepsake: Keepsake) -> dict[str, An
     }
 
 
+def copies_on_show(kept: dict[str, Any], keepsake: Keepsake) -> dict[str, Any]:
+    """For each baked action that does not play: a copy that plays in its place, if there is one."""
+    by_name = defaultdict(list)
+    for each in kept["curves"]:
+        by_name[each["clip"][0]].append(each)
+    found = {}
+    for name, curves in by_name.items():
+        owner = keepsake.target(curves[0]["bone"])
+        playing = [layer.clip for layer in layers.playing(owner)] if owner else []
+        if keepsake.kept(name) not in [clip.action for clip in playing]:
+            for clip in playing:
+                if any(_Curve(each, keepsake, clip).has_baked_keys() for each in curves):
+                    found[name] = clip.action
+    return found
+
+
+def has_lost_its_actions(kept: dict[str, Any], keepsake: Keepsake) -> bool:
+    curves = kept["curves"]
+    return bool(curves) and not any(keepsake.kept_clip(each["clip"]) for each in curves)
+
+
 @dataclass(frozen=True)
 class Edit:
     """A change to the baked keys, which putting the old ones back would undo."""
@@ -66,11 +88,13 @@ class OldKeys:
             if (clip := keepsake.kept_clip(name)) and keepsake.target(owner)
         ]
         on_tracks = [name for _, name, _ in kept["tracks"]]
-        self.curves = [_Curve(x, keepsake) for x in kept["curves"] if x["clip"] not in on_tracks]
-        own = (
-            x for x in kept["curves"] if x["clip"] in on_tracks and keepsake.kept_clip(x["clip"])
-        )
-        self.on_tracks = [_Curve(each, keepsake) for each in own]
+        self.curves: list[_Curve] = []
+        self.on_tracks: list[_Curve] = []
+        for each in kept["curves"]:
+            if clip := keepsake.kept_clip(each["clip"]):
+                require_local(clip)
+                group = self.on_tracks if each["clip"] in on_tracks else self.curves
+                group.append(_Curve(each, keepsake, clip))
 
     def edits(self) -> list[Edit]:
         found = [Edit(x.clip, x.title) for x in self.curves if x.is_edited()]
@@ -87,9 +111,8 @@ class OldKeys:
         for owner, clip, _ in self.tracks:
             strips = [each for each in nla.placed_strips(owner) if each.clip == clip]
             journal.on_success(partial(nla.remove_strips, owner, strips))
-        for each in self.kept["curves"]:
-            if each["is_new"]:
-                journal.on_success(_as_unkeyed(each, self.keepsake))
+        for curve in (x for x in (*self.curves, *self.on_tracks) if x.kept["is_new"]):
+            journal.on_success(_as_unkeyed(curve.kept, self.keepsake))
         made = [
             (self.keepsake.target(x), self.keepsake.kept_clip(y)) for x, y in self.kept["new_clips"]
         ]
@@ -118,14 +141,13 @@ def delete_unused(actions: list[Any]) -> None:
     bpy.data.batch_remove([each for each in actions if not each.users])
 
 
+def _points(keys: Array) -> Array:
+    return np.asarray(keys["co"] @ np.array([1, 1j]))
+
+
 class _Curve:
-    def __init__(self, kept: dict[str, Any], keepsake: Keepsake) -> None:
-        clip, (name, self.index) = keepsake.kept_clip(kept["clip"]), kept["channel"]
-        if clip is None:
-            raise IKLockError(
-                "The action that took the baked keys was deleted. Discard the stored copy"
-            )
-        require_local(clip)
+    def __init__(self, kept: dict[str, Any], keepsake: Keepsake, clip: Clip) -> None:
+        name, self.index = kept["channel"]
         self.clip, self.kept, self.bone = clip, kept, keepsake.bone(kept["bone"])
         self.path = bone_path(self.bone, name)
         self.before, self.after = unpack_keys(kept["before"]), unpack_keys(kept["after"])
@@ -135,6 +157,12 @@ class _Curve:
     def _now(self) -> Array:
         curve = self.clip.find(self.path, self.index)
         return repeats.without_later_laps(curve, self.after) if curve else self.after[:0]
+
+    def has_baked_keys(self) -> bool:
+        """Whether most of the keys that the bake made are there. No other motion has those."""
+        made = np.setdiff1d(_points(self.after), _points(self.before))
+        made = made[~np.isclose(made.imag, np.interp(made.real, *self.before["co"].T), atol=1e-4)]
+        return bool(2 * np.isin(made, _points(self._now())).sum() > len(made))
 
     def is_edited(self) -> bool:
         parts = (key_tables.between(keys, *self.window) for keys in (self._now(), self.after))

@@ -4,7 +4,7 @@ It lives on an empty in no scene, because a library override would lose it from 
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
@@ -19,6 +19,10 @@ from .journal import Journal
 @dataclass(frozen=True)
 class Keepsake:
     holder: Any
+    #: Data-blocks that stand in for kept ones, by the name that those are kept under.
+    instead: dict[str, Any] = field(default_factory=dict, compare=False)
+    _numbers: dict[tuple[Object, str], int] = field(default_factory=dict, compare=False)
+    _names: dict[Any, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def new(cls, owner: Object, journal: Journal) -> "Keepsake":
@@ -51,13 +55,13 @@ class Keepsake:
         """A number for `target` and `bone`. Blender keeps a constraint's up, and counts no user."""
         if target is None:
             return None
-        stack = self.holder.constraints
-        for number, each in enumerate(stack):
-            if (each.target, each.subtarget) == (target, bone):
-                return number
-        added = stack.new("COPY_LOCATION")
-        added.target, added.subtarget, added.enabled = target, bone, False
-        return len(stack) - 1
+        if (target, bone) not in self._numbers:
+            added = self.holder.constraints.new("COPY_LOCATION")
+            # Blender is slow to find a free name among many that are alike.
+            added.name = str(len(self._numbers))
+            added.target, added.subtarget, added.enabled = target, bone, False
+            self._numbers[target, bone] = len(self._numbers)
+        return self._numbers[target, bone]
 
     def target(self, number: int | None) -> Any:
         return None if number is None else self.holder.constraints[number].target
@@ -67,13 +71,12 @@ class Keepsake:
 
     def keep(self, block: Any) -> str:
         """The name under which it holds on to a data-block."""
-        taken = (name for name, kept in self.holder.items() if kept == block)
-        name = next(taken, f"{names.TAG_PREFIX}keeps_{len(self.holder.keys())}")
+        name = self._names.setdefault(block, f"{names.TAG_PREFIX}keeps_{len(self._names)}")
         self.holder[name] = block
         return name
 
     def kept(self, name: str) -> Any:
-        return self.holder.get(name)
+        return self.instead.get(name) or self.holder.get(name)
 
     def keep_clip(self, clip: Clip | None) -> tuple[str, int | None] | None:
         return (self.keep(clip.action), versions.slot_number(clip.slot)) if clip else None
@@ -88,6 +91,7 @@ class Keepsake:
     def replace(self, old: Any, new: Any, journal: Journal) -> None:
         for name in [name for name, kept in self.holder.items() if kept == old]:
             journal.tag(self.holder, name, new)
+        self.instead.update({name: new for name, kept in self.instead.items() if kept == old})
 
     def delete(self) -> None:
         own = (x for x in self.holder.values() if isinstance(x, Object) and tags.is_kept(x))

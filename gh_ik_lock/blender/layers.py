@@ -89,7 +89,8 @@ def playing(owner: Any) -> list[Layer]:
             strip = placed.strip
             first = -inf if strip.extrapolation == "HOLD" and not number else strip.frame_start
             held = own[number + 1].strip.frame_start if number + 1 < len(own) else inf
-            last = strip.frame_end if strip.extrapolation == "NOTHING" else held
+            has_faded = strip.blend_out and not strip.use_animated_influence
+            last = strip.frame_end if strip.extrapolation == "NOTHING" or has_faded else held
             whole = not strip.use_animated_influence or (strip.influence == 1 and _is_flat(strip))
             found.append(
                 Layer(placed.clip, placed, strip.blend_type == "REPLACE" and whole, (first, last))

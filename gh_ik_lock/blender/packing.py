@@ -21,8 +21,16 @@ def pack_keys(keys: Array) -> str:
     return base64.b64encode(zlib.compress(keys.tobytes())).decode()
 
 
-def unpack_keys(text: str) -> Array:
-    return np.frombuffer(zlib.decompress(base64.b64decode(text)), key_tables.KEY).copy()
+def unpack_keys(text: str, kind: Any = key_tables.KEY) -> Array:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), kind).copy()
+
+
+def pack_matrices(matrices: Array) -> str:
+    return pack_keys(matrices.astype("<f4"))
+
+
+def unpack_matrices(text: str) -> Array:
+    return unpack_keys(text, "<f4").reshape(-1, 4, 4).astype(float)
 
 
 def settings_of(struct: Any) -> dict[str, Any]:

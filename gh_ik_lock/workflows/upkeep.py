@@ -233,8 +233,11 @@ def _follow_rig(own: Store, journal: Journal) -> Store:
     if clips.follow(own, journal):
         was_parked, own = {lock.key: lock.is_parked for lock in own.all}, Store(rig)
         _show_empties([x for x in own.all if x.is_parked != was_parked.get(x.key)], journal)
-    for follow in (open_ends.follow, laps.follow):
-        own = Store(rig) if follow(own, journal) else own
+    own = Store(rig) if open_ends.follow(own, journal) else own
+    # Outdated echoes must be gone before anything is built for them.
+    with transaction() as at_once:
+        has_new_echoes = laps.follow(own, at_once)
+    own = Store(rig) if has_new_echoes else own
     if any(lock.anchor for lock in own.locks):
         wiring.restack(rig, journal)
         own = Store(rig)

@@ -12,6 +12,7 @@ from ...blender.bones import pose_bones
 from ...blender.curves import Clip
 from ...blender.dependencies import Dependencies, bones_behind
 from ...blender.journal import Journal, temporarily, transaction
+from ...blender.keepsakes import Keepsake
 from ...blender.layers import Layer
 from ...blender.sampling import PoseSamples, play_pose
 from ...blender.stand_in import skeletons_unchanged
@@ -29,6 +30,7 @@ from .carried import bake_carried
 from .covering import covering
 from .dependants import with_dependants
 from .frames import by_limb, frames_of, rivals_among, with_moments
+from .held_ends import HeldEnds
 from .keying import EXACT, Keying
 from .look import live_look
 from .obstacles import require_bakeable
@@ -39,20 +41,30 @@ from .unbake import way_back
 
 
 def bake(
-    locks: Lock | Iterable[Lock], keying: Keying = EXACT, *, reversible: bool = False
+    locks: Lock | Iterable[Lock],
+    keying: Keying = EXACT,
+    *,
+    reversible: bool = False,
+    along: Iterable[Lock] = (),
 ) -> list[str]:
-    """Bake and remove the locks, and return notes for the user."""
+    """Bake and remove the locks, and return notes for the user.
+
+    What is taken `along` also comes back with them.
+    """
     notes: list[str] = []
     locks = [locks] if isinstance(locks, Lock) else list(locks)
     upkeep.verify()
-    by_rig = with_dependants(store.current(locks), notes)
+    by_rig = with_dependants(store.current([*locks, *along]), notes)
+    asked, leaders = {lock.rig for lock in locks} or set(by_rig), list[Keepsake]()
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
     moved |= {rig: [*moved[rig], ""] for rig, own in by_rig.items() if any(x.is_carry for x in own)}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
         activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
         for rig, own in by_rig.items():
-            with way_back(rig, own, journal) if reversible else nullcontext():
+            taken_by = [] if rig in asked else leaders
+            with way_back(rig, own, journal, taken_by) if reversible else nullcontext() as kept:
                 notes += bake_within(rig, own, journal, keying=keying)
+            leaders += [kept] if kept and rig in asked else []
         return notes
 
 
@@ -73,12 +85,11 @@ def bake_all(
     ]
     if inherited := sum(x not in locks and x.action not in kept for x in found):
         notes.append(f"Locks from a linked file stay live: {inherited}. Bake them there")
-    locks += props
-    if not locks:
+    if not (locks or props):
         raise IKLockError(
             f"'{rig.name}' has no locks to bake. {next(iter(notes), 'Make one first')}"
         )
-    return len(locks), [*bake(locks, keying, reversible=reversible), *notes]
+    return len(locks + props), [*bake(locks, keying, reversible=reversible, along=props), *notes]
 
 
 def bake_within(
@@ -184,10 +195,10 @@ def _bake_shown(
     origin = active.span[0] if per_action and active else 0.0
     notes: list[str] = []
     few = keying.few_for(locks, notes) if bones else None
-    also = _held_spans(rig, locks, strip) if strip else ()
+    held = HeldEnds(rig, locks, strip) if strip else None
     limbs = {}
     for limb, own in by_limb(lock for lock in locks if lock.spans).items():
-        frames = frames_of(own, also, origin)
+        frames = frames_of(own, held.spans if held else (), origin)
         limbs[limb] = frames if few is None else with_moments(frames, live.locks)
     frames = np.unique(np.concatenate([[], *limbs.values()]))
     watched = bones_to_watch(rig, bones) if few is None else bones_ahead(rig, bones)
@@ -213,15 +224,15 @@ def _bake_shown(
         )
 
     try:
-        if strip is None or strip.placed is None:
+        if held is None:
             return [*notes, *key(look, np.arange(len(frames)), None)]
-        played = strip.placed.strip
-        inside = (played.frame_start <= frames) & (frames <= played.frame_end)
+        inside = (held.start <= frames) & (frames <= held.end)
         notes += key(look.at(inside), inside, strip)
         # Beyond its ends the strip holds a pose, which those keys may just have changed.
         outside = look.at(~inside)
         outside.channels.update(play_pose(rig, bones, outside.frames).channels)
-        return [*notes, *key(outside, ~inside, None)]
+        with held.going_on(journal):
+            return [*notes, *key(outside, ~inside, None)]
     except InexactBakeError as error:
         frame = error.miss.frame
         for rival in rivals:
@@ -231,20 +242,6 @@ def _bake_shown(
                     f"{frame:g}. Select it too, and bake them together"
                 ) from error
         raise
-
-
-def _held_spans(rig: Object, locks: list[Lock], strip: Layer) -> list[tuple[float, float]]:
-    """The scene's frames on which the strip holds an end pose that these locks change."""
-    assert strip.placed is not None
-    first, last = scenes.frame_range(scenes.scene_of(rig))
-    ends = np.array([strip.placed.strip.frame_start, strip.placed.strip.frame_end])
-    spans = (max(first, strip.span[0]), ends[0]), (ends[1], min(last, strip.span[1]))
-    changed = np.any([edit.strength(lock, ends) > 0 for lock in locks], axis=0)
-    return [
-        span
-        for span, is_changed in zip(spans, changed, strict=True)
-        if is_changed and span[0] < span[1]
-    ]
 
 
 def _underlying(

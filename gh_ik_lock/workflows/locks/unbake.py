@@ -2,54 +2,93 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
 from bpy.types import Object
 
 from ... import names
 from ...bake import old_keys
 from ...bake.old_keys import Edit, OldKeys
 from ...bake.written import Written
-from ...blender import nla, scenes
+from ...blender import layers, nla, scenes, units
+from ...blender.bones import has_bone
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...blender.keepsakes import Keepsake, keepsakes
+from ...blender.sampling import sample_pose
 from ...errors import IKLockError
-from ...locks import baked
+from ...locks import baked, revival
 from ...locks.model import Lock
 from ...locks.sharing import own_clip
 from ...locks.store import Store
+from ...motion import rotations
+from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
 
+FRAMES_TO_COMPARE = 48
+#: Of the figure's size: well above what a bake with few keys leaves.
+MOVED = 0.002
+
 
 @contextmanager
-def way_back(rig: Object, locks: Sequence[Lock], journal: Journal) -> Iterator[None]:
-    """Keep what is needed to take back the bake that the block makes."""
+def way_back(
+    rig: Object, locks: Sequence[Lock], journal: Journal, along_with: Sequence[Keepsake] = ()
+) -> Iterator[Keepsake]:
+    """Keep what is needed to take back the bake that the block makes, alone or with those."""
     keepsake = Keepsake.new(rig, journal)
     kept, start = baked.keep(locks, keepsake, journal), len(journal.log)
-    yield
+    yield keepsake
     # The bake may have given the rig a copy of a clip that it shared.
     owners = {lock.key: lock.clip for lock in Store(rig).all}
     for each in kept:
         each["owner"] = keepsake.keep_clip(owners[each["key"]])
     writes = (each for each in journal.log[start:] if isinstance(each, Written))
-    keepsake.write({"locks": kept, "keys": old_keys.keep(writes, keepsake)})
+    leaders = [(keepsake.refer(each.owner), each.number) for each in along_with]
+    keepsake.write({"locks": kept, "keys": old_keys.keep(writes, keepsake), "with": leaders})
+
+
+@dataclass(frozen=True)
+class _Bake:
+    keepsake: Keepsake
+    kept: Any
+
+    @property
+    def rig(self) -> Any:
+        return self.keepsake.owner
+
+    def old_keys(self) -> OldKeys:
+        return OldKeys(self.kept["keys"], self.keepsake)
+
+    def came_with(self, other: "_Bake") -> bool:
+        leaders = ((self.keepsake.target(x), number) for x, number in self.kept.get("with", ()))
+        return (other.rig, other.keepsake.number) in leaders
+
+    def rekeyed(self) -> set[str]:
+        return {self.keepsake.bone(each["bone"]) for each in self.kept["keys"]["curves"]}
+
+
+def _bakes(rig: Object) -> Iterator[_Bake]:
+    """Latest first, without those whose actions were deleted."""
+    for keepsake in reversed(keepsakes(rig)):
+        kept = keepsake.read()
+        keepsake.instead.update(old_keys.copies_on_show(kept["keys"], keepsake))
+        if not old_keys.has_lost_its_actions(kept["keys"], keepsake):
+            yield _Bake(keepsake, kept)
 
 
 def stored_bakes(rig: Object) -> list[str]:
     """What each bake that can be taken back had in it, latest first."""
-    titles = []
-    for keepsake in reversed(keepsakes(rig)):
-        locks = keepsake.read()["locks"]
-        titles.append(locks[0]["name"] if len(locks) == 1 else f"{len(locks)} locks")
-    return titles
+    locks = (bake.kept["locks"] for bake in _bakes(rig))
+    return [own[0]["name"] if len(own) == 1 else f"{len(own)} locks" for own in locks]
 
 
 def edits_since(rig: Object) -> str:
     """Says which of the latest bake's keys were edited; empty if none were."""
-    keepsake = _latest(rig)
-    return _in_words(OldKeys(keepsake.read()["keys"], keepsake).edits())
+    return _in_words([edit for bake in _latest(rig) for edit in bake.old_keys().edits()])
 
 
 def _in_words(edits: list[Edit]) -> str:
@@ -61,45 +100,98 @@ def _in_words(edits: list[Edit]) -> str:
     )
 
 
-def _latest(rig: Object) -> Keepsake:
+def _latest(rig: Object) -> list[_Bake]:
+    """The rig's, and those of the props and characters that it took along."""
     scenes.require_changeable(rig)
-    if stored := keepsakes(rig):
-        return stored[-1]
-    raise IKLockError(
-        f"'{rig.name}' has no bake to take back. Switch Reversible on before you bake"
-    )
+    own = next(_bakes(rig), None)
+    if own is None:
+        raise IKLockError(
+            f"'{rig.name}' has no bake to take back. "
+            + (
+                "The actions that it was baked into were deleted"
+                if keepsakes(rig)
+                else "Switch Reversible on before you bake"
+            )
+        )
+    owners = dict.fromkeys(x.owner for x in keepsakes() if x.number > own.keepsake.number)
+    others = (next(_bakes(each), None) for each in owners if each and each != rig)
+    return [own, *(each for each in others if each and each.came_with(own))]
 
 
 def unbake(rig: Object, *, keep_edits: bool = False) -> tuple[list[Lock], list[str]]:
     """Returns the locks, and notes for the user."""
-    keepsake = _latest(rig)
-    nla.require_playing(rig)
+    bakes = _latest(rig)
+    for bake in bakes:
+        scenes.require_changeable(bake.rig)
+        nla.require_playing(bake.rig)
     upkeep.settle()
-    kept, notes = keepsake.read(), list[str]()
-    old = OldKeys(kept["keys"], keepsake)
-    if (edits := old.edits()) and not keep_edits:
+    edits = [edit for bake in bakes for edit in bake.old_keys().edits()]
+    if edits and not keep_edits:
         raise IKLockError(
             f"{_in_words(edits)}. Unbake with Keep Edits on, which first saves them in a copy of "
             "the action, or discard the stored copy"
         )
-    rekeyed = {keepsake.bone(each["bone"]) for each in kept["keys"]["curves"]}
-    made = old.made_actions()
-    with scenes.unkeyed_posing_kept({rig: rekeyed}), transaction() as journal:
+    notes, looks = list[str](), [] if edits else [_Look(bake) for bake in bakes]
+    keys: dict[Object, set[str]] = {}
+    with scenes.unkeyed_posing_kept({x.rig: x.rekeyed() for x in bakes}), transaction() as journal:
         for clip in dict.fromkeys(edit.clip for edit in edits):
             notes.append(f"The edited keys are in the new action '{_spare_copy(clip, journal)}'")
-        _stop_sharing(keepsake, kept, journal, notes)
-        OldKeys(kept["keys"], keepsake).put_back(journal)
-        keys = baked.bring_back(rig, kept["locks"], keepsake, journal)
-        journal.on_success(keepsake.delete)
-        journal.on_success(lambda: old_keys.delete_unused(made))
-        journal.on_success(lambda: activations.forget_baked(_locks(rig, keys)))
-    with scenes.unkeyed_posing_kept({rig: ()}):
+        for bake in bakes:
+            keys[bake.rig] = _take_back(bake, journal, notes)
+        journal.on_success(lambda: activations.forget_baked(_locks(keys)))
+    with scenes.unkeyed_posing_kept(dict.fromkeys(keys, ())):
         upkeep.settle()
-    return _locks(rig, keys), notes
+    return _locks(keys), [*notes, *(note for look in looks for note in look.changes())]
 
 
-def _locks(rig: Object, keys: list[str]) -> list[Lock]:
-    return sorted((x for x in Store(rig).all if x.key in keys), key=lambda lock: lock.start)
+def _take_back(bake: _Bake, journal: Journal, notes: list[str]) -> set[str]:
+    keepsake, made = bake.keepsake, bake.old_keys().made_actions()
+    _stop_sharing(keepsake, bake.kept, journal, notes)
+    old = bake.old_keys()
+    old.put_back(journal)
+    playing = {layer.clip for layer in layers.playing(bake.rig)}
+    if old.curves and playing.isdisjoint(curve.clip for curve in old.curves):
+        notes.append(f"That bake was in '{old.curves[0].clip.action.name}'. Assign it to see it")
+    keys, own_notes = revival.bring_back(bake.rig, bake.kept["locks"], keepsake, journal)
+    notes += own_notes
+    # Any later ones have lost their actions.
+    for each in (x for x in keepsakes(bake.rig) if x.number >= keepsake.number):
+        journal.on_success(each.delete)
+    journal.on_success(partial(old_keys.delete_unused, made))
+    return keys
+
+
+class _Look:
+    """Where the held bones are while they are still baked."""
+
+    def __init__(self, bake: _Bake) -> None:
+        self.rig, locks = bake.rig, bake.kept["locks"]
+        timings = [strip["timing"] for lock in locks for strip in lock["strips"]]
+        middles = sorted({(x["frame_start_raw"] + x["frame_end_raw"]) // 2 for x in timings})
+        self.frames = middles[:: 1 + len(middles) // FRAMES_TO_COMPARE]
+        self.bones = sorted(x for x in bake.rekeyed() if x and has_bone(self.rig, x))
+        self.before = self._places()
+
+    def _places(self) -> Array:
+        samples = sample_pose(self.rig, self.bones, self.frames)
+        return np.array([*map(samples.world, self.bones), samples.rig_world])[..., :3, 3]
+
+    def changes(self) -> list[str]:
+        apart = rotations.length(self._places() - self.before)
+        size = scenes.figure_size(self.rig) if self.rig.pose else 1.0
+        if apart.max(initial=0) <= MOVED * size:
+            return []
+        row, column = np.unravel_index(apart.argmax(), apart.shape)
+        return [
+            f"'{[*self.bones, self.rig.name][row]}' is now {units.in_words(apart.max(), self.rig)} "
+            f"from its baked place on frame {self.frames[column]:g}. Move its lock's empty, or "
+            "undo to keep the baked pose"
+        ]
+
+
+def _locks(keys: dict[Object, set[str]]) -> list[Lock]:
+    found = (lock for rig, own in keys.items() for lock in Store(rig).all if lock.key in own)
+    return sorted(found, key=lambda lock: lock.start)
 
 
 def _spare_copy(clip: Clip, journal: Journal) -> str:
@@ -116,7 +208,8 @@ def _stop_sharing(keepsake: Keepsake, kept: Any, journal: Journal, notes: list[s
     }:
         own = own_clip(owner, clip, journal, notes) if owner else clip
         if clip and own and own != clip:
-            for each in keepsakes(keepsake.owner):
+            is_original = clip.action not in keepsake.instead.values()
+            for each in (keepsake, *(keepsakes(keepsake.owner) if is_original else ())):
                 each.replace(clip.action, own.action, journal)
 
 

@@ -1,0 +1,203 @@
+"""Make baked locks live again, from the copy that `baked` has kept."""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy.types import NlaTrack, Object
+from mathutils import Matrix
+
+from .. import names
+from ..blender import nla, packing, scenes, tags
+from ..blender.bones import constraints_of, has_bone
+from ..blender.curves import Clip
+from ..blender.dependencies import SUBTARGETS
+from ..blender.journal import Journal
+from ..blender.keepsakes import Keepsake
+from ..blender.paths import constraint_path, split_constraint
+from ..errors import IKLockError
+from . import saving, standing
+from .live import base_track, empties, limbs
+from .live.naming import Names
+from .record import Address, LiveLimb, Record, from_text
+from .store import Store
+
+
+def bring_back(
+    rig: Object, kept: list[dict[str, Any]], keepsake: Keepsake, journal: Journal
+) -> tuple[set[str], list[str]]:
+    """Returns the locks' keys, and notes for the user. Upkeep then builds whatever plays them."""
+    live = {lock.key for lock in Store(rig).all}
+    kept = [each for each in kept if not each["owner"] or keepsake.kept_clip(each["owner"])]
+    notes: list[str] = []
+    if missing := [each for each in kept if each["key"] not in live]:
+        base_track.prepare(rig, journal)
+        shared = _Shared(rig, keepsake, journal)
+        for each in missing:
+            notes += _Revival(each, shared).run()
+        base_track.update(rig, journal)
+        for lock in (x for x in Store(rig).locks if x.key not in live):
+            standing.catch_up(lock, journal)
+        owners = (keepsake.kept_clip(each["owner"]) for each in missing)
+        actions = {owner.action for owner in owners if owner}
+        journal.on_success(lambda: saving.list_locks(actions))
+    return {each["key"] for each in kept}, notes
+
+
+class _Shared:
+    """What is looked up once for all the locks."""
+
+    def __init__(self, rig: Object, keepsake: Keepsake, journal: Journal) -> None:
+        self.rig, self.keepsake, self.journal, self.taken = rig, keepsake, journal, Names(rig)
+        self.base = Store(rig).base[0].track
+        tracks = nla.tracks(rig)
+        self.tracks = {track.name: track for track in tracks[tracks.index(self.base) :]}
+        self.limbs: dict[tuple[str, ...], LiveLimb] = {}
+
+    def joined(self, limb: LiveLimb) -> LiveLimb:
+        if limb.bones not in self.limbs:
+            self.limbs[limb.bones] = limbs.join(Store(self.rig), limb, self.taken, self.journal)
+        return self.limbs[limb.bones]
+
+    def add_track(self, name: str, beneath: list[str]) -> NlaTrack:
+        """On the track that it lay on, but not under the base track."""
+        above = next((self.tracks[x] for x in reversed(beneath) if x in self.tracks), self.base)
+        track = self.tracks[name] = nla.add_track(self.rig, name, self.journal, above)
+        return track
+
+
+class _Revival:
+    def __init__(self, kept: dict[str, Any], shared: _Shared) -> None:
+        self.kept, self.shared, self.journal = kept, shared, shared.journal
+        self.rig, self.keepsake = rig, keepsake = shared.rig, shared.keepsake
+        self.bones = {old: keepsake.bone(number) for old, number in kept["bones"].items()}
+        for bone in self.bones.values():
+            if not has_bone(rig, bone):
+                raise IKLockError(
+                    f"'{kept['name']}' needs the bone '{bone}', which '{rig.name}' no longer has. "
+                    "Add it again, or discard the stored copy"
+                )
+        #: What each of the lock's constraints is called now.
+        self.renames: dict[Address, Address] = {}
+
+    def run(self) -> list[str]:
+        stored = from_text(self.kept["record"])
+        assert stored is not None
+        empty = self._empty(self.kept["empty"])
+        bones = {(old, ""): (new, "") for old, new in self.bones.items()}
+        limb = stored.renamed(bones).limb
+        limb = limb and self.shared.joined(limb)
+        if limb and stored.limb:
+            # Locks that were made since may have set the limb up under other names.
+            self.renames |= dict(zip(stored.limb.constraints, limb.constraints, strict=True))
+        for each in self.kept["constraints"]:
+            self._constraint(each, empty)
+        record = replace(stored.renamed(bones | self.renames), limb=limb)
+        clips = [self._clip(curves, record.key) for curves in self.kept["clips"]]
+        self._strips(clips)
+        owner = self.keepsake.kept_clip(self.kept["owner"])
+        notes = self._without_its_holder(empty, record)
+        saving.write(record, owner, clips, empty, self.journal)
+        return notes
+
+    def _without_its_holder(self, empty: Any, record: Record) -> list[str]:
+        """An empty whose holder was deleted takes the same way by keys of its own."""
+        ride = self.kept.get("ride")
+        if not ride or empty == self.keepsake.target(self.kept["empty"]["original"]):
+            return []
+        holder, bone = self.keepsake.target(ride["holder"]), self.keepsake.bone(ride["holder"])
+        if holder and (not bone or has_bone(holder, bone)):
+            return []
+        if not ride["path"]:
+            raise IKLockError(
+                f"'{ride['name']}', which carried '{self.rig.name}', was deleted, so only the "
+                "baked keys have that motion. Keep them, and discard the stored copy"
+            )
+        empty.pop(names.LEADER_TAG, None)
+        if path := Clip.played_by(empty.animation_data):
+            self.journal.on_success(lambda: path.action.users or path.delete())
+        empty.animation_data_clear()
+        empty.constraints.clear()
+        empty.parent, empty.rotation_mode, empty.matrix_basis = None, "XYZ", Matrix()
+        empty.delta_location = empty.delta_rotation_euler = 0, 0, 0
+        way = packing.unpack_matrices(ride["path"])
+        empties.animate(empty, ride["start"], way, None, self.journal, is_stepped=record.is_stepped)
+        return [f"'{ride['name']}' was deleted, so '{empty.name}' has its motion as keys"]
+
+    def _empty(self, kept: dict[str, Any]) -> Object:
+        copy, original = self.keepsake.kept(kept["copy"]), self.keepsake.target(kept["original"])
+        if original is not None and original.users:
+            # Something else needed it, so the bake left it.
+            for name in (x for x in copy.keys() if kept["is_ours"] and not original.library):  # noqa: SIM118
+                if name.startswith(names.TAG_PREFIX) and name not in original:
+                    value = names.LOCK_ROLE if name == names.ROLE_TAG else copy[name]
+                    self.journal.tag(original, name, value)
+            found: Object = original
+            return found
+        empty: Any = self.journal.created(copy.copy())
+        empty.name, empty[names.ROLE_TAG] = self.kept["name"], names.LOCK_ROLE
+        homes = (bpy.data.collections.get((name, None)) for name in kept["collections"])
+        scene = scenes.scene_of(self.rig)
+        for home in [*filter(None, homes)] or [empties.collection_in(scene, self.journal)]:
+            home.objects.link(empty)
+        if parent := self.keepsake.target(kept["parent"]):
+            kind, inverse = kept["parenting"]
+            scenes.set_parent(
+                empty, parent, (kind, self.keepsake.bone(kept["parent"]), Matrix(inverse))
+            )
+        elif kept["parent"] is not None:
+            empty.matrix_basis = Matrix(kept["world"])
+        if kept["path"]:
+            path = Clip.new(kept["path"][0], empty.name)
+            self.journal.created(path.action)
+            for curve in kept["path"][1]:
+                packing.unpack_curve(curve, path)
+            path.assign_to(empty.animation_data)
+        made: Object = empty
+        return made
+
+    def _constraint(self, kept: dict[str, Any], empty: Object) -> None:
+        old_bone, old_name = kept["address"]
+        # A pull's constraints have one name on all their bones.
+        namesakes = (new[1] for old, new in self.renames.items() if old[1] == old_name)
+        bone, name = (
+            self.bones[old_bone],
+            next(namesakes, "") or self.shared.taken.for_constraint(old_name),
+        )
+        constraint = limbs.add_constraint(self.rig, bone, kept["type"], name, self.journal)
+        packing.apply_settings(constraint, kept["settings"] | {"name": name, "influence": 0.0})
+        for pointer, number in kept["pointers"].items():
+            setattr(constraint, pointer, empty if number is None else self.keepsake.target(number))
+            setattr(constraint, SUBTARGETS[pointer], self.keepsake.bone(number))
+        stack = constraints_of(self.rig, bone)
+        places = (stack.find(each) for each in kept["before"] if each != name)
+        if (later := next((place for place in places if place >= 0), None)) is not None:
+            stack.move(len(stack) - 1, later)
+        self.renames[old_bone, old_name] = bone, name
+
+    def _clip(self, curves: list[dict[str, Any]], key: str) -> Clip:
+        clip = Clip.new(self.kept["name"], self.rig.name)
+        tags.stamp(self.journal.created(clip.action), names.LOCK_ROLE)
+        clip.action[names.ID_TAG] = key
+        for curve in curves:
+            path = curve["settings"]["data_path"]
+            if address := self.renames.get(split_constraint(path)):
+                packing.unpack_curve(
+                    curve, clip, constraint_path(*address, path.rpartition(".")[2])
+                )
+        return clip
+
+    def _strips(self, clips: list[Clip]) -> None:
+        tracks = {}
+        for kept in self.kept["strips"]:
+            name, is_muted, is_locked = kept["track"]
+            if name not in tracks:
+                tracks[name] = self.shared.add_track(name, kept["beneath"])
+            timing = kept["timing"]
+            span = timing["frame_start_raw"], timing["frame_end_raw"]
+            clip, after = clips[kept["clip"]], kept["after"]
+            strip = nla.add_strip(tracks[name], kept["name"], clip, *span, after)
+            nla.apply_settings(strip, timing)
+            if kept["influence"]:
+                nla.key_influence(strip, packing.unpack_keys(kept["influence"]), self.journal)
+            tracks[name].mute, tracks[name].lock = is_muted, is_locked
