@@ -148,7 +148,7 @@ def test_blenders_start_up_scene_with_a_character(tmp_path):
     assert slide(after.played["Walker|Walk"], walk) < 0.001 and after.materials == ["Material"]
     assert after.takes["Walker|Other"] == before.takes["Walker|Other"]
     assert set(fbx_changes(source, target).values()) == {"AnimationCurve"}
-    for take in in_ufbx(clean(source, "--all-actions")).played.values():
+    for take in in_ufbx(clean(source, "--all-actions", name="all.fbx")).played.values():
         assert slide(take, walk) < 0.001
 
 

@@ -120,12 +120,12 @@ def test_hold_takes_the_pose_on_show_and_release_moves_its_end_either_way():
         assert held_frames(rig, "RightHand", place) == list(range(20, last + 1))
 
 
-def test_release_lets_go_of_every_hold_on_that_frame_and_of_no_other():
+def test_release_lets_go_of_the_top_hold_on_that_frame_and_of_no_other():
     rig = control_rig()
     for first, last in ((5, 8), (15, 40), (20, 40), (60, 70)):
         api.hold(rig, "Hand", first, last)
     api.release(rig, "Hand", 30)
-    assert [lock.end for lock in api.locks(rig)] == [11, 33, 33, 73]
+    assert [lock.end for lock in api.locks(rig)] == [11, 43, 33, 73]
 
 
 @pytest.mark.parametrize(("playhead", "posed_on"), [(5, 16), (30, 30)])

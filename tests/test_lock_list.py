@@ -88,12 +88,13 @@ def test_an_unreachable_lock_is_flagged_drawn_and_shortened(rig):
     assert not row.problem and row.start == 5 and 20 < row.end < 35 and not api.check(lock)
 
 
-def test_a_duplicates_limb_reaches_for_the_same_empty(rig):
+def test_a_duplicate_takes_its_locks_to_where_it_is_put(rig):
     lock = api.lock(rig, "LeftFoot", frame=10)
     copy = duplicate(rig)
     copy.location.x = 0.1
-    for each in (rig, copy):
-        assert (head(each, "LeftFoot", 15) - lock.empty.location).length < 1e-5
+    assert (head(rig, "LeftFoot", 15) - lock.empty.location).length < 1e-5
+    apart = head(copy, "LeftFoot", 15) - head(rig, "LeftFoot", 15)
+    assert apart[:] == pytest.approx((0.1, 0, 0), abs=1e-5)
 
 
 def test_a_changed_rotation_mode_is_followed(rig):

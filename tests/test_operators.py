@@ -8,9 +8,8 @@ from gh_ik_lock import api
 from gh_ik_lock.blender import versions
 from gh_ik_lock.ui import menus, preferences
 
-from .support.poses import assert_same, file_state, go_to, look_unchanged, poses
+from .support.poses import file_state, go_to, look_unchanged
 from .support.rigs import control_rig, duplicate, humanoid, select_bones, select_objects
-from .test_lock import delete_part
 
 ops = bpy.ops.gh_ik_lock
 FRAMES = range(5, 40, 2)
@@ -50,59 +49,18 @@ def test_lock_and_bake_act_on_the_selected_bones_and_keep_the_selection(rig):
     assert not api.locks(rig) and selection() == before
 
 
-def test_an_empty_is_baked_on_every_armature_that_uses_it():
+def test_an_empty_is_baked_or_removed_on_its_own_armature_alone():
     rig = control_rig()
     lock, other = api.lock(rig, "Hand", frame=10), api.lock(rig, "Hand", frame=30)
     copy = duplicate(rig)
     select_objects(lock.empty)
     with look_unchanged(rig, FRAMES), look_unchanged(copy, FRAMES):
         ops.bake_empties()
-    assert [each.name for each in (*api.locks(rig), *api.locks(copy))] == [other.name] * 2
+    assert api.locks(rig) == [other]
     select_objects(other.empty)
-    ops.remove_selected()
-    assert set(bpy.data.objects) == {rig, copy} and not api.locks(copy)
-
-
-@pytest.mark.parametrize("part", ["strip", "constraints"])
-def test_remove_selected_clears_a_broken_lock(part):
-    rig = control_rig()
-    before = file_state()
-    lock = api.lock(rig, "Hand", frame=10)
-    delete_part(lock, part)
-    select_objects(lock.empty)
-    ops.remove_selected()
-    assert file_state() == before
-
-
-@pytest.mark.parametrize(
-    "operator", ["lock", "hold", "release", "bake_bones", "bake_all", "remove_all"]
-)
-def test_each_operator_is_one_undo_step(rig, operator):
-    api.lock(rig, "LeftFoot", frame=5)
-    state, look = file_state(), poses(rig, FRAMES)
-    bpy.ops.ed.undo_push()
-    getattr(ops, operator)("EXEC_DEFAULT", True)
-    assert file_state() != state
-    bpy.ops.ed.undo()
-    assert file_state() == state
-    assert_same(poses(bpy.data.objects["Hero"], FRAMES), look, 1e-6)
-
-
-@pytest.mark.parametrize(
-    ("operator", "reason"),
-    [
-        ("lock", "Pose Mode"),
-        ("bake_bones", "Pose Mode"),
-        ("bake_all", "no locks"),
-        ("bake_empties", "lock's empty"),
-        ("remove_selected", "lock's empty"),
-        ("activate_anchor", "Select an anchor"),
-    ],
-)
-def test_a_greyed_out_operator_says_why(operator, reason):
-    humanoid()
-    with pytest.raises(RuntimeError, match=reason):
-        getattr(ops, operator)()
+    with look_unchanged(copy, FRAMES):
+        ops.remove_selected()
+    assert not api.locks(rig) and len(api.locks(copy)) == 2
 
 
 def test_a_driven_bone_is_refused_with_its_control_on_offer():

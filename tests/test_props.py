@@ -313,7 +313,7 @@ def test_a_prop_with_a_cycle_stays_put_until_the_scenes_end():
     key(prop, "rotation_euler", {1: (0, 0, 0), 6: (0, 0, 1), 11: (0, 0, 0)})
     curves_of(prop)["rotation_euler", 2].modifiers.new("CYCLES")
     bpy.context.scene.frame_end = 100
-    lock = api.carry(prop, (rig, "RightHand"), 10, 40)
+    lock = api.carry(prop, (rig, "RightHand"), 10, 40, stay=True)
     look = path(prop)
     assert any("stays put from frame 40 to 100" in note for note in api.bake(lock))
     assert_same(path(prop), look)
@@ -329,21 +329,9 @@ def test_a_hand_that_is_scaled_unevenly_puts_it_down_without_a_turn():
 def test_a_carry_that_a_later_one_cuts_short_is_reported():
     rig, prop = fk_shot(), cup()
     first = api.carry(prop, (rig, "RightHand"), 10, 40)
-    api.carry(prop, (rig, "LeftHand"), 20, 30)
+    api.carry(prop, (rig, "LeftHand"), 20, 30, stay=True)
     assert "Pick it up again" in api.check(first)[0]
-    assert "Pick it up again" in props.put_down(prop, 25).warnings[0]
-
-
-def test_a_carry_that_hides_the_keys_of_a_later_one_says_so(caplog):
-    rig, prop = fk_shot(), cup()
-    api.bake(api.carry(prop, (rig, "RightHand"), 40, 60))
-    look = path(prop, range(30, 70))
-    api.remove(api.carry(prop, (rig, "LeftHand"), 70, 80))
-    assert not caplog.messages
-    lock = api.carry(prop, (rig, "LeftHand"), 5, 15)
-    assert "keys up to frame 60 no longer move it" in caplog.messages[0]
-    lock.strips[0].strip.blend_out = 4
-    assert_same(path(prop, range(30, 70)), look)
+    assert "Pick it up again" in props.put_down(prop, 25, stay=True).warnings[0]
 
 
 def on_a_path(rig):

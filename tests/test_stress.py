@@ -12,7 +12,7 @@ import bpy
 import pytest
 from mathutils import Vector
 
-from gh_ik_lock import api
+from gh_ik_lock import api, names
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.ui.locks import snapshot
 
@@ -265,5 +265,6 @@ def test_random_use_never_changes_the_look_and_leaves_nothing_behind(seed, tmp_p
     local = {each for each in bpy.data.objects if not each.library}
     assert local == {*rigs(), control(), *(anchor.empty for anchor in api.anchors())}
     assert not [each for each in (*bpy.data.collections, *bpy.data.actions) if "Lock" in each.name]
-    assert not [name for action in bpy.data.actions for name in action.keys() if "gh_ik" in name]  # noqa: SIM118
+    tags = {name for action in bpy.data.actions for name in action.keys() if "gh_ik" in name}  # noqa: SIM118
+    assert tags <= {names.LENGTH_TAG}
     assert "Traceback" not in "".join(capfd.readouterr())

@@ -89,6 +89,24 @@ def _bake_all_checks():
     ]
 
 
+def _unbake_seconds(cycles):
+    def baked_walk():
+        fresh_file()
+        walker.build(walker.Walk(cycles=cycles, travel=0.9))
+        api.auto_lock(bpy.context.object)
+        api.bake_all(bpy.context.object, reversible=True)
+
+    seconds = best_seconds(bpy.ops.gh_ik_lock.unbake, baked_walk, runs=2)
+    return seconds, len(api.locks(bpy.context.object))
+
+
+def _unbake_check():
+    (shorter, few), (longer, many) = map(_unbake_seconds, (42, 168))
+    print(f"Unbake of {few} locks {shorter:.2f} s, of {many} locks {longer:.2f} s")
+    ratio = longer / many / (shorter / few)
+    return check("time per lock at 4× the locks", ratio, at_most=MOST_PER_FRAME)
+
+
 def main():
     results = []
     for label, make_rig, body, bone, mode, least in (
@@ -107,7 +125,7 @@ def main():
         results.append(
             check("time per frame at 10× the frames", longer / ours / 10, at_most=MOST_PER_FRAME)
         )
-    return all([*results, *_bake_all_checks()])
+    return all([*results, *_bake_all_checks(), _unbake_check()])
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import bpy
@@ -150,9 +150,19 @@ class _Curve:
         name, self.index = kept["channel"]
         self.clip, self.kept, self.bone = clip, kept, keepsake.bone(kept["bone"])
         self.path = bone_path(self.bone, name)
-        self.before, self.after = unpack_keys(kept["before"]), unpack_keys(kept["after"])
-        self.window = key_tables.changed_between(self.before, self.after)
         self.title = f"the {name.partition('_')[0]}" + (f" of '{self.bone}'" if self.bone else "")
+
+    @cached_property
+    def before(self) -> Array:
+        return unpack_keys(self.kept["before"])
+
+    @cached_property
+    def after(self) -> Array:
+        return unpack_keys(self.kept["after"])
+
+    @cached_property
+    def window(self) -> tuple[float, float]:
+        return key_tables.changed_between(self.before, self.after)
 
     def _now(self) -> Array:
         curve = self.clip.find(self.path, self.index)
@@ -165,6 +175,8 @@ class _Curve:
         return bool(2 * np.isin(made, _points(self._now())).sum() > len(made))
 
     def is_edited(self) -> bool:
+        if not self.is_edited_anywhere():
+            return False
         parts = (key_tables.between(keys, *self.window) for keys in (self._now(), self.after))
         return not key_tables.are_same(*parts)
 

@@ -31,6 +31,11 @@ def keep(locks: Sequence[Lock], keepsake: Keepsake, journal: Journal) -> list[di
     """In the order of their tracks, which decides how they blend."""
     whole = [lock for lock in locks if lock.strips and lock.empty and not lock.record.echo_of]
     whole.sort(key=lambda lock: lock.track_number)
+    places = standing.places_of(whole)
+    whole = [
+        x if x.is_parked else replace(x, record=replace(x.record, stood=places[x.clip]))
+        for x in whole
+    ]
     later = _later_constraints(whole)
     tracks = nla.tracks(whole[0].rig) if whole else []
     titles = [track.name for track in tracks]
@@ -58,8 +63,6 @@ def _keep_lock(
     lock: Lock, keepsake: Keepsake, beneath: dict[NlaTrack, list[str]], journal: Journal
 ) -> dict[str, Any]:
     rig, record = lock.rig, lock.record
-    if not lock.is_parked:
-        record = replace(record, stood=standing.place_of(rig, lock.clip))
     clips = list(dict.fromkeys(placed.clip for placed in lock.strips))
     return {
         "key": lock.key,

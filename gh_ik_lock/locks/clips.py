@@ -20,7 +20,7 @@ from ..blender.layers import Layer
 from . import edit, standing, unkeyed
 from .live import build
 from .model import Lock
-from .record import Placement, Unkeyed
+from .record import Place, Placement, Unkeyed
 from .saving import own_clips, save
 from .store import Store
 
@@ -44,9 +44,12 @@ def follow(store: Store, journal: Journal) -> bool:
     leaving = [lock for lock in store.locks if placements[lock] is None]
     bones = {bone for lock in leaving for bone in (lock.bone, *lock.moved_bones)}
     changed, shown = False, unkeyed.read(store.rig, bones) if leaving else ()
+    places = standing.places_of(leaving)
+    standing.catch_up([x for x in store.all if x.is_parked and placements[x]], journal)
     for lock, placement in placements.items():
         if placement is None and not lock.is_parked:
-            _park(lock, unkeyed.as_last_seen(shown, lock.record.unkeyed, stack), journal)
+            last_seen = unkeyed.as_last_seen(shown, lock.record.unkeyed, stack)
+            _park(lock, last_seen, places[lock.clip], journal)
         elif placement and lock.record.is_spare and not lock.is_parked:
             _place(save(lock, journal, is_spare=False), placement, journal)
         elif placement and (lock.is_parked or placement != lock.record.placement):
@@ -89,7 +92,7 @@ def on_show(rig: Object, clip: Clip) -> Iterator[Journal]:
         follow(Store(rig), alone)
         for lock in () if is_assigned else Store(rig).locks:
             if lock.clip is None:
-                _park(lock, (), alone)
+                _park(lock, (), (), alone)
         build.update(Store(rig), alone)
         yield alone
 
@@ -148,10 +151,10 @@ def takes_over(upper: Layer, lower: Layer, lock: Lock) -> bool:
     return bool(lower.channels(behind)) and upper.hides([lower], behind)
 
 
-def _park(lock: Lock, last_seen: Unkeyed, journal: Journal) -> None:
+def _park(lock: Lock, last_seen: Unkeyed, place: Place, journal: Journal) -> None:
     # Exporters mute and unmute strips as they go, so it is the track that is switched.
     switches = [_switch_of(placed) for placed in lock.strips]
-    was_muted, place = tuple(x.mute for x in switches), standing.place_of(lock.rig, lock.clip)
+    was_muted = tuple(x.mute for x in switches)
     save(lock, journal, parked=was_muted, unkeyed=last_seen, stood=place)
     for placed, switch in zip(lock.strips, switches, strict=True):
         journal.set(switch, "mute", True)
@@ -170,7 +173,6 @@ def _wake(lock: Lock, journal: Journal) -> Lock:
     for placed, was_muted in zip(lock.strips, before, strict=False):
         journal.set(placed.track, "lock", False)
         journal.set(_switch_of(placed), "mute", was_muted)
-    standing.catch_up(lock, journal)
     return save(lock, journal, parked=None, is_spare=False, has_echo=True)
 
 

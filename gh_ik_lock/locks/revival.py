@@ -36,8 +36,7 @@ def bring_back(
         for each in missing:
             notes += _Revival(each, shared).run()
         base_track.update(rig, journal)
-        for lock in (x for x in Store(rig).locks if x.key not in live):
-            standing.catch_up(lock, journal)
+        standing.catch_up([x for x in Store(rig).locks if x.key not in live], journal)
         owners = (keepsake.kept_clip(each["owner"]) for each in missing)
         actions = {owner.action for owner in owners if owner}
         journal.on_success(lambda: saving.list_locks(actions))

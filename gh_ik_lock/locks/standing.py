@@ -3,6 +3,8 @@
 A lock that is playing stays in the world, where the user sees it.
 """
 
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,9 +65,16 @@ def is_in_the_world(lock: Lock) -> bool:
     return is_free and not lock.record.holds_target
 
 
-def catch_up(lock: Lock, journal: Journal) -> None:
-    """From where its record says that the rig stood."""
-    take_along(lock, move_between(lock.record.stood, place_of(lock.rig, lock.clip)), journal)
+def places_of(locks: Iterable[Lock]) -> dict[Clip | None, Place]:
+    """For the clips of one rig's locks."""
+    return {clip: place_of(rig, clip) for rig, clip in {(x.rig, x.clip) for x in locks}}
+
+
+def catch_up(locks: Collection[Lock], journal: Journal) -> None:
+    """From where their records say that the rig stood."""
+    places = places_of(locks)
+    for lock in locks:
+        take_along(lock, move_between(lock.record.stood, places[lock.clip]), journal)
 
 
 def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
@@ -83,7 +92,9 @@ def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
         own = rotations.multiply(turn, channels.to_quaternions(values, empty.rotation_mode))
         return channels.follow(rotations.multiply(own, back), empty.rotation_mode, values)
 
-    changes = {"location": lambda values: rotations.transform(move, values)}
+    changes: dict[str, Callable[[Array], Array]] = {
+        "location": lambda values: rotations.transform(move, values)
+    }
     if is_turned:
         changes["delta_location"] = lambda values: values @ move[:3, :3].T
         changes[name] = lambda values: turned(values, rotations.IDENTITY)
@@ -100,7 +111,7 @@ def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
                 keep_keys(curve, journal), (1, 1), (0, move[curve.array_index, 3])
             )
             write_keys(curve, keys, settle_handles=False)
-        journal.on_failure(lambda path=path, before=before: setattr(empty, path, before))  # type: ignore[misc]
+        journal.on_failure(partial(setattr, empty, path, before))
         setattr(empty, path, change(np.array([before]))[0].tolist())
 
 
@@ -114,5 +125,5 @@ def _key_anew(empty: Any, clip: Clip, path: str, change: Any, journal: Journal) 
     between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
     for index, values in enumerate(change(np.column_stack([played[x] for x in parts])).T):
         if clip.find(path, index) is None:
-            journal.on_failure(lambda index=index: clip.discard(path, index))  # type: ignore[misc]
+            journal.on_failure(partial(clip.discard, path, index))
         clip.set_keys(path, index, key_tables.new(frames, values, between))
