@@ -3,8 +3,9 @@
 Each holds a rig with a limb lock, a direct lock and an anchor, and in the scene's property `look`
 the bones' world matrices on FRAMES, as they were when it was saved in Blender 4.2. From format
 2 on, the action Kick has a lock too. `format_1_walk` has a walk with many automatic locks, one of
-them renamed, one muted and one without its strip. `format_3_shot` has eased holds with a pivot, a
+them renamed, one muted and one without its strip. Each `_shot` has eased holds with a pivot, a
 knee and a pull, a carried prop, two characters who take turns at leading, and a stored bake.
+Each `_laps` has a locked clip in a strip that repeats.
 """
 
 from pathlib import Path
@@ -17,6 +18,7 @@ from gh_ik_lock import api, names
 
 from .support.actions import switch
 from .support.poses import assert_bake_is_exact, assert_same, go_to, poses, save_and_reopen
+from .support.rigs import key
 
 FRAMES = range(1, 50, 4)
 
@@ -69,8 +71,26 @@ def test_a_linked_rig_of_format_1_shows_its_locks():
     assert [lock.bone for lock in api.locks(wanted.objects[0])] == ["LeftFoot", "Hips", "RightHand"]
 
 
-def test_a_shot_of_format_3_opens_whole():
-    rig = opened("format_3_shot")
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_repeating_strip_looks_as_it_was_saved(version):
+    rig = opened(f"format_{version}_laps")
+    assert_looks_as_saved(rig)
+    assert len(api.locks(rig)) == 1
+    api.bake_all(rig)
+    assert_looks_as_saved(rig, distance=1e-4)
+
+
+def test_a_prop_of_format_3_stays_where_it_was_put_down():
+    opened("format_3_shot")
+    cup = bpy.data.objects["Cup"]
+    key(cup, "location", {35: cup.location.copy(), 50: (0, -1, 1)})
+    go_to(FRAMES[-1])
+    assert np.allclose(cup.matrix_world.translation, list(bpy.context.scene["cup"]), atol=1e-4)
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_shot_opens_whole(version):
+    rig = opened(f"format_{version}_shot")
     assert_looks_as_saved(rig, distance=1e-4)
     go_to(FRAMES[-1])
     cup = bpy.data.objects["Cup"]

@@ -8,9 +8,9 @@ from pathlib import Path
 import bpy
 
 from gh_ik_lock import api, names
-from tests.support.actions import add_sway, switch
+from tests.support.actions import add_sway, press_push_down, switch
 from tests.support.poses import go_to, poses
-from tests.support.rigs import add_empty, humanoid
+from tests.support.rigs import add_empty, humanoid, key
 from tests.support.shots import fk_shot
 from tests.test_saved_files import FRAMES
 
@@ -43,10 +43,21 @@ def _shot():
     api.hold(rig, "RightHand", 10, 20, pull=1).empty.location.y -= 0.5
     api.hold(friend, "LeftHand", 5, 15, attach_to=(rig, "LeftHand"))
     api.hold(rig, "LeftHand", 30, 40, attach_to=(friend, "LeftHand"))
+    key(cup, "location", {35: cup.location.copy(), 50: (0, -1, 1)})
     api.carry(cup, (rig, "RightHand"), 20, 35)
     bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
     go_to(FRAMES[-1])
     bpy.context.scene["cup"] = cup.matrix_world.translation[:]
+
+
+def _laps():
+    fresh_file()
+    rig = humanoid()
+    api.hold(rig, "LeftFoot", 10, 30).empty.location.z += 0.1
+    strip = press_push_down(rig)
+    strip.scale, strip.repeat = 0.4, 2
+    bpy.context.view_layer.update()
+    bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
 
 
 def _save(ending):
@@ -63,4 +74,6 @@ if __name__ == "__main__":
     _save("")
     _shot()
     _save("_shot")
+    _laps()
+    _save("_laps")
     finish(passed=True)
