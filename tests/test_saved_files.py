@@ -16,7 +16,7 @@ import pytest
 
 from gh_ik_lock import api, names
 
-from .support.actions import switch
+from .support.actions import press_push_down, switch
 from .support.poses import assert_bake_is_exact, assert_same, go_to, poses, save_and_reopen
 from .support.rigs import key
 
@@ -98,3 +98,13 @@ def test_a_shot_opens_whole(version):
     assert (len(api.locks(rig)), len(api.locks(cup))) == (4, 1)
     assert [lock.bone for lock in api.unbake(rig)] == ["LeftHand"]
     assert_bake_is_exact(api.locks(rig))
+
+
+def test_an_older_lock_holds_in_a_second_strip_that_is_added_later():
+    rig = opened("format_3")
+    api.remove(api.anchors()[0].locks)
+    look, strip = poses(rig, FRAMES), press_push_down(rig)
+    rig.animation_data.nla_tracks.new().strips.new(
+        "Again", 101, strip.action
+    ).extrapolation = "NOTHING"
+    assert_same(poses(rig, [100 + frame for frame in FRAMES]), look)

@@ -41,6 +41,9 @@ class _Lap:
 
 def follow(store: Store, journal: Journal) -> bool:
     """Make and remove echoes to suit what the rig plays. True if any changed."""
+    if _admit_older(store, journal):
+        follow(Store(store.rig), journal)
+        return True
     rig, echoes = store.rig, {x.record.echo_of: x for x in store.echoes if not x.is_leaving}
     own = [x for x in store.all if x.record.has_echo and x.strips and x.empty and x.clip]
     stack = layers.playing(rig) if own else []
@@ -59,6 +62,15 @@ def follow(store: Store, journal: Journal) -> bool:
                 echo.make(taken, journal)
             base_track.update(rig, journal)
     return bool(outdated or missing)
+
+
+def _admit_older(store: Store, journal: Journal) -> bool:
+    """A lock that was saved without echoes gets them, once that cannot change its look."""
+    older = [x for x in store.locks if x.clip and not (x.record.has_echo or x.record.echo_of)]
+    stack = layers.playing(store.rig) if older else []
+    whole = (x for x in older if x.strips and not (x.record.uncut or x.is_from_library))
+    admitted = [saving.save(x, journal, has_echo=True) for x in whole if not _plays_again(x, stack)]
+    return bool(admitted)
 
 
 def _plays_again(lock: Lock, stack: list[Layer]) -> bool:
