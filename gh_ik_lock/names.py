@@ -43,6 +43,8 @@ LENGTH_TAG = "gh_ik_lock_length"
 RECORDED_TAG = "gh_ik_lock_recorded"
 #: On a lock's empty: the helper whose recorded motion it follows.
 LEADER_TAG = "gh_ik_lock_leader"
+#: On an automatic lock's empty: what the lock was like when it was made.
+AS_MADE_TAG = "gh_ik_lock_as_made"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.

@@ -167,14 +167,14 @@ def test_a_cycle_that_repeats_walks_on():
     assert worst_slide(rig, walker.Walk(cycles=3)) < 0.002
 
 
-def test_live_locks_stay_where_the_body_does_and_are_baked_where_it_moves():
+def test_live_locks_stay_where_the_body_does_and_go_along_where_it_moves():
     rig, walk = walking(travel=1.2, cycles=2)
     api.auto_lock(with_root(rig))
     before, count = poses(rig, walk.frames, body(rig)), len(api.locks(rig))
     api.extract_root_motion(rig)
     assert len(api.locks(rig)) == count
     assert_same(poses(rig, walk.frames, body(rig)), before)
-    assert "baked" in api.remove_root_motion(rig).warnings[0] and not api.locks(rig)
+    assert not api.remove_root_motion(rig).warnings and len(api.locks(rig)) == count
     feet = heads(rig, ["Foot.L"]) - heads(rig, ["Hips"])
     names = body(rig)
     assert (

@@ -123,6 +123,12 @@ def basis_matrices(owner: Any, frames: Array) -> Array:
     return _on(frames, _object_basis(owner, frames))
 
 
+def values_of(owner: Any, name: str, frames: Array) -> Array:
+    """One of an object's own channels as its action keys it, a row per frame."""
+    curves = _curves(Clip.played_by(owner.animation_data))
+    return _on(frames, _values(curves, name, getattr(owner, name), frames))
+
+
 def _object_basis(owner: Any, frames: Array) -> Array:
     curves = _curves(Clip.played_by(owner.animation_data))
     if not any(path in channels.WIDTHS or path in DELTAS for path, _ in curves):

@@ -22,6 +22,8 @@ class Seam:
     lap: Array
     #: Whether to leave the speeds as they are.
     only_gaps: bool = False
+    #: The share of the way that the last frame goes. The first goes the rest.
+    end_share: float = 0.5
 
     @property
     def _lap_turn(self) -> Array:
@@ -52,10 +54,10 @@ class Seam:
         return np.asarray(at_start[:, None] * before + at_end[:, None] * change)
 
     def _ramps(self) -> tuple[Array, Array]:
-        """Each end goes half the way. On a short clip the two add up to a straight line."""
+        """On a short clip, two even shares add up to a straight line."""
         width = min(GAP_SECONDS, self.seconds[-1])
-        start, end = ((1 - x / width).clip(0) ** 2 / 2 for x in self._from_ends())
-        return -start, end
+        start, end = ((1 - x / width).clip(0) ** 2 for x in self._from_ends())
+        return -start * (1 - self.end_share), end * self.end_share
 
     def _from_ends(self) -> tuple[Array, Array]:
         return self.seconds, self.seconds[-1] - self.seconds
@@ -71,5 +73,6 @@ class Seam:
         natural = np.median([np.zeros(3), before, after], axis=0)
         width = min(max(KINK_SECONDS, 3 * steps.max()), self.seconds[-1] / 2)
         start, end = (x * (1 - x / width).clip(0) ** 2 for x in self._from_ends())
+        start, end = 2 * (1 - self.end_share) * start, 2 * self.end_share * end
         slope = start[1] / steps[2] + end[-2] / steps[1]
         return self._spread((natural - kink) / max(slope, 0.25), start, end)

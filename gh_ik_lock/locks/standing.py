@@ -19,7 +19,7 @@ from ..blender.sampling import play_pose
 from ..motion import channels, fk, ranges, rotations
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
-from . import store
+from . import as_made, store
 from .model import Lock
 from .record import Place
 
@@ -80,6 +80,11 @@ def catch_up(locks: Collection[Lock], journal: Journal) -> None:
 def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
     if move is None or not is_in_the_world(lock):
         return
+    with as_made.no_edit(lock.empty, journal):
+        _move_empty(lock, move, journal)
+
+
+def _move_empty(lock: Lock, move: Array, journal: Journal) -> None:
     empty: Any = lock.empty
     clip, name = (
         Clip.played_by(empty.animation_data),

@@ -67,6 +67,13 @@ class Correction:
             each for move in self.moves for each in move.requests(self.rig, self.motion.samples)
         ]
 
+    def leave_out(self, claimed: dict[str, Array]) -> None:
+        """Make no lock for a contact on these frames, which go by bone."""
+        frames = self.motion.samples.frames
+        self.moves = [
+            x.without(np.isin(frames, claimed.get(x.handle.bone, ()))) for x in self.moves
+        ]
+
     def leaves_behind(self, held_limbs: list[HeldLimb]) -> bool:
         """Whether the hips move on a frame on which no lock carries a free foot along."""
         carried = {move.handle.bone: move.changed for move in self.moves}

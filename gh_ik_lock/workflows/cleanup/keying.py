@@ -41,7 +41,7 @@ def key(
     """
     notes: list[str] = []
     moves = [move for move in correction.moves if move.changed.any()]
-    if not moves:
+    if not any(move.ramps for move in moves):
         return notes
     if not any(move.handle.target for move in moves):
         own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
@@ -90,7 +90,7 @@ def _is_plain(move: Move) -> bool:
     """Whether its pose is known without making its locks, which is slow on a long take."""
     handle, limb = move.handle, move.handle.turns
     is_switched = handle.is_on is not None and not handle.is_on.all()
-    return not (is_switched or (limb and (limb.is_free or limb.tip)))
+    return not (is_switched or move.left_out or (limb and (limb.is_free or limb.tip)))
 
 
 def _are_keyed(rig: Object, skeleton: Skeleton, followers: dict[str, str]) -> bool:

@@ -1,6 +1,6 @@
 """What one bone does on top of its animation, and the locks that play it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from bpy.types import Object
@@ -33,6 +33,13 @@ class Move:
     bent_on: int | None = None
     #: By the first row of a ramp: the foot as it lies flat on its footprint.
     resting: dict[int, Array] = field(default_factory=dict)
+    #: The ramps that get no lock, as one that the user has edited stands in for them.
+    left_out: tuple[Ramp, ...] = ()
+
+    def without(self, claimed: Array) -> "Move":
+        """Less the ramps that are fully on in one of these rows."""
+        taken = tuple(x for x in self.ramps if claimed[x.rows][x.influence() == 1].any())
+        return replace(self, ramps=[x for x in self.ramps if x not in taken], left_out=taken)
 
     def matrices(self, share: Array) -> Array:
         """The bone with that share of the move on each frame."""
@@ -46,7 +53,7 @@ class Move:
     def requests(self, rig: Object, samples: PoseSamples) -> list[LockRequest]:
         """An empty goes past its goal by as much as its lock, while blending, falls short."""
         is_new = new_poses(rig, [self.handle.bone], frames_around(*samples.frames[[0, -1]]))
-        influence = total_influence(self.ramps, len(samples.frames), is_new)
+        influence = total_influence([*self.ramps, *self.left_out], len(samples.frames), is_new)
         path = self.matrices(np.divide(1, influence, out=0 * influence, where=influence > 0))
         return [self._request(rig, samples, ramp, path) for ramp in self.ramps]
 

@@ -19,12 +19,14 @@ from ...cleanup.settings import FLOORS, PlantSettings, Progress
 from ...errors import IKLockError
 from ...locks import store
 from ...locks.create import create_locks
+from ...locks.edit import silenced
 from ...locks.model import Lock
 from ...locks.plan import followers_of
 from ...locks.remove import remove_locks
 from ...skeleton import Skeleton, recognise
 from .. import upkeep
 from ..locks.pin import MANY_LOCKS, too_many_locks
+from . import edited
 from .body import body_bones, body_of, refuse_own_mesh
 from .choice import HeldLimb, choose
 from .correction import Correction
@@ -58,7 +60,8 @@ def auto_lock(
 ) -> AutoLockReport:
     """Put the feet, or these limb ends, on the ground, and hold them wherever they are planted.
 
-    It makes one lock per contact, or with `bake` writes keys, and replaces its own earlier locks.
+    It makes one lock per contact, or with `bake` writes keys, and replaces its own earlier locks,
+    but for those that the user has edited.
     `frames` is (first, last), by default the scene's range. Times are in seconds, lengths in leg
     lengths, and the heel lift in radians. `path` is "KEEP", or "FEET" to rebuild the body's travel
     and height from the feet. `floor` is "AUTO", "NONE", a height in the world, or a mesh object.
@@ -102,7 +105,8 @@ def hold_feet(
     if chosen and must_travel:
         chosen = [*chosen, *(leg.end for leg in skeleton.legs)]  # Every foot goes with the body.
     held_limbs = choose(rig, skeleton, chosen, span, cleanup.hands_and_knees)
-    earlier, kept = _sorted_locks(rig, held_limbs)
+    earlier, changed, kept = _sorted_locks(rig, held_limbs)
+    claimed = edited.claimed_frames(changed)
     if terrain:
         refuse_own_mesh(rig, terrain)
     body = body_of(
@@ -120,6 +124,8 @@ def hold_feet(
         scenes.unkeyed_posing_kept({rig: rekeyed}),
         transaction() as journal,
         scenes.progress(len(span)) as done,
+        # An edited contact is solved like any other, so the hips and its neighbours stay the same.
+        silenced(changed),
     ):
         _retire(rig, earlier, journal)
         motion = read_motion(
@@ -140,18 +146,26 @@ def hold_feet(
             settings,
             lambda share: done(0.15 + 0.5 * share),
         )
+        correction.leave_out(claimed)
         if cleanup.bake:
             notes, made = key(rig, correction, followers, animated, handmade, journal), []
         else:
             made = _lock(rig, correction, journal)
+            edited.restack(rig, changed, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
         done(0.85)
         after = read_again(rig, held_limbs, motion, handmade)
+        motion, planting = edited.without_claimed(claimed, held_limbs, motion, planting, poses)
         report = measure(rig, skeleton, held_limbs, motion, after, planting, poses, settings)
         if within:
             within.adopt(journal)
     if handmade:
         notes.append("Contacts that you have locked by hand were left as they are")
+    if count := sum(not lock.record.echo_of for lock in changed):
+        notes.append(
+            f"Contacts that you have edited were left as they are: {count}. "
+            "Remove one to have it made anew"
+        )
     notes += body.notes if planting.travel.any() else []
     locks = tuple(store.current(made).get(rig, ()))
     return replace(report, locks=locks, notes=(*notes, *report.notes))
@@ -196,8 +210,10 @@ def _frame_range(first: int, last: int) -> range:
     return frames
 
 
-def _sorted_locks(rig: Object, held_limbs: list[HeldLimb]) -> tuple[list[Lock], list[Lock]]:
-    """The locks that this run replaces, and those that it keeps."""
+def _sorted_locks(
+    rig: Object, held_limbs: list[HeldLimb]
+) -> tuple[list[Lock], list[Lock], list[Lock]]:
+    """The locks that this run replaces, those that it would but for an edit, and the others."""
     locks = [lock for lock in store.locks_of(rig) if not lock.is_leaving]
     own = [lock for lock in locks if lock.origin == names.AUTO_ORIGIN]
     earlier = [lock for held in held_limbs if held.is_chosen for lock in locks_on(held, own)]
@@ -205,7 +221,9 @@ def _sorted_locks(rig: Object, held_limbs: list[HeldLimb]) -> tuple[list[Lock], 
     if all(held.is_chosen for held in held_limbs):
         body = body_bones(rig)
         earlier += [lock for lock in own if lock.bone in body and lock not in earlier]
-    return earlier, [lock for lock in locks if lock not in earlier]
+    replaced = edited.untouched(earlier)
+    changed = [lock for lock in dict.fromkeys(earlier) if lock not in replaced]
+    return replaced, changed, [lock for lock in locks if lock not in earlier]
 
 
 def _retire(rig: Object, locks: list[Lock], journal: Journal) -> None:
@@ -250,4 +268,6 @@ def _lock(rig: Object, correction: Correction, journal: Journal) -> list[Lock]:
             f"This would make {len(requests):,} live locks, and more than {MOST_LIVE_LOCKS} barely "
             "play. Switch on Bake, or shorten the frame range"
         )
-    return create_locks(rig, requests, journal)
+    made = create_locks(rig, requests, journal)
+    edited.stamp(made, journal)
+    return made

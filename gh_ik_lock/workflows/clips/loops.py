@@ -1,6 +1,8 @@
 """Close Loop, on the clip that plays."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -20,22 +22,30 @@ from ...cleanup.root_motion import LEAST_TURN, SHORTEST_TRAVEL, Travel
 from ...cleanup.seams import Seam
 from ...cleanup.tracks import LEVEL, UP
 from ...errors import IKLockError
+from ...locks.edit import silenced, strength
+from ...locks.model import Lock
 from ...locks.sharing import own_clip
 from ...motion import channels, fk, rotations
 from ...motion.rotations import Array, length
 from ...skeleton import Skeleton, recognise
 from ...skeleton.naming import hint
 from ..cleanup.clip_reports import LoopReport
+from ..cleanup.edited import untouched
 from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
-from .playing import alone, assigned_clip, bake_its_locks, clip_times
+from ..locks.bake import bake_within, moved_bones
+from .goals import going_along
+from .playing import alone, assigned_clip, clip_times, its_locks, refuse_scene_time
 from .travel import Reading, read_travel
 
 #: Of a leg, or in radians: ends that are nearer than this are the same.
 CLOSED = 2e-5
+#: Of a leg: a gap that shows.
+OPEN = 1e-3
 #: In leg lengths: a clip whose feet and hips end this much higher or lower climbs on.
 CLIMB = 0.15
+MOST_ROUNDS = 6
 
 
 def close_loop(rig: Object) -> LoopReport:
@@ -57,23 +67,66 @@ def close_and_hold(
     times = clip_times(assigned_clip(rig), frames)
     own_clip(rig, assigned_clip(rig), journal, notes)
     require_own_travel(rig, times)
-    notes += bake_its_locks(rig, "the seam changes the motion under them", journal)
+    refuse_scene_time(rig)
+    automatic = untouched(its_locks(rig))
+    own = [lock for lock in its_locks(rig) if lock not in automatic]
     skeleton = recognise(rig)
     reading = _read(rig, skeleton, frames, times)
     before = _measured(rig, reading, times)
-    _close(rig, reading, times, journal)
+    with silenced(own):
+        if automatic:
+            notes.append(
+                "The clip's automatic locks were baked first, as its contacts are held anew"
+            )
+            notes += bake_within(rig, automatic, journal)
+        _close(rig, reading, times, journal)
+    at_seam = [lock for lock in own if strength(lock, times[[0, -1]]).any()]
+    if at_seam:
+        _close_what_is_left(rig, skeleton, frames, times, at_seam, journal)
     held = hold_feet(rig, cleanup, frames, journal, is_whole_clip=True) if cleanup else None
-    reading = _read(rig, skeleton, frames, times)
-    after = _measured(rig, reading, times)
     # The feet were held as a loop, unless the clip was not taken for one.
-    if after[0] > 10 * CLOSED * reading.travel.size:
-        _close(rig, reading, times, journal, only_gaps=True)
-        reading = _read(rig, skeleton, frames, times)
-        after = _measured(rig, reading, times)
+    reading, after = _close_what_is_left(rig, skeleton, frames, times, at_seam, journal)
+    if at_seam and after[0] > OPEN * reading.travel.size:
+        raise IKLockError(
+            f"The loop cannot be closed while '{at_seam[0].name}' holds at its seam. "
+            "Bake that lock first"
+        )
     notes += _open_properties(rig, times)
     return LoopReport(
         before[0], after[0], before[1], after[1], reading.travel.size, tuple(notes)
     ), held
+
+
+def _close_what_is_left(
+    rig: Object,
+    skeleton: Skeleton,
+    frames: tuple[int, int],
+    times: Array,
+    at_seam: list[Lock],
+    journal: Journal,
+) -> tuple[Reading, tuple[float, float]]:
+    """Returns the clip as it is then, and its measures."""
+    shares = _end_shares(at_seam, times)
+    # Where locks hold both ends, only their goals can give way.
+    giving = [lock for lock in at_seam if any(shares[x] == 0.5 for x in lock.moved_bones)]
+    for left in range(MOST_ROUNDS if at_seam else 1, -1, -1):
+        reading = _read(rig, skeleton, frames, times)
+        after = _measured(rig, reading, times)
+        if not left or after[0] <= 10 * CLOSED * reading.travel.size:
+            break
+        with going_along(rig, giving, times, journal, moves="AS_AT_SEAM"):
+            _close(rig, reading, times, journal, only_gaps=True, held=shares)
+    return reading, after
+
+
+def _end_shares(locks: list[Lock], times: Array) -> dict[str, float]:
+    """By bone: how far its last frame goes to meet its first. An end that a lock holds stays."""
+    is_on = {lock: strength(lock, times[[0, -1]]) > 0 for lock in locks}
+    ends = {
+        bone: np.any([on for lock, on in is_on.items() if bone in lock.moved_bones], axis=0)
+        for bone in moved_bones(locks)
+    }
+    return {bone: float(first / (int(first) + last)) for bone, (first, last) in ends.items()}
 
 
 def _read(rig: Object, skeleton: Skeleton, frames: tuple[int, int], times: Array) -> Reading:
@@ -110,11 +163,21 @@ def _feet_turn_too(clip: Travel, turn: float) -> bool:
 
 
 def _close(
-    rig: Any, reading: Reading, times: Array, journal: Journal, *, only_gaps: bool = False
+    rig: Any,
+    reading: Reading,
+    times: Array,
+    journal: Journal,
+    *,
+    only_gaps: bool = False,
+    held: Mapping[str, float] = MappingProxyType({}),
 ) -> None:
+    """`held` has the `_end_shares`. Those bones' keys change by as much as closes their look."""
     keyed = {bone for bone, _, _ in layers.transform_channels(assigned_clip(rig))}
-    bones = [bone for bone in rig.pose.bones if bone.name in keyed]
-    samples, lap = sample_pose(rig, [x.name for x in bones], times), _lap(reading)
+    lap = _lap(reading)
+    bones = [bone for bone in rig.pose.bones if bone.name in keyed or bone.name in held]
+    with silenced(its_locks(rig)):
+        samples = sample_pose(rig, [x.name for x in bones], times)
+    look = sample_pose(rig, held, times) if held else samples
     is_new = new_poses(rig, [x.name for x in bones], times)
     rows = (
         np.arange(len(times))
@@ -124,13 +187,18 @@ def _close(
     shown = np.searchsorted(rows, np.arange(len(times)), "right") - 1
     seconds, size = (times[rows] - times[0]) / reading.travel.fps, reading.travel.size
 
-    def closed(values: dict[str, Array], mode: str, world: Array, above: Array) -> Array:
+    def closed(
+        values: dict[str, Array], mode: str, world: Array, above: Array, share: float = 0.5
+    ) -> Array:
         basis = fk.basis(values, mode)
         space = world[0] @ fk.inverted(basis[0])
         # Only what travels under a parent that does not has the lap in its own curves.
         goes, parent_goes = (_travels(x, lap, size) for x in (world, above))
         own = fk.inverted(space) @ lap @ space if goes and not parent_goes else np.eye(4)
-        seam, still = Seam(seconds, own, only_gaps), Seam(seconds, np.eye(4), only_gaps)
+        # A free end also takes on the speed of a held one.
+        seam, still = (
+            Seam(seconds, x, only_gaps and share == 0.5, share) for x in (own, np.eye(4))
+        )
         turn = channels.to_quaternions(values[channels.rotation_property(mode)], mode)
         return rotations.compose(
             seam.closed_points(
@@ -143,14 +211,38 @@ def _close(
     changes = []
     for bone in bones:
         above = samples.world(bone.parent.name) if bone.parent else samples.rig_world
-        basis = closed(
-            samples.channels[bone.name], bone.rotation_mode, samples.world(bone.name), above
-        )
+        values, mode = samples.channels[bone.name], bone.rotation_mode
+        if bone.name in held:
+            own = fk.basis(values, mode)
+            seen = own @ fk.inverted(_in_parent(bone, samples)) @ _in_parent(bone, look)
+            above = look.world(bone.parent.name) if bone.parent else above
+            wanted = closed(
+                _as_channels(seen), "QUATERNION", look.world(bone.name), above, held[bone.name]
+            )
+            basis = _changed_alike(own, seen, wanted)
+        else:
+            basis = closed(values, mode, samples.world(bone.name), above)
         changes += convert.changes(bone, basis, samples, rotation_only=False)
     if "" in keyed:
         now = Placement(rig, times)
         changes += now.changes(closed(now.values, rig.rotation_mode, now.world, np.eye(4)[None]))
     write(rig, times, changes, journal, whole=True)
+
+
+def _in_parent(bone: Any, samples: PoseSamples) -> Array:
+    pose = samples.pose[bone.name]
+    return np.asarray(fk.inverted(samples.pose[bone.parent.name]) @ pose) if bone.parent else pose
+
+
+def _as_channels(basis: Array) -> dict[str, Array]:
+    location, turn, scale = rotations.decompose(basis)
+    return {"location": location, "rotation_quaternion": rotations.same_sign(turn), "scale": scale}
+
+
+def _changed_alike(basis: Array, before: Array, after: Array) -> Array:
+    own, old, new = (rotations.decompose(each) for each in (basis, before, after))
+    turn = rotations.multiply(rotations.multiply(new[1], rotations.inverse(old[1])), own[1])
+    return rotations.compose(own[0] + new[0] - old[0], turn, own[2] + new[2] - old[2])
 
 
 def _travels(world: Array, lap: Array, size: float) -> bool:

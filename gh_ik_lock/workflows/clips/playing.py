@@ -14,9 +14,9 @@ from ...blender.journal import Journal
 from ...cleanup.planting import FEWEST_FRAMES
 from ...errors import IKLockError
 from ...locks import store
+from ...locks.model import Lock
 from ...motion.rotations import Array
 from .. import upkeep
-from ..locks.bake import bake_within
 from .unkeyed import rest_placement
 
 
@@ -63,18 +63,18 @@ def clip_times(clip: Clip, frames: tuple[int, int]) -> Array:
     return times
 
 
-def bake_its_locks(rig: Object, reason: str, journal: Journal) -> list[str]:
-    """Locks stay where they are in the world, so they cannot follow a change of the whole clip."""
-    locks = [lock for lock in store.locks_of(rig) if lock.spans]
-    if not locks:
-        return []
-    if any(lock.clip is None for lock in locks):
+def its_locks(rig: Object) -> list[Lock]:
+    """Those of the clip that plays, muted ones too."""
+    return [lock for lock in store.locks_of(rig) if lock.clip and not lock.is_leaving]
+
+
+def refuse_scene_time(rig: Object) -> None:
+    """Such a lock also holds in the rig's other clips, so it cannot follow a change of one."""
+    if any(lock.spans and lock.clip is None for lock in store.locks_of(rig)):
         raise IKLockError(
             f"'{rig.name}' has locks in scene time, which would stay behind. "
             "Bake them, or hand them to this action"
         )
-    notes = bake_within(rig, locks, journal)
-    return [f"The clip's live locks were baked first, because {reason}", *notes]
 
 
 def is_whole(clip: Clip, times: Array) -> bool:

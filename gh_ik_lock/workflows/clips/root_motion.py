@@ -10,6 +10,7 @@ from ... import names
 from ...bake.placement import require_own_travel
 from ...bake.write import LEFT_OVER
 from ...blender import layers, scenes
+from ...blender.bones import with_ancestors
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...blender.modes import edit_bones
@@ -32,7 +33,8 @@ from ..cleanup.clip_reports import RootMotionReport
 from ..cleanup.reading import cycle_facing, guessed_up
 from ..cleanup.report import AutoLockReport
 from .carrying import carry, complete_curves
-from .playing import alone, assigned_clip, bake_its_locks, clip_times
+from .goals import cannot_go_along, going_along
+from .playing import alone, assigned_clip, clip_times, its_locks, refuse_scene_time
 from .travel import Reading, read_travel
 from .unkeyed import left_behind, present_values, remember, root_channels
 
@@ -128,11 +130,18 @@ def change_root_motion(
     is_extracting = settings.job == "EXTRACT"
     plan = extraction(clip, missing, settings) if is_extracting else removal(clip, settings)
     if plan.move is not None:
-        notes += bake_its_locks(rig, "the body moves away from them", journal)
+        refuse_scene_time(rig)
     if plan.root is not clip.root:
         back = fk.inverted(before.upright)
         move = None if plan.move is None else back @ plan.move @ before.upright
-        with silenced(store.locks_of(rig)):
+        locks, above = its_locks(rig), with_ancestors(rig, [root] if root else [])
+        # The root is keyed along the way that it shows, its lock included.
+        for lock in (each for each in locks if each.spans and each.bone in above):
+            raise cannot_go_along(lock)
+        with (
+            going_along(rig, locks, times, journal, moves="NOT" if move is None else "WITH_BONE"),
+            silenced(store.locks_of(rig)),
+        ):
             notes += carry(rig, skeleton, root, times, back @ plan.root, move, journal)
     if is_extracting:
         complete_curves(rig, root, times, journal)
@@ -185,7 +194,7 @@ def _add_root(rig: Any, journal: Journal) -> str:
 
 
 def _require_same_feet(rig: Object, before: Reading, after: Reading) -> None:
-    """Keys were measured with the locks off. A lock that rides on the root would have moved."""
+    """Keys were measured with the locks off. One in scene time may ride on the root."""
     if before.figure and after.figure:
         pairs = zip(before.figure.limbs, after.figure.limbs, strict=True)
         if (

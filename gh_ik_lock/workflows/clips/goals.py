@@ -1,0 +1,145 @@
+"""Take live locks' goals along when the motion under them changes, so that they stay live."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...blender import freshness, keyed, scenes
+from ...blender.curves import Clip, animation_data, keep_keys
+from ...blender.dependencies import Dependencies, Node
+from ...blender.journal import Journal
+from ...blender.sampling import sample_object, sample_pose
+from ...errors import IKLockError
+from ...locks import as_made, edit, store
+from ...locks.live import build
+from ...locks.live.tracking import leader_of
+from ...locks.model import Lock
+from ...motion import channels, fk, ranges, rotations
+from ...motion import keys as key_tables
+from ...motion.rotations import Array
+
+#: In radians, or as a share of the figure's size: a smaller move is rounding.
+UNMOVED = 1e-5
+
+
+@contextmanager
+def going_along(
+    rig: Object, locks: Sequence[Lock], times: Array, journal: Journal, *, moves: str
+) -> Iterator[None]:
+    """The block keys the motion under these locks anew, on the clip's `times`.
+
+    `moves` says what the goals then do: "NOT" keeps them where they are in the world, "WITH_BONE"
+    moves each as its bone was moved, and "AS_AT_SEAM" as that was on the clip's end that it holds.
+    """
+    locks = [lock for lock in locks if lock.empty and lock.strips]
+    if not locks:
+        yield
+        return
+    frames = {lock: _frames_of(lock, times) for lock in locks}
+    every = np.unique(np.concatenate(list(frames.values())))
+    bones = list({lock.bone for lock in locks})
+
+    def beneath() -> dict[str, Array]:
+        with edit.silenced(store.locks_of(rig)):
+            samples = sample_pose(rig, bones, every)
+        return {bone: samples.world(bone) for bone in bones}
+
+    goals = {lock: _space_of(lock, own) @ _basis(lock, own) for lock, own in frames.items()}
+    before = None if moves == "NOT" else beneath()
+    yield
+    if before:
+        after = beneath()
+        for lock, own in frames.items():
+            is_on = edit.strength(lock, times[[0, -1]]) > 0
+            at = times[[0, -1]][is_on] if moves == "AS_AT_SEAM" and is_on.sum() == 1 else own
+            rows = np.searchsorted(every, at)
+            goals[lock] = (
+                after[lock.bone][rows] @ fk.inverted(before[lock.bone][rows]) @ goals[lock]
+            )
+    # A goal that rides on the rig may go by the locks that come before it.
+    graph = Dependencies()
+    inputs = {x: graph.upstream([Node(leader_of(x) or x.empty)]) for x in locks}
+    for lock in sorted(locks, key=lambda lock: len(inputs[lock])):
+        if lock.origin != names.AUTO_ORIGIN and (lock.empty.parent or leader_of(lock)):  # type: ignore[union-attr]
+            _record_again(journal)
+        _put(lock, frames[lock], goals[lock], journal)
+    _record_again(journal)
+
+
+def _frames_of(lock: Lock, times: Array) -> Array:
+    """The user may yet drag a lock of theirs to other frames of the clip."""
+    own = ranges.whole_frames([(lock.start - 1, lock.end + 1)])
+    is_near = (own[0] <= times) & (times <= own[-1])
+    return np.union1d(own, times[is_near] if lock.origin == names.AUTO_ORIGIN else times)
+
+
+def _basis(lock: Lock, frames: Array) -> Array:
+    return keyed.basis_matrices(lock.empty, frames)
+
+
+def _space_of(lock: Lock, frames: Array) -> Array:
+    """The world matrices that the empty's own transform is relative to."""
+    empty: Any = lock.empty
+    if lock.anchor:
+        return np.asarray(
+            sample_object(lock.anchor, frames) @ np.array(empty.matrix_parent_inverse)
+        )
+    if not (empty.parent or empty.constraints):
+        return np.eye(4)
+    return np.asarray(sample_object(empty, frames) @ fk.inverted(_basis(lock, frames)))
+
+
+def _record_again(journal: Journal) -> None:
+    freshness.doubt_all()
+    for own in (each for each in store.stores() if not each.rig.library):
+        build.update(own, journal)
+
+
+def _put(lock: Lock, frames: Array, goal: Array, journal: Journal) -> None:
+    """By the empty's delta transforms, so that it keeps its own keys and can be grabbed."""
+    wanted, now = fk.inverted(_space_of(lock, frames)) @ goal, _basis(lock, frames)
+    size = max(scenes.figure_size(lock.rig), float(np.abs(now[:, :3, 3]).max()))
+    if (np.abs(wanted - now)[:, :3] <= UNMOVED * np.array([1, 1, 1, size])).all():
+        return
+    empty: Any = edit.own_empty(lock, journal)
+    if not store.is_lock_empty(empty) or empty.rotation_mode == "AXIS_ANGLE":
+        raise cannot_go_along(lock)
+    mode, path = empty.rotation_mode, Clip.played_by(empty.animation_data)
+    name, signs = (
+        f"delta_{channels.rotation_property(mode)}",
+        np.where(np.array(empty.scale) < 0, -1, 1),
+    )
+    (place, turn, _), (old_place, old_turn, _) = (
+        rotations.decompose(x, signs) for x in (wanted, now)
+    )
+    shifts, turns = (keyed.values_of(empty, each, frames) for each in ("delta_location", name))
+    turn = rotations.multiply(turn, rotations.inverse(old_turn))
+    turn = rotations.multiply(turn, channels.to_quaternions(turns, mode))
+    deltas = {
+        "delta_location": shifts + place - old_place,
+        name: channels.follow(turn, mode, turns),
+    }
+    between = key_tables.CONSTANT if lock.record.is_stepped else key_tables.LINEAR
+    with as_made.no_edit(empty, journal):
+        if path is None or path.action.users > 1 or path.action.library:
+            path = path.copy() if path else Clip.new(names.fit(empty.name, "_Path"), empty.name)
+            journal.created(path.action)
+            path.assign_to(animation_data(empty, journal), journal)
+        for name, rows in deltas.items():
+            journal.on_failure(partial(setattr, empty, name, tuple(getattr(empty, name))))
+            for index, values in enumerate(rows.T):
+                if curve := path.find(name, index):
+                    keep_keys(curve, journal)
+                else:
+                    journal.on_failure(partial(path.discard, name, index))
+                keys = key_tables.new(frames, values, between)
+                path.set_keys(name, index, keys if np.ptp(values) > 1e-7 else keys[:1])
+
+
+def cannot_go_along(lock: Lock) -> IKLockError:
+    return IKLockError(f"The lock '{lock.name}' would not keep its look. Bake it first")
