@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
-from gh_ik_lock import api
+from gh_ik_lock import api, names
 from gh_ik_lock.blender.journal import transaction
+from gh_ik_lock.blender.modes import edit_bones
 from gh_ik_lock.locks import edit
+from gh_ik_lock.workflows.clips import root_motion
 
 from .support.actions import switch
 from .support.games import add_clip, swaying_walk, trim, with_root
@@ -94,6 +96,17 @@ def test_extract_keeps_a_lock_live(travel, kind, in_all_actions):
     assert_same(against_hips(rig, walk.frames)[:, :3], look, 1e-3, 0.5)
 
 
+def test_a_clip_that_fails_later_keeps_its_goals(monkeypatch):
+    rig, walk = walking(cycles=2)
+    hold_hand(rig, "world")
+    before, look = file_state(), poses(rig, walk.frames)
+    monkeypatch.setattr(root_motion, "_report", None)
+    with pytest.raises(TypeError):
+        api.remove_root_motion(rig)
+    assert file_state() == before
+    assert_same(poses(rig, walk.frames), look)
+
+
 def test_a_lock_above_the_root_is_refused_and_nothing_changes():
     rig, _ = walking(cycles=2)
     api.extract_root_motion(with_root(rig))
@@ -129,6 +142,16 @@ def test_close_loop_closes_the_look_and_the_lock_holds(bone, first, last):
     assert spread(heads(rig, ["Toe.L"], walk.stances("L")[1])[:, 0]) < 4e-3
     api.bake([lock])
     assert seam(rig, frames)[0] < 3e-4 and rig.animation_data.action.frame_range[:] == (1, 63)
+
+
+def test_close_loop_on_a_control_that_moves_along_its_parents_axes():
+    rig, _ = walking(cycles=2)
+    with edit_bones(rig) as bones:
+        bones["Hand.L"].use_connect = bones["Hand.L"].use_local_location = False
+    lock = api.hold(rig, "Hand.L", 59, 61, mode="DIRECT")
+    lock.empty.location.z += 0.1
+    api.close_loop(rig)
+    assert api.locks(rig) == [lock] and seam(rig, scene_frames())[0] < 2e-4
 
 
 def test_locks_on_both_sides_of_the_seam_meet_halfway():
@@ -257,6 +280,26 @@ def test_only_an_edit_makes_a_contact_the_users(event):
     api.auto_lock(rig)
     (stayed,) = set(before) & set(api.locks(rig))
     assert stayed == [each for each in before if each.bone == "Foot.L"][1]
+
+
+def test_of_an_older_files_contacts_a_muted_one_stays():
+    rig, _, lock = cleaned()
+    before = api.locks(rig)
+    for each in before:
+        del each.empty[names.AS_MADE_TAG]
+    change(lock, "mute")
+    api.auto_lock(rig)
+    assert set(before) & set(api.locks(rig)) == {lock} and len(api.locks(rig)) == len(before)
+
+
+def test_close_loop_keeps_an_edited_contact():
+    rig, _, lock = cleaned()
+    change(lock, "move")
+    frames = range(round(lock.held[0]), round(lock.held[1]) + 1)
+    look = poses(rig, frames, ["Foot.L"])
+    api.close_loop(rig)
+    assert api.locks(rig) == [lock] and seam(rig, scene_frames())[0] < 2e-4
+    assert_same(poses(rig, frames, ["Foot.L"]), look, 1e-3)
 
 
 def test_the_contacts_of_a_rig_that_was_moved_away_from_them_are_replaced():

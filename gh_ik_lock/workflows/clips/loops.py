@@ -214,7 +214,7 @@ def _close(
         values, mode = samples.channels[bone.name], bone.rotation_mode
         if bone.name in held:
             own = fk.basis(values, mode)
-            seen = own @ fk.inverted(_in_parent(bone, samples)) @ _in_parent(bone, look)
+            seen = _changed_alike(own, *(convert.local_matrices(bone, x) for x in (samples, look)))
             above = look.world(bone.parent.name) if bone.parent else above
             wanted = closed(
                 _as_channels(seen), "QUATERNION", look.world(bone.name), above, held[bone.name]
@@ -227,11 +227,6 @@ def _close(
         now = Placement(rig, times)
         changes += now.changes(closed(now.values, rig.rotation_mode, now.world, np.eye(4)[None]))
     write(rig, times, changes, journal, whole=True)
-
-
-def _in_parent(bone: Any, samples: PoseSamples) -> Array:
-    pose = samples.pose[bone.name]
-    return np.asarray(fk.inverted(samples.pose[bone.parent.name]) @ pose) if bone.parent else pose
 
 
 def _as_channels(basis: Array) -> dict[str, Array]:
