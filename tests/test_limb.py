@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from mathutils import Euler, Quaternion, Vector
 
 from gh_ik_lock import api
+from gh_ik_lock.locks import pose
 from gh_ik_lock.motion import rotations
 from gh_ik_lock.motion.channels import rotation_property
 from gh_ik_lock.skeleton import recognise
@@ -405,3 +406,23 @@ def test_any_limb_holds_and_bakes(turns, modes, shin_length, rest_bend, drift):
     assert_holds(lock, range(5, 17))
     assert np.allclose(segment_lengths(joints(rig, range(4, 20))), lengths, atol=1e-5)
     assert_bake_is_exact([lock], last=22)
+
+
+@pytest.mark.parametrize("weight", [1.0, 0.6])
+@pytest.mark.parametrize("mode", ["LIMB", "DIRECT"])
+def test_a_plain_skeleton_is_baked_without_playing_every_frame(monkeypatch, mode, weight):
+    """A wrong solve in NumPy fails its spot checks, and the bake is then right but slow."""
+    rig = drifting_leg(connected=False)
+    locks = [api.lock(rig, LEG[2], frame=f, length=20, weight=weight, mode=mode) for f in (3, 15)]
+    for lock in locks:
+        lock.empty.location.z += 0.08
+        lock.empty.rotation_euler.z += 0.3
+    played, play_pose = [], pose.play_pose
+
+    def counting(rig, bones, frames, **options):
+        played.extend(frames)
+        return play_pose(rig, bones, frames, **options)
+
+    monkeypatch.setattr(pose, "play_pose", counting)
+    assert_bake_is_exact(locks)
+    assert 0 < len(played) <= pose.SPOT_CHECKS
