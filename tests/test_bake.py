@@ -16,6 +16,7 @@ from gh_ik_lock.motion.channels import rotation_property
 from .support.clips import load_clip
 from .support.poses import (
     assert_bake_is_exact,
+    assert_same,
     curves_of,
     file_state,
     go_to,
@@ -430,3 +431,18 @@ def test_any_sparse_animation_is_kept_outside_the_range(keys, frame, blend, mode
     key(hand, "rotation_euler", {at: np.array(value) * 9 for at, value in keys.items()})
     lock = api.lock(rig, "Hand", frame=frame, blend_in=blend, blend_out=blend)
     assert_bake_is_exact([lock], first=-12, last=60)
+
+
+@pytest.mark.parametrize("keys", ["EVERY_FRAME", "FEW"])
+@pytest.mark.parametrize("is_inside_another", [False, True])
+def test_a_blend_of_0_jumps_as_sharply_baked_as_live(keys, is_inside_another):
+    rig = control_rig()
+    wave_hand(rig)
+    locks = [api.hold(rig, "Hand", 8, 35)] if is_inside_another else []
+    locks.append(api.hold(rig, "Hand", 15, 25, blend_in=0, blend_out=0))
+    locks[-1].empty.location.z += 0.2
+    moments = [14, 14.25, 14.5, 14.9, 15, 15.1, 24.9, 25, 25.1, 25.5, 25.75, 26]
+    look = poses(rig, moments, ["Hand"])
+    api.bake(locks, keys=keys)
+    # Between frames keys only interpolate. A jump that was spread out would be 10 cm off.
+    assert_same(poses(rig, moments, ["Hand"]), look, 0.004, 0.3)

@@ -79,8 +79,14 @@ def follow(action: Action) -> None:
 def put_back(clip: Clip, span: Span, before: Any, journal: Journal) -> None:
     """Undo a bake that left this span. `before` is its `Written.length_before`."""
     # Older files have no tag.
-    if _stored(clip.action) or clip.span == tuple(span):
-        _set(clip.action, before and (before[0], before[1]), journal)
+    if is_set_by_hand(clip.action) and clip.span != tuple(span):
+        return
+    if not before:
+        _set(clip.action, None, journal)
+        return
+    # With its old digest, so that `follow` notices the keys that were added since.
+    clip.fix_span(before[0], before[1], journal)
+    journal.tag(clip.action, names.LENGTH_TAG, json.dumps(before))
 
 
 def _set(action: Any, span: Span | None, journal: Journal) -> None:

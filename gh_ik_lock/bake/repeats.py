@@ -79,7 +79,11 @@ def keep_ahead(action: Action, first: float, last: float) -> None:
             keys, lap = read_keys(curve), lap_of(curve)
             laps = _laps_lacking(curve, window(first, last))
             if _has_its_laps(curve, keys):
-                write_keys(curve, cycles.continued(keys, lap, *laps))
+                # A scene's end cannot be refused, so one that is far too late gets what fits.
+                wanted = cycles.count_with(keys, lap, *laps) - len(keys)
+                share = min(1.0, max(0, MOST_KEYS - len(keys)) / max(wanted, 1))
+                if any(fitting := [int(count * share) for count in laps]):
+                    write_keys(curve, cycles.continued(keys, lap, *fitting))
 
 
 def without_later_laps(curve: FCurve, written: Array) -> Array:

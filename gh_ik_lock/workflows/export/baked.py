@@ -22,6 +22,7 @@ from ...locks.remove import switch_off
 from ...locks.sharing import own_clip, replace_by_copy
 from .. import upkeep
 from ..locks.bake import bake_within
+from ..locks.covering import LeftOut
 from .hiding import hide_action, hide_lock_parts
 
 
@@ -99,7 +100,8 @@ def _bake(
             for clip in dict.fromkeys(owners):
                 _make_writable(rig, clip, attempt, warnings if per_action else [])
             with _strips_lengthened(rig, locks() if per_action else [], attempt):
-                bake_within(rig, locks(), attempt, for_export=True, per_action=per_action)
+                notes = bake_within(rig, locks(), attempt, for_export=True, per_action=per_action)
+            warnings += [note for note in notes if per_action and isinstance(note, LeftOut)]
             scratch.adopt(attempt)
     except IKLockError as error:
         warnings.append(f"Locks of '{rig.name}' are not in the export. {error}")

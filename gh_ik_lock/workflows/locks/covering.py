@@ -25,6 +25,10 @@ from ...motion.rotations import Array
 STILL = 1e-6
 
 
+class LeftOut(str):
+    """A note about motion that an export of the clip does not have."""
+
+
 @contextmanager
 def covering(locks: Sequence[Lock], journal: Journal, notes: list[str]) -> Iterator[None]:
     """For a block that bakes these locks, and adds to these notes."""
@@ -40,22 +44,38 @@ def covering(locks: Sequence[Lock], journal: Journal, notes: list[str]) -> Itera
         for each in (x for x in written.keyed if x.clip.action.use_frame_range):
             by_clip.setdefault(each.clip, []).append((written.owner, each))
     for clip, keyed in by_clip.items():
-        spans = [
-            span
+        in_clip = {
+            lock: own
             for lock, bones, target in made
             if (own := [x for o, x in keyed if o in (lock.rig, target) and x.change.bone in bones])
-            and (span := _motion_beyond(lock, clip, own))
-        ]
-        if spans:
+        }
+        if spans := [x for lock, own in in_clip.items() if (x := _motion_beyond(lock, clip, own))]:
             _cover(clip, min(x[0] for x in spans), max(x[1] for x in spans), journal, notes)
+        if any(map(repeats.lap_of, clip.curves)):
+            notes += _on_other_laps(clip, in_clip)
+
+
+def _on_other_laps(clip: Clip, locks: dict[Lock, list[Keyed]]) -> list[str]:
+    """A cycle's clip is one lap, or a game could not loop it."""
+    start, end = clip.span
+    return [
+        LeftOut(
+            f"'{lock.name}' is on another lap than the frames {start:g}–{end:g}, which an export "
+            f"of '{clip.action.name}' has. Widen its manual frame range to include it"
+        )
+        for lock, own in locks.items()
+        if lock.held[1] - own[0].delay < start or end < lock.held[0] - own[0].delay
+    ][:1]
 
 
 def _cover(clip: Clip, first: float, last: float, journal: Journal, notes: list[str]) -> None:
     if length.is_set_by_hand(clip.action):
         start, end = clip.span
         notes.append(
-            f"'{clip.action.name}' has motion on frames {first:g}–{last:g}, but its manual frame "
-            f"range is {start:g}–{end:g}. Widen that to export all of it"
+            LeftOut(
+                f"'{clip.action.name}' has motion on frames {first:g}–{last:g}, but its manual "
+                f"frame range is {start:g}–{end:g}. Widen that to export all of it"
+            )
         )
         return
     outdated = length.note(clip)
