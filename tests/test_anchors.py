@@ -9,6 +9,7 @@ import pytest
 from mathutils import Vector
 
 from gh_ik_lock import api
+from gh_ik_lock.blender.modes import edit_bones
 
 from .support.clips import load_clip
 from .support.poses import (
@@ -339,3 +340,17 @@ def test_a_wrong_type_a_missing_limb_and_an_early_deactivation_are_refused():
     with pytest.raises(api.IKLockError, match="first activated on frame 10"):
         anchor.deactivate(frame=5)
     assert file_state() == before
+
+
+@pytest.mark.parametrize("thumb", [(0, -0.04, -0.02), (0, 0, 0.04), (0, 0.04, 0)])
+def test_the_thumb_of_a_mitten_tells_the_back_of_the_hand(thumb):
+    start = np.add((0.68, 0, 1.42), thumb)
+    with edit_bones(rig := humanoid()) as bones:
+        bone = bones.new("LeftHandThumb1")
+        bone.head, bone.tail, bone.parent = start, start + thumb, bones["LeftHand"]
+    anchor = api.create_anchor("LEFT_HAND")
+    anchor.empty.location = (0.3, -0.3, 1.3)
+    anchor.activate(rig, frame=1)
+    # With its fingers forward and its back up, a left hand has its thumb on its right.
+    side = head(rig, "LeftHandThumb1", 40) - head(rig, "LeftHand")
+    assert side.x < -0.02 and abs(side.z) < 0.025

@@ -13,7 +13,7 @@ from gh_ik_lock.skeleton import driving_control, recognise
 
 from .support import humanoids
 from .support.clips import load_clip
-from .support.poses import assert_same, go_to, head, poses, save_and_reopen, world
+from .support.poses import assert_same, go_to, head, look_unchanged, poses, save_and_reopen, world
 from .support.posing import drag, drag_to, key_bones, key_fk_poses, own_bones, present
 from .support.rigs import select_objects
 
@@ -203,6 +203,25 @@ def test_the_robots_palm_bones_turn_as_one_hand():
     turn = world(rig, "IK_HandLeft") @ control.inverted()
     assert_same(present(rig, fingers), [turn @ each for each in before])
     bake_unseen(rig)
+
+
+@pytest.mark.parametrize("by", ["anchor", "lock"])
+def test_they_also_do_under_an_anchor_or_a_lock(by):
+    rig = playing("robot.glb", "Robot_Walking", "Foot.L")
+    hand = recognise(rig).limb("ARM", "LEFT").end
+    fingers = [hand, "Thumb2.L", "Index.L", "Middle1.L", "Ring1.L"]
+    before = poses(rig, [12], fingers)[0]
+    if by == "anchor":
+        anchor = api.create_anchor("LEFT_HAND")
+        anchor.empty.location, anchor.blend_in_time = before[0, :3, 3], 0.1
+        anchor.activate(rig, frame=3)
+        anchor.deactivate(frame=14)
+    else:
+        api.hold(rig, hand, 10, 14).empty.rotation_euler.y += 0.8
+    held = poses(rig, [12], fingers)[0]
+    assert_same(held @ np.linalg.inv(before) @ before[0], [held[0]] * len(held))
+    with look_unchanged(rig, range(1, 24)):
+        api.bake(api.locks(rig))
 
 
 def test_each_finger_on_the_robots_palm_bones_has_a_control():

@@ -175,6 +175,9 @@ def followers_of(rig: Object, skeleton: Skeleton, *tops: str) -> tuple[tuple[str
         for bone in followers(rig, limb.end) if above else ():
             if not above.issubset(with_ancestors(rig, [bone])):
                 found[bone] = limb.end
+        # They hang from the forearm, and so lack the turn of the one that stands for the hand.
+        if not {limb.upper, limb.end}.isdisjoint(tops):
+            found |= dict.fromkeys(limb.palms, limb.end)
     return tuple(found.items())
 
 

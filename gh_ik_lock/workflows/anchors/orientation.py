@@ -16,9 +16,12 @@ from ...errors import IKLockError
 from ...motion import fk, rotations
 from ...motion.rotations import Array
 from ...skeleton import Limb, Skeleton, driving_object, ik_switch, limb_ending_at, recognise
+from ...skeleton.naming import finger_name
 
 ANCHOR_TYPES = ("LEFT_HAND", "RIGHT_HAND", "LEFT_FOOT", "RIGHT_FOOT", "PELVIS")
 KINDS = {"HAND": "ARM", "FOOT": "LEG"}
+#: A thumb that is within 60° of the front or the back points there.
+LEANING = float(np.tan(np.radians(60)))
 
 
 @dataclass(frozen=True)
@@ -113,10 +116,19 @@ def _hand_frame(rig: Any, limb: Limb, skeleton: Skeleton) -> Array:
         nearness = rotations.length(knuckles - tips[thumb])
         along = knuckles.mean(axis=0)
         thumb_side = knuckles[nearness.argmin()] - knuckles[nearness.argmax()]
+    elif thumbs := [line for line in limb.fingers if finger_name(line[0]) == "thumb"]:
+        thumb_side = _quarter_turned(thumb_side, along, head(thumbs[0][-1]) - wrist)
     up = np.cross(rotations.unit(thumb_side), rotations.unit(along))
     if rotations.length(up) < 0.2:
         return _axes(along, np.array(skeleton.up))
     return _axes(along, up if limb.side == "LEFT" else -up)
+
+
+def _quarter_turned(side: Array, axis: Array, thumb: Array) -> Array:
+    """A thumb leans out of the palm, so it tells only to which of four sides the hand rests."""
+    across = np.cross(rotations.unit(axis), side)
+    side = np.cross(across, rotations.unit(axis))
+    return max((LEANING * side, across, -across, -LEANING * side), key=lambda x: float(x @ thumb))
 
 
 def _handle(rig: Any, limb: Limb) -> str:
