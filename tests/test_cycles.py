@@ -66,6 +66,14 @@ def test_a_cycle_that_travels_or_jumps_goes_on_doing_so(waving):
     assert_same(look_in_scene(waving, -100, 3000), look)
 
 
+def test_it_does_not_return_in_a_preview_range_long_before_the_start(waving):
+    lock, frames, scene = hold(waving), range(-2200, -1950), bpy.context.scene
+    look = poses(waving, frames, ARM)
+    api.bake([lock])
+    scene.use_preview_range, scene.frame_preview_start = True, frames[0]
+    assert_same(poses(waving, frames, ARM), look)
+
+
 def test_a_counted_cycle_still_ends(waving):
     for curve in curves_of(waving).values():
         curve.modifiers[0].cycles_before = curve.modifiers[0].cycles_after = 3

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from bpy.types import PoseBone
@@ -90,7 +90,7 @@ def changes(
     if not rotation_only:
         metres = np.linalg.norm(source.world(bone.name)[:, :3, :3], axis=1).max()
         # On a tiny figure, a move that nobody could see still turns the bones that aim at it.
-        unseen = SAME_PLACE * min(1.0, Figure(bone.id_data).size(source))
+        unseen = SAME_PLACE * min(1.0, Figure(cast("Any", bone.id_data)).size(source))
         same_place = max(unseen, rounding_noise(source) / 2) / max(metres, 1e-9)
         if not bone.bone.use_connect:
             found.append(

@@ -23,10 +23,10 @@ Span: TypeAlias = tuple[float, float]
 
 
 def kept_actions() -> list[Action]:
-    return [each for each in bpy.data.actions if names.LENGTH_TAG in each and not each.library]
+    return [each for each in bpy.data.actions if each.get(names.LENGTH_TAG) and not each.library]
 
 
-def _stored(action: Action) -> Any:
+def _stored(action: Any) -> Any:
     """[start, end, digest of the keys beyond], if its range is still the one that a bake set."""
     stored = json.loads(action.get(names.LENGTH_TAG, "[]"))
     return stored if action.use_frame_range and stored[:2] == list(action.frame_range) else None
@@ -59,7 +59,7 @@ def cover(clip: Clip, first: float, last: float, journal: Journal) -> None:
     if _stored(clip.action):
         (start, end), keyed = clip.span, clip.action.curve_frame_range
         span = min(start, max(first, keyed[0])), max(end, min(last, keyed[1]))
-        _set(clip.action, None if span == tuple(keyed) else span, journal)
+        _set(clip.action, None if span == keyed[:] else span, journal)
 
 
 def follow(action: Action) -> None:
@@ -70,7 +70,7 @@ def follow(action: Action) -> None:
     elif stored[2] != _digest(action):
         curves = [curve for curve in curves_in(action) if not curve.is_empty]
         # The keys of a written-out cycle say nothing of its length.
-        ends = [*stored[:2], *(end for x in curves if not lap_of(x) for end in x.range())]
+        ends = [*stored[:2], *(end for x in curves if not lap_of(x) for end in x.range()[:])]
         journal = Journal()
         _set(action, (min(ends), max(ends)) if any(map(lap_of, curves)) else None, journal)
         journal.commit()
@@ -105,11 +105,11 @@ def _stamp(action: Action) -> None:
         action[names.LENGTH_TAG] = json.dumps([*stored[:2], _digest(action)])
 
 
-def _digest(action: Action) -> int:
+def _digest(action: Any) -> int:
     """Of the keys beyond the range, whatever the curves' names and order."""
     (start, end), total = action.frame_range, 0
     for curve in curves_in(action):
-        first, last = curve.range()
+        first, last = curve.range()[:]
         if (first < start or end < last) and not lap_of(curve):
             points = key_points(curve)
             total += zlib.crc32(points[(points[:, 0] < start) | (end < points[:, 0])].tobytes())

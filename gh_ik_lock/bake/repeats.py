@@ -101,7 +101,7 @@ def _endless_sides(curve: Any) -> tuple[bool, bool]:
     return curve.modifiers[0].mode_before != "NONE", curve.modifiers[0].mode_after != "NONE"
 
 
-def _laps_lacking(curve: FCurve, over: tuple[float, float]) -> tuple[int, int]:
+def _laps_lacking(curve: Any, over: tuple[float, float]) -> tuple[int, int]:
     (start, end), (before, after), lap = curve.range(), _endless_sides(curve), lap_of(curve)
     return (
         before * max(0, ceil((start - over[0]) / lap) + 1),

@@ -87,14 +87,14 @@ def _own_matrix(empty: Any) -> Array:
 def _digest(empty: Any) -> int:
     """Not of the keys' frames, which go with the lock's strip."""
     path = Clip.played_by(empty.animation_data)
-    values = {
-        (name, index): np.float32([value])
+    values: dict[tuple[str, int], Array] = {
+        (name, index): np.array([value])
         for name in ("delta_location", "delta_rotation_euler")
         for index, value in enumerate(getattr(empty, name))
     }
     for curve in path.curves if path else ():
         values[curve.data_path, curve.array_index] = key_points(curve)[:, 1]
     ties = [bool(empty.parent), len(empty.constraints), len(drivers_of(empty))]
-    inverse = np.ravel(empty.matrix_parent_inverse) if empty.parent else []
+    inverse = np.array(empty.matrix_parent_inverse if empty.parent else []).ravel()
     numbers = np.concatenate([ties, inverse, *(values[channel] for channel in sorted(values))])
     return zlib.crc32((numbers + 0.0).astype("<f4").tobytes())

@@ -12,9 +12,11 @@ def follow(*, all_actions: bool) -> None:
     """Without `all_actions` it is quick enough for every update."""
     if kept := length.kept_actions():
         playing = {x.animation_data.action for x in bpy.data.objects if x.animation_data}
-        for action in kept if all_actions else playing.intersection(kept):
+        for action in (each for each in kept if all_actions or each in playing):
             length.follow(action)
-    firsts, lasts = zip(*map(scenes.frame_range, bpy.data.scenes), strict=True)
+    previews = (x for x in bpy.data.scenes if x.use_preview_range)
+    shown = [(x.frame_preview_start, x.frame_preview_end) for x in previews]
+    firsts, lasts = zip(*map(scenes.frame_range, bpy.data.scenes), *shown, strict=True)
     frames = min(firsts), max(lasts)
     has_changed, _last_frames[:] = _last_frames != [frames], [frames]
     for action in bpy.data.actions if has_changed or all_actions else ():

@@ -81,7 +81,8 @@ def without_claimed(
         own = [claimed[x.bone] for x in held.handles if x.bone in claimed]
         taken = np.isin(motion.samples.frames, np.concatenate([[], *own]))
         steps = [step for step in fix.steps if not taken[poses.rows[step.span]].any()]
-        tracks.append(replace(track, reserved=taken | track.reserved) if own else track)
+        reserved = taken if track.reserved is None else taken | track.reserved
+        tracks.append(replace(track, reserved=reserved))
         fixes.append(replace(fix, steps=steps))
     figure = replace(motion.figure, limbs=tracks)
     return replace(motion, figure=figure), replace(planting, limbs=fixes)

@@ -117,7 +117,7 @@ def _strips_lengthened(rig: Object, locks: list[Lock], scratch: Journal) -> Iter
         if layer.placed and (delay := layer.delay) is not None:
             strip = layer.placed.strip
             is_whole = (strip.action_frame_start, strip.action_frame_end) == layer.clip.span
-            rests = layer.clip.span == tuple(layer.clip.action.curve_frame_range) and all(
+            rests = layer.clip.span == layer.clip.action.curve_frame_range[:] and all(
                 not x.modifiers and x.extrapolation == "CONSTANT" for x in layer.clip.curves
             )
             if is_whole and rests and layer.span == (-inf, inf):

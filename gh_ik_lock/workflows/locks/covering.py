@@ -55,7 +55,7 @@ def covering(locks: Sequence[Lock], journal: Journal, notes: list[str]) -> Itera
             notes += _on_other_laps(clip, in_clip)
 
 
-def _on_other_laps(clip: Clip, locks: dict[Lock, list[Keyed]]) -> list[str]:
+def _on_other_laps(clip: Clip, locks: dict[Lock, list[Keyed]]) -> list[LeftOut]:
     """A cycle's clip is one lap, or a game could not loop it."""
     start, end = clip.span
     return [
