@@ -32,6 +32,7 @@ from .support.rigs import (
     drifting_leg,
     duplicate,
     generate_rigify,
+    humanoid,
     key,
     push_down,
     wave_hand,
@@ -446,3 +447,11 @@ def test_a_blend_of_0_jumps_as_sharply_baked_as_live(keys, is_inside_another):
     api.bake(locks, keys=keys)
     # Between frames keys only interpolate. A jump that was spread out would be 10 cm off.
     assert_same(poses(rig, moments, ["Hand"]), look, 0.004, 0.3)
+
+
+def test_a_held_hand_bakes_while_the_hips_jump_onto_a_lock():
+    rig = humanoid()
+    api.hold(rig, "RightHand", 10, 40)
+    api.hold(rig, "Hips", 20, 30, 0, 0).empty.location.z -= 0.05
+    with look_unchanged(rig, range(1, 50)):
+        api.bake_all(rig)

@@ -104,7 +104,6 @@ def test_an_older_lock_holds_in_a_second_strip_that_is_added_later():
     rig = opened("format_3")
     api.remove(api.anchors()[0].locks)
     look, strip = poses(rig, FRAMES), press_push_down(rig)
-    rig.animation_data.nla_tracks.new().strips.new(
-        "Again", 101, strip.action
-    ).extrapolation = "NOTHING"
+    again = rig.animation_data.nla_tracks.new().strips.new("Again", 101, strip.action)
+    again.extrapolation = "NOTHING"
     assert_same(poses(rig, [100 + frame for frame in FRAMES]), look)

@@ -198,7 +198,7 @@ def _bake_shown(
     held = HeldEnds(rig, locks, strip) if strip else None
     limbs = {}
     for limb, own in by_limb(lock for lock in locks if lock.spans).items():
-        frames = frames_of(own, held.spans if held else (), origin)
+        frames = frames_of(own, held.spans if held else (), origin, locks)
         limbs[limb] = frames if few is None else with_moments(frames, live.locks)
     frames = np.unique(np.concatenate([[], *limbs.values()]))
     watched = bones_to_watch(rig, bones) if few is None else bones_ahead(rig, bones)

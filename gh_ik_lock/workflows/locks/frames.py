@@ -16,8 +16,12 @@ MOST_FRAMES_IN_QUARTERS = 500
 
 
 def frames_of(
-    locks: Sequence[Lock], also: Sequence[tuple[float, float]] = (), origin: float = 0.0
+    locks: Sequence[Lock],
+    also: Sequence[tuple[float, float]] = (),
+    origin: float = 0.0,
+    among: Sequence[Lock] = (),
 ) -> Array:
+    """With the moments on which they jump, or those that they are baked `among`."""
     step = scenes.time_stretch(scenes.scene_of(locks[0].rig))
     spans = [*also, *(span for lock in locks for span in lock.spans)]
     if ranges.covered(spans) / min(step, 1) > MOST_FRAMES:
@@ -28,7 +32,7 @@ def frames_of(
         )
     frames = ranges.shown_frames(spans, step, origin)
     # At the ends of a run of frames, the bake itself jumps back to the old curve.
-    sides = np.reshape([pair for lock in locks for pair in _jumps(lock)], (-1, 2))
+    sides = np.reshape([pair for lock in among or locks for pair in _jumps(lock)], (-1, 2))
     is_inside = np.isin(np.floor(sides[:, 0]), frames) & np.isin(np.ceil(sides[:, 1]), frames)
     return np.union1d(frames, sides[is_inside]) if is_inside.any() else frames
 
