@@ -101,3 +101,12 @@ def test_the_poses_that_a_strip_holds_are_the_same_live_and_baked(travel, later_
         api.bake_all(rig, reversible=True)
     with look_unchanged(rig, frames):
         api.unbake(rig)
+
+
+def test_a_lap_that_ends_between_two_frames_repeats_exactly():
+    rig, _ = walking(travel=0.8, cycles=1)
+    api.auto_lock(rig)
+    strip = press_push_down(rig)
+    strip.action_frame_end, strip.repeat = 30.4, 2
+    first = np.arange(2, 30)
+    assert_same(seen(rig, first + lap_length(strip)), seen(rig, first))

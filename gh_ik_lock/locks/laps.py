@@ -96,6 +96,7 @@ def _laps_in(lock: Lock, layer: Layer, hidden: list[tuple[float, float]]) -> Ite
     scale = strip.scale / placed.scale * (-1 if strip.use_reverse else 1)
     origin = strip.action_frame_end if strip.use_reverse else strip.action_frame_start
     count = 0 if strip.use_animated_time else ceil(strip.repeat - 1e-4)
+    own_span = lock.start, _uncut_end(lock)
     for number in range(count):
         begins = strip.frame_start + number * period
         offset = begins - scale * (placed.offset + placed.scale * origin)
@@ -108,13 +109,20 @@ def _laps_in(lock: Lock, layer: Layer, hidden: list[tuple[float, float]]) -> Ite
         last = layer.span[1] if number == count - 1 and is_whole else ends
         # On the seam itself, what comes next is on show.
         last -= SEAM * (number < count - 1 or last > ends or _is_followed(layer))
-        start, end = sorted(offset + scale * x for x in (lock.start, _uncut_end(lock)))
+        start, end = sorted(offset + scale * x for x in own_span)
         start, end = max(start, begins), min(end, last)
         end = min([end, *(first - SEAM for first, until in hidden if until > start)])
         if end - start > 10 * SEAM:
-            frames = np.unique(ranges.whole_frames([(start, end)]).clip(start, end))
+            frames = _moments(start, end, offset + scale * ranges.whole_frames([own_span]))
             own, inside = (frames - offset) / scale, min((start + end) / 2, ends - SEAM)
             yield _Lap(frames, own, _strength(lock, own), (inside, (inside - offset) / scale))
+
+
+def _moments(start: float, end: float, keyed_on: Array) -> Array:
+    """The scene's frames, and those of the lock's keys, which may fall between them."""
+    frames = ranges.whole_frames([(start, end)])
+    frames = np.r_[frames, keyed_on[np.abs(keyed_on - keyed_on.round()) > 2 * SEAM]]
+    return np.unique(np.r_[start, frames[(start < frames) & (frames < end)], end])
 
 
 def _is_followed(layer: Layer) -> bool:

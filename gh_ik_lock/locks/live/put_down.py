@@ -127,7 +127,8 @@ def record(lock: Lock, span: tuple[float, float], journal: Journal) -> None:
         left = play_pose(prop, [], [end]).rig_world
     to_parent = fk.inverted(beneath.objects[axes[0]]) if axes else np.eye(4)
     offsets = _between(to_parent @ beneath.rig_world, to_parent @ left)
-    frames[0] += max(AT_ONCE, 2 * abs(float(np.spacing(np.float32(end)))))
+    # Blender's frames have seven digits.
+    frames[0] = end + max(AT_ONCE, abs(end) * 2.4e-7)
     tracking.record_matrices(
         constraint.target, np.r_[end, frames], np.r_[np.eye(4)[None], offsets], journal
     )
