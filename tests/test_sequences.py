@@ -69,7 +69,8 @@ def assert_baked_as_live(before, distance, degrees):
     for lock in (x for rig in rigs() for x in api.locks(rig) if x.pull):
         pulled[max(int(lock.start) - 1, 0) : int(lock.end)] = True
     for name, rows in before.items():
-        apart = np.abs(now[name] - rows).max(axis=(1, 2, 3)) > 2 * np.radians(degrees) + distance
+        gaps = np.array([difference(*pair) for pair in zip(now[name], rows, strict=True)])
+        apart = (gaps > (distance, degrees)).any(axis=1)
         if name != prop().name and apart.any() and pulled[apart].all():
             pytest.xfail("a pull that stays live goes by the pulls on other frames")
     assert_looks(before, distance, degrees)

@@ -6,6 +6,7 @@ import bpy
 import pytest
 
 from gh_ik_lock import names
+from gh_ik_lock.blender.modes import edit_bones
 from gh_ik_lock.skeleton import (
     IKSwitch,
     corrections,
@@ -190,6 +191,25 @@ def test_corrections_are_saved_and_can_be_reset(tmp_path):
     assert json.loads(getattr(rig, corrections.PROPERTY))["version"] == names.FORMAT_VERSION
     ops.reset_skeleton()
     assert recognise(rig) == found
+
+
+def test_corrections_follow_renamed_bones():
+    rig = humanoid("unreal")
+    correct()
+    for old, new in (("Origin", "Seat"), ("ball_l", "paw"), ("hand_r", "claw")):
+        rig.data.bones[old].name = new
+    skeleton = recognise(rig)
+    assert skeleton.hips == "Seat"
+    assert [limb.end for limb in skeleton.limbs] == ["paw", "foot_r", "hand_l"]
+
+
+def test_named_arms_without_hands_end_at_their_forearms():
+    rig = humanoid("unreal")
+    with edit_bones(rig) as bones:
+        for hand in (bones["hand_l"], bones["hand_r"]):
+            for bone in (*hand.children_recursive, hand):
+                bones.remove(bone)
+    assert [arm.end for arm in recognise(rig).arms] == ["lowerarm_l", "lowerarm_r"]
 
 
 def test_flipping_a_bend():

@@ -99,3 +99,14 @@ def test_a_deleted_character_leaves_nothing(scene):
     bpy.data.orphans_purge(do_recursive=True)
     left = (bpy.data.objects, bpy.data.actions, bpy.data.armatures, bpy.data.collections)
     assert [name for blocks in left for name in blocks.keys()] == []  # noqa: SIM118
+
+
+def test_a_deleted_duplicate_leaves_the_original_as_it_was():
+    rig = pulled()
+    look, count = poses(rig, FRAMES), len(bpy.data.objects)
+    select_objects(rig)
+    for step in (bpy.ops.object.duplicate, bpy.ops.object.delete):
+        step()
+        bpy.context.view_layer.update()
+    assert len(bpy.data.objects) == count and len(api.locks(rig, all_actions=True)) == 3
+    assert_same(poses(rig, FRAMES), look)

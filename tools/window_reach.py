@@ -58,7 +58,12 @@ def script():
     select_objects(cup)
     yield from window.press("G", "X", 0.25, "ESC")
     assert "Pose the hand" in notice.on_show()
+    yield from window.go_to(58)
+    yield from window.press("G", "X", 0.25, "ESC")
+    assert "first key it on frame 55" in notice.on_show()
     yield from window.open_panel("Locks")
+    yield from window.click("gh_ik_lock_stay")
+    assert not api.locks(cup)[0].record.goes_on
     yield from window.click("bake_all(")
     assert not api.locks(cup) and cup.animation_data.action
 

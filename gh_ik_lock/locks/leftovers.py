@@ -6,7 +6,7 @@ import bpy
 
 from .. import names
 from ..blender import tags
-from . import remove
+from . import remove, saving
 from .live import base_track
 from .store import Store, lock_empties
 
@@ -21,7 +21,14 @@ def hide_helpers() -> None:
                 home.objects.unlink(helper)
 
 
-def delete_after(empty_ids: Collection[int], left: list[Store]) -> None:
-    """Delete what served the locks of rigs that are gone. Their empties had these session ids."""
+def parts_of(own: Store) -> set[int]:
+    """The session ids of the empties and the actions that outlive the rig."""
+    return {each.session_uid for lock in own.all for each in (lock.empty, lock.action) if each}
+
+
+def delete_after(parts: Collection[int], left: list[Store]) -> None:
+    """Delete what served the locks of rigs that are gone."""
     base_track.delete_unused_actions()
-    remove.delete_empties([x for x in lock_empties() if x.session_uid in empty_ids], left)
+    # A duplicate's action would pass for a copy of the original's, and get its locks.
+    saving.list_locks([x for x in bpy.data.actions if x.session_uid in parts], left)
+    remove.delete_empties([x for x in lock_empties() if x.session_uid in parts], left)

@@ -36,7 +36,6 @@ STRIP_FACTS: tuple[str, ...] = (
 )
 STRIP_FACTS += ("blend_type", "extrapolation", "blend_in", "blend_out")
 MOST_PASSES = 5
-MOVES = ("_OT_duplicate_move", "_OT_duplicate_move_linked", "_OT_translate")
 ANCHOR_FACTS = ("blend_in_time", "blend_out_time", "pull", "lean")
 
 
@@ -78,8 +77,8 @@ class _Watch:
 _watches: dict[str, _Watch] = {}
 _last_seen: list[object] = []
 _known: set[int] = set()
-#: The session ids of each of those rigs' empties, for when the rig is deleted.
-_empties: dict[int, set[int]] = {}
+#: What each of those rigs would leave behind if it were deleted.
+_parts: dict[int, set[int]] = {}
 #: The names of everything with locks, linked or not.
 _locked: list[str] = []
 
@@ -106,6 +105,7 @@ def catch_up(edited: Iterable[Object] = (), *, can_wait: bool = False) -> None:
     """
     if _must_keep_still():
         return
+    duplicates.follow_drag()
     if not can_wait:
         baked_clips.follow(all_actions=False)
     edited = list(edited)
@@ -151,9 +151,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
     _watches.clear()
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
     _known.update(each.rig.session_uid for each in everyone)
-    _empties.update(
-        {x.rig.session_uid: {y.empty.session_uid for y in x.all if y.empty} for x in everyone}
-    )
+    _parts.update({each.rig.session_uid: leftovers.parts_of(each) for each in everyone})
     _locked[:] = [each.rig.name for each in everyone]
     _last_seen[:] = [_file_facts()]
 
@@ -194,15 +192,13 @@ def _is_free(own: Store) -> bool:
 def _follow_objects(everyone: list[Store]) -> list[Store]:
     """Rigs that were appended, duplicated or deleted."""
     present = {each.session_uid for each in bpy.data.objects}
-    gone = [_empties.pop(rig) for rig in _empties.keys() - present]
+    gone = [_parts.pop(rig) for rig in _parts.keys() - present]
     with transaction() as journal:
         if gone:
             leftovers.delete_after(set().union(*gone), everyone)
-        if any(each.rig.session_uid not in _empties for each in everyone):
+        if any(each.rig.session_uid not in _parts for each in everyone):
             leftovers.hide_helpers()
-        # A duplicate takes its locks along to where it is put down.
-        is_moving = any(name.endswith(MOVES) for name in scenes.running_operators())
-        changed = not is_moving and duplicates.separate(everyone, _known, journal)
+        changed = duplicates.separate(everyone, _known, journal)
     return store.stores() if changed else everyone
 
 
@@ -281,6 +277,7 @@ def _watch(own: Store) -> _Watch:
 
 
 def forget() -> None:
+    duplicates.forget()
     pull.forget()
     freshness.forget()
     _watches.clear()

@@ -1,6 +1,6 @@
 """Say what grabbing a carried prop does, since its locks decide where it is."""
 
-from ...blender import scenes
+from ...blender import layers, scenes
 from ..locks import snapshot
 from ..overlay import notice
 
@@ -10,9 +10,18 @@ def explain() -> None:
     frame = scenes.current_scene().frame_current_final
     for prop in (each for each in snapshot.props() if each.select_get()):
         begun = [row for row in snapshot.rows_of(prop).values() if row.strips and row.start < frame]
-        if begun and (frame <= begun[-1].end or not begun[-1].timing.blend_out):
+        if not begun:
+            continue
+        last = begun[-1]
+        if frame <= last.end or (last.stay and not last.timing.blend_out):
             notice.show(
-                f"'{prop.name}' goes by '{begun[-1].title}' on this frame. Moving or keying it "
+                f"'{prop.name}' goes by '{last.title}' on this frame. Moving or keying it "
                 f"changes only where it lies until frame {begun[0].start:g}. Pose the hand instead",
+                is_warning=True,
+            )
+        elif not (last.timing.blend_out or layers.playing(prop)):
+            notice.show(
+                f"'{prop.name}' goes on from where it was put down. To move it on from there, "
+                f"first key it on frame {last.end:g}",
                 is_warning=True,
             )
