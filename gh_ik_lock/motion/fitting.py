@@ -168,6 +168,8 @@ class _Part:
         slopes[[0, -1]] = self.around
         free = pulls[:, 1:-1]
         normal = free.T @ free + 1e-9 * np.eye(free.shape[1])
-        slopes[1:-1] += np.linalg.solve(normal, free.T @ (values - level - pulls @ slopes))
+        missing: Array = values - level - pulls @ slopes
+        along: Array = free.T @ missing
+        slopes[1:-1] += np.linalg.solve(normal, along)
         misses = self._moved(level + pulls @ slopes - values)
         return Fit(rows, np.stack([slopes[into], slopes[out_of]], axis=1), misses)
