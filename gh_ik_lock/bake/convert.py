@@ -127,7 +127,7 @@ def hardest_rows(
             rows.append(np.abs(change.values - change.source).max(axis=1).argmax())
         gap = np.abs(fk.basis(values, bone.rotation_mode) - matrices)
         rows += [gap[:, :3, part].max(axis=1).argmax() for part in range(4)]
-    return np.unique(rows)
+    return np.asarray(np.unique(rows))
 
 
 def _differing(values: Array, source: Array, tolerance: float) -> tuple[int, ...]:

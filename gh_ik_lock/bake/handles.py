@@ -52,4 +52,4 @@ def restore_handle_types(curve: FCurve, before: Array, baked: Array) -> None:
 
 def _thirds(times: Array) -> Array:
     """Two moments in each segment, which with its keys fix a cubic."""
-    return np.linspace(times[:-1], times[1:], 4, axis=1)[:, 1:3].ravel()
+    return np.asarray(np.linspace(times[:-1], times[1:], 4, axis=1)[:, 1:3].ravel())

@@ -67,7 +67,7 @@ class Joints:
             shift = world @ (step - np.eye(4)) @ fk.inverted(world) / STEP
             is_carried = [change.bone in lines[x] for x, own in probes for _ in own[0]]
             columns.append(rotations.transform(shift[:, None], points) * np.c_[is_carried])
-        return np.stack(columns, axis=-1).reshape(len(rows), -1, len(channels))
+        return np.asarray(np.stack(columns, axis=-1).reshape(len(rows), -1, len(channels)))
 
     def _probes(
         self, samples: PoseSamples, bone: str, moved: list[str], lines: dict[str, list[str]]

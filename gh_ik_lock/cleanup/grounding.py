@@ -161,7 +161,7 @@ class Grounding:
     def _hold_on_the_flat(self) -> None:
         source, most = self.figure, self.settings.max_hip_drop * self.settings.moves_hips
         share = self._freedom(self.untouched | self._locked_by_hand())
-        rise = np.zeros(len(share))
+        rise: Array = np.zeros(len(share))
         if self.floor and most and not self.settings.rebuilds_path:
             rise = height_from_feet(
                 self.tracks, self.contacts, self.footings, self.fps, keeps_path=True

@@ -72,7 +72,9 @@ class FbxNodes:
 
     def all_key_times(self, take: int) -> Array:
         stored = {self.scene.objects[x].first("KeyTime").raw[0]: x for x in self.curves_in(take)}
-        return np.unique(np.concatenate([[], *(self.keys(x).times for x in stored.values())]))
+        return np.asarray(
+            np.unique(np.concatenate([[], *(self.keys(x).times for x in stored.values())]))
+        )
 
     def key_times(self, take: int) -> Array:
         """Within the take's own range, which is all that a game plays of its keys."""

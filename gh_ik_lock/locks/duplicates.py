@@ -64,7 +64,8 @@ def follow_drag() -> None:
     is_dragging = not set(running or last).isdisjoint(DUPLICATING)
     for name, stood in list(_new.items()):
         rig = bpy.data.objects.get((name, None))
-        locks = [lock for lock in Store(rig).locks if lock.key in stood] if rig else []
+        playing: list[Lock] = Store(rig).locks if rig else []
+        locks = [lock for lock in playing if lock.key in stood]
         places = standing.places_of(locks)
         moves = {x: standing.move_between(stood[x.key], places[x.clip]) for x in locks}
         has_moved = any(move is not None for move in moves.values())

@@ -122,7 +122,7 @@ def _moments(start: float, end: float, keyed_on: Array) -> Array:
     """The scene's frames, and those of the lock's keys, which may fall between them."""
     frames = ranges.whole_frames([(start, end)])
     frames = np.r_[frames, keyed_on[np.abs(keyed_on - keyed_on.round()) > 2 * SEAM]]
-    return np.unique(np.r_[start, frames[(start < frames) & (frames < end)], end])
+    return np.asarray(np.unique(np.r_[start, frames[(start < frames) & (frames < end)], end]))
 
 
 def _is_followed(layer: Layer) -> bool:

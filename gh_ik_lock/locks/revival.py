@@ -113,8 +113,8 @@ class _Revival:
                 "baked keys have that motion. Keep them, and discard the stored copy"
             )
         empty.pop(names.LEADER_TAG, None)
-        if path := Clip.played_by(empty.animation_data):
-            self.journal.on_success(lambda: path.action.users or path.delete())
+        if (path := Clip.played_by(empty.animation_data)) and path.action.users == 1:
+            self.journal.on_success(path.delete)
         empty.animation_data_clear()
         empty.constraints.clear()
         empty.parent, empty.rotation_mode, empty.matrix_basis = None, "XYZ", Matrix()

@@ -31,7 +31,7 @@ def covered(spans: Iterable[tuple[float, float]]) -> float:
 def whole_frames(spans: Iterable[tuple[float, float]]) -> Array:
     """The sorted whole frames that cover every (start, end)."""
     parts = [np.arange(np.floor(start + 1e-4), np.ceil(end - 1e-4) + 1) for start, end in spans]
-    return np.unique(np.concatenate([np.empty(0), *parts])).astype(int)
+    return np.asarray(np.unique(np.concatenate([np.empty(0), *parts])).astype(int))
 
 
 def shown_frames(spans: Iterable[tuple[float, float]], step: float, origin: float = 0.0) -> Array:
@@ -41,7 +41,7 @@ def shown_frames(spans: Iterable[tuple[float, float]], step: float, origin: floa
         return whole
     ends = ((whole[run][[0, -1]] - origin) / step for run in consecutive_runs(whole))
     between = [origin + np.arange(np.ceil(first), last) * step for first, last in ends]
-    return np.unique(np.concatenate([whole, *between]).round(5))
+    return np.asarray(np.unique(np.concatenate([whole, *between]).round(5)))
 
 
 def describe(frames: Array, most: int = 4) -> str:

@@ -74,7 +74,7 @@ def solve(
 
     # Only the parts of thigh and shin that are square to the hinge turn.
     sine = dot(cross(thigh, shin), hinge)
-    cosine = dot(thigh, shin) - dot(thigh, hinge) * dot(shin, hinge)
+    cosine: Array = dot(thigh, shin) - dot(thigh, hinge) * dot(shin, hinge)
     angle, area = np.arctan2(sine, cosine), np.maximum(np.hypot(sine, cosine), TINY)
     closer = (dot(thigh + shin, thigh + shin) - dot(goal, goal)) / (2 * area)
     fold, per_length = 1 - np.cos(angle), (length(thigh) + length(shin)) ** 2 / area

@@ -84,10 +84,13 @@ class PulledLimb:
         start = arcs.drawn_in(self.end - self.root, goal, foot.strength, longest, size)
         return np.asarray(self.root + _between(start, goal, foot.strength))
 
+    def _bones(self) -> tuple[Array, Array]:
+        return self.knee - self.root, self.end - self.knee
+
     def _end_for_the_knee(self) -> Array:
         """The shin points as it is animated, as far as its hinge and the foot's lock let it."""
         reach, goal = self.reach, self.reach.knee_goal
-        thigh, shin, way = self.knee - self.root, self.end - self.knee, unit(goal - self.root)
+        (thigh, shin), way = self._bones(), unit(goal - self.root)
         swing = rotations.swing(thigh, way)
         hinge, bent = rotate(swing, self.hinge), _angle_about(self.hinge, thigh, shin)
         wanted = _angle_about(hinge, way, reach.end - reach.knee)
@@ -159,7 +162,7 @@ class PulledLimb:
         foot, strength = self.reach.foot, self.reach.on_knee.strength
         left = np.where(foot.strength > 1 - LAST_OF_A_BLEND, np.inf, 1 - foot.strength)
         start = self.end + (self.wanted - self.locked) / left[:, None] - self.root
-        thigh, shin = self.knee - self.root, self.end - self.knee
+        thigh, shin = self._bones()
         moved = (length(start + self.root - self.end) / (GENTLY * sum(self.reach.sizes))).round(4)
         turns = two_bone.solve(thigh, shin, start, self.hinge, np.clip(moved, strength, 1))
         goal = _between(start, foot.goal - self.root, foot.strength)
@@ -229,7 +232,7 @@ class PulledLimb:
     def _pole(self, turn: Array) -> tuple[Array, Array]:
         reach, name, layout = self.reach, self.reach.member.pole, self.trunk.layout
         head = reach.animated.pose[name][:, :3, 3]
-        shift = self.root + rotate(turn, head - reach.root)
+        shift: Array = self.root + rotate(turn, head - reach.root)
         shift -= self.trunk.carry(layout.lever_above(name), head)
         for lock in (x for x in layout.others if x.bone == name and x.record.location):
             shift *= 1 - strength_of(lock, reach.animated.frames)[:, None]
@@ -237,5 +240,5 @@ class PulledLimb:
 
 
 def _angle_about(axis: Array, start: Array, end: Array) -> Array:
-    square = dot(start, end) - dot(start, axis) * dot(end, axis)
+    square: Array = dot(start, end) - dot(start, axis) * dot(end, axis)
     return np.asarray(np.arctan2(dot(cross(start, end), axis), square))

@@ -183,7 +183,9 @@ class Trunk:
         if lock.pull:
             return np.full(self.count, lock.pull)
         frames = self.animated.frames
-        return np.max([strength_of(each, frames) for each in self.layout.pulling], axis=0)
+        return np.asarray(
+            np.max([strength_of(each, frames) for each in self.layout.pulling], axis=0)
+        )
 
     def _held_and_goal(self, lock: Lock) -> tuple[Array, Array]:
         held = rotations.transform(self.animated.pose[lock.bone], np.array(lock.point))

@@ -28,7 +28,7 @@ def bone_curves(clip: Clip | None) -> list[FCurve]:
 def posed_frames(clip: Clip | None) -> Array:
     """The whole frames on which the user has keyed a bone."""
     times = [np.empty(0), *map(_posed_times, bone_curves(clip))]
-    return np.unique(np.concatenate(times).round()).astype(int)
+    return np.asarray(np.unique(np.concatenate(times).round()).astype(int))
 
 
 def mark_in_betweens(keys: Array, posed: Array) -> None:
