@@ -4,14 +4,13 @@ import base64
 import json
 import os
 import re
-from dataclasses import replace
 
 import bpy
 import numpy as np
 import pytest
 
 from gh_ik_lock.cli import main
-from gh_ik_lock.formats import bvh_text, fbx_tree, files, gltf_data
+from gh_ik_lock.formats import fbx_tree, files, gltf_data
 from gh_ik_lock.formats.fbx_curves import Keys
 from gh_ik_lock.formats.fbx_nodes import FbxNodes
 
@@ -237,38 +236,3 @@ def test_a_file_past_the_limit_is_refused(ending, walk, capsys):
     limit = 1024 if ending == ".blend" else 512
     os.truncate(source.with_suffix(".bin") if ending == ".gltf" else source, (limit << 20) + 1)
     assert f"the limit is {limit:,} MiB" in refusal(source, capsys)
-
-
-def test_a_bvh_that_is_too_long_is_refused(walk, capsys):
-    source = walk(".bvh")
-    text, bvh = source.read_text(), bvh_text.parse(source.read_bytes())
-    for frames, limit in (("250001", "250,000"), ("200000", "10,000,000")):
-        source.write_text(text.replace("Frames: 31", f"Frames: {frames}"))
-        assert f"limit is {limit}" in refusal(source, capsys)
-    rows = [" ".join("0" * len(bvh.rows[0].split()))] * 200_000
-    source.write_bytes(replace(bvh, rows=rows).encode().replace(b"Frames: 200000", b"Frames: 1"))
-    assert "10,800,000 keys" in refusal(source, capsys)
-
-
-@pytest.mark.parametrize(("frame", "limit"), [(260_000, "250,000"), (240_000, "16,000,000")])
-@pytest.mark.parametrize("ending", [".glb", ".fbx"])
-def test_a_take_that_is_too_long_is_refused(ending, frame, limit, walk, capsys):
-    source, times = walk(ending), np.array([*range(31), frame]) / 30
-    if ending == ".glb":
-        gltf = gltf_data.read(source)
-        for sampler in gltf.animations[0]["samplers"]:
-            width = gltf.floats(sampler["output"]).shape[1]
-            values = np.linspace(0.5, 1, 3 * len(times) * width).reshape(-1, width)
-            sampler["input"] = gltf.add_floats(times[:, None], "SCALAR")
-            sampler["output"] = gltf.add_floats(values, f"VEC{width}")
-            sampler["interpolation"] = "CUBICSPLINE"
-        source.write_bytes(gltf.encode(binary=True))
-    else:
-        nodes = FbxNodes(fbx_tree.parse(source.read_bytes()))
-        scene = nodes.scene
-        for curve in nodes.curves_in(0):
-            Keys.new(times, times).write(scene.objects[curve], scene.ticks)
-        stop = frame * scene.ticks // 30
-        scene.objects[nodes.takes[0].stack].set("LocalStop", ("KTime", "Time", ""), "L", stop)
-        source.write_bytes(nodes.encode(ending))
-    assert f"limit is {limit}" in refusal(source, capsys)

@@ -33,7 +33,6 @@ Limbs: TypeAlias = Mapping[tuple[str, ...], Array]
 MOST_ATTEMPTS = 12
 #: Stop refining at this share of the limits.
 GOOD_ENOUGH = 0.5
-MOST_FRAMES = 100_000
 BAKE_CONSTRAINTS = (
     "first turn it into keys with Pose > Animation > Bake Action, with Visual Keying and "
     "Clear Constraints on"

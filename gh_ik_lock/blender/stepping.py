@@ -24,17 +24,24 @@ def new_poses(rig: Object, bones: Collection[str], frames: Array) -> Array | Non
 
     None unless everything that moves them is stepped, and holds a pose on some of these frames.
     """
-    stack = layers.playing(rig)
-    # A control without keys moves with the rest of the rig.
-    moving = _stepped_curves(stack, set(with_ancestors(rig, bones)))
-    moving = _stepped_curves(stack, None) if moving == [] else moving
-    if not moving:
-        return None
-    is_new = np.zeros(len(frames), bool)
-    for layer, curve in moving:
-        now, before = (evaluate(curve, layer.action_time(frames - back)) for back in (0, 1))
-        is_new |= now != before
-    return is_new if is_new.any() and not is_new.all() else None
+    return Stepping(rig, bones).new_poses(frames)
+
+
+class Stepping:
+    """To ask about many stretches: finding out whether curves are stepped reads all their keys."""
+
+    def __init__(self, rig: Object, bones: Collection[str]) -> None:
+        stack = layers.playing(rig)
+        # A control without keys moves with the rest of the rig.
+        moving = _stepped_curves(stack, set(with_ancestors(rig, bones)))
+        self._moving = (_stepped_curves(stack, None) if moving == [] else moving) or []
+
+    def new_poses(self, frames: Array) -> Array | None:
+        is_new = np.zeros(len(frames), bool)
+        for layer, curve in self._moving:
+            now, before = (evaluate(curve, layer.action_time(frames - back)) for back in (0, 1))
+            is_new |= now != before
+        return is_new if is_new.any() and not is_new.all() else None
 
 
 def _stepped_curves(stack: list[Layer], bones: set[str] | None) -> list[tuple[Layer, Any]] | None:

@@ -1,7 +1,10 @@
 """Least squares over a whole clip. A frame is tied to its neighbours alone, so time is linear."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import combinations_with_replacement, product
+from math import log2
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +15,8 @@ VALUE, SPEED, ACCELERATION = 0, 1, 2
 STENCILS = ((1.0,), (-1.0, 1.0), (1.0, -2.0, 1.0))
 #: Frames in a block: as many as the longest stencil reaches.
 BLOCK = 2
+#: For the equations of one piece of a long clip, and for what is kept to spare work on the pieces.
+PIECE_BYTES, KEPT_BYTES = 8 << 20, 256 << 20
 
 
 class Quantity:
@@ -50,20 +55,20 @@ class Quantity:
 
 
 def best_step(quantities: list[Quantity], width: int) -> Array:
-    """The change of the unknowns that costs least, indexed [unknown, frame]."""
-    count, frames = len(quantities[0].values), BLOCK
-    padded = -(-count // frames) * frames
-    bands, pull = np.zeros((3, width, width, padded)), np.zeros((width, padded))
-    bands[0, range(width), range(width), count:] = 1.0
-    for each in quantities:
-        for column, slope in each.slopes.items():
-            pull[column, :count] += each.pull * slope
-        for apart in (lag for lag in range(3) if each.bands[lag].any()):
-            rows = count - apart
-            for (row, first), (column, second) in product(each.slopes.items(), repeat=2):
-                tie = each.bands[apart, :rows] * first[:rows] * second[apart:]
-                bands[apart, row, column, :rows] += tie
-    return _solve(bands, pull, frames)[:, :count]
+    """The change of the unknowns that costs least, indexed [unknown, frame].
+
+    The equations grow with the square of the width. So a long clip is taken in pieces, each of
+    which is reduced to the blocks at its ends.
+    """
+    count = len(quantities[0].values)
+    blocks, block_bytes = -(-count // BLOCK), 16 * (width * BLOCK) ** 2
+    if blocks * block_bytes <= PIECE_BYTES:
+        steps = _solved(_equations(quantities, width, 0, blocks))
+    else:
+        length = 2 ** max(int(log2(PIECE_BYTES / block_bytes)), 4)
+        kept = KEPT_BYTES // (length * block_bytes)
+        steps = _solved_in_pieces(partial(_equations, quantities, width), blocks, length, kept)
+    return steps.reshape(-1, width).T[:, :count]
 
 
 def fitted(quantity: Quantity) -> Array:
@@ -75,37 +80,94 @@ def unknown(count: int) -> Quantity:
     return Quantity(np.zeros(count), {0: 1.0})
 
 
-def _solve(bands: Array, pull: Array, frames: int) -> Array:
-    """Group the frames into blocks, of which each is tied only to the next."""
-    width, size = len(pull), len(pull) * frames
-    blocks = pull.shape[1] // frames
+class _System(NamedTuple):
+    """Blocks of frames, of which each is tied only to the next."""
+
+    own: Array
+    onward: Array
+    pull: Array
+
+
+def _equations(quantities: list[Quantity], width: int, start: int, stop: int) -> _System:
+    """Of these blocks. The unknowns past the clip's end are zero."""
+    count, first = len(quantities[0].values), start * BLOCK
+    blocks, size, last = stop - start, width * BLOCK, min(stop * BLOCK, count)
+    bands, pull = np.zeros((3, width, width, blocks * BLOCK)), np.zeros((width, blocks * BLOCK))
+    bands[0, range(width), range(width), last - first :] = 1.0
+    for each in quantities:
+        for column, slope in each.slopes.items():
+            pull[column, : last - first] += each.pull[first:last] * slope[first:last]
+        for apart in (lag for lag in range(3) if each.bands[lag, first:last].any()):
+            end = min(last, count - apart)
+            here, ahead = slice(first, end), slice(first + apart, end + apart)
+            for (row, one), (column, other) in product(each.slopes.items(), repeat=2):
+                tie = each.bands[apart, here] * one[here] * other[ahead]
+                bands[apart, row, column, : len(tie)] += tie
     ties = np.zeros((blocks, size, 2 * size))
-    for frame, apart in product(range(frames), range(3)):
-        own, other = (slice(at * width, (at + 1) * width) for at in (frame, frame + apart))
-        ties[:, own, other] = bands[apart, :, :, frame::frames].transpose(2, 0, 1)
-        if apart and frame + apart < frames:
-            ties[:, other, own] = ties[:, own, other].swapaxes(1, 2)
-    result = _halved(ties[..., :size], ties[..., size:], pull.T.reshape(blocks, size, 1))
-    return result.reshape(-1, width).T
+    for frame, apart in product(range(BLOCK), range(3)):
+        own, onward = (slice(at * width, (at + 1) * width) for at in (frame, frame + apart))
+        ties[:, own, onward] = bands[apart, :, :, frame::BLOCK].transpose(2, 0, 1)
+        if apart and frame + apart < BLOCK:
+            ties[:, onward, own] = ties[:, own, onward].swapaxes(1, 2)
+    return _System(ties[..., :size], ties[..., size:], pull.T.reshape(blocks, size, 1))
 
 
-def _halved(own: Array, onward: Array, pull: Array) -> Array:
-    """Eliminate every other block, solve the rest the same way, and fill those in again."""
-    if len(own) == 1:
-        return np.asarray(np.linalg.solve(own, pull))
-    size, odd, inner = own.shape[1], len(own) // 2, (len(own) - 1) // 2
-    before, after = onward[: 2 * odd : 2], onward[1::2]
-    ties = np.concatenate([before.swapaxes(1, 2), pull[1::2], after], axis=2)
-    solved = np.linalg.solve(own[1::2], ties)
-    back, forth = before @ solved, after[:inner].swapaxes(1, 2) @ solved[:inner, :, size:]
-    own, pull, onward = own[::2].copy(), pull[::2].copy(), np.zeros_like(own[::2])
-    own[:odd] -= back[..., :size]
-    own[1:] -= forth[..., 1:]
-    pull[:odd] -= back[..., size : size + 1]
-    pull[1:] -= forth[..., :1]
-    onward[:odd] = -back[..., size + 1 :]
-    even = _halved(own, onward, pull)
-    result = np.empty((len(even) + odd, size, 1))
-    result[::2], result[1::2] = even, solved[..., size : size + 1] - solved[..., :size] @ even[:odd]
-    result[1 : 2 * inner : 2] -= solved[:inner, :, size + 1 :] @ even[1:]
-    return result
+def _solved(system: _System) -> Array:
+    (own, _, pull), rounds = _reduced(system, 1)
+    return _filled(np.linalg.solve(own, pull), rounds)
+
+
+def _solved_in_pieces(
+    equations: Callable[[int, int], _System], blocks: int, length: int, kept: int
+) -> Array:
+    """`length` is a power of two. All but the first `kept` pieces are reduced twice."""
+
+    def piece(number: int) -> tuple[_System, list[Array]]:
+        system = equations(number * length, (number + 1) * length + 1)
+        # The last block is the first of the next piece, and is counted there.
+        if number < pieces - 1:
+            system.own[-1] = system.pull[-1] = 0
+        return _reduced(system, 2)
+
+    pieces, rounds = -(-(blocks - 1) // length), {}
+    ends = _System(*(np.zeros((pieces + 1, *x.shape[1:])) for x in equations(0, 1)))
+    for number in range(pieces):
+        (own, onward, pull), own_rounds = piece(number)
+        ends.own[number : number + 2] += own
+        ends.pull[number : number + 2] += pull
+        ends.onward[number] = onward[0]
+        if number < kept:
+            rounds[number] = own_rounds
+    at_ends = _solved(ends)
+    inner = (_filled(at_ends[n : n + 2], rounds.get(n) or piece(n)[1]) for n in range(pieces))
+    return np.concatenate([*(each[:-1] for each in inner), at_ends[-1:]])
+
+
+def _reduced(system: _System, left: int) -> tuple[_System, list[Array]]:
+    """Eliminate every other block until so many are left. Each round tells how to fill them in."""
+    (own, onward, pull), rounds = system, []
+    while len(own) > left:
+        size, odd, inner = own.shape[1], len(own) // 2, (len(own) - 1) // 2
+        before, after = onward[: 2 * odd : 2], onward[1::2]
+        ties = np.concatenate([before.swapaxes(1, 2), pull[1::2], after], axis=2)
+        solved = np.linalg.solve(own[1::2], ties)
+        back, forth = before @ solved, after[:inner].swapaxes(1, 2) @ solved[:inner, :, size:]
+        own, pull, onward = own[::2].copy(), pull[::2].copy(), np.zeros_like(own[::2])
+        own[:odd] -= back[..., :size]
+        own[1:] -= forth[..., 1:]
+        pull[:odd] -= back[..., size : size + 1]
+        pull[1:] -= forth[..., :1]
+        onward[:odd] = -back[..., size + 1 :]
+        rounds.append(solved)
+    return _System(own, onward, pull), rounds
+
+
+def _filled(even: Array, rounds: list[Array]) -> Array:
+    for solved in reversed(rounds):
+        size, odd, inner = even.shape[1], len(solved), len(even) - 1
+        result = np.empty((len(even) + odd, size, 1))
+        result[::2] = even
+        result[1::2] = solved[..., size : size + 1] - solved[..., :size] @ even[:odd]
+        result[1 : 2 * inner : 2] -= solved[:inner, :, size + 1 :] @ even[1:]
+        even = result
+    return even

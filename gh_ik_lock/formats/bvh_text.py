@@ -8,11 +8,14 @@ from charset_normalizer import from_bytes
 
 from .. import names
 from ..errors import IKLockError
-from .files import MOST_BVH_KEYS, damaged, malformed, require_frame_count, require_key_count
+from .files import damaged, malformed
+from .size import require_take
 
 CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "xyz")
 PIECE = 1 << 20
 LARGEST = 1e15
+#: A number costs as much as this many keys: Blender's importer does not give its memory back.
+IMPORT_COST = 1.3
 ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
 _MOTION = re.compile(r"^[ \t]*MOTION[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _TIMING = re.compile(
@@ -117,17 +120,15 @@ def parse(data: bytes) -> Bvh:
         raise damaged("BVH", "no MOTION section with Frames and Frame Time")
     joints = _joints(text[: motion.start()])
     declared = int(timing[1])
-    require_frame_count(declared)
     line = text.count("\n", 0, timing.end()) + 1
     (frame_time,) = _numbers(timing[2], 1, line)
     if not 1e-4 <= float(frame_time) <= 1:
         raise IKLockError(f"The Frame Time is {frame_time}. Set it to the seconds between frames")
     width = sum(len(joint.channels) for joint in joints)
-    require_key_count(declared * width, MOST_BVH_KEYS)
+    require_take(declared, IMPORT_COST * width)
     # The count of frames that a file states may be too low.
     numbers = _count_words(text, timing.end())
-    require_frame_count(numbers // max(width, 1))
-    require_key_count(numbers, MOST_BVH_KEYS)
+    require_take(numbers // max(width, 1), IMPORT_COST * width)
     lines = enumerate(text[timing.end() :].split("\n"), line)
     filled = _unwrapped([(number, row) for number, row in lines if row.strip()], width)
     if len(filled) < max(declared, 1):

@@ -32,6 +32,8 @@ class Take:
     actions: list[Action] = field(default_factory=list)
     #: What the shape keys of each mesh play in it.
     shapes: dict[Any, Clip] = field(default_factory=dict)
+    #: Why it cannot be cleaned, if it is too large. Only its first frames are then imported.
+    refusal: str = ""
 
     def play_shapes(self, journal: Journal) -> None:
         for shapes, clip in self.shapes.items():

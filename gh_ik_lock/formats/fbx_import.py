@@ -8,6 +8,7 @@ import glob
 import re
 import struct
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -29,8 +30,9 @@ from .document import Document, Take
 from .fbx_curves import Keys
 from .fbx_nodes import FbxNodes
 from .fbx_scene import name_of, rename
-from .files import damaged, ending, malformed, require_key_count
+from .files import damaged, ending, malformed
 from .nodes import NODE_TAG
+from .size import glimpse, refusals
 from .timing import NTSC, Timing, timings
 
 ADD_ON = "io_scene_fbx"
@@ -58,7 +60,15 @@ def load(document: Document) -> None:
         found = timings(
             times, stated=stated if 0 < stated < np.inf else 0.0, one_rate=not document.keeps_format
         )
-        require_key_count(sum(_key_count(original, *each) for each in enumerate(found)))
+        refused = refusals(
+            [name_of(scene.objects[take.stack]) for take in original.takes],
+            found,
+            lambda take: _key_count(original, take, found[take]),
+            lambda take: _key_times(original, take, found[take]),
+            triangles=_triangles(original),
+            can_set_aside=document.keeps_format,
+        )
+        found = [glimpse(x) if take in refused else x for take, x in enumerate(found)]
         tidy = FbxNodes(fbx_tree.parse(document.path.read_bytes()))
         _tidy(tidy, found)
         if not document.keeps_format:
@@ -81,7 +91,8 @@ def load(document: Document) -> None:
     document.find_nodes()
     document.spellings = {node: original.name_of(node) for node in original.models}
     document.original = original if document.keeps_format else None
-    _find_takes(document, original, [replace(x, origin=x.origin - offset / x.rate) for x in found])
+    found = [replace(x, origin=x.origin - offset / x.rate) for x in found]
+    _find_takes(document, original, found, refused)
     for rig in [each for each in scenes.current_scene().objects if each.pose]:
         _free_moving_joints(
             rig, [take.clips[rig] for take in document.takes.values() if rig in take.clips]
@@ -115,6 +126,19 @@ def _key_count(nodes: FbxNodes, take: int, timing: Timing) -> int:
         if node not in moving and any(x.moves or timing.is_every_frame(x.times) for x in curves):
             moving.add(node)
     return CHANNELS * len(moving) * len(timing.whole_frames)
+
+
+def _triangles(nodes: FbxNodes) -> int:
+    """As if all faces were quads, since only the count of corners is stated."""
+    meshes = (nodes.scene.objects[each] for each in nodes.scene.all("Geometry"))
+    corners = (raw for mesh in meshes for raw in mesh.first("PolygonVertexIndex").raw)
+    return sum(map(fbx_tree.array_length, corners)) // 2
+
+
+def _key_times(nodes: FbxNodes, take: int, timing: Timing) -> Iterator[tuple[str, Array]]:
+    for (node, _), holder in nodes.takes[take].holders.items():
+        for curve in nodes.curves_of(holder).values():
+            yield nodes.name_of(node), nodes.keys(curve).times.clip(*timing.keys[[0, -1]])
 
 
 def _tidy(tidy: FbxNodes, found: list[Timing]) -> None:
@@ -180,13 +204,18 @@ def _put_on_frames(
     )
 
 
-def _find_takes(document: Document, original: FbxNodes, found: list[Timing]) -> None:
+def _find_takes(
+    document: Document, original: FbxNodes, found: list[Timing], refused: dict[int, str]
+) -> None:
     scene, objects = original.scene, scenes.current_scene().objects
     owners = {each.name: each for each in objects}
     for (owner, bone), node in document.nodes.items():
         if not bone and len(original.name_of(node).encode()) > LONGEST_OBJECT_NAME:
             owner.name = names.fit(original.name_of(node))
-    takes = [Take({}, number, timing) for number, timing in enumerate(found)]
+    takes = [
+        Take({}, number, timing, refusal=refused.get(number, ""))
+        for number, timing in enumerate(found)
+    ]
     for action in list(bpy.data.actions):
         if match := ACTION_NAME.fullmatch(action.name):
             player, own = owners.get(match[1]), original.takes[int(match[2])]

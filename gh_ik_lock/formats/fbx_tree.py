@@ -46,6 +46,10 @@ def unpack(raw: bytes) -> Any:
     return raw[5:].decode(errors="surrogateescape") if code == "S" else raw[5:]
 
 
+def array_length(raw: bytes) -> int:
+    return int(struct.unpack_from("<I", raw, 1)[0])
+
+
 @dataclass(eq=False, slots=True)
 class Element:
     name: str

@@ -12,11 +12,8 @@ from ..errors import IKLockError
 
 ENDINGS = (".blend", ".bvh", ".fbx", ".glb", ".gltf")
 GLTF_ENDINGS = (".glb", ".gltf")
-# What fits in 4 GB. Any file but a .blend is held several times over while it is imported.
+# Any file but a .blend is held several times over while it is imported.
 MOST_BYTES, MOST_BLEND_BYTES = 512 << 20, 1024 << 20
-#: One number on one frame is a key. Blender's BVH importer needs the most memory for each.
-MOST_KEYS, MOST_BVH_KEYS = 16_000_000, 10_000_000
-MOST_FRAMES = 250_000
 MOST_NAMES_LISTED = 20
 
 _drafts = count()
@@ -47,22 +44,6 @@ def require_size(size: int, limit: int = MOST_BYTES) -> None:
         raise IKLockError(
             f"The file is too large: {ceil(size / (1 << 20)):,} MiB, and the limit is "
             f"{limit >> 20:,} MiB. Split the take, or export it without meshes"
-        )
-
-
-def require_key_count(keys: int, limit: int = MOST_KEYS) -> None:
-    if keys > limit:
-        raise IKLockError(
-            f"The animation is too large: {keys:,} keys with every frame keyed, and the limit is "
-            f"{limit:,}. Split the file, or delete any stray key far from the others"
-        )
-
-
-def require_frame_count(frames: float) -> None:
-    if frames > MOST_FRAMES:
-        raise IKLockError(
-            f"The clip is too long: {frames:,.0f} frames, and the limit is {MOST_FRAMES:,}. "
-            "Clean it in parts, or delete any stray key far from the others"
         )
 
 

@@ -14,9 +14,10 @@ import numpy as np
 from ..errors import IKLockError
 from ..motion.rotations import Array
 from . import gltf_check
-from .files import damaged, malformed, require_frame_count
+from .files import damaged, malformed
 from .gltf_check import FLOAT, TYPES, WIDTHS
 from .linked import Linked
+from .size import require_take
 
 #: How many numbers a key has.
 KEY_WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
@@ -58,7 +59,7 @@ class Gltf:
 
     def _stored(self, entry: dict[str, Any], count: int, width: int, kind: int) -> Array:
         if "bufferView" not in entry:
-            require_frame_count(count)
+            require_take(count)
             return np.zeros((count, width))
         view, size = self.tree["bufferViews"][entry["bufferView"]], np.dtype(TYPES[kind]).itemsize
         start = view.get("byteOffset", 0) + entry.get("byteOffset", 0)
@@ -72,7 +73,7 @@ class Gltf:
         for index in {sampler["input"] for sampler in animation["samplers"]}:
             accessor = self.tree["accessors"][index]
             if self._is_packed(accessor):
-                require_frame_count(accessor["count"])
+                require_take(accessor["count"])
                 found.append(np.linspace(accessor["min"][0], accessor["max"][0], accessor["count"]))
             else:
                 found.append(self.floats(index)[:, 0])

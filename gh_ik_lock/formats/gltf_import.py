@@ -15,13 +15,15 @@ from mathutils import Vector
 from .. import names
 from ..blender import nla, scenes
 from ..errors import IKLockError
+from ..motion.rotations import Array
 from . import gltf_data, operators
 from .document import Document, Take
-from .files import GLTF_ENDINGS, damaged, ending, require_key_count
+from .files import GLTF_ENDINGS, damaged, ending
 from .gltf_check import WIDTHS
 from .gltf_data import Gltf
 from .gltf_nodes import AT_REST, GltfNodes, sampled
 from .nodes import NODE_TAG
+from .size import glimpse, refusals
 from .timing import Timing, timings
 
 ADD_ON = "io_scene_gltf2"
@@ -41,12 +43,22 @@ def load(document: Document) -> None:
     times = [gltf.key_times(each) for each in gltf.animations]
     found = timings(times, one_rate=document.original is None)
     rate = round(found[0].rate) if found else 30
-    require_key_count(sum(_key_count(gltf, *x) for x in zip(gltf.animations, found, strict=True)))
+    refused = refusals(
+        [_name(each, number) for number, each in enumerate(gltf.animations)],
+        found,
+        lambda take: _key_count(gltf, gltf.animations[take], found[take]),
+        lambda take: () if is_packed else _key_times(original, gltf, gltf.animations[take]),
+        triangles=_triangles(gltf),
+        can_set_aside=document.original is not None,
+    )
+    found = [glimpse(x) if take in refused else x for take, x in enumerate(found)]
     tidy = Gltf(deepcopy(gltf.tree), [bytearray(each) for each in gltf.buffers])
     try:
         _add_missing_skin(tidy.tree)
         _label(tidy)
         _unlink_images(tidy.tree)
+        for take in refused:
+            _cut_short(tidy, tidy.animations[take + 1], found[take])
         for animation, timing in () if is_packed else zip(tidy.animations[1:], found, strict=True):
             _put_on_frames(tidy, animation, timing, rate)
         document.notes += _leave_out_unreadable(tidy.tree, is_kept=bool(document.original))
@@ -66,7 +78,7 @@ def load(document: Document) -> None:
         _import(document, tidy, rate)
     document.find_nodes()
     document.spellings = {node: original.name_of(node) for node in document.nodes.values()}
-    _find_takes(document, gltf, found)
+    _find_takes(document, gltf, found, refused)
     if document.original is None:
         _place_on_bones(document, original)
 
@@ -151,6 +163,37 @@ def _key_count(gltf: Gltf, animation: dict[str, Any], timing: Timing) -> int:
     return sum(counts[each["sampler"]] for each in animation["channels"])
 
 
+def _triangles(gltf: Gltf) -> int:
+    parts = (part for mesh in gltf.tree.get("meshes", []) for part in mesh["primitives"])
+    corners = (part.get("indices", part["attributes"].get("POSITION")) for part in parts)
+    return sum(int(gltf.tree["accessors"][x]["count"]) for x in corners if x is not None) // 3
+
+
+def _name(animation: dict[str, Any], number: int) -> str:
+    return str(animation.get("name") or f"Anim_{number}")
+
+
+def _key_times(
+    nodes: GltfNodes, gltf: Gltf, animation: dict[str, Any]
+) -> Iterator[tuple[str, Array]]:
+    for channel in animation["channels"]:
+        node, sampler = channel["target"].get("node"), animation["samplers"][channel["sampler"]]
+        name = channel["target"]["path"] if node is None else nodes.name_of(node)
+        yield name, gltf.floats(sampler["input"])[:, 0]
+
+
+def _cut_short(tidy: Gltf, animation: dict[str, Any], timing: Timing) -> None:
+    channels = [each for each in animation["channels"] if each["target"]["path"] in AT_REST]
+    times, samplers = tidy.add_floats(timing.seconds[:, None], "SCALAR"), list[dict[str, int]]()
+    for channel in channels:
+        values = sampled(tidy, animation["samplers"][channel["sampler"]], timing.seconds)
+        channel["sampler"] = len(samplers)
+        samplers.append(
+            {"input": times, "output": tidy.add_floats(values, f"VEC{values.shape[1]}")}
+        )
+    animation |= {"channels": channels, "samplers": samplers}
+
+
 def _put_on_frames(tidy: Gltf, animation: dict[str, Any], timing: Timing, rate: int) -> None:
     retimed: dict[bytes, int] = {}
     verdicts = list(_to_sample(tidy, animation, timing))
@@ -189,13 +232,16 @@ def _without_textures(entry: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _find_takes(document: Document, gltf: Gltf, found: list[Timing]) -> None:
+def _find_takes(
+    document: Document, gltf: Gltf, found: list[Timing], refused: dict[int, str]
+) -> None:
     """The importer gives each animation a muted track of its name."""
-    takes = [Take({}, number, timing) for number, timing in enumerate(found)]
+    takes = [
+        Take({}, number, timing, refusal=refused.get(number, ""))
+        for number, timing in enumerate(found)
+    ]
     labels = {
-        TRACK.format(take.number): document.add_take(
-            str(animation.get("name") or f"Anim_{take.number}"), take
-        )
+        TRACK.format(take.number): document.add_take(_name(animation, take.number), take)
         for take, animation in zip(takes, gltf.animations, strict=True)
     }
     objects: Any = scenes.current_scene().objects

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..motion.ranges import whole_frames
 from ..motion.rotations import Array
-from .files import require_frame_count
 
 USUAL_RATES = (24, 25, 30, 48, 50, 60, 72, 90, 100, 120, 240)
 #: Keys that are further apart are poses to blend between, not frames.
@@ -32,6 +31,12 @@ class Timing:
     def frames(self, seconds: Array) -> Array:
         frames = (seconds - self.origin) * self.rate
         return np.where(_is_whole(frames, self.rate), np.round(frames), frames)
+
+    @property
+    def frame_count(self) -> float:
+        """Without listing the frames, of which there may be any number."""
+        first, last = self.frames(self.keys[[0, -1]])
+        return float(np.ceil(last) - np.floor(first) + 1)
 
     @cached_property
     def whole_frames(self) -> Array:
@@ -73,7 +78,6 @@ def tidy_rate(step: float, doubt: float) -> float:
 
 def _timing(times: Array, rate: float) -> Timing:
     times = times if len(times) else np.zeros(1)
-    require_frame_count((times[-1] - times[0]) * rate)
     anchor = _anchor(times, rate)
     origin = anchor - round(anchor * rate) / rate
     if abs(anchor * rate) > LATEST_START:

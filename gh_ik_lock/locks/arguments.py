@@ -7,6 +7,7 @@ from bpy.types import Object
 
 from ..blender.bones import pose_bones
 from ..errors import IKLockError
+from ..size import MOST_FRAMES
 from .request import LockRequest
 
 MODES = ("AUTO", "DIRECT", "LIMB")
@@ -19,6 +20,14 @@ def require_pullable(bone: str, frames: float, pull: float) -> None:
     if pull and frames > LONGEST_PULL:
         raise IKLockError(
             f"The lock on '{bone}' would move the body on over {LONGEST_PULL:,} frames. Shorten it"
+        )
+
+
+def require_recordable(bone: str, frames: float) -> None:
+    if frames > MOST_FRAMES:
+        raise IKLockError(
+            f"The lock on '{bone}' would record the path of what it is attached to on over "
+            f"{MOST_FRAMES:,} frames. Shorten it"
         )
 
 

@@ -14,7 +14,7 @@ from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path
-from ..blender.stepping import new_poses
+from ..blender.stepping import Stepping
 from . import clips, saving, unkeyed
 from .capture import Capture, capture
 from .edit import fitted_blends
@@ -72,6 +72,8 @@ class _Builder:
         self.unkeyed = (
             unkeyed.read(self.rig, {plan.request.bone for plan in plans}) if owner else ()
         )
+        bones = {plan.request.bone for plan in plans if not plan.request.is_carry}
+        self.stepping = {bone: Stepping(self.rig, [bone]) for bone in bones}
         solved = {plan.limb.end: (plan.limb, plan.request) for plan in plans[::-1] if plan.limb}
         # Hinges first: finding them samples the rig, which must not be half-built.
         self.hinges = {end: limbs.hinge_for(before, *each) for end, each in solved.items()}
@@ -123,7 +125,7 @@ class _Builder:
             holds_knee=plan.holds_knee,
             holds_target=plan.target is not None,
             is_stepped=not request.is_carry
-            and new_poses(self.rig, [request.bone], frames) is not None,
+            and self.stepping[request.bone].new_poses(frames) is not None,
             is_eased=request.is_eased,
             has_echo=True,
             goes_on=request.goes_on,

@@ -20,7 +20,7 @@ from ..skeleton import (
 )
 from ..skeleton.controls import ik_target
 from ..skeleton.knees import limb_bending_at
-from .arguments import check_request, require_pullable
+from .arguments import check_request, require_pullable, require_recordable
 from .attaching import attach_node, takes_turns
 from .pivot import find_pivot, on_target
 from .request import LockRequest, Pivot
@@ -71,6 +71,7 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
             moved = [request.bone, *((limb.upper, limb.end) if limb else ())]
             moved += [bone for bone, _ in plan.followers]
             plan = replace(plan, is_tracked=takes_turns(rig, moved, parent, request))
+        require_recordable(request.bone, (request.end - request.start) * plan.is_tracked)
         require_pullable(request.bone, request.end - request.start, request.pull or plan.holds_knee)
         held = replace(request, position=plan.request.position, rotation=plan.request.rotation)
         plan = replace(plan, request=held, attached_to=parent)

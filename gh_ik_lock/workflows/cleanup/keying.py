@@ -5,26 +5,26 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ...bake.core import InexactBakeError, bones_to_watch, key_pose
+from ...bake.core import InexactBakeError, key_pose
 from ...blender import layers
 from ...blender.bones import pose_bones, with_ancestors
 from ...blender.curves import Clip
-from ...blender.journal import Journal, temporarily
+from ...blender.journal import Journal
 from ...blender.keyed import plain_motion
 from ...blender.sampling import PoseSamples, sample_pose
 from ...cleanup.signals import running_max
 from ...locks.create import create_locks
 from ...locks.edit import silenced
 from ...locks.model import Lock
-from ...locks.pose import locked_pose
 from ...locks.sharing import own_clip
-from ...locks.store import Store
 from ...motion import fk
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
-from ..locks.bake import bake_within, moved_bones, only_turned
+from ..locks.bake import bake_within
 from .correction import Correction
 from .moves import Move
+from .size import require_few_locks
+from .trial import tried
 
 
 def key(
@@ -50,7 +50,7 @@ def key(
                 return [*notes, *_key_bones(rig, correction, followers, moves, animated, journal)]
         except InexactBakeError:
             pass  # A mechanism in the rig answers the keys in its own way; live locks show how.
-    locks = create_locks(rig, correction.requests(), journal)
+    locks = create_locks(rig, require_few_locks(correction.requests(), bake=True), journal)
     return [*notes, *bake_within(rig, locks, journal)]
 
 
@@ -79,10 +79,8 @@ def _key_bones(
         parents = [above.name for name in bones if (above := pose_bones(rig)[name].parent)]
         wanted = replace(wanted, pose={x: wanted.pose[x] for x in (*bones, *parents)}).at(rows)
     else:
-        with temporarily() as trial:
-            locks = create_locks(rig, correction.requests(), trial)
-            bones, turned = moved_bones(locks), only_turned(locks)
-            wanted = locked_pose(Store(rig), bones_to_watch(rig, bones), samples.frames[rows])
+        trial = tried(rig, correction.requests(), samples.frames[rows])
+        wanted, bones, turned = trial.pose, trial.bones, trial.turned
     return key_pose(rig, wanted, bones, journal, whole=whole, rotation_only=turned)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from bpy.types import Object
 
 from ... import names
-from ...bake.core import MOST_FRAMES
 from ...blender import nla, scenes, tags
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
@@ -35,8 +34,8 @@ from .measuring import measure
 from .reading import Motion, Poses, locks_on, read_again, read_motion
 from .report import AutoLockReport
 from .request import Cleanup
+from .size import require_few_contacts, require_few_locks, require_room
 
-MOST_LIVE_LOCKS = 500
 DEFAULTS = PlantSettings()
 
 
@@ -100,6 +99,7 @@ def hold_feet(
     upkeep.settle()
     scenes.refresh()
     skeleton = recognise(rig)
+    require_room(rig, skeleton, cleanup, len(span), is_whole_clip=is_whole_clip)
     chosen = cleanup.bones
     must_travel = settings.rebuilds_path or terrain is not None
     if chosen and must_travel:
@@ -137,6 +137,7 @@ def hold_feet(
             settings = replace(settings, floor=Ground(terrain, motion.from_world))
         animated = _animated_rows(rig, motion)
         poses = Poses.of(rig, held_limbs, motion, animated, scenes.frames_per_second(scene))
+        require_few_contacts(held_limbs, motion, poses, settings, bake=cleanup.bake)
         planting, correction = _planted(
             rig,
             skeleton,
@@ -150,7 +151,8 @@ def hold_feet(
         if cleanup.bake:
             notes, made = key(rig, correction, followers, animated, handmade, journal), []
         else:
-            made = _lock(rig, correction, journal)
+            made = create_locks(rig, require_few_locks(correction.requests(), bake=False), journal)
+            edited.stamp(made, journal)
             edited.restack(rig, changed, journal)
             notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
         done(0.85)
@@ -202,10 +204,9 @@ def _followers(rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb]) -> d
 
 def _frame_range(first: int, last: int) -> range:
     frames = range(int(first), int(last) + 1)
-    if not FEWEST_FRAMES <= len(frames) <= MOST_FRAMES:
+    if len(frames) < FEWEST_FRAMES:
         raise IKLockError(
-            f"The frame range is {first} to {last}. "
-            f"Set a range of {FEWEST_FRAMES} to {MOST_FRAMES:,} frames"
+            f"The frame range is {first} to {last}. Set a range of {FEWEST_FRAMES} frames or more"
         )
     return frames
 
@@ -259,15 +260,3 @@ def _animated_rows(rig: Object, motion: Motion) -> slice:
             f"{frames[0]} to {frames[-1]}. Set the frame range to cover its animation"
         )
     return slice(int(rows[0]), int(rows[-1]) + 1)
-
-
-def _lock(rig: Object, correction: Correction, journal: Journal) -> list[Lock]:
-    requests = correction.requests()
-    if len(requests) > MOST_LIVE_LOCKS:
-        raise IKLockError(
-            f"This would make {len(requests):,} live locks, and more than {MOST_LIVE_LOCKS} barely "
-            "play. Switch on Bake, or shorten the frame range"
-        )
-    made = create_locks(rig, requests, journal)
-    edited.stamp(made, journal)
-    return made

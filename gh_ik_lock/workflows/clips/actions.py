@@ -19,9 +19,11 @@ from ..cleanup.choice import choose
 from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
+from ..cleanup.size import require_room
 from .loops import close_and_hold
 from .playing import alone
 from .root_motion import change_root_motion, varies_on_the_spot
+from .size import require_room_for_root_motion
 from .table import CleanedActions
 from .unkeyed import UNKEYED_ROOT, left_behind, owned_by_another
 
@@ -96,6 +98,10 @@ def clean_actions(
 def clean_clip(rig: Object, job: ClipJob, frames: tuple[int, int]) -> AutoLockReport:
     """All of the job or none of it, on the clip that plays alone."""
     root, extracted = job.root_motion, None
+    # No step starts unless the later ones fit too.
+    require_room(rig, recognise(rig), job.cleanup, frames[1] - frames[0] + 1, is_whole_clip=True)
+    if root:
+        require_room_for_root_motion(rig, frames)
     with transaction() as journal:
         # Only a cycle's feet can be held on the spot. Any other clip needs its travel first.
         if root and root.job == "EXTRACT" and not job.loop and varies_on_the_spot(rig, frames):

@@ -48,7 +48,7 @@ def carry(
     An empty `root` is the armature object. Returns notes for the user.
     """
     above = with_ancestors(rig, [root]) if root else []
-    bones = [bone for bone in _not_just_carried(rig, skeleton) if bone not in above]
+    bones = [bone for bone in not_just_carried(rig, skeleton) if bone not in above]
     before = sample_pose(rig, [*bones, *above], times)
     wanted = {bone: before.world(bone) for bone in bones}
     if move is not None:
@@ -129,7 +129,7 @@ def _key_object(rig: Any, times: Array, place: Array, whole: bool, journal: Jour
     return notes
 
 
-def _not_just_carried(rig: Any, skeleton: Skeleton) -> list[str]:
+def not_just_carried(rig: Any, skeleton: Skeleton) -> list[str]:
     """All but the bones of the body that go with their parent, whatever the root does."""
     body, graph = rig.data.bones[skeleton.hips].children_recursive, Dependencies()
     plain = {

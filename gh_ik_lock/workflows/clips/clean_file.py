@@ -11,7 +11,6 @@ import bpy
 from bpy.types import Object
 
 from ...bake.write import LEFT_OVER
-from ...blender import scenes
 from ...blender.journal import Journal
 from ...blender.terrain import object_named
 from ...cleanup.settings import FLOORS
@@ -25,7 +24,7 @@ from ..cleanup.report import AutoLockReport
 from ..cleanup.run import hold_feet
 from .actions import ClipJob, clean_clip, reason_to_skip, renew_left_overs, require_limbs
 from .file_choice import chosen_armature, chosen_take
-from .file_output import hold_between_takes, show_result, write
+from .file_output import hold_between_takes, require_room, show_result, write
 from .playing import alone
 from .table import CleanedActions
 from .unkeyed import every_channel, owned_by_another, present_values
@@ -69,6 +68,7 @@ def clean_file(
         as_read = present_values(rig, every_channel(rig))
         if not (takes or document.is_blend):
             raise IKLockError(f"No clip moves '{rig.name}'. Export the file with its animation")
+        require_room(document, rig, takes)
         job = _with_root_node(document, rig, job)
         if options.all_actions and takes:
             clips = _clean_all(document, rig, takes, job, progress)
@@ -124,18 +124,16 @@ def _clean_take(
     document: Document, rig: Object, take: Take | None, job: ClipJob, is_one_of_all: bool = False
 ) -> AutoLockReport:
     """A .blend's own motion is cleaned as it plays, unless the job is one for a whole clip."""
+    if take and take.refusal:
+        raise IKLockError(take.refusal)
     is_for_clip = is_one_of_all or job.loop or job.root_motion
     if take is None and is_for_clip:
         raise IKLockError(f"'{rig.name}' has no action assigned. Use --action or --all-actions")
     if take is None or (document.plays_as_saved(rig, take) and not is_for_clip):
-        first, last = scenes.frame_range(scenes.current_scene())
-        files.require_frame_count(last - first + 1)
         report = hold_feet(rig, job.cleanup, None)
     else:
-        first, last = take.frames(rig)
-        files.require_frame_count(last - first + 1)
         with _playing(document, rig, take), grafting(document, rig, take):
-            report = clean_clip(rig, job, (first, last))
+            report = clean_clip(rig, job, take.frames(rig))
     notes = [*(take.notes if take else ()), *report.notes, *_root_notes(document, rig, report)]
     # Any other file has such channels held, or leaves none at its last value.
 

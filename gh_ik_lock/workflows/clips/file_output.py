@@ -16,6 +16,7 @@ from ...formats.document import Document, Take, needs_whole_scene
 from ...formats.linked import Linked
 from ...motion.channels import DEFAULTS
 from .. import upkeep
+from ..export.size import require_room_for_clips, require_room_for_scene
 from ..locks.bake import bake
 from .table import CleanedActions
 from .unkeyed import hold_unkeyed, keyed_in_any, own_clips, resting_values
@@ -24,6 +25,23 @@ EXPORTERS = {".blend": blend.save, ".bvh": bvh.save, ".fbx": fbx_export.save} | 
     files.GLTF_ENDINGS, gltf_export.save
 )
 EMBED_IMAGES = (".fbx", *files.GLTF_ENDINGS)
+#: Their exporters hold all the motion at once.
+HELD_WHOLE = EMBED_IMAGES
+
+
+def require_room(document: Document, rig: Object, takes: dict[str, Take]) -> None:
+    """For the exporter of a file that is written anew."""
+    if document.original or files.ending(document.target) not in HELD_WHOLE:
+        return
+    try:
+        if not needs_whole_scene(rig):
+            require_room_for_clips({rig: [take.clips[rig] for take in takes.values()]})
+        if document.is_blend:
+            require_room_for_scene(scenes.current_scene(), [rig])
+    except IKLockError as error:
+        if document.keeps_format:
+            raise
+        raise IKLockError(f"{error}. A file that keeps its format may be larger") from error
 
 
 def write(document: Document, rig: Object, playing: str, overwrite: bool) -> None:

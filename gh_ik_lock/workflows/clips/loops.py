@@ -37,6 +37,7 @@ from ..cleanup.run import hold_feet
 from ..locks.bake import bake_within, moved_bones
 from .goals import going_along
 from .playing import alone, assigned_clip, clip_times, its_locks, refuse_scene_time
+from .size import require_room_for_loop
 from .travel import Reading, read_travel
 
 #: Of a leg, or in radians: ends that are nearer than this are the same.
@@ -64,6 +65,7 @@ def close_and_hold(
     rig: Object, cleanup: Cleanup | None, frames: tuple[int, int], journal: Journal
 ) -> tuple[LoopReport, AutoLockReport | None]:
     notes: list[str] = []
+    require_room_for_loop(rig, frames)
     times = clip_times(assigned_clip(rig), frames)
     own_clip(rig, assigned_clip(rig), journal, notes)
     require_own_travel(rig, times)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...bake.core import MOST_FRAMES
 from ...blender import layers, nla, scenes
 from ...blender.curves import Clip
 from ...blender.journal import Journal
@@ -52,10 +51,10 @@ def alone(rig: Any, clip: Clip) -> Iterator[None]:
 def clip_times(clip: Clip, frames: tuple[int, int]) -> Array:
     """Each of the frames, but with the clip's own ends where those lie between two."""
     first, last = frames
-    if not FEWEST_FRAMES <= last - first + 1 <= MOST_FRAMES:
+    if last - first + 1 < FEWEST_FRAMES:
         raise IKLockError(
             f"'{clip.action.name}' is on the frames {first} to {last}. "
-            f"Use a clip of {FEWEST_FRAMES} to {MOST_FRAMES:,} frames"
+            f"Use a clip of {FEWEST_FRAMES} frames or more"
         )
     times = np.arange(first, last + 1, dtype=float)
     for row, end in zip((0, -1), clip.span, strict=True):

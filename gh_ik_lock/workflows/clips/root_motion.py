@@ -35,6 +35,7 @@ from ..cleanup.report import AutoLockReport
 from .carrying import carry, complete_curves
 from .goals import cannot_go_along, going_along
 from .playing import alone, assigned_clip, clip_times, its_locks, refuse_scene_time
+from .size import require_room_for_root_motion
 from .travel import Reading, read_travel
 from .unkeyed import left_behind, present_values, remember, root_channels
 
@@ -70,6 +71,7 @@ def remove_root_motion(rig: Object, *, height: bool = False, turn: bool = True) 
 def _on_assigned(rig: Object, settings: RootSettings) -> RootMotionReport:
     clip = assigned_clip(rig)
     with alone(rig, clip), transaction() as journal:
+        require_room_for_root_motion(rig, clip.frames)
         return change_root_motion(rig, settings, clip.frames, journal)
 
 

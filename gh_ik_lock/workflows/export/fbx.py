@@ -6,7 +6,7 @@ from bpy.types import Object, Scene
 
 from ...blender import layers, scenes
 from ...blender.bones import pose_bones
-from ...blender.curves import Clip
+from ...blender.curves import Clip, clips_for
 from ...blender.journal import temporarily
 from ...errors import IKLockError
 from ...formats import fbx_finishing, fbx_tree, files, operators
@@ -21,6 +21,7 @@ from ..clips.unkeyed import (
 )
 from .baked import locked_rigs, locks_as_keys
 from .engines import ENGINES
+from .size import require_room_for_clips, require_room_for_scene
 
 OPTIONS = {
     "add_leaf_bones": False,
@@ -43,6 +44,10 @@ def export_fbx(
         raise IKLockError(f"There is no preset for {engine!r}. Use one of {', '.join(ENGINES)}")
     rigs = locked_rigs(scene)
     exported = [each for each in scene.objects if not selected_only or each.select_get()]
+    if all_actions:
+        require_room_for_clips({each: clips_for(each) for each in exported if each.pose})
+    else:
+        require_room_for_scene(scene, exported)
     playing = _playing_action(exported)
     with scenes.unkeyed_posing_kept(dict.fromkeys(rigs, ())):
         posed = [each for each in exported if each.pose and all_actions]

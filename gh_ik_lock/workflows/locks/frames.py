@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...bake.core import MOST_FRAMES
-from ...blender import nla, scenes
+from ...blender import layers, nla, scenes
 from ...errors import IKLockError
 from ...locks.model import Lock
 from ...motion import ranges
 from ...motion.keys import JUMP, jump_at
 from ...motion.rotations import Array
+from ...size import MOST_FRAMES
+from ..room import strays_in
 
 MOST_FRAMES_IN_QUARTERS = 500
 
@@ -26,10 +27,12 @@ def frames_of(
     spans = [*also, *(span for lock in locks for span in lock.spans)]
     if ranges.covered(spans) / min(step, 1) > MOST_FRAMES:
         longest = max(locks, key=lambda lock: lock.end - lock.start)
-        raise IKLockError(
-            f"The bake would be over {MOST_FRAMES:,} frames long. Shorten the strip of "
-            f"'{longest.name}', or bake fewer locks at a time"
-        )
+        way_out = f"Shorten the strip of '{longest.name}', or bake fewer locks at a time"
+        # A prop's bake goes on to its last key.
+        if also and longest.is_carry and longest.end - longest.start < MOST_FRAMES:
+            clips = (layer.clip for layer in layers.playing(longest.rig))
+            way_out = str(strays_in(clips, MOST_FRAMES) or way_out)
+        raise IKLockError(f"The bake would be over {MOST_FRAMES:,} frames long. {way_out}")
     frames = ranges.shown_frames(spans, step, origin)
     # At the ends of a run of frames, the bake itself jumps back to the old curve.
     sides = np.reshape([pair for lock in among or locks for pair in _jumps(lock)], (-1, 2))

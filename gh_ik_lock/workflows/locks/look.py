@@ -11,47 +11,55 @@ from ...errors import IKLockError
 from ...locks.pose import locked_pose
 from ...locks.store import Store
 from ...motion.rotations import Array
-
-MOST_BYTES = 3e9
-#: Measured, for one bone at one moment, and with room for a copy.
-WATCHED_BYTES, KEYED_BYTES = 128, 1100
+from ...size import Load, over_limit
+from ..room import most_frames
 
 
 def live_look(
     live: Store, watched: list[str], keyed: Collection[str], frames: Array
 ) -> PoseSamples:
-    """Bones that are only watched have no channels, and Blender's own precision."""
-    _require_room(live, len(watched), len(keyed), frames)
-    parts = pieces(len(frames), len(watched))
-    if len(parts) < 2:
-        return locked_pose(live, watched, frames)
-    look = PoseSamples(frames, np.empty((len(frames), 4, 4)), {})
-    exact = set(with_ancestors(live.rig, keyed))
-    for rows in parts:
-        part = locked_pose(live, watched, frames[rows])
-        look.rig_world[rows] = part.rig_world
-        for bone, matrices in part.pose.items():
-            _fill(look.pose, bone, rows, matrices, len(frames), "f8" if bone in exact else "f4")
-        for bone in keyed:
-            own = look.channels.setdefault(bone, {})
-            for name, values in part.channels[bone].items():
-                _fill(own, name, rows, values, len(frames), "f8")
-    return look
+    _require_room(live, len(watched), keyed, frames)
+    look = Look(frames)
+    look.read(live, watched, keyed, slice(0, len(frames)))
+    return look.samples
 
 
-def _fill(
-    tables: dict[str, Array], name: str, rows: slice, values: Array, count: int, kind: str
-) -> None:
-    if name not in tables:
-        tables[name] = np.empty((count, *values.shape[1:]), kind)
-    tables[name][rows] = values
+class Look:
+    """If it is read in parts, bones that are only watched get no channels and single precision."""
+
+    def __init__(self, frames: Array) -> None:
+        self.samples = PoseSamples(frames, np.empty((len(frames), 4, 4)), {})
+
+    def read(self, live: Store, watched: list[str], keyed: Collection[str], rows: slice) -> None:
+        look, exact = self.samples, set(with_ancestors(live.rig, keyed))
+        own = np.arange(len(look.frames))[rows]
+        parts = pieces(len(own), len(watched))
+        if len(parts) < 2 and len(own) == len(look.frames):
+            self.samples = locked_pose(live, watched, look.frames)
+            return
+        for at in (own[each] for each in parts):
+            part = locked_pose(live, watched, look.frames[at])
+            look.rig_world[at] = part.rig_world
+            for bone, matrices in part.pose.items():
+                self._fill(look.pose, bone, at, matrices, "f8" if bone in exact else "f4")
+            for bone in keyed:
+                for name, values in part.channels[bone].items():
+                    self._fill(look.channels.setdefault(bone, {}), name, at, values, "f8")
+
+    def _fill(
+        self, tables: dict[str, Array], name: str, rows: Array, values: Array, kind: str
+    ) -> None:
+        if name not in tables:
+            tables[name] = np.empty((len(self.samples.frames), *values.shape[1:]), kind)
+        tables[name][rows] = values
 
 
-def _require_room(live: Store, watched: int, keyed: int, frames: Array) -> None:
-    share = len(frames) * (watched * WATCHED_BYTES + keyed * KEYED_BYTES) / MOST_BYTES
-    if share > 1:
-        count = np.count_nonzero(frames % 1 == 0)
+def _require_room(live: Store, watched: int, keyed: Collection[str], frames: Array) -> None:
+    count = np.count_nonzero(frames % 1 == 0)
+    # Few keys are fitted between the frames too, and each such moment costs as much as one.
+    most = most_frames(live.rig, Load(watched=watched), keyed) * count // max(len(frames), 1)
+    if count > most:
         raise IKLockError(
-            f"The locks of '{live.rig.name}' cover {count:,} frames and move {watched} bones, "
-            f"which is too much for one bake. Bake up to {int(count / share):,} frames at a time"
+            f"The locks of '{live.rig.name}' cover {over_limit(count, most)}. "
+            "Shorten them, or bake fewer at a time"
         )

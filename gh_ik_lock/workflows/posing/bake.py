@@ -29,7 +29,7 @@ from ...skeleton.controls import POSING_PREFIX
 from .. import upkeep
 from .control_keys import CONTROL_ACTION_ROLE, control_curves
 from .controls import present_pose, release_skeleton, require_controls, require_own_armature
-from .frames import bone_curves, mark_in_betweens, moving_frames, posed_frames
+from .frames import bone_curves, fitting_frames, mark_in_betweens, posed_frames
 
 
 def bake_controls(rig: Any) -> list[str]:
@@ -51,14 +51,14 @@ def bake_controls(rig: Any) -> list[str]:
         keyed = _clips_with_controls(rig)
         owners = (lock.clip for lock in locks(Store(rig).all) if lock.is_parked and lock.clip)
         others = [clip for clip in dict.fromkeys([*keyed, *owners]) if clip != active]
-        frames, posed = moving_frames(rig), posed_frames(active)
+        frames, posed = fitting_frames(rig, driven, len(watched)), posed_frames(active)
         if not len(frames):
             frames = posed = np.array([scenes.current_frame(rig)])
         wanted = sample_pose(rig, watched, frames)
         for clip in others:
             own = own_clip(rig, clip, journal, notes) or clip
             with on_show(rig, own) as shown:
-                samples = sample_pose(rig, watched, moving_frames(rig))
+                samples = sample_pose(rig, watched, fitting_frames(rig, driven, len(watched)))
                 release_skeleton(rig, shown)
                 switch_off(rig, locks(locks_of(rig)), shown)
                 notes += _bake(rig, samples, driven, posed_frames(own), journal)

@@ -13,7 +13,7 @@ from ...blender.sampling import PoseSamples, play_pose, sample_pose
 from ...blender.stepping import new_poses
 from ...errors import IKLockError
 from ...locks.store import Store
-from ...motion.rotations import TINY, Array
+from ...motion.rotations import TINY
 from ...posing import bones, fit, layout, wiring
 from ...posing.fingers import fingers_of
 from ...posing.layout import Layout
@@ -21,7 +21,7 @@ from ...posing.parts import all_parts
 from ...skeleton import recognise
 from ...skeleton.controls import ik_chains
 from .control_keys import clip_for_controls, control_curves, key_frame, key_motion
-from .frames import moving_frames
+from .frames import fitting_frames
 from .refusals import require_valid, unheld
 
 # In multiples of what a bake allows: half a millimetre, or a tenth of a degree.
@@ -139,10 +139,11 @@ def _present(rig: Object, plan: Layout) -> PoseSamples:
 
 
 def _motion(rig: Object, plan: Layout) -> PoseSamples | None:
-    frames: Array = moving_frames(rig)
+    names = fit.bones_read(rig, plan)
+    # With room for the bake, or the controls could be added and never be removed.
+    frames = fitting_frames(rig, names, len(names), new_controls=len(names))
     if not len(frames):
         return None
-    names = fit.bones_read(rig, plan)
     motion = play_pose(rig, names, frames, with_channels=False)
     require_valid(rig, names, motion)
     return motion

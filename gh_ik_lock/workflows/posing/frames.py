@@ -4,21 +4,28 @@ Carrying motion over and baking it both need a key on every frame. The extra key
 Generated, so that six poses are still six poses afterwards.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...blender import nla, scenes, tags
+from ...blender import layers, nla, scenes, tags
 from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.paths import split_bone
+from ...errors import IKLockError
 from ...motion import keys as key_tables
 from ...motion import ranges
 from ...motion.rotations import Array
+from ...size import Load, over_limit
+from ..room import most_frames, strays_in
 
 # Blender's own number for this type of key.
 GENERATED = 5
+#: A watched bone is held twice here, with its channels.
+WATCHING_COST = 3
+#: On each frame: a location and a rotation.
+CONTROL_KEYS = 7
 
 
 def bone_curves(clip: Clip | None) -> list[FCurve]:
@@ -53,6 +60,22 @@ def moving_frames(rig: Object) -> Array:
         scene = scenes.scene_of(rig)
         spans.append((scene.frame_start, scene.frame_end))
     return _covering(spans)
+
+
+def fitting_frames(
+    rig: Object, keyed: Collection[str], watched: int, new_controls: int = 0
+) -> Array:
+    """The moving frames, unless they are too many to key these bones on."""
+    frames = moving_frames(rig)
+    load = Load(watched=WATCHING_COST * watched, keys=CONTROL_KEYS * new_controls)
+    most = most_frames(rig, load, keyed)
+    if len(frames) > most:
+        strays = strays_in((layer.clip for layer in layers.playing(rig)), most)
+        raise IKLockError(
+            f"'{rig.name}' moves on {over_limit(len(frames), most)}. "
+            f"{strays or 'Split its animation into shorter actions'}"
+        )
+    return frames
 
 
 def _posed_times(curve: FCurve) -> Array:
