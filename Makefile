@@ -22,7 +22,7 @@ WINDOW_TESTS = $(wildcard tools/window_*.py)
 # Programs that read the tests' glTF files. Without Node.js those tests are skipped.
 READERS = $(if $(shell command -v npm),tests/readers/node_modules)
 
-.PHONY: demo clips test test-all test-executable test-window lint build bench score screenshots
+.PHONY: demo clips test test-all test-executable test-window lint build bench bench-size score screenshots
 
 $(READY): pyproject.toml
 	@test -n "$(PYTHON)" || { echo "Install Python 3.11 or 3.13, or set PYTHON."; exit 1; }
@@ -65,8 +65,11 @@ build: $(READY)
 	$(RUN) -m tools.build dist
 
 bench: $(READY)
-	@missed=0; for name in bake auto_lock character playback pull size; do \
+	@missed=0; for name in bake auto_lock character playback pull; do \
 		$(RUN) -m tools.bench_$$name || missed=1; done; exit $$missed
+
+bench-size: $(READY)
+	$(RUN) -m tools.bench_size
 
 score: $(READY)
 	@missed=0; for name in slide ground; do \
