@@ -88,7 +88,7 @@ def worst_miss(
         limit = max(limit, DISTANCE_LIMIT * _giant_factor(rig, wanted))
         within = (distance <= leniency * limit) & (angle <= leniency * ANGLE_LIMIT)
     at = np.unravel_index(np.where(within & ~within.all(), 0, excess).argmax(), excess.shape)
-    bone, frame = names[at[0]], wanted.frames[at[1]]
+    bone, frame = names[at[0]], float(wanted.frames[at[1]])
     return Miss(float(excess[at]), bone, frame, distance[at], angle[at], bool(within[at]), rig)
 
 

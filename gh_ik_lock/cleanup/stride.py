@@ -89,4 +89,4 @@ def _steps_of_feet(figure: Figure, planting: Planting, guess: Array) -> Array:
         return np.tile(usual, (len(guess), 1))
     trust = held / (length(asked - guess) + 10 * near) ** 2
     mean = (trust[..., None] * asked).sum(axis=0) / np.maximum(trust.sum(axis=0), 1e-30)[:, None]
-    return np.where(held.any(axis=0)[:, None], mean, guess)
+    return np.where(held.any(axis=0, keepdims=True).T, mean, guess)

@@ -152,9 +152,9 @@ def _footprint(
             tried.append((cost + COST_OF_NUDGE * abs(nudge), nudge, plane))
         elif not tried:
             return None
-    _, nudge, plane = min(tried, key=lambda each: each[0])
+    _, best, plane = min(tried, key=lambda each: each[0])
     tilt = to_rotation_vector(swing(UP, UP - plane[0] * forward - plane[1] * across))
-    return Footprint(span, forward * nudge * size + UP * (plane[2] * size - flat), tilt)
+    return Footprint(span, forward * best * size + UP * (plane[2] * size - flat), tilt)
 
 
 def _plane_under(points: Array, heights: Array, on_sole: int) -> tuple[float, Array]:

@@ -108,7 +108,8 @@ class Keys:
         mean = (before + after) / np.convolve(np.ones(len(spans)), (1, 1))
         across = np.where(self.shapes[:, 0] & BY_TIME, across, mean)
         steepest = 3 * np.minimum(np.abs(before), np.abs(after)) * (before * after > 0)
-        return np.where(self.shapes[:, 0] & CLAMPED, across.clip(-steepest, steepest), across)
+        clamped = across.clip(-steepest, steepest)
+        return np.asarray(np.where(self.shapes[:, 0] & CLAMPED, clamped, across))
 
 
 def _bezier(a: Array | float, b: Array, c: Array, d: Array | float, share: Array) -> Array:

@@ -30,7 +30,7 @@ class Timing:
 
     def frames(self, seconds: Array) -> Array:
         frames = (seconds - self.origin) * self.rate
-        return np.where(_is_whole(frames, self.rate), np.round(frames), frames)
+        return np.asarray(np.where(_is_whole(frames, self.rate), np.round(frames), frames))
 
     @property
     def frame_count(self) -> float:

@@ -47,7 +47,8 @@ class Fit:
 def few_keys(samples: Samples, around: Array, wanted: Collection[int] = ()) -> Fit:
     """`around` has the slopes before the first frame and after the last; `wanted` rows get keys."""
     whole = np.flatnonzero(samples.is_whole)
-    borders = [*whole[: max(1, len(whole) - LONGEST_PART // 4) : LONGEST_PART].tolist(), whole[-1]]
+    starts = whole[: max(1, len(whole) - LONGEST_PART // 4) : LONGEST_PART]
+    borders: list[int] = [*starts.tolist(), int(whole[-1])]
     speeds = np.gradient(samples.values, samples.frames, axis=0)
     speeds[[0, -1]] = around
     is_wanted = np.isin(np.arange(len(speeds)), list(wanted))

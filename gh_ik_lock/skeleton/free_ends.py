@@ -128,7 +128,7 @@ def _rides(candidate: Candidate, evidence: _Evidence, possible: Sequence[Candida
     if len(evidence.gaps) >= 3:
         return evidence.is_proven or evidence.share >= (0.1 if hints == 2 else 0.3)
     if candidate.is_named:
-        return candidate.is_aimed_at or candidate.span.angle < np.radians(60)
+        return candidate.is_aimed_at or bool(candidate.span.angle < np.radians(60))
     twins = (other for other in possible if other.is_aimed_at and not _clash(candidate, other))
     has_twin = any(isclose(other.length, candidate.length, rel_tol=0.1) for other in twins)
     return has_twin and candidate.hangs_from_root

@@ -161,7 +161,7 @@ def _lap(reading: Reading) -> Array:
 
 def _feet_turn_too(clip: Travel, turn: float) -> bool:
     apart = [abs(shortest_turn(foot.turn - turn)) for foot in clip.feet]
-    return abs(turn) > LEAST_TURN / 2 and max(apart, default=np.inf) < abs(turn) / 3
+    return bool(abs(turn) > LEAST_TURN / 2 and max(apart, default=np.inf) < abs(turn) / 3)
 
 
 def _close(
@@ -202,13 +202,14 @@ def _close(
             Seam(seconds, x, only_gaps and share == 0.5, share) for x in (own, np.eye(4))
         )
         turn = channels.to_quaternions(values[channels.rotation_property(mode)], mode)
-        return rotations.compose(
+        closed = rotations.compose(
             seam.closed_points(
                 values["location"][rows], CLOSED * size / max(float(length(space[:3, 0])), 1e-9)
             ),
             seam.closed_turns(turn[rows], CLOSED),
             still.closed_points(values["scale"][rows], CLOSED),
-        )[shown]
+        )
+        return np.asarray(closed[shown])
 
     changes = []
     for bone in bones:
