@@ -110,3 +110,13 @@ def test_a_lap_that_ends_between_two_frames_repeats_exactly():
     strip.action_frame_end, strip.repeat = 30.4, 2
     first = np.arange(2, 30)
     assert_same(seen(rig, first + lap_length(strip)), seen(rig, first))
+
+
+@pytest.mark.parametrize("keys", ["EVERY_FRAME", "FEW"])
+def test_a_lock_over_the_seam_bakes(keys):
+    rig = humanoid()
+    api.hold(rig, "LeftFoot", 1, 60)
+    press_push_down(rig).repeat = 2
+    look = seen(rig, range(1, 125))
+    api.bake_all(rig, keys=keys)
+    assert_same(poses(rig, range(1, 125)), look, *((0.0005, 0.5) if keys == "FEW" else ()))

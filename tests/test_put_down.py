@@ -3,12 +3,13 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 from gh_ik_lock import api
 from gh_ik_lock.workflows.locks import props
 
 from .support.poses import assert_same, curves_of, keys_of, save_and_reopen, world
-from .support.rigs import key
+from .support.rigs import add_empty, key
 from .support.shots import fk_shot
 from .test_props import assert_carried, assert_still, cup, path
 
@@ -114,3 +115,21 @@ def test_an_open_carry_lasts_as_the_scene_grows(tmp_path):
     assert_carried(prop, rig, "RightHand", 10, 100)
     api.bake_all(rig)
     assert_carried(prop, rig, "RightHand", 10, 100)
+
+
+def test_few_keys_go_by_the_mesh_under_a_centimetre_empty():
+    rig, hilt, blade = fk_shot(), add_empty("Hilt", (-0.66, 0, 1.42)), cup((0, 0, 0))
+    blade.data.from_pydata([(0, 0, 0), (0, 0, 100), (3, 3, 0)], [], [(0, 1, 2)])
+    hilt.scale, blade.parent, blade.matrix_basis = (0.01,) * 3, hilt, Matrix()
+    api.carry(hilt, (rig, "RightHand"), 10, 60)
+    tips = np.array(path(blade)) @ (0, 0, 100, 1)
+    api.bake_all(hilt, keys="FEW")
+    assert np.abs(np.array(path(blade)) @ (0, 0, 100, 1) - tips).max() <= 0.0005
+
+
+def test_a_character_takes_back_a_bake_of_nothing_but_its_props():
+    rig, prop = fk_shot(), cup()
+    api.bake(api.hold(rig, "LeftFoot", 5, 20), reversible=True)
+    api.carry(prop, (rig, "RightHand"), 10, 30)
+    api.bake_all(rig, reversible=True)
+    assert [[lock.rig for lock in api.unbake(rig)] for _ in range(2)] == [[prop], [rig]]

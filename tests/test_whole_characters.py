@@ -6,10 +6,12 @@ import pytest
 
 from gh_ik_lock import api
 
-from .support.poses import assert_same, look_unchanged, poses
-from .support.rigs import select_objects
+from .support.actions import add_sway, switch
+from .support.poses import assert_same, head, look_unchanged, poses
+from .support.rigs import add_empty, key, select_objects
 from .support.shots import fk_shot
 from .support.walks import walking
+from .test_props import cup, path
 
 FRAMES = range(1, 70, 3)
 
@@ -48,19 +50,15 @@ def move_selection(by):
     bpy.context.view_layer.update()
 
 
-def append(path, name):
-    bpy.ops.wm.append(directory=f"{path}/Object/", filename=name)
-
-
 @pytest.mark.parametrize("scene", [held, pulled, automatic])
 def test_an_appended_character_moves_whole(scene, tmp_path):
-    rig, path = scene(), str(tmp_path / "library.blend")
+    rig, library = scene(), str(tmp_path / "library.blend")
     look, name, count = poses(rig, FRAMES), rig.name, len(api.locks(rig))
     fps = bpy.context.scene.render.fps
-    bpy.ops.wm.save_as_mainfile(filepath=path)
+    bpy.ops.wm.save_as_mainfile(filepath=library)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.context.scene.render.fps = fps
-    append(path, name)
+    bpy.ops.wm.append(directory=f"{library}/Object/", filename=name)
     move_selection((3, 0, 0))
     rig = bpy.data.objects[name]
     assert_same(poses(rig, FRAMES), shifted(look, (3, 0, 0)))
@@ -109,4 +107,68 @@ def test_a_deleted_duplicate_leaves_the_original_as_it_was():
         step()
         bpy.context.view_layer.update()
     assert len(bpy.data.objects) == count and len(api.locks(rig, all_actions=True)) == 3
+    assert_same(poses(rig, FRAMES), look)
+
+
+def shift_d(*objects):
+    select_objects(*objects)
+    bpy.ops.object.duplicate_move(TRANSFORM_OT_translate={"value": (2, 0, 0)})
+    bpy.context.view_layer.update()
+
+
+def test_a_duplicate_takes_its_locks_to_its_place_and_no_further():
+    rig = pulled()
+    look = poses(rig, FRAMES)
+    shift_d(rig)
+    copy = bpy.data.objects["Hero.001"]
+    assert_same(poses(copy, FRAMES), shifted(look, (2, 0, 0)), 1e-3, 0.1)
+    foot = head(copy, "LeftFoot", 20)
+    copy.location.z -= 0.05
+    assert (head(copy, "LeftFoot", 20) - foot).length < 1e-4
+
+
+def test_a_duplicate_holds_the_things_that_were_duplicated_with_it():
+    rig, rail, prop = fk_shot(), add_empty("Rail", (0.5, 0, 1.4)), cup()
+    api.hold(rig, "LeftHand", 10, 30, attach_to=rail)
+    api.carry(prop, (rig, "RightHand"), 10, 30)
+    look, way = poses(rig, FRAMES), np.array(path(prop, FRAMES))
+    shift_d(rig, rail, prop)
+    assert_same(poses(bpy.data.objects["Hero.001"], FRAMES), shifted(look, (2, 0, 0)))
+    assert_same(path(bpy.data.objects["Cup.001"], FRAMES), shifted(way, (2, 0, 0)))
+    assert_same(poses(rig, FRAMES), look)
+    assert_same(path(prop, FRAMES), way)
+
+
+def test_a_prop_whose_carrier_is_deleted_lies_still():
+    rig, prop = fk_shot(), cup()
+    lying = path(prop, [1])
+    lock = api.carry(prop, (rig, "RightHand"), 10, 30)
+    select_objects(rig)
+    bpy.ops.object.delete()
+    assert_same(path(prop, FRAMES), lying * len(FRAMES))
+    assert "was deleted" in api.check(lock)[0]
+
+
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_parked_locks_come_back_where_the_rig_now_stands(is_keyed):
+    rig = held()
+    if is_keyed:
+        key(rig, "location", {1: (0, 0, 0), 60: (0, -0.1, 0)})
+    look, name = poses(rig, FRAMES), rig.animation_data.action.name
+    add_sway(rig, "Other", (0, 0.05, 0))
+    bpy.context.view_layer.update()
+    getattr(rig, "delta_location" if is_keyed else "location").x = 3
+    switch(rig, name)
+    assert_same(poses(rig, FRAMES), shifted(look, (3, 0, 0)))
+
+
+def test_applied_transforms_move_no_parked_lock():
+    rig = fk_shot()
+    rig.location, rig.rotation_euler.z = (1, 2, 0), 1
+    api.hold(rig, "LeftFoot", 10, 40)
+    look, name = poses(rig, FRAMES), rig.animation_data.action.name
+    add_sway(rig, "Other", (0, 0.05, 0))
+    select_objects(rig)
+    bpy.ops.object.transform_apply()
+    switch(rig, name)
     assert_same(poses(rig, FRAMES), look)

@@ -1,6 +1,7 @@
 """Where a rig's joints should be, how far off they are, and how much each channel moves them."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,13 @@ def _ends(rig: Any, bones: list[str]) -> dict[str, Array]:
 
 
 def _box(owner: Any) -> Array:
-    corners = np.array(owner.bound_box)
-    if not corners.any():
-        corners = np.eye(3) * min(owner.empty_display_size, 0.2)
-    return np.vstack([np.zeros(3), corners])
+    """Around it and its children. A bare empty has the size that it is drawn, up to a hand's."""
+    to_own = fk.inverted(np.array(owner.matrix_world))
+    parts = [x for x in (owner, *owner.children_recursive) if np.any(x.bound_box)]
+    boxes = [
+        rotations.transform(to_own @ np.array(x.matrix_world), np.array(x.bound_box)) for x in parts
+    ]
+    if not boxes:
+        return np.vstack([np.zeros(3), np.eye(3) * min(owner.empty_display_size, 0.2)])
+    low, high = (each(np.vstack(boxes), axis=0) for each in (np.min, np.max))
+    return np.array([(0, 0, 0), *product(*zip(low, high, strict=True))])

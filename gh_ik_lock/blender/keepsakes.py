@@ -25,8 +25,7 @@ class Keepsake:
     _names: dict[Any, str] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def new(cls, owner: Object, journal: Journal) -> "Keepsake":
-        number = max((each.number for each in keepsakes()), default=0) + 1
+    def new(cls, owner: Object, number: int, journal: Journal) -> "Keepsake":
         # The dot keeps it out of Blender's object pickers.
         holder = journal.created(bpy.data.objects.new(names.fit(f".GHIK bake {owner.name}"), None))
         holder.use_fake_user, holder[names.ID_TAG] = True, number
@@ -37,7 +36,7 @@ class Keepsake:
 
     @property
     def number(self) -> int:
-        """A later one has a higher number."""
+        """A later one has a higher number, and those of one bake have the same."""
         return int(self.holder[names.ID_TAG])
 
     @property
@@ -62,6 +61,9 @@ class Keepsake:
             added.target, added.subtarget, added.enabled = target, bone, False
             self._numbers[target, bone] = len(self._numbers)
         return self._numbers[target, bone]
+
+    def refers_to(self, target: Object) -> bool:
+        return any(each.target == target for each in self.holder.constraints)
 
     def target(self, number: int | None) -> Any:
         return None if number is None else self.holder.constraints[number].target
@@ -103,6 +105,10 @@ def keepsakes(owner: Object | None = None) -> list[Keepsake]:
     holders = (x for x in bpy.data.objects if x.use_fake_user and not x.library)
     found = (Keepsake(x) for x in holders if tags.role_of(x) == names.KEEPSAKE_ROLE)
     return sorted((x for x in found if owner in (None, x.owner)), key=lambda each: each.number)
+
+
+def next_number() -> int:
+    return max((each.number for each in keepsakes()), default=0) + 1
 
 
 def delete_ownerless() -> None:

@@ -13,6 +13,7 @@ from ..skeleton import Limb, Skeleton, recognise, setting_for
 from . import edit, misses
 from .arguments import LONGEST_PULL
 from .live.helpers import digest
+from .live.props import holder_of
 from .live.put_down import stays
 from .live.targets import target_of
 from .misses import Trouble
@@ -28,6 +29,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     """What keeps each lock from holding, on the frames where it alone has the bone."""
     stack = locks_of(rig)
     dropped = [*_dropped(stack)] if any(lock.is_carry for lock in locks) else []
+    dropped += [_not_carried(x) for x in locks if x.is_carry and x.spans and not holder_of(x)]
     locks = [lock for lock in locks if not lock.is_carry]
     if not locks:
         return dropped
@@ -98,6 +100,11 @@ def _dropped(stack: list[Lock]) -> Iterator[Trouble]:
                 "not carry it on. Pick it up again there"
             )
             yield Trouble(lock, "OFF", ranges.whole_frames([(later.end, lock.end)]), text)
+
+
+def _not_carried(lock: Lock) -> Trouble:
+    text = f"What carried '{lock.rig.name}' was deleted, so it lies still. Remove '{lock.name}'"
+    return Trouble(lock, "OFF", np.array([lock.start, lock.end]), text)
 
 
 def _too_long(lock: Lock) -> Trouble:

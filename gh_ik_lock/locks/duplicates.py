@@ -1,82 +1,122 @@
 """A duplicate of a rig or a prop starts with its original's empties. It gets its own."""
 
+import re
 from collections import defaultdict
-from collections.abc import Container
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import bpy
+import numpy as np
+from bpy.types import Object
 
+from .. import names
 from ..blender import scenes
 from ..blender.journal import Journal, transaction
 from . import edit, saving, standing
 from .live import empties
 from .live.targets import target_of
+from .live.tracking import leader_of
 from .model import Lock
 from .record import Place
 from .store import Store, is_lock_empty
 
-DUPLICATING = ("OBJECT_OT_duplicate_move", "OBJECT_OT_duplicate_move_linked")
 
-#: By the name of a new duplicate: its locks' keys, each with where the rig last stood.
-_new: dict[str, dict[str, Place]] = {}
+@dataclass
+class _Unplaced:
+    """A duplicate that has yet to be moved to its place."""
+
+    frame: int
+    #: By key: where the rig stood when the lock was last taken along, and where its empty is.
+    locks: dict[str, tuple[Place, Any]]
+    has_moved: bool = False
 
 
-def separate(stores: list[Store], known: Container[int], journal: Journal) -> bool:
-    """True if there were any. `known` has the session ids of the rigs at the last look."""
+_unplaced: dict[str, _Unplaced] = {}
+
+
+def separate(stores: list[Store], newest: int, journal: Journal) -> bool:
+    """True if there were any. `newest` is the highest session id of an object at the last look.
+
+    Two that were saved together keep their look. A new one takes its locks along.
+    """
     sharing: dict[object, list[Lock]] = defaultdict(list)
     for lock in (lock for each in stores for lock in each.all):
         if is_lock_empty(lock.empty) and not lock.is_from_library:
             sharing[lock.key, lock.empty].append(lock)
     found, place_of = False, cache(standing.place_of)
+    new = [each for each in bpy.data.objects if each.session_uid > newest]
     for locks in sharing.values():
         original, *copies = sorted(locks, key=lambda lock: lock.rig.session_uid)
         for lock in copies:
             # One object cannot be held in two places.
-            if not (lock.record.holds_target and target_of(lock) == target_of(original)):
-                places = place_of(original.rig, original.clip), place_of(lock.rig, lock.clip)
-                _give_its_own(lock, original, original.rig.session_uid in known, places, journal)
-                found = True
+            if lock.record.holds_target and target_of(lock) == target_of(original):
+                continue
+            found, empty = True, empties.copy(lock.empty, lock.rig, journal)
+            edit.set_empty(lock, empty, journal)
+            lock = saving.save(replace(lock, empty=empty), journal)
+            if original.rig.session_uid <= newest < lock.rig.session_uid:
+                _attach_to_twins(lock, original.rig, new, journal)
+                stood = place_of(original.rig, original.clip)
+                _take_along(lock, stood, place_of(lock.rig, lock.clip), journal)
     return found
 
 
-def _give_its_own(
-    lock: Lock, original: Lock, is_new: bool, places: tuple[Place, Place], journal: Journal
-) -> None:
-    """Two that were saved together keep their look. A new one takes its locks along."""
-    empty: Any = empties.copy(lock.empty, lock.rig, journal)
-    edit.set_empty(lock, empty, journal)
-    lock = saving.save(replace(lock, empty=empty), journal)
-    if is_new and empty.parent == original.rig and not lock.is_carry:
-        scenes.set_parent(empty, lock.rig, scenes.parenting(empty))
-    elif is_new and not lock.is_parked:
-        standing.take_along(lock, standing.move_between(*places), journal)
-        _new.setdefault(lock.rig.name, {})[lock.key] = places[1]
+def _attach_to_twins(lock: Lock, original: Object, new: list[Object], journal: Journal) -> None:
+    """Where what it is attached to was duplicated too."""
+
+    def twin(old: Object) -> Object | None:
+        if old == original:
+            return lock.rig
+        alike = [x for x in new if x != lock.rig and (x.type, _stem(x)) == (old.type, _stem(old))]
+        place = lock.rig.location - original.location + old.location
+        return min(alike, key=lambda each: (each.location - place).length, default=None)
+
+    empty: Any = lock.empty
+    if empty.parent and (parent := twin(empty.parent)):
+        scenes.set_parent(empty, parent, scenes.parenting(empty))
+    leader: Any = leader_of(lock)
+    if leader and (target := twin(leader.constraints[0].target)):
+        leader = empty[names.LEADER_TAG] = journal.created(leader.copy())
+        leader.use_fake_user, leader.constraints[0].target = True, target
 
 
-def follow_drag() -> None:
+def _stem(each: Object) -> str:
+    return re.sub(r"\.\d+$", "", each.name)
+
+
+def _take_along(lock: Lock, stood: Place, stands: Place, journal: Journal) -> None:
+    if not lock.is_parked:
+        standing.take_along(lock, standing.move_between(stood, stands), journal)
+        unplaced = _unplaced.setdefault(
+            lock.rig.name, _Unplaced(scenes.current_frame(lock.rig), {})
+        )
+        unplaced.locks[lock.key] = stands, _where(lock)
+
+
+def _where(lock: Lock) -> Any:
+    empty: Any = lock.empty
+    return empty and np.array(empty.location).tolist()
+
+
+def follow_first_move() -> None:
     """Shift D goes on to drag the duplicate, whose empties it has not selected."""
-    if not _new:
-        return
-    running = scenes.running_operators()
-    last = [each.bl_idname for each in scenes.context().window_manager.operators[-1:]]
-    is_dragging = not set(running or last).isdisjoint(DUPLICATING)
-    for name, stood in list(_new.items()):
-        rig = bpy.data.objects.get((name, None))
-        playing: list[Lock] = Store(rig).locks if rig else []
-        locks = [lock for lock in playing if lock.key in stood]
+    for name, unplaced in list(_unplaced.items()):
+        rig: Any = bpy.data.objects.get((name, None))
+        if rig is None or scenes.current_frame(rig) != unplaced.frame:
+            del _unplaced[name]
+            continue
+        seen = unplaced.locks
+        locks = [x for x in Store(rig).locks if x.key in seen and seen[x.key][1] == _where(x)]
         places = standing.places_of(locks)
-        moves = {x: standing.move_between(stood[x.key], places[x.clip]) for x in locks}
-        has_moved = any(move is not None for move in moves.values())
-        if is_dragging and has_moved:
+        if moved := [lock for lock in locks if seen[lock.key][0] != places[lock.clip]]:
+            unplaced.has_moved = True
             with transaction() as journal:
-                for lock, move in moves.items():
-                    standing.take_along(lock, move, journal)
-                    stood[lock.key] = places[lock.clip]
-        elif not is_dragging and (has_moved or running or not locks or bpy.app.background):
-            del _new[name]
+                for lock in moved:
+                    _take_along(lock, seen[lock.key][0], places[lock.clip], journal)
+        if unplaced.has_moved and not scenes.running_operators():
+            del _unplaced[name]
 
 
 def forget() -> None:
-    _new.clear()
+    _unplaced.clear()

@@ -12,7 +12,8 @@ from ..blender.paths import constraint_path
 Address: TypeAlias = tuple[str, str]
 #: (data path, values)
 Unkeyed: TypeAlias = tuple[tuple[str, tuple[float, ...]], ...]
-#: How many objects animation moves, counted from a rig up, and the matrix of those above them.
+#: How many objects animation moves, counted from a rig up; the matrix of those above them; and
+#: that of the rig's first bone at rest.
 Place: TypeAlias = tuple[float, ...]
 
 

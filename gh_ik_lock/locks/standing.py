@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 from bpy.types import Object
+from mathutils import Matrix
 
 from ..blender import layers
+from ..blender.bones import rest_bones
 from ..blender.curves import Clip, keep_keys, write_keys
 from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
@@ -23,7 +25,7 @@ from . import as_made, store
 from .model import Lock
 from .record import Place
 
-SAME_PLACE = 1e-6
+SAME_PLACE = 2e-6
 
 
 def place_of(rig: Object, clip: Clip | None) -> Place:
@@ -31,15 +33,25 @@ def place_of(rig: Object, clip: Clip | None) -> Place:
     line: list[Any] = [rig]
     while line[-1].parent:
         line.append(line[-1].parent)
-    matrix, is_keyed = (
-        np.eye(4),
-        bool(clip and any(not x[0] for x in layers.transform_channels(clip))),
-    )
-    while line and not (_moves(line[-1]) or (is_keyed and line[-1] == rig)):
+    keyed = {
+        name for bone, name, _ in (layers.transform_channels(clip) if clip else ()) if not bone
+    }
+    matrix = rest = np.eye(4)
+    while line and not (_moves(line[-1]) or (keyed and line[-1] == rig)):
         owner = line.pop()
-        above = np.array(owner.matrix_parent_inverse) if owner.parent else np.eye(4)
-        matrix = matrix @ above @ np.array(owner.matrix_basis)
-    return len(line), *matrix.ravel().tolist()
+        matrix = matrix @ _parent_inverse(owner) @ np.array(owner.matrix_basis)
+    if line == [rig] and not rig.constraints and "delta_location" not in keyed:
+        # That is how an object with keys is placed.
+        matrix = (
+            matrix @ _parent_inverse(rig) @ np.array(Matrix.Translation(line[0].delta_location))
+        )
+    elif not line and rig.pose and (bones := rest_bones(rig)):
+        rest = np.array(bones[0].matrix_local) @ np.diag([*[bones[0].length] * 3, 1])
+    return len(line), *np.ravel([matrix, matrix @ rest]).tolist()
+
+
+def _parent_inverse(owner: Any) -> Array:
+    return np.array(owner.matrix_parent_inverse) if owner.parent else np.eye(4)
 
 
 def _moves(owner: Any) -> bool:
@@ -51,9 +63,15 @@ def _moves(owner: Any) -> bool:
 
 def move_between(before: Place, now: Place) -> Array | None:
     """None if it has not moved, or the two cannot be compared."""
-    if before[:1] != now[:1] or np.allclose(before, now, rtol=0, atol=SAME_PLACE):
+    if before[:1] != now[:1] or len(before) != len(now):
         return None
-    return np.asarray(np.reshape(now[1:], (4, 4)) @ fk.inverted(np.reshape(before[1:], (4, 4))))
+    # Apply Transforms changes the object alone, and Edit Mode the first bone alone.
+    old, new = np.reshape([before[1:], now[1:]], (2, 2, 4, 4))
+    if np.isclose(old, new, rtol=SAME_PLACE, atol=SAME_PLACE).all(axis=(1, 2)).any():
+        return None
+    rests = [fk.inverted(each[0]) @ each[1] for each in (old, new)]
+    is_same_rest = np.allclose(rests[0], rests[1], atol=SAME_PLACE)
+    return np.asarray((new @ fk.inverted(old))[0 if is_same_rest else 1])
 
 
 def is_in_the_world(lock: Lock) -> bool:

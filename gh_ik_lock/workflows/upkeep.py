@@ -77,6 +77,8 @@ class _Watch:
 _watches: dict[str, _Watch] = {}
 _last_seen: list[object] = []
 _known: set[int] = set()
+#: The highest session id of an object at the last look.
+_newest = [0]
 #: What each of those rigs would leave behind if it were deleted.
 _parts: dict[int, set[int]] = {}
 #: The names of everything with locks, linked or not.
@@ -105,7 +107,7 @@ def catch_up(edited: Iterable[Object] = (), *, can_wait: bool = False) -> None:
     """
     if _must_keep_still():
         return
-    duplicates.follow_drag()
+    duplicates.follow_first_move()
     if not can_wait:
         baked_clips.follow(all_actions=False)
     edited = list(edited)
@@ -152,6 +154,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
     _watches.update({x.rig.name: _watch(x) for x in everyone if not x.rig.library})
     _known.update(each.rig.session_uid for each in everyone)
     _parts.update({each.rig.session_uid: leftovers.parts_of(each) for each in everyone})
+    _newest[0] = max((each.session_uid for each in bpy.data.objects), default=0)
     _locked[:] = [each.rig.name for each in everyone]
     _last_seen[:] = [_file_facts()]
 
@@ -198,7 +201,7 @@ def _follow_objects(everyone: list[Store]) -> list[Store]:
             leftovers.delete_after(set().union(*gone), everyone)
         if any(each.rig.session_uid not in _parts for each in everyone):
             leftovers.hide_helpers()
-        changed = duplicates.separate(everyone, _known, journal)
+        changed = duplicates.separate(everyone, _newest[0], journal)
     return store.stores() if changed else everyone
 
 

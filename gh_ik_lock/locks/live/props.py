@@ -104,15 +104,19 @@ def _take_hold(lock: Lock, lying: Array, journal: Journal) -> None:
             player, frames, _squared(path @ fk.inverted(path[0]) @ lying), journal
         )
         return
-    holder = holder_of(lock)
-    hand = empties.parent_matrix(holder, first, as_shown=False) if holder else np.eye(4)
+    holder, follows = holder_of(lock), constraint_path("", names.RECORDING_CONSTRAINT)
+    if holder is None:  # it was deleted, so the prop stays where it lies
+        recordings.record(empty, np.array([first]), {follows: np.ones(1)}, journal)
+        tracking.record_matrices(player, np.array([first]), lying[None], journal)
+        return
+    hand = empties.parent_matrix(holder, first, as_shown=False)
     before, grip = empty.matrix_parent_inverse.copy(), Matrix((fk.inverted(hand) @ lying).tolist())
     if grip != before:
         journal.on_failure(lambda: setattr(empty, "matrix_parent_inverse", before))
         empty.matrix_parent_inverse = grip
         freshness.changed(empty)
     lets_go = float(not lock.record.open_span)
-    let_go = {constraint_path("", names.RECORDING_CONSTRAINT): np.array([0.0, lets_go])}
+    let_go = {follows: np.array([0.0, lets_go])}
     recordings.record(empty, last + np.array([0, MOMENT]), let_go, journal, key_tables.CONSTANT)
     end = np.array([last])
     tracking.record_matrices(player, end, _squared(sample_object(empty, end)), journal)

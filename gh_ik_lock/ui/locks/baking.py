@@ -30,7 +30,7 @@ class _OnStoredBake(Command):
     def obstacle(cls, context: Any) -> str:
         if context.active_object is None or context.mode not in ("OBJECT", "POSE"):
             return "Select an armature or a prop, in Object or Pose Mode"
-        has_one = keepsakes(context.active_object)
+        has_one = keepsakes(context.active_object) or _stored(context.active_object)
         return "" if has_one else "It has no reversible bake"
 
 

@@ -32,6 +32,7 @@ from ...skeleton.root import find_root
 from ..cleanup.clip_reports import RootMotionReport
 from ..cleanup.reading import cycle_facing, guessed_up
 from ..cleanup.report import AutoLockReport
+from ..locks.props import carried_by
 from .carrying import carry, complete_curves
 from .goals import cannot_go_along, going_along
 from .playing import alone, assigned_clip, clip_times, its_locks, refuse_scene_time
@@ -133,6 +134,10 @@ def change_root_motion(
     plan = extraction(clip, missing, settings) if is_extracting else removal(clip, settings)
     if plan.move is not None:
         refuse_scene_time(rig)
+        notes += [
+            f"'{prop}' still lies where it did, and is picked up from there. Move it to the hand"
+            for prop in sorted({lock.rig.name for lock in carried_by(rig)})
+        ]
     if plan.root is not clip.root:
         back = fk.inverted(before.upright)
         move = None if plan.move is None else back @ plan.move @ before.upright

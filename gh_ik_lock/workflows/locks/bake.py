@@ -12,7 +12,7 @@ from ...blender.bones import pose_bones
 from ...blender.curves import Clip
 from ...blender.dependencies import Dependencies, bones_behind
 from ...blender.journal import Journal, temporarily, transaction
-from ...blender.keepsakes import Keepsake
+from ...blender.keepsakes import next_number
 from ...blender.layers import Layer
 from ...blender.sampling import PoseSamples, play_pose
 from ...blender.stand_in import skeletons_unchanged
@@ -45,26 +45,27 @@ def bake(
     keying: Keying = EXACT,
     *,
     reversible: bool = False,
-    along: Iterable[Lock] = (),
+    asked_of: Object | None = None,
 ) -> list[str]:
     """Bake and remove the locks, and return notes for the user.
 
-    What is taken `along` also comes back with them.
+    What the bake takes along from others comes back with the rig that it was `asked_of`; by
+    default, with any of these locks' rigs.
     """
     notes: list[str] = []
     locks = [locks] if isinstance(locks, Lock) else list(locks)
     upkeep.verify()
-    by_rig = with_dependants(store.current([*locks, *along]), notes)
-    asked, leaders = {lock.rig for lock in locks} or set(by_rig), list[Keepsake]()
+    by_rig = with_dependants(store.current(locks), notes)
+    asked = [asked_of] if asked_of else list(dict.fromkeys(lock.rig for lock in locks))
+    number = next_number()
     moved = {rig: moved_bones(x for x in own if not x.is_parked) for rig, own in by_rig.items()}
     moved |= {rig: [*moved[rig], ""] for rig, own in by_rig.items() if any(x.is_carry for x in own)}
     with scenes.unkeyed_posing_kept(moved), transaction() as journal:
         activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
         for rig, own in by_rig.items():
-            taken_by = [] if rig in asked else leaders
-            with way_back(rig, own, journal, taken_by) if reversible else nullcontext() as kept:
+            leaders = [] if rig in asked else asked
+            with way_back(rig, own, number, leaders, journal) if reversible else nullcontext():
                 notes += bake_within(rig, own, journal, keying=keying)
-            leaders += [kept] if kept and rig in asked else []
         return notes
 
 
@@ -85,11 +86,12 @@ def bake_all(
     ]
     if inherited := sum(x not in locks and x.action not in kept for x in found):
         notes.append(f"Locks from a linked file stay live: {inherited}. Bake them there")
-    if not (locks or props):
+    locks += props
+    if not locks:
         raise IKLockError(
             f"'{rig.name}' has no locks to bake. {next(iter(notes), 'Make one first')}"
         )
-    return len(locks + props), [*bake(locks, keying, reversible=reversible, along=props), *notes]
+    return len(locks), [*bake(locks, keying, reversible=reversible, asked_of=rig), *notes]
 
 
 def bake_within(

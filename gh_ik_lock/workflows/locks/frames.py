@@ -1,6 +1,7 @@
 """The frames that a bake keys, and the locks that stay live on them."""
 
 from collections.abc import Iterable, Sequence
+from math import ceil, floor
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def frames_of(
     # At the ends of a run of frames, the bake itself jumps back to the old curve.
     sides = np.reshape([pair for lock in among or locks for pair in _jumps(lock)], (-1, 2))
     is_inside = np.isin(np.floor(sides[:, 0]), frames) & np.isin(np.ceil(sides[:, 1]), frames)
-    return np.union1d(frames, sides[is_inside]) if is_inside.any() else frames
+    return _with_sides(frames, sides[is_inside])
 
 
 def _jumps(lock: Lock) -> list[tuple[float, float]]:
@@ -45,8 +46,17 @@ def _jumps(lock: Lock) -> list[tuple[float, float]]:
     if lock.record.is_stepped or lock.is_carry:
         return []
     playing = [nla.timing(placed.strip) for placed in lock.strips if not placed.muted]
-    ins = [(at - jump_at(at), at) for at, _, blend, _ in playing if blend < JUMP]
-    return [*ins, *((at, at + jump_at(at)) for _, at, _, blend in playing if blend < JUMP)]
+    # On one grid, so that no two jumps have keys that Blender would merge.
+    ins = [ceil(at / JUMP - 1e-3) * JUMP for at, _, blend, _ in playing if blend < JUMP]
+    outs = [floor(at / JUMP + 1e-3) * JUMP for _, at, _, blend in playing if blend < JUMP]
+    return [*((at - jump_at(at), at) for at in ins), *((at, at + jump_at(at)) for at in outs)]
+
+
+def _with_sides(frames: Array, sides: Array) -> Array:
+    """But for those too near a frame, which then stands for that side."""
+    sides = sides.ravel()
+    near = np.searchsorted(frames, sides + 0.9 * JUMP) - np.searchsorted(frames, sides - 0.9 * JUMP)
+    return np.union1d(frames, sides[near == 0]) if (near == 0).any() else frames
 
 
 def with_moments(frames: Array, locks: Iterable[Lock]) -> Array:
@@ -55,7 +65,7 @@ def with_moments(frames: Array, locks: Iterable[Lock]) -> Array:
     whole = frames[(frames % 1 == 0) & np.isin(frames + 1, frames)]
     sides = np.reshape([pair for lock in locks for pair in _jumps(lock)], (-1, 2))
     sides = sides[np.isin(np.floor(sides[:, 0]), whole)]
-    return np.union1d(frames, np.append(whole[:, None] + np.arange(parts) / parts, sides))
+    return _with_sides(np.union1d(frames, whole[:, None] + np.arange(parts) / parts), sides)
 
 
 def by_limb(locks: Iterable[Lock]) -> dict[tuple[str, ...], list[Lock]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -36,19 +37,19 @@ MOVED = 0.002
 
 @contextmanager
 def way_back(
-    rig: Object, locks: Sequence[Lock], journal: Journal, along_with: Sequence[Keepsake] = ()
-) -> Iterator[Keepsake]:
-    """Keep what is needed to take back the bake that the block makes, alone or with those."""
-    keepsake = Keepsake.new(rig, journal)
+    rig: Object, locks: Sequence[Lock], number: int, leaders: Sequence[Object], journal: Journal
+) -> Iterator[None]:
+    """Keep what is needed to take back the bake that the block makes, also from its `leaders`."""
+    keepsake = Keepsake.new(rig, number, journal)
     kept, start = baked.keep(locks, keepsake, journal), len(journal.log)
-    yield keepsake
+    yield
     # The bake may have given the rig a copy of a clip that it shared.
     owners = {lock.key: lock.clip for lock in Store(rig).all}
     for each in kept:
         each["owner"] = keepsake.keep_clip(owners[each["key"]])
     writes = (each for each in journal.log[start:] if isinstance(each, Written))
-    leaders = [(keepsake.refer(each.owner), each.number) for each in along_with]
-    keepsake.write({"locks": kept, "keys": old_keys.keep(writes, keepsake), "with": leaders})
+    keys = old_keys.keep(writes, keepsake)
+    keepsake.write({"locks": kept, "keys": keys, "with": list(map(keepsake.refer, leaders))})
 
 
 @dataclass(frozen=True)
@@ -63,26 +64,34 @@ class _Bake:
     def old_keys(self) -> OldKeys:
         return OldKeys(self.kept["keys"], self.keepsake)
 
-    def came_with(self, other: "_Bake") -> bool:
-        leaders = ((self.keepsake.target(x), number) for x, number in self.kept.get("with", ()))
-        return (other.rig, other.keepsake.number) in leaders
-
     def rekeyed(self) -> set[str]:
         return {self.keepsake.bone(each["bone"]) for each in self.kept["keys"]["curves"]}
 
 
-def _bakes(rig: Object) -> Iterator[_Bake]:
-    """Latest first, without those whose actions were deleted."""
-    for keepsake in reversed(keepsakes(rig)):
-        kept = keepsake.read()
-        keepsake.instead.update(old_keys.copies_on_show(kept["keys"], keepsake))
-        if not old_keys.has_lost_its_actions(kept["keys"], keepsake):
-            yield _Bake(keepsake, kept)
+def _bakes(rig: Object) -> Iterator[list[_Bake]]:
+    """Latest first, each with the props and characters that it took along."""
+    everyone = [each for each in keepsakes() if each.owner]
+    latest = {each.owner: each for each in everyone}
+    own = (
+        x for x in everyone[::-1] if x.owner == rig or (x == latest[x.owner] and x.refers_to(rig))
+    )
+    for _, together in groupby(own, lambda keepsake: keepsake.number):
+        if parts := [bake for each in together if (bake := _read(each, rig))]:
+            yield sorted(parts, key=lambda bake: bake.rig != rig)
+
+
+def _read(keepsake: Keepsake, rig: Object) -> _Bake | None:
+    """None if it is not this rig's to take back, or its actions were deleted."""
+    kept = keepsake.read()
+    if rig not in (keepsake.owner, *map(keepsake.target, kept.get("with", ()))):
+        return None
+    keepsake.instead.update(old_keys.copies_on_show(kept["keys"], keepsake))
+    return None if old_keys.has_lost_its_actions(kept["keys"], keepsake) else _Bake(keepsake, kept)
 
 
 def stored_bakes(rig: Object) -> list[str]:
     """What each bake that can be taken back had in it, latest first."""
-    locks = (bake.kept["locks"] for bake in _bakes(rig))
+    locks = ([lock for bake in parts for lock in bake.kept["locks"]] for parts in _bakes(rig))
     return [own[0]["name"] if len(own) == 1 else f"{len(own)} locks" for own in locks]
 
 
@@ -101,21 +110,13 @@ def _in_words(edits: list[Edit]) -> str:
 
 
 def _latest(rig: Object) -> list[_Bake]:
-    """The rig's, and those of the props and characters that it took along."""
     scenes.require_changeable(rig)
-    own = next(_bakes(rig), None)
-    if own is None:
-        raise IKLockError(
-            f"'{rig.name}' has no bake to take back. "
-            + (
-                "The actions that it was baked into were deleted"
-                if keepsakes(rig)
-                else "Switch Reversible on before you bake"
-            )
-        )
-    owners = dict.fromkeys(x.owner for x in keepsakes() if x.number > own.keepsake.number)
-    others = (next(_bakes(each), None) for each in owners if each and each != rig)
-    return [own, *(each for each in others if each and each.came_with(own))]
+    if parts := next(_bakes(rig), None):
+        return parts
+    why = "Switch Reversible on before you bake, and unbake in the file that you baked in"
+    if keepsakes(rig):
+        why = "The actions that it was baked into were deleted"
+    raise IKLockError(f"'{rig.name}' has no bake to take back. {why}")
 
 
 def unbake(rig: Object, *, keep_edits: bool = False) -> tuple[list[Lock], list[str]]:
@@ -215,7 +216,9 @@ def _stop_sharing(keepsake: Keepsake, kept: Any, journal: Journal, notes: list[s
 
 def discard(rig: Object) -> int:
     """Make the rig's bakes final. Returns how many could have been taken back."""
-    stored = keepsakes(rig)
+    others = (x for x in keepsakes() if x.owner != rig and x.refers_to(rig))
+    stored = [*keepsakes(rig), *(x for x in others if x.owner and _read(x, rig))]
+    count = len({keepsake.number for keepsake in stored})
     for keepsake in stored:
         keepsake.delete()
-    return len(stored)
+    return count
