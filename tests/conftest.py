@@ -31,7 +31,10 @@ def pytest_terminal_summary(terminalreporter):
     terminalreporter.line(f"Blender {bpy.app.version_string}, GH_IK_LOCK_TEST_SHARE={SHARE}")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    for item in (each for each in items if "rigify" in each.name):
+        item.add_marker("slow")
     share, shares = map(int, SHARE.split("/"))
     items[:] = [
         item

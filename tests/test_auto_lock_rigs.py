@@ -18,6 +18,8 @@ from .support.clips import load_clip
 from .support.poses import assert_same, curves_of, poses
 from .support.walks import heads, scene_frames, spread, walking, worst_slide
 
+pytestmark = pytest.mark.slow
+
 MILLIMETRE = 1e-3
 
 

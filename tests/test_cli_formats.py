@@ -18,6 +18,8 @@ from .support.clips import clip_path
 from .support.readers import in_ufbx
 from .support.walks import LEGS, open_file, over_its_action, save_as, walking, worst_slide
 
+pytestmark = pytest.mark.slow
+
 MILLIMETRE = 1e-3
 
 

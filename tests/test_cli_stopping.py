@@ -15,6 +15,8 @@ from gh_ik_lock.cli import main
 from .support.walks import save_as, walking
 from .test_cli import ROOT, needs_module
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(tmp_path):

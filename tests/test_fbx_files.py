@@ -20,6 +20,8 @@ from .support.poses import go_to
 from .support.readers import fbx_changes, in_ufbx
 from .support.walks import LEGS, heads, open_file, save_as, spread, walking
 
+pytestmark = pytest.mark.slow
+
 SECOND = 46_186_158_000
 
 

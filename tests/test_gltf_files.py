@@ -15,6 +15,8 @@ from .support.games import add_clip
 from .support.readers import in_three
 from .support.walks import save_as, spread, walking
 
+pytestmark = pytest.mark.slow
+
 
 def clean(source, target, *options):
     assert main(["clean", str(source), "-o", str(target), *map(str, options)]) == 0

@@ -120,3 +120,25 @@ def test_a_lock_over_the_seam_bakes(keys):
     look = seen(rig, range(1, 125))
     api.bake_all(rig, keys=keys)
     assert_same(poses(rig, range(1, 125)), look, *((0.0005, 0.5) if keys == "FEW" else ()))
+
+
+@pytest.mark.parametrize(("repeat", "last"), [(1, 31), (2, 31), (1, 30.4), (2, 30.4)])
+def test_a_strip_holds_the_ends_that_auto_lock_has_mended(repeat, last):
+    rig, _ = walking(travel=0.8, cycles=1)
+    api.auto_lock(rig)
+    ends = poses(rig, [1, last])
+    strip = press_push_down(rig)
+    strip.action_frame_end, strip.repeat = last, repeat
+    beyond = [-300, 0, 70, 900]
+    assert_same(seen(rig, beyond), ends[[0, 0, 1, 1]])
+    with look_unchanged(rig, [*range(-3, 70), *beyond]):
+        api.bake_all(rig)
+    assert repeat > 1 or len(nla.tracks(rig)) == 1
+
+
+def test_a_hold_over_both_ends_lets_go_after_the_bake_too():
+    rig = humanoid()
+    api.hold(rig, "LeftFoot", -5, 70).empty.location.z += 0.1
+    press_push_down(rig)
+    with look_unchanged(rig, [-500, *range(-12, 80), 5000]):
+        api.bake_all(rig)

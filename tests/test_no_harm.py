@@ -15,6 +15,8 @@ from .support.poses import assert_same, keys_of, poses
 from .support.walks import LEGS, heads, scene_frames, spread, walking, worst_slide
 from .test_auto_lock_rigs import play
 
+pytestmark = pytest.mark.slow
+
 MILLIMETRE = 1e-3
 both_ways = pytest.mark.parametrize("bake", [False, True], ids=["live", "baked"])
 

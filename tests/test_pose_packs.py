@@ -28,6 +28,8 @@ from .support.posing import (
 from .support.readers import in_three
 from .support.rigs import select_bones
 
+pytestmark = pytest.mark.slow
+
 ops = bpy.ops.gh_ik_lock
 FRAMES = (1, 2, 5, 10, 11, 20)
 NAMES = ["Pose_01", "Kneel", "Pose_03", "Pose_04", "Pose_05", "Pose_06"]

@@ -18,6 +18,8 @@ from .support import humanoids, straight_limbs
 from .support.poses import assert_same, curves_of, file_state, go_to, head, poses
 from .support.posing import drag, key_bones, key_fk_poses, own_bones, present
 
+pytestmark = pytest.mark.slow
+
 ops = bpy.ops.gh_ik_lock
 FRAMES = range(1, 62, 3)
 as_built_and_from_gltf = pytest.mark.parametrize("from_gltf", [False, True])

@@ -17,6 +17,8 @@ from .support.poses import assert_same, go_to, head, look_unchanged, poses, save
 from .support.posing import drag, drag_to, key_bones, key_fk_poses, own_bones, present
 from .support.rigs import select_objects
 
+pytestmark = pytest.mark.slow
+
 ops = bpy.ops.gh_ik_lock
 FRAMES = range(1, 10)
 UNREAL = humanoids.SCHEMES["unreal"]

@@ -27,6 +27,8 @@ from .support.poses import (
 from .support.rigs import add_empty, generate_rigify, humanoid, key, rigify_metarig, select_bones
 from .support.walks import heads, scene_frames, spread, walking, worst_slide
 
+pytestmark = pytest.mark.slow
+
 MILLIMETRE = 1e-3
 
 

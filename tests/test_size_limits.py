@@ -24,6 +24,8 @@ from .support.poses import curves_of, file_state
 from .support.rigs import add_empty, key
 from .support.walks import heads, save_as, walking
 
+pytestmark = pytest.mark.slow
+
 STRAY = "The key of 'UpperArm.L' on frame 200,000 lies far from the rest, on frames 1 to 31"
 
 

@@ -21,6 +21,8 @@ from .support.poses import assert_same, file_state, poses, save_and_reopen
 from .support.rigs import duplicate, humanoid, key, select_bones, select_objects
 from .test_bake import overridden
 
+pytestmark = pytest.mark.slow
+
 SEEDS = int(os.environ.get("GH_IK_LOCK_STRESS_SEEDS", 12))
 STEPS = 30
 FRAMES = range(1, 80, 3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Any, cast
 
 import numpy as np
@@ -119,7 +120,8 @@ def add_strip(
     action = clip.action
     # A new strip is as long as its action, and might not fit between its neighbours.
     action.use_frame_range, action.frame_range = True, (start, start + 1)
-    strip = track.strips.new(name, int(start), action)
+    ends = [ceil(x.frame_end) for x in track.strips[-1:] if x.frame_end <= start]
+    strip = track.strips.new(name, max([int(start), *ends]), action)
     action.use_frame_range = False
     versions.assign_slot(strip, clip.slot)
     strip.name, strip.select = name, False

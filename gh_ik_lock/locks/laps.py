@@ -1,95 +1,62 @@
-"""A clip's locks hold wherever the NLA plays it: on each repeat, in each strip, and in reverse.
-
-A lock itself lies on one lap. For all the others it has an echo: a hidden copy with a strip for
-each lap, which is made anew whenever the lock or the laps change.
-"""
+"""Where else a clip's lock must hold: on each repeat, in each strip, and in reverse."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from math import ceil
-from typing import Any
+from dataclasses import dataclass
+from math import ceil, inf
 
 import numpy as np
 
-from ..blender import freshness, keyed, layers, nla
-from ..blender.curves import Clip
-from ..blender.journal import Journal
+from .. import names
+from ..blender import nla
+from ..blender.dependencies import bones_behind
 from ..blender.layers import Layer
-from ..blender.sampling import sample_object
-from ..motion import fk, ranges, rotations
-from ..motion import keys as key_tables
+from ..motion import ranges
 from ..motion.rotations import Array
-from . import copies, saving, standing
+from . import standing
 from .clips import SEAM, takes_over
-from .live import base_track
-from .live.helpers import digest
-from .live.naming import Names
 from .model import Lock
-from .remove import remove_locks
-from .store import Store
+
+#: In frames: how near a held pose comes to its strip.
+AT_ONCE = 0.002
 
 
 @dataclass(frozen=True)
-class _Lap:
+class Lap:
     #: Frames of the scene, and on each the frame on which the lock itself does the same.
     frames: Array
     own: Array
     strength: Array
     #: A pair of such frames on which the clip plays in both.
     inside: tuple[float, float]
+    #: For the pose that a strip holds without end: its extrapolation.
+    beyond: str = "NOTHING"
 
 
-def follow(store: Store, journal: Journal) -> bool:
-    """Make and remove echoes to suit what the rig plays. True if any changed."""
-    if _admit_older(store, journal):
-        follow(Store(store.rig), journal)
-        return True
-    rig, echoes = store.rig, {x.record.echo_of: x for x in store.echoes if not x.is_leaving}
-    own = [x for x in store.all if x.record.has_echo and x.strips and x.empty and x.clip]
-    stack = layers.playing(rig) if own else []
-    own = [lock for lock in own if _plays_again(lock, stack) and not lock.is_leaving]
-    key, settings = (rig.session_uid, "laps"), [(x.record, x.spans) for x in own]
-    if not ((own or echoes) and freshness.edits_since(key, settings)):
-        return False
-    with freshness.working_out(key, rig, [lock.empty for lock in own], settings, journal):
-        wanted = {x.key: _Echo(x, laps) for x in own if (laps := _laps(x, stack))}
-        kept = {x for x, old in echoes.items() if x in wanted and wanted[x].is_made_as(old)}
-        if outdated := [echo for of, echo in echoes.items() if of not in kept]:
-            remove_locks(rig, outdated, journal)
-        if missing := [echo for of, echo in wanted.items() if of not in kept]:
-            taken = Names(rig)
-            for echo in sorted(missing, key=lambda echo: echo.lock.track_number):
-                echo.make(taken, journal)
-            base_track.update(rig, journal)
-    return bool(outdated or missing)
-
-
-def _admit_older(store: Store, journal: Journal) -> bool:
-    """A lock that was saved without echoes gets them, once that cannot change its look."""
-    older = [x for x in store.locks if x.clip and not (x.record.has_echo or x.record.echo_of)]
-    stack = layers.playing(store.rig) if older else []
-    whole = (x for x in older if x.strips and not (x.record.uncut or x.is_from_library))
-    admitted = [saving.save(x, journal, has_echo=True) for x in whole if not _plays_again(x, stack)]
-    return bool(admitted)
-
-
-def _plays_again(lock: Lock, stack: list[Layer]) -> bool:
+def may_have_laps(lock: Lock, stack: list[Layer]) -> bool:
     players = [layer.placed for layer in stack if layer.clip == lock.clip]
     strips = [placed.strip for placed in players if placed]
     is_more = len(strips) > 1 or any(x.repeat > 1 or x.use_reverse for x in strips)
+    is_more |= lock.origin == names.AUTO_ORIGIN and any(
+        x.extrapolation != "NOTHING" for x in strips
+    )
     return is_more and all(players) and not lock.is_from_library
 
 
-def _laps(lock: Lock, stack: list[Layer]) -> list[_Lap]:
-    found: list[_Lap] = []
+def laps_of(lock: Lock, stack: list[Layer]) -> list[Lap]:
+    found: list[Lap] = []
     for level, layer in enumerate(stack):
         if layer.clip == lock.clip and layer.replaces:
             above = [x for x in stack[level + 1 :] if x.replaces and takes_over(x, layer, lock)]
-            found += _laps_in(lock, layer, [other.span for other in above])
+            hidden = [other.span for other in above]
+            laps = list(_laps_in(lock, layer, hidden))
+            found += laps
+            is_mended = lock.origin == names.AUTO_ORIGIN
+            held = list(_held_ends(lock, layer, laps, hidden)) if is_mended else []
+            found += held if held and _stands_still(lock, layer, stack[level + 1 :]) else []
     return sorted(found, key=lambda lap: lap.frames[0])
 
 
-def _laps_in(lock: Lock, layer: Layer, hidden: list[tuple[float, float]]) -> Iterator[_Lap]:
+def _laps_in(lock: Lock, layer: Layer, hidden: list[tuple[float, float]]) -> Iterator[Lap]:
     assert layer.placed is not None
     strip, placed = layer.placed.strip, lock.record.placement
     period = strip.scale * (strip.action_frame_end - strip.action_frame_start)
@@ -115,7 +82,32 @@ def _laps_in(lock: Lock, layer: Layer, hidden: list[tuple[float, float]]) -> Ite
         if end - start > 10 * SEAM:
             frames = _moments(start, end, offset + scale * ranges.whole_frames([own_span]))
             own, inside = (frames - offset) / scale, min((start + end) / 2, ends - SEAM)
-            yield _Lap(frames, own, _strength(lock, own), (inside, (inside - offset) / scale))
+            yield Lap(frames, own, _strength(lock, own), (inside, (inside - offset) / scale))
+
+
+def _stands_still(lock: Lock, layer: Layer, above: list[Layer]) -> bool:
+    """Whether nothing is added to the poses that the strip holds."""
+    adding = [each for each in above if not each.replaces]
+    bones = bones_behind(lock.rig, lock.moved_bones) if adding else ()
+    return not any(x.channels(bones) for x in adding) and standing.is_moved_only_by(lock.rig, layer)
+
+
+def _held_ends(
+    lock: Lock, layer: Layer, laps: list[Lap], hidden: list[tuple[float, float]]
+) -> Iterator[Lap]:
+    """Auto Lock mends a clip up to its ends, so the poses that its strip holds are mended too."""
+    assert layer.placed is not None
+    spans = [(lap.frames[[0, -1]], lap.own[[0, -1]]) for lap in laps]
+    spans += [] if lock.is_parked else [(np.array([lock.start, lock.end]),) * 2]
+    for side, end in enumerate(nla.timing(layer.placed.strip)[:2]):
+        for frames, own in (x for x in spans if x[0][0] - SEAM <= end <= x[0][1] + SEAM):
+            at, way, own = frames[side], 2 * side - 1, own[[side, side]]
+            stops = [span[1 - side] for span in hidden if way * (span[side] - at) > 0]
+            length = min(way * (stop - at) for stop in (layer.span[side], *stops)) - SEAM
+            if length > 10 * SEAM and (strength := _strength(lock, own)).any():
+                frames = np.sort(at + way * np.array([AT_ONCE, 1 if length == inf else length]))
+                beyond = ("HOLD", "HOLD_FORWARD")[side] if length == inf else "NOTHING"
+                yield Lap(frames, own, strength, (at, own[0]), beyond)
 
 
 def _moments(start: float, end: float, keyed_on: Array) -> Array:
@@ -146,73 +138,3 @@ def _strength(lock: Lock, frames: Array) -> Array:
             share = nla.ramp(frames, start, end, blend_in, blend_out, is_eased=lock.record.is_eased)
         left *= 1 - share * (not is_muted)
     return 1 - left
-
-
-class _Echo:
-    def __init__(self, lock: Lock, laps: list[_Lap]) -> None:
-        self.lock, self.laps = lock, laps
-        self.path = np.concatenate(list(self._paths()))
-        empty: Any = lock.empty
-        curves = lock.strips[0].clip.curves
-        self.stamp = digest(
-            [(lap.frames.tolist(), lap.strength.round(5).tolist()) for lap in laps],
-            (self.path.round(6) + 0.0).tolist(),
-            [(curve.data_path, curve.evaluate(lock.start)) for curve in curves],
-            (
-                lock.constraints,
-                lock.record.pull,
-                empty.parent and empty.parent.name,
-                empty.parent_bone,
-            ),
-        )
-
-    def _paths(self) -> Iterator[Array]:
-        """The empty within its parent. One in the world goes along as the rig is moved."""
-        lock, pairs = self.lock, np.array([lap.inside for lap in self.laps])
-        moves = np.tile(np.eye(4), (len(pairs), 1, 1))
-        if standing.is_in_the_world(lock) and not lock.is_parked:
-            worlds = sample_object(lock.rig, pairs.ravel())
-            moves = worlds[::2] @ fk.inverted(worlds[1::2])
-        for lap, move in zip(self.laps, moves, strict=True):
-            yield move @ keyed.basis_matrices(lock.empty, lap.own)
-
-    def is_made_as(self, echo: Lock) -> bool:
-        is_whole = echo.empty and len(echo.strips) == len(self.laps)
-        return bool(is_whole) and echo.record.made_from == self.stamp and not echo.is_parked
-
-    def make(self, taken: Names, journal: Journal) -> None:
-        lock = self.lock
-        assert lock.clip is not None
-        record, empty, clips = copies.copy_parts(lock, taken, journal, with_empty=True)
-        empty.hide_viewport = True
-        self._animate(empty, journal)
-        track, clip = nla.add_track(lock.rig, empty.name, journal), clips[lock.strips[0].clip]
-        between = key_tables.CONSTANT if record.is_stepped else key_tables.LINEAR
-        for lap in self.laps:
-            strip = nla.add_strip(track, empty.name, clip, lap.frames[0], lap.frames[-1])
-            nla.key_influence(strip, key_tables.new(lap.frames, lap.strength, between), journal)
-        for spare in (each for each in clips.values() if each != clip):
-            journal.on_success(spare.delete)
-        record = replace(record, echo_of=lock.key, made_from=self.stamp, has_echo=False)
-        record = replace(record, parked=None, uncut=None, open_span=None, is_spare=False)
-        saving.write(record, lock.clip, [clip], empty, journal)
-
-    def _animate(self, empty: Any, journal: Journal) -> None:
-        if not (Clip.played_by(empty.animation_data) or standing.is_in_the_world(self.lock)):
-            return
-        old, path = Clip.played_by(empty.animation_data), Clip.new(empty.name + "_Path", empty.name)
-        journal.created(path.action)
-        path.assign_to(empty.animation_data_create())
-        if old:
-            journal.on_success(old.delete)
-        empty.rotation_mode = "QUATERNION"
-        empty.delta_location, empty.delta_rotation_quaternion = (0, 0, 0), rotations.IDENTITY
-        location, turn, _ = rotations.decompose(
-            self.path, np.where(np.array(empty.scale) < 0, -1, 1)
-        )
-        frames = np.concatenate([lap.frames for lap in self.laps])
-        between = key_tables.CONSTANT if self.lock.record.is_stepped else key_tables.LINEAR
-        values = location, rotations.same_sign(turn)
-        for name, rows in zip(("location", "rotation_quaternion"), values, strict=True):
-            for index, column in enumerate(rows.T):
-                path.set_keys(name, index, key_tables.new(frames, column, between))

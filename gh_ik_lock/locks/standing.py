@@ -17,6 +17,7 @@ from ..blender.curves import Clip, keep_keys, write_keys
 from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
 from ..blender.keyed import DELTAS
+from ..blender.layers import Layer
 from ..blender.sampling import play_pose
 from ..motion import channels, fk, ranges, rotations
 from ..motion import keys as key_tables
@@ -42,9 +43,8 @@ def place_of(rig: Object, clip: Clip | None) -> Place:
         matrix = matrix @ _parent_inverse(owner) @ np.array(owner.matrix_basis)
     if line == [rig] and not rig.constraints and "delta_location" not in keyed:
         # That is how an object with keys is placed.
-        matrix = (
-            matrix @ _parent_inverse(rig) @ np.array(Matrix.Translation(line[0].delta_location))
-        )
+        shift = np.array(Matrix.Translation(line[0].delta_location))
+        matrix = matrix @ _parent_inverse(rig) @ shift
     elif not line and rig.pose and (bones := rest_bones(rig)):
         rest = np.array(bones[0].matrix_local) @ np.diag([*[bones[0].length] * 3, 1])
     return len(line), *np.ravel([matrix, matrix @ rest]).tolist()
@@ -55,10 +55,19 @@ def _parent_inverse(owner: Any) -> Array:
 
 
 def _moves(owner: Any) -> bool:
+    return _has_rigging(owner) or any(layer.channels({""}) for layer in layers.playing(owner))
+
+
+def _has_rigging(owner: Any) -> bool:
     is_driven = any(x.data_path in (*channels.WIDTHS, *DELTAS) for x in drivers_of(owner))
     rides = owner.parent and (owner.parent_type != "OBJECT" or owner.parent.type == "CURVE")
-    is_keyed = any(layer.channels({""}) for layer in layers.playing(owner))
-    return bool(is_driven or rides or is_keyed or owner.constraints or owner.rigid_body)
+    return bool(is_driven or rides or owner.constraints or owner.rigid_body)
+
+
+def is_moved_only_by(rig: Object, layer: Layer) -> bool:
+    others = (each for each in layers.playing(rig) if each.clip != layer.clip)
+    is_keyed = any(each.channels({""}) for each in others)
+    return place_of(rig, None)[0] <= 1 and not (is_keyed or _has_rigging(rig))
 
 
 def move_between(before: Place, now: Place) -> Array | None:

@@ -16,7 +16,7 @@ from bpy.types import Object
 from ..blender import freshness, keepsakes, nla, rendering, scenes, stand_in, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
-from ..locks import clips, copies, duplicates, laps, leftovers, open_ends, saving, store
+from ..locks import clips, copies, duplicates, echoes, leftovers, open_ends, saving, store
 from ..locks.live import build
 from ..locks.model import Lock
 from ..locks.pull import live as pull
@@ -235,7 +235,7 @@ def _follow_rig(own: Store, journal: Journal) -> Store:
     own = Store(rig) if open_ends.follow(own, journal) else own
     # Outdated echoes must be gone before anything is built for them.
     with transaction() as at_once:
-        has_new_echoes = laps.follow(own, at_once)
+        has_new_echoes = echoes.follow(own, at_once)
     own = Store(rig) if has_new_echoes else own
     if any(lock.anchor for lock in own.locks):
         wiring.restack(rig, journal)

@@ -197,11 +197,12 @@ def _bake_shown(
     origin = active.span[0] if per_action and active else 0.0
     notes: list[str] = []
     few = keying.few_for(locks, notes) if bones else None
-    held = HeldEnds(rig, locks, strip) if strip else None
+    held = HeldEnds(rig, locks, strip) if any(lock.spans for lock in locks) else None
     limbs = {}
     for limb, own in by_limb(lock for lock in locks if lock.spans).items():
         frames = frames_of(own, held.spans if held else (), origin, locks)
-        limbs[limb] = frames if few is None else with_moments(frames, live.locks)
+        frames = frames if few is None else with_moments(frames, live.locks)
+        limbs[limb] = held.with_ends(frames) if held else frames
     frames = np.unique(np.concatenate([[], *limbs.values()]))
     watched = bones_to_watch(rig, bones) if few is None else bones_ahead(rig, bones)
     look = live_look(live, watched, bones, frames)
@@ -227,7 +228,10 @@ def _bake_shown(
 
     try:
         if held is None:
-            return [*notes, *key(look, np.arange(len(frames)), None)]
+            return notes
+        if strip is None:
+            with held.going_on(journal):
+                return [*notes, *key(look, np.arange(len(frames)), None)]
         inside = (held.start <= frames) & (frames <= held.end)
         notes += key(look.at(inside), inside, strip)
         # Beyond its ends the strip holds a pose, which those keys may just have changed.

@@ -38,7 +38,7 @@ def frames_of(
     # At the ends of a run of frames, the bake itself jumps back to the old curve.
     sides = np.reshape([pair for lock in among or locks for pair in _jumps(lock)], (-1, 2))
     is_inside = np.isin(np.floor(sides[:, 0]), frames) & np.isin(np.ceil(sides[:, 1]), frames)
-    return _with_sides(frames, sides[is_inside])
+    return with_sides(frames, sides[is_inside])
 
 
 def _jumps(lock: Lock) -> list[tuple[float, float]]:
@@ -52,7 +52,7 @@ def _jumps(lock: Lock) -> list[tuple[float, float]]:
     return [*((at - jump_at(at), at) for at in ins), *((at, at + jump_at(at)) for at in outs)]
 
 
-def _with_sides(frames: Array, sides: Array) -> Array:
+def with_sides(frames: Array, sides: Array) -> Array:
     """But for those too near a frame, which then stands for that side."""
     sides = sides.ravel()
     near = np.searchsorted(frames, sides + 0.9 * JUMP) - np.searchsorted(frames, sides - 0.9 * JUMP)
@@ -65,7 +65,7 @@ def with_moments(frames: Array, locks: Iterable[Lock]) -> Array:
     whole = frames[(frames % 1 == 0) & np.isin(frames + 1, frames)]
     sides = np.reshape([pair for lock in locks for pair in _jumps(lock)], (-1, 2))
     sides = sides[np.isin(np.floor(sides[:, 0]), whole)]
-    return _with_sides(np.union1d(frames, whole[:, None] + np.arange(parts) / parts), sides)
+    return with_sides(np.union1d(frames, whole[:, None] + np.arange(parts) / parts), sides)
 
 
 def by_limb(locks: Iterable[Lock]) -> dict[tuple[str, ...], list[Lock]]:

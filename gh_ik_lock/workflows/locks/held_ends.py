@@ -1,4 +1,4 @@
-"""A strip holds its first and last pose. Where a bake changes those, other keys keep the look."""
+"""A strip holds its first and last pose. A bake keeps the look there too, however far on."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,24 +13,40 @@ from ...blender.journal import Journal
 from ...blender.layers import Layer
 from ...locks import edit
 from ...locks.model import Lock
+from ...motion.keys import JUMP
+from ...motion.rotations import Array
+from .frames import with_sides
 
 #: In frames.
 MOMENT = 0.002
 
 
 class HeldEnds:
-    def __init__(self, rig: Object, locks: Sequence[Lock], layer: Layer) -> None:
-        assert layer.placed is not None
-        self.start, self.end = layer.placed.strip.frame_start, layer.placed.strip.frame_end
-        ends = np.array([self.start, self.end])
-        is_changed = np.any([edit.strength(lock, ends) > 0 for lock in locks], axis=0)
-        self.held = np.where(is_changed, layer.span, ends).tolist()
+    def __init__(self, rig: Object, locks: Sequence[Lock], layer: Layer | None) -> None:
+        """`layer` is the strip whose action takes the keys, if one does."""
+        own = [x.strip for lock in locks for x in lock.strips if not x.muted]
+        if layer and layer.placed:
+            ends = np.array(nla.timing(layer.placed.strip)[:2])
+            is_changed = np.any([edit.strength(lock, ends) > 0 for lock in locks], axis=0)
+            self.held = np.where(is_changed, layer.span, ends).tolist()
+            #: The moments whose pose it holds.
+            self.moments = ends[ends != self.held]
+        else:
+            ends = np.array([min(x.frame_start for x in own), max(x.frame_end for x in own)])
+            is_endless = [any(x.extrapolation == y for x in own) for y in ("HOLD", "HOLD_FORWARD")]
+            self.held, self.moments = np.where(is_endless, (-inf, inf), ends).tolist(), ends[:0]
+        self.start, self.end = ends.tolist()
         strips = [each.placed.strip for each in layers.playing(rig) if each.placed]
         moving = [(x.frame_start, x.frame_end) for x in strips] + [(x.start, x.end) for x in locks]
         first = max(self.held[0], floor(np.min(moving)) - 1)
         last = min(self.held[1], ceil(np.max(moving)) + 1)
         #: The frames to key: as far as it holds, or until nothing moves any more.
         self.spans = [span for span in ((first, self.start), (self.end, last)) if span[0] < span[1]]
+
+    def with_ends(self, frames: Array) -> Array:
+        """A strip may end between two frames."""
+        is_near = (np.abs(frames[:, None] - self.moments) < JUMP).any(axis=1) & (frames % 1 != 0)
+        return with_sides(frames[~is_near], self.moments)
 
     @contextmanager
     def going_on(self, journal: Journal) -> Iterator[None]:
@@ -43,6 +59,9 @@ class HeldEnds:
             if self.held[1] == inf and last.frame_end > self.end:
                 last.extrapolation = "HOLD_FORWARD"
             if self.held[0] == -inf and first.frame_start < self.start:
-                # Hold works both ways, but not after a blend out.
-                nla.set_range(first, first.frame_start, self.start)
-                first.extrapolation, first.blend_out = "HOLD", MOMENT
+                if first.extrapolation == "NOTHING":
+                    # Hold works both ways, but not after a blend out.
+                    end = first.frame_end + 2 * MOMENT
+                    nla.set_range(first, first.frame_start, end)
+                    first.blend_out = MOMENT
+                first.extrapolation = "HOLD"
