@@ -51,6 +51,7 @@ def textured_walk(folder):
 )
 def test_a_gltf_in_separate_files_is_replaced_as_a_whole(options, tmp_path):
     rig, path = textured_walk(tmp_path), tmp_path / "out" / "a walk.gltf"
+    path.parent.mkdir()
 
     def export():
         bpy.ops.export_scene.gltf(filepath=str(path), export_format="GLTF_SEPARATE", **options)

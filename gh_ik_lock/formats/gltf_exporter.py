@@ -64,6 +64,7 @@ class _Draft:
         folder.mkdir(parents=True, exist_ok=True)
         self._scratch = TemporaryDirectory(prefix=".gh_ik_lock_", dir=folder)
         own = Path(self._scratch.name, folder.relative_to(self._top))
+        own.mkdir(parents=True, exist_ok=True)
         self.paths = {
             "gltf_filepath": str(own / path.name),
             "gltf_filedirectory": f"{own}/",

@@ -33,7 +33,9 @@ class HeldEnds:
             self.moments = ends[ends != self.held]
         else:
             ends = np.array([min(x.frame_start for x in own), max(x.frame_end for x in own)])
-            is_endless = [any(x.extrapolation == y for x in own) for y in ("HOLD", "HOLD_FORWARD")]
+            echoes = (x.strip for lock in locks if lock.record.echo_of for x in lock.strips)
+            kinds = {strip.extrapolation for strip in echoes}
+            is_endless = "HOLD" in kinds, "HOLD_FORWARD" in kinds
             self.held, self.moments = np.where(is_endless, (-inf, inf), ends).tolist(), ends[:0]
         self.start, self.end = ends.tolist()
         strips = [each.placed.strip for each in layers.playing(rig) if each.placed]
