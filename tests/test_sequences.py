@@ -6,6 +6,7 @@ reload the same with and without the extension. No other action changes.
 
 import os
 import random
+import re
 from contextlib import contextmanager
 
 import bpy
@@ -28,6 +29,7 @@ from .support.walks import walking
 
 #: The first seed, and the one after the last.
 SEEDS = range(*map(int, os.environ.get("GH_IK_LOCK_SEQUENCES", "0:8").split(":")))
+ONCE_FAILED = (14, 71, 114, 332, 542)
 STEPS = 10
 LAST = 41
 FEW = 0.0005
@@ -173,8 +175,8 @@ class User:
         try:
             self._keeps_the_users_locks(api.close_loop)
         except api.IKLockError as error:
-            # A lock without a blend makes the body jump.
-            assert "has a cut" in str(error)
+            # A lock without a blend makes the body jump, and two may hold a limb's ends apart.
+            assert re.search("has a cut|is held by '.*' and '", str(error))
             assert_looks(before)
 
     def root_motion(self):
@@ -273,7 +275,7 @@ DEEDS = [
 ]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *ONCE_FAILED}))
 def test_no_sequence_loses_anything(seed, tmp_path, capfd):
     user = User(seed, tmp_path)
     for deed in ["hold", *user.pick.choices(DEEDS, k=STEPS - 1)]:

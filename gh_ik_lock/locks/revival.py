@@ -33,8 +33,9 @@ def bring_back(
     if missing := [each for each in kept if each["key"] not in live]:
         base_track.prepare(rig, journal)
         shared = _Shared(rig, keepsake, journal)
-        for each in missing:
-            notes += _Revival(each, shared).run()
+        # All the limbs come first, as the locks' constraints find their places by theirs.
+        for each in [_Revival(own, shared) for own in missing]:
+            notes += each.run()
         base_track.update(rig, journal)
         standing.catch_up([x for x in Store(rig).locks if x.key not in live], journal)
         owners = (keepsake.kept_clip(each["owner"]) for each in missing)
@@ -78,20 +79,20 @@ class _Revival:
                 )
         #: What each of the lock's constraints is called now.
         self.renames: dict[Address, Address] = {}
+        stored = from_text(kept["record"])
+        assert stored is not None
+        self.stored, self.new_bones = stored, {(x, ""): (new, "") for x, new in self.bones.items()}
+        limb = stored.renamed(self.new_bones).limb
+        self.limb = limb and shared.joined(limb)
+        if self.limb and stored.limb:
+            # Locks that were made since may have set the limb up under other names.
+            self.renames |= dict(zip(stored.limb.constraints, self.limb.constraints, strict=True))
 
     def run(self) -> list[str]:
-        stored = from_text(self.kept["record"])
-        assert stored is not None
         empty = self._empty(self.kept["empty"])
-        bones = {(old, ""): (new, "") for old, new in self.bones.items()}
-        limb = stored.renamed(bones).limb
-        limb = limb and self.shared.joined(limb)
-        if limb and stored.limb:
-            # Locks that were made since may have set the limb up under other names.
-            self.renames |= dict(zip(stored.limb.constraints, limb.constraints, strict=True))
         for each in self.kept["constraints"]:
             self._constraint(each, empty)
-        record = replace(stored.renamed(bones | self.renames), limb=limb)
+        record = replace(self.stored.renamed(self.new_bones | self.renames), limb=self.limb)
         clips = [self._clip(curves, record.key) for curves in self.kept["clips"]]
         self._strips(clips)
         owner = self.keepsake.kept_clip(self.kept["owner"])

@@ -89,9 +89,11 @@ def close_and_hold(
     # The feet were held as a loop, unless the clip was not taken for one.
     reading, after = _close_what_is_left(rig, skeleton, frames, times, at_seam, journal)
     if at_seam and after[0] > OPEN * reading.travel.size:
+        shares = _end_shares(at_seam, times)
+        opposed = [x for x in at_seam if shares.get(x.bone) == 0.5] or at_seam
         raise IKLockError(
-            f"The loop cannot be closed while '{at_seam[0].name}' holds at its seam. "
-            "Bake that lock first"
+            "The loop cannot be closed while its seam is held by "
+            f"{' and '.join(repr(lock.name) for lock in opposed)}. Shorten or bake those first"
         )
     notes += _open_properties(rig, times)
     return LoopReport(
