@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -55,15 +55,24 @@ def in_parallel(
                 for _ in range(count):
                     workers.append(_Worker())
                     idle.put(workers[-1])
-            yield from pool.map(run, jobs)
+                futures = [pool.submit(run, job) for job in jobs]
+            yield from map(_result, futures)
         except BaseException:
             for worker in workers:
                 worker.interrupt()
             raise
         finally:
-            pool.shutdown(cancel_futures=True)
-            for worker in workers:
-                worker.finish()
+            with stopping.deferred():
+                pool.shutdown(cancel_futures=True)
+                for worker in workers:
+                    worker.finish()
+
+
+def _result(future: Future[Outcome]) -> Outcome:
+    """An interrupt inside a future's lock would leave it held, and its thread waiting for ever."""
+    while True:
+        with stopping.deferred(), suppress(TimeoutError):
+            return future.result(timeout=0.1)
 
 
 class _Worker:
