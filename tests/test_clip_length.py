@@ -182,7 +182,8 @@ def test_a_hold_after_the_end_of_a_strip_is_exported(rig, tmp_path):
     lock.empty.location.x -= 0.2
     wanted, file = head(rig, "LeftHand", 75), tmp_path / "clips.glb"
     bpy.ops.export_scene.gltf(filepath=str(file))
-    x, up, back = in_three(file, action.name).played[action.name]["LeftHand"][75]
+    (name,) = in_three(file).seconds
+    x, up, back = in_three(file, name).played[name]["LeftHand"][75]
     assert np.abs(np.subtract((x, -back, up), wanted)).max() < 2e-4
     assert action.frame_range[:] == (1, 60)
 

@@ -65,7 +65,7 @@ def listed(names: list[str]) -> str:
 def replacing(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     """A scratch file that takes the path's place only once it is complete."""
     # Through a link, it is the file behind it that is replaced.
-    target = path.resolve() if path.is_symlink() else path
+    target = path.resolve() if path.is_symlink() else path.absolute()
     # In the same folder, so that a .blend's relative paths are right and the move is atomic.
     scratch = target.with_name(f".gh_ik_lock_{os.getpid()}_{next(_drafts)}{ending(path)}")
     try:
