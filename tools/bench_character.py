@@ -19,7 +19,16 @@ def main():
     source, passed = clip_path(CLIP), []
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        call = ["clean", str(source), "-o", folder, "--all-actions", "--report", str(report)]
+        call = [
+            "clean",
+            str(source),
+            "-o",
+            folder,
+            "--all-actions",
+            "--overwrite",
+            "--report",
+            str(report),
+        ]
         print(f"Blender {bpy.app.version_string}, {CLIP}")
         for more in ([], ["--root-motion", "extract"]):
             with quiet():

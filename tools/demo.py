@@ -36,7 +36,7 @@ def main(arguments):
     if not source.exists() and (CLIPS / source).exists():
         source = CLIPS / source
     target = BUILD / f"{source.stem}_clean.blend"
-    status = cli.main(["clean", str(source), "-o", str(target), *arguments[1:]])
+    status = cli.main(["clean", str(source), "-o", str(target), "--overwrite", *arguments[1:]])
     if status == 0:
         print(f"Saved {target}. Open it in Blender, and compare it with {source}")
     return status
