@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None, program: str = "gh-ik-lock") -> int:
         _require("bpy", "Blender's Python module", "bpy")
         if call.plot:
             _require("matplotlib", "For --plot, matplotlib", "plot")
-        with stopping.on_signals():
+        with stopping.on_signals(), stopping.tidy_scratch():
             with stopping.deferred(), quiet():
                 from .clean import clean_all
 

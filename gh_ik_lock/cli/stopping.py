@@ -4,7 +4,9 @@ Blender turns an interrupt inside an importer or exporter into an ordinary error
 inside a handler. So the signal is also remembered, and looked for before any work goes on.
 """
 
+import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +38,20 @@ def deferred() -> Iterator[None]:
     finally:
         _deferring.pop()
     check()
+
+
+@contextmanager
+def tidy_scratch() -> Iterator[None]:
+    """One folder for all temporary files, as a signal may come while one is made or removed."""
+    before, folder = tempfile.tempdir, ""
+    try:
+        with deferred():
+            folder = tempfile.tempdir = tempfile.mkdtemp(prefix="gh_ik_lock_")
+        yield
+    finally:
+        with deferred():
+            tempfile.tempdir = before
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stop(number: int, _frame: object) -> None:
