@@ -91,7 +91,7 @@ def test_more_signals_to_every_process_do_not_cut_the_tidying_short(folder, tmp_
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-    while len([*scratch.glob("blender_*"), *scratch.glob("*/blender_*")]) < 3:
+    while len([*scratch.glob("blender_*"), *scratch.glob("*/*/blender_*")]) < 3:
         assert run.poll() is None
         time.sleep(0.002)
     while run.poll() is None:
