@@ -1,3 +1,4 @@
+import ctypes
 import os
 import sys
 
@@ -53,6 +54,10 @@ def add_on():
 @pytest.fixture(autouse=True)
 def empty_file(add_on):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    yield
+    # What Blender prints from C would otherwise turn up in a later test's output.
+    if os.name == "posix":
+        ctypes.CDLL(None).fflush(None)
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -269,4 +269,5 @@ def test_random_use_never_changes_the_look_and_leaves_nothing_behind(seed, tmp_p
     assert not [each for each in (*bpy.data.collections, *bpy.data.actions) if "Lock" in each.name]
     tags = {name for action in bpy.data.actions for name in action.keys() if "gh_ik" in name}  # noqa: SIM118
     assert tags <= {names.LENGTH_TAG}
-    assert "Traceback" not in "".join(capfd.readouterr())
+    printed = "".join(capfd.readouterr())
+    assert "Traceback" not in printed, printed[printed.find("Traceback") :]
