@@ -1,5 +1,6 @@
 """What a bake has written, and what was there before."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bpy.types import FCurve, NlaTrack, Object
@@ -40,3 +41,8 @@ class Written:
     ranged: Clip | None = None
     #: What `length` had stored about that clip until then.
     length_before: object = None
+
+
+def writes_in(log: Iterable[object]) -> list[Written]:
+    """Among a journal's entries."""
+    return [each for each in log if isinstance(each, Written)]

@@ -72,7 +72,7 @@ def is_moved_only_by(rig: Object, layer: Layer) -> bool:
 
 def move_between(before: Place, now: Place) -> Array | None:
     """None if it has not moved, or the two cannot be compared."""
-    if before[:1] != now[:1] or len(before) != len(now):
+    if before[:1] != now[:1]:
         return None
     # Apply Transforms changes the object alone, and Edit Mode the first bone alone.
     old, new = np.reshape([before[1:], now[1:]], (2, 2, 4, 4))

@@ -13,7 +13,7 @@ import numpy as np
 from ... import names
 from ...bake import length, repeats
 from ...bake.length import Span
-from ...bake.written import Keyed, Written
+from ...bake.written import Keyed, writes_in
 from ...blender.curves import Clip
 from ...blender.journal import Journal
 from ...blender.sampling import sample_object
@@ -40,7 +40,7 @@ def covering(locks: Sequence[Lock], journal: Journal, notes: list[str]) -> Itera
     begun = len(journal.log)
     yield
     by_clip: dict[Clip, list[tuple[Any, Keyed]]] = {}
-    for written in (each for each in journal.log[begun:] if isinstance(each, Written)):
+    for written in writes_in(journal.log[begun:]):
         for each in (x for x in written.keyed if x.clip.action.use_frame_range):
             by_clip.setdefault(each.clip, []).append((written.owner, each))
     for clip, keyed in by_clip.items():

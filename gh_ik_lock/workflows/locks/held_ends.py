@@ -7,7 +7,7 @@ from math import ceil, floor, inf
 import numpy as np
 from bpy.types import Object
 
-from ...bake.written import Written
+from ...bake.written import writes_in
 from ...blender import layers, nla
 from ...blender.journal import Journal
 from ...blender.layers import Layer
@@ -55,7 +55,7 @@ class HeldEnds:
         """The strips that the block makes hold for as long as this one does."""
         begun = len(journal.log)
         yield
-        writes = (each for each in journal.log[begun:] if isinstance(each, Written))
+        writes = writes_in(journal.log[begun:])
         for track in (track for each in writes for track in each.new_tracks[-1:]):
             first, last = track.strips[0], track.strips[-1]
             if self.held[1] == inf and last.frame_end > self.end:

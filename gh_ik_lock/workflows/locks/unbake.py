@@ -13,7 +13,7 @@ from bpy.types import Object
 from ... import names
 from ...bake import old_keys
 from ...bake.old_keys import Edit, OldKeys
-from ...bake.written import Written
+from ...bake.written import writes_in
 from ...blender import layers, nla, scenes, units
 from ...blender.bones import has_bone
 from ...blender.curves import Clip
@@ -47,8 +47,7 @@ def way_back(
     owners = {lock.key: lock.clip for lock in Store(rig).all}
     for each in kept:
         each["owner"] = keepsake.keep_clip(owners[each["key"]])
-    writes = (each for each in journal.log[start:] if isinstance(each, Written))
-    keys = old_keys.keep(writes, keepsake)
+    keys = old_keys.keep(writes_in(journal.log[start:]), keepsake)
     keepsake.write({"locks": kept, "keys": keys, "with": list(map(keepsake.refer, leaders))})
 
 
