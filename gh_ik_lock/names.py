@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from itertools import count
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 COLLECTION = "GH_IK_Lock_Points"
 BASE_TRACK = "GH_IK_Lock_Base"
@@ -17,6 +17,7 @@ LIMB_CONSTRAINT = "GHIKLockLimb"
 TURN_CONSTRAINT = "GHIKLockTurn"
 FOLLOW_CONSTRAINT = "GHIKLockFollow"
 AIM_CONSTRAINT = "GHIKLockAim"
+FINISH_CONSTRAINT = "GHIKLockFinish"
 PIVOT_CONSTRAINT = "GHIKLockPivot"
 PULL_CONSTRAINT = "GHIKLockPull"
 OFFSET_CONSTRAINT = "GHIKLockOffset"

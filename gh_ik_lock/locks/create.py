@@ -122,6 +122,7 @@ class _Builder:
             pivot=plan.pivot.point if plan.pivot else None,
             pivot_on=(plan.pivot.bone, named(names.PIVOT_CONSTRAINT)) if plan.pivot else ("", ""),
             pull=float(request.pull),
+            kept_for=None,
             holds_knee=plan.holds_knee,
             holds_target=plan.target is not None,
             is_stepped=not request.is_carry

@@ -79,6 +79,12 @@ class Record:
     #: How much of what its limb cannot reach the body makes up, and the constraints that move it.
     pull: float = 0.0
     pulled: tuple[Address, ...] = ()
+    #: How much the spine, the hips and the knees give to its pull, and whether the head looks.
+    give: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    gaze: bool = True
+    #: A pull from before format 5 keeps its recording while its inputs have this signature.
+    #: Empty until it is first read; None for a pull that is solved.
+    kept_for: tuple[float, ...] | None = ()
     #: Its bone's head is a knee or an elbow, which only the body and the limb can bring there.
     holds_knee: bool = False
     #: It holds the object that the bone's IK aims at, by the influences of those on the bone.

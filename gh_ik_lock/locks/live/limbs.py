@@ -157,4 +157,4 @@ def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
     facts = [chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.backward]
-    return digest(*facts)
+    return digest(*facts, *(each.target.name for each in solver.finishes(rig, limb)))

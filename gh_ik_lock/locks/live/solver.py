@@ -10,10 +10,10 @@ h the hinge; e the limb once bent; g the way from hip to goal.
 
 from collections.abc import Sequence
 
-from bpy.types import Object
+from bpy.types import CopyRotationConstraint, Object
 
 from ... import names
-from ...blender.bones import bones_between, rest_bones
+from ...blender.bones import bones_between, constraints_of, rest_bones
 from ...blender.drivers import Distance, Sheet, Value, cross, dot, drive, each_axis
 from ...blender.journal import Journal
 from ...motion.two_bone import (
@@ -46,6 +46,9 @@ def build(
     origin = new_helper(f"{limb.end} solver", journal)
     goals = [_ankle_goal(store, lock, locks, journal) for lock in locks]
     goal = _blend(ankle, locks, goals, journal)
+    for each in finishes(rig, limb):
+        step = follow(goal, "COPY_LOCATION", each.target, use_offset=True)
+        share_influence(step, rig, each.path_from_id("influence"))
 
     natural = new_helper(f"{limb.end} hinge", journal, hip)
     natural.location = locks[0].record.hinge
@@ -90,6 +93,12 @@ def build(
         end = new_helper(f"{limb.end} end", journal)
         follow(end, "COPY_TRANSFORMS", origin, bent)
     return upper, lower, end
+
+
+def finishes(rig: Object, limb: LiveLimb) -> list[CopyRotationConstraint]:
+    """A pull's last constraints on the limb's end. Their helpers' places are added to its goal."""
+    own = (x for x in constraints_of(rig, limb.end) if x.name.startswith(names.FINISH_CONSTRAINT))
+    return [each for each in own if each.target]
 
 
 def _joints(store: Store, limb: LiveLimb, journal: Journal) -> tuple[Object, Object, Object]:
