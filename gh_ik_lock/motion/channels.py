@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import rotations
-from .rotations import Array
+from .arrays import ChannelValues, Mask, Numbers, Quaternions, Radians
 
 WIDTHS = {
     "location": 3,
@@ -30,14 +30,14 @@ SAME_ROTATION = 2e-6
 class Rewinding:
     """values × factor + offset: other numbers for the same rotations."""
 
-    factor: Array
-    offset: Array
+    factor: ChannelValues
+    offset: ChannelValues
 
     @classmethod
     def none(cls, width: int) -> "Rewinding":
         return cls(np.ones(width), np.zeros(width))
 
-    def __call__(self, values: Array) -> Array:
+    def __call__(self, values: ChannelValues) -> ChannelValues:
         return np.asarray(values * self.factor + self.offset)
 
 
@@ -46,7 +46,7 @@ def rotation_property(mode: str) -> str:
     return named.get(mode, "rotation_euler")
 
 
-def to_quaternions(values: Array, mode: str) -> Array:
+def to_quaternions(values: ChannelValues, mode: str) -> Quaternions:
     if mode == "QUATERNION":
         blank = rotations.length(values)[..., None] < rotations.TINY
         return np.where(blank, rotations.IDENTITY, rotations.unit(values))
@@ -58,12 +58,12 @@ def to_quaternions(values: Array, mode: str) -> Array:
     return result
 
 
-def angles_apart(quaternions: Array, values: Array, mode: str) -> Array:
+def angles_apart(quaternions: Quaternions, values: ChannelValues, mode: str) -> Radians:
     between = rotations.multiply(rotations.inverse(to_quaternions(values, mode)), quaternions)
     return rotations.length(rotations.to_rotation_vector(between))
 
 
-def follow(quaternions: Array, mode: str, source: Array) -> Array:
+def follow(quaternions: Quaternions, mode: str, source: ChannelValues) -> ChannelValues:
     """Values for consecutive rotations that start at the source's and never flip."""
     unchanged = angles_apart(quaternions, source, mode) < SAME_ROTATION / 5
     values = np.where(unchanged[:, None], source, _any_values(quaternions, mode, source))
@@ -78,7 +78,7 @@ def follow(quaternions: Array, mode: str, source: Array) -> Array:
     return values[1:]
 
 
-def rewinding(source: Array, reached: Array, mode: str) -> Rewinding:
+def rewinding(source: ChannelValues, reached: ChannelValues, mode: str) -> Rewinding:
     """The rewinding that brings one row of values closest to another."""
     factor, offset, winding = _twin(mode)
     if _distance(source * factor + offset, reached, winding) >= _distance(source, reached, winding):
@@ -87,7 +87,7 @@ def rewinding(source: Array, reached: Array, mode: str) -> Rewinding:
     return Rewinding(factor, offset + turns * TURN)
 
 
-def _twin(mode: str) -> tuple[Array, Array, Array]:
+def _twin(mode: str) -> tuple[ChannelValues, ChannelValues, Mask]:
     """Factor and offset that give a rotation's other values, and which values are angles."""
     if mode in ("QUATERNION", "AXIS_ANGLE"):
         return -np.ones(4), np.zeros(4), np.array([mode == "AXIS_ANGLE", False, False, False])
@@ -96,12 +96,12 @@ def _twin(mode: str) -> tuple[Array, Array, Array]:
     return factor, np.full(3, np.pi), np.ones(3, bool)
 
 
-def _distance(a: Array, b: Array, winding: Array) -> Array:
+def _distance(a: ChannelValues, b: ChannelValues, winding: Mask) -> Numbers:
     gap = a - b
     return rotations.length(np.where(winding, (gap + np.pi) % TURN - np.pi, gap))
 
 
-def _any_values(quaternions: Array, mode: str, source: Array) -> Array:
+def _any_values(quaternions: Quaternions, mode: str, source: ChannelValues) -> ChannelValues:
     if mode == "QUATERNION":
         # Between sparse keys a quaternion is shorter than 1; matching that avoids a kink.
         size = rotations.length(source)[:, None]
@@ -118,11 +118,11 @@ def _axes(order: str) -> list[int]:
     return ["XYZ".index(letter) for letter in order]
 
 
-def _about(axis: int, angles: Array) -> Array:
+def _about(axis: int, angles: Radians) -> Quaternions:
     return rotations.from_rotation_vector(np.eye(3)[axis] * angles[..., None])
 
 
-def _eulers(quaternions: Array, order: str, source: Array) -> Array:
+def _eulers(quaternions: Quaternions, order: str, source: ChannelValues) -> ChannelValues:
     i, j, k = _axes(order)
     sign = 1.0 if (j - i) % 3 == 1 else -1.0
     matrix = rotations.to_matrix(quaternions)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from . import keys as key_tables
+from .arrays import Keys
 from .keys import JUMP, Shape
-from .rotations import Array
 
 
-def unrolled(keys: Array, before: tuple[str, int], after: tuple[str, int], shape: Shape) -> Array:
+def unrolled(keys: Keys, before: tuple[str, int], after: tuple[str, int], shape: Shape) -> Keys:
     """The keys with (mode, count) repeats on each side."""
     cycle = keys.copy()
     key_tables.freeze(cycle)
@@ -27,13 +27,13 @@ def unrolled(keys: Array, before: tuple[str, int], after: tuple[str, int], shape
     return _joined(repeats)
 
 
-def cut_to(keys: Array, first: float, last: float) -> Array:
+def cut_to(keys: Keys, first: float, last: float) -> Keys:
     """The keys on these frames, as near as single precision has them."""
     slack = _slack(keys)
     return key_tables.between(keys, first - slack, last + slack)
 
 
-def end_laps(keys: Array, lap: float) -> tuple[Array, Array]:
+def end_laps(keys: Keys, lap: float) -> tuple[Keys, Keys]:
     """The keys of the first lap and of the last; none where no key marks its other end."""
     start, end = key_tables.times(keys)[[0, -1]].tolist()
     head, tail = cut_to(keys, start, start + lap), cut_to(keys, end - lap, end)
@@ -41,16 +41,16 @@ def end_laps(keys: Array, lap: float) -> tuple[Array, Array]:
     return head if is_whole[0] else keys[:0], tail if is_whole[1] else keys[:0]
 
 
-def count_with(keys: Array, lap: float, before: int, after: int) -> int:
+def count_with(keys: Keys, lap: float, before: int, after: int) -> int:
     """How many keys `continued` gives."""
     head, tail = end_laps(keys, lap)
     return len(keys) + before * (len(head) - 1) + after * (len(tail) - 1)
 
 
-def continued(keys: Array, lap: float, before: int, after: int) -> Array:
+def continued(keys: Keys, lap: float, before: int, after: int) -> Keys:
     """With this many more of the first lap, and of the last."""
 
-    def again(part: Array, rows: slice, numbers: range) -> Array:
+    def again(part: Keys, rows: slice, numbers: range) -> Keys:
         if not numbers:
             return keys[:0]
         step = np.array([lap, np.diff(part["co"][[0, -1], 1].astype(float))[0]])
@@ -65,11 +65,11 @@ def continued(keys: Array, lap: float, before: int, after: int) -> Array:
     return key_tables.joined(earlier, keys, again(tail, slice(1, None), range(1, after + 1)))
 
 
-def _slack(keys: Array) -> float:
+def _slack(keys: Keys) -> float:
     return max(1e-3, float(np.spacing(np.abs(key_tables.times(keys)).max())))
 
 
-def _mirrored(cycle: Array, pivot_sum: float) -> Array:
+def _mirrored(cycle: Keys, pivot_sum: float) -> Keys:
     result = key_tables.moved(cycle, (-1, 1), (pivot_sum, 0))[::-1].copy()
     left = result["handle_left"].copy()
     result["handle_left"], result["handle_right"] = result["handle_right"], left
@@ -77,7 +77,7 @@ def _mirrored(cycle: Array, pivot_sum: float) -> Array:
     return result
 
 
-def _opened(cycle: Array, shape: Shape, *, at_start: bool) -> Array:
+def _opened(cycle: Keys, shape: Shape, *, at_start: bool) -> Keys:
     """The cycle less a sliver at one end, to make room for the jump."""
     frame = key_tables.times(cycle)[0] + JUMP if at_start else key_tables.times(cycle)[-1] - JUMP
     keys = key_tables.cut(cycle, frame, shape)
@@ -85,7 +85,7 @@ def _opened(cycle: Array, shape: Shape, *, at_start: bool) -> Array:
     return keys[at:] if at_start else keys[: at + 1]
 
 
-def _joined(repeats: list[Array]) -> Array:
+def _joined(repeats: list[Keys]) -> Keys:
     parts = [repeats[0].copy()]
     for repeat in repeats[1:]:
         earlier, later = parts[-1], repeat.copy()

@@ -10,7 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from .rotations import Array, length
+from .arrays import Array, ChannelValues, Frames, Mask, PerFrame, Rows
+from .rotations import length
 
 #: A change of speed by this many times the allowed error, per frame, is a corner.
 CORNER = 4.0
@@ -22,29 +23,28 @@ CROWDED = 1.6
 
 @dataclass(frozen=True)
 class Samples:
-    frames: Array
-    #: Indexed [frame, channel].
-    values: Array
+    frames: Frames
+    values: ChannelValues
     #: For some rows, how far a unit of each channel moves some points. They are too many to keep.
     #: Indexed [frame, point × 3, channel].
     levers: Callable[[slice], Array]
     #: On each frame, how far a point may be off.
-    allowed: Array
+    allowed: PerFrame
     #: Which frames may have a key. The first and the last always do.
-    is_whole: Array
+    is_whole: Mask
 
 
 @dataclass(frozen=True)
 class Fit:
     #: The rows of the samples that get keys.
-    rows: Array
+    rows: Rows
     #: Indexed [key, into it or out of it, channel].
     slopes: Array
     #: How far off it is on each frame.
-    misses: Array
+    misses: PerFrame
 
 
-def few_keys(samples: Samples, around: Array, wanted: Collection[int] = ()) -> Fit:
+def few_keys(samples: Samples, around: ChannelValues, wanted: Collection[int] = ()) -> Fit:
     """`around` has the slopes before the first frame and after the last; `wanted` rows get keys."""
     whole = np.flatnonzero(samples.is_whole)
     starts = whole[: max(1, len(whole) - LONGEST_PART // 4) : LONGEST_PART]
@@ -69,7 +69,7 @@ def few_keys(samples: Samples, around: Array, wanted: Collection[int] = ()) -> F
 
 
 class _Part:
-    def __init__(self, longer: Samples, rows: slice, around: Array) -> None:
+    def __init__(self, longer: Samples, rows: slice, around: ChannelValues) -> None:
         self.levers = longer.levers(rows)
         samples = Samples(
             longer.frames[rows],
@@ -89,7 +89,7 @@ class _Part:
         # Between two frames, no key can help.
         self.samples = replace(samples, allowed=np.maximum(samples.allowed, 1.05 * best.misses))
 
-    def _moved(self, errors: Array, rows: Array | slice = slice(None)) -> Array:
+    def _moved(self, errors: ChannelValues, rows: Rows | slice = slice(None)) -> PerFrame:
         """How far these errors in the channels move the point that they move most."""
         shifts = self.levers[rows] @ errors[..., None]
         return np.asarray(length(shifts.reshape(len(errors), -1, 3)).max(axis=1))
@@ -103,7 +103,7 @@ class _Part:
             fit = fewer
         return fit
 
-    def _excess(self, fit: Fit) -> Array:
+    def _excess(self, fit: Fit) -> PerFrame:
         return np.asarray(fit.misses / (self.samples.allowed + 1e-12))
 
     def _enough(self, rows: set[int]) -> Fit:

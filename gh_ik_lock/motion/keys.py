@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .rotations import Array
+from .arrays import Array, Frames, Keys, Mask, PerFrame
 
 KEY = np.dtype(
     [
@@ -35,14 +35,14 @@ SHORTEST_SEGMENT = 1 / 256
 FIT_TOLERANCE = 2e-6
 REPEAT_TOLERANCE = 1e-5
 
-Shape: TypeAlias = Callable[[Array], Array]
+Shape: TypeAlias = Callable[[Frames], PerFrame]
 #: The first and the last frame that it is about, and what makes new keys of those around them.
-Edit: TypeAlias = tuple[float, float, Callable[[Array], Array]]
+Edit: TypeAlias = tuple[float, float, Callable[[Keys], Keys]]
 #: How many keys beside its frames an edit may touch.
 BESIDE = 4
 
 
-def new(frames: Array, values: Array, interpolation: int = LINEAR) -> Array:
+def new(frames: Frames, values: PerFrame, interpolation: int = LINEAR) -> Keys:
     keys = np.zeros(len(frames), KEY)
     for point, shift in zip(POINTS, (-1 / 3, 0, 1 / 3), strict=True):
         keys[point][:, 0], keys[point][:, 1] = np.add(frames, shift), values
@@ -52,7 +52,7 @@ def new(frames: Array, values: Array, interpolation: int = LINEAR) -> Array:
     return keys
 
 
-def with_slopes(frames: Array, values: Array, slopes: Array) -> Array:
+def with_slopes(frames: Frames, values: PerFrame, slopes: Array) -> Keys:
     """Bezier keys that draw cubics. `slopes` has a row for each key: into it, and out of it."""
     keys = new(frames, values, BEZIER)
     thirds = np.diff(frames) / 3 if len(frames) > 1 else np.ones(1)
@@ -64,25 +64,25 @@ def with_slopes(frames: Array, values: Array, slopes: Array) -> Array:
     return keys
 
 
-def joined(*parts: Array) -> Array:
+def joined(*parts: Keys) -> Keys:
     """As `np.concatenate`, which on a table spends its time comparing the columns."""
     return np.concatenate([np.ascontiguousarray(part).view(_ROW) for part in parts]).view(KEY)
 
 
-def times(keys: Array) -> Array:
+def times(keys: Keys) -> Frames:
     return np.asarray(keys["co"][:, 0])
 
 
-def index_of(keys: Array, frame: float) -> int:
+def index_of(keys: Keys, frame: float) -> int:
     """The first key on or after a frame."""
     return int(np.searchsorted(times(keys), np.float64(frame) - SAME_FRAME))
 
 
-def between(keys: Array, first: float, last: float) -> Array:
+def between(keys: Keys, first: float, last: float) -> Keys:
     return np.asarray(keys[(first <= times(keys)) & (times(keys) <= last)])
 
 
-def _shapes(keys: Array) -> Array:
+def _shapes(keys: Keys) -> Array:
     """A row of numbers per key, without what Blender changes by itself, as automatic handles."""
     is_set = [np.isin(keys[f"handle_{x}_type"], (FREE, ALIGNED)) for x in ("left", "right")]
     handles = [keys[name] * own[:, None] for name, own in zip(POINTS[::2], is_set, strict=True)]
@@ -90,17 +90,17 @@ def _shapes(keys: Array) -> Array:
     return np.column_stack([keys["co"], *handles, *rest]).astype(float)
 
 
-def _alike(a: Array, b: Array) -> Array:
+def _alike(a: Keys, b: Keys) -> Mask:
     # Blender keeps aligned handles in line, which changes their last digits.
     is_close = np.isclose(_shapes(a), _shapes(b), rtol=2e-6, atol=2e-6).all(axis=1)
     return np.asarray(is_close & (a["co"] == b["co"]).all(axis=1))
 
 
-def are_same(a: Array, b: Array) -> bool:
+def are_same(a: Keys, b: Keys) -> bool:
     return len(a) == len(b) and bool(_alike(a, b).all())
 
 
-def changed_between(before: Array, after: Array) -> tuple[float, float]:
+def changed_between(before: Keys, after: Keys) -> tuple[float, float]:
     """The first and the last frame with a key that only one of the two has."""
     shared, *rows = np.intersect1d(times(before), times(after), return_indices=True)
     same = shared[_alike(before[rows[0]], after[rows[1]])]
@@ -108,12 +108,12 @@ def changed_between(before: Array, after: Array) -> tuple[float, float]:
     return min(frames, default=0.0), max(frames, default=-1.0)
 
 
-def freeze(keys: Array) -> None:
+def freeze(keys: Keys) -> None:
     """Keep Blender from moving these keys' handles when their neighbours change."""
     keys["handle_left_type"] = keys["handle_right_type"] = FREE
 
 
-def moved(keys: Array, factor: tuple[float, float], offset: tuple[float, float]) -> Array:
+def moved(keys: Keys, factor: tuple[float, float], offset: tuple[float, float]) -> Keys:
     """The keys with (frame, value) scaled, then shifted."""
     result = keys.copy()
     for point in POINTS:
@@ -127,7 +127,7 @@ def jump_at(frame: float) -> float:
     return max(JUMP, float(np.spacing(np.float32(abs(frame) + 1))))
 
 
-def edited(keys: Array, edits: Iterable[Edit]) -> Array:
+def edited(keys: Keys, edits: Iterable[Edit]) -> Keys:
     """Make edits, earliest first. Each is given only the keys near it, so the time is linear."""
     frames = times(keys).astype(float)
     done, near, taken = [], keys[:0], 0
@@ -140,11 +140,11 @@ def edited(keys: Array, edits: Iterable[Edit]) -> Array:
     return joined(*done, near, keys[taken:])
 
 
-def cut_at(keys: Array, frames: Iterable[float], shape: Shape) -> Array:
+def cut_at(keys: Keys, frames: Iterable[float], shape: Shape) -> Keys:
     return edited(keys, ((x, x, partial(cut, frame=x, shape=shape)) for x in sorted(frames)))
 
 
-def cut(keys: Array, frame: float, shape: Shape) -> Array:
+def cut(keys: Keys, frame: float, shape: Shape) -> Keys:
     """The same curve, with a key on this frame and fixed handles around it."""
     at = index_of(keys, frame)
     keys = keys.copy()
@@ -166,7 +166,7 @@ def cut(keys: Array, frame: float, shape: Shape) -> Array:
     return joined(keys[: at - 1], segment, keys[at + 1 :])
 
 
-def _split_bezier(segment: Array) -> None:
+def _split_bezier(segment: Keys) -> None:
     """Set the handles of three keys so that they draw what the outer two drew."""
     start, end = segment["co"][[0, 2]].astype(float)
     handles = np.array([segment["handle_right"][0] - start, segment["handle_left"][2] - end])
@@ -184,7 +184,7 @@ def _split_bezier(segment: Array) -> None:
     segment["handle_left"][1:] = inner[0], outer[2]
 
 
-def _traced(segment: Array, shape: Shape) -> Array:
+def _traced(segment: Keys, shape: Shape) -> Keys:
     """Bezier keys that follow an easing segment, which cannot be cut as it is."""
     start, middle, end = times(segment).astype(float)
     tolerance = FIT_TOLERANCE * max(1.0, float(np.abs(segment["co"][:, 1]).max()))
@@ -212,7 +212,7 @@ def _trace(start: float, end: float, shape: Shape, tolerance: float) -> list[Arr
     return _trace(start, middle, shape, tolerance) + _trace(middle, end, shape, tolerance)
 
 
-def replace(keys: Array, frames: Array, values: Array, interpolation: int) -> Array:
+def replace(keys: Keys, frames: Frames, values: PerFrame, interpolation: int) -> Keys:
     """New keys from one cut to another. What lies outside keeps its shape."""
     first, last = index_of(keys, frames[0]), index_of(keys, frames[-1])
     fresh = new(frames, values, interpolation)
@@ -223,7 +223,7 @@ def replace(keys: Array, frames: Array, values: Array, interpolation: int) -> Ar
     return joined(keys[:first], fresh, keys[last + 1 :])
 
 
-def laid_in(keys: Array, fresh: Array) -> Array:
+def laid_in(keys: Keys, fresh: Keys) -> Keys:
     """As `replace`, with keys that bring their own handles."""
     first, last = (index_of(keys, frame) for frame in times(fresh)[[0, -1]].tolist())
     handles, fresh = (fresh["handle_right"][0], fresh["handle_left"][-1]), fresh.copy()
@@ -233,7 +233,7 @@ def laid_in(keys: Array, fresh: Array) -> Array:
     return joined(keys[:first], fresh, keys[last + 1 :])
 
 
-def slopes_outside(keys: Array, ends: Array) -> Array:
+def slopes_outside(keys: Keys, ends: Array) -> Array:
     """For each pair of its keys' frames: how steep the curve is before one, and after the other."""
     slopes = np.zeros(ends.shape)
     for (row, side), at in np.ndenumerate(np.searchsorted(times(keys), ends - SAME_FRAME)):
@@ -246,7 +246,7 @@ def slopes_outside(keys: Array, ends: Array) -> Array:
     return slopes
 
 
-def are_smooth(keys: Array) -> Array:
+def are_smooth(keys: Keys) -> Mask:
     """Which keys have their two handles in one line."""
     (run, rise), (next_run, next_rise) = (
         (keys[later].astype(float) - keys[earlier]).T for earlier, later in pairwise(POINTS)
@@ -255,7 +255,7 @@ def are_smooth(keys: Array) -> Array:
     return np.asarray(np.abs(rise * next_run - next_rise * run) <= FIT_TOLERANCE * size)
 
 
-def without_repeats(keys: Array, spare: Array, unit: float) -> Array:
+def without_repeats(keys: Keys, spare: Frames, unit: float) -> Keys:
     """Less the keys on these frames that the curve would be the same without."""
     if not len(spare) or len(keys) < 3:
         return keys

@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from .rotations import Array
+from .arrays import Frames, Mask
 
 
-def true_runs(mask: Array) -> list[slice]:
+def true_runs(mask: Mask) -> list[slice]:
     """Each stretch in which the mask is true."""
     edges = np.flatnonzero(np.diff(np.r_[0, mask.astype(int), 0]))
     return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
 
 
-def consecutive_runs(frames: Array) -> list[slice]:
+def consecutive_runs(frames: Frames) -> list[slice]:
     """Each stretch of sorted frames that has no gap."""
     cuts = [0, *(np.flatnonzero(np.diff(frames) > 1) + 1).tolist(), len(frames)]
     return [slice(start, stop) for start, stop in pairwise(cuts) if stop > start]
@@ -28,13 +28,13 @@ def covered(spans: Iterable[tuple[float, float]]) -> float:
     return total
 
 
-def whole_frames(spans: Iterable[tuple[float, float]]) -> Array:
+def whole_frames(spans: Iterable[tuple[float, float]]) -> Frames:
     """The sorted whole frames that cover every (start, end)."""
     parts = [np.arange(np.floor(start + 1e-4), np.ceil(end - 1e-4) + 1) for start, end in spans]
     return np.asarray(np.unique(np.concatenate([np.empty(0), *parts])).astype(int))
 
 
-def shown_frames(spans: Iterable[tuple[float, float]], step: float, origin: float = 0.0) -> Array:
+def shown_frames(spans: Iterable[tuple[float, float]], step: float, origin: float = 0.0) -> Frames:
     """The whole frames that cover the spans, and between them every `step` from the origin."""
     whole = whole_frames(spans)
     if step == round(step) and abs(origin - round(origin)) < 1e-3:
@@ -44,7 +44,7 @@ def shown_frames(spans: Iterable[tuple[float, float]], step: float, origin: floa
     return np.asarray(np.unique(np.concatenate([whole, *between]).round(5)))
 
 
-def describe(frames: Array, most: int = 4) -> str:
+def describe(frames: Frames, most: int = 4) -> str:
     """Sorted frames as people write them: 'frames 3–7, 12'."""
     ends = [(int(frames[run][0]), int(frames[run][-1])) for run in consecutive_runs(frames)]
     parts = [str(first) if first == last else f"{first}–{last}" for first, last in ends]

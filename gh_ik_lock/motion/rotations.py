@@ -1,25 +1,33 @@
-"""Rotations as arrays: quaternions are [..., wxyz], matrices [..., row, column]."""
-
-from typing import Any, TypeAlias
+"""Vectors, rotations and matrices, many at a time."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from .arrays import Array as Array
+from .arrays import (
+    Axes,
+    Directions,
+    Matrices,
+    Numbers,
+    Points,
+    Quaternions,
+    Radians,
+    RotationVectors,
+    Vectors,
+)
 
 TINY = 1e-12
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
 
-def length(vectors: Array) -> Array:
+def length(vectors: Vectors) -> Numbers:
     return np.asarray(np.sqrt(dot(vectors, vectors)))
 
 
-def dot(a: Array, b: Array) -> Array:
+def dot(a: Vectors, b: Vectors) -> Numbers:
     return np.asarray(np.einsum("...i,...i", a, b))
 
 
-def cross(a: Array, b: Array) -> Array:
+def cross(a: Vectors, b: Vectors) -> Vectors:
     """As `np.cross`, which takes longer to check its arguments than a few hundred rows take."""
     (ax, ay, az), (bx, by, bz) = (
         (v[..., 0], v[..., 1], v[..., 2]) for v in map(np.asarray, (a, b))
@@ -30,55 +38,55 @@ def cross(a: Array, b: Array) -> Array:
     return result
 
 
-def unit(vectors: Array) -> Array:
+def unit(vectors: Vectors) -> Directions:
     """Each vector at length 1; a zero vector stays zero."""
     return np.asarray(vectors / np.maximum(length(vectors), TINY)[..., None])
 
 
-def angle_between(a: Array, b: Array) -> Array:
+def angle_between(a: Vectors, b: Vectors) -> Radians:
     return np.asarray(np.arctan2(length(cross(a, b)), dot(a, b)))
 
 
-def multiply(a: Array, b: Array) -> Array:
+def multiply(a: Quaternions, b: Quaternions) -> Quaternions:
     """The rotation b, followed by a."""
     w = a[..., :1] * b[..., :1] - dot(a[..., 1:], b[..., 1:])[..., None]
     xyz = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
     return np.concatenate([w, xyz], axis=-1)
 
 
-def inverse(quaternions: Array) -> Array:
+def inverse(quaternions: Quaternions) -> Quaternions:
     return np.asarray(quaternions * [1.0, -1.0, -1.0, -1.0])
 
 
-def rotate(quaternions: Array, vectors: Array) -> Array:
+def rotate(quaternions: Quaternions, vectors: Vectors) -> Vectors:
     twice = 2 * cross(quaternions[..., 1:], vectors)
     return np.asarray(vectors + quaternions[..., :1] * twice + cross(quaternions[..., 1:], twice))
 
 
-def from_rotation_vector(vectors: Array) -> Array:
+def from_rotation_vector(vectors: RotationVectors) -> Quaternions:
     """Quaternions that turn about each vector by its length."""
     half = length(vectors)[..., None] / 2
     return np.concatenate([np.cos(half), np.sin(half) * unit(vectors)], axis=-1)
 
 
-def to_rotation_vector(quaternions: Array) -> Array:
+def to_rotation_vector(quaternions: Quaternions) -> RotationVectors:
     """Axis times angle, the short way round."""
     short = np.where(quaternions[..., :1] < 0, -quaternions, quaternions)
     angle = 2 * np.arctan2(length(short[..., 1:]), short[..., 0])
     return np.asarray(unit(short[..., 1:]) * angle[..., None])
 
 
-def power(quaternions: Array, exponent: Array | float) -> Array:
+def power(quaternions: Quaternions, exponent: Numbers | float) -> Quaternions:
     """That share of each rotation."""
     return from_rotation_vector(to_rotation_vector(quaternions) * np.asarray(exponent)[..., None])
 
 
-def swing(start: Array, end: Array) -> Array:
+def swing(start: Vectors, end: Vectors) -> Quaternions:
     """The smallest rotation that turns one direction into the other."""
     return from_rotation_vector(unit(cross(start, end)) * angle_between(start, end)[..., None])
 
 
-def to_matrix(quaternions: Array) -> Array:
+def to_matrix(quaternions: Quaternions) -> Axes:
     scaled = unit(quaternions) * np.sqrt(2)
     w, x, y, z = (scaled[..., part] for part in range(4))
     matrices = np.empty((*quaternions.shape[:-1], 3, 3))
@@ -90,8 +98,8 @@ def to_matrix(quaternions: Array) -> Array:
     return matrices
 
 
-def from_matrix(matrices: Array) -> Array:
-    """Quaternions of pure 3×3 rotations."""
+def from_matrix(matrices: Axes) -> Quaternions:
+    """Quaternions of pure rotations."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
     # Every row is the answer times one of its parts; the longest row is the most precise.
     rows = np.array(
@@ -107,14 +115,16 @@ def from_matrix(matrices: Array) -> Array:
     return unit(np.take_along_axis(rows, best, axis=-2)[..., 0, :])
 
 
-def same_sign(quaternions: Array) -> Array:
+def same_sign(quaternions: Quaternions) -> Quaternions:
     """A sequence with no sign flip from one row to the next."""
     flips = np.where(dot(quaternions[1:], quaternions[:-1]) < 0, -1.0, 1.0)
     return np.asarray(quaternions * np.cumprod(np.r_[1.0, flips])[:, None])
 
 
-def decompose(matrices: Array, signs: Array | None = None) -> tuple[Array, Array, Array]:
-    """Location, quaternion and scale of 4×4 matrices. `signs` says which axes are mirrored."""
+def decompose(
+    matrices: Matrices, signs: Vectors | None = None
+) -> tuple[Points, Quaternions, Vectors]:
+    """Location, quaternion and scale. `signs` says which axes are mirrored."""
     linear = matrices[..., :3, :3]
     scale = np.linalg.norm(linear, axis=-2) * (1.0 if signs is None else signs)
     mirrored = np.linalg.det(linear) * scale.prod(axis=-1) < 0
@@ -123,7 +133,7 @@ def decompose(matrices: Array, signs: Array | None = None) -> tuple[Array, Array
     return matrices[..., :3, 3], from_matrix(linear / divisor[..., None, :]), scale
 
 
-def compose(location: Array, quaternions: Array, scale: Array) -> Array:
+def compose(location: Points, quaternions: Quaternions, scale: Vectors) -> Matrices:
     rows = np.broadcast_shapes(*(np.shape(part)[:-1] for part in (location, quaternions, scale)))
     matrices = np.zeros((*rows, 4, 4))
     matrices[..., :3, :3] = to_matrix(quaternions) * scale[..., None, :]
@@ -132,11 +142,10 @@ def compose(location: Array, quaternions: Array, scale: Array) -> Array:
     return matrices
 
 
-def transform(matrices: Array, points: Array) -> Array:
-    """Points moved by 4×4 matrices."""
+def transform(matrices: Matrices, points: Points) -> Points:
     return np.asarray((matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3])
 
 
-def blend(start: Array, end: Array, share: Array) -> Array:
+def blend(start: Quaternions, end: Quaternions, share: Numbers) -> Quaternions:
     """The turn that takes one rotation that share of the short way to another."""
     return power(multiply(end, inverse(start)), share)

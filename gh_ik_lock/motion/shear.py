@@ -3,17 +3,17 @@
 import numpy as np
 
 from . import rotations
-from .rotations import Array
+from .arrays import Axes, Matrices, WorldMatrices
 
 EVEN_ENOUGH = 1e-4
 
 
-def is_uneven(matrices: Array) -> bool:
+def is_uneven(matrices: Matrices) -> bool:
     stretches = np.linalg.svd(matrices[..., :3, :3], compute_uv=False)
     return bool((np.ptp(stretches, axis=-1) > EVEN_ENOUGH * stretches[..., 0]).any())
 
 
-def squared(linear: Array) -> Array:
+def squared(linear: Axes) -> Axes:
     """The rotation that Copy Rotation reads from a sheared matrix: Y as it is, X and Z shared."""
     y = rotations.unit(linear[..., 1])
     x, z = (
@@ -25,7 +25,7 @@ def squared(linear: Array) -> Array:
     return np.stack([(between + across) / np.sqrt(2), y, (between - across) / np.sqrt(2)], axis=-1)
 
 
-def unsheared(space: Array, world: Array) -> Array:
+def unsheared(space: WorldMatrices, world: WorldMatrices) -> WorldMatrices:
     """A matrix without scale or shear that has the rotation of `world`, seen from `space`."""
     to_space = np.linalg.pinv(space[..., :3, :3])
     wanted = rotations.to_matrix(rotations.decompose(np.linalg.pinv(space) @ world)[1])
@@ -43,7 +43,7 @@ def unsheared(space: Array, world: Array) -> Array:
     return result
 
 
-def is_rigid(matrices: Array) -> bool:
+def is_rigid(matrices: Matrices) -> bool:
     """Whether they only turn and scale evenly: no shear, no mirror and no flat axis."""
     linear = matrices[..., :3, :3]
     products = linear.swapaxes(-1, -2) @ linear

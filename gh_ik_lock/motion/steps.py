@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from .rotations import Array
+from .arrays import Mask, PerFrame
 
 #: Stepped animation has some poses on ones, but this share at least is on twos to fours.
 LEAST_HELD, HOLDS = 0.4, (2, 3, 4)
 FEWEST_STEPS = 3
 
 
-def looks_stepped(values: Array) -> bool:
+def looks_stepped(values: PerFrame) -> bool:
     """Whether values on consecutive frames change in steps, as a baked stepped curve's do."""
     changes = np.flatnonzero(np.diff(values))
     holds = np.isin(np.diff(changes), HOLDS).sum()
     return bool(holds >= max(FEWEST_STEPS, LEAST_HELD * len(changes)))
 
 
-def held_influence(ramp: Array, is_new: Array) -> Array:
+def held_influence(ramp: PerFrame, is_new: Mask) -> PerFrame:
     """A blend that changes only when the pose does. Both have a frame to spare at each end.
 
     A pose takes the most that the blend gives any of its frames, so the full hold is no shorter.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .arrays import Directions, Matrices, PerFrame, Points, Quaternions, Radians, Vectors
 from .rotations import (
     TINY,
-    Array,
     angle_between,
     cross,
     dot,
@@ -36,7 +36,7 @@ EASE = 0.0018
 DEAD_ZONE = 2e-6
 
 
-def natural_hinge(upper: Array, knee: Array, ankle: Array, knee_points: Array) -> Array:
+def natural_hinge(upper: Matrices, knee: Points, ankle: Points, knee_points: Vectors) -> Directions:
     """The axis that the limb bends about, on each frame, given the upper bone's matrices.
 
     A limb that is never bent takes it from where its knee points, in the upper bone's space.
@@ -47,7 +47,7 @@ def natural_hinge(upper: Array, knee: Array, ankle: Array, knee_points: Array) -
     return unit(upper[:, :3, :3] @ (cross(thigh, leg) if is_bent else cross(knee_points, thigh)))
 
 
-def leaning(natural: Array, thigh: Array, shin: Array, backward: str) -> Array:
+def leaning(natural: Directions, thigh: Vectors, shin: Vectors, backward: str) -> Vectors:
     """The natural hinge for `solve`, given what is to become of a knee that is bent backward."""
     if backward == KEPT:
         is_backward = dot(cross(unit(thigh), unit(shin)), natural) < -BARELY_BACKWARD
@@ -56,13 +56,13 @@ def leaning(natural: Array, thigh: Array, shin: Array, backward: str) -> Array:
 
 
 def solve(
-    thigh: Array,
-    shin: Array,
-    goal: Array,
-    natural: Array,
-    on: Array | float = 1.0,
-    softness: Array | float = 0.0,
-) -> tuple[Array, Array]:
+    thigh: Vectors,
+    shin: Vectors,
+    goal: Vectors,
+    natural: Vectors,
+    on: PerFrame | float = 1.0,
+    softness: PerFrame | float = 0.0,
+) -> tuple[Quaternions, Quaternions]:
     """The turns of thigh and shin that put the ankle at `goal`, which is measured from the hip.
 
     The knee turns about its hinge until the leg is long enough; then the leg takes the smallest
@@ -74,7 +74,7 @@ def solve(
 
     # Only the parts of thigh and shin that are square to the hinge turn.
     sine = dot(cross(thigh, shin), hinge)
-    cosine: Array = dot(thigh, shin) - dot(thigh, hinge) * dot(shin, hinge)
+    cosine: PerFrame = dot(thigh, shin) - dot(thigh, hinge) * dot(shin, hinge)
     angle, area = np.arctan2(sine, cosine), np.maximum(np.hypot(sine, cosine), TINY)
     closer = (dot(thigh + shin, thigh + shin) - dot(goal, goal)) / (2 * area)
     fold, per_length = 1 - np.cos(angle), (length(thigh) + length(shin)) ** 2 / area
@@ -87,7 +87,7 @@ def solve(
     return turn, multiply(turn, bend)
 
 
-def _eased_angle(fold: Array, ease: Array) -> Array:
+def _eased_angle(fold: PerFrame, ease: PerFrame) -> Radians:
     """The angle whose 1 - cos is `fold`, kept from diving as the leg straightens."""
     share = fold / ease
     eased = np.sqrt(ease) / 2 * np.where(share > 0, 1 + share, np.exp(share.clip(-30, 0)))
