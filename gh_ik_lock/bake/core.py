@@ -16,6 +16,7 @@ from ..blender.journal import Journal, temporarily
 from ..blender.layers import Layer
 from ..blender.paths import split_bone
 from ..blender.sampling import PoseSamples, play_pose
+from ..blender.typed import driver_of
 from ..errors import IKLockError
 from ..motion import fk
 from ..motion.channels import WIDTHS
@@ -181,7 +182,7 @@ def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
 
 def _channels_are_read(rig: Object, bones: set[str]) -> bool:
     for curve in drivers_of(rig):
-        for variable in curve.driver.variables:
+        for variable in driver_of(curve).variables:
             target = variable.targets[0]
             if variable.type == "TRANSFORMS":
                 if target.bone_target in bones and target.transform_space == "TRANSFORM_SPACE":

@@ -11,6 +11,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender import layers, nla
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip, keep_keys, read_keys, write_keys
 from ..blender.journal import Journal
 from ..blender.keepsakes import Keepsake
@@ -83,9 +84,9 @@ class OldKeys:
     def __init__(self, kept: dict[str, Any], keepsake: Keepsake) -> None:
         self.kept, self.keepsake = kept, keepsake
         self.tracks = [
-            (keepsake.target(owner), clip, count)
-            for owner, name, count in kept["tracks"]
-            if (clip := keepsake.kept_clip(name)) and keepsake.target(owner)
+            (owner, clip, count)
+            for number, name, count in kept["tracks"]
+            if (clip := keepsake.kept_clip(name)) and (owner := keepsake.target(number))
         ]
         on_tracks = [name for _, name, _ in kept["tracks"]]
         self.curves: list[_Curve] = []
@@ -113,11 +114,9 @@ class OldKeys:
             journal.on_success(partial(nla.remove_strips, owner, strips))
         for curve in (x for x in (*self.curves, *self.on_tracks) if x.kept["is_new"]):
             journal.on_success(_as_unkeyed(curve.kept, self.keepsake))
-        made = [
-            (self.keepsake.target(x), self.keepsake.kept_clip(y)) for x, y in self.kept["new_clips"]
-        ]
-        for owner, clip in made:
-            journal.on_success(partial(_unassign_if_empty, owner, clip))
+        for number, name in self.kept["new_clips"]:
+            made = self.keepsake.target(number), self.keepsake.kept_clip(name)
+            journal.on_success(partial(_unassign_if_empty, *made))
 
     def made_actions(self) -> list[Any]:
         names = [each[1][0] for each in (*self.kept["tracks"], *self.kept["new_clips"])]
@@ -128,7 +127,7 @@ def _as_unkeyed(kept: dict[str, Any], keepsake: Keepsake) -> Callable[[], None]:
     """A channel whose curve is taken away keeps the last value that it was given."""
     owner, bone = keepsake.target(kept["bone"]), keepsake.bone(kept["bone"])
     (name, index), value = kept["channel"], float(unpack_keys(kept["before"])["co"][0, 1])
-    holder = owner and (owner.pose.bones.get(bone) if bone else owner)
+    holder = owner and (pose_bones(owner).get(bone) if bone else owner)
     return lambda: getattr(holder, name).__setitem__(index, value) if holder else None
 
 

@@ -64,7 +64,7 @@ def write_strips(
     track = nla.add_track(rig, clip.action.name, journal)
     for run in [slice(None)] if whole else ranges.consecutive_runs(frames):
         start, end = frames[run][[0, -1]].tolist()
-        extrapolation = "HOLD" if whole else "NOTHING"
+        extrapolation: nla.Extrapolation = "HOLD" if whole else "NOTHING"
         nla.add_strip(track, track.name, clip, start, max(end, start + 0.1), extrapolation)
     written.new_tracks.append(track)
     written.notes.append(

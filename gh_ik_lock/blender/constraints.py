@@ -1,14 +1,19 @@
-"""Name a constraint that was just added."""
+"""Add a constraint, and name it."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import bpy
+from bpy.types import Constraint, DriverTarget, Object, PoseBone
 from bpy.utils import escape_identifier
 
 from .. import names
 from . import tags, versions
 from .dependencies import drivers_of
+from .typed import driver_of
+
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import ConstraintTypeItems
 
 #: The kinds of data that may have drivers.
 DRIVEN = (
@@ -17,7 +22,17 @@ DRIVEN = (
 )
 
 
-def give_name(constraint: Any, name: str) -> None:
+def add_constraint(
+    owner: Object | PoseBone, kind: "ConstraintTypeItems", **settings: object
+) -> Constraint:
+    """The settings are made in the order given."""
+    constraint = owner.constraints.new(kind)
+    for setting, value in settings.items():
+        setattr(constraint, setting, value)
+    return constraint
+
+
+def give_name(constraint: Constraint, name: str) -> None:
     """Drivers that read another constraint of the name that it came with must keep to that."""
     old = f'constraints["{escape_identifier(constraint.name)}"]'
     is_risky = versions.RENAMES_NAMESAKES_IN_DRIVERS
@@ -29,10 +44,10 @@ def give_name(constraint: Any, name: str) -> None:
             target.data_path = path
 
 
-def _driver_targets(*, with_helpers: bool) -> Iterator[Any]:
+def _driver_targets(*, with_helpers: bool) -> Iterator[DriverTarget]:
     for block in (block for kind in DRIVEN for block in getattr(bpy.data, kind)):
         for holder in (block, getattr(block, "node_tree", None)):
             drivers = drivers_of(holder)
             if drivers and (with_helpers or tags.role_of(holder) != names.HELPER_ROLE):
-                variables = (each for curve in drivers for each in curve.driver.variables)
+                variables = (each for curve in drivers for each in driver_of(curve).variables)
                 yield from (x.targets[0] for x in variables if x.type == "SINGLE_PROP")

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor
-from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Action, FCurve
+from bpy.types import Action, AnimData, FCurve, FCurveKeyframePoints, Object
 
 from .. import names
 from ..motion import keys as key_tables
+from ..motion.arrays import Array, Frames, Keys, PerFrame
 from ..motion.channels import WIDTHS
-from ..motion.rotations import Array
 from . import tags, versions
+from .bones import pose_bones
 from .journal import Journal
 from .paths import split_bone
+from .typed import Player, Slot, present, read_all
 
 #: What `keyframe_points.add` gives a key, whatever the preferences.
 AS_ADDED = {
@@ -32,7 +33,7 @@ class Clip:
     """The curves that one object plays: an action, and its slot where Blender has slots."""
 
     action: Action
-    slot: Any = None
+    slot: Slot = None
 
     @classmethod
     def new(cls, name: str, owner_name: str) -> "Clip":
@@ -40,7 +41,7 @@ class Clip:
         return cls(action, versions.new_slot(action, owner_name))
 
     @classmethod
-    def played_by(cls, player: Any) -> "Clip | None":
+    def played_by(cls, player: Player | None) -> "Clip | None":
         """The clip of animation data or of an NLA strip."""
         if player is None or player.action is None:
             return None
@@ -70,14 +71,14 @@ class Clip:
         return None if bag is None else bag.fcurves.find(path, index=index)
 
     def add(self, path: str, index: int = 0, group: str = "") -> FCurve:
-        bag = versions.channel_bag(self.action, self.slot, create=True)
-        curve: FCurve = bag.fcurves.new(path, index=index)
+        bag = present(versions.channel_bag(self.action, self.slot, create=True))
+        curve = bag.fcurves.new(path, index=index)
         if group:
             curve.group = bag.groups.get(group) or bag.groups.new(group)
         return curve
 
     def remove(self, curve: FCurve) -> None:
-        bag = versions.channel_bag(self.action, self.slot)
+        bag = present(versions.channel_bag(self.action, self.slot))
         group = curve.group.name if curve.group else ""
         bag.fcurves.remove(curve)
         if group in bag.groups and not bag.groups[group].channels:
@@ -88,7 +89,7 @@ class Clip:
         if curve := self.find(path, index):
             self.remove(curve)
 
-    def set_keys(self, path: str, index: int, keys: Array, group: str = "") -> None:
+    def set_keys(self, path: str, index: int, keys: Keys, group: str = "") -> None:
         """Replace a curve's keys, adding the curve where there is none."""
         write_keys(self.find(path, index) or self.add(path, index, group), keys)
 
@@ -102,7 +103,7 @@ class Clip:
 
     def copy(self) -> "Clip":
         """The keys alone, without the action's locks."""
-        action: Any = self.action.copy()
+        action = present(self.action.copy())
         action.use_fake_user = False
         action.pop(names.LOCKS_TAG, None)
         return Clip(action, versions.same_slot_in(action, self.slot))
@@ -110,15 +111,16 @@ class Clip:
     def delete(self) -> None:
         bpy.data.actions.remove(self.action)
 
-    def assign_to(self, player: Any, journal: Journal | None = None) -> None:
+    def assign_to(self, player: Player | None, journal: Journal | None = None) -> None:
+        player = present(player)
         if journal:
             keep_assignment(player, journal)
         _assign(player, self.action, self.slot)
 
 
-def clips_for(rig: Any) -> list[Clip]:
+def clips_for(rig: Object) -> list[Clip]:
     """Of each of the user's actions, the part that moves this rig's bones, if any does."""
-    playing, bones = Clip.played_by(rig.animation_data), rig.pose.bones
+    playing, bones = Clip.played_by(rig.animation_data), pose_bones(rig)
 
     def fits(clip: Clip) -> bool:
         paths = (split_bone(curve.data_path) for curve in clip.curves)
@@ -133,81 +135,75 @@ def clips_for(rig: Any) -> list[Clip]:
     return found
 
 
-def _is_named_for(clip: Clip, rig: Any) -> bool:
+def _is_named_for(clip: Clip, rig: Object) -> bool:
     return bool(clip.slot and clip.slot.name_display == rig.name)
 
 
-def keep_assignment(player: Any, journal: Journal) -> None:
+def keep_assignment(player: Player, journal: Journal) -> None:
     before = player.action, versions.slot_of(player)
     journal.on_failure(lambda: _assign(player, *before))
 
 
-def _assign(player: Any, action: Action | None, slot: Any) -> None:
+def _assign(player: Player, action: Action | None, slot: Slot) -> None:
     player.action = action
     versions.assign_slot(player, slot)
 
 
-def animation_data(owner: Any, journal: Journal) -> Any:
+def animation_data(owner: Object, journal: Journal) -> AnimData:
     if owner.animation_data is None:
         owner.animation_data_create()
         journal.on_failure(owner.animation_data_clear)
-    return owner.animation_data
+    return present(owner.animation_data)
 
 
-def _wire_type(field: str) -> Any:
-    return key_tables.KEY[field].base
-
-
-def read_keys(curve: FCurve) -> Array:
+def read_keys(curve: FCurve) -> Keys:
     keys = np.zeros(len(curve.keyframe_points), key_tables.KEY)
     for field in key_tables.FIELDS:
-        values = np.empty(keys[field].size, _wire_type(field))
-        curve.keyframe_points.foreach_get(field, values)
-        keys[field] = values.reshape(keys[field].shape)
+        values = np.empty(keys[field].shape, keys[field].dtype)
+        curve.keyframe_points.foreach_get(field, values.ravel())
+        keys[field] = values
     return keys
 
 
 def key_points(curve: FCurve, part: str = "co") -> Array:
     """The frame and the value of each key, or of one of its handles, a row each."""
-    points = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get(part, points)
-    return points.reshape(-1, 2)
+    return read_all(curve.keyframe_points, part, 2)
 
 
-def write_keys(curve: Any, keys: Array, *, settle_handles: bool = True) -> None:
-    points = curve.keyframe_points
+def write_keys(curve: FCurve, keys: Keys, *, settle_handles: bool = True) -> None:
+    points, block = curve.keyframe_points, present(curve.id_data)
     points.clear()
     points.add(len(keys))
     for field in key_tables.FIELDS:
         values = np.ascontiguousarray(keys[field]).ravel()
         # Blender sets these one key at a time, so they are spared where a new key is right.
         if field not in AS_ADDED or (values != AS_ADDED[field]).any():
-            if curve.id_data.override_library:
+            if block.override_library:
                 _set_one_by_one(points, field, keys[field])
             else:
                 points.foreach_set(field, values)
     if settle_handles:
         curve.update()
-    curve.id_data.update_tag()
+    block.update_tag()
 
 
-def _set_one_by_one(points: Any, field: str, values: Array) -> None:
+def _set_one_by_one(points: FCurveKeyframePoints, field: str, values: Array) -> None:
     """On a library override, as in its strips, Blender ignores `foreach_set` without a word."""
     for point, value in zip(points, values.tolist(), strict=True):
         items = getattr(point.bl_rna.properties[field], "enum_items", ())
         setattr(point, field, next((x.identifier for x in items if x.value == value), value))
 
 
-def evaluate(curve: FCurve, frames: Array) -> Array:
+def evaluate(curve: FCurve, frames: Frames) -> PerFrame:
     return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 
 
-def is_playing(curve: Any) -> bool:
+def is_playing(curve: FCurve) -> bool:
     muted = curve.mute or (curve.group and curve.group.mute)
     return not (muted or curve.is_empty)
 
 
-def keep_keys(curve: FCurve, journal: Journal) -> Array:
+def keep_keys(curve: FCurve, journal: Journal) -> Keys:
     """The curve's keys as they are now, which a rollback puts back."""
     before = read_keys(curve)
     journal.on_failure(lambda: write_keys(curve, before, settle_handles=False))

@@ -2,13 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
-from bpy.types import Object, Scene
+from bpy.types import (
+    ID,
+    Bone,
+    Constraint,
+    FCurve,
+    KinematicConstraint,
+    Object,
+    PoseBone,
+    Scene,
+    SplineIKConstraint,
+)
 
 from . import tags
-from .bones import pose_bones
+from .bones import armature_of, pose_bones, rest_bones
 from .paths import split_bone
+from .typed import Struct, driver_of
 
 EVERY_BONE = "\0"  # no bone can have this name
 RESULT_PROPERTIES = ("matrix", "head", "tail", "length", "dimensions")
@@ -25,12 +36,13 @@ NEEDS_GEOMETRY = {"SHRINKWRAP", "FOLLOW_PATH", "CLAMP_TO", "SPLINE_IK", "GEOMETR
 class Node(NamedTuple):
     """The final matrix of a bone or object; with `raw`, just the values of its properties."""
 
-    block: Any
+    #: That of a raw node may be any data-block that a driver reads.
+    block: Object
     bone: str = ""
     raw: bool = False
 
 
-def object_pointers(constraint: Any) -> Iterator[tuple[Any, str]]:
+def object_pointers(constraint: Constraint) -> Iterator[tuple[Struct, str]]:
     """(holder, attribute) of every pointer from a constraint to an object."""
     for holder in (constraint, *getattr(constraint, "targets", ())):
         for attribute in OBJECT_POINTERS:
@@ -38,17 +50,17 @@ def object_pointers(constraint: Any) -> Iterator[tuple[Any, str]]:
                 yield holder, attribute
 
 
-def is_idle(constraint: Any) -> bool:
+def is_idle(constraint: Constraint) -> bool:
     """A disabled constraint of ours stays off; anyone else's may be keyed or driven back on."""
     return not constraint.enabled and tags.is_ours(constraint)
 
 
-def drivers_of(block: Any) -> list[Any]:
+def drivers_of(block: ID | None) -> list[FCurve]:
     data = getattr(block, "animation_data", None)
     return list(data.drivers) if data else []
 
 
-def ik_chain(tip: Any, constraint: Any) -> list[Any]:
+def ik_chain(tip: PoseBone, constraint: KinematicConstraint | SplineIKConstraint) -> list[PoseBone]:
     """The pose bones that an IK or Spline IK constraint solves, from the tip up."""
     bones = [tip, *tip.parent_recursive]
     count = constraint.chain_count + (not getattr(constraint, "use_tail", True))
@@ -61,10 +73,10 @@ class Dependencies:
     def __init__(self, ignored: Container[tuple[str, str]] = ()) -> None:
         """`ignored` has (bone, name) of constraints that do not count."""
         self._ignored = ignored
-        self._drivers: dict[Any, dict[str, list[Any]]] = {}
+        self._drivers: dict[ID, dict[str, list[FCurve]]] = {}
         self._ik_tips: dict[Object, dict[str, list[str]]] = {}
 
-    def upstream(self, starts: Iterable[Node], ends: Container[Any] = ()) -> set[Node]:
+    def upstream(self, starts: Iterable[Node], ends: Container[Object | None] = ()) -> set[Node]:
         """These nodes and everything that they need, other than through the objects `ends`."""
         found = set(starts)
         waiting = list(found)
@@ -81,15 +93,13 @@ class Dependencies:
                 return True
             if any(each.type in SIMULATIONS for each in getattr(block, "modifiers", ())):
                 return True
-            for curve in drivers_of(block):
-                variables = curve.driver.variables
-                if "bpy" in curve.driver.expression or any(
-                    variable.type == "CONTEXT_PROP" for variable in variables
-                ):
+            for driver in map(driver_of, drivers_of(block)):
+                reads_context = any(each.type == "CONTEXT_PROP" for each in driver.variables)
+                if reads_context or "bpy" in driver.expression:
                     return True
         return False
 
-    def drivers(self, block: Any, bone: str) -> list[Any]:
+    def drivers(self, block: ID, bone: str) -> list[FCurve]:
         if block not in self._drivers:
             self._drivers[block] = defaultdict(list)
             for curve in drivers_of(block):
@@ -102,7 +112,7 @@ class Dependencies:
             self._ik_tips[rig] = defaultdict(list)
             for tip in pose_bones(rig):
                 for constraint in tip.constraints:
-                    if constraint.type in {"IK", "SPLINE_IK"}:
+                    if isinstance(constraint, KinematicConstraint | SplineIKConstraint):
                         for member in ik_chain(tip, constraint):
                             self._ik_tips[rig][member.name].append(tip.name)
         return self._ik_tips[rig].get(bone, [])
@@ -124,7 +134,7 @@ class Dependencies:
     def _bone_inputs(self, rig: Object, name: str) -> Iterator[Node]:
         bone = pose_bones(rig)[name]
         yield from (Node(rig), Node(rig, name, raw=True))
-        yield from driver_inputs(self.drivers(rig.data, name))
+        yield from driver_inputs(self.drivers(armature_of(rig), name))
         if bone.parent:
             yield Node(rig, bone.parent.name)
         yield from (Node(rig, tip) for tip in self.ik_tips(rig, name))
@@ -139,42 +149,44 @@ def node_at(target: Object, part: str = "") -> Node:
     return Node(target, EVERY_BONE if part else "")
 
 
-def constraint_inputs(constraints: Iterable[Any]) -> Iterator[Node]:
+def constraint_inputs(constraints: Iterable[Constraint]) -> Iterator[Node]:
     for constraint in constraints:
         if is_idle(constraint):
             continue
-        follows_curve = constraint.type == "ARMATURE" or getattr(constraint, "use_bbone_shape", 0)
+        follows_curve = constraint.type == "ARMATURE" or getattr(
+            constraint, "use_bbone_shape", False
+        )
         for holder, attribute in object_pointers(constraint):
             target = getattr(holder, attribute)
             node = node_at(target, getattr(holder, SUBTARGETS.get(attribute, ""), ""))
             yield Node(target, EVERY_BONE) if constraint.type in NEEDS_GEOMETRY else node
             if follows_curve and target.type == "ARMATURE" and node.bone:
-                yield from (Node(target, name) for name in _handles(target.data.bones[node.bone]))
+                yield from (Node(target, name) for name in _handles(rest_bones(target)[node.bone]))
 
 
-def _handles(bone: Any) -> list[str]:
+def _handles(bone: Bone) -> list[str]:
     if bone.bbone_segments == 1:
         return []
     handles = (bone.bbone_custom_handle_start, bone.bbone_custom_handle_end, *bone.children)
     return [handle.name for handle in handles if handle]
 
 
-def driver_inputs(curves: Iterable[Any]) -> Iterator[Node]:
+def driver_inputs(curves: Iterable[FCurve]) -> Iterator[Node]:
     for curve in curves:
-        if curve.driver.use_self and isinstance(curve.id_data, Object):
+        if driver_of(curve).use_self and isinstance(curve.id_data, Object):
             yield Node(curve.id_data, EVERY_BONE)
-        for variable in curve.driver.variables:
+        for variable in driver_of(curve).variables:
             for target in variable.targets:
-                if target.id is None:
+                if (block := cast("Object | None", target.id)) is None:
                     continue
                 if variable.type != "SINGLE_PROP":
-                    yield node_at(target.id, target.bone_target)
+                    yield node_at(block, target.bone_target)
                     continue
                 bone, rest = split_bone(target.data_path)
-                if isinstance(target.id, Object) and rest.startswith(RESULT_PROPERTIES):
-                    yield node_at(target.id, bone)
+                if isinstance(block, Object) and rest.startswith(RESULT_PROPERTIES):
+                    yield node_at(block, bone)
                 else:
-                    yield Node(target.id, bone, raw=True)
+                    yield Node(block, bone, raw=True)
 
 
 def _parent_inputs(child: Object) -> Iterator[Node]:

@@ -6,9 +6,17 @@ Users' names go into variables only, never into an expression.
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Literal, TypeAlias, cast
 
-from bpy.types import Object
+from bpy.types import DriverVariable, FCurve, Object
+
+from .typed import Struct, driver_of
+
+LOCATIONS: dict[str, Literal["LOC_X", "LOC_Y", "LOC_Z"]] = {
+    "x": "LOC_X",
+    "y": "LOC_Y",
+    "z": "LOC_Z",
+}
 
 
 @dataclass(frozen=True)
@@ -16,7 +24,7 @@ class Value:
     block: Object
     path: str
 
-    def fill(self, variable: Any) -> None:
+    def fill(self, variable: DriverVariable) -> None:
         variable.type = "SINGLE_PROP"
         variable.targets[0].id, variable.targets[0].data_path = self.block, self.path
 
@@ -26,10 +34,10 @@ class Coordinate:
     block: Object
     axis: str
 
-    def fill(self, variable: Any) -> None:
+    def fill(self, variable: DriverVariable) -> None:
         variable.type = "TRANSFORMS"
         variable.targets[0].id = self.block
-        variable.targets[0].transform_type = f"LOC_{self.axis.upper()}"
+        variable.targets[0].transform_type = LOCATIONS[self.axis]
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Distance:
     start: Object
     end: Object
 
-    def fill(self, variable: Any) -> None:
+    def fill(self, variable: DriverVariable) -> None:
         variable.type = "LOC_DIFF"
         variable.targets[0].id, variable.targets[1].id = self.start, self.end
 
@@ -45,19 +53,21 @@ class Distance:
 Source: TypeAlias = Value | Coordinate | Distance
 
 
-def drive(owner: Any, path: str, index: int, expression: str, sources: Mapping[str, Source]) -> Any:
+def drive(
+    owner: Struct, path: str, index: int, expression: str, sources: Mapping[str, Source]
+) -> FCurve:
     """Add a driver with those of the sources that its expression names. -1 is no index."""
-    curve = owner.driver_add(path, index)
+    curve = cast("FCurve", owner.driver_add(path, index))
     # A new driver's curve rounds values near its keys.
     curve.keyframe_points.clear()
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
     for name in dict.fromkeys(re.findall(r"\b[A-Za-z]\w*", expression)):
         if name in sources:
-            variable = curve.driver.variables.new()
+            variable = driver_of(curve).variables.new()
             variable.name = name
             sources[name].fill(variable)
-    curve.driver.expression = expression
+    driver_of(curve).expression = expression
     return curve
 
 

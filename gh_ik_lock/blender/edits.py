@@ -7,23 +7,27 @@ however indirectly.
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import bpy
-from bpy.types import Action, Object, Scene
+from bpy.types import ID, Action, Depsgraph, Object, Scene
 
 from . import scenes, tags
 from .dependencies import driver_inputs, drivers_of
+from .typed import driver_of, present
+
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import IdTypeItems
 
 #: The graph has no copies of these, so its list would point at one that was just deleted.
-UNCOPIED_TYPES = ("IMAGE", "FONT")
+UNCOPIED_TYPES: tuple["IdTypeItems", ...] = ("IMAGE", "FONT")
 
 
 #: A block's type and name. The graph lists its own copies, whose originals may be gone.
 Name: TypeAlias = tuple[str, str]
 
 
-def name_of(block: Any) -> Name:
+def name_of(block: ID) -> Name:
     return block.id_type, block.name
 
 
@@ -31,27 +35,28 @@ def name_of(block: Any) -> Name:
 class Sources:
     """Every data-block that some objects refer to."""
 
-    types: frozenset[str]
+    types: frozenset["IdTypeItems"]
     #: All the other blocks. So one that is new, renamed or deleted counts as a source.
     others: frozenset[Name]
     #: Blender lists no edit to an object that is disabled or excluded, only its type.
     has_unlisted: bool
 
 
-def graph_of(scene: Scene) -> Any:
+def graph_of(scene: Scene) -> Depsgraph | None:
     """None until the scene is first evaluated."""
     return scenes.view_layer_of(scene).depsgraph
 
 
-def listed(graph: Any) -> set[Name] | None:
+def listed(graph: Depsgraph) -> set[Name] | None:
     """The blocks that were edited since the graph was evaluated; None if it cannot say."""
     if any(map(graph.id_type_updated, UNCOPIED_TYPES)):
         return None
-    return {name_of(each.id) for each in graph.updates if not each.id.is_embedded_data}
+    blocks = (present(each.id) for each in graph.updates)
+    return {name_of(block) for block in blocks if not block.is_embedded_data}
 
 
 def sources_of(names: Collection[Name], scene: Scene) -> Sources:
-    uses: dict[Any, set[Any]] = defaultdict(set)
+    uses: dict[ID, set[ID]] = defaultdict(set)
     everything = bpy.data.user_map()
     for block, users in everything.items():
         for user in users:
@@ -69,23 +74,23 @@ def sources_of(names: Collection[Name], scene: Scene) -> Sources:
     )
 
 
-def _inputs(block: Any, uses: dict[Any, set[Any]], scene: Scene) -> set[Any]:
+def _inputs(block: ID, uses: dict[ID, set[ID]], scene: Scene) -> set[ID]:
     drivers = drivers_of(block)
     if isinstance(block, Scene):
         # It refers to every object in it, and none of those can change its properties.
         actions = {each for each in uses[block] if isinstance(each, Action)}
         return actions | {node.block for node in driver_inputs(drivers)}
-    reads_context = any(x.type == "CONTEXT_PROP" for c in drivers for x in c.driver.variables)
+    reads_context = any(x.type == "CONTEXT_PROP" for c in drivers for x in driver_of(c).variables)
     return (uses[block] - _shapes(block)) | ({scene} if reads_context else set())
 
 
-def _shapes(block: Any) -> set[Any]:
+def _shapes(block: ID) -> set[ID]:
     """The meshes that draw a rig's bones. They are always hidden, and move nothing."""
     pose = block.pose if isinstance(block, Object) else None
-    return {bone.custom_shape for bone in pose.bones} if pose else set()
+    return {bone.custom_shape for bone in pose.bones if bone.custom_shape} if pose else set()
 
 
-def _is_unlisted(owner: Any, scene: Scene) -> bool:
+def _is_unlisted(owner: Object, scene: Scene) -> bool:
     if owner.library or tags.is_hidden_part(owner):
         return False
     layer = scenes.view_layer_of(scene)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import bpy
+from bpy.types import ID, PoseBone
 
 from ..errors import IKLockError
 from . import rendering
 
-Block = TypeVar("Block")
+Block = TypeVar("Block", bound=ID)
 
 
 class Journal:
@@ -27,13 +28,13 @@ class Journal:
     def on_success(self, step: Callable[[], object]) -> None:
         self._final_steps.append(step)
 
-    def set(self, owner: Any, attribute: str, value: object) -> None:
+    def set(self, owner: object, attribute: str, value: object) -> None:
         """Assign a plain value or a pointer; vectors and matrices must be copied by the caller."""
         before = getattr(owner, attribute)
         setattr(owner, attribute, value)
         self.on_failure(lambda: setattr(owner, attribute, before))
 
-    def tag(self, block: Any, name: str, value: object) -> None:
+    def tag(self, block: ID | PoseBone, name: str, value: object) -> None:
         """Set a custom property to a text, a number or a data-block. None deletes it."""
         before = block.get(name)
         if before != value:
@@ -42,8 +43,7 @@ class Journal:
 
     def created(self, block: Block) -> Block:
         """Delete this new data-block on failure."""
-        blocks: list[Any] = [block]
-        self.on_failure(lambda: bpy.data.batch_remove(blocks))
+        self.on_failure(lambda: bpy.data.batch_remove([block]))
         return block
 
     def adopt(self, other: "Journal") -> None:
@@ -65,7 +65,7 @@ class Journal:
             self._final_steps.pop(0)()
 
 
-def _set_tag(block: Any, name: str, value: object) -> None:
+def _set_tag(block: ID | PoseBone, name: str, value: object) -> None:
     block.pop(name, None)
     if value is not None:
         block[name] = value

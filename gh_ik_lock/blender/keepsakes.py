@@ -4,25 +4,27 @@ It lives on an empty in no scene, because a library override would lose it from 
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import bpy
-from bpy.types import Object
+from bpy.types import ID, Action, CopyLocationConstraint, Object
 
 from .. import names
 from . import tags, versions
+from .constraints import add_constraint
 from .curves import Clip
 from .journal import Journal
 
 
 @dataclass(frozen=True)
 class Keepsake:
-    holder: Any
+    holder: Object
     #: Data-blocks that stand in for kept ones, by the name that those are kept under.
-    instead: dict[str, Any] = field(default_factory=dict, compare=False)
+    instead: dict[str, ID] = field(default_factory=dict, compare=False)
     _numbers: dict[tuple[Object, str], int] = field(default_factory=dict, compare=False)
-    _names: dict[Any, str] = field(default_factory=dict, compare=False)
+    _names: dict[ID, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def new(cls, owner: Object, number: int, journal: Journal) -> "Keepsake":
@@ -40,7 +42,7 @@ class Keepsake:
         return int(self.holder[names.ID_TAG])
 
     @property
-    def owner(self) -> Any:
+    def owner(self) -> Object | None:
         return self.target(0)
 
     def read(self) -> Any:
@@ -55,23 +57,26 @@ class Keepsake:
         if target is None:
             return None
         if (target, bone) not in self._numbers:
-            added = self.holder.constraints.new("COPY_LOCATION")
             # Blender is slow to find a free name among many that are alike.
-            added.name = str(len(self._numbers))
-            added.target, added.subtarget, added.enabled = target, bone, False
+            settings = {"name": str(len(self._numbers)), "target": target, "subtarget": bone}
+            add_constraint(self.holder, "COPY_LOCATION", **settings, enabled=False)
             self._numbers[target, bone] = len(self._numbers)
         return self._numbers[target, bone]
 
-    def refers_to(self, target: Object) -> bool:
-        return any(each.target == target for each in self.holder.constraints)
+    @property
+    def _references(self) -> Sequence[CopyLocationConstraint]:
+        return cast("Sequence[CopyLocationConstraint]", self.holder.constraints)
 
-    def target(self, number: int | None) -> Any:
-        return None if number is None else self.holder.constraints[number].target
+    def refers_to(self, target: Object) -> bool:
+        return any(each.target == target for each in self._references)
+
+    def target(self, number: int | None) -> Object | None:
+        return None if number is None else self._references[number].target
 
     def bone(self, number: int | None) -> str:
-        return "" if number is None else str(self.holder.constraints[number].subtarget)
+        return "" if number is None else self._references[number].subtarget
 
-    def keep(self, block: Any) -> str:
+    def keep(self, block: ID) -> str:
         """The name under which it holds on to a data-block."""
         name = self._names.setdefault(block, f"{names.TAG_PREFIX}keeps_{len(self._names)}")
         self.holder[name] = block
@@ -83,14 +88,15 @@ class Keepsake:
     def keep_clip(self, clip: Clip | None) -> tuple[str, int | None] | None:
         return (self.keep(clip.action), versions.slot_number(clip.slot)) if clip else None
 
-    def kept_clip(self, kept: Any) -> Clip | None:
-        action: Any = self.kept(kept[0]) if kept else None
-        slots = versions.slots_of(action) if action else []
+    def kept_clip(self, kept: tuple[str, int | None] | None) -> Clip | None:
+        if not kept or not isinstance(action := self.kept(kept[0]), Action):
+            return None
+        slots = versions.slots_of(action)
         # What was kept before Blender had slots is in the action's only one.
         own = (slot for slot in slots if kept[1] in (None, versions.slot_number(slot)) or not slot)
         return next((Clip(action, slot) for slot in own), None)
 
-    def replace(self, old: Any, new: Any, journal: Journal) -> None:
+    def replace(self, old: ID, new: ID, journal: Journal) -> None:
         for name in [name for name, kept in self.holder.items() if kept == old]:
             journal.tag(self.holder, name, new)
         self.instead.update({name: new for name, kept in self.instead.items() if kept == old})

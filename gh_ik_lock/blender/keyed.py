@@ -1,18 +1,34 @@
 """Motion worked out from the keys in NumPy, which is many times faster than playing it."""
 
-from collections.abc import Container, Iterable
-from typing import Any
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import FCurve, Object
 
 from ..motion import channels, fk, rotations
-from ..motion.rotations import Array
+from ..motion.arrays import (
+    Array,
+    ChannelValues,
+    Frames,
+    LocalMatrices,
+    Matrices,
+    PoseMatrices,
+    WorldMatrices,
+)
 from . import layers
-from .bones import child_offset, inherits_everything, pose_bones, rest_offset, with_ancestors
+from .bones import (
+    armature_of,
+    child_offset,
+    inherits_everything,
+    pose_bones,
+    rest_bones,
+    rest_offset,
+    with_ancestors,
+)
 from .curves import Clip, evaluate, is_playing
 from .dependencies import Dependencies, drivers_of, is_idle
 from .paths import bone_path
+from .typed import present
 
 DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
 
@@ -23,13 +39,15 @@ class KeyedBones:
     A channel without a curve keeps the value that it has now.
     """
 
-    def __init__(self, rig: Object, bones: Iterable[str], frames: Array, clip: Clip | None) -> None:
+    def __init__(
+        self, rig: Object, bones: Iterable[str], frames: Frames, clip: Clip | None
+    ) -> None:
         #: Every parent comes before its children.
         self.names = with_ancestors(rig, bones)
         self.parents: dict[str, str] = {}
-        self.channels: dict[str, dict[str, Array]] = {}
-        self._offsets: dict[str, Array] = {}
-        self._locals: dict[str, Array] = {}
+        self.channels: dict[str, dict[str, ChannelValues]] = {}
+        self._offsets: dict[str, Matrices] = {}
+        self._locals: dict[str, LocalMatrices] = {}
         curves = _curves(clip)
         for name in self.names:
             bone = pose_bones(rig)[name]
@@ -45,21 +63,21 @@ class KeyedBones:
                 values["location"] = np.zeros((1, 3))
             self._locals[name] = _on(frames, fk.basis(values, bone.rotation_mode))
 
-    def under(self, pose: dict[str, Array], name: str) -> Array:
-        """A bone's matrices in armature space, given its parent's in `pose`."""
+    def under(self, pose: dict[str, PoseMatrices], name: str) -> PoseMatrices:
+        """A bone's matrices, given its parent's in `pose`."""
         parent = pose[self.parents[name]] if self.parents[name] else None
         return fk.posed(parent, self._offsets[name], self._locals[name])
 
-    def pose(self) -> dict[str, Array]:
-        pose: dict[str, Array] = {}
+    def pose(self) -> dict[str, PoseMatrices]:
+        pose: dict[str, PoseMatrices] = {}
         for name in self.names:
             pose[name] = self.under(pose, name)
         return pose
 
 
 def plain_motion(
-    rig: Any, bones: Iterable[str], frames: Array, known: Container[tuple[str, str]] = ()
-) -> tuple[Array, KeyedBones] | None:
+    rig: Object, bones: Iterable[str], frames: Frames, known: Container[tuple[str, str]] = ()
+) -> tuple[WorldMatrices, KeyedBones] | None:
     """The rig's world matrices and these bones' keys; None if anything else moves them.
 
     `known` has (bone, name) of the constraints that the caller accounts for.
@@ -72,10 +90,10 @@ def plain_motion(
     return None if world is None else (world, KeyedBones(rig, names, frames, clip))
 
 
-def _follow_keys_alone(rig: Any, names: set[str], known: Container[tuple[str, str]]) -> bool:
-    bones, graph = [rig.pose.bones[name] for name in names], Dependencies()
+def _follow_keys_alone(rig: Object, names: set[str], known: Container[tuple[str, str]]) -> bool:
+    bones, graph = [pose_bones(rig)[name] for name in names], Dependencies()
     return (
-        rig.data.pose_position == "POSE"
+        armature_of(rig).pose_position == "POSE"
         and all(
             (bone.name, name) in known or is_idle(constraint)
             for bone in bones
@@ -87,7 +105,7 @@ def _follow_keys_alone(rig: Any, names: set[str], known: Container[tuple[str, st
     )
 
 
-def world_matrices(owner: Any, frames: Array) -> Array | None:
+def world_matrices(owner: Object, frames: Frames) -> WorldMatrices | None:
     """Where an object's keys and its parents' put it; None if anything else has a say."""
     local = _own_matrices(owner, frames)
     if local is None or owner.parent is None:
@@ -97,46 +115,46 @@ def world_matrices(owner: Any, frames: Array) -> Array | None:
     return None if above is None else fk.posed(above, np.array(owner.matrix_parent_inverse), local)
 
 
-def bone_under(owner: Any) -> tuple[Object, str] | None:
+def bone_under(owner: Object) -> tuple[Object, str] | None:
     """The bone that an object is parented to."""
-    return (owner.parent, owner.parent_bone) if owner.parent_type == "BONE" else None
-
-
-def on_its_bone(owner: Any, frames: Array) -> Array | None:
-    """As `world_matrices`, but in the space of the bone that it is parented to."""
-    local = _own_matrices(owner, frames)
-    offset = child_offset(owner.parent.data.bones[owner.parent_bone])
-    return None if local is None else offset @ np.array(owner.matrix_parent_inverse) @ local
-
-
-def _own_matrices(owner: Any, frames: Array) -> Array | None:
-    placing = (c for c in drivers_of(owner) if not c.data_path.startswith(("[", "pose.")))
-    if owner.constraints or owner.rigid_body or any(placing):
-        return None
     return (
-        _on(frames, _object_basis(owner, frames)) if layers.only_action_moves(owner, {""}) else None
+        (owner.parent, owner.parent_bone) if owner.parent and owner.parent_type == "BONE" else None
     )
 
 
-def basis_matrices(owner: Any, frames: Array) -> Array:
+def on_its_bone(owner: Object, frames: Frames) -> Matrices | None:
+    """As `world_matrices`, but in the space of the bone that it is parented to."""
+    local = _own_matrices(owner, frames)
+    offset = child_offset(rest_bones(present(owner.parent))[owner.parent_bone])
+    return None if local is None else offset @ np.array(owner.matrix_parent_inverse) @ local
+
+
+def _own_matrices(owner: Object, frames: Frames) -> LocalMatrices | None:
+    placing = (c for c in drivers_of(owner) if not c.data_path.startswith(("[", "pose.")))
+    if owner.constraints or owner.rigid_body or any(placing):
+        return None
+    return basis_matrices(owner, frames) if layers.only_action_moves(owner, {""}) else None
+
+
+def basis_matrices(owner: Object, frames: Frames) -> LocalMatrices:
     """Where an object's action puts it within its parent."""
     return _on(frames, _object_basis(owner, frames))
 
 
-def values_of(owner: Any, name: str, frames: Array) -> Array:
+def values_of(owner: Object, name: str, frames: Frames) -> ChannelValues:
     """One of an object's own channels as its action keys it, a row per frame."""
     curves = _curves(Clip.played_by(owner.animation_data))
     return _on(frames, _values(curves, name, getattr(owner, name), frames))
 
 
-def _object_basis(owner: Any, frames: Array) -> Array:
+def _object_basis(owner: Object, frames: Frames) -> LocalMatrices:
     curves = _curves(Clip.played_by(owner.animation_data))
     if not any(path in channels.WIDTHS or path in DELTAS for path, _ in curves):
         return np.array([owner.matrix_basis], float)
     mode = owner.rotation_mode
     rotation = channels.rotation_property(mode)
 
-    def read(name: str) -> Array:
+    def read(name: str) -> ChannelValues:
         return _values(curves, name, getattr(owner, name), frames)
 
     turn = channels.to_quaternions(read(rotation), mode)
@@ -146,11 +164,13 @@ def _object_basis(owner: Any, frames: Array) -> Array:
     return rotations.compose(location, turn, read("scale") * read("delta_scale"))
 
 
-def _curves(clip: Clip | None) -> dict[tuple[str, int], Any]:
+def _curves(clip: Clip | None) -> dict[tuple[str, int], FCurve]:
     return {(curve.data_path, curve.array_index): curve for curve in clip.curves} if clip else {}
 
 
-def _values(curves: dict[tuple[str, int], Any], path: str, still: Any, frames: Array) -> Array:
+def _values(
+    curves: dict[tuple[str, int], FCurve], path: str, still: Sequence[float], frames: Frames
+) -> ChannelValues:
     """A row per frame, or a single row if no curve plays."""
     found = ((index, curves.get((path, index))) for index in range(len(still)))
     playing = [(index, curve) for index, curve in found if curve and is_playing(curve)]
@@ -160,5 +180,5 @@ def _values(curves: dict[tuple[str, int], Any], path: str, still: Any, frames: A
     return values
 
 
-def _on(frames: Array, rows: Array) -> Array:
+def _on(frames: Frames, rows: Array) -> Array:
     return rows if len(rows) == len(frames) else np.repeat(rows, len(frames), axis=0)

@@ -5,17 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
-from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import AnimData, NlaStrip, Object
 
+from ..motion.arrays import Frames
 from ..motion.channels import DEFAULTS
-from ..motion.rotations import Array
 from . import nla, scenes
+from .bones import pose_bones
 from .curves import Clip, animation_data, clips_for, is_playing
 from .journal import Journal, temporarily
 from .paths import bone_path, split_bone
+from .typed import read_all
 
 #: (bone, property, index); the bone is empty for the object's own.
 Channel = tuple[str, str, int]
@@ -46,7 +47,7 @@ class Layer:
         beneath = {channel for other in others for channel in other.channels(bones)}
         return self.replaces and beneath <= self.channels(bones)
 
-    def action_time(self, frames: Array) -> Array:
+    def action_time(self, frames: Frames) -> Frames:
         """The frames of its action that it plays on these frames of the scene."""
         if self.placed is None:
             return frames
@@ -78,7 +79,7 @@ def transform_channels(clip: Clip) -> set[Channel]:
     return {part for part in parts if part[1].removeprefix("delta_") in DEFAULTS}
 
 
-def playing(owner: Any) -> list[Layer]:
+def playing(owner: Object) -> list[Layer]:
     """Lowest first, without the strips that make locks work."""
     data, found = owner.animation_data, []
     tracks = nla.tracks(owner) if data and data.use_nla else []
@@ -95,16 +96,16 @@ def playing(owner: Any) -> list[Layer]:
             found.append(
                 Layer(placed.clip, placed, strip.blend_type == "REPLACE" and whole, (first, last))
             )
-    if (clip := Clip.played_by(data)) and not solo:
+    if data and (clip := Clip.played_by(data)) and not solo:
         found.append(_active(data, clip, blended=nla.is_awake(owner)))
     return found
 
 
-def _is_flat(strip: Any) -> bool:
+def _is_flat(strip: NlaStrip) -> bool:
     return all(len(curve.keyframe_points) < 2 for curve in strip.fcurves)
 
 
-def _active(data: Any, clip: Clip, *, blended: bool) -> Layer:
+def _active(data: AnimData, clip: Clip, *, blended: bool) -> Layer:
     span = -inf, inf
     if blended and data.action_extrapolation != "HOLD":
         span = clip.span[0], clip.span[1] if data.action_extrapolation == "NOTHING" else inf
@@ -112,7 +113,7 @@ def _active(data: Any, clip: Clip, *, blended: bool) -> Layer:
     return Layer(clip, None, replaces or not blended, span)
 
 
-def only_action_moves(owner: Any, bones: Collection[str]) -> bool:
+def only_action_moves(owner: Object, bones: Collection[str]) -> bool:
     """Whether these bones take their values straight from the active action, if from anything."""
     if owner.animation_data is None:
         return True
@@ -138,17 +139,17 @@ def play_alone(owner: Object, clip: Clip, journal: Journal) -> None:
     clip.assign_to(data, journal)
 
 
-def _rest_what_others_key(rig: Any, clip: Clip) -> None:
+def _rest_what_others_key(rig: Object, clip: Clip) -> None:
     """A channel without a curve keeps the last value that any clip gave it."""
-    bones, posed = rig.pose.bones.keys(), set()
+    bones, posed = pose_bones(rig).keys(), set()
     for name, rest in DEFAULTS.items():
-        differing = np.argwhere(scenes.read_bones(rig, name, len(rest)) != rest).tolist()
+        differing = np.argwhere(read_all(pose_bones(rig), name, len(rest)) != rest).tolist()
         posed |= {(bones[row], name, index) for row, index in differing}
     posed -= transform_channels(clip)
     others = [*(layer.clip for layer in playing(rig)), *clips_for(rig)] if posed else []
     for bone, name, index in posed:
         if any(other.find(bone_path(bone, name), index) for other in others):
-            getattr(rig.pose.bones[bone], name)[index] = DEFAULTS[name][index]
+            getattr(pose_bones(rig)[bone], name)[index] = DEFAULTS[name][index]
 
 
 @contextmanager

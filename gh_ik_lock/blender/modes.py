@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import bpy
-from bpy.types import Scene
+from bpy.types import ArmatureEditBones, Object, Scene
 
 from . import scenes, versions
+from .bones import armature_of, pose_bones
 from .journal import temporarily
 
 
 @contextmanager
-def editing(holder: Any, scene: Scene) -> Iterator[Any]:
+def editing(holder: Object, scene: Scene) -> Iterator[ArmatureEditBones]:
     """The edit bones of an armature object, which is put into a scratch scene for it."""
     scene.collection.objects.link(holder)
     layer = scene.view_layers[0]
@@ -22,15 +22,15 @@ def editing(holder: Any, scene: Scene) -> Iterator[Any]:
     ):
         bpy.ops.object.mode_set(mode="EDIT")
         try:
-            yield holder.data.edit_bones
+            yield armature_of(holder).edit_bones
         finally:
             bpy.ops.object.mode_set(mode="OBJECT")
 
 
 @contextmanager
-def edit_bones(rig: Any) -> Iterator[Any]:
+def edit_bones(rig: Object) -> Iterator[ArmatureEditBones]:
     """Opens Edit Mode on a second user of the armature, alone in a scratch scene."""
-    posed: Any = rig.pose.bones if rig.pose else ()
+    posed = rig.pose.bones if rig.pose else ()
     selected = {bone.name for bone in posed if versions.is_selected(bone)}
     with temporarily() as scratch:
         scene = scratch.created(bpy.data.scenes.new("GH IK Lock editing"))
@@ -38,5 +38,5 @@ def edit_bones(rig: Any) -> Iterator[Any]:
         scratch.set(rig.data, "use_mirror_x", False)
         with editing(holder, scene) as bones:
             yield bones
-    for bone in rig.pose.bones:
+    for bone in pose_bones(rig):
         versions.select(bone, bone.name in selected)

@@ -1,19 +1,22 @@
 """NLA tracks and strips."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any, cast
+from typing import Literal, TypeAlias
 
 import numpy as np
-from bpy.types import Action, NlaStrip, NlaTrack, Object
+from bpy.types import Action, FCurve, NlaStrip, NlaTrack, Object
 
 from .. import names
 from ..errors import IKLockError
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, Keys, PerFrame
 from . import tags, versions
 from .curves import Clip, animation_data, evaluate, keep_keys, read_keys, write_keys
 from .journal import Journal
+from .typed import present
+
+Extrapolation: TypeAlias = Literal["NOTHING", "HOLD", "HOLD_FORWARD"]
 
 #: In the order in which they must be set.
 TIMING = (
@@ -32,7 +35,7 @@ class Placed:
 
     @property
     def action(self) -> Action:
-        return cast(Action, self.strip.action)
+        return present(self.strip.action)
 
     @property
     def clip(self) -> Clip:
@@ -57,7 +60,9 @@ def strips_on(track: NlaTrack) -> Iterator[Placed]:
     return _walk(track.strips, track, ())
 
 
-def _walk(strips: Any, track: NlaTrack, metas: tuple[NlaStrip, ...]) -> Iterator[Placed]:
+def _walk(
+    strips: Iterable[NlaStrip], track: NlaTrack, metas: tuple[NlaStrip, ...]
+) -> Iterator[Placed]:
     for strip in strips:
         if strip.type == "META":
             yield from _walk(strip.strips, track, (*metas, strip))
@@ -102,8 +107,8 @@ def add_track(
     """A new track, by default on top. The user's active and selected tracks stay so."""
     stack = animation_data(owner, journal).nla_tracks
     active, selected = stack.active, [track for track in stack if track.select]
-    name = names.unique(name, "", stack)
-    track: NlaTrack = stack.new(prev=above)
+    name = names.unique(name, "", stack.keys())
+    track = stack.new(prev=above)
     journal.on_failure(lambda: stack.remove(track))
     track.name, track.select = name, False
     if active:
@@ -114,7 +119,12 @@ def add_track(
 
 
 def add_strip(
-    track: NlaTrack, name: str, clip: Clip, start: float, end: float, extrapolation: Any = "NOTHING"
+    track: NlaTrack,
+    name: str,
+    clip: Clip,
+    start: float,
+    end: float,
+    extrapolation: Extrapolation = "NOTHING",
 ) -> NlaStrip:
     """A strip that plays the action's frames start to end, on those same frames."""
     action = clip.action
@@ -189,14 +199,14 @@ def timing(strip: NlaStrip) -> tuple[float, float, float, float]:
 
 
 def ramp(
-    frames: Any,
+    frames: Frames | float,
     start: float,
     end: float,
     blend_in: float,
     blend_out: float,
     *,
     is_eased: bool = False,
-) -> Array:
+) -> PerFrame:
     """How far a strip with this timing is blended in on each frame."""
     rising = (frames - start) / blend_in if blend_in else 1.0
     falling = (end - frames) / blend_out if blend_out else 1.0
@@ -205,9 +215,13 @@ def ramp(
     return np.asarray(share * share * (3 - 2 * share) if is_eased else share)
 
 
-def influence(strip: Any, frames: Array) -> Array:
+def _influence_curve(strip: NlaStrip) -> FCurve | None:
+    return strip.fcurves.find("influence") if strip.use_animated_influence else None
+
+
+def influence(strip: NlaStrip, frames: Frames) -> PerFrame:
     """A keyed influence takes the place of the blends."""
-    curve = strip.fcurves.find("influence") if strip.use_animated_influence else None
+    curve = _influence_curve(strip)
     if curve is None:
         return ramp(frames, *timing(strip))
     keyed = ramp(frames, strip.frame_start, strip.frame_end, 0, 0)
@@ -215,16 +229,16 @@ def influence(strip: Any, frames: Array) -> Array:
     return keyed
 
 
-def influence_keys(strip: Any) -> Array | None:
-    return read_keys(strip.fcurves.find("influence")) if strip.use_animated_influence else None
+def influence_keys(strip: NlaStrip) -> Keys | None:
+    return read_keys(curve) if (curve := _influence_curve(strip)) else None
 
 
-def key_influence(strip: Any, keys: Array | None, journal: Journal) -> None:
+def key_influence(strip: NlaStrip, keys: Keys | None, journal: Journal) -> None:
     """With None, the strip's own blends take over again."""
     if strip.use_animated_influence != (keys is not None):
         journal.set(strip, "use_animated_influence", keys is not None)
     if keys is not None:
-        curve = strip.fcurves.find("influence")
+        curve = present(_influence_curve(strip))
         if not curve.lock:
             # The Dope Sheet lists these keys. It must not be dragging them when they are rewritten.
             journal.set(curve, "lock", True)
@@ -251,5 +265,5 @@ def remove_strips(owner: Object, doomed: Sequence[Placed]) -> None:
             remove_track(owner, track)
 
 
-def remove_track(owner: Any, track: NlaTrack) -> None:
-    owner.animation_data.nla_tracks.remove(track)
+def remove_track(owner: Object, track: NlaTrack) -> None:
+    present(owner.animation_data).nla_tracks.remove(track)

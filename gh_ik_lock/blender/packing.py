@@ -8,38 +8,40 @@ import zlib
 from typing import Any
 
 import numpy as np
-from bpy.types import FCurve
+from bpy.types import FCurve, FModifierEnvelope
+from numpy.typing import DTypeLike
 
 from ..motion import keys as key_tables
-from ..motion.rotations import Array
+from ..motion.arrays import Keys, Matrices
 from .curves import Clip, read_keys, write_keys
+from .typed import Struct, present
 
 PLAIN = ("BOOLEAN", "INT", "FLOAT", "STRING", "ENUM")
 
 
-def pack_keys(keys: Array) -> str:
+def pack_keys(keys: Keys) -> str:
     return base64.b64encode(zlib.compress(keys.tobytes())).decode()
 
 
-def unpack_keys(text: str, kind: Any = key_tables.KEY) -> Array:
+def unpack_keys(text: str, kind: DTypeLike = key_tables.KEY) -> Keys:
     return np.frombuffer(zlib.decompress(base64.b64decode(text)), kind).copy()
 
 
-def pack_matrices(matrices: Array) -> str:
+def pack_matrices(matrices: Matrices) -> str:
     return pack_keys(matrices.astype("<f4"))
 
 
-def unpack_matrices(text: str) -> Array:
+def unpack_matrices(text: str) -> Matrices:
     return unpack_keys(text, "<f4").reshape(-1, 4, 4).astype(float)
 
 
-def settings_of(struct: Any) -> dict[str, Any]:
+def settings_of(struct: Struct) -> dict[str, Any]:
     """All that can be set on it, but for pointers."""
     own = (p for p in struct.bl_rna.properties if p.type in PLAIN and not p.is_readonly)
     return {p.identifier: np.array(getattr(struct, p.identifier)).tolist() for p in own}
 
 
-def apply_settings(struct: Any, settings: dict[str, Any]) -> None:
+def apply_settings(struct: Struct, settings: dict[str, Any]) -> None:
     """Twice over, as one setting may limit another. Another Blender may lack some."""
     for name, value in [*settings.items()] * 2:
         known = struct.bl_rna.properties.get(name)
@@ -68,8 +70,9 @@ def unpack_curve(packed: dict[str, Any], clip: Clip, path: str | None = None) ->
     curve = clip.add(settings["data_path"], settings["array_index"], packed["group"])
     apply_settings(curve, settings)
     for kind, own, points in packed["modifiers"]:
-        modifier: Any = curve.modifiers.new(kind)
+        modifier = present(curve.modifiers.new(kind))
         apply_settings(modifier, own)
-        for point in points:
-            apply_settings(modifier.control_points.add(point["frame"]), point)
+        if isinstance(modifier, FModifierEnvelope):
+            for point in points:
+                apply_settings(modifier.control_points.add(point["frame"]), point)
     write_keys(curve, unpack_keys(packed["keys"]), settle_handles=False)

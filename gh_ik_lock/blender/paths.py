@@ -2,11 +2,13 @@
 
 import re
 from functools import lru_cache, partial
-from typing import Any
+from typing import cast
 
+from bpy.types import ID
 from bpy.utils import escape_identifier, unescape_identifier
 
 from .journal import Journal
+from .typed import Struct
 
 _QUOTED = r'\["((?:[^"\\]|\\.)*)"\]'
 _BONE = re.compile(rf"(?:pose\.|data\.)?bones{_QUOTED}\.?(.*)", re.DOTALL)
@@ -42,16 +44,16 @@ def split_constraint(path: str) -> tuple[str, str]:
     return bone, unescape_identifier(match[1]) if match else ""
 
 
-def set_path(owner: Any, path: str, value: Any, journal: Journal) -> None:
+def set_path(owner: ID, path: str, value: object, journal: Journal) -> None:
     """Assign to a property or a custom property by its data path."""
     if custom := _CUSTOM.fullmatch(path):
-        holder = owner.path_resolve(custom[1]) if custom[1] else owner
+        holder = cast("Struct", owner.path_resolve(custom[1]) if custom[1] else owner)
         name = unescape_identifier(custom[2])
         journal.on_failure(partial(holder.__setitem__, name, holder[name]))
         holder[name] = value
     else:
         above, _, name = path.rpartition(".")
-        holder = owner.path_resolve(above) if above else owner
+        holder = cast("Struct", owner.path_resolve(above) if above else owner)
         before = getattr(holder, name)
         journal.on_failure(
             partial(setattr, holder, name, tuple(before) if isinstance(value, tuple) else before)

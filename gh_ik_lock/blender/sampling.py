@@ -8,31 +8,34 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
+from ..motion.arrays import ChannelValues, Frames, Mask, PerFrame, PoseMatrices, Rows, WorldMatrices
 from ..motion.channels import WIDTHS, rotation_property
-from ..motion.rotations import Array
 from . import keyed, scenes
+from .bones import pose_bones
+from .constraints import add_constraint
 from .dependencies import Dependencies, Node
 from .journal import Journal, temporarily
 from .paths import split_bone
 from .stand_in import stand_ins
+from .typed import present
 
 
 @dataclass(frozen=True)
 class PoseSamples:
     """Arrays with one row per frame."""
 
-    frames: Array
-    rig_world: Array
-    #: Final matrices in armature space, of the sampled bones and their parents.
-    pose: dict[str, Array]
+    frames: Frames
+    rig_world: WorldMatrices
+    #: Final matrices of the sampled bones and their parents.
+    pose: dict[str, PoseMatrices]
     #: channels[bone][property]: location, scale and the rotation in use, before constraints.
-    channels: dict[str, dict[str, Array]] = field(default_factory=dict)
-    #: World matrices of the objects that were asked for.
-    objects: dict[Object, Array] = field(default_factory=dict)
+    channels: dict[str, dict[str, ChannelValues]] = field(default_factory=dict)
+    #: Of the objects that were asked for.
+    objects: dict[Object, WorldMatrices] = field(default_factory=dict)
     #: Values of the rig's data paths that were asked for.
-    values: dict[str, Array] = field(default_factory=dict)
+    values: dict[str, PerFrame] = field(default_factory=dict)
 
-    def at(self, rows: Array | slice) -> "PoseSamples":
+    def at(self, rows: Rows | Mask | slice) -> "PoseSamples":
         """The pose and the channels on some of the frames."""
         pose = {bone: matrices[rows] for bone, matrices in self.pose.items()}
         channels = {
@@ -41,7 +44,7 @@ class PoseSamples:
         }
         return PoseSamples(self.frames[rows], self.rig_world[rows], pose, channels)
 
-    def world(self, bone: str) -> Array:
+    def world(self, bone: str) -> WorldMatrices:
         return np.asarray(self.rig_world @ self.pose[bone])
 
 
@@ -64,7 +67,7 @@ def sample_pose(rig: Object, bones: Iterable[str], frames: Iterable[float]) -> P
     return play_pose(rig, names, times)
 
 
-def sample_object(owner: Object, frames: Array) -> Array:
+def sample_object(owner: Object, frames: Frames) -> WorldMatrices:
     """Its world matrices."""
     return sample_pose(owner, [], frames).rig_world
 
@@ -72,9 +75,9 @@ def sample_object(owner: Object, frames: Array) -> Array:
 def samples_of(
     from_keys: keyed.KeyedBones,
     bones: list[str],
-    frames: Array,
-    world: Array,
-    pose: dict[str, Array],
+    frames: Frames,
+    world: WorldMatrices,
+    pose: dict[str, PoseMatrices],
 ) -> PoseSamples:
     names = [name for bone in bones for name in (bone, from_keys.parents[bone]) if name]
     channels = {name: from_keys.channels[name] for name in names}
@@ -105,7 +108,8 @@ def play_pose(
             scene = _scratch_scene(rig, scratch)
             copies = stand_ins(rig, needed, len(times), scene, scratch) if names else {}
         _add_probe(scene, [n._replace(block=copies.get(n.block, n.block)) for n in nodes], scratch)
-        used = {"location", "scale", *(rotation_property(bones_of[n].rotation_mode) for n in names)}
+        modes = (pose_bones(rig)[name].rotation_mode for name in names)
+        used = {"location", "scale", *map(rotation_property, modes)}
         order = _Order(names, sorted(used) if with_channels and names else [], objects, paths)
         return _sweep(scene, rig, copies, times, order)
 
@@ -134,17 +138,15 @@ def _add_probe(scene: Scene, nodes: list[Node], scratch: Journal) -> None:
     """Blender evaluates whatever a visible object depends on, hidden or not."""
     probe = scratch.created(bpy.data.objects.new("GH IK Lock probe", None))
     for node in nodes:
-        constraint: Any = probe.constraints.new("COPY_LOCATION")
-        constraint.target, constraint.subtarget = node.block, node.bone
-        constraint.influence = 0.0
+        add_constraint(probe, "COPY_LOCATION", target=node.block, subtarget=node.bone, influence=0)
     scene.collection.objects.link(probe)
 
 
 def _sweep(
-    scene: Scene, rig: Object, copies: dict[Any, Any], times: Array, order: _Order
+    scene: Scene, rig: Object, copies: dict[Object, Object], times: Frames, order: _Order
 ) -> PoseSamples:
     placed = [copies.get(each, each) for each in (rig, *order.objects)]
-    all_bones = placed[0].pose.bones if order.bones else ()
+    all_bones = pose_bones(placed[0]) if order.bones else ()
     widths = {"matrix": 16, **{key: WIDTHS[key] for key in order.channels}} if order.bones else {}
     buffers = {key: np.empty((len(all_bones), width), np.float32) for key, width in widths.items()}
     tables = {key: np.empty((len(times), len(order.bones), width)) for key, width in widths.items()}
@@ -153,11 +155,11 @@ def _sweep(
     rows, layer = None, scene.view_layers[0]
     for step, time in enumerate(scenes.with_progress(times.tolist())):
         scene.frame_set(int(time // 1), subframe=time % 1)
-        evaluated = [each.evaluated_get(layer.depsgraph) for each in placed]
+        evaluated = [each.evaluated_get(present(layer.depsgraph)) for each in placed]
         if rows is None:
-            rows = np.array([evaluated[0].pose.bones.find(name) for name in order.bones])
+            rows = np.array([pose_bones(evaluated[0]).find(name) for name in order.bones])
         for key, buffer in buffers.items():
-            evaluated[0].pose.bones.foreach_get(key, buffer.ravel())
+            pose_bones(evaluated[0]).foreach_get(key, buffer.ravel())
             tables[key][step] = buffer[rows]
         worlds[step] = [each.matrix_world for each in evaluated]
         if order.paths:

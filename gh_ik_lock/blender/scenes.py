@@ -3,26 +3,45 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from math import ceil, floor
-from typing import Any, TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Context, Object, Preferences, Scene, ViewLayer, WindowManager
+from mathutils import Matrix
 
 from ..errors import IKLockError
+from ..motion.arrays import Array, ChannelValues
 from ..motion.channels import WIDTHS
-from ..motion.rotations import Array
-from .bones import pose_bones
+from .bones import armature_of, pose_bones, rest_bones
 from .journal import Journal
+from .typed import present, read_all
 
 Step = TypeVar("Step")
+
+#: An object's `parent_type`, `parent_bone` and `matrix_parent_inverse`.
+Parenting: TypeAlias = tuple[
+    Literal["OBJECT", "ARMATURE", "LATTICE", "VERTEX", "VERTEX_3", "BONE"], str, Matrix
+]
 
 STEPS_PER_PROGRESS_UPDATE = 100
 _progress_shown: list[float] = []
 
 
-def context() -> Any:
+def context() -> Context:
     return bpy.context
+
+
+def window_manager() -> WindowManager:
+    return present(bpy.context.window_manager)
+
+
+def preferences() -> Preferences:
+    return present(bpy.context.preferences)
+
+
+def current_layer() -> ViewLayer:
+    return present(bpy.context.view_layer)
 
 
 def scene_of(owner: Object) -> Scene:
@@ -33,23 +52,22 @@ def scene_of(owner: Object) -> Scene:
 
 
 def current_scene() -> Scene:
-    scene: Scene = context().scene
-    return scene
+    return present(bpy.context.scene)
 
 
-def view_layer_of(scene: Scene) -> Any:
-    return context().view_layer if scene == current_scene() else scene.view_layers[0]
+def view_layer_of(scene: Scene) -> ViewLayer:
+    return current_layer() if scene == current_scene() else scene.view_layers[0]
 
 
 def running_operators() -> list[str]:
     """Those that follow the mouse now."""
-    windows = context().window_manager.windows
+    windows = window_manager().windows
     return [each.bl_idname if each else "" for x in windows for each in x.modal_operators]
 
 
 def how_shown(owner: Object) -> tuple[bool, bool, bool] | None:
     """Selected, hidden and active, in the current view layer."""
-    objects = context().view_layer.objects
+    objects = current_layer().objects
     if owner.name not in objects:
         return None
     return owner.select_get(), owner.hide_get(), objects.active == owner
@@ -60,14 +78,14 @@ def show_as(owner: Object, state: tuple[bool, bool, bool] | None) -> None:
         owner.hide_set(state[1])
         owner.select_set(state[0])
         if state[2]:
-            context().view_layer.objects.active = owner
+            current_layer().objects.active = owner
 
 
-def parenting(child: Object) -> tuple[Any, str, Any]:
+def parenting(child: Object) -> Parenting:
     return child.parent_type, child.parent_bone, child.matrix_parent_inverse.copy()
 
 
-def set_parent(child: Any, parent: Object, how: tuple[Any, str, Any]) -> None:
+def set_parent(child: Object, parent: Object, how: Parenting) -> None:
     """Assigning a parent resets the rest."""
     child.parent = parent
     child.parent_type, child.parent_bone, child.matrix_parent_inverse = how
@@ -100,38 +118,38 @@ def set_frames_per_second(scene: Scene, rate: float) -> None:
 
 def refresh() -> None:
     """Evaluate what has changed, so that matrices are up to date."""
-    context().view_layer.update()
+    current_layer().update()
 
 
 def is_on_show(owner: Object) -> bool:
     """Whether the object's own matrices follow the playhead."""
     return owner.evaluated_get(context().evaluated_depsgraph_get()) != owner and (
-        owner.name in context().view_layer.objects
+        owner.name in current_layer().objects
         and not owner.hide_viewport
         and not any(each.hide_viewport for each in owner.users_collection)
     )
 
 
-def require_armature(rig: Any) -> None:
+def require_armature(rig: object) -> None:
     if not isinstance(rig, Object) or rig.type != "ARMATURE":
         raise IKLockError(f"{getattr(rig, 'name', rig)!r} is not an armature. Pass an armature")
 
 
-def require_object(owner: Any) -> None:
+def require_object(owner: object) -> None:
     if not isinstance(owner, Object):
         raise IKLockError(f"{owner!r} is not an armature or a prop. Pass its object")
 
 
-def is_editable(rig: Any) -> bool:
+def is_editable(rig: Object) -> bool:
     return not (rig.library or (rig.override_library and rig.override_library.is_system_override))
 
 
-def require_editable(rig: Any) -> None:
+def require_editable(rig: Object) -> None:
     require_armature(rig)
     require_changeable(rig)
 
 
-def require_changeable(rig: Any) -> None:
+def require_changeable(rig: Object) -> None:
     """Refuse a rig or a prop whose changes would not be saved."""
     require_object(rig)
     if not is_editable(rig):
@@ -143,9 +161,9 @@ def require_changeable(rig: Any) -> None:
         raise IKLockError(f"'{rig.name}' is in Edit Mode. Switch to Pose Mode")
 
 
-def require_posable(rig: Any) -> None:
+def require_posable(rig: Object) -> None:
     require_editable(rig)
-    if rig.data.pose_position == "REST":
+    if armature_of(rig).pose_position == "REST":
         raise IKLockError(f"'{rig.name}' shows its rest position. Switch it to Pose Position")
 
 
@@ -158,7 +176,7 @@ def progress(frames: int) -> Iterator[Callable[[float], None]]:
     if frames <= STEPS_PER_PROGRESS_UPDATE or _progress_shown:
         yield lambda _: None
         return
-    manager = context().window_manager
+    manager = window_manager()
     manager.progress_begin(0, 1)
     _progress_shown.append(0.0)
 
@@ -183,9 +201,7 @@ def with_progress(steps: Collection[Step]) -> Iterator[Step]:
 
 def read_bones(rig: Object, attribute: str, width: int) -> Array:
     """One property of every pose bone, a row each."""
-    values = np.empty(len(pose_bones(rig)) * width, np.float32)
-    pose_bones(rig).foreach_get(attribute, values)
-    return values.reshape(-1, width)
+    return read_all(pose_bones(rig), attribute, width)
 
 
 @contextmanager
@@ -207,7 +223,7 @@ def unkeyed_posing_kept(rigs: Mapping[Object, Collection[str]]) -> Iterator[None
         refresh()
 
 
-def keep_pose(owner: Any, journal: Journal, spared: Collection[str] = ()) -> None:
+def keep_pose(owner: Object, journal: Journal, spared: Collection[str] = ()) -> None:
     """On a rollback, give every channel its present value: one without a curve keeps its last."""
     bones = owner.pose.bones.keys() if owner.pose else []
     posing = {name: read_bones(owner, name, WIDTHS[name]) for name in WIDTHS} if bones else {}
@@ -216,28 +232,28 @@ def keep_pose(owner: Any, journal: Journal, spared: Collection[str] = ()) -> Non
 
 
 def _restore_pose(
-    owner: Any,
+    owner: Object,
     bones: list[str],
-    posing: dict[str, Array],
+    posing: dict[str, ChannelValues],
     placing: dict[str, tuple[float, ...]],
     spared: Collection[str],
 ) -> None:
     rows = {bone: row for row, bone in enumerate(bones) if bone not in spared}
-    present = owner.pose.bones.keys() if posing else []
-    pairs = np.array([(now, rows[b]) for now, b in enumerate(present) if b in rows], int)
+    now_there = pose_bones(owner).keys() if posing else []
+    pairs = np.array([(now, rows[b]) for now, b in enumerate(now_there) if b in rows], int)
     for name, values in posing.items() if len(pairs) else ():
         shown = read_bones(owner, name, WIDTHS[name])
         changed = (shown[pairs[:, 0]] != values[pairs[:, 1]]).any(axis=1)
         for now, before in pairs[changed].tolist():
-            setattr(owner.pose.bones[now], name, values[before])
+            setattr(pose_bones(owner)[now], name, values[before])
     for name, value in placing.items() if "" not in spared else ():
         if tuple(getattr(owner, name)) != value:
             setattr(owner, name, value)
 
 
-def figure_size(rig: Any) -> float:
+def figure_size(rig: Object) -> float:
     """The longest side of the box around the joints at rest, in the world. Tails may be guesses."""
-    heads = np.empty(len(rig.data.bones) * 3, np.float32)
-    rig.data.bones.foreach_get("head_local", heads)
-    size = np.ptp(heads.reshape(-1, 3) @ np.array(rig.matrix_world)[:3, :3].T, axis=0).max()
-    return float(size) or float(rig.data.bones[0].length * abs(rig.matrix_world.median_scale) * 2)
+    bones = rest_bones(rig)
+    heads = read_all(bones, "head_local", 3) @ np.array(rig.matrix_world)[:3, :3].T
+    size = float(np.ptp(heads, axis=0).max())
+    return size or bones[0].length * abs(rig.matrix_world.median_scale) * 2

@@ -4,33 +4,34 @@ Blender evaluates every bone of an armature, wanted or not. On a control rig tha
 the cost of a bake.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import ID, Armature, DriverTarget, Object, Scene
 
 from . import scenes
-from .bones import pose_bones, rest_bones
+from .bones import armature_of, pose_bones, rest_bones
 from .dependencies import EVERY_BONE, Node, drivers_of, is_idle, object_pointers
 from .journal import Journal, temporarily
 from .modes import editing
 from .paths import split_bone
+from .typed import Constraints, driver_of, present
 
 # Making the copy costs about as much as evaluating this many bones once.
 WORTHWHILE_BONE_FRAMES = 8000
 # Edit Mode rebuilds the rest pose from heads, tails and rolls, which is not always faithful.
 REST_TOLERANCE = 2e-6
 
-_keepers: list[tuple[Journal, dict[Object, Any]]] = []
+
+_keepers: list[tuple[Journal, dict[Object, Armature]]] = []
 _no_edit_mode: list[bool] = []
 
 
 def stand_ins(
     rig: Object, needed: set[Node], frame_count: int, scene: Scene, scratch: Journal
-) -> dict[Any, Any]:
+) -> dict[Object, Object]:
     """Copies of the rig and of the empties that it needs, by original; none if not worthwhile."""
     kept = {node.bone for node in needed if node.block in (rig, rig.data)}
     spared = len(pose_bones(rig)) - len(kept)
@@ -38,21 +39,22 @@ def stand_ins(
         return {}
     kept &= set(rest_bones(rig).keys())
     kept |= {above.name for name in kept for above in rest_bones(rig)[name].parent_recursive}
-    small: Any = rig.data if _no_edit_mode else _cut_down_once(rig, kept, scene, scratch)
-    if small != rig.data and not _same_rest_pose(small, rig.data):
+    whole = armature_of(rig)
+    small = whole if _no_edit_mode else _cut_down_once(rig, kept, scene, scratch)
+    if small != whole and not _same_rest_pose(small, whole):
         return {}
-    armature = scratch.created(small.copy())
+    armature = scratch.created(present(small.copy()))
     kept = kept if _no_edit_mode else set(armature.bones.keys())
 
     empties = {n.block for n in needed if isinstance(n.block, Object) and n.block.type == "EMPTY"}
-    objects: dict[Any, Any] = {each: each.copy() for each in (rig, *empties)}
+    objects = {each: present(each.copy()) for each in (rig, *empties)}
     scratch.on_failure(lambda: bpy.data.batch_remove(list(objects.values())))
     objects[rig].data = armature
-    copies = {**objects, rig.data: armature}
+    copies: dict[ID, ID] = dict([*objects.items(), (whole, armature)])
     for block in (objects[rig], armature):
         for curve in drivers_of(block):
             if split_bone(curve.data_path)[0] not in {"", *kept}:
-                block.animation_data.drivers.remove(curve)
+                present(block.animation_data).drivers.remove(curve)
     for bone in pose_bones(objects[rig]):
         if bone.custom_shape:
             bone.custom_shape = None
@@ -63,12 +65,13 @@ def stand_ins(
                 bone.constraints.remove(constraint)
         _redirect_constraints(bone.constraints, copies)
     for copy in objects.values():
-        if copy.parent in copies:
-            scenes.set_parent(copy, copies[copy.parent], scenes.parenting(copy))
+        if copy.parent in objects:
+            scenes.set_parent(copy, objects[copy.parent], scenes.parenting(copy))
         _redirect_constraints(copy.constraints, copies)
-    for copy in copies.values():
-        _redirect_drivers(copy, copies)
-    return copies
+    for target in (target for copy in copies.values() for target in _driver_targets(copy)):
+        if target.id in copies:
+            target.id = copies[target.id]
+    return objects
 
 
 @contextmanager
@@ -90,21 +93,21 @@ def without_edit_mode() -> Iterator[None]:
         _no_edit_mode.pop()
 
 
-def _cut_down_once(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Any:
+def _cut_down_once(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Armature:
     keeper, made = _keepers[-1] if _keepers else (scratch, {})
     if rig not in made or not kept.issubset(made[rig].bones.keys()):
         made[rig] = _cut_down(rig, kept, scene, keeper)
     return made[rig]
 
 
-def _cut_down(rig: Any, kept: set[str], scene: Scene, scratch: Journal) -> Any:
-    armature = scratch.created(rig.data.copy())
+def _cut_down(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Armature:
+    armature = scratch.created(present(armature_of(rig).copy()))
     if armature.override_library:
         # The copy of an override is one too, and could not enter Edit Mode.
         armature.make_local(clear_liboverride=True)
     holder = bpy.data.objects.new("GH IK Lock stand-in", armature)
     # Its drivers read the real rig, which would be evaluated along with it.
-    sources = [(t, t.id) for curve in drivers_of(armature) for t in _targets(curve)]
+    sources = [(target, target.id) for target in _driver_targets(armature)]
     for target, _ in sources:
         target.id = None
     try:
@@ -118,7 +121,7 @@ def _cut_down(rig: Any, kept: set[str], scene: Scene, scratch: Journal) -> Any:
     return armature
 
 
-def _same_rest_pose(copy: Any, original: Any) -> bool:
+def _same_rest_pose(copy: Armature, original: Armature) -> bool:
     if not copy.bones:
         return False
     new = np.array([bone.matrix_local for bone in copy.bones])
@@ -128,21 +131,15 @@ def _same_rest_pose(copy: Any, original: Any) -> bool:
     return bool(max(error[:, :3, :3].max(), error[:, :3, 3].max() / size) < REST_TOLERANCE)
 
 
-def _targets(curve: Any) -> list[Any]:
-    return [target for variable in curve.driver.variables for target in variable.targets]
+def _driver_targets(block: ID) -> list[DriverTarget]:
+    variables = (each for curve in drivers_of(block) for each in driver_of(curve).variables)
+    return [target for variable in variables for target in variable.targets]
 
 
-def _redirect_constraints(constraints: Any, copies: dict[Any, Any]) -> None:
+def _redirect_constraints(constraints: Constraints, copies: Mapping[ID, ID]) -> None:
     for constraint in constraints:
         for holder, attribute in list(object_pointers(constraint)):
             if is_idle(constraint):
                 setattr(holder, attribute, None)
             elif getattr(holder, attribute) in copies:
                 setattr(holder, attribute, copies[getattr(holder, attribute)])
-
-
-def _redirect_drivers(block: Any, copies: dict[Any, Any]) -> None:
-    for curve in drivers_of(block):
-        for target in _targets(curve):
-            if target.id in copies:
-                target.id = copies[target.id]

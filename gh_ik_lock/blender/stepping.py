@@ -1,25 +1,25 @@
 """Whether a rig's animation is stepped, and on which frames its pose changes."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import FCurve, Object
 
 from ..motion import keys as key_tables
 from ..motion import steps
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, Mask
 from . import layers
 from .bones import with_ancestors
-from .curves import evaluate, is_playing
+from .curves import evaluate, is_playing, key_points
 from .layers import Layer
 from .paths import split_bone
+from .typed import read_all
 
 FRAMES_TO_LOOK_AT = 12
 FLICK = 4
 
 
-def new_poses(rig: Object, bones: Collection[str], frames: Array) -> Array | None:
+def new_poses(rig: Object, bones: Collection[str], frames: Frames) -> Mask | None:
     """For each frame, whether these bones' pose differs from the frame before.
 
     None unless everything that moves them is stepped, and holds a pose on some of these frames.
@@ -36,7 +36,7 @@ class Stepping:
         moving = _stepped_curves(stack, set(with_ancestors(rig, bones)))
         self._moving = (_stepped_curves(stack, None) if moving == [] else moving) or []
 
-    def new_poses(self, frames: Array) -> Array | None:
+    def new_poses(self, frames: Frames) -> Mask | None:
         is_new = np.zeros(len(frames), bool)
         for layer, curve in self._moving:
             now, before = (evaluate(curve, layer.action_time(frames - back)) for back in (0, 1))
@@ -44,7 +44,9 @@ class Stepping:
         return is_new if is_new.any() and not is_new.all() else None
 
 
-def _stepped_curves(stack: list[Layer], bones: set[str] | None) -> list[tuple[Layer, Any]] | None:
+def _stepped_curves(
+    stack: list[Layer], bones: set[str] | None
+) -> list[tuple[Layer, FCurve]] | None:
     """The curves that move these bones, or any bone; None as soon as one of them is smooth."""
     found, verdicts = [], []
     for layer in stack:
@@ -59,23 +61,21 @@ def _stepped_curves(stack: list[Layer], bones: set[str] | None) -> list[tuple[La
     return found if any(verdicts) or not found else None
 
 
-def _moves(curve: Any) -> bool:
-    places = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get("co", places)
-    return not len(places) or bool(np.ptp(places[1::2]) > 1e-6)
+def _moves(curve: FCurve) -> bool:
+    values = key_points(curve)[:, 1]
+    return not len(values) or bool(np.ptp(values) > 1e-6)
 
 
-def _is_stepped(curve: Any) -> bool | None:
+def _is_stepped(curve: FCurve) -> bool | None:
     kinds = {each.type for each in curve.modifiers if not each.mute}
     if "STEPPED" in kinds:
         return True
     points = curve.keyframe_points
     if points and points[0].interpolation == "CONSTANT":
-        modes = np.empty(len(points), np.int32)
-        points.foreach_get("interpolation", modes)
+        modes = read_all(points, "interpolation", kind=np.int32)
         if (modes[:-1] == key_tables.CONSTANT).all():
             return kinds <= {"CYCLES"}
-    first, last = curve.range()
+    first, last = curve.range()[:]
     frames = np.arange(np.ceil(first), last + 1)
     # Most curves are smooth, and show it within a few frames.
     early = np.diff(evaluate(curve, frames[:FRAMES_TO_LOOK_AT])) != 0

@@ -8,9 +8,11 @@ from bpy.types import Object
 from mathutils.bvhtree import BVHTree
 
 from ..errors import IKLockError
-from ..motion.rotations import Array, transform
+from ..motion.arrays import Matrices, Numbers, Points
+from ..motion.rotations import transform
 from . import scenes
 from .sampling import sample_pose
+from .typed import present, read_all
 
 UP, DOWN = (0.0, 0.0, 1.0), (0.0, 0.0, -1.0)
 
@@ -18,29 +20,27 @@ UP, DOWN = (0.0, 0.0, 1.0), (0.0, 0.0, -1.0)
 class Ground:
     """The mesh as it shows on the current frame, modifiers included."""
 
-    def __init__(self, mesh: Object, to_space: Array) -> None:
+    def __init__(self, mesh: Object, to_space: Matrices) -> None:
         """`to_space` leads from the world to where heights are along Z."""
         if mesh.type != "MESH":
             raise IKLockError(f"The floor '{mesh.name}' is no mesh. Choose a mesh, or a height")
-        shown: Any = mesh.evaluated_get(scenes.context().evaluated_depsgraph_get())
-        data = shown.to_mesh()
+        shown = mesh.evaluated_get(scenes.context().evaluated_depsgraph_get())
+        data = present(shown.to_mesh())
         try:
             data.calc_loop_triangles()
-            points = np.empty(len(data.vertices) * 3, np.float32)
-            corners = np.empty(len(data.loop_triangles) * 3, np.int32)
-            data.vertices.foreach_get("co", points)
-            data.loop_triangles.foreach_get("vertices", corners)
+            points = read_all(data.vertices, "co", 3)
+            corners = read_all(data.loop_triangles, "vertices", 3, np.int32)
         finally:
             shown.to_mesh_clear()
         if not len(corners):
             raise IKLockError(f"The floor '{mesh.name}' has no faces. Choose another mesh")
         # The matrix of a hidden object is not kept up to date.
         world = sample_pose(mesh, [], [scenes.current_frame(mesh)]).rig_world[0]
-        placed = transform(to_space @ world, points.reshape(-1, 3))
+        placed = transform(to_space @ world, points)
         self._outside = np.sign(np.linalg.det(world))
-        self._tree: Any = BVHTree.FromPolygons(placed.tolist(), corners.reshape(-1, 3).tolist())
+        self._tree: Any = BVHTree.FromPolygons(placed.tolist(), corners.tolist())
 
-    def __call__(self, points: Array) -> Array:
+    def __call__(self, points: Points) -> Numbers:
         """The height of the ground under each point, or over one that is in it. Else NaN."""
         return np.array([self._height(point) for point in points.tolist()], dtype=float)
 

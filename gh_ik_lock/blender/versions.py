@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import bpy
-from bpy.types import Action, PoseBone
+from bpy.types import ID, Action, PoseBone
+
+from .typed import Player, Slot
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFORM_COLOR"
@@ -17,42 +19,43 @@ SELECTS_POSE_BONES = bpy.app.version >= (5, 0, 0)
 TIMELINE_LISTS_CHANNELS = bpy.app.version < (5, 0, 0)
 
 
-def slot_of(player: Any) -> Any:
+def slot_of(player: Player) -> Slot:
     """The slot that animation data or an NLA strip plays, or None."""
     return player.action_slot if HAS_SLOTS else None
 
 
-def assign_slot(player: Any, slot: Any) -> None:
+def assign_slot(player: Player, slot: Slot) -> None:
     if HAS_SLOTS and slot is not None:
         player.action_slot = slot
 
 
-def new_slot(action: Action, name: str) -> Any:
+def new_slot(action: Action, name: str) -> Slot:
     if HAS_SLOTS:
         return action.slots.new("OBJECT", name)
-    legacy: Any = action
-    legacy.id_root = "OBJECT"
+    action.id_root = "OBJECT"  # type: ignore[attr-defined]
     return None
 
 
-def slots_of(action: Action) -> list[Any]:
+def slots_of(action: Action) -> list[Slot]:
     return list(action.slots) if HAS_SLOTS else [None]
 
 
-def slot_number(slot: Any) -> int | None:
+def slot_number(slot: Slot) -> int | None:
     """It stays the same when the slot is renamed, and in a copy of its action."""
-    return None if slot is None else int(slot.handle)
+    return None if slot is None else slot.handle
 
 
-def same_slot_in(action: Action, slot: Any) -> Any:
+def same_slot_in(action: Action, slot: Slot) -> Slot:
     """The counterpart of a slot in a copy of its action."""
     return None if slot is None else action.slots[slot.identifier]
 
 
-def channel_bag(action: Any, slot: Any, *, create: bool = False) -> Any:
+def channel_bag(
+    action: Action, slot: Slot, *, create: bool = False
+) -> "bpy.types.ActionChannelbag | None":
     """What holds a slot's `fcurves` and `groups`, or None while it has no curves."""
     if not HAS_SLOTS:
-        return action
+        return cast("bpy.types.ActionChannelbag", action)
     if slot is None:
         return None
     if create and not action.layers:
@@ -61,15 +64,16 @@ def channel_bag(action: Any, slot: Any, *, create: bool = False) -> Any:
         action.layers[0].strips.new(type="KEYFRAME")
     if not action.layers or not action.layers[0].strips:
         return None
-    return action.layers[0].strips[0].channelbag(slot, ensure=create)
+    strip = cast("bpy.types.ActionKeyframeStrip", action.layers[0].strips[0])
+    return strip.channelbag(slot, ensure=create)
 
 
-def _selectable(bone: PoseBone) -> Any:
-    return bone if SELECTS_POSE_BONES else bone.bone
+def _selectable(bone: PoseBone) -> PoseBone:
+    return bone if SELECTS_POSE_BONES else cast("PoseBone", bone.bone)
 
 
 def is_selected(bone: PoseBone) -> bool:
-    return bool(_selectable(bone).select)
+    return _selectable(bone).select
 
 
 def select(bone: PoseBone, state: bool = True) -> None:
@@ -88,7 +92,7 @@ def playhead_colour(theme: Any) -> tuple[float, float, float]:
     return colour[0], colour[1], colour[2]
 
 
-def property_stores(block: Any) -> list[Any]:
+def property_stores(block: ID | PoseBone) -> list[Any]:
     """What holds custom properties and, from 5.0 on apart from them, those of add-ons."""
     if hasattr(block, "bl_system_properties_get"):
         return [block, block.bl_system_properties_get(do_create=True)]

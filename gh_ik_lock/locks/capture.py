@@ -107,8 +107,8 @@ def _frames_to_check(request: LockRequest) -> Array:
 def _space_of(rig: Object, name: str) -> Node:
     """What the bone takes its scale from."""
     bone = rest_bones(rig)[name]
-    inherits = bone.parent and bone.inherit_scale == "FULL" and bone.use_inherit_rotation
-    return Node(rig, bone.parent.name if inherits else "")
+    inherits = bone.inherit_scale == "FULL" and bone.use_inherit_rotation
+    return Node(rig, bone.parent.name if bone.parent and inherits else "")
 
 
 def _as_shown(rig: Object, name: str) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path
 from ..blender.stepping import Stepping
+from ..blender.typed import as_copy
 from . import clips, saving, unkeyed
 from .capture import Capture, capture
 from .edit import fitted_blends
@@ -97,7 +98,7 @@ class _Builder:
             block[names.ID_TAG] = record.key
         saving.write(record, self.owner, [clip], empty, self.journal)
         track = nla.add_track(self.rig, name, self.journal)
-        after = "HOLD_FORWARD" if request.is_carry else "NOTHING"
+        after: nla.Extrapolation = "HOLD_FORWARD" if request.is_carry else "NOTHING"
         strip = nla.add_strip(track, name, clip, request.start, request.end, after)
         length = request.end - request.start
         nla.set_blends(strip, *fitted_blends(request.blend_in, request.blend_out, length))
@@ -217,7 +218,7 @@ class _Builder:
             return False
         keyed = [name for bone, name in record.constraints[1:] if bone == record.bone]
         end = stack.find(record.location)
-        while stack[end - 1].type == "COPY_LOCATION" and not stack[end - 1].use_x:
+        while stack[end - 1].type == "COPY_LOCATION" and not as_copy(stack[end - 1]).use_x:
             end -= 1
         for offset, name in enumerate(keyed):
             stack.move(stack.find(name), end + offset)

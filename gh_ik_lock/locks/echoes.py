@@ -13,6 +13,7 @@ from ..blender import freshness, keyed, layers, nla
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.sampling import sample_object
+from ..blender.typed import present
 from ..motion import fk, rotations
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
@@ -88,7 +89,7 @@ class _Echo:
             worlds = sample_object(lock.rig, pairs.ravel())
             moves = worlds[::2] @ fk.inverted(worlds[1::2])
         for lap, move in zip(self.laps, moves, strict=True):
-            yield move @ keyed.basis_matrices(lock.empty, lap.own)
+            yield move @ keyed.basis_matrices(present(lock.empty), lap.own)
 
     def is_made_as(self, echo: Lock) -> bool:
         is_whole = echo.empty and len(echo.strips) == len(self.laps)

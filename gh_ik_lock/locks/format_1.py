@@ -8,6 +8,7 @@ from .. import names
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.paths import split_constraint
+from ..blender.typed import as_copy
 from .model import SOFTNESS_SETTING
 from .record import Address, LiveLimb, Record
 
@@ -77,6 +78,6 @@ def _unkeyed_location(rig: Object, rotation: Address) -> list[Address]:
     """On a crowded limb, only the Copy Rotation was keyed."""
     bone, keyed = rotation[0], _constraint(rig, rotation)
     for each in pose_bones(rig)[bone].constraints if keyed and keyed.target else ():
-        if each.type == "COPY_LOCATION" and each.target == keyed.target:
+        if each.type == "COPY_LOCATION" and as_copy(each).target == keyed.target:
             return [(bone, each.name)]
     return [(bone, rotation[1].replace(names.ROTATION_CONSTRAINT, names.LOCATION_CONSTRAINT))]

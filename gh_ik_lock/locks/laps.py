@@ -10,6 +10,7 @@ from .. import names
 from ..blender import nla
 from ..blender.dependencies import bones_behind
 from ..blender.layers import Layer
+from ..blender.nla import Extrapolation
 from ..motion import ranges
 from ..motion.rotations import Array
 from . import standing
@@ -29,7 +30,7 @@ class Lap:
     #: A pair of such frames on which the clip plays in both.
     inside: tuple[float, float]
     #: For the pose that a strip holds without end: its extrapolation.
-    beyond: str = "NOTHING"
+    beyond: Extrapolation = "NOTHING"
 
 
 def may_have_laps(lock: Lock, stack: list[Layer]) -> bool:
@@ -106,7 +107,8 @@ def _held_ends(
             length = min(way * (stop - at) for stop in (layer.span[side], *stops)) - SEAM
             if length > 10 * SEAM and (strength := _strength(lock, own)).any():
                 frames = np.sort(at + way * np.array([AT_ONCE, 1 if length == inf else length]))
-                beyond = ("HOLD", "HOLD_FORWARD")[side] if length == inf else "NOTHING"
+                held: Extrapolation = "HOLD_FORWARD" if side else "HOLD"
+                beyond = held if length == inf else "NOTHING"
                 yield Lap(frames, own, strength, (at, own[0]), beyond)
 
 

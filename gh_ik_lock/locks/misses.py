@@ -10,6 +10,7 @@ from ..blender import scenes
 from ..blender.bones import rest_bones
 from ..blender.dependencies import Dependencies, Node
 from ..blender.sampling import PoseSamples
+from ..blender.typed import present
 from ..blender.units import in_words
 from ..motion import fk, ranges, rotations
 from ..motion.rotations import Array
@@ -103,7 +104,9 @@ def _shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[
         f"'{lock.name}' is out of reach {where}. Shorten the lock, move its empty or the body, or "
         "turn its Pull up"
     )
-    needed = Dependencies().upstream([Node(lock.anchor or lock.empty)]) if lock.pull else ()
+    needed = (
+        Dependencies().upstream([Node(lock.anchor or present(lock.empty))]) if lock.pull else ()
+    )
     if any(node.block == lock.rig and node.bone for node in needed):
         text = (
             f"'{lock.name}' is out of reach {where}. It goes along with the body, so it cannot "
@@ -185,7 +188,7 @@ def of_ik_control(lock: Lock, limb: Limb, samples: PoseSamples, rows: Array) -> 
     body = rest[limb.upper].parent
     above = samples.world(body.name) if body else samples.rig_world
     scale = np.abs(np.linalg.det(above[rows, :3, :3])) ** (1 / 3)
-    stretch = length / (scale * rotations.length(np.diff(at_rest, axis=0)).sum()) - 1
+    stretch = length / (scale * rotations.length(np.diff(np.array(at_rest), axis=0)).sum()) - 1
     if (stretched := straight & (stretch > STRETCH_TOLERANCE)).any():
         yield Trouble(
             lock,

@@ -118,7 +118,9 @@ def _goal(lock: Lock, rows: Array, ramp: Array, frames: Array, to_rig: Array) ->
     pull, turn = (np.clip(ramp * weights[at][0], 0, 1) for at in (0, -1))
     record = lock.record
     pull, turn = pull * bool(record.location), turn * bool(record.rotation)
-    return Goal(lock, rows, ramp, pull, turn, to_rig @ world, parent.name if rides else "")
+    return Goal(
+        lock, rows, ramp, pull, turn, to_rig @ world, parent.name if parent and rides else ""
+    )
 
 
 def _is_as_made(lock: Lock) -> bool:

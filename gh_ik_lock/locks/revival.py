@@ -129,7 +129,7 @@ class _Revival:
         if original is not None and original.users:
             # Something else needed it, so the bake left it.
             for name in (x for x in copy.keys() if kept["is_ours"] and not original.library):  # noqa: SIM118
-                if name.startswith(names.TAG_PREFIX) and name not in original:
+                if name.startswith(names.TAG_PREFIX) and name not in set(original.keys()):
                     value = names.LOCK_ROLE if name == names.ROLE_TAG else copy[name]
                     self.journal.tag(original, name, value)
             found: Object = original

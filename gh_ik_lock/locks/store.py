@@ -19,6 +19,7 @@ from ..blender.bones import constraint_stacks, pose_bones
 from ..blender.curves import Clip
 from ..blender.dependencies import drivers_of
 from ..blender.paths import split_constraint
+from ..blender.typed import driver_of
 from ..errors import IKLockError
 from . import format_1
 from .model import Lock
@@ -164,7 +165,7 @@ def _last_bone(rig: Object, lower: str) -> str:
 def relayed_from(owner: Object, constraint: Any) -> Any:
     """On an IK target: the driver variable by which a rig's lock works this constraint."""
     path = constraint.path_from_id("influence")
-    drivers = (curve.driver for curve in drivers_of(owner) if curve.data_path == path)
+    drivers = (driver_of(curve) for curve in drivers_of(owner) if curve.data_path == path)
     return next(filter(None, (driver.variables.get(RELAY) for driver in drivers)), None)
 
 

@@ -10,6 +10,7 @@ from ..blender import tags, versions
 from ..blender.bones import rest_offset, with_ancestors
 from ..blender.curves import Clip, is_playing
 from ..blender.paths import bone_path
+from ..blender.typed import present
 from ..motion import channels, fk
 from ..motion.rotations import Array
 
@@ -41,7 +42,7 @@ def sample_poses(rig: Any, bones: Iterable[str], clips: Sequence[Clip]) -> dict[
     whichever clip played last.
     """
     frames = [_frames(clip) for clip in clips]
-    bags = [versions.channel_bag(clip.action, clip.slot).fcurves for clip in clips]
+    bags = [present(versions.channel_bag(clip.action, clip.slot)).fcurves for clip in clips]
     poses: dict[str, Array] = {}
     for name in with_ancestors(rig, bones):
         bone = rig.pose.bones[name]

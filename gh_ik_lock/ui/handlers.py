@@ -25,7 +25,7 @@ _evaluated_scenes: set[int] = set()
 
 def _is_playing() -> bool:
     """Edits that are made meanwhile come as updates."""
-    screens = (window.screen for window in scenes.context().window_manager.windows)
+    screens = (window.screen for window in scenes.window_manager().windows)
     return any(x and x.is_animation_playing for x in screens)
 
 

@@ -1,11 +1,17 @@
 """Shortcuts. They are free in Blender's default and Industry Compatible keymaps."""
 
-from typing import Any
+from typing import TYPE_CHECKING
+
+from bpy.types import Context, UILayout
 
 from ..blender import scenes
+from ..blender.typed import present
+
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import EventTypeItems, EventValueItems, SpaceTypeItems
 
 #: Keymap, operator, and key and modifiers.
-SHORTCUTS = (
+SHORTCUTS: tuple[tuple[str, str, "EventTypeItems", str], ...] = (
     ("Pose", "gh_ik_lock.hold", "L", "ctrl shift"),
     ("Pose", "gh_ik_lock.release", "L", "ctrl alt"),
     ("Pose", "gh_ik_lock.lock", "L", "shift alt"),
@@ -13,24 +19,25 @@ SHORTCUTS = (
     ("Object Mode", "gh_ik_lock.bake_empties", "K", "shift alt"),
 )
 #: Keymap, its editor, operator, event, value and option. Each passes on what is not meant for it.
-GESTURES = (
+GESTURES: tuple[
+    tuple[str, "SpaceTypeItems", str, "EventTypeItems", "EventValueItems", str], ...
+] = (
     ("Pose", "EMPTY", "gh_ik_lock.move_point", "G", "PRESS", "on_selected"),
-    *(
-        (name, editor, "gh_ik_lock.retime_lock", event, value, "by_mouse")
-        for name, editor in (("Dopesheet", "DOPESHEET_EDITOR"), ("3D View", "VIEW_3D"))
-        for event, value in (("LEFTMOUSE", "PRESS"), ("MOUSEMOVE", "ANY"))
-    ),
+    ("Dopesheet", "DOPESHEET_EDITOR", "gh_ik_lock.retime_lock", "LEFTMOUSE", "PRESS", "by_mouse"),
+    ("Dopesheet", "DOPESHEET_EDITOR", "gh_ik_lock.retime_lock", "MOUSEMOVE", "ANY", "by_mouse"),
+    ("3D View", "VIEW_3D", "gh_ik_lock.retime_lock", "LEFTMOUSE", "PRESS", "by_mouse"),
+    ("3D View", "VIEW_3D", "gh_ik_lock.retime_lock", "MOUSEMOVE", "ANY", "by_mouse"),
     # With right-click select, this one scrubs before the Dope Sheet's own is asked.
     ("Animation", "EMPTY", "gh_ik_lock.retime_lock", "LEFTMOUSE", "PRESS", "by_mouse"),
 )
 CLASSES = ()
 
 
-def draw(layout: Any, context: Any) -> None:
+def draw(layout: UILayout, context: Context) -> None:
     """The user's own copies of the shortcuts, which are the ones that Blender saves."""
+    keymaps = present(scenes.window_manager().keyconfigs.user).keymaps
     for name, operator, *_ in SHORTCUTS:
-        keymap = context.window_manager.keyconfigs.user.keymaps.get(name)
-        for item in keymap.keymap_items if keymap else ():
+        for item in keymaps[name].keymap_items if name in keymaps else ():
             if item.idname == operator:
                 row = layout.row()
                 row.prop(item, "active", text=item.name)
@@ -38,17 +45,19 @@ def draw(layout: Any, context: Any) -> None:
 
 
 def register() -> None:
-    configuration = scenes.context().window_manager.keyconfigs.addon
-    for name, operator, key, modifiers in SHORTCUTS if configuration else ():
+    if not (configuration := scenes.window_manager().keyconfigs.addon):
+        return
+    for name, operator, key, modifiers in SHORTCUTS:
+        ctrl, shift, alt = (each in modifiers for each in ("ctrl", "shift", "alt"))
         keymap = configuration.keymaps.new(name=name)
-        keymap.keymap_items.new(operator, key, "PRESS", **dict.fromkeys(modifiers.split(), True))
-    for name, editor, operator, event, value, option in GESTURES if configuration else ():
+        keymap.keymap_items.new(operator, key, "PRESS", ctrl=ctrl, shift=shift, alt=alt)
+    for name, editor, operator, event, value, option in GESTURES:
         keymap = configuration.keymaps.new(name=name, space_type=editor)
         setattr(keymap.keymap_items.new(operator, event, value).properties, option, True)
 
 
 def unregister() -> None:
-    configuration = scenes.context().window_manager.keyconfigs.addon
+    configuration = scenes.window_manager().keyconfigs.addon
     for keymap in configuration.keymaps if configuration else ():
         for item in [x for x in keymap.keymap_items if x.idname.startswith("gh_ik_lock.")]:
             keymap.keymap_items.remove(item)

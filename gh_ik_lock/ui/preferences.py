@@ -17,7 +17,7 @@ _listed_ourselves = False
 
 
 def preferences() -> Any:
-    entry = scenes.context().preferences.addons.get(PACKAGE)
+    entry = scenes.preferences().addons.get(PACKAGE)
     return entry.preferences if entry else None
 
 
@@ -27,7 +27,7 @@ def ensure_listed() -> None:
     Preferences are stored there, and it is where the glTF exporter looks for hooks.
     """
     global _listed_ourselves
-    addons = scenes.context().preferences.addons
+    addons = scenes.preferences().addons
     if PACKAGE not in addons:
         addons.new().module = PACKAGE
         _listed_ourselves = True
@@ -107,7 +107,7 @@ def unregister() -> None:
     global _listed_ourselves
     if bpy.app.timers.is_registered(apply_defaults):
         bpy.app.timers.unregister(apply_defaults)
-    addons = scenes.context().preferences.addons
+    addons = scenes.preferences().addons
     if _listed_ourselves and PACKAGE in addons:
         addons.remove(addons[PACKAGE])
     _listed_ourselves = False

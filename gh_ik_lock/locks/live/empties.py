@@ -10,7 +10,7 @@ from mathutils import Matrix
 
 from ... import names
 from ...blender import scenes, tags
-from ...blender.bones import child_offset
+from ...blender.bones import child_offset, pose_bones, rest_bones
 from ...blender.curves import Clip
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
@@ -106,13 +106,13 @@ def parent_matrix(target: Node, frame: float, *, as_shown: bool) -> Array:
     owner, name = target.block, target.bone
     if as_shown:
         world = np.array(owner.matrix_world)
-        pose = np.array(owner.pose.bones[name].matrix) if name else None
+        pose = np.array(pose_bones(owner)[name].matrix) if name else None
     else:
         samples = sample_pose(owner, [name] if name else [], [frame])
         world, pose = samples.rig_world[0], samples.pose[name][0] if name else None
     if pose is None:
         return world
-    return np.asarray(world @ pose @ child_offset(owner.data.bones[name]))
+    return np.asarray(world @ pose @ child_offset(rest_bones(owner)[name]))
 
 
 def attach(empty: Object, target: Node, target_matrix: Array) -> None:

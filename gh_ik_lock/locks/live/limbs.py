@@ -13,6 +13,7 @@ from ...blender.bones import bones_between, constraints_of, pose_bones, rest_bon
 from ...blender.constraints import give_name
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
+from ...blender.typed import present
 from ...motion import rotations
 from ...motion.rotations import Array
 from ...motion.two_bone import FAR_BACKWARD, KEPT, natural_hinge
@@ -157,4 +158,4 @@ def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
     facts = [chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.backward]
-    return digest(*facts, *(each.target.name for each in solver.finishes(rig, limb)))
+    return digest(*facts, *(present(each.target).name for each in solver.finishes(rig, limb)))

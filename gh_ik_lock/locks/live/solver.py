@@ -16,6 +16,7 @@ from ... import names
 from ...blender.bones import bones_between, constraints_of, rest_bones
 from ...blender.drivers import Distance, Sheet, Value, cross, dot, drive, each_axis
 from ...blender.journal import Journal
+from ...blender.typed import as_copy, present
 from ...motion.two_bone import (
     BARELY_BACKWARD,
     DEAD_ZONE,
@@ -47,7 +48,7 @@ def build(
     goals = [_ankle_goal(store, lock, locks, journal) for lock in locks]
     goal = _blend(ankle, locks, goals, journal)
     for each in finishes(rig, limb):
-        step = follow(goal, "COPY_LOCATION", each.target, use_offset=True)
+        step = follow(goal, "COPY_LOCATION", present(each.target), use_offset=True)
         share_influence(step, rig, each.path_from_id("influence"))
 
     natural = new_helper(f"{limb.end} hinge", journal, hip)
@@ -98,7 +99,7 @@ def build(
 def finishes(rig: Object, limb: LiveLimb) -> list[CopyRotationConstraint]:
     """A pull's last constraints on the limb's end. Their helpers' places are added to its goal."""
     own = (x for x in constraints_of(rig, limb.end) if x.name.startswith(names.FINISH_CONSTRAINT))
-    return [each for each in own if each.target]
+    return [each for each in map(as_copy, own) if each.target]
 
 
 def _joints(store: Store, limb: LiveLimb, journal: Journal) -> tuple[Object, Object, Object]:

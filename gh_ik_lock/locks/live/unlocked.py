@@ -16,6 +16,7 @@ from ...blender.dependencies import Dependencies, Node, constraint_inputs
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...blender.paths import bone_path
+from ...blender.typed import as_copy, present
 from ...motion.channels import WIDTHS, rotation_property
 from ...names import PULL_CONSTRAINT
 from ..store import Store
@@ -32,9 +33,13 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
     return [
         (
             (bone.bone.inherit_scale, bone.bone.use_inherit_rotation, bone.bone.use_connect),
-            (bone.name, bone.rotation_mode, np.round(bone.bone.matrix_local, 4).tolist()),
+            (bone.name, bone.rotation_mode, np.array(bone.bone.matrix_local).round(4).tolist()),
             [c.name for c in bone.constraints if not tags.is_ours(c)]
-            + [c.target.name + c.mix_mode for c in bone.constraints if _is_a_pull(c)],
+            + [
+                present(c.target).name + c.mix_mode
+                for c in map(as_copy, bone.constraints)
+                if _is_a_pull(c)
+            ],
         )
         for bone in (pose_bones(rig)[name] for name in chain)
     ]

@@ -6,6 +6,7 @@ from bpy.types import Object
 
 from ...blender.bones import rest_bones
 from ...blender.dependencies import Dependencies, Node
+from ...blender.typed import present
 from ...motion import ranges
 from ...skeleton import Limb, driving_control, recognise, setting_for
 from ...skeleton.controls import IKChain, ik_chains, ik_target
@@ -163,7 +164,7 @@ class Layout:
 
     def rides_along(self, lock: Lock) -> bool:
         """Whether the lock's goal is attached to something that the pull moves."""
-        needed = Dependencies().upstream([Node(lock.anchor or lock.empty)])
+        needed = Dependencies().upstream([Node(lock.anchor or present(lock.empty))])
         return any(Node(self.rig, bone) in needed for bone in self.moved_bones)
 
 

@@ -129,7 +129,7 @@ class Trunk:
         if not (skeleton.hips and skeleton.arms):
             return 0.0
         hips = np.array(rest[skeleton.hips].head_local)
-        shoulders = np.mean([rest[arm.upper].head_local for arm in skeleton.arms], axis=0)
+        shoulders = np.mean([np.array(rest[arm.upper].head_local) for arm in skeleton.arms], axis=0)
         own = length(np.array(rest[chest].head_local) - hips)
         return float(np.clip(0.9 * length(shoulders - hips) / own.clip(rotations.TINY) - 1, 0, 3))
 

@@ -7,6 +7,7 @@ from ... import names
 from ...blender.bones import constraints_of
 from ...blender.journal import Journal
 from ...blender.paths import constraint_path, split_constraint
+from ...blender.typed import as_copy
 from .. import edit, saving
 from ..live import base_track, followers
 from ..live.helpers import delete_unused_helpers
@@ -55,7 +56,7 @@ def _follow_locks(store: Store, layout: Layout, journal: Journal) -> None:
     for bone, name in (x for lock in layout.pulling for x in _present(store, lock)):
         stack = constraints_of(store.rig, bone)
         mix_mode = "AFTER_SPLIT" if bone in solved else "BEFORE_SPLIT"
-        if stack[name].mix_mode != mix_mode:
+        if as_copy(stack[name]).mix_mode != mix_mode:
             journal.set(stack[name], "mix_mode", mix_mode)
         ours = (x for x in stack.keys() if (bone, x) in store.constraints)  # noqa: SIM118
         last = max((stack.find(x) for x in ours if (bone, x) not in store.pulls), default=-1)

@@ -52,12 +52,12 @@ _leftovers: deque[Leftovers] = deque(maxlen=MOST_UNDO_STEPS)
 
 def _running() -> Any:
     """The operator that follows the mouse now, if it may be posing."""
-    running = (x for w in scenes.context().window_manager.windows for x in w.modal_operators)
+    running = (x for w in scenes.window_manager().windows for x in w.modal_operators)
     return next((x for x in running if x and x.bl_idname.startswith(POSING)), None)
 
 
 def _last_operator() -> Any:
-    done = scenes.context().window_manager.operators
+    done = scenes.window_manager().operators
     return done[-1] if done else None
 
 

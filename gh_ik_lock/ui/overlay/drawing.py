@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, SpaceView3D
 from mathutils import Matrix
 
 from ...blender import nla, scenes
@@ -48,12 +48,10 @@ def _resting_place(empty: Any, rig: Object) -> Matrix:
 
 
 def _draw_viewport() -> None:
-    context = scenes.context()
-    if paint.is_on() and context.space_data.overlay.show_overlays:
+    space, frame = bpy.context.space_data, scenes.current_scene().frame_current_final
+    if paint.is_on() and isinstance(space, SpaceView3D) and space.overlay.show_overlays:
         rigs = [rig for rig in snapshot.armatures() if nla.tracks(rig) and rig.visible_get()]
-        for (kind, colour), vertices in viewport_shapes(
-            rigs, context.scene.frame_current_final
-        ).items():
+        for (kind, colour), vertices in viewport_shapes(rigs, frame).items():
             paint.draw(kind, vertices, colour, 0.3 if kind == "TRIS" else 1.0)
 
 

@@ -37,7 +37,7 @@ def is_on() -> bool:
 
 
 def ui_scale() -> float:
-    return float(scenes.context().preferences.system.ui_scale or 1.0)
+    return float(scenes.preferences().system.ui_scale or 1.0)
 
 
 def draw(kind: Any, vertices: list[Any], colour: Colour, opacity: float, width: float = 2) -> None:

@@ -10,6 +10,7 @@ from mathutils import Matrix
 
 from ... import names
 from ...blender import scenes, tags
+from ...blender.bones import pose_bones
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
 from ...blender.paths import set_path
@@ -105,13 +106,13 @@ def _attach(empty: Object, target: Node) -> Array:
     frame = parent
     skeleton = recognise(owner) if owner.type == "ARMATURE" and not target.bone else None
     if target.bone:
-        frame = np.array(owner.matrix_world @ owner.pose.bones[target.bone].matrix)
+        frame = np.array(owner.matrix_world @ pose_bones(owner)[target.bone].matrix)
     elif skeleton and skeleton.hips:
         frame = parent @ np.array(Matrix(upright_frame(skeleton).tolist()).to_4x4())
     location, quaternion, _ = rotations.decompose(frame)
     frame = rotations.compose(location, quaternion, np.ones(3))
     empties.attach(empty, target, np.linalg.inv(frame) @ parent)
     if skeleton and skeleton.hips and empty[TYPE_TAG] == "PELVIS":
-        hips = rotations.transform(parent, np.array(owner.pose.bones[skeleton.hips].head))
+        hips = rotations.transform(parent, np.array(pose_bones(owner)[skeleton.hips].head))
         empty.location = rotations.transform(np.linalg.inv(frame), hips).tolist()
     return frame

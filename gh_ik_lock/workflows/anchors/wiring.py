@@ -13,6 +13,7 @@ from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
+from ...blender.typed import driver_of
 from ...locks import edit
 from ...locks.live import aim, empties, limbs
 from ...locks.live.helpers import (
@@ -91,7 +92,7 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     for constraint, target in zip(empty.constraints[:2], targets, strict=False):
         journal.set(constraint, "target", target)
     for curve in (each for each in drivers_of(empty) if each.data_path.endswith("influence")):
-        if curve.driver.expression in (FADED, "1"):
+        if driver_of(curve).expression in (FADED, "1"):
             journal.set(curve.driver, "expression", "1" if leans else FADED)
     if aims:
         aim.connect(lock, above, journal)

@@ -14,6 +14,7 @@ from ...blender.curves import Clip, animation_data, keep_keys
 from ...blender.dependencies import Dependencies, Node
 from ...blender.journal import Journal
 from ...blender.sampling import sample_object, sample_pose
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks import as_made, edit, store
 from ...locks.live import build
@@ -63,7 +64,7 @@ def going_along(
             )
     # A goal that rides on the rig may go by the locks that come before it.
     graph = Dependencies()
-    inputs = {x: graph.upstream([Node(leader_of(x) or x.empty)]) for x in locks}
+    inputs = {x: graph.upstream([Node(leader_of(x) or present(x.empty))]) for x in locks}
     for lock in sorted(locks, key=lambda lock: len(inputs[lock])):
         if lock.origin != names.AUTO_ORIGIN and (lock.empty.parent or leader_of(lock)):  # type: ignore[union-attr]
             _record_again(journal)
@@ -79,7 +80,7 @@ def _frames_of(lock: Lock, times: Array) -> Array:
 
 
 def _basis(lock: Lock, frames: Array) -> Array:
-    return keyed.basis_matrices(lock.empty, frames)
+    return keyed.basis_matrices(present(lock.empty), frames)
 
 
 def _space_of(lock: Lock, frames: Array) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bpy.types import Object
 
 from ...blender.dependencies import Dependencies, Node
+from ...blender.typed import present
 from ...locks.model import Lock
 from ...locks.store import stores
 
@@ -54,4 +55,6 @@ def _leads_back(baked: Lock, pulling: Lock, everyone: list[Lock]) -> bool:
     if not any(x.block == pulling.rig for x in graph.upstream([Node(baked.empty or baked.rig)])):
         return False
     own = (x for x in everyone if x.rig == pulling.rig and _play_together(x, pulling))
-    return Node(baked.empty) in graph.upstream(Node(lock.empty) for lock in own if lock.empty)
+    return Node(present(baked.empty)) in graph.upstream(
+        Node(lock.empty) for lock in own if lock.empty
+    )

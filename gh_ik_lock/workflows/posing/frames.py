@@ -13,6 +13,7 @@ from ...blender import layers, nla, scenes, tags
 from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.paths import split_bone
+from ...blender.typed import driver_of
 from ...errors import IKLockError
 from ...motion import keys as key_tables
 from ...motion import ranges
@@ -56,7 +57,7 @@ def moving_frames(rig: Object) -> Array:
         if not placed.muted and not is_idle and bone_curves(placed.clip):
             spans.append((placed.strip.frame_start, placed.strip.frame_end))
     endless = any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves)
-    if endless or any("frame" in curve.driver.expression for curve in drivers_of(rig)):
+    if endless or any("frame" in driver_of(curve).expression for curve in drivers_of(rig)):
         scene = scenes.scene_of(rig)
         spans.append((scene.frame_start, scene.frame_end))
     return _covering(spans)
