@@ -36,13 +36,15 @@ class PoseSamples:
     values: dict[str, PerFrame] = field(default_factory=dict)
 
     def at(self, rows: Rows | Mask | slice) -> "PoseSamples":
-        """The pose and the channels on some of the frames."""
+        """The same on some of the frames."""
         pose = {bone: matrices[rows] for bone, matrices in self.pose.items()}
         channels = {
             bone: {name: values[rows] for name, values in own.items()}
             for bone, own in self.channels.items()
         }
-        return PoseSamples(self.frames[rows], self.rig_world[rows], pose, channels)
+        objects = {block: matrices[rows] for block, matrices in self.objects.items()}
+        values = {path: each[rows] for path, each in self.values.items()}
+        return PoseSamples(self.frames[rows], self.rig_world[rows], pose, channels, objects, values)
 
     def world(self, bone: str) -> WorldMatrices:
         return np.asarray(self.rig_world @ self.pose[bone])

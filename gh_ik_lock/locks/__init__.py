@@ -1,1 +1,1 @@
-"""Live locks: how they are stored, made, found, edited and removed."""
+from . import kinds  # noqa: F401 - the store makes its locks of these types

@@ -10,7 +10,7 @@ from ..blender.curves import Clip
 from ..blender.paths import split_constraint
 from ..blender.typed import as_copy
 from .model import SOFTNESS_SETTING
-from .record import Address, LiveLimb, Record
+from .record import Address, LiveLimb, Record, kind_before_5
 
 #: A constraint that was deleted is known by its name alone.
 PARTS_BY_NAME = (
@@ -49,7 +49,8 @@ def record_of(
             softness = curve.evaluate(clip.span[0])
     return Record(
         key=str(tagged.get(names.ID_TAG, "")),
-        bone=(locations or rotations)[0][0],
+        bone=(bone := (locations or rotations)[0][0]),
+        kind=kind_before_5({"bone": bone, "limb": limb}),
         location=locations[0][1] if locations else "",
         rotation=rotations[0][1] if rotations else "",
         extras=tuple(parts.get("", ())),

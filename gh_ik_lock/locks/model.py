@@ -1,14 +1,14 @@
 """A live lock: its record, with the parts of the file that play it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from bpy.types import Action, Object
 
 from .. import names
 from ..blender.bones import constraints_of
 from ..blender.curves import Clip
-from ..blender.nla import Placed, is_from_library
+from ..blender.nla import Extrapolation, Placed, is_from_library
 from ..blender.paths import constraint_path
 from ..blender.tags import role_of
 from .arguments import LONGEST_PULL
@@ -24,6 +24,19 @@ SOFTNESS_SETTING = "min_x"
 @dataclass(frozen=True)
 class Lock:
     """One pin. It shows the file as it was when read; `store.current` reads it again."""
+
+    #: Its kind, as its record names it. Each is a subclass, in `kinds`.
+    NAME: ClassVar = ""
+    #: Whether its own constraints place and turn its bone. If not, they only tell where to reach.
+    PLACES: ClassVar = True
+    TURNS: ClassVar = True
+    #: Whether the user sets its pull, and the pull that it has whatever they set.
+    CAN_PULL: ClassVar = True
+    LEAST_PULL: ClassVar = 0.0
+    #: Whether it belongs to the clip that its rig plays. What an object does is in its own action.
+    IS_IN_CLIP: ClassVar = True
+    #: The extrapolation that its strip is made with.
+    AFTER: ClassVar[Extrapolation] = "NOTHING"
 
     rig: Object
     #: Stays the same through renames.
@@ -77,7 +90,7 @@ class Lock:
     def weighted(self) -> list[str]:
         """Paths of the influences that its strips key to the lock's weight; position first."""
         pins = [(self.bone, name) for name in (self.record.location, self.record.rotation)]
-        pins += [self.record.pivot_on] if self.record.shifts else []
+        pins += [self.record.pivot_on] if self.PLACES else []
         keyed = self.record.keyed if self.strips else ()
         return [constraint_path(*pin) for pin in pins if pin in keyed and pin in self.constraints]
 
@@ -95,12 +108,9 @@ class Lock:
     @property
     def moved_bones(self) -> list[str]:
         record, limb = self.record, self.limb.bones if self.limb else ()
-        idle = {record.pivot_on} if limb else set()
-        if self.is_carry:
-            return []
-        if record.holds_target or record.holds_knee:
-            idle = {(self.bone, record.location), (self.bone, record.rotation), record.pivot_on}
-        own = (address[0] for address in self.constraints if address not in idle)
+        idle = [] if self.PLACES else [record.pivot_on]
+        idle += [] if self.TURNS else [(self.bone, record.location), (self.bone, record.rotation)]
+        own = (address[0] for address in self.constraints if address[0] and address not in idle)
         return list(dict.fromkeys([*limb, *own]))
 
     @property
@@ -115,9 +125,8 @@ class Lock:
 
     @property
     def wanted_pull(self) -> float:
-        if self.record.holds_knee:
-            return 1.0
-        return float(self.anchor.get("pull", 0.0)) if self.anchor else self.record.pull
+        pull = float(self.anchor.get("pull", 0.0)) if self.anchor else self.record.pull
+        return max(pull, self.LEAST_PULL)
 
     @property
     def point(self) -> tuple[float, float, float]:
@@ -156,3 +165,7 @@ class Lock:
             return 0.0, 0.0
         first, last = self.strips[0].strip, self.strips[-1].strip
         return self.start + first.blend_in, self.end - last.blend_out
+
+
+#: By name. `kinds` fills it.
+KINDS: dict[str, type[Lock]] = {}

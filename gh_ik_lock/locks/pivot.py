@@ -10,15 +10,15 @@ from ..blender.dependencies import Node
 from ..blender.sampling import sample_pose
 from ..errors import IKLockError
 from ..motion import fk, rotations
-from ..skeleton import Skeleton
+from ..skeleton import recognise
 from ..skeleton.pivots import PIVOTS, heel_between, limb_held_by, pivot_of, rests_on_its_sole
 from .live.empties import parent_matrix
 from .request import LockRequest, Pivot
 
 
-def find_pivot(rig: Object, skeleton: Skeleton, request: LockRequest, *, is_solved: bool) -> Pivot:
+def find_pivot(rig: Object, request: LockRequest, *, is_solved: bool = False) -> Pivot:
     """Only a limb that the lock solves can follow a point on a toe or a finger."""
-    bone, wanted = request.bone, request.pivot
+    bone, wanted, skeleton = request.bone, request.pivot, recognise(rig)
     if isinstance(wanted, Pivot):
         return wanted
     if isinstance(wanted, str) and wanted in PIVOTS:
@@ -44,10 +44,11 @@ def _pivot_at(bone: str, matrix: rotations.Array, place: rotations.Array) -> Piv
     return Pivot(bone, (x, y, z))
 
 
-def on_target(rig: Object, request: LockRequest, pivot: Pivot, target: Object) -> Pivot:
+def on_target(rig: Object, request: LockRequest, pivot: Pivot) -> Pivot:
     """The same point in the space of the object that the limb's IK aims at."""
+    assert request.target is not None
     place = rotations.transform(_world_matrix(rig, request, pivot.bone), np.array(pivot.point))
-    world = parent_matrix(Node(target), request.frame, as_shown=request.as_shown)
+    world = parent_matrix(Node(request.target), request.frame, as_shown=request.as_shown)
     return _pivot_at(pivot.bone, world, place)
 
 

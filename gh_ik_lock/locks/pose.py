@@ -125,9 +125,9 @@ def _goal(lock: Lock, rows: Array, ramp: Array, frames: Array, to_rig: Array) ->
 
 def _is_as_made(lock: Lock) -> bool:
     record = lock.record
-    if record.extras or record.holds_target or lock.has_lost_its_limb or is_aimed(lock):
+    if record.extras or not lock.TURNS or lock.has_lost_its_limb or is_aimed(lock):
         return False
-    if record.pivot or record.pulled or record.holds_knee:
+    if record.pivot or record.pulled:
         return False
     for placed in lock.strips:
         strip = placed.strip
@@ -140,7 +140,7 @@ def _is_as_made(lock: Lock) -> bool:
         ("COPY_LOCATION", record.location, {"use_offset": False}),
         ("COPY_ROTATION", record.rotation, {"mix_mode": "REPLACE"}),
     ):
-        has_axes = kind == "COPY_ROTATION" or lock.limb is None
+        has_axes = kind == "COPY_ROTATION" or lock.PLACES
         wanted = AS_MADE | settings | {f"use_{axis}": has_axes for axis in "xyz"}
         constraint = lock.constraint(kind) if name else None
         if name and not (constraint and constraint.target == lock.empty):

@@ -64,6 +64,8 @@ class Placement:
 class Record:
     key: str
     bone: str
+    #: The name of one of `kinds`.
+    kind: str = "bone"
     #: Its Copy Location and Copy Rotation on that bone; empty for a part that it does not hold.
     location: str = ""
     rotation: str = ""
@@ -85,10 +87,6 @@ class Record:
     #: A pull from before format 5 keeps its recording while its inputs have this signature.
     #: Empty until it is first read; None for a pull that is solved.
     kept_for: tuple[float, ...] | None = ()
-    #: Its bone's head is a knee or an elbow, which only the body and the limb can bring there.
-    holds_knee: bool = False
-    #: It holds the object that the bone's IK aims at, by the influences of those on the bone.
-    holds_target: bool = False
     #: A prop goes on with its own motion after it, by the offset that this constraint adds.
     goes_on: bool = False
     offset: str = ""
@@ -139,9 +137,12 @@ class Record:
         return [*pins, *pivot, *self.extras, *self.pulled, *(each[:2] for each in self.followers)]
 
     @property
-    def shifts(self) -> bool:
-        """Whether its pivot's constraint moves the bone. Otherwise it only marks it."""
-        return self.pivot is not None and self.limb is None and not self.holds_target
+    def holds_knee(self) -> bool:
+        return self.kind == "knee"
+
+    @property
+    def holds_target(self) -> bool:
+        return self.kind == "target"
 
     @property
     def bones(self) -> set[str]:
@@ -197,10 +198,16 @@ def from_text(text: str) -> Record | None:
     try:
         stored = json.loads(text)
         limb = stored.get("limb") and _filled(LiveLimb, stored["limb"])
-        record: Record = _filled(Record, stored)
+        record: Record = _filled(Record, {"kind": kind_before_5(stored)} | stored)
         return replace(record, limb=limb, placement=_filled(Placement, stored["placement"]))
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
+
+
+def kind_before_5(stored: Mapping[str, object]) -> str:
+    """Those formats told the kind by other fields."""
+    marks = {"holds_knee": "knee", "holds_target": "target", "limb": "limb", "bone": "bone"}
+    return next((kind for mark, kind in marks.items() if stored.get(mark)), "prop")
 
 
 def _filled(kind: Any, stored: dict[str, Any]) -> Any:

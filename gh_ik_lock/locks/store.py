@@ -22,7 +22,7 @@ from ..blender.paths import split_constraint
 from ..blender.typed import driver_of
 from ..errors import IKLockError
 from . import format_1
-from .model import Lock
+from .model import KINDS, Lock
 from .record import Address, LiveLimb, Record, from_text
 
 PINNING_TYPES = ("COPY_LOCATION", "COPY_ROTATION")
@@ -120,7 +120,7 @@ class Store:
         if limb and limb.last and limb.last not in pose_bones(self.rig):
             limb = replace(limb, last=_last_bone(self.rig, limb.lower))
         named: Any = empty or (strips[0].action if strips else pins[0] or pins[1])
-        return Lock(
+        return KINDS.get(record.kind, Lock)(
             rig=self.rig,
             key=record.key,
             bone=record.bone,

@@ -44,6 +44,10 @@ class Limb:
     # That bone is then both `end` and, on a limb of two bones, `lower`.
     tip: Direction | None = None
 
+    @property
+    def joints(self) -> tuple[str, str, str]:
+        return self.upper, self.lower, self.end
+
 
 @dataclass(frozen=True)
 class Skeleton:

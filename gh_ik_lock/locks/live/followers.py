@@ -8,10 +8,25 @@ from bpy.types import Object
 from ... import names
 from ...blender.bones import pose_bones, with_ancestors
 from ...blender.journal import Journal
+from ...skeleton import Skeleton, followers
 from ..store import Store
 from .helpers import delete_unused_helpers, digest, follow, new_helper
 from .limbs import add_constraint
 from .unlocked import blueprint, unlocked_pair
+
+
+def followers_of(rig: Object, skeleton: Skeleton, *tops: str) -> tuple[tuple[str, str], ...]:
+    """`tops` are the highest bones that locks move. What hangs from one goes along already."""
+    found = {}
+    for limb in skeleton.limbs:
+        above = {limb.control, *with_ancestors(rig, [limb.end, *limb.chain])}.intersection(tops)
+        for bone in followers(rig, limb.end) if above else ():
+            if not above.issubset(with_ancestors(rig, [bone])):
+                found[bone] = limb.end
+        # They hang from the forearm, and so lack the turn of the one that stands for the hand.
+        if not {limb.upper, limb.end}.isdisjoint(tops):
+            found |= dict.fromkeys(limb.palms, limb.end)
+    return tuple(found.items())
 
 
 def add(rig: Object, bone: str, name: str, leader: str, journal: Journal) -> None:

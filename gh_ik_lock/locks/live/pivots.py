@@ -17,7 +17,7 @@ from .unlocked import unlocked_chain
 def update(store: Store, journal: Journal) -> None:
     """On a bone that no solver moves, a constraint steps it back from the empty by the pivot."""
     for lock in store.locks:
-        if lock.record.shifts and lock.record.pivot_on in lock.constraints:
+        if lock.PLACES and lock.record.pivot_on in lock.constraints:
             step_back(constraints_of(lock.rig, lock.bone)[lock.record.pivot_on[1]], lock, journal)
 
 

@@ -16,10 +16,11 @@ from ...blender.dependencies import Node, node_at
 from ...blender.journal import Journal
 from ...blender.paths import constraint_path
 from ...blender.sampling import sample_object
-from ...motion import fk, ranges, rotations, shear
+from ...motion import fk, ranges, shear
 from ...motion import keys as key_tables
 from ...motion.rotations import Array
 from .. import edit
+from ..capture import unscaled
 from ..model import Lock
 from ..store import Store
 from . import empties, put_down, tracking
@@ -74,8 +75,7 @@ def _work_out(
             world = sample_object(lock.rig, np.array(lock.held[:1]))[0]
             off.close()
             if _is_own(lock):
-                lying = rotations.compose(*rotations.decompose(world)[:2], np.ones(3))
-                _take_hold(lock, lying, journal)
+                _take_hold(lock, unscaled(world), journal)
                 if lock in offsets:
                     put_down.record(lock, offsets[lock], journal)
 

@@ -10,11 +10,11 @@ from ...blender.paths import constraint_path, split_constraint
 from ...blender.typed import as_copy
 from .. import edit, saving
 from ..live import base_track, followers
+from ..live.followers import followers_of
 from ..live.helpers import delete_unused_helpers
 from ..live.limbs import add_constraint
 from ..live.naming import Names
 from ..model import GATE, Lock
-from ..plan import followers_of
 from ..record import Address
 from ..store import Store
 from .layout import Layout

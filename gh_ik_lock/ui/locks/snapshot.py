@@ -177,7 +177,7 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         weight=edit.weight_of(lock),
         softness=lock.record.softness,
         pull=lock.pull,
-        can_pull=bool(lock.record.location) and not (lock.is_carry or lock.record.holds_knee),
+        can_pull=bool(lock.record.location) and lock.CAN_PULL,
         stay=not lock.record.goes_on,
         muted=edit.is_muted(lock),
         limb=(lock.limb.upper, lock.limb.lower) if lock.limb else (),

@@ -9,8 +9,8 @@ from ...blender import tags
 from ...blender.bones import with_ancestors
 from ...blender.dependencies import Dependencies, Node, is_idle
 from ...errors import IKLockError
+from ...locks.live.followers import followers_of
 from ...locks.model import Lock
-from ...locks.plan import followers_of
 from ...skeleton import Skeleton, recognise
 from .choice import HeldLimb
 

@@ -19,8 +19,8 @@ from ...errors import IKLockError
 from ...locks import store
 from ...locks.create import create_locks
 from ...locks.edit import silenced
+from ...locks.live.followers import followers_of
 from ...locks.model import Lock
-from ...locks.plan import followers_of
 from ...locks.remove import remove_locks
 from ...skeleton import Skeleton, recognise
 from .. import upkeep

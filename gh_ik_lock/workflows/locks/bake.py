@@ -117,7 +117,7 @@ def bake_within(
     on_targets = [x for x in locks if x.record.holds_target]
     with covering(on_targets, journal, notes):
         notes += bake_targets(rig, on_targets, keying, journal)
-    for lock in (x for x in locks if x.moved_bones or not (x.record.holds_target or x.is_carry)):
+    for lock in (x for x in locks if x.moved_bones or x.IS_IN_CLIP):
         strip = None if lock.is_parked else _strip_for(lock, stack, per_action)
         is_assigned = lock.clip == Clip.played_by(rig.animation_data)
         if lock.clip and (lock.is_parked or (per_action and not (strip or is_assigned))):

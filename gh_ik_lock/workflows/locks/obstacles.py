@@ -42,7 +42,7 @@ def require_bakeable(store: Store, locks: list[Lock]) -> None:
                 f"The influence of '{lock.name}' is keyed in the rig's action, which overrides its "
                 "strip on every frame. Delete those keys"
             )
-        is_meant_to = lock.is_carry or lock.record.echo_of
+        is_meant_to = lock.AFTER != "NOTHING" or lock.record.echo_of
         if not is_meant_to and any(_holds_on(x) for x in lock.strips if not x.muted):
             raise IKLockError(
                 f"The strip of '{lock.name}' holds beyond its ends. Set its Extrapolation to "

@@ -1,63 +1,31 @@
-"""What a lock does besides holding its bone, such as pulling a joint apart."""
+"""The joints that a lock on a single bone pulls apart."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..blender import scenes
-from ..blender.bones import rest_bones, with_ancestors
-from ..blender.sampling import PoseSamples, sample_pose
-from ..blender.units import in_words
-from ..motion import ranges, rotations
-from ..motion.rotations import Array
-from ..skeleton import Skeleton
-from ..skeleton.controls import ik_target
-from . import edit
-from .attaching import is_tied
-from .live.props import holder_of
-from .live.targets import target_of
-from .live.tracking import leader_of
-from .model import Lock
+from ...blender import scenes
+from ...blender.bones import rest_bones, with_ancestors
+from ...blender.sampling import PoseSamples, sample_pose
+from ...blender.units import in_words
+from ...motion import ranges, rotations
+from ...motion.rotations import Array
+from ...skeleton import Skeleton
+from .. import edit
+from ..model import Lock
+from .misses import Trouble
 
 #: As shares of the figure's height: an opening that shows, and the play of a bone that is no joint.
 NOTICEABLE, LOOSE = 1e-3, 0.1
 FRAMES_TO_LOOK_AT = 12
 
 
-def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
-    """The frames and a message for each. What the lock's mode asks for is none."""
-    joints = _joints_at_risk(lock, skeleton)
-    frames = ranges.whole_frames(lock.spans)
-    if lock.record.is_rotation_only and len(frames):
-        yield (
-            frames,
-            (
-                f"Holding the position of '{lock.bone}' would move other limbs, so only its "
-                "rotation is held. To move them all the same, use the mode Limb"
-            ),
-        )
-    holder, own = holder_of(lock), lock.limb.bones if lock.limb else [lock.bone]
-    if holder and leader_of(lock) and is_tied(lock.rig, [*own], holder, (lock.start, lock.end)):
-        yield (
-            frames,
-            (
-                f"'{lock.name}' follows '{holder.bone or holder.block.name}', which follows it "
-                "on the same frames. Retime one of the two locks, so that they do not overlap"
-            ),
-        )
-    target = target_of(lock)
-    sharing = (x for x in skeleton.limbs if target and x.end != lock.bone)
-    for limb in (x for x in sharing if len(frames) and ik_target(lock.rig, x.lower) == target):
-        advice = "Give each limb a target of its own"
-        yield (
-            frames,
-            f"'{limb.end}' aims at the same object as '{lock.bone}', and moves too. {advice}",
-        )
+def opened_joints(lock: Lock, skeleton: Skeleton) -> Iterator[Trouble]:
+    joints, frames = _joints_at_risk(lock, skeleton), ranges.whole_frames(lock.spans)
     if not (joints and len(frames)):
         return
-    frames = frames[
-        np.linspace(0, len(frames) - 1, min(len(frames), FRAMES_TO_LOOK_AT)).astype(int)
-    ]
+    count = min(len(frames), FRAMES_TO_LOOK_AT)
+    frames = frames[np.linspace(0, len(frames) - 1, count).astype(int)]
     bones = list({bone for joint in joints for bone in joint})
     locked = sample_pose(lock.rig, bones, frames)
     with edit.silenced([lock]):
@@ -74,20 +42,18 @@ def side_effects(lock: Lock, skeleton: Skeleton) -> Iterator[tuple[Array, str]]:
     if child and (gap := openings[child, parent]).max() > least:
         way_out = f"Lock '{child}' too" if child in free_ends else "Hold rotation only"
         way_out = "Move the lock's empty" if child in controls else way_out
-        yield (
-            frames[gap > least],
-            (
-                f"'{lock.name}' pulls '{child}' apart from '{parent}' by up to "
-                f"{in_words(gap.max(), lock.rig, decimals=1)}. {way_out}, or lock the bone that "
-                "should move instead"
-            ),
+        text = (
+            f"'{lock.name}' pulls '{child}' apart from '{parent}' by up to "
+            f"{in_words(gap.max(), lock.rig, decimals=1)}. {way_out}, or lock the bone that "
+            "should move instead"
         )
+        yield Trouble(lock, "OFF", frames[gap > least], text)
 
 
 def _joints_at_risk(lock: Lock, skeleton: Skeleton) -> list[tuple[str, str]]:
     """(child, parent) of the joints that the user sees, where this lock may open one."""
     rig, record = lock.rig, lock.record
-    if lock.limb or record.holds_target or record.holds_knee or lock.pull == 1:
+    if lock.pull == 1:
         return []
     # A foot that is its leg's IK control comes off where that IK fails to reach it.
     loose = (limb for limb in skeleton.limbs if limb.is_free or limb.control == limb.end)
