@@ -1,12 +1,17 @@
 """A foot or a hand turns about the point that is held."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix, Vector
 
 from gh_ik_lock import api
+from gh_ik_lock.blender.journal import transaction
 from gh_ik_lock.blender.modes import edit_bones
+from gh_ik_lock.locks import edit
+from gh_ik_lock.workflows.locks.repair import repair
 
 from .support.poses import (
     assert_bake_is_exact,
@@ -17,8 +22,8 @@ from .support.poses import (
     save_and_reopen,
     world,
 )
-from .support.reaching import BODIES, figure
-from .support.rigs import add_empty, key
+from .support.reaching import BODIES, Figure, figure
+from .support.rigs import add_empty, duplicate, key
 
 HELD = range(10, 31, 2)
 every_body = pytest.mark.parametrize("kind", BODIES)
@@ -28,10 +33,7 @@ def rolling(kind, limbs="legs", angle=0.5):
     """Its first foot or hand tips forward from frame 10 to 30."""
     body = figure(kind)
     limb = getattr(body, limbs)[0]
-    bone = body.rig.pose.bones[limb.control or limb.end]
-    axis = world(body.rig, bone.name, 1).to_3x3().inverted() @ Vector((1, 0, 0))
-    turns = {f: Matrix.Rotation(x, 3, axis).to_quaternion() for f, x in ((10, 0), (30, angle))}
-    key(bone, "rotation_quaternion", turns)
+    tip_about_x(body.rig, limb.control or limb.end, {10: 0, 30: angle})
     return body, limb
 
 
@@ -104,6 +106,114 @@ def test_a_pull_leaves_a_pivoting_foot_its_turn(kind):
     assert api.check(ball) == []
 
 
+def toe_tips(body, leg, frames=HELD):
+    """The path of a point 7 cm ahead of the ball, as the toe carries it."""
+    ball = head(body.rig, leg.toe, 10).copy()
+    ahead = ball - head(body.rig, leg.end, 10)
+    tip = ball + Vector((ahead.x, ahead.y, 0)).normalized() * 0.07
+    matrices = poses(body.rig, [10, *frames], [leg.toe])[:, 0]
+    return (matrices[1:] @ np.linalg.inv(matrices[0]) @ (*tip, 1))[:, :3] - tip[:]
+
+
+def tip_about_x(rig, name, angles):
+    axis = world(rig, name, 1).to_3x3().inverted() @ Vector((1, 0, 0))
+    turns = {f: Matrix.Rotation(x, 3, axis).to_quaternion() for f, x in angles.items()}
+    key(rig.pose.bones[name], "rotation_quaternion", turns)
+
+
+LIFT = np.radians(35)
+
+
+@every_body
+def test_the_toes_stay_on_the_floor_as_the_heel_lifts(kind, tmp_path):
+    body, leg = rolling(kind, angle=LIFT)
+    assert toe_tips(body, leg)[-1, 2] < -0.03
+    before = file_state()
+    api.remove(body.hold(leg, pivot="BALL"))
+    assert file_state() == before
+    lock = body.hold(leg, pivot="BALL")
+    assert abs(toe_tips(body, leg)).max() < 0.002 and api.check(lock) == []
+    name, look = body.rig.name, poses(body.rig, range(1, 45))
+    api.bake(lock, reversible=True)
+    assert_same(poses(body.rig, range(1, 45)), look)
+    save_and_reopen(tmp_path)
+    api.unbake(bpy.data.objects[name])
+    assert_same(poses(bpy.data.objects[name], range(1, 45)), look)
+
+
+@pytest.mark.parametrize("bend", [-0.5 * LIFT, -LIFT, -1.5 * LIFT])
+def test_toes_that_the_animator_bends_are_not_bent_twice(bend):
+    body, leg = rolling("crouched", angle=LIFT)
+    tip_about_x(body.rig, leg.toe, {10: 0, 30: bend})
+    animated = poses(body.rig, HELD, [leg.toe])[:, 0, :3, :3]
+    body.hold(leg, pivot="BALL")
+    if bend > -LIFT:
+        assert abs(toe_tips(body, leg)).max() < 0.001
+    else:
+        assert np.allclose(poses(body.rig, HELD, [leg.toe])[:, 0, :3, :3], animated, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("way", "roll"), [((1, 0, 0), 0), ((0, 0, 1), 0), ((0, 1, 0), 0.7), ((0, -1, -0.3), 2.5)]
+)
+def test_toes_stay_however_their_bone_lies(way, roll):
+    body, leg = rolling("crouched", angle=LIFT)
+    with edit_bones(body.rig) as bones:
+        toe = bones[leg.toe]
+        toe.tail = toe.head + Vector(way) * 0.05
+        toe.roll = roll
+    body.hold(leg, pivot="BALL")
+    assert abs(toe_tips(body, leg)).max() < 0.001
+
+
+@pytest.mark.parametrize(
+    ("tilt", "scale"), [(0.3, (1, 1, 1)), (-0.3, (1, 1, 1)), (0, (-1, 1, 1)), (0, (1, 1.2, 0.9))]
+)
+def test_toes_stay_on_a_slope_and_under_any_scale(tilt, scale):
+    body, leg = rolling("crouched", angle=LIFT)
+    body.rig.rotation_euler.x, body.rig.scale = tilt, scale
+    first = poses(body.rig, [10], [leg.toe])
+    lock = body.hold(leg, pivot="BALL")
+    assert_same(poses(body.rig, [10], [leg.toe]), first, 0.001, 0.5)
+    assert abs(toe_tips(body, leg)[:, 2]).max() < 0.002
+    assert_bake_is_exact([lock], last=40)
+
+
+def test_raised_toes_land_and_then_stay():
+    body, leg = rolling("crouched", angle=LIFT)
+    flat = poses(body.rig, [10], [leg.toe])[:, :, :3, :3]
+    tip_about_x(body.rig, leg.toe, {10: -0.4, 14: 0})
+    body.hold(leg, pivot="BALL")
+    assert np.allclose(poses(body.rig, [20, 30], [leg.toe])[:, :, :3, :3], flat, atol=1e-3)
+
+
+def test_toes_follow_the_weight_a_rename_a_duplicate_and_a_repair():
+    body, leg = rolling("crouched", angle=LIFT)
+    animated = poses(body.rig, HELD)
+    lock = body.hold(leg, pivot="BALL")
+    with transaction() as journal:
+        edit.set_weight(lock, 0.0, journal)
+    assert_same(poses(body.rig, HELD), animated)
+    with transaction() as journal:
+        edit.set_weight(lock, 1.0, journal)
+    body.rig.data.bones[leg.toe].name = "Toes"
+    leg = replace(leg, toe="Toes")
+    twin = Figure(duplicate(body.rig))
+    assert api.locks(twin.rig)[0].empty != lock.empty
+    bpy.data.objects.remove(lock.empty)
+    assert abs(toe_tips(twin, leg)).max() < 0.001
+    assert_same(poses(body.rig, HELD), animated)
+    repair(api.locks(body.rig)[0])
+    assert abs(toe_tips(body, leg)[:, 2]).max() < 0.001
+
+
+def test_a_tip_that_takes_over_from_the_ball_is_not_reported():
+    body, leg = rolling("crouched", angle=LIFT)
+    locks = body.hold(leg, 10, 20, 4, pivot="BALL"), body.hold(leg, 20, 30, 4, pivot="TIP")
+    assert api.check(locks) == []
+    assert_bake_is_exact(locks, last=40)
+
+
 def test_the_heel_of_a_rig_whose_foot_rests_in_line_with_its_leg():
     body = figure("crouched")
     leg = body.legs[0]
@@ -147,6 +257,7 @@ def test_a_foot_whose_ik_aims_at_an_empty_turns_about_it(pivot, tmp_path):
     lock = body.hold(leg, pivot=pivot)
     assert ((lock.empty.location - ball).length < 0.001) == (pivot == "BALL")
     assert drift(body, leg.end, lock.empty.location) < 0.001 and api.check(lock) == []
+    assert pivot == "TIP" or abs(toe_tips(body, leg)).max() < 0.001
     name, look = body.rig.name, poses(body.rig, range(1, 40))
     api.bake(lock, reversible=True)
     assert_same(poses(body.rig, range(1, 40)), look)

@@ -1,6 +1,6 @@
 """Where a new lock's empty goes: the bone's place in the world on the lock's frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,6 +34,8 @@ class Capture:
     space: Node | None = None
     #: The bones that turning will shear, because their parents are unevenly scaled.
     sheared: Sequence[str] = ()
+    #: The settings of the Limit Rotation on its pivot's toe.
+    toe_limit: Mapping[str, object] | None = None
 
 
 class Poses:

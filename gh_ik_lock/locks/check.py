@@ -92,7 +92,8 @@ def _held_frames(lock: Lock, stack: list[Lock]) -> Array:
     frames = ranges.whole_frames(lock.spans)
     frames = frames[:: len(frames) // MOST_FRAMES_CHECKED + 1]
     alone = edit.strength(lock, frames) == 1
-    for above in stack[stack.index(lock) + 1 :]:
-        if above.bone == lock.bone and above.start <= lock.end and above.end >= lock.start:
-            alone &= edit.strength(above, frames) == 0
+    rivals = [x for x in stack[stack.index(lock) + 1 :] if x.bone == lock.bone]
+    rivals += [x for x in stack if x.record.toes[0] == lock.point_bone and x != lock]
+    for rival in (x for x in rivals if x.start <= lock.end and x.end >= lock.start):
+        alone &= edit.strength(rival, frames) == 0
     return np.asarray(frames[alone])

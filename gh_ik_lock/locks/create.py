@@ -13,7 +13,7 @@ from ..blender import nla, scenes, tags
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from ..blender.stepping import Stepping
-from . import clips, saving, unkeyed
+from . import clips, saving, toes, unkeyed
 from .capture import Capture, Poses
 from .edit import fitted_blends
 from .kinds.base import Plan
@@ -39,9 +39,8 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
         return []
     scenes.refresh()
     bones = {plan.request.bone for plan in plans} - {""}
-    turned = {bone for plan in plans if plan.limb for bone in plan.limb.joints}
-    poses = Poses(rig, requests, bones | turned | {plan.pivot.bone for plan in plans if plan.pivot})
-    captures = [plan.kind.capture(plan, poses) for plan in plans]
+    poses = Poses(rig, requests, {bone for plan in plans for bone in plan.bones})
+    captures = [_capture(plan, poses) for plan in plans]
     moved = bones | {plan.limb.lower for plan in plans if plan.limb}
     is_in_clip = all(plan.kind.IS_IN_CLIP for plan in plans)
     owner = clips.clip_for_new_locks(rig, moved) if is_in_clip else None
@@ -61,6 +60,11 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
 def require_lockable(rig: Object, requests: Sequence[LockRequest]) -> None:
     is_prop = requests and requests[0].is_carry
     (scenes.require_changeable if is_prop else scenes.require_posable)(rig)
+
+
+def _capture(plan: Plan, poses: Poses) -> Capture:
+    captured = plan.kind.capture(plan, poses)
+    return toes.levelled(captured, plan.request, plan.toe, poses) if plan.toe else captured
 
 
 class _Builder:
@@ -109,6 +113,7 @@ class _Builder:
             ),
             pivot=plan.pivot.point if plan.pivot else None,
             pivot_on=(plan.pivot.bone, named(names.PIVOT_CONSTRAINT)) if plan.pivot else ("", ""),
+            toes=(plan.toe, named(names.TOES_CONSTRAINT, bool(plan.toe))),
             pull=float(request.pull),
             kept_for=None,
             is_stepped=bool(stepping and stepping.new_poses(frames) is not None),
@@ -155,6 +160,11 @@ class _Builder:
             add("COPY_TRANSFORMS", *record.pivot_on).mix_mode = "AFTER_FULL"
         elif record.pivot:
             add("LIMIT_LOCATION", *record.pivot_on)
+        if captured.toe_limit:
+            limit = add("LIMIT_ROTATION", *record.toes)
+            limit.owner_space, limit.space_object = "CUSTOM", empty
+            for setting, value in captured.toe_limit.items():
+                setattr(limit, setting, value)
         if record.rotation:
             rotation = add("COPY_ROTATION", record.bone, record.rotation)
             rotation.target = empty

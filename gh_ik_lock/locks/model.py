@@ -90,7 +90,7 @@ class Lock:
     def weighted(self) -> list[str]:
         """Paths of the influences that its strips key to the lock's weight; position first."""
         pins = [(self.bone, name) for name in (self.record.location, self.record.rotation)]
-        pins += [self.record.pivot_on] if self.PLACES else []
+        pins += [self.record.toes, *[self.record.pivot_on] * self.PLACES]
         keyed = self.record.keyed if self.strips else ()
         return [constraint_path(*pin) for pin in pins if pin in keyed and pin in self.constraints]
 

@@ -12,6 +12,7 @@ from ..errors import IKLockError
 from ..motion import fk, rotations
 from ..skeleton import recognise
 from ..skeleton.pivots import PIVOTS, heel_between, limb_held_by, pivot_of, rests_on_its_sole
+from ..skeleton.toes import toe_handle
 from .live.empties import parent_matrix
 from .request import LockRequest, Pivot
 
@@ -35,13 +36,14 @@ def find_pivot(rig: Object, request: LockRequest, *, is_solved: bool = False) ->
         carrier, place = pivot_of(rig, skeleton, limb, wanted)
         if is_solved and (bone == limb.toe or bone in with_ancestors(rig, [carrier])):
             bone = carrier
-        return _pivot_at(bone, np.array(rest_bones(rig)[bone].matrix_local), place)
+        toe = toe_handle(rig, limb, request.bone) if wanted == "BALL" else None
+        return _pivot_at(bone, np.array(rest_bones(rig)[bone].matrix_local), place, toe or "")
     return _pivot_at(bone, _world_matrix(rig, request, bone), _as_point(wanted))
 
 
-def _pivot_at(bone: str, matrix: rotations.Array, place: rotations.Array) -> Pivot:
+def _pivot_at(bone: str, matrix: rotations.Array, place: rotations.Array, toe: str = "") -> Pivot:
     x, y, z = rotations.transform(fk.inverted(matrix), place).tolist()
-    return Pivot(bone, (x, y, z))
+    return Pivot(bone, (x, y, z), toe)
 
 
 def on_target(rig: Object, request: LockRequest, pivot: Pivot) -> Pivot:
@@ -49,7 +51,7 @@ def on_target(rig: Object, request: LockRequest, pivot: Pivot) -> Pivot:
     assert request.target is not None
     place = rotations.transform(_world_matrix(rig, request, pivot.bone), np.array(pivot.point))
     world = parent_matrix(Node(request.target), request.frame, as_shown=request.as_shown)
-    return _pivot_at(pivot.bone, world, place)
+    return _pivot_at(pivot.bone, world, place, pivot.toe)
 
 
 def _world_matrix(rig: Any, request: LockRequest, bone: str) -> rotations.Array:

@@ -78,6 +78,8 @@ class Record:
     #: space that is. Where it `holds_target`, the point is in that object's space.
     pivot: tuple[float, float, float] | None = None
     pivot_on: Address = ("", "")
+    #: With a pivot on the ball: the constraint that keeps the toes out of the floor.
+    toes: Address = ("", "")
     #: How much of what its limb cannot reach the body makes up, and the constraints that move it.
     pull: float = 0.0
     pulled: tuple[Address, ...] = ()
@@ -133,7 +135,7 @@ class Record:
     def constraints(self) -> list[Address]:
         """Those that serve this lock alone."""
         pins = ((self.bone, name) for name in (self.offset, self.location, self.rotation) if name)
-        pivot = [self.pivot_on] if self.pivot else []
+        pivot = (each for each in (self.pivot_on, self.toes) if each[1])
         return [*pins, *pivot, *self.extras, *self.pulled, *(each[:2] for each in self.followers)]
 
     @property
@@ -182,6 +184,7 @@ class Record:
             rotation=now(self.bone, self.rotation)[1],
             offset=now(self.bone, self.offset)[1],
             pivot_on=now(*self.pivot_on),
+            toes=now(*self.toes),
             pulled=tuple(now(*address) for address in self.pulled),
             extras=tuple(now(*address) for address in self.extras),
             followers=tuple((*now(b, c), bones.get(lead, lead)) for b, c, lead in self.followers),

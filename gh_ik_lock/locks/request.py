@@ -16,6 +16,8 @@ class Pivot:
     bone: str
     #: In that bone's space.
     point: tuple[float, float, float]
+    #: For the ball of a foot: the bone that keeps its toes out of the floor.
+    toe: str = ""
 
 
 @dataclass(frozen=True)

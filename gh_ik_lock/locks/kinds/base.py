@@ -41,6 +41,16 @@ class Plan:
     #: What it is attached to goes by its bone at other times, so it follows a recording of that.
     is_tracked: bool = False
 
+    @property
+    def toe(self) -> str:
+        return self.pivot.toe if self.pivot else ""
+
+    @property
+    def bones(self) -> set[str]:
+        """Those whose poses it needs."""
+        own = self.request.bone, self.toe, self.pivot.bone if self.pivot else ""
+        return {*own, *(self.limb.joints if self.limb else ())} - {""}
+
 
 class Kind(Lock):
     #: Whether it wants its limb's IK switch the other way round than its bone does.

@@ -19,6 +19,13 @@ def update(store: Store, journal: Journal) -> None:
     for lock in store.locks:
         if lock.PLACES and lock.record.pivot_on in lock.constraints:
             step_back(constraints_of(lock.rig, lock.bone)[lock.record.pivot_on[1]], lock, journal)
+        if lock.record.toes in lock.constraints:
+            # A copy of a lock has an empty of its own, and without one there is no floor.
+            limit, pin = store.constraints[lock.record.toes], lock.constraint("COPY_LOCATION")
+            is_on = bool(lock.empty and pin and pin.enabled)
+            for setting, value in (("space_object", lock.empty), ("enabled", is_on)):
+                if getattr(limit, setting) != value:
+                    journal.set(limit, setting, value)
 
 
 def step_back(constraint: Any, lock: Lock, journal: Journal) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...blender import tags
 from ...errors import IKLockError
 from ...motion.rotations import Array
 from ...skeleton import (
@@ -20,10 +19,7 @@ from ...skeleton import (
     setting_for,
 )
 from ...skeleton.controls import ik_target
-
-#: A handle with less than this share of the limb is switched off.
-OFF = 0.01
-COPYING, MOST_COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION"), 4
+from ...skeleton.toes import OFF, toe_handle
 
 
 @dataclass(frozen=True)
@@ -140,24 +136,8 @@ def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLim
     limb = (len(handles) == 1 and handles[0].turns) or limb
     if limb and limb.toe == f"{limb.end}_end":
         limb = replace(limb, toe=None)  # It only marks the foot's tail in an FBX file.
-    return HeldLimb(tuple(handles), limb, toe=_toe_handle(rig, limb) if len(handles) == 1 else None)
-
-
-def _toe_handle(rig: Any, limb: Limb | None) -> str | None:
-    """The toe, or the one control that it copies. None if it is locked, or moved another way."""
-    if limb is None or limb.kind != "LEG" or limb.toe is None:
-        return None
-    bone = rig.pose.bones[limb.toe]
-    for _ in range(MOST_COPIES):
-        own = (x for x in bone.constraints if not tags.is_ours(x))
-        active = [x for x in own if x.enabled and x.influence > OFF]
-        if not active:
-            return bone.name if bone.parent and not all(bone.lock_rotation) else None
-        last = active[-1]
-        if last.type not in COPYING or last.target != rig or last.subtarget not in rig.pose.bones:
-            return None
-        bone = rig.pose.bones[last.subtarget]
-    return None
+    toe = toe_handle(rig, limb) if limb and len(handles) == 1 else None
+    return HeldLimb(tuple(handles), limb, toe=toe)
 
 
 def _switched_handles(rig: Any, limb: Limb, frames: range) -> list[Handle]:

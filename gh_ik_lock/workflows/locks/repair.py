@@ -154,7 +154,8 @@ def _request_like(lock: Lock, bone: str) -> LockRequest:
         is_open=bool(record.open_span),
     )
     if record.pivot and bone == lock.bone and record.pivot_on[0] in pose_bones(lock.rig):
-        request = replace(request, pivot=Pivot(record.pivot_on[0], record.pivot))
+        toe = record.toes[0] if record.toes[0] in pose_bones(lock.rig) else ""
+        request = replace(request, pivot=Pivot(record.pivot_on[0], record.pivot, toe))
     if holder := lock.is_carry and holder_of(lock):
         request = replace(request, is_carry=True, attach_to=holder[:2], blend_in=0, blend_out=0)
         request = replace(request, goes_on=record.goes_on)
