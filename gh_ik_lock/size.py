@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 MOST_FRAMES = 100_000
 #: Blender itself maps most of the rest.
@@ -69,10 +69,10 @@ class Strays:
     rest: tuple[int, int]
 
     @classmethod
-    def among(cls, curves: Iterable[tuple[str, Any]]) -> "Strays | None":
+    def among(cls, curves: Iterable[tuple[str, ArrayLike]]) -> "Strays | None":
         """`curves` has the owner and the keys' frames of each."""
-        curves = [(owner, np.asarray(own, float).round()) for owner, own in curves if len(own)]
-        frames = np.unique(np.concatenate([[], *(own for _, own in curves)]))
+        keyed = [(owner, np.asarray(own, float).round()) for owner, own in curves]
+        frames = np.unique(np.concatenate([[], *(own for _, own in keyed)]))
         if len(frames) < 2:
             return None
         gaps = np.flatnonzero(np.diff(frames) > STRAY_GAP * np.ptp(frames))
@@ -80,7 +80,7 @@ class Strays:
         if not 0 < len(frames) - len(rest) <= len(rest):
             return None
         frame = max(frames[[0, -1]], key=lambda end: abs(end - rest.mean()))
-        owner = next(owner for owner, own in curves if frame in own)
+        owner = next(owner for owner, own in keyed if frame in own)
         return cls(owner, frame, len(frames) - len(rest), (int(rest[0]), int(rest[-1])))
 
     def __str__(self) -> str:

@@ -89,8 +89,8 @@ def test_shape_keys_play_with_their_take_in_an_fbx(takes, tmp_path):
     gltf.tree["animations"] += [deepcopy(gltf.animations[0]) | {"name": "Grin"}] * (takes - 1)
     wanted = dict(list({"Walk": 0.3, "Grin": 0.8}.items())[:takes])
     for animation in gltf.animations:
-        times = gltf.add_floats(gltf.key_times(animation)[[0, -1], None], "SCALAR")
-        values = gltf.add_floats(np.array([[0], [wanted[animation["name"]]]]), "SCALAR")
+        times = gltf.add_floats(gltf.key_times(animation)[[0, -1], None])
+        values = gltf.add_floats(np.array([[0], [wanted[animation["name"]]]]))
         target = {"node": node, "path": "weights"}
         animation["channels"].append({"sampler": len(animation["samplers"]), "target": target})
         animation["samplers"].append({"input": times, "output": values})
@@ -112,7 +112,7 @@ def test_a_faster_clip_among_slower_ones_keeps_its_keys(tmp_path):
         add_clip(rig, name, travel=0.8, cycles=1)
     gltf = gltf_data.read(source := save_as(tmp_path / "a.glb"))
     for sampler in next(x for x in gltf.animations if x["name"] == "Quick")["samplers"]:
-        sampler["input"] = gltf.add_floats(gltf.floats(sampler["input"]) / 2, "SCALAR")
+        sampler["input"] = gltf.add_floats(gltf.floats(sampler["input"]) / 2)
     source.write_bytes(gltf.encode(binary=True))
     before = in_three(source, "Quick", fps=60).played["Quick"]
     after = in_ufbx(converted(source, ".fbx", "--action", "Walk"), fps=60).played["Quick"]

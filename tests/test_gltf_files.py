@@ -36,7 +36,7 @@ def walk_file(path, change=None, **options):
     gltf = gltf_data.read(save_as(path))
     for sampler in gltf.animations[0]["samplers"]:
         times = gltf.floats(sampler["input"])
-        sampler["input"] = gltf.add_floats(times - times[0], "SCALAR")
+        sampler["input"] = gltf.add_floats(times - times[0])
     if change:
         change(gltf)
     path.write_bytes(gltf.encode(binary=True))
@@ -71,7 +71,7 @@ def test_clips_at_different_rates_each_keep_their_own(tmp_path):
     add_clip(rig, "Slow", travel=0.8, cycles=1)
     gltf = gltf_data.read(source := save_as(tmp_path / "a.glb"))
     for sampler in gltf.animations[1]["samplers"]:
-        sampler["input"] = gltf.add_floats(gltf.floats(sampler["input"]) * 1.25, "SCALAR")
+        sampler["input"] = gltf.add_floats(gltf.floats(sampler["input"]) * 1.25)
     source.write_bytes(gltf.encode(binary=True))
     assert_only_curves_differ(source, clean(source, tmp_path / "b.glb", "--all-actions"))
 

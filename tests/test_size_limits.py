@@ -207,8 +207,8 @@ def add_stray_key(source, frame):
             if nodes[x["node"]]["name"] == "UpperArm.L" and x["path"] == "rotation"
         )
         times, values = gltf.floats(sampler["input"]), gltf.floats(sampler["output"])
-        sampler["input"] = gltf.add_floats(np.r_[times, [[frame / 30]]], "SCALAR")
-        sampler["output"] = gltf.add_floats(np.r_[values, values[:1]], "VEC4")
+        sampler["input"] = gltf.add_floats(np.r_[times, [[frame / 30]]])
+        sampler["output"] = gltf.add_floats(np.r_[values, values[:1]])
         source.write_bytes(gltf.encode(binary=True))
         return
     nodes = FbxNodes(fbx_tree.parse(source.read_bytes()))

@@ -58,10 +58,10 @@ def long_file(path, frames, bones=0):
     elif path.suffix == ".glb":
         bpy.ops.export_scene.gltf(filepath=str(path))
         gltf = gltf_data.read(path)
-        times = gltf.add_floats(seconds[:, None], "SCALAR")
+        times = gltf.add_floats(seconds[:, None])
         for sampler in gltf.animations[0]["samplers"]:
             if len(cycle := gltf.floats(sampler["output"])) > FPS:
-                output = gltf.add_floats(_walked_on(cycle, frames), f"VEC{cycle.shape[1]}")
+                output = gltf.add_floats(_walked_on(cycle, frames))
                 sampler |= {"input": times, "output": output}
         path.write_bytes(gltf.encode(binary=True))
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from functools import partial
 
 import numpy as np
 from bpy.types import PoseBone
@@ -10,9 +10,10 @@ from mathutils import Matrix
 
 from ..blender.bones import inherits_everything, rest_offset
 from ..blender.sampling import PoseSamples
+from ..blender.typed import object_of
 from ..motion import channels, fk, ranges, rotations
+from ..motion.arrays import ChannelValues, Frames, LocalMatrices, Quaternions, Rows
 from ..motion.channels import Rewinding
-from ..motion.rotations import Array
 from .measure import DISTANCE_LIMIT, Figure, lever, rounding_noise
 
 SPREAD = 5  # frames
@@ -27,9 +28,9 @@ class Change:
 
     bone: str
     name: str
-    frames: Array
-    source: Array
-    values: Array
+    frames: Frames
+    source: ChannelValues
+    values: ChannelValues
     #: The parts of the property that need keys.
     indices: tuple[int, ...]
     #: For each run of frames: how the motion after it must be rewound to join without a flip.
@@ -37,14 +38,14 @@ class Change:
     #: What counts as a large value: 1, or a metre where the bone is scaled up.
     unit: float = 1.0
 
-    def unwound(self) -> Array:
+    def unwound(self) -> ChannelValues:
         """The values, with every run starting from the source's own numbers."""
         values = self.values.copy()
         for run, by in zip(ranges.consecutive_runs(self.frames)[1:], self.rewindings, strict=False):
             values[run] = (values[run] - by.offset) / by.factor
         return values
 
-    def only_on(self, frames: Array, mode: str) -> "Change":
+    def only_on(self, frames: Frames, mode: str) -> "Change":
         """For a bone that keeps its motion on the others."""
         rows = np.isin(self.frames, frames)
         if rows.all():
@@ -59,29 +60,23 @@ class Change:
         return replace(self, frames=frames, source=source, values=values, rewindings=rewindings)
 
 
-def local_matrices(bone: PoseBone, samples: PoseSamples) -> Array:
+def local_matrices(bone: PoseBone, samples: PoseSamples) -> LocalMatrices:
     """The basis matrices that would give the sampled pose, were there no constraints."""
-    rest: Any = bone.bone
+    rest = bone.bone
     pose = samples.pose[bone.name]
     parent = samples.pose[bone.parent.name] if bone.parent else None
     if inherits_everything(rest):
         return fk.unposed(parent, rest_offset(rest), pose)
-    rows = []
-    for step, matrix in enumerate(pose):
-        above = {}
-        if parent is not None:
-            above = {
-                "parent_matrix": Matrix(parent[step]),
-                "parent_matrix_local": rest.parent.matrix_local,
-            }
-        rows.append(
-            rest.convert_local_to_pose(Matrix(matrix), rest.matrix_local, invert=True, **above)
-        )
-    return np.array(rows)
+    to_local = partial(rest.convert_local_to_pose, matrix_local=rest.matrix_local, invert=True)
+    if parent is None or rest.parent is None:
+        return np.array([to_local(Matrix(own)) for own in pose])
+    to_local = partial(to_local, parent_matrix_local=rest.parent.matrix_local)
+    pairs = zip(pose, parent, strict=True)
+    return np.array([to_local(Matrix(own), parent_matrix=Matrix(above)) for own, above in pairs])
 
 
 def changes(
-    bone: PoseBone, basis: Array, source: PoseSamples, *, rotation_only: bool
+    bone: PoseBone, basis: LocalMatrices, source: PoseSamples, *, rotation_only: bool
 ) -> list[Change]:
     """What must be keyed to give the bone these basis matrices."""
     raw = source.channels[bone.name]
@@ -90,7 +85,7 @@ def changes(
     if not rotation_only:
         metres = np.linalg.norm(source.world(bone.name)[:, :3, :3], axis=1).max()
         # On a tiny figure, a move that nobody could see still turns the bones that aim at it.
-        unseen = SAME_PLACE * min(1.0, Figure(cast("Any", bone.id_data)).size(source))
+        unseen = SAME_PLACE * min(1.0, Figure(object_of(bone)).size(source))
         same_place = max(unseen, rounding_noise(source) / 2) / max(metres, 1e-9)
         if not bone.bone.use_connect:
             found.append(
@@ -102,7 +97,9 @@ def changes(
     return [change for change in found if change.indices]
 
 
-def object_changes(mode: str, basis: Array, raw: dict[str, Array], frames: Array) -> list[Change]:
+def object_changes(
+    mode: str, basis: LocalMatrices, raw: dict[str, ChannelValues], frames: Frames
+) -> list[Change]:
     """The same for an object's location and rotation. Its changes have no bone's name."""
     location, quaternions, _ = rotations.decompose(basis, np.where(raw["scale"] < 0, -1, 1))
     found = [
@@ -114,10 +111,10 @@ def object_changes(mode: str, basis: Array, raw: dict[str, Array], frames: Array
 
 def hardest_rows(
     bones: Sequence[PoseBone],
-    basis: Sequence[Array],
+    basis: Sequence[LocalMatrices],
     keyed: Sequence[list[Change]],
     source: PoseSamples,
-) -> Array:
+) -> Rows:
     """The frames where keys fall furthest short of the basis or change most, and a few between."""
     rows = np.linspace(0, len(source.frames) - 1, SPREAD).astype(int).tolist()
     for bone, matrices, own in zip(bones, basis, keyed, strict=True):
@@ -130,12 +127,17 @@ def hardest_rows(
     return np.asarray(np.unique(rows))
 
 
-def _differing(values: Array, source: Array, tolerance: float) -> tuple[int, ...]:
+def _differing(values: ChannelValues, source: ChannelValues, tolerance: float) -> tuple[int, ...]:
     return tuple(np.flatnonzero(np.abs(values - source).max(axis=0) > tolerance).tolist())
 
 
 def _plain_change(
-    bone: str, name: str, values: Array, raw: dict[str, Array], frames: Array, tolerance: float
+    bone: str,
+    name: str,
+    values: ChannelValues,
+    raw: dict[str, ChannelValues],
+    frames: Frames,
+    tolerance: float,
 ) -> Change:
     source = raw[name]
     values = np.where(np.abs(values - source) > tolerance / 10, values, source)
@@ -147,7 +149,7 @@ def _plain_change(
 
 
 def _rotation_change(
-    bone: str, mode: str, quaternions: Array, raw: dict[str, Array], frames: Array
+    bone: str, mode: str, quaternions: Quaternions, raw: dict[str, ChannelValues], frames: Frames
 ) -> Change:
     name = channels.rotation_property(mode)
     source = raw[name]

@@ -19,8 +19,8 @@ from ..blender.sampling import PoseSamples, play_pose
 from ..blender.typed import driver_of
 from ..errors import IKLockError
 from ..motion import fk
+from ..motion.arrays import Frames, LocalMatrices
 from ..motion.channels import WIDTHS
-from ..motion.rotations import Array
 from . import convert
 from .convert import Change
 from .destination import Destination
@@ -29,7 +29,7 @@ from .thinning import FewKeys, thin
 from .write import write
 from .written import Written
 
-Limbs: TypeAlias = Mapping[tuple[str, ...], Array]
+Limbs: TypeAlias = Mapping[tuple[str, ...], Frames]
 
 MOST_ATTEMPTS = 12
 #: Stop refining at this share of the limits.
@@ -128,7 +128,7 @@ def _is_constrained(bones: Iterable[PoseBone]) -> bool:
 
 
 def _only_on(
-    frames: Mapping[str, Array], bones: Sequence[PoseBone], changes: Sequence[list[Change]]
+    frames: Mapping[str, Frames], bones: Sequence[PoseBone], changes: Sequence[list[Change]]
 ) -> list[Change]:
     """Each bone's changes, on the frames where that bone needs keys."""
     return [
@@ -141,7 +141,7 @@ def _only_on(
 
 def _measured(
     rig: Object, watched: list[str], keyed: Sequence[PoseBone], wanted: PoseSamples
-) -> tuple[Miss, list[Array]]:
+) -> tuple[Miss, list[LocalMatrices]]:
     """The worst miss, and the local matrices that the keyed bones end up with."""
     noise, misses = rounding_noise(wanted), []
     shown = [np.empty((len(wanted.frames), 4, 4)) for _ in keyed]
@@ -153,7 +153,9 @@ def _measured(
     return max(misses, key=lambda miss: (not miss.within_limits, miss.excess)), shown
 
 
-def _corrected(keyed: Array, got: Array, goal: Array, left_side: bool) -> Array:
+def _corrected(
+    keyed: LocalMatrices, got: LocalMatrices, goal: LocalMatrices, left_side: bool
+) -> LocalMatrices:
     """Keys that cancel a constraint, which multiplies them from one side or the other."""
     undo = fk.inverted(got)
     return np.asarray(goal @ undo @ keyed if left_side else keyed @ undo @ goal)

@@ -1,7 +1,6 @@
 """Where a channel's keys must go, given the rig's active action and NLA strips."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -12,7 +11,7 @@ from ..blender.journal import Journal
 from ..blender.layers import Layer
 from ..blender.versions import HAS_SLOTS, new_slot
 from ..errors import IKLockError
-from ..motion.rotations import Array
+from ..motion.arrays import ChannelValues, Frames
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,12 @@ class Destination:
 
     @classmethod
     def of(cls, rig: Object, strip: Layer | None = None) -> "Destination":
-        data: Any = rig.animation_data
+        data = rig.animation_data
         active = Clip.played_by(data)
         span = (-np.inf, np.inf)
         if strip:
             return cls(strip.clip, "REPLACE", 1.0, span, frozenset(), strip.delay)
-        if not nla.is_awake(rig):
+        if data is None or not nla.is_awake(rig):
             return cls(active, "REPLACE", 1.0, span, frozenset())
         strips = (each for each in nla.placed_strips(rig) if not each.track.mute)
         clips = {each.clip for each in strips if not each.serves_locks}
@@ -66,7 +65,7 @@ class Destination:
             is_combined and self.active and any(self.active.find(path, part) for part in range(4))
         )
 
-    def belongs_in_action(self, path: str, index: int, frames: Array) -> bool:
+    def belongs_in_action(self, path: str, index: int, frames: Frames) -> bool:
         """True for the active action, False for a strip of the bake's own beneath it."""
         if self.active is None:
             return not self.in_strips and self.replaces
@@ -84,7 +83,9 @@ class Destination:
             )
         return True
 
-    def key_values(self, name: str, keyed: Array, shown: Array, wanted: Array) -> Array:
+    def key_values(
+        self, name: str, keyed: ChannelValues, shown: ChannelValues, wanted: ChannelValues
+    ) -> ChannelValues:
         """What the active action must hold to show `wanted`, where `keyed` now shows `shown`."""
         share = self.influence
         ratio = np.divide(wanted, shown, out=np.ones_like(wanted), where=shown != 0)

@@ -5,14 +5,14 @@ from bpy.types import FCurve
 
 from ..blender.curves import evaluate, read_keys, write_keys
 from ..motion import keys as key_tables
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, Keys
 
 TYPES = ("handle_left_type", "handle_right_type")
 SAME_SHAPE = 1e-6
 NEAR = 4  # keys
 
 
-def restore_handle_types(curve: FCurve, before: Array, baked: Array) -> None:
+def restore_handle_types(curve: FCurve, before: Keys, baked: Frames) -> None:
     """Keys outside the `baked` frames get the types that they had `before`; else Aligned."""
     keys = read_keys(curve)
     times, old_times = key_tables.times(keys), key_tables.times(before)
@@ -50,6 +50,6 @@ def restore_handle_types(curve: FCurve, before: Array, baked: Array) -> None:
             wanted[at] = keys[at] if wanted[at] == aligned[at] else aligned[at]
 
 
-def _thirds(times: Array) -> Array:
+def _thirds(times: Frames) -> Frames:
     """Two moments in each segment, which with its keys fix a cubic."""
     return np.asarray(np.linspace(times[:-1], times[1:], 4, axis=1)[:, 1:3].ravel())

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
-from ..blender.bones import with_ancestors
+from ..blender.bones import bone_or_object, with_ancestors
 from ..blender.sampling import PoseSamples, play_pose
 from ..motion import fk, rotations
+from ..motion.arrays import PerFrame, Points, Rows
 from ..motion.rotations import Array
 from .convert import Change
 from .measure import Figure, pieces, rounding_noise
@@ -19,24 +20,24 @@ STEP = 1e-4
 class Joints:
     """The heads and ends of the sampled bones. An object has its origin and its box instead."""
 
-    def __init__(self, owner: Any, wanted: PoseSamples) -> None:
+    def __init__(self, owner: Object, wanted: PoseSamples) -> None:
         self.owner, self.wanted, self.rounding = owner, wanted, rounding_noise(wanted)
         self.bones = [bone for bone in wanted.pose if bone]
         #: For each bone, points in its own space.
         self._points = {"": _box(owner)} if not self.bones else _ends(owner, self.bones)
         self._lines = {x: with_ancestors(owner, [x]) if x else [""] for x in self._points}
 
-    def _places(self, samples: PoseSamples, bone: str) -> Array:
-        """Indexed [frame, point, axis]."""
+    def _places(self, samples: PoseSamples, bone: str) -> Points:
+        """In the world, indexed [frame, point, axis]."""
         return rotations.transform(samples.world(bone)[:, None], self._points[bone])
 
-    def misses(self) -> tuple[Array, Array]:
+    def misses(self) -> tuple[PerFrame, Array]:
         """Played now: on each frame, how far the worst joint is off, and the bone that it is on."""
         parts = map(self._misses, pieces(len(self.wanted.frames), len(self.bones)))
         gaps, bones = zip(*parts, strict=True)
         return np.concatenate(gaps), np.concatenate(bones)
 
-    def _misses(self, rows: slice) -> tuple[Array, Array]:
+    def _misses(self, rows: slice) -> tuple[PerFrame, Array]:
         wanted = self.wanted.at(rows)
         got = play_pose(self.owner, self.bones, wanted.frames, with_channels=False)
         got.pose.update({"": wanted.pose[""]} if not self.bones else {})
@@ -48,11 +49,11 @@ class Joints:
         )
         return gaps.max(axis=0), np.array(list(self._points), object)[gaps.argmax(axis=0)]
 
-    def levers(self, channels: Sequence[tuple[Change, int]], run: slice, rows: Array) -> Array:
+    def levers(self, channels: Sequence[tuple[Change, int]], run: slice, rows: Rows) -> Array:
         """As `fitting.Samples` has them, were each bone moved by its parent alone."""
-        samples, lines = self.wanted.at(rows), self._lines
+        samples = self.wanted.at(rows)
         moved = list(dict.fromkeys(change.bone for change, _ in channels))
-        probes = [(bone, self._probes(samples, bone, moved, lines)) for bone in moved]
+        probes = [(bone, self._probes(samples, bone, moved)) for bone in moved]
         points = np.concatenate([each for _, each in probes], axis=1)
         keyed = {bone: dict(samples.channels[bone]) for bone in moved}
         for change, _ in channels:
@@ -60,22 +61,21 @@ class Joints:
         columns = []
         for change, index in channels:
             values, world = keyed[change.bone], samples.world(change.bone)
-            mode = (self.owner.pose.bones[change.bone] if change.bone else self.owner).rotation_mode
+            mode = bone_or_object(self.owner, change.bone).rotation_mode
             nudged = values[change.name] + STEP * np.eye(change.values.shape[1])[index]
             step = fk.inverted(fk.basis(values, mode)) @ fk.basis(
                 values | {change.name: nudged}, mode
             )
             shift = world @ (step - np.eye(4)) @ fk.inverted(world) / STEP
-            is_carried = [change.bone in lines[x] for x, own in probes for _ in own[0]]
+            is_carried = [change.bone in self._lines[x] for x, own in probes for _ in own[0]]
             columns.append(rotations.transform(shift[:, None], points) * np.c_[is_carried])
         return np.asarray(np.stack(columns, axis=-1).reshape(len(rows), -1, len(channels)))
 
-    def _probes(
-        self, samples: PoseSamples, bone: str, moved: list[str], lines: dict[str, list[str]]
-    ) -> Array:
+    def _probes(self, samples: PoseSamples, bone: str, moved: list[str]) -> Points:
         """The bone's own points, some beside it, and the farthest joint that it alone carries."""
         own = self._places(samples, bone)
-        below = (x for x, line in lines.items() if [b for b in line if b in moved][-1:] == [bone])
+        lines = self._lines.items()
+        below = (x for x, line in lines if [b for b in line if b in moved][-1:] == [bone])
         carried = np.concatenate([self._places(samples, each) for each in below], axis=1)
         distance = rotations.length(carried[0] - own[0, 0])
         # A twist moves no joint, but it moves the skin.
@@ -84,14 +84,14 @@ class Joints:
         return np.concatenate([own, beside, carried[:, [distance.argmax()]]], axis=1)
 
 
-def _ends(rig: Any, bones: list[str]) -> dict[str, Array]:
+def _ends(rig: Object, bones: list[str]) -> dict[str, Points]:
     return dict(zip(bones, Figure(rig).carried_points(bones)[:, :2, :3], strict=True))
 
 
-def _box(owner: Any) -> Array:
+def _box(owner: Object) -> Points:
     """Around it and its children. A bare empty has the size that it is drawn, up to a hand's."""
     to_own = fk.inverted(np.array(owner.matrix_world))
-    parts = [x for x in (owner, *owner.children_recursive) if np.any(x.bound_box)]
+    parts = [x for x in (owner, *owner.children_recursive) if np.any(np.array(x.bound_box))]
     boxes = [
         rotations.transform(to_own @ np.array(x.matrix_world), np.array(x.bound_box)) for x in parts
     ]

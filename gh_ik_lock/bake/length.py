@@ -8,7 +8,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import bpy
 from bpy.types import Action
@@ -20,16 +20,18 @@ from .repeats import curves_in, lap_of
 from .written import Written
 
 Span: TypeAlias = tuple[float, float]
+#: [start, end, digest of the keys beyond]
+Stored: TypeAlias = list[float]
 
 
 def kept_actions() -> list[Action]:
     return [each for each in bpy.data.actions if each.get(names.LENGTH_TAG) and not each.library]
 
 
-def _stored(action: Any) -> Any:
-    """[start, end, digest of the keys beyond], if its range is still the one that a bake set."""
-    stored = json.loads(action.get(names.LENGTH_TAG, "[]"))
-    return stored if action.use_frame_range and stored[:2] == list(action.frame_range) else None
+def _stored(action: Action) -> Stored | None:
+    """None unless its range is still the one that a bake set."""
+    stored: Stored = json.loads(action.get(names.LENGTH_TAG, "[]"))
+    return stored if action.use_frame_range and stored[:2] == list(action.frame_range[:]) else None
 
 
 def is_set_by_hand(action: Action) -> bool:
@@ -76,7 +78,7 @@ def follow(action: Action) -> None:
         journal.commit()
 
 
-def put_back(clip: Clip, span: Span, before: Any, journal: Journal) -> None:
+def put_back(clip: Clip, span: Span, before: Stored | None, journal: Journal) -> None:
     """Undo a bake that left this span. `before` is its `Written.length_before`."""
     # Older files have no tag.
     if is_set_by_hand(clip.action) and clip.span != tuple(span):
@@ -89,13 +91,13 @@ def put_back(clip: Clip, span: Span, before: Any, journal: Journal) -> None:
     journal.tag(clip.action, names.LENGTH_TAG, json.dumps(before))
 
 
-def _set(action: Any, span: Span | None, journal: Journal) -> None:
+def _set(action: Action, span: Span | None, journal: Journal) -> None:
     if span is None:
         journal.set(action, "use_frame_range", False)
         journal.tag(action, names.LENGTH_TAG, None)
         return
     Clip(action).fix_span(*span, journal)
-    journal.tag(action, names.LENGTH_TAG, json.dumps([*action.frame_range, None]))
+    journal.tag(action, names.LENGTH_TAG, json.dumps([*action.frame_range[:], None]))
     # Later steps still change the keys.
     journal.on_success(lambda: _stamp(action))
 
@@ -105,9 +107,9 @@ def _stamp(action: Action) -> None:
         action[names.LENGTH_TAG] = json.dumps([*stored[:2], _digest(action)])
 
 
-def _digest(action: Any) -> int:
+def _digest(action: Action) -> int:
     """Of the keys beyond the range, whatever the curves' names and order."""
-    (start, end), total = action.frame_range, 0
+    (start, end), total = action.frame_range[:], 0
     for curve in curves_in(action):
         first, last = curve.range()[:]
         if (first < start or end < last) and not lap_of(curve):

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, PoseBone
 from mathutils import Vector
 
 from ..blender import scenes
 from ..blender.bones import rest_bones
 from ..blender.sampling import PoseSamples
+from ..blender.typed import object_of, read_all
 from ..blender.units import in_words
 from ..motion import rotations
 from ..motion.rotations import Array
@@ -92,10 +92,10 @@ def worst_miss(
     return Miss(float(excess[at]), bone, frame, distance[at], angle[at], bool(within[at]), rig)
 
 
-def lever(bone: Any, samples: PoseSamples) -> float:
+def lever(bone: PoseBone, samples: PoseSamples) -> float:
     """How far from a bone's head the joints and the skin that it carries reach, in the world."""
     axes = samples.rig_world[0, :3, :3] @ samples.pose[bone.name][0, :3, :3]
-    reach = Figure(bone.id_data).carried_points([bone.name])[0, :, :3] @ axes.T
+    reach = Figure(object_of(bone)).carried_points([bone.name])[0, :, :3] @ axes.T
     return max(SKIN_REACH, float(rotations.length(reach).max()))
 
 
@@ -104,7 +104,9 @@ class Figure:
 
     def __init__(self, rig: Object) -> None:
         self.bones = rest_bones(rig)
-        self.heads, tails = self._read("head_local"), self._read("tail_local")
+        self.heads, tails = (
+            read_all(self.bones, x, 3).T.copy() for x in ("head_local", "tail_local")
+        )
         size = (self.heads.max(axis=1) - self.heads.min(axis=1)).max()
         are_guessed = np.abs(tails - self.heads).max() > LONGEST_REAL_BONE * size
         #: Where each bone ends, as far as is known. Indexed [axis, bone].
@@ -129,11 +131,6 @@ class Figure:
             for row, index in ((1, 0), (2, (reach * reach).sum(axis=1).argmax())):
                 rows[row, :3] = (Vector(reach[index].tolist()) @ bone.matrix_local.to_3x3())[:]
         return points
-
-    def _read(self, attribute: str) -> Array:
-        values = np.empty(3 * len(self.bones), np.float32)
-        self.bones.foreach_get(attribute, values)
-        return values.reshape(-1, 3).T.copy()
 
 
 def _giant_factor(rig: Object, samples: PoseSamples) -> float:

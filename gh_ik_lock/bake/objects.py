@@ -1,17 +1,16 @@
 """Visual keying of an object."""
 
-from typing import Any
-
 import numpy as np
+from bpy.types import FCurve, Object
 
 from ..blender.curves import keep_keys, write_keys
 from ..blender.journal import Journal
-from ..blender.sampling import PoseSamples, play_pose
+from ..blender.sampling import play_pose
 from ..blender.units import in_words
 from ..errors import IKLockError
 from ..motion import fk, rotations
 from ..motion import keys as key_tables
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, WorldMatrices
 from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
 from .placement import Placement
 from .thinning import FewKeys, thin
@@ -19,12 +18,11 @@ from .write import write
 
 
 def key_object(
-    owner: Any,
-    frames: Array,
-    wanted: Array,
+    owner: Object,
+    frames: Frames,
+    wanted: WorldMatrices,
     journal: Journal,
     *,
-    whole: bool = False,
     stays: bool = False,
     few: FewKeys | None = None,
 ) -> list[str]:
@@ -34,20 +32,18 @@ def key_object(
     """
     now = Placement(owner, frames)
     changes = now.changes(fk.inverted(now.outside) @ wanted)
-    written = write(owner, frames, changes, journal, whole=whole)
+    written = write(owner, frames, changes, journal)
     require_same(owner, frames, wanted)
     notes = list(written.notes)
     if few is not None:
-        pose = {"": np.tile(np.eye(4), (len(frames), 1, 1))}
-        look = PoseSamples(frames, wanted, pose, {"": now.keyed})
-        notes += thin(owner, look, [("",)], written.keyed, few, journal)
+        notes += thin(owner, now.as_samples(wanted), [("",)], written.keyed, few, journal)
     for each in written.keyed if stays else ():
         if comes_to_rest(each.curve):
             _stay_after(each.curve, frames[-1] - each.delay, journal)
     return notes
 
 
-def require_same(owner: Any, frames: Array, wanted: Array) -> None:
+def require_same(owner: Object, frames: Frames, wanted: WorldMatrices) -> None:
     got = play_pose(owner, [], frames).rig_world
     distance = rotations.length((got - wanted)[:, :3, 3]).max()
     axes = (matrices[:, :3, :3].swapaxes(1, 2) for matrices in (got, wanted))
@@ -62,12 +58,12 @@ def require_same(owner: Any, frames: Array, wanted: Array) -> None:
         )
 
 
-def comes_to_rest(curve: Any) -> bool:
+def comes_to_rest(curve: FCurve) -> bool:
     """Whether it keeps the value of its last key."""
     return not curve.modifiers and curve.extrapolation == "CONSTANT"
 
 
-def _stay_after(curve: Any, last: float, journal: Journal) -> None:
+def _stay_after(curve: FCurve, last: float, journal: Journal) -> None:
     """End the curve on the first key that has its value on this frame for good."""
     value, keys = curve.evaluate(last), keep_keys(curve, journal)
     keys = keys[key_tables.times(keys) <= last + 1e-3]

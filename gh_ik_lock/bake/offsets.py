@@ -5,17 +5,17 @@ on, so there the object's delta transforms take the offset.
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from ..blender import layers
 from ..blender.curves import Clip
 from ..blender.journal import Journal
-from ..blender.sampling import PoseSamples, sample_object
+from ..blender.sampling import sample_object
 from ..motion import channels, fk, ranges
+from ..motion.arrays import ChannelValues, Frames, Mask, Rows, WorldMatrices
 from ..motion.channels import Rewinding
-from ..motion.rotations import Array
 from .convert import SAME_PLACE, Change
 from .destination import writable_clip
 from .measure import RELATIVE_NOISE
@@ -26,7 +26,7 @@ from .write import write
 from .written import Written
 
 
-def can_be_shifted(owner: Any) -> bool:
+def can_be_shifted(owner: Object) -> bool:
     for layer in layers.playing(owner):
         own = (x for x in layer.clip.curves if x.data_path in channels.WIDTHS)
         is_simple = layer.placed is None and layer.replaces and all(map(comes_to_rest, own))
@@ -36,9 +36,9 @@ def can_be_shifted(owner: Any) -> bool:
 
 
 def shift_keys(
-    owner: Any,
-    frames: Array,
-    wanted: Array,
+    owner: Object,
+    frames: Frames,
+    wanted: WorldMatrices,
     gaps: list[slice],
     few: FewKeys | None,
     journal: Journal,
@@ -52,32 +52,32 @@ def shift_keys(
         rows = np.concatenate([_unsteady(change, gap) for gap in gaps])
         written = write(owner, frames[rows], [_going_on(change, rows)], journal)
         if few is not None and len(rows) > len(gaps):
-            pose = {"": np.tile(np.eye(4), (len(rows), 1, 1))}
-            exact, keyed = sample_object(owner, frames[rows]), Placement(owner, frames[rows]).keyed
-            look = PoseSamples(frames[rows], exact, pose, {"": keyed})
+            look = Placement(owner, frames[rows]).as_samples(sample_object(owner, frames[rows]))
             thin(owner, look, [("",)], written.keyed, replace(few, marks={}), journal)
 
 
-def _is_nothing(offsets: Array, change: Change) -> Array:
+def _is_nothing(offsets: ChannelValues, change: Change) -> Mask:
     noise = max(SAME_PLACE, RELATIVE_NOISE * np.abs(change.values).max() / 2)
     return np.asarray(np.abs(offsets).max(axis=1) <= noise)
 
 
-def _unsteady(change: Change, gap: slice) -> Array:
+def _unsteady(change: Change, gap: slice) -> Rows:
     """The gap's rows, up to the first from which its keys need only be shifted."""
     offsets = (change.values - change.source)[gap]
     differing = np.flatnonzero(~_is_nothing(offsets - offsets[-1], change))
     return np.asarray(gap.start + np.arange(differing.max(initial=-1) + 2))
 
 
-def _going_on(change: Change, rows: Array) -> Change:
+def _going_on(change: Change, rows: Rows) -> Change:
     frames, source, values = change.frames[rows], change.source[rows], change.values[rows]
     ends = ((values - source)[run][-1] for run in ranges.consecutive_runs(frames))
     rewindings = tuple(Rewinding(np.ones_like(offset), offset) for offset in ends)
     return replace(change, frames=frames, source=source, values=values, rewindings=rewindings)
 
 
-def key_deltas(owner: Any, frames: Array, wanted: Array, gap: slice, journal: Journal) -> float:
+def key_deltas(
+    owner: Object, frames: Frames, wanted: WorldMatrices, gap: slice, journal: Journal
+) -> float:
     """Give it these world matrices from some frame of the last gap on, and return that frame.
 
     The offset comes in evenly before the gap, so that the keys there can make up for it.

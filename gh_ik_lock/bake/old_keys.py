@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import ID, Action, FCurve, Object
 
 from ..blender import layers, nla
 from ..blender.bones import pose_bones
@@ -17,16 +17,21 @@ from ..blender.journal import Journal
 from ..blender.keepsakes import Keepsake
 from ..blender.packing import pack_keys, unpack_keys
 from ..blender.paths import bone_path
+from ..blender.typed import named
 from ..motion import keys as key_tables
+from ..motion.arrays import Keys
 from ..motion.rotations import Array
 from . import length, repeats
 from .destination import require_local
 from .written import Keyed, Written
 
+#: What a keepsake holds as JSON: about a whole bake, or about one curve.
+Kept: TypeAlias = dict[str, Any]
 
-def keep(writes: Iterable[Written], keepsake: Keepsake) -> dict[str, Any]:
-    curves: dict[object, dict[str, Any]] = {}
-    kept: dict[str, Any] = {"tracks": [], "new_clips": [], "ranged": []}
+
+def keep(writes: Iterable[Written], keepsake: Keepsake) -> Kept:
+    curves: dict[FCurve, Kept] = {}
+    kept: Kept = {"tracks": [], "new_clips": [], "ranged": []}
     for written in writes:
         on_new_tracks = {x.clip for track in written.new_tracks for x in nla.strips_on(track)}
         for each in (x for x in written.keyed if x.curve not in curves):
@@ -39,7 +44,7 @@ def keep(writes: Iterable[Written], keepsake: Keepsake) -> dict[str, Any]:
     return kept | {"curves": list(curves.values())}
 
 
-def _keep_curve(owner: Object, keyed: Keyed, keepsake: Keepsake) -> dict[str, Any]:
+def _keep_curve(owner: Object, keyed: Keyed, keepsake: Keepsake) -> Kept:
     return {
         "clip": keepsake.keep_clip(keyed.clip),
         "bone": keepsake.refer(owner, keyed.change.bone),
@@ -51,12 +56,12 @@ def _keep_curve(owner: Object, keyed: Keyed, keepsake: Keepsake) -> dict[str, An
     }
 
 
-def copies_on_show(kept: dict[str, Any], keepsake: Keepsake) -> dict[str, Any]:
+def copies_on_show(kept: Kept, keepsake: Keepsake) -> dict[str, ID]:
     """For each baked action that does not play: a copy that plays in its place, if there is one."""
     by_name = defaultdict(list)
     for each in kept["curves"]:
         by_name[each["clip"][0]].append(each)
-    found = {}
+    found: dict[str, ID] = {}
     for name, curves in by_name.items():
         owner = keepsake.target(curves[0]["bone"])
         playing = [layer.clip for layer in layers.playing(owner)] if owner else []
@@ -67,7 +72,7 @@ def copies_on_show(kept: dict[str, Any], keepsake: Keepsake) -> dict[str, Any]:
     return found
 
 
-def has_lost_its_actions(kept: dict[str, Any], keepsake: Keepsake) -> bool:
+def has_lost_its_actions(kept: Kept, keepsake: Keepsake) -> bool:
     curves = kept["curves"]
     return bool(curves) and not any(keepsake.kept_clip(each["clip"]) for each in curves)
 
@@ -81,7 +86,7 @@ class Edit:
 
 
 class OldKeys:
-    def __init__(self, kept: dict[str, Any], keepsake: Keepsake) -> None:
+    def __init__(self, kept: Kept, keepsake: Keepsake) -> None:
         self.kept, self.keepsake = kept, keepsake
         self.tracks = [
             (owner, clip, count)
@@ -118,52 +123,53 @@ class OldKeys:
             made = self.keepsake.target(number), self.keepsake.kept_clip(name)
             journal.on_success(partial(_unassign_if_empty, *made))
 
-    def made_actions(self) -> list[Any]:
+    def made_actions(self) -> list[Action]:
         names = [each[1][0] for each in (*self.kept["tracks"], *self.kept["new_clips"])]
         return list(filter(None, map(self.keepsake.kept, names)))
 
 
-def _as_unkeyed(kept: dict[str, Any], keepsake: Keepsake) -> Callable[[], None]:
+def _as_unkeyed(kept: Kept, keepsake: Keepsake) -> Callable[[], None]:
     """A channel whose curve is taken away keeps the last value that it was given."""
     owner, bone = keepsake.target(kept["bone"]), keepsake.bone(kept["bone"])
     (name, index), value = kept["channel"], float(unpack_keys(kept["before"])["co"][0, 1])
-    holder = owner and (pose_bones(owner).get(bone) if bone else owner)
+    holder = owner and (named(pose_bones(owner), bone) if bone else owner)
     return lambda: getattr(holder, name).__setitem__(index, value) if holder else None
 
 
-def _unassign_if_empty(owner: Any, clip: Clip | None) -> None:
-    if owner and clip and not clip.curves and Clip.played_by(owner.animation_data) == clip:
-        owner.animation_data.action = None
+def _unassign_if_empty(owner: Object | None, clip: Clip | None) -> None:
+    data = owner.animation_data if owner else None
+    if data and clip and not clip.curves and Clip.played_by(data) == clip:
+        data.action = None
 
 
-def delete_unused(actions: list[Any]) -> None:
+def delete_unused(actions: list[Action]) -> None:
     bpy.data.batch_remove([each for each in actions if not each.users])
 
 
-def _points(keys: Array) -> Array:
+def _points(keys: Keys) -> Array:
     return np.asarray(keys["co"] @ np.array([1, 1j]))
 
 
 class _Curve:
-    def __init__(self, kept: dict[str, Any], keepsake: Keepsake, clip: Clip) -> None:
+    def __init__(self, kept: Kept, keepsake: Keepsake, clip: Clip) -> None:
         name, self.index = kept["channel"]
         self.clip, self.kept, self.bone = clip, kept, keepsake.bone(kept["bone"])
         self.path = bone_path(self.bone, name)
         self.title = f"the {name.partition('_')[0]}" + (f" of '{self.bone}'" if self.bone else "")
 
     @cached_property
-    def before(self) -> Array:
+    def before(self) -> Keys:
         return unpack_keys(self.kept["before"])
 
     @cached_property
-    def after(self) -> Array:
+    def after(self) -> Keys:
         return unpack_keys(self.kept["after"])
 
     @cached_property
     def window(self) -> tuple[float, float]:
         return key_tables.changed_between(self.before, self.after)
 
-    def _now(self) -> Array:
+    def _now(self) -> Keys:
         curve = self.clip.find(self.path, self.index)
         return repeats.without_later_laps(curve, self.after) if curve else self.after[:0]
 
@@ -184,10 +190,7 @@ class _Curve:
 
     def put_back(self, journal: Journal) -> None:
         now = self._now()
-        curve = self.clip.find(self.path, self.index)
-        if curve is None:
-            curve = self.clip.add(self.path, self.index, self.bone)
-            journal.on_failure(partial(self.clip.discard, self.path, self.index))
+        curve = self.clip.ensure(self.path, self.index, self.bone, journal)
         keep_keys(curve, journal)
         times, (first, last) = key_tables.times(now), self.window
         keys = key_tables.joined(

@@ -8,17 +8,16 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from math import ceil
-from typing import Any
+from typing import cast
 
-from bpy.types import Action, FCurve
+from bpy.types import Action, FCurve, FModifierCycles
 
-from ..blender import versions
-from ..blender.curves import Clip, evaluate, read_keys, write_keys
+from ..blender.curves import clips_in, evaluate, read_keys, write_keys
 from ..blender.journal import Journal
 from ..errors import IKLockError
 from ..motion import cycles
 from ..motion import keys as key_tables
-from ..motion.rotations import Array
+from ..motion.arrays import Keys
 
 MOST_KEYS = 200_000
 #: Frames beyond each end of the scene.
@@ -31,7 +30,7 @@ SETTINGS = ("mode_before", "mode_after", "name")
 
 
 def curves_in(action: Action) -> Iterator[FCurve]:
-    return (curve for slot in versions.slots_of(action) for curve in Clip(action, slot).curves)
+    return (curve for clip in clips_in(action) for curve in clip.curves)
 
 
 def lap_of(curve: FCurve) -> float:
@@ -44,7 +43,9 @@ def window(first: float, last: float) -> tuple[int, int]:
     return int(first) - MARGIN, int(last) + MARGIN
 
 
-def write_out(curve: FCurve, modifier: Any, over: tuple[int, int], journal: Journal) -> None:
+def write_out(
+    curve: FCurve, modifier: FModifierCycles, over: tuple[int, int], journal: Journal
+) -> None:
     """Key these frames, and a lap more on each side."""
     keys = read_keys(curve)
     if _has_its_laps(curve, keys):
@@ -86,7 +87,7 @@ def keep_ahead(action: Action, first: float, last: float) -> None:
                     write_keys(curve, cycles.continued(keys, lap, *fitting))
 
 
-def without_later_laps(curve: FCurve, written: Array) -> Array:
+def without_later_laps(curve: FCurve, written: Keys) -> Keys:
     """Its keys, less those that `keep_ahead` has added since it had the `written` ones."""
     keys = read_keys(curve)
     if not lap_of(curve):
@@ -97,19 +98,20 @@ def without_later_laps(curve: FCurve, written: Array) -> Array:
     return key_tables.between(keys, first if before else -endless, last if after else endless)
 
 
-def _endless_sides(curve: Any) -> tuple[bool, bool]:
-    return curve.modifiers[0].mode_before != "NONE", curve.modifiers[0].mode_after != "NONE"
+def _endless_sides(curve: FCurve) -> tuple[bool, bool]:
+    modifier = cast("FModifierCycles", curve.modifiers[0])
+    return modifier.mode_before != "NONE", modifier.mode_after != "NONE"
 
 
-def _laps_lacking(curve: Any, over: tuple[float, float]) -> tuple[int, int]:
-    (start, end), (before, after), lap = curve.range(), _endless_sides(curve), lap_of(curve)
+def _laps_lacking(curve: FCurve, over: tuple[float, float]) -> tuple[int, int]:
+    (start, end), (before, after), lap = curve.range()[:], _endless_sides(curve), lap_of(curve)
     return (
         before * max(0, ceil((start - over[0]) / lap) + 1),
         after * max(0, ceil((over[1] - end) / lap) + 1),
     )
 
 
-def _has_its_laps(curve: FCurve, keys: Array) -> bool:
+def _has_its_laps(curve: FCurve, keys: Keys) -> bool:
     """False once the user has scaled or replaced the keys."""
     lap = lap_of(curve)
     found = cycles.end_laps(keys, lap) if lap else ()

@@ -1,18 +1,19 @@
 """Replace stretches of one F-curve, and leave the rest of it exactly as it was."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
-from bpy.types import FCurve
+from bpy.types import FCurve, FModifierCycles
 
 from ..blender.curves import evaluate, read_keys, write_keys
 from ..blender.journal import Journal, temporarily
 from ..errors import IKLockError
 from ..motion import keys as key_tables
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, Keys, PerFrame
 from . import repeats
 
 SAME_VALUE = 1e-6
@@ -25,19 +26,19 @@ OUTSIDE_TOLERANCE = 3e-5
 class Stretch:
     """Values for consecutive frames. From its end on, the old curve is scaled and shifted."""
 
-    frames: Array
-    values: Array
+    frames: Frames
+    values: PerFrame
     factor: float = 1.0
     offset: float = 0.0
 
 
 def splice(
     curve: FCurve,
-    original: Array,
+    original: Keys,
     stretches: Sequence[Stretch],
     window: tuple[int, int],
     journal: Journal,
-    spare: Array,
+    spare: Frames,
     *,
     is_stepped: bool,
     unit: float,
@@ -48,9 +49,8 @@ def splice(
     """
     modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
     probes, expected = _outside(curve, stretches, window) if modifiers else (np.empty(0),) * 2
-    cyclic = bool(modifiers) and modifiers[0].type == "CYCLES" and len(original) > 1
-    if cyclic:
-        repeats.write_out(curve, modifiers[0], window, journal)
+    if cyclic := bool(modifiers) and modifiers[0].type == "CYCLES" and len(original) > 1:
+        repeats.write_out(curve, cast("FModifierCycles", modifiers[0]), window, journal)
     stretches = [_guarded(curve, stretches, x, unit, is_stepped) for x in range(len(stretches))]
     shown = [evaluate(curve, stretch.frames) for stretch in stretches] if modifiers else []
 
@@ -60,7 +60,7 @@ def splice(
         if modifiers:
             # What a modifier such as Noise adds is in the values already, and must not come twice.
             stretches = [
-                Stretch(s.frames, s.values - on + evaluate(curve, s.frames), s.factor, s.offset)
+                replace(s, values=s.values - on + evaluate(curve, s.frames))
                 for s, on in zip(stretches, shown, strict=True)
             ]
         keys = _spliced(curve, read_keys(curve) if cyclic else original, stretches, is_stepped)
@@ -99,10 +99,10 @@ def _guarded(
         frames, values = np.append(before, frames), np.append(old(before, earlier), values)
     if not meets(-1, stretch):
         frames, values = np.append(frames, after), np.append(values, old(after, stretch))
-    return Stretch(frames, values, stretch.factor, stretch.offset)
+    return replace(stretch, frames=frames, values=values)
 
 
-def _spliced(curve: FCurve, keys: Array, stretches: Sequence[Stretch], is_stepped: bool) -> Array:
+def _spliced(curve: FCurve, keys: Keys, stretches: Sequence[Stretch], is_stepped: bool) -> Keys:
     sparse = (keys["interpolation"] != key_tables.LINEAR).any()
     cuts = [frame for stretch in stretches for frame in stretch.frames[[0, -1]]]
     if curve.extrapolation == "LINEAR":
@@ -118,19 +118,17 @@ def _spliced(curve: FCurve, keys: Array, stretches: Sequence[Stretch], is_steppe
             keys[start:stop] = key_tables.moved(keys[start:stop], *by)
     interpolation = key_tables.BEZIER if sparse else key_tables.LINEAR
     interpolation = key_tables.CONSTANT if is_stepped else interpolation
-    replace = partial(key_tables.replace, interpolation=interpolation)
-    return key_tables.edited(
-        keys,
-        (
-            (x.frames[0], x.frames[-1], partial(replace, frames=x.frames, values=x.values))
-            for x in stretches
-        ),
+    rekey = partial(key_tables.replace, interpolation=interpolation)
+    edits = (
+        (x.frames[0], x.frames[-1], partial(rekey, frames=x.frames, values=x.values))
+        for x in stretches
     )
+    return key_tables.edited(keys, edits)
 
 
 def _outside(
     curve: FCurve, stretches: Sequence[Stretch], window: tuple[int, int]
-) -> tuple[Array, Array]:
+) -> tuple[Frames, PerFrame]:
     """Frames clear of the stretches, and the values that the curve must have on them."""
     # A Stepped modifier shows the first and last baked pose for the whole of their steps.
     held = max([1, *(getattr(each, "frame_step", 1) for each in curve.modifiers)])

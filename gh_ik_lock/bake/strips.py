@@ -13,7 +13,7 @@ from ..blender.paths import bone_path
 from ..blender.sampling import play_pose
 from ..motion import channels, ranges, rotations
 from ..motion import keys as key_tables
-from ..motion.rotations import Array
+from ..motion.arrays import Frames
 from .convert import Change
 from .destination import Destination
 from .written import Keyed, Written
@@ -44,7 +44,7 @@ def beneath_active(rig: Object, change: Change) -> Change:
 
 
 def write_strips(
-    frames: Array,
+    frames: Frames,
     keyed: list[Channel],
     journal: Journal,
     written: Written,

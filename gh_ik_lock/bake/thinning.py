@@ -16,6 +16,7 @@ from ..blender.units import in_words
 from ..errors import IKLockError, Remark
 from ..motion import fitting, ranges
 from ..motion import keys as key_tables
+from ..motion.arrays import Frames, Keys, Mask, PerFrame, Rows
 from ..motion.rotations import Array
 from .handles import restore_handle_types
 from .joints import Joints
@@ -74,7 +75,7 @@ def thin(
 
 
 def _note(
-    owner: Object, stretches: list["_Stretch"], frames: Array, misses: Array, tolerance: float
+    owner: Object, stretches: list["_Stretch"], frames: Frames, misses: PerFrame, tolerance: float
 ) -> str:
     on_frames = misses[frames % 1 == 0].max(initial=0)
     whole, anywhere = (in_words(each, owner, unit="mm") for each in (on_frames, misses.max()))
@@ -128,7 +129,7 @@ class _Limb:
         #: Those that have to be fitted, or fitted again.
         self.loose = self.stretches
 
-    def _keyed_already(self) -> Array:
+    def _keyed_already(self) -> Frames:
         """Where the limb's other channels have keys, so that its poses stay whole."""
         first, ours = self.keyed[0], {each.curve for each in self.keyed}
         others = (c for c in first.clip.curves if split_bone(c.data_path)[0] in self.bones)
@@ -149,25 +150,25 @@ class _Limb:
             )
             write_keys(each.curve, key_tables.edited(keys, edits))
 
-    def tighten(self, is_over: Array, factor: Array) -> None:
+    def tighten(self, is_over: Mask, factor: PerFrame) -> None:
         self.loose = [each for each in self.stretches if each.tighten(is_over, factor)]
 
 
 class _Stretch:
     """One limb's curves, on frames without a gap."""
 
-    def __init__(self, rows: Array, samples: fitting.Samples, around: Array, wanted: Array) -> None:
+    def __init__(self, rows: Rows, samples: fitting.Samples, around: Array, wanted: Rows) -> None:
         self.rows, self.samples, self.around, self.wanted = rows, samples, around, wanted
 
     def refit(self) -> None:
         self.fit = fitting.few_keys(self.samples, self.around, self.wanted.tolist())
 
-    def keys(self, channel: int, delay: float) -> Array:
+    def keys(self, channel: int, delay: float) -> Keys:
         frames, values = self.samples.frames[self.fit.rows], self.samples.values[self.fit.rows]
         slopes = self.fit.slopes[..., channel]
         return key_tables.with_slopes(frames - delay, values[:, channel], slopes)
 
-    def tighten(self, is_over: Array, factor: Array) -> bool:
+    def tighten(self, is_over: Mask, factor: PerFrame) -> bool:
         """Ask for its misses to shrink by `factor` on these frames. False if it has none there."""
         rows = np.flatnonzero(is_over[self.rows] & (self.fit.misses > 0))
         frames, wanted = self.samples.frames, np.zeros(len(self.rows))
@@ -182,7 +183,7 @@ class _Stretch:
         return bool(len(rows))
 
 
-def _bare(curve: FCurve, frames: Array, runs: list[slice]) -> tuple[Array, Array]:
+def _bare(curve: FCurve, frames: Frames, runs: list[slice]) -> tuple[PerFrame, Array]:
     """The keys' values without modifiers, and the curve's slopes just outside each run."""
     with temporarily() as bare:
         for modifier in curve.modifiers:

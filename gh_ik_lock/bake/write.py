@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import FCurve, Object
 
 from ..blender import nla, scenes
-from ..blender.bones import pose_bones
+from ..blender.bones import bone_or_object
 from ..blender.curves import Clip, clips_for, evaluate, keep_keys, write_keys
 from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
@@ -15,9 +15,10 @@ from ..blender.layers import Layer
 from ..blender.paths import bone_path
 from ..blender.stepping import new_poses
 from ..errors import IKLockError
-from ..motion import channels, ranges
 from ..motion import keys as key_tables
-from ..motion.rotations import Array
+from ..motion import ranges
+from ..motion.arrays import ChannelValues, Frames, Keys, Mask, PerFrame
+from ..motion.channels import DEFAULTS, Rewinding
 from . import length, repeats
 from .convert import Change
 from .destination import Destination, require_local, require_writable, writable_clip
@@ -30,7 +31,7 @@ LEFT_OVER = "Key it there too, or it keeps its last value when you switch action
 
 def write(
     rig: Object,
-    frames: Array,
+    frames: Frames,
     changes: Sequence[Change],
     journal: Journal,
     *,
@@ -44,7 +45,7 @@ def write(
     for change in changes:
         path = bone_path(change.bone, change.name)
         # A channel whose curve is taken away again keeps the last value that it was given.
-        bone = pose_bones(rig)[change.bone] if change.bone else rig
+        bone = bone_or_object(rig, change.bone)
         journal.on_failure(partial(setattr, bone, change.name, tuple(getattr(bone, change.name))))
         if any((path, index) in driven for index in change.indices):
             raise IKLockError(
@@ -82,11 +83,8 @@ def write(
 
 def _left_over_elsewhere(rig: Object, clip: Clip, added: list[tuple[str, str, int]]) -> list[str]:
     """Blender leaves a channel at its last value when the next action has no curve for it."""
-    others = (
-        [other for other in clips_for(rig) if other.action != clip.action]
-        if added and rig.pose
-        else []
-    )
+    candidates = clips_for(rig) if added and rig.pose else []
+    others = [other for other in candidates if other.action != clip.action]
     is_in_strip = any(x.clip == clip and not x.strip.mute for x in nla.placed_strips(rig))
     for bone, name, index in added:
         lacking = [x.action.name for x in others if not x.find(bone_path(bone, name), index)]
@@ -106,8 +104,8 @@ class _ActionWriter:
         rig: Object,
         clip: Clip,
         destination: Destination,
-        frames: Array,
-        is_new: Array | None,
+        frames: Frames,
+        is_new: Mask | None,
         journal: Journal,
     ) -> None:
         self.clip, self.destination, self.journal = clip, destination, journal
@@ -142,10 +140,8 @@ class _ActionWriter:
         last = change.rewindings[-1]
         is_rewound = self.destination.replaces and (last.offset.any() or (last.factor != 1).any())
         for index, curve in curves.items():
-            old, is_new = (
-                keep_keys(curve, self.journal),
-                (change.bone, change.name, index) in self.added,
-            )
+            old = keep_keys(curve, self.journal)
+            is_new = (change.bone, change.name, index) in self.added
             cycles = (x for x in curve.modifiers[:1] if x.type == "CYCLES")
             modes = tuple(getattr(x, setting) for x in cycles for setting in repeats.SETTINGS)
             yield Keyed(self.clip, curve, change, index, self.delay, old, is_new, modes)
@@ -155,7 +151,7 @@ class _ActionWriter:
             # Under another layer, negated or shifted values would be another rotation.
             rewindings = change.rewindings
             if not self.destination.replaces:
-                rewindings = (channels.Rewinding.none(4),) * len(runs)
+                rewindings = (Rewinding.none(4),) * len(runs)
             stretches = [
                 Stretch(frames[run], values[run, index], by.factor[index], by.offset[index])
                 for run, by in zip(runs, rewindings, strict=True)
@@ -183,33 +179,26 @@ class _ActionWriter:
         path = bone_path(change.bone, change.name)
         curve = self.clip.find(path, index)
         if curve is None:
-            curve = self.clip.add(path, index, change.bone)
-            self.journal.on_failure(lambda: self.clip.discard(path, index))
+            curve = self.clip.ensure(path, index, change.bone, self.journal)
             self.added.append((change.bone, change.name, index))
         else:
             require_writable(curve, change.bone)
             self.met_modifiers |= bool(curve.modifiers)
         if not curve.keyframe_points:
             # One key holds the value that the channel had without a curve.
-            still = (
-                change.source[0] if self.destination.replaces else channels.DEFAULTS[change.name]
-            )
-            write_keys(
-                curve,
-                key_tables.new(
-                    change.frames[:1] - self.delay, np.array([still[index]]), key_tables.BEZIER
-                ),
-            )
+            still = change.source[0] if self.destination.replaces else DEFAULTS[change.name]
+            start, value = change.frames[:1] - self.delay, np.array([still[index]])
+            write_keys(curve, key_tables.new(start, value, key_tables.BEZIER))
             self.journal.on_failure(curve.keyframe_points.clear)
         return curve
 
-    def _layered_values(self, change: Change, curves: dict[int, FCurve]) -> Array:
-        keyed = np.zeros_like(change.values) + channels.DEFAULTS[change.name]
+    def _layered_values(self, change: Change, curves: dict[int, FCurve]) -> ChannelValues:
+        keyed = np.zeros_like(change.values) + DEFAULTS[change.name]
         for index, curve in curves.items():
             keyed[:, index] = evaluate(curve, change.frames - self.delay)
         return self.destination.key_values(change.name, keyed, change.source, change.unwound())
 
-    def _replace_all(self, curve: FCurve, old: Array, values: Array, unit: float) -> None:
+    def _replace_all(self, curve: FCurve, old: Keys, values: PerFrame, unit: float) -> None:
         frames = self.frames
         for modifier in curve.modifiers:
             if modifier.type != "CYCLES":
@@ -227,12 +216,10 @@ class _ActionWriter:
         keys = key_tables.without_repeats(keys, self.spare[self.spare < self.frames[-1]], unit)
         # Keys outside a manual frame range are the user's still.
         times = key_tables.times(old)
-        write_keys(
-            curve,
-            key_tables.joined(old[times < frames[0] - 0.5], keys, old[times > frames[-1] + 0.5]),
-        )
+        earlier, later = old[times < frames[0] - 0.5], old[times > frames[-1] + 0.5]
+        write_keys(curve, key_tables.joined(earlier, keys, later))
 
 
-def _beyond(clip: Clip, frames: Array) -> Array:
+def _beyond(clip: Clip, frames: Frames) -> Mask:
     start, end = clip.span
     return (frames < start - 1) | (frames > end + 1)

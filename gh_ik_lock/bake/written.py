@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bpy.types import FCurve, NlaTrack, Object
 
 from ..blender.curves import Clip
-from ..motion.rotations import Array
+from ..motion.arrays import Keys
 from .convert import Change
 
 
@@ -21,7 +21,7 @@ class Keyed:
     #: How many frames late the clip plays.
     delay: float
     #: Its keys until then. A curve that `is_new` has one, with the value that its channel had.
-    before: Array
+    before: Keys
     is_new: bool
     #: The `repeats.SETTINGS` that its Cycles modifier had, if it has one.
     cycles: tuple[str, ...] = ()

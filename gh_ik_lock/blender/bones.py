@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 from bpy.types import Armature, ArmatureBones, Bone, Object, PoseBone
 
-from ..motion.arrays import Matrices
+from ..motion.arrays import Matrices, Points, PoseMatrices
 from .typed import Constraints, PoseBones, present
 
 
@@ -51,6 +51,21 @@ def bones_between(rig: Object, first: str, last: str) -> list[str]:
     """From a bone down to one of its descendants, both included."""
     line = with_ancestors(rig, [last])
     return line[line.index(first) :]
+
+
+def parent_of(rig: Object, bone: str) -> str:
+    """Empty for a topmost bone."""
+    parent = rest_bones(rig)[bone].parent
+    return parent.name if parent else ""
+
+
+def rest_matrix(rig: Object, bone: str) -> PoseMatrices:
+    return np.array(rest_bones(rig)[bone].matrix_local)
+
+
+def rest_head(rig: Object, bone: str) -> Points:
+    """In armature space."""
+    return np.array(rest_bones(rig)[bone].head_local)
 
 
 def rest_offset(bone: Bone) -> Matrices:

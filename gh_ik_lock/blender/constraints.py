@@ -10,7 +10,7 @@ from bpy.utils import escape_identifier
 from .. import names
 from . import tags, versions
 from .dependencies import drivers_of
-from .typed import driver_of
+from .typed import assign, driver_of
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import ConstraintTypeItems
@@ -25,10 +25,8 @@ DRIVEN = (
 def add_constraint(
     owner: Object | PoseBone, kind: "ConstraintTypeItems", **settings: object
 ) -> Constraint:
-    """The settings are made in the order given."""
     constraint = owner.constraints.new(kind)
-    for setting, value in settings.items():
-        setattr(constraint, setting, value)
+    assign(constraint, **settings)
     return constraint
 
 

@@ -6,7 +6,7 @@ from math import ceil, floor
 
 import bpy
 import numpy as np
-from bpy.types import Action, AnimData, FCurve, FCurveKeyframePoints, Object
+from bpy.types import Action, AnimData, FCurve, FCurveKeyframePoints, Key, Object
 
 from .. import names
 from ..motion import keys as key_tables
@@ -61,6 +61,9 @@ class Clip:
         """The whole frames that cover it. Times in seconds come back a little off their frames."""
         return floor(round(self.span[0], 2)), ceil(round(self.span[1], 2))
 
+    def is_named_for(self, owner: Object) -> bool:
+        return bool(self.slot and self.slot.name_display == owner.name)
+
     def fix_span(self, start: float, end: float, journal: Journal) -> None:
         settings = {"frame_start": start, "frame_end": end, "use_frame_range": True}
         for setting, value in settings.items():
@@ -88,6 +91,13 @@ class Clip:
     def discard(self, path: str, index: int) -> None:
         if curve := self.find(path, index):
             self.remove(curve)
+
+    def ensure(self, path: str, index: int, group: str, journal: Journal) -> FCurve:
+        """The curve, which is added if there is none."""
+        if curve := self.find(path, index):
+            return curve
+        journal.on_failure(lambda: self.discard(path, index))
+        return self.add(path, index, group)
 
     def set_keys(self, path: str, index: int, keys: Keys, group: str = "") -> None:
         """Replace a curve's keys, adding the curve where there is none."""
@@ -118,6 +128,10 @@ class Clip:
         _assign(player, self.action, self.slot)
 
 
+def clips_in(action: Action) -> list[Clip]:
+    return [Clip(action, slot) for slot in versions.slots_of(action)]
+
+
 def clips_for(rig: Object) -> list[Clip]:
     """Of each of the user's actions, the part that moves this rig's bones, if any does."""
     playing, bones = Clip.played_by(rig.animation_data), pose_bones(rig)
@@ -129,14 +143,9 @@ def clips_for(rig: Object) -> list[Clip]:
     found = []
     for action in bpy.data.actions:
         if not tags.serves_locks(action):
-            clips = [Clip(action, slot) for slot in versions.slots_of(action)]
-            clips.sort(key=lambda clip: (clip != playing, not _is_named_for(clip, rig)))
+            clips = sorted(clips_in(action), key=lambda x: (x != playing, not x.is_named_for(rig)))
             found += [clip for clip in clips if fits(clip)][:1]
     return found
-
-
-def _is_named_for(clip: Clip, rig: Object) -> bool:
-    return bool(clip.slot and clip.slot.name_display == rig.name)
 
 
 def keep_assignment(player: Player, journal: Journal) -> None:
@@ -149,7 +158,7 @@ def _assign(player: Player, action: Action | None, slot: Slot) -> None:
     versions.assign_slot(player, slot)
 
 
-def animation_data(owner: Object, journal: Journal) -> AnimData:
+def animation_data(owner: Object | Key, journal: Journal) -> AnimData:
     if owner.animation_data is None:
         owner.animation_data_create()
         journal.on_failure(owner.animation_data_clear)
@@ -165,9 +174,9 @@ def read_keys(curve: FCurve) -> Keys:
     return keys
 
 
-def key_points(curve: FCurve, part: str = "co") -> Array:
-    """The frame and the value of each key, or of one of its handles, a row each."""
-    return read_all(curve.keyframe_points, part, 2)
+def key_points(curve: FCurve) -> Array:
+    """The frame and the value of each key, a row each."""
+    return read_all(curve.keyframe_points, "co", 2)
 
 
 def write_keys(curve: FCurve, keys: Keys, *, settle_handles: bool = True) -> None:

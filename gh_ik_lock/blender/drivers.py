@@ -6,7 +6,7 @@ Users' names go into variables only, never into an expression.
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import Literal, Protocol, cast
 
 from bpy.types import DriverVariable, FCurve, Object
 
@@ -50,7 +50,8 @@ class Distance:
         variable.targets[0].id, variable.targets[1].id = self.start, self.end
 
 
-Source: TypeAlias = Value | Coordinate | Distance
+class Source(Protocol):
+    def fill(self, variable: DriverVariable) -> None: ...
 
 
 def drive(

@@ -14,7 +14,7 @@ from bpy.types import ID, Action, CopyLocationConstraint, Object
 from .. import names
 from . import tags, versions
 from .constraints import add_constraint
-from .curves import Clip
+from .curves import Clip, clips_in
 from .journal import Journal
 
 
@@ -91,10 +91,9 @@ class Keepsake:
     def kept_clip(self, kept: tuple[str, int | None] | None) -> Clip | None:
         if not kept or not isinstance(action := self.kept(kept[0]), Action):
             return None
-        slots = versions.slots_of(action)
         # What was kept before Blender had slots is in the action's only one.
-        own = (slot for slot in slots if kept[1] in (None, versions.slot_number(slot)) or not slot)
-        return next((Clip(action, slot) for slot in own), None)
+        clips = (x for x in clips_in(action) if not x.slot or kept[1] in (None, x.slot.handle))
+        return next(clips, None)
 
     def replace(self, old: ID, new: ID, journal: Journal) -> None:
         for name in [name for name, kept in self.holder.items() if kept == old]:

@@ -6,7 +6,7 @@ from math import ceil
 from typing import Literal, TypeAlias
 
 import numpy as np
-from bpy.types import Action, FCurve, NlaStrip, NlaTrack, Object
+from bpy.types import Action, FCurve, Key, NlaStrip, NlaTrack, Object
 
 from .. import names
 from ..errors import IKLockError
@@ -50,7 +50,7 @@ class Placed:
         return tags.serves_locks(self.action)
 
 
-def placed_strips(owner: Object) -> Iterator[Placed]:
+def placed_strips(owner: Object | Key) -> Iterator[Placed]:
     """Every strip with an action, from the lowest track up."""
     for track in tracks(owner):
         yield from strips_on(track)
@@ -70,7 +70,7 @@ def _walk(
             yield Placed(strip, track, metas)
 
 
-def tracks(owner: Object) -> list[NlaTrack]:
+def tracks(owner: Object | Key) -> list[NlaTrack]:
     return list(owner.animation_data.nla_tracks) if owner.animation_data else []
 
 

@@ -70,7 +70,6 @@ def sample_pose(rig: Object, bones: Iterable[str], frames: Iterable[float]) -> P
 
 
 def sample_object(owner: Object, frames: Frames) -> WorldMatrices:
-    """Its world matrices."""
     return sample_pose(owner, [], frames).rig_world
 
 
@@ -107,20 +106,13 @@ def play_pose(
         if dependencies.needs_real_scene(needed):
             scene, copies = _borrow_scene(rig, scratch), {}
         else:
-            scene = _scratch_scene(rig, scratch)
+            scene = scenes.scratch_scene("GH IK Lock sampling", scenes.scene_of(rig), scratch)
             copies = stand_ins(rig, needed, len(times), scene, scratch) if names else {}
         _add_probe(scene, [n._replace(block=copies.get(n.block, n.block)) for n in nodes], scratch)
         modes = (pose_bones(rig)[name].rotation_mode for name in names)
         used = {"location", "scale", *map(rotation_property, modes)}
         order = _Order(names, sorted(used) if with_channels and names else [], objects, paths)
         return _sweep(scene, rig, copies, times, order)
-
-
-def _scratch_scene(rig: Object, scratch: Journal) -> Scene:
-    real = scenes.scene_of(rig)
-    scene = scratch.created(bpy.data.scenes.new("GH IK Lock sampling"))
-    scene.render.fps, scene.render.fps_base = real.render.fps, real.render.fps_base
-    return scene
 
 
 def _borrow_scene(rig: Object, scratch: Journal) -> Scene:

@@ -91,6 +91,13 @@ def set_parent(child: Object, parent: Object, how: Parenting) -> None:
     child.parent_type, child.parent_bone, child.matrix_parent_inverse = how
 
 
+def scratch_scene(name: str, timing: Scene, scratch: Journal) -> Scene:
+    """An empty one at the same frame rate."""
+    scene = scratch.created(bpy.data.scenes.new(name))
+    scene.render.fps, scene.render.fps_base = timing.render.fps, timing.render.fps_base
+    return scene
+
+
 def current_frame(owner: Object) -> int:
     """The playhead, in the time that keys and strips use."""
     return round(scene_of(owner).frame_current_final)

@@ -12,7 +12,7 @@ from ..motion.arrays import Matrices, Numbers, Points
 from ..motion.rotations import transform
 from . import scenes
 from .sampling import sample_pose
-from .typed import present, read_all
+from .typed import named, present, read_all
 
 UP, DOWN = (0.0, 0.0, 1.0), (0.0, 0.0, -1.0)
 
@@ -55,7 +55,7 @@ class Ground:
 
 
 def object_named(name: str) -> Object:
-    if found := bpy.data.objects.get(name):
+    if found := named(bpy.data.objects, name):
         return found
     meshes = ", ".join(f"'{x.name}'" for x in bpy.data.objects if x.type == "MESH")[:300]
     raise IKLockError(

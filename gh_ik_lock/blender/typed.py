@@ -34,6 +34,17 @@ def present(value: Item | None) -> Item:
     return cast("Item", value)
 
 
+def named(items: "bpy.types.bpy_prop_collection[Item]", name: str) -> Item | None:
+    """As `get`, which the stubs take to give nothing but None."""
+    return items.get(name)
+
+
+def assign(owner: Struct, /, **settings: object) -> None:
+    """In the order given. It also takes tuples for Blender's arrays, which the stubs do not."""
+    for setting, value in settings.items():
+        setattr(owner, setting, value)
+
+
 def object_of(part: Struct) -> Object:
     """The object that a pose bone or a constraint is part of."""
     return cast("Object", part.id_data)

@@ -2,7 +2,6 @@
 
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -10,7 +9,10 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ..blender import scenes
+from ..blender.bones import armature_of, pose_bones
+from ..blender.constraints import add_constraint
 from ..blender.curves import Clip
+from ..blender.typed import assign, present
 from . import bvh_text, operators
 from .bvh_nodes import BvhNodes
 from .document import Document, Take
@@ -34,20 +36,18 @@ def load(document: Document) -> None:
         "Blender could not read this BVH file. Export it again",
         filepath=str(copy),
     )
-    rig: Any = scenes.current_scene().objects[0]
+    rig = scenes.current_scene().objects[0]
     document.spellings = {node: joint.name for node, joint in enumerate(bvh.joints)}
     document.nodes = {(rig, x.name): node for node, x in enumerate(tidy.joints) if x.name}
     if document.keeps_format:
         document.original = BvhNodes(bvh)
         for joint in (each for each in tidy.joints if each.name):
             has_place = any(channel.lower().endswith("position") for channel in joint.channels)
-            rig.pose.bones[joint.name].lock_location = (not has_place,) * 3
+            assign(pose_bones(rig)[joint.name], lock_location=(not has_place,) * 3)
     name = document.path.stem.encode(errors="replace").decode()
-    rig.name = rig.data.name = rig.animation_data.action.name = name
-    step, last_digit = (
-        float(bvh.frame_time),
-        10.0 ** int(Decimal(bvh.frame_time).as_tuple().exponent),
-    )
+    rig.name = armature_of(rig).name = present(present(rig.animation_data).action).name = name
+    step = float(bvh.frame_time)
+    last_digit = 10.0 ** int(Decimal(bvh.frame_time).as_tuple().exponent)
     rate = tidy_rate(step, max(min(last_digit, ROUNDED_BY * step), 1e-6 * step))
     if clip := Clip.played_by(rig.animation_data):
         timing = Timing(rate, np.arange(len(bvh.rows)) / rate, origin=-1 / rate)
@@ -68,18 +68,17 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
     )
 
 
-def _follower_in_world(rig: Any) -> Any:
+def _follower_in_world(rig: Object) -> Object:
     """A copy whose bones carry all the motion: the exporter ignores the object's own."""
     scene = scenes.current_scene()
-    armature = rig.data.copy()
+    armature = present(armature_of(rig).copy())
     armature.animation_data_clear()
     armature.transform(Matrix(Y_UP.T.tolist()) @ rig.matrix_world)
-    follower: Any = bpy.data.objects.new(rig.name, armature)
+    follower = bpy.data.objects.new(rig.name, armature)
     follower.matrix_world = Matrix(Y_UP.tolist())
     scene.collection.objects.link(follower)
     operators.select_only(follower)
-    for bone in follower.pose.bones:
+    for bone in pose_bones(follower):
         for kind in ("COPY_LOCATION", "COPY_ROTATION"):
-            constraint = bone.constraints.new(kind)
-            constraint.target, constraint.subtarget = rig, bone.name
+            add_constraint(bone, kind, target=rig, subtarget=bone.name)
     return follower

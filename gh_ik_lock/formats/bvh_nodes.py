@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..motion import channels, rotations
-from ..motion.rotations import Array
+from ..motion.arrays import LocalMatrices, Seconds, Vectors
 from .bvh_text import Bvh, Joint, completed
 from .nodes import Y_UP
 
@@ -38,7 +38,7 @@ class BvhNodes:
         earlier = reversed(self._order[: self._order.index(node)])
         return next((x for x in earlier if self._joints[x].depth < self._joints[node].depth), None)
 
-    def _values(self, node: int, kind: str) -> Array:
+    def _values(self, node: int, kind: str) -> Vectors:
         still = self._joints[node].offset if kind == "position" else ("0",) * 3
         values = np.tile(np.array(still, float), (len(self.bvh.rows), 1))
         for column, axis in enumerate("xyz"):
@@ -51,13 +51,18 @@ class BvhNodes:
         full = completed(self._joints[node].channels, "rotation")
         return "".join(x[0].upper() for x in reversed(full) if x.lower().endswith("rotation"))
 
-    def local(self, take: int, node: int, seconds: Array) -> Array:
+    def local(self, take: int, node: int, seconds: Seconds) -> LocalMatrices:
         angles = np.radians(self._values(node, "rotation"))
         turn = channels.to_quaternions(angles, self._rotation_order(node))
         return rotations.compose(self._values(node, "position"), turn, np.ones(3))
 
     def put(
-        self, take: int, node: int, seconds: Array, matrices: Array, parts: Collection[str]
+        self,
+        take: int,
+        node: int,
+        seconds: Seconds,
+        matrices: LocalMatrices,
+        parts: Collection[str],
     ) -> None:
         place, turn, _ = rotations.decompose(matrices)
         source = np.radians(self._values(node, "rotation"))
@@ -66,7 +71,7 @@ class BvhNodes:
             if part in parts:
                 self._put(node, KINDS[part], values)
 
-    def _put(self, node: int, kind: str, values: Array) -> None:
+    def _put(self, node: int, kind: str, values: Vectors) -> None:
         joint, words = self._joints[node], self._words[node]
         moves = np.abs(values - self._values(node, kind)).max(axis=0) > UNCHANGED[kind]
         if any(

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from bpy.types import Action, Object
+from bpy.types import Action, Key, Object
 
 from .. import names
 from ..blender import layers, scenes
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip, animation_data, clips_for
 from ..blender.journal import Journal
 from .files import ending, is_same_format
@@ -31,7 +31,7 @@ class Take:
     #: All that an importer made of it, those of shape keys included.
     actions: list[Action] = field(default_factory=list)
     #: What the shape keys of each mesh play in it.
-    shapes: dict[Any, Clip] = field(default_factory=dict)
+    shapes: dict[Key, Clip] = field(default_factory=dict)
     #: Why it cannot be cleaned, if it is too large. Only its first frames are then imported.
     refusal: str = ""
 
@@ -86,21 +86,20 @@ class Document:
             self.is_blend and take.clips[rig] == Clip.played_by(rig.animation_data)
         )
 
-    def add_take(self, name: str, take: Take) -> str:
-        """Returns its name, which has a number if another take has the same."""
+    def add_take(self, name: str, timing: Timing, refusal: str) -> str:
+        """The file's next take. Returns its name, which has a number if another has the same."""
         name = names.numbered(name, self.takes)
-        self.takes[name] = take
+        self.takes[name] = Take({}, len(self.takes), timing, refusal=refusal)
         return name
 
-    def bone_called(self, rig: Any, name: str) -> str:
+    def bone_called(self, rig: Object, name: str) -> str:
         """An importer may have changed the name that the file has."""
         own = ((bone, node) for (owner, bone), node in self.nodes.items() if owner == rig and bone)
         spelt = (bone for bone, node in own if self.spellings.get(node) == name)
-        return name if name in rig.pose.bones else next(spelt, name)
+        return name if name in pose_bones(rig) else next(spelt, name)
 
     def find_nodes(self) -> None:
         """Read the tags that a file's nodes were given for the import, and take them off."""
-        owner: Any
         for owner in scenes.current_scene().objects:
             bones = owner.pose.bones if owner.pose else ()
             for name, holder in (("", owner), *((x.name, y) for x in bones for y in (x, x.bone))):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..motion.arrays import Seconds
 from ..motion.rotations import Array
 from .fbx_tree import Element
 from .files import malformed
@@ -21,13 +22,13 @@ FIELDS = ("KeyTime", "KeyValueFloat", "KeyAttrFlags", "KeyAttrDataFloat", "KeyAt
 
 @dataclass(frozen=True)
 class Keys:
-    times: Array
+    times: Seconds
     values: Array
     #: A row for each key: its flags, then as raw bits its two slopes, weights and velocities.
     shapes: Array
 
     @classmethod
-    def new(cls, times: Array, values: Array, flags: int = LINEAR | AUTO_SLOPE) -> "Keys":
+    def new(cls, times: Seconds, values: Array, flags: int = LINEAR | AUTO_SLOPE) -> "Keys":
         return cls(times, values, np.tile([flags, 0, 0, PLAIN_WEIGHTS, 0], (len(times), 1)))
 
     @classmethod
@@ -69,7 +70,7 @@ class Keys:
         pairs = zip(vars(self).values(), vars(inner).values(), strict=True)
         return Keys(*(np.concatenate([own[before], new, own[after]]) for own, new in pairs))
 
-    def at(self, seconds: Array) -> Array:
+    def at(self, seconds: Seconds) -> Array:
         if len(self.times) < 2 or np.array_equal(seconds, self.times):
             return np.interp(seconds, self.times, self.values)
         row = (np.searchsorted(self.times, seconds, "right") - 1).clip(0, len(self.times) - 2)

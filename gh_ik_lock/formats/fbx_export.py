@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import Key, NlaStrip, Object, Scene
 
 from ..blender import nla, scenes
 from ..blender.curves import animation_data
@@ -16,7 +15,7 @@ from . import operators
 from .document import Document, Take, needs_whole_scene
 
 #: A take's NLA strip, and the rest of that take.
-Strip = tuple[Any, Take]
+Strip = tuple[NlaStrip, Take]
 
 
 def save(document: Document, rig: Object, playing: str, path: Path) -> None:
@@ -50,7 +49,7 @@ def _lay_out_as_strips(takes: dict[str, Take], rig: Object) -> list[Strip]:
     for owner in scenes.current_scene().objects:
         for track in nla.tracks(owner):
             if track.mute:  # its strips would hold on to their names
-                animation_data(owner, Journal()).nla_tracks.remove(track)
+                nla.remove_track(owner, track)
     strips = []
     for name, take in ((name, take) for name, take in takes.items() if take.clips):
         lead = rig if rig in take.clips else next(iter(take.clips))
@@ -58,14 +57,15 @@ def _lay_out_as_strips(takes: dict[str, Take], rig: Object) -> list[Strip]:
         nla.add_strip(track, name, take.clips[lead], *take.frames(lead))
         others = {owner: clip for owner, clip in take.clips.items() if owner != lead}
         strips.append((track.strips[0], replace(take, clips=others)))
-        for owner in (*take.clips, *take.shapes):
-            animation_data(owner, Journal()).action = None
+        players: list[Object | Key] = [*take.clips, *take.shapes]
+        for player in players:
+            animation_data(player, Journal()).action = None
     return strips
 
 
 @contextmanager
 def _before_each_frame(step: Callable[..., None]) -> Iterator[None]:
-    handlers: Any = bpy.app.handlers.frame_change_pre
+    handlers = bpy.app.handlers.frame_change_pre
     handlers.append(step)
     try:
         yield
@@ -94,7 +94,7 @@ def _playing_along(strips: list[Strip]) -> Iterator[None]:
 
 
 @contextmanager
-def _resting_between_takes(scene: Any) -> Iterator[None]:
+def _resting_between_takes(scene: Scene) -> Iterator[None]:
     """The exporter stores the current pose as the skeleton, so park on a frame that is at rest."""
     parked = min([scene.frame_start, *(int(each.frame_range[0]) for each in bpy.data.actions)]) - 2
 

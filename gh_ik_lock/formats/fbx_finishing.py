@@ -31,10 +31,9 @@ def set_unit(nodes: FbxNodes, centimetres: float) -> None:
     factor = scene.setting("UnitScaleFactor", 1.0) / centimetres
     if np.isclose(factor, 1):
         return
+    header = scene.tree.root.first("GlobalSettings")
     for name in ("UnitScaleFactor", "OriginalUnitScaleFactor"):
-        scene.tree.root.first("GlobalSettings").set(
-            name, ("double", "Number", ""), "D", centimetres
-        )
+        header.set(name, ("double", "Number", ""), "D", centimetres)
     for each in scene.objects.values():
         _scale_settings(each, ("Lcl Translation",), factor)
         for part in (x for holder in (each, *each.all("PoseNode")) for x in holder.children):
@@ -42,17 +41,12 @@ def set_unit(nodes: FbxNodes, centimetres: float) -> None:
                 part[0] = part[0] * factor
             elif part.name in MATRICES:
                 part[0] = part[0] * np.r_[np.ones(12), factor, factor, factor, 1]
-    places = (
-        x
-        for take in nodes.takes
-        for (_, prop), x in take.holders.items()
-        if prop == "Lcl Translation"
-    )
-    for holder in places:
+    holders = (each for take in nodes.takes for each in take.holders.items())
+    for holder in (holder for (_, prop), holder in holders if prop == "Lcl Translation"):
         _scale_settings(scene.objects[holder], AXES, factor)
         for curve in nodes.curves_of(holder).values():
             keys = nodes.keys(curve)
-            replace(keys, values=keys.values * factor).write(scene.objects[curve], scene.ticks)
+            nodes.write_keys(curve, replace(keys, values=keys.values * factor))
             scene.objects[curve].first("Default")[0] *= factor
 
 

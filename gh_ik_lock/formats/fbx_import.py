@@ -12,21 +12,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Object
 
 from .. import names
 from ..blender import scenes, versions
-from ..blender.curves import Clip, key_points
+from ..blender.bones import rest_bones
+from ..blender.curves import Clip, clips_in, key_points
 from ..blender.layers import transform_channels
 from ..blender.modes import edit_bones
 from ..blender.paths import split_bone
+from ..blender.typed import present
 from ..errors import IKLockError
-from ..motion.rotations import Array
+from ..motion.arrays import Seconds
 from . import fbx_top_joints, fbx_tree, operators
-from .document import Document, Take
+from .document import Document
 from .fbx_curves import Keys
 from .fbx_nodes import FbxNodes
 from .fbx_scene import name_of, rename
@@ -135,7 +137,7 @@ def _triangles(nodes: FbxNodes) -> int:
     return sum(map(fbx_tree.array_length, corners)) // 2
 
 
-def _key_times(nodes: FbxNodes, take: int, timing: Timing) -> Iterator[tuple[str, Array]]:
+def _key_times(nodes: FbxNodes, take: int, timing: Timing) -> Iterator[tuple[str, Seconds]]:
     for (node, _), holder in nodes.takes[take].holders.items():
         for curve in nodes.curves_of(holder).values():
             yield nodes.name_of(node), nodes.keys(curve).times.clip(*timing.keys[[0, -1]])
@@ -148,10 +150,7 @@ def _tidy(tidy: FbxNodes, found: list[Timing]) -> None:
     header.set("CustomFrameRate", ("double", "Number", ""), "D", rate)
     for node in tidy.models:
         scene.objects[node].set(NODE_TAG, ("KString", "", "U"), "S", str(node))
-        if (
-            scene.objects[node][2] != "LimbNode"
-            and len(tidy.name_of(node).encode()) > LONGEST_OBJECT_NAME
-        ):
+        if scene.objects[node][2] != "LimbNode" and _has_long_name(tidy, node):
             rename(scene.objects[node], tidy.name_of(node)[: LONGEST_OBJECT_NAME // 4])
     moved = {node for number in range(len(found)) for node in _moved_nodes(tidy, number)}
     fbx_top_joints.keep_as_bones(tidy, moved)
@@ -166,11 +165,14 @@ def _tidy(tidy: FbxNodes, found: list[Timing]) -> None:
         for level, (layer, _) in enumerate(scene.inputs(take.stack, "AnimationLayer")):
             rename(scene.objects[layer], str(level))
             holders = scene.inputs(layer, "AnimationCurveNode")
-            for curve in {
-                x for holder, _ in holders for x in tidy.curves_of(holder).values()
-            } - done:
+            curves = {x for holder, _ in holders for x in tidy.curves_of(holder).values()}
+            for curve in curves - done:
                 done.add(curve)
                 _put_on_frames(tidy, curve, timing, rate, resample=curve in of_nodes)
+
+
+def _has_long_name(nodes: FbxNodes, node: int) -> bool:
+    return len(nodes.name_of(node).encode()) > LONGEST_OBJECT_NAME
 
 
 def _point_at_images(tidy: FbxNodes, folder: Path) -> None:
@@ -199,9 +201,7 @@ def _put_on_frames(
         keys = Keys.new(seconds, keys.at(seconds))
     elif np.allclose(timing.frames(keys.times), keys.times * rate, rtol=0, atol=1e-5):
         return
-    replace(keys, times=timing.frames(keys.times) / rate).write(
-        tidy.scene.objects[curve], tidy.scene.ticks
-    )
+    tidy.write_keys(curve, replace(keys, times=timing.frames(keys.times) / rate))
 
 
 def _find_takes(
@@ -210,29 +210,26 @@ def _find_takes(
     scene, objects = original.scene, scenes.current_scene().objects
     owners = {each.name: each for each in objects}
     for (owner, bone), node in document.nodes.items():
-        if not bone and len(original.name_of(node).encode()) > LONGEST_OBJECT_NAME:
+        if not bone and _has_long_name(original, node):
             owner.name = names.fit(original.name_of(node))
-    takes = [
-        Take({}, number, timing, refusal=refused.get(number, ""))
-        for number, timing in enumerate(found)
-    ]
+    for number, own in enumerate(original.takes):
+        document.add_take(name_of(scene.objects[own.stack]), found[number], refused.get(number, ""))
+    takes = list(document.takes.values())
     for action in list(bpy.data.actions):
         if match := ACTION_NAME.fullmatch(action.name):
             player, own = owners.get(match[1]), original.takes[int(match[2])]
             layer = scene.inputs(own.stack, "AnimationLayer")[int(match[3])][0]
             labels = dict.fromkeys(name_of(scene.objects[each]) for each in (own.stack, layer))
             action.name = "|".join([player.name if player else match[1], *labels])
-            clip = Clip(action, versions.slots_of(action)[0])
+            clip = clips_in(action)[0]
             # Cameras, materials and shape keys get actions too, often under an object's name.
             if player and layer == own.layer and transform_channels(clip):
                 takes[int(match[2])].clips[player] = clip
             takes[int(match[2])].actions += [action] * (layer == own.layer)
-    for take, own in zip(takes, original.takes, strict=True):
+    for (name, take), own in zip(document.takes.items(), original.takes, strict=True):
         moved = _moved_nodes(original, take.number)
-        take.idle = frozenset(take.clips) - {
-            x for (x, _), node in document.nodes.items() if node in moved
-        }
-        name = document.add_take(name_of(scene.objects[own.stack]), take)
+        owners_moved = {owner for (owner, _), node in document.nodes.items() if node in moved}
+        take.idle = frozenset(take.clips) - owners_moved
         if own.upper_layers:
             take.notes.append(
                 f"'{name}' has several animation layers, and only the lowest was read. "
@@ -243,7 +240,7 @@ def _find_takes(
             take.notes += _keys_left_out(name, original.all_key_times(0), found[0])
 
 
-def _keys_left_out(name: str, keys: Array, timing: Timing) -> list[str]:
+def _keys_left_out(name: str, keys: Seconds, timing: Timing) -> list[str]:
     """An engine may cut its own clips from all the keys, whatever the take's range says."""
     keyed, played = (np.ptp(each) if len(each) else 0.0 for each in (keys, timing.keys))
     return [
@@ -252,16 +249,17 @@ def _keys_left_out(name: str, keys: Array, timing: Timing) -> list[str]:
     ] * bool(keyed - played > NOTABLE_SECONDS)
 
 
-def _free_moving_joints(rig: Any, clips: list[Clip]) -> None:
+def _free_moving_joints(rig: Object, clips: list[Clip]) -> None:
     """The importer connects a bone that lies on its parent's tail, even if its keys move it."""
-    connected = {bone.name for bone in rig.data.bones if bone.use_connect}
+    rest = rest_bones(rig)
+    connected = {bone.name for bone in rest if bone.use_connect}
     # Root motion moves the children of a topmost bone.
-    moving = {name for name in connected if not rig.data.bones[name].parent.parent}
+    moving = {name for name in connected if not present(rest[name].parent).parent}
     for curve in (each for clip in clips for each in clip.curves) if connected else ():
         bone, prop = split_bone(curve.data_path)
         if prop == "location" and bone in connected - moving:
             reach = np.abs(key_points(curve)[:, 1]).max()
-            moving |= {bone} if reach > 1e-3 * rig.data.bones[bone].parent.length else set()
+            moving |= {bone} if reach > 1e-3 * present(rest[bone].parent).length else set()
     if moving:
         with edit_bones(rig) as bones:
             for name in moving:

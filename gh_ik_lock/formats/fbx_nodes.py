@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..motion import channels, rotations
+from ..motion.arrays import LocalMatrices, Matrices, Quaternions, Seconds, Vectors
 from ..motion.rotations import Array
 from . import fbx_curves
 from .fbx_curves import Keys
@@ -66,17 +67,19 @@ class FbxNodes:
     def keys(self, curve: int) -> Keys:
         return Keys.read(self.scene.objects[curve], self.scene.ticks)
 
+    def write_keys(self, curve: int, keys: Keys) -> None:
+        keys.write(self.scene.objects[curve], self.scene.ticks)
+
     def curves_in(self, take: int) -> list[int]:
         holders = self.takes[take].holders.values()
         return [curve for holder in holders for curve in self.curves_of(holder).values()]
 
-    def all_key_times(self, take: int) -> Array:
+    def all_key_times(self, take: int) -> Seconds:
         stored = {self.scene.objects[x].first("KeyTime").raw[0]: x for x in self.curves_in(take)}
-        return np.asarray(
-            np.unique(np.concatenate([[], *(self.keys(x).times for x in stored.values())]))
-        )
+        times: Seconds = np.concatenate([[], *(self.keys(x).times for x in stored.values())])
+        return np.unique(times)
 
-    def key_times(self, take: int) -> Array:
+    def key_times(self, take: int) -> Seconds:
         """Within the take's own range, which is all that a game plays of its keys."""
         times = self.all_key_times(take)
         stack = self.scene.objects[self.takes[take].stack]
@@ -88,7 +91,7 @@ class FbxNodes:
         return np.unique(times.clip(start, stop)) if overlaps else times
 
     @property
-    def to_blender(self) -> Array:
+    def to_blender(self) -> Matrices:
         matrix = np.diag([0.0, 0.0, 0.0, 1.0])
         for row, name in enumerate(("CoordAxis", "FrontAxis", "UpAxis")):
             sign = self.scene.setting(f"{name}Sign", 1) * (-1 if row == 1 else 1)
@@ -104,14 +107,16 @@ class FbxNodes:
     def parent_of(self, node: int) -> int | None:
         return self._parents.get(node)
 
-    def _setting(self, node: int, name: str, otherwise: tuple[Any, ...] = (0.0, 0.0, 0.0)) -> Array:
+    def _setting(
+        self, node: int, name: str, otherwise: tuple[float, ...] = (0.0, 0.0, 0.0)
+    ) -> Array:
         if node not in self._settings:
             self._settings[node] = (
                 self.scene.defaults("Model") | self.scene.objects[node].settings()
             )
         return np.array(self._settings[node].get(name, otherwise))
 
-    def values(self, take: int | None, node: int, prop: str, seconds: Array) -> Array:
+    def values(self, take: int | None, node: int, prop: str, seconds: Seconds) -> Vectors:
         still = self._setting(node, prop, (float(prop == "Lcl Scaling"),) * 3)
         values = np.tile(still.astype(float), (len(seconds), 1))
         holder = None if take is None else self.takes[take].holders.get((node, prop))
@@ -120,7 +125,7 @@ class FbxNodes:
                 values[:, AXES.index(axis)] = keys.at(seconds)
         return values
 
-    def _joint(self, node: int) -> tuple[Array, str, Array]:
+    def _joint(self, node: int) -> tuple[Quaternions, str, Quaternions]:
         """The turn before its keyed one, the order of that, and the turn after it."""
         if not self._setting(node, "RotationActive", (0,))[0]:
             return rotations.IDENTITY, "XYZ", rotations.IDENTITY
@@ -128,13 +133,10 @@ class FbxNodes:
             channels.to_quaternions(np.radians(self._setting(node, name)), "XYZ")
             for name in ("PreRotation", "PostRotation")
         )
-        return (
-            before,
-            ORDERS[self._setting(node, "RotationOrder", (0,))[0]],
-            rotations.inverse(after),
-        )
+        order = self._setting(node, "RotationOrder", (0,))[0]
+        return before, ORDERS[order], rotations.inverse(after)
 
-    def _pivot_shift(self, node: int, turn: Array, scale: Array) -> Array:
+    def _pivot_shift(self, node: int, turn: Quaternions, scale: Vectors) -> Vectors:
         """How far a node moves by turning and scaling about its pivots."""
         offset, pivot, scale_offset, scale_pivot = (
             self._setting(node, kind + name)
@@ -144,14 +146,14 @@ class FbxNodes:
         arm = scale_offset + scale_pivot * (1 - scale) - pivot
         return np.asarray(offset + pivot + rotations.rotate(turn, arm))
 
-    def local(self, take: int | None, node: int, seconds: Array) -> Array:
+    def local(self, take: int | None, node: int, seconds: Seconds) -> LocalMatrices:
         place, angles, scale = (self.values(take, node, x, seconds) for x in PROPERTIES.values())
         before, order, after = self._joint(node)
         turn = channels.to_quaternions(np.radians(angles), order)
         turn = rotations.multiply(before, rotations.multiply(turn, after))
         return rotations.compose(place + self._pivot_shift(node, turn, scale), turn, scale)
 
-    def in_scene(self, node: int | None) -> Array:
+    def in_scene(self, node: int | None) -> Matrices:
         """Where a node is in the file's scene, without any take."""
         world = np.eye(4)
         while node:
@@ -159,7 +161,12 @@ class FbxNodes:
         return world
 
     def put(
-        self, take: int, node: int, seconds: Array, matrices: Array, parts: Collection[str]
+        self,
+        take: int,
+        node: int,
+        seconds: Seconds,
+        matrices: LocalMatrices,
+        parts: Collection[str],
     ) -> None:
         old = {part: self.values(take, node, x, seconds) for part, x in PROPERTIES.items()}
         place, turn, scale = rotations.decompose(matrices, np.where(old["scale"] < 0, -1, 1))
@@ -174,12 +181,8 @@ class FbxNodes:
             "scale": scale,
         }
         flags = fbx_curves.CONSTANT if self._is_stepped(take) else fbx_curves.LINEAR
-        for part in (
-            each
-            for each in PROPERTIES
-            if each in parts or (each == "location" and np.ptp(shift, axis=0).any())
-        ):
-            prop = PROPERTIES[part]
+        parts = {*parts, "location"} if np.ptp(shift, axis=0).any() else parts
+        for part, prop in (each for each in PROPERTIES.items() if each[0] in parts):
             is_new = not self.curves_of(self.takes[take].holders.get((node, prop), 0))
             differs = np.abs(new[part] - old[part]).max(axis=0) > UNCHANGED[prop]
             for axis in np.flatnonzero(differs | (is_new and differs.any())).tolist():
@@ -187,9 +190,7 @@ class FbxNodes:
 
     def _is_stepped(self, take: int) -> bool:
         if take not in self._stepped:
-            verdicts = (
-                keys.is_stepped for keys in map(self.keys, self.curves_in(take)) if keys.moves
-            )
+            verdicts = (x.is_stepped for x in map(self.keys, self.curves_in(take)) if x.moves)
             self._stepped[take] = next(verdicts, False) and all(verdicts)
         return self._stepped[take]
 
@@ -205,9 +206,7 @@ class FbxNodes:
                 scene.connect(curve, holder, AXES[axis])
             else:
                 scene.redirect(old, holder, curve, holder)
-        (keys if old is None else self.keys(old).around(keys)).write(
-            scene.objects[curve], scene.ticks
-        )
+        self.write_keys(curve, keys if old is None else self.keys(old).around(keys))
 
     @cached_property
     def _shared(self) -> set[int]:
@@ -230,9 +229,7 @@ class FbxNodes:
 
     def add_root(self, name: str, children: Sequence[int]) -> int:
         scene, parent = self.scene, self.parent_of(children[0])
-        root = scene.add("Model", name, "Model", "LimbNode")
-        scene.objects[root].add("Version", "I", 232)
-        scene.objects[root].set("DefaultAttributeIndex", ("int", "Integer", ""), "I", 0)
+        root = scene.add_model(name, "LimbNode")
         for prop in PROPERTIES.values():
             scene.objects[root].set(prop, (prop, "", "A"), "DDD", *[prop == "Lcl Scaling"] * 3)
         joint = scene.add("NodeAttribute", name, "NodeAttribute", "LimbNode")

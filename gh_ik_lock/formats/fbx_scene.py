@@ -11,9 +11,8 @@ TICKS, NEWER_TICKS = 46_186_158_000, 141_120_000
 
 
 def name_of(element: Element) -> str:
-    return (
-        str(element[1].partition("\0")[0]).encode(errors="surrogateescape").decode(errors="replace")
-    )
+    name: str = element[1].partition("\0")[0]
+    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def rename(element: Element, name: str) -> None:
@@ -66,6 +65,12 @@ class FbxScene:
             self._definitions[kind].add("Count", "I", 0)
         for total in (*definitions.all("Count"), *self._definitions[kind].all("Count")):
             total[0] += 1
+        return number
+
+    def add_model(self, name: str, subtype: str) -> int:
+        number = self.add("Model", name, "Model", subtype)
+        self.objects[number].add("Version", "I", 232)
+        self.objects[number].set("DefaultAttributeIndex", ("int", "Integer", ""), "I", 0)
         return number
 
     def connect(self, source: int, owner: int, prop: str = "") -> None:

@@ -5,7 +5,6 @@ A game still counts it as a joint. So the copy that is imported gets a node abov
 
 import numpy as np
 
-from ..motion.rotations import Array
 from .fbx_nodes import FbxNodes
 
 JOINTS = ("LimbNode", "Limb")
@@ -17,9 +16,7 @@ def keep_as_bones(tidy: FbxNodes, moved: set[int]) -> None:
     """`moved` has the nodes that any take animates."""
     scene = tidy.scene
     for node in [each for each in tidy.models if _is_top_joint(tidy, each, each in moved)]:
-        parent, holder = tidy.parent_of(node) or 0, scene.add("Model", "Armature", "Model", "Null")
-        scene.objects[holder].add("Version", "I", 232)
-        scene.objects[holder].set("DefaultAttributeIndex", ("int", "Integer", ""), "I", 0)
+        parent, holder = tidy.parent_of(node) or 0, scene.add_model("Armature", "Null")
         scene.connect(holder, parent)
         scene.redirect(node, parent, node, holder)
         scene.objects[node][2] = JOINTS[0]
@@ -46,7 +43,7 @@ def _joints_under(nodes: FbxNodes, node: int) -> list[int]:
 
 
 def _is_in_the_body(nodes: FbxNodes, node: int) -> bool:
-    world: dict[int, Array] = {node: nodes.to_blender @ nodes.in_scene(node)}
+    world = {node: nodes.to_blender @ nodes.in_scene(node)}
     for joint in (found := [node]):
         for child in (x for x in _joints_under(nodes, joint) if x not in world):
             world[child] = world[joint] @ nodes.local(None, child, np.zeros(1))[0]

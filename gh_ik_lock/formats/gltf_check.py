@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from .files import malformed
 
@@ -13,6 +13,8 @@ WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "M
 INTERPOLATIONS = ("LINEAR", "STEP", "CUBICSPLINE")
 LARGEST = 3.403e38  # in single precision
 
+#: An object of the file's JSON.
+Json: TypeAlias = dict[str, Any]
 #: A test of a value, and what it asks for in words.
 Rule = tuple[Callable[[Any], bool], str]
 
@@ -22,14 +24,13 @@ def _one_of(*values: object) -> Rule:
 
 
 def _numbers(count: int) -> Rule:
-    def fits(value: Any) -> bool:
-        is_list = isinstance(value, list) and len(value) == count
-        return is_list and all(map(NUMBER[0], value))
+    def fits(value: object) -> bool:
+        return isinstance(value, list) and len(value) == count and all(map(NUMBER[0], value))
 
     return fits, f"{count} numbers"
 
 
-def _index(items: Any, name: str) -> Rule:
+def _index(items: object, name: str) -> Rule:
     count = len(items) if isinstance(items, list) else 0
     return lambda x: type(x) is int and 0 <= x < count, f"an index into the {count} {name}"
 
@@ -87,7 +88,7 @@ def tidied(value: Any) -> Any:
     return int(value) if is_whole else value
 
 
-def require_valid(tree: dict[str, Any]) -> None:
+def require_valid(tree: Json) -> None:
     indices = {paths: _index(tree.get(name), name) for name, paths in INDICES.items()}
     for paths, rule in (VALUES | indices).items():
         for path in paths.split():
@@ -110,7 +111,7 @@ def _require_all(top: Any, path: str, rule: Rule, start: str = "") -> None:
         _require(where, value, rule)
 
 
-def _require(where: str, value: Any, rule: Rule) -> None:
+def _require(where: str, value: object, rule: Rule) -> None:
     fits, wanted = rule
     if not fits(value):
         raise malformed("glTF", f"{where[1:]} is {json.dumps(value)[:60]}, and must be {wanted}")
@@ -132,7 +133,7 @@ def _found(value: Any, steps: list[str], where: str) -> Iterator[tuple[str, Any]
         yield from _found(each, steps[1:], where + name)
 
 
-def _require_tree(nodes: list[dict[str, Any]]) -> None:
+def _require_tree(nodes: list[Json]) -> None:
     parents: dict[int, int] = {}
     for number, node in enumerate(nodes):
         for child in node.get("children", ()):

@@ -6,16 +6,16 @@ import json
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
 from ..errors import IKLockError
+from ..motion.arrays import Seconds
 from ..motion.rotations import Array
 from . import gltf_check
 from .files import damaged, malformed
-from .gltf_check import FLOAT, TYPES, WIDTHS
+from .gltf_check import FLOAT, TYPES, WIDTHS, Json
 from .linked import Linked
 from .size import require_take
 
@@ -27,13 +27,13 @@ KEY_WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
 class Gltf:
     """Everything is held in memory, so it is written as one file that can go in any folder."""
 
-    tree: dict[str, Any]
+    tree: Json
     buffers: list[bytearray]
     #: About the other files that it names.
     notes: list[str] = field(default_factory=list)
 
     @property
-    def animations(self) -> list[dict[str, Any]]:
+    def animations(self) -> list[Json]:
         return list(self.tree.get("animations", []))
 
     def floats(self, index: int) -> Array:
@@ -51,13 +51,11 @@ class Gltf:
         is_scaled = accessor.get("normalized") and kind != FLOAT
         return np.maximum(rows / np.iinfo(TYPES[kind]).max, -1) if is_scaled else rows
 
-    def _is_packed(self, accessor: dict[str, Any]) -> bool:
-        views = (
-            [self.tree["bufferViews"][accessor["bufferView"]]] if "bufferView" in accessor else []
-        )
-        return any("extensions" in view and not self.buffers[view["buffer"]] for view in views)
+    def _is_packed(self, accessor: Json) -> bool:
+        view = self.tree["bufferViews"][accessor["bufferView"]] if "bufferView" in accessor else {}
+        return "extensions" in view and not self.buffers[view["buffer"]]
 
-    def _stored(self, entry: dict[str, Any], count: int, width: int, kind: int) -> Array:
+    def _stored(self, entry: Json, count: int, width: int, kind: int) -> Array:
         if "bufferView" not in entry:
             require_take(count)
             return np.zeros((count, width))
@@ -68,7 +66,7 @@ class Gltf:
             (count, width), TYPES[kind], self.buffers[view["buffer"]], start, strides
         ).copy()
 
-    def key_times(self, animation: dict[str, Any]) -> Array:
+    def key_times(self, animation: Json) -> Seconds:
         found = [np.empty(0)]
         for index in {sampler["input"] for sampler in animation["samplers"]}:
             accessor = self.tree["accessors"][index]
@@ -82,12 +80,13 @@ class Gltf:
     def stretch_time(self, factor: float) -> None:
         samplers = [each for animation in self.animations for each in animation["samplers"]]
         inputs = {each["input"] for each in samplers} if factor != 1 else ()
-        new = {index: self.add_floats(self.floats(index) * factor, "SCALAR") for index in inputs}
+        new = {index: self.add_floats(self.floats(index) * factor) for index in inputs}
         for sampler in samplers:
             sampler["input"] = new.get(sampler["input"], sampler["input"])
 
-    def add_floats(self, rows: Array, kind: str) -> int:
-        """Store the rows and return their accessor."""
+    def add_floats(self, rows: Array) -> int:
+        """Store rows of numbers, vectors or 4×4 matrices, and return their accessor."""
+        kind = next(name for name, width in WIDTHS.items() if width == rows.shape[1])
         rows, buffer = rows.astype("<f4"), self.buffers[0]
         buffer += bytes(-len(buffer) % 4)
         view = {"buffer": 0, "byteOffset": len(buffer), "byteLength": rows.nbytes}
@@ -148,7 +147,7 @@ def _unpack(data: bytes) -> tuple[bytes, memoryview]:
     return data[20 : 20 + text_size].rstrip(b"\0"), memoryview(data)[28 + text_size : size]
 
 
-def _parse(text: bytes) -> dict[str, Any]:
+def _parse(text: bytes) -> Json:
     if b"{" not in text[:4096].lstrip()[:64]:
         raise IKLockError("This is not a glTF file. Check its type")
     try:
@@ -170,7 +169,7 @@ def _parse(text: bytes) -> dict[str, Any]:
     return tree
 
 
-def _buffer(entry: dict[str, Any], packed: memoryview, linked: Linked) -> bytearray:
+def _buffer(entry: Json, packed: memoryview, linked: Linked) -> bytearray:
     uri = entry.pop("uri", None)
     data: bytes | memoryview
     if uri is None:
@@ -188,7 +187,7 @@ def _buffer(entry: dict[str, Any], packed: memoryview, linked: Linked) -> bytear
     return bytearray(memoryview(data)[: entry["byteLength"]])
 
 
-def _embed_images(tree: dict[str, Any], linked: Linked) -> None:
+def _embed_images(tree: Json, linked: Linked) -> None:
     for image in tree.get("images", []):
         uri = image.get("uri", "data:")
         if not uri.startswith("data:") and (found := linked.image(uri)):
@@ -206,21 +205,20 @@ def _require_data(gltf: Gltf) -> None:
         if "bufferView" in entry:
             view = views[entry["bufferView"]]
             row = WIDTHS[entry["type"]] * np.dtype(TYPES[entry["componentType"]]).itemsize
-            last = entry.get("byteOffset", 0) + (entry["count"] - 1) * (
-                view.get("byteStride") or row
-            )
+            stride = view.get("byteStride") or row
+            last = entry.get("byteOffset", 0) + (entry["count"] - 1) * stride
             if last + row > view["byteLength"]:
                 raise malformed("glTF", f"accessors[{number}] runs past the end of its data")
 
 
-def _require_keys(gltf: Gltf, animation: dict[str, Any], where: str) -> None:
+def _require_keys(gltf: Gltf, animation: Json, where: str) -> None:
     paths = {each["sampler"]: each["target"]["path"] for each in animation["channels"]}
     for number, sampler in enumerate(animation["samplers"]):
         if fault := _fault_in(gltf, sampler, paths.get(number, "")):
             raise malformed("glTF", f"{where}.samplers[{number}] {fault}")
 
 
-def _fault_in(gltf: Gltf, sampler: dict[str, Any], path: str) -> str:
+def _fault_in(gltf: Gltf, sampler: Json, path: str) -> str:
     keys, values = (gltf.tree["accessors"][sampler[x]] for x in ("input", "output"))
     if not keys["count"] or keys["type"] != "SCALAR":
         return "has no times for its keys"

@@ -1,7 +1,6 @@
 """Writing a document as a new glTF file."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.types import Object
@@ -12,6 +11,7 @@ from ..blender.journal import Journal
 from . import gltf_data, operators
 from .document import Document, Take, needs_whole_scene
 from .files import ending
+from .gltf_check import Json
 from .gltf_import import ADD_ON
 
 
@@ -59,9 +59,10 @@ def _stash(name: str, take: Take) -> None:
 
 def _join_takes(gltf: gltf_data.Gltf, take_of_action: dict[str, str]) -> None:
     """The exporter writes an animation for each action, and a take has one for each object."""
-    joined: dict[str, Any] = {}
+    joined: dict[str, Json] = {}
     for animation in gltf.animations:
-        name = animation["name"] = take_of_action.get(animation["name"], animation["name"])
+        action: str = animation["name"]
+        name = animation["name"] = take_of_action.get(action, action)
         if (first := joined.setdefault(name, animation)) is not animation:
             shift, known = len(first["samplers"]), [x["target"] for x in first["channels"]]
             new = (x for x in animation["channels"] if x["target"] not in known)

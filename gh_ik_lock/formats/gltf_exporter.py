@@ -7,7 +7,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeAlias
+
+from bpy.types import Object
 
 from ..blender import nla
 from . import files
@@ -15,6 +17,8 @@ from . import files
 #: Where the exporter keeps its steps: from Blender 4.3 on, and before.
 MODULES = ("io_scene_gltf2.blender.exp.export", "io_scene_gltf2.blender.exp.gltf2_blender_export")
 DRAFT = "gh_ik_lock_draft"
+#: The exporter's own. Neither this nor its other classes have types.
+Settings: TypeAlias = dict[str, Any]
 
 
 def guard_next_export(on_failure: Callable[[], None]) -> None:
@@ -25,7 +29,7 @@ def guard_next_export(on_failure: Callable[[], None]) -> None:
     if gather is None or write is None:
         return
 
-    def guarded_gather(settings: dict[str, Any]) -> Any:
+    def guarded_gather(settings: Settings) -> object:
         steps["__export"] = gather
         with ExitStack() as if_failed:
             if_failed.callback(on_failure)
@@ -38,7 +42,7 @@ def guard_next_export(on_failure: Callable[[], None]) -> None:
         steps["__write_file"] = whole_write
         return gathered
 
-    def whole_write(tree: Any, buffer: Any, settings: dict[str, Any]) -> None:
+    def whole_write(tree: object, buffer: object, settings: Settings) -> None:
         steps["__write_file"] = write
         if (draft := settings.pop(DRAFT, None)) is None:  # the guarded run never got this far
             write(tree, buffer, settings)
@@ -55,7 +59,7 @@ def guard_next_export(on_failure: Callable[[], None]) -> None:
 class _Draft:
     """A scratch folder for all of an export's files, which replace the old ones once all exist."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: Settings) -> None:
         path = Path(settings["gltf_filepath"]).absolute()
         way = os.path.relpath(settings["gltf_texturedirectory"], settings["gltf_filedirectory"])
         folder, textures = (Path(os.path.normpath(path.parent / each)) for each in (".", way))
@@ -72,7 +76,9 @@ class _Draft:
         }
         self.real = {name: settings[name] for name in self.paths}
 
-    def gather_gltf_hook(self, _scene: int, _scenes: Any, _clips: Any, settings: Any) -> None:
+    def gather_gltf_hook(
+        self, _scene: int, _scenes: object, _clips: object, settings: Settings
+    ) -> None:
         """By now the links to original images are made, and nothing is written yet."""
         settings.update(self.paths)
 
@@ -90,7 +96,7 @@ class _Draft:
 class WithoutLockTracks:
     """Leaves the locks' tracks out of the NLA Tracks mode, which writes muted ones too."""
 
-    def gather_tracks_hook(self, owner: Any, found: Any, _settings: Any) -> None:
+    def gather_tracks_hook(self, owner: Object, found: Any, _settings: object) -> None:
         if hasattr(found, "tracks"):
             clips = [(each.tracks, each.on_type) for each in found.tracks]
             found.tracks = [found.tracks[number] for number in self._kept(owner, clips)]
@@ -99,7 +105,7 @@ class WithoutLockTracks:
         for name in ("blender_tracks", "blender_tracks_name", "track_on_type"):
             setattr(found, name, [getattr(found, name)[number] for number in kept])
 
-    def _kept(self, owner: Any, clips: list[tuple[list[Any], str]]) -> list[int]:
+    def _kept(self, owner: Object, clips: list[tuple[list[Any], str]]) -> list[int]:
         """Each clip is a track and the additive ones on top of it, which move down a clip."""
         tracks = nla.tracks(owner)
         kept: list[int] = []

@@ -6,7 +6,6 @@ tell which node and which clip is which. The copy lacks whatever Blender cannot 
 
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import Any
 
 import bpy
 import numpy as np
@@ -14,12 +13,14 @@ from mathutils import Vector
 
 from .. import names
 from ..blender import nla, scenes
+from ..blender.bones import pose_bones
+from ..blender.keyed import bone_under
 from ..errors import IKLockError
-from ..motion.rotations import Array
+from ..motion.arrays import Seconds
 from . import gltf_data, operators
-from .document import Document, Take
+from .document import Document
 from .files import GLTF_ENDINGS, damaged, ending
-from .gltf_check import WIDTHS
+from .gltf_check import WIDTHS, Json
 from .gltf_data import Gltf
 from .gltf_nodes import AT_REST, GltfNodes, sampled
 from .nodes import NODE_TAG
@@ -102,24 +103,22 @@ def _import(document: Document, tidy: Gltf, rate: int) -> None:
 def _place_on_bones(document: Document, original: GltfNodes) -> None:
     """In a scaled armature, some versions of the importer slide an object along its bone."""
     scenes.refresh()
-    owner: Any
     for (owner, bone), node in document.nodes.items():
-        joint = document.nodes.get((owner.parent, owner.parent_bone))
-        if not bone and owner.parent_type == "BONE" and joint is not None:
-            above = owner.parent.matrix_world @ owner.parent.pose.bones[owner.parent_bone].matrix
-            way = (original.to_blender @ (original.in_scene(node) - original.in_scene(joint)))[
-                :3, 3
-            ]
+        under = None if bone else bone_under(owner)
+        if under and (joint := document.nodes.get(under)) is not None:
+            above = under[0].matrix_world @ pose_bones(under[0])[under[1]].matrix
+            apart = original.in_scene(node) - original.in_scene(joint)
+            way = (original.to_blender @ apart)[:3, 3]
             miss = above.translation + Vector(way.tolist()) - owner.matrix_world.translation
             owner.matrix_parent_inverse.translation += above.to_3x3().inverted_safe() @ miss
 
 
-def _add_missing_skin(tree: dict[str, Any]) -> None:
+def _add_missing_skin(tree: Json) -> None:
     """A file of clips alone may have none, and Blender would make its joints into objects."""
+    if tree.get("skins"):
+        return
     moved = (x["target"] for each in tree.get("animations", []) for x in each["channels"])
-    joints = (
-        [] if tree.get("skins") else list({x["node"] for x in moved if x["path"] == "rotation"})
-    )
+    joints = list({x["node"] for x in moved if x["path"] == "rotation"})
     for joint in joints:
         joints += [x for x in tree["nodes"][joint].get("children", ()) if x not in joints]
     if joints:
@@ -136,14 +135,14 @@ def _label(tidy: Gltf) -> None:
     tidy.tree["animations"] = [{"name": "~", "channels": [], "samplers": []}, *tidy.animations]
 
 
-def _unlink_images(tree: dict[str, Any]) -> None:
+def _unlink_images(tree: Json) -> None:
     """What was not embedded is no image, and the importer would pack it all the same."""
     for image in tree.get("images", []):
         if not image.get("uri", "data:").startswith("data:"):
             image["uri"] = "missing.png"
 
 
-def _to_sample(gltf: Gltf, animation: dict[str, Any], timing: Timing) -> Iterator[bool]:
+def _to_sample(gltf: Gltf, animation: Json, timing: Timing) -> Iterator[bool]:
     """For each sampler. Blender blends rotations, and ignores tangents, in its own way."""
     paths = {each["sampler"]: each["target"]["path"] for each in animation["channels"]}
     for number, sampler in enumerate(animation["samplers"]):
@@ -154,7 +153,7 @@ def _to_sample(gltf: Gltf, animation: dict[str, Any], timing: Timing) -> Iterato
         yield bool(is_sparse and np.ptp(gltf.floats(sampler["output"]), axis=0).any())
 
 
-def _key_count(gltf: Gltf, animation: dict[str, Any], timing: Timing) -> int:
+def _key_count(gltf: Gltf, animation: Json, timing: Timing) -> int:
     outputs = (gltf.tree["accessors"][each["output"]] for each in animation["samplers"])
     counts = [
         WIDTHS[output["type"]] * (len(timing.seconds) if is_sampled else output["count"])
@@ -169,48 +168,41 @@ def _triangles(gltf: Gltf) -> int:
     return sum(int(gltf.tree["accessors"][x]["count"]) for x in corners if x is not None) // 3
 
 
-def _name(animation: dict[str, Any], number: int) -> str:
+def _name(animation: Json, number: int) -> str:
     return str(animation.get("name") or f"Anim_{number}")
 
 
-def _key_times(
-    nodes: GltfNodes, gltf: Gltf, animation: dict[str, Any]
-) -> Iterator[tuple[str, Array]]:
+def _key_times(nodes: GltfNodes, gltf: Gltf, animation: Json) -> Iterator[tuple[str, Seconds]]:
     for channel in animation["channels"]:
         node, sampler = channel["target"].get("node"), animation["samplers"][channel["sampler"]]
         name = channel["target"]["path"] if node is None else nodes.name_of(node)
         yield name, gltf.floats(sampler["input"])[:, 0]
 
 
-def _cut_short(tidy: Gltf, animation: dict[str, Any], timing: Timing) -> None:
+def _cut_short(tidy: Gltf, animation: Json, timing: Timing) -> None:
     channels = [each for each in animation["channels"] if each["target"]["path"] in AT_REST]
-    times, samplers = tidy.add_floats(timing.seconds[:, None], "SCALAR"), list[dict[str, int]]()
+    times, samplers = tidy.add_floats(timing.seconds[:, None]), list[dict[str, int]]()
     for channel in channels:
         values = sampled(tidy, animation["samplers"][channel["sampler"]], timing.seconds)
         channel["sampler"] = len(samplers)
-        samplers.append(
-            {"input": times, "output": tidy.add_floats(values, f"VEC{values.shape[1]}")}
-        )
+        samplers.append({"input": times, "output": tidy.add_floats(values)})
     animation |= {"channels": channels, "samplers": samplers}
 
 
-def _put_on_frames(tidy: Gltf, animation: dict[str, Any], timing: Timing, rate: int) -> None:
+def _put_on_frames(tidy: Gltf, animation: Json, timing: Timing, rate: int) -> None:
     retimed: dict[bytes, int] = {}
     verdicts = list(_to_sample(tidy, animation, timing))
     for sampler, is_sampled in zip(animation["samplers"], verdicts, strict=True):
         seconds = tidy.floats(sampler["input"])[:, 0]
         if is_sampled:
             seconds, values = timing.seconds, sampled(tidy, sampler, timing.seconds)
-            sampler |= {
-                "output": tidy.add_floats(values, f"VEC{values.shape[1]}"),
-                "interpolation": "LINEAR",
-            }
+            sampler |= {"output": tidy.add_floats(values), "interpolation": "LINEAR"}
         if (key := seconds.tobytes()) not in retimed:
-            retimed[key] = tidy.add_floats(timing.frames(seconds)[:, None] / rate, "SCALAR")
+            retimed[key] = tidy.add_floats(timing.frames(seconds)[:, None] / rate)
         sampler["input"] = retimed[key]
 
 
-def _leave_out_unreadable(tree: dict[str, Any], *, is_kept: bool) -> list[str]:
+def _leave_out_unreadable(tree: Json, *, is_kept: bool) -> list[str]:
     """`is_kept` says that the original will be written, so the look does not matter here."""
     required = tree.get("extensionsRequired", [])
     unread = [name for name in required if name in UNREAD_TEXTURES]
@@ -224,7 +216,7 @@ def _leave_out_unreadable(tree: dict[str, Any], *, is_kept: bool) -> list[str]:
     ]
 
 
-def _without_textures(entry: dict[str, Any]) -> dict[str, Any]:
+def _without_textures(entry: Json) -> Json:
     return {
         key: _without_textures(value) if isinstance(value, dict) else value
         for key, value in entry.items()
@@ -236,15 +228,11 @@ def _find_takes(
     document: Document, gltf: Gltf, found: list[Timing], refused: dict[int, str]
 ) -> None:
     """The importer gives each animation a muted track of its name."""
-    takes = [
-        Take({}, number, timing, refusal=refused.get(number, ""))
-        for number, timing in enumerate(found)
-    ]
     labels = {
-        TRACK.format(take.number): document.add_take(_name(animation, take.number), take)
-        for take, animation in zip(takes, gltf.animations, strict=True)
+        TRACK.format(take): document.add_take(_name(each, take), found[take], refused.get(take, ""))
+        for take, each in enumerate(gltf.animations)
     }
-    objects: Any = scenes.current_scene().objects
+    objects = scenes.current_scene().objects
     keys = (getattr(each.data, "shape_keys", None) for each in objects)
     for owner in dict.fromkeys([*objects, *filter(None, keys)]):
         for placed in nla.placed_strips(owner):

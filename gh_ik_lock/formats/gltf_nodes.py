@@ -1,12 +1,13 @@
 """The nodes and animations of a glTF file: where they are, and new keys for them."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 
 from ..motion import rotations
+from ..motion.arrays import LocalMatrices, Matrices, Seconds
 from ..motion.rotations import Array
+from .gltf_check import Json
 from .gltf_data import Gltf
 from .nodes import Y_UP
 
@@ -15,7 +16,7 @@ AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1
 TO_WXYZ, TO_XYZW = [3, 0, 1, 2], [1, 2, 3, 0]
 
 
-def sampled(gltf: Gltf, sampler: dict[str, Any], seconds: Array) -> Array:
+def sampled(gltf: Gltf, sampler: Json, seconds: Seconds) -> Array:
     """A curve's values, as a player works them out."""
     times, values = gltf.floats(sampler["input"])[:, 0], gltf.floats(sampler["output"])
     kind = sampler.get("interpolation", "LINEAR")
@@ -38,6 +39,12 @@ def sampled(gltf: Gltf, sampler: dict[str, Any], seconds: Array) -> Array:
     return np.asarray(start + share * (end - start))
 
 
+def _composed(values: dict[str, Array]) -> LocalMatrices:
+    return rotations.compose(
+        values["translation"], values["rotation"][..., TO_WXYZ], values["scale"]
+    )
+
+
 class GltfNodes:
     """A `NodeFile`, whose nodes and takes are numbered as in the file."""
 
@@ -56,7 +63,7 @@ class GltfNodes:
             for animation in gltf.animations
         ]
         #: By take: the accessor of the new keys' times, and their interpolation.
-        self._new_keys: dict[int, dict[str, Any]] = {}
+        self._new_keys: dict[int, Json] = {}
 
     def name_of(self, node: int) -> str:
         return str(self._nodes[node].get("name") or f"Node_{node}")
@@ -71,18 +78,14 @@ class GltfNodes:
         place, turn, scale = rotations.decompose(np.reshape(entry["matrix"], (4, 4)).T)
         return {"translation": place, "rotation": turn[TO_XYZW], "scale": scale}
 
-    def in_scene(self, node: int | None) -> Array:
+    def in_scene(self, node: int | None) -> Matrices:
         """Where a node is in the file's scene, without any take."""
         world = np.eye(4)
         while node is not None:
-            place, turn, scale = self._at_rest(node).values()
-            world, node = (
-                rotations.compose(place, turn[TO_WXYZ], scale) @ world,
-                self.parent_of(node),
-            )
+            world, node = _composed(self._at_rest(node)) @ world, self.parent_of(node)
         return world
 
-    def _values(self, take: int, node: int, seconds: Array) -> dict[str, Array]:
+    def _values(self, take: int, node: int, seconds: Seconds) -> dict[str, Array]:
         samplers = self.gltf.animations[take]["samplers"]
         return {
             path: sampled(self.gltf, samplers[channel["sampler"]], seconds)
@@ -91,12 +94,16 @@ class GltfNodes:
             for path, rest in self._at_rest(node).items()
         }
 
-    def local(self, take: int, node: int, seconds: Array) -> Array:
-        place, turn, scale = self._values(take, node, seconds).values()
-        return rotations.compose(place, turn[:, TO_WXYZ], scale)
+    def local(self, take: int, node: int, seconds: Seconds) -> LocalMatrices:
+        return _composed(self._values(take, node, seconds))
 
     def put(
-        self, take: int, node: int, seconds: Array, matrices: Array, parts: Collection[str]
+        self,
+        take: int,
+        node: int,
+        seconds: Seconds,
+        matrices: LocalMatrices,
+        parts: Collection[str],
     ) -> None:
         old = self._values(take, node, seconds)
         place, turn, scale = rotations.decompose(matrices, np.where(old["scale"] < 0, -1, 1))
@@ -110,12 +117,12 @@ class GltfNodes:
             )
         if take not in self._new_keys:
             self._new_keys[take] = {
-                "input": self.gltf.add_floats(seconds[:, None], "SCALAR"),
+                "input": self.gltf.add_floats(seconds[:, None]),
                 "interpolation": "STEP" if self._is_stepped(take) else "LINEAR",
             }
         for (part, path), values in zip(PATHS.items(), (place, turn, scale), strict=True):
             if part in parts:
-                output = self.gltf.add_floats(values, f"VEC{values.shape[1]}")
+                output = self.gltf.add_floats(values)
                 self._set_sampler(take, node, path, {**self._new_keys[take], "output": output})
 
     def _is_stepped(self, take: int) -> bool:
@@ -126,7 +133,7 @@ class GltfNodes:
         )
         return next(verdicts, False) and all(verdicts)
 
-    def _set_sampler(self, take: int, node: int, path: str, new: dict[str, Any]) -> None:
+    def _set_sampler(self, take: int, node: int, path: str, new: Json) -> None:
         channels, samplers = (self.gltf.animations[take][x] for x in ("channels", "samplers"))
         channel = self._channels[take].get((node, path))
         if channel is None:
@@ -156,19 +163,15 @@ class GltfNodes:
                 self._add_joint(skin, root, children)
         return root
 
-    def _add_joint(self, skin: dict[str, Any], root: int, children: Sequence[int]) -> None:
+    def _add_joint(self, skin: Json, root: int, children: Sequence[int]) -> None:
         """As the last one, so that no vertex has to change."""
         if "inverseBindMatrices" in skin:
             binds = self.gltf.floats(skin["inverseBindMatrices"])[: len(skin["joints"])]
             child = next(each for each in children if each in skin["joints"])
-            place, turn, scale = self._at_rest(child).values()
             bind = (
-                rotations.compose(place, turn[TO_WXYZ], scale)
-                @ binds[skin["joints"].index(child)].reshape(4, 4).T
+                _composed(self._at_rest(child)) @ binds[skin["joints"].index(child)].reshape(4, 4).T
             )
-            skin["inverseBindMatrices"] = self.gltf.add_floats(
-                np.r_[binds, [bind.T.ravel()]], "MAT4"
-            )
+            skin["inverseBindMatrices"] = self.gltf.add_floats(np.r_[binds, [bind.T.ravel()]])
         skin["joints"].append(root)
         if skin.get("skeleton") in children:
             skin["skeleton"] = root

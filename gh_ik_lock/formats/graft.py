@@ -16,9 +16,9 @@ from ..blender.curves import Clip, key_points
 from ..blender.journal import Journal
 from ..blender.keyed import KeyedBones
 from ..blender.paths import split_bone
-from ..blender.sampling import sample_pose
+from ..blender.sampling import sample_object
 from ..motion import fk, rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, LocalMatrices, WorldMatrices
 from .document import Document, Take
 from .nodes import PARTS, NodeFile
 
@@ -35,14 +35,14 @@ def grafting(document: Document, rig: Object, take: Take) -> Iterator[None]:
         return
     frames, clip, unkeyed = take.timing.whole_frames, take.clips[rig], Journal()
     scenes.keep_pose(rig, unkeyed)
-    copy, place = clip.copy(), sample_pose(rig, [], frames).rig_world
+    copy, place = clip.copy(), sample_object(rig, frames)
     try:
         yield
         changed = _changed_parts(copy, clip)
         if "" in changed and (rig, "") not in document.nodes:
             tops = [bone.name for bone in rest_bones(rig) if not bone.parent]
             changed |= {top: changed.get(top, set()) | changed[""] | {"location"} for top in tops}
-        moved_to = sample_pose(rig, [], frames).rig_world
+        moved_to = sample_object(rig, frames)
         unkeyed.roll_back()
         before, after = (
             _in_world(rig, list(filter(None, changed)), frames, *each)
@@ -66,7 +66,7 @@ def _changed_parts(before: Clip, after: Clip) -> dict[str, set[str]]:
     return changed
 
 
-def _differing(old: Array, new: Array) -> set[str]:
+def _differing(old: LocalMatrices, new: LocalMatrices) -> set[str]:
     (place, turn, scale), (new_place, new_turn, new_scale) = map(rotations.decompose, (old, new))
     gaps = (
         np.abs(new_place - place).max() / max(np.abs(new_place).max(), 1e-2),
@@ -77,8 +77,8 @@ def _differing(old: Array, new: Array) -> set[str]:
 
 
 def _in_world(
-    rig: Object, bones: list[str], frames: Array, clip: Clip, place: Array
-) -> dict[str, Array]:
+    rig: Object, bones: list[str], frames: Frames, clip: Clip, place: WorldMatrices
+) -> dict[str, WorldMatrices]:
     """The object, these bones and their ancestors; every parent before its children."""
     pose = KeyedBones(rig, bones, frames, clip).pose()
     return {"": place} | {bone: place @ matrices for bone, matrices in pose.items()}
@@ -90,21 +90,20 @@ def _put_back(
     rig: Object,
     take: Take,
     changed: dict[str, set[str]],
-    before: dict[str, Array],
-    after: dict[str, Array],
+    before: dict[str, WorldMatrices],
+    after: dict[str, WorldMatrices],
 ) -> None:
     assert take.timing is not None
     seconds = take.timing.seconds
     for bone in (each for each in before if each and (rig, each) not in document.nodes):
         children = [document.nodes[rig, child.name] for child in rest_bones(rig)[bone].children]
         document.nodes[rig, bone] = original.add_root(bone, children)
-    old: dict[int | None, Array] = {None: original.to_blender}
+    old: dict[int | None, WorldMatrices] = {None: original.to_blender}
 
-    def as_it_was(node: int | None) -> Array:
+    def as_it_was(node: int | None) -> WorldMatrices:
         if node is not None and node not in old:
-            old[node] = as_it_was(original.parent_of(node)) @ original.local(
-                take.number, node, seconds
-            )
+            local = original.local(take.number, node, seconds)
+            old[node] = as_it_was(original.parent_of(node)) @ local
         return old[node]
 
     nodes = {bone: document.nodes[rig, bone] for bone in before if (rig, bone) in document.nodes}

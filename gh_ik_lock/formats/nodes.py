@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..motion.rotations import Array
+from ..motion.arrays import LocalMatrices, Matrices, Seconds
 
 PARTS = ("location", "rotation", "scale")
 #: The custom property by which an importer tells which node a bone or an object was.
@@ -21,18 +21,23 @@ class NodeFile(Protocol):
     notes: list[str]
 
     @property
-    def to_blender(self) -> Array:
+    def to_blender(self) -> Matrices:
         """From the file's axes and units to Blender's."""
 
     def name_of(self, node: int) -> str: ...
 
     def parent_of(self, node: int) -> int | None: ...
 
-    def local(self, take: int, node: int, seconds: Array) -> Array:
+    def local(self, take: int, node: int, seconds: Seconds) -> LocalMatrices:
         """The node within its parent."""
 
     def put(
-        self, take: int, node: int, seconds: Array, matrices: Array, parts: Collection[str]
+        self,
+        take: int,
+        node: int,
+        seconds: Seconds,
+        matrices: LocalMatrices,
+        parts: Collection[str],
     ) -> None:
         """Key these of the PARTS, so that `local` gives the matrices."""
 

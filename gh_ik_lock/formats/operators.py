@@ -75,7 +75,7 @@ def reveal(owner: Object) -> None:
 
 
 def select_only(owner: Object) -> None:
-    layer: Any = bpy.context.view_layer
+    layer = scenes.current_layer()
     layer.update()
     if layer.objects.active and layer.objects.active.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")

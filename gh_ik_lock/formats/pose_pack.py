@@ -1,16 +1,15 @@
 """Writing a skeleton's actions as glTF."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.types import Object, Scene
 
-from ..blender import versions
+from ..blender import scenes, versions
 from ..blender.journal import temporarily
 from . import files, operators
 
-OPTIONS: dict[str, Any] = {
+OPTIONS: dict[str, object] = {
     "export_format": "GLB",
     "use_active_scene": True,
     "export_extras": True,
@@ -25,11 +24,10 @@ OPTIONS: dict[str, Any] = {
 def export_actions(rig: Object, path: Path, timing: Scene) -> None:
     """One animation for each action on the NLA of a rig that is in no scene."""
     operators.require_add_on("io_scene_gltf2")
-    context: Any = bpy.context
+    context = bpy.context
     with temporarily() as scratch:
         scratch.on_failure(versions.forget_freed_scene)
-        scene = scratch.created(bpy.data.scenes.new("Poses"))
-        scene.render.fps, scene.render.fps_base = timing.render.fps, timing.render.fps_base
+        scene = scenes.scratch_scene("Poses", timing, scratch)
         scene.collection.objects.link(rig)
         layer = scene.view_layers[0]
         layer.objects.active = rig

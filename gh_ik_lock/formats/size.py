@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import IKLockError
-from ..motion.rotations import Array
+from ..motion.arrays import Seconds
 from ..size import MOST_FRAMES, Load, Strays, over_limit
 from .timing import Timing
 
@@ -27,7 +27,7 @@ def refusals(
     names: Sequence[str],
     timings: Sequence[Timing],
     key_count: Callable[[int], int],
-    key_times: Callable[[int], Iterable[tuple[str, Array]]],
+    key_times: Callable[[int], Iterable[tuple[str, Seconds]]],
     *,
     triangles: int,
     can_set_aside: bool,

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..motion.arrays import Frames, Mask, Seconds
 from ..motion.ranges import whole_frames
-from ..motion.rotations import Array
 
 USUAL_RATES = (24, 25, 30, 48, 50, 60, 72, 90, 100, 120, 240)
 #: Keys that are further apart are poses to blend between, not frames.
@@ -24,11 +24,11 @@ LATEST_START = 50_000
 class Timing:
     rate: float
     #: The seconds at which the clip has keys, its start and its end included.
-    keys: Array
+    keys: Seconds
     #: The seconds on frame 0.
     origin: float = 0.0
 
-    def frames(self, seconds: Array) -> Array:
+    def frames(self, seconds: Seconds) -> Frames:
         frames = (seconds - self.origin) * self.rate
         return np.asarray(np.where(_is_whole(frames, self.rate), np.round(frames), frames))
 
@@ -39,23 +39,25 @@ class Timing:
         return float(np.ceil(last) - np.floor(first) + 1)
 
     @cached_property
-    def whole_frames(self) -> Array:
+    def whole_frames(self) -> Frames:
         first, last = self.frames(self.keys[[0, -1]])
         return whole_frames([(first, last)])
 
     @cached_property
-    def seconds(self) -> Array:
+    def seconds(self) -> Seconds:
         """When each whole frame is: on the file's own key if it has one, and within the clip."""
         frames, own = self.whole_frames, self.frames(self.keys)
         nearest = np.searchsorted(own, frames).clip(max=len(own) - 1)
         between = (self.origin + frames / self.rate).clip(self.keys[0], self.keys[-1])
         return np.where(own[nearest] == frames, self.keys[nearest], between)
 
-    def is_every_frame(self, seconds: Array) -> bool:
+    def is_every_frame(self, seconds: Seconds) -> bool:
         return np.array_equal(seconds, self.seconds)
 
 
-def timings(clips: Sequence[Array], *, stated: float = 0.0, one_rate: bool = False) -> list[Timing]:
+def timings(
+    clips: Sequence[Seconds], *, stated: float = 0.0, one_rate: bool = False
+) -> list[Timing]:
     """`clips` has the key times of each. `stated` is the rate in the file's header, if it has one.
 
     An exporter writes all clips at one rate. That is then the highest, so that none loses keys.
@@ -76,7 +78,7 @@ def tidy_rate(step: float, doubt: float) -> float:
     return next((each for each in usual if each and abs(1 / each - step) <= doubt), rate)
 
 
-def _timing(times: Array, rate: float) -> Timing:
+def _timing(times: Seconds, rate: float) -> Timing:
     times = times if len(times) else np.zeros(1)
     anchor = _anchor(times, rate)
     origin = anchor - round(anchor * rate) / rate
@@ -85,20 +87,20 @@ def _timing(times: Array, rate: float) -> Timing:
     return Timing(rate, times, 0.0 if _is_whole(np.array(origin * rate), rate) else origin)
 
 
-def _anchor(times: Array, rate: float) -> float:
+def _anchor(times: Seconds, rate: float) -> float:
     """A key that is on a frame. The first need not be: a take may start between two keys."""
     return float(max(times[:2], key=lambda each: _share_on_frames(times - each, rate)))
 
 
-def _is_whole(frames: Array, rate: float) -> Array:
+def _is_whole(frames: Frames, rate: float) -> Mask:
     return np.asarray(np.abs(frames - np.round(frames)) < np.clip(ROUNDING * rate, 0.02, 0.15))
 
 
-def _share_on_frames(times: Array, rate: float) -> float:
+def _share_on_frames(times: Seconds, rate: float) -> float:
     return float(np.mean(_is_whole(times * rate, rate)))
 
 
-def _even_rate(times: Array, stated: float) -> float:
+def _even_rate(times: Seconds, stated: float) -> float:
     """The rate at which a clip was sampled; zero if its keys are not evenly spaced."""
     # Its first and last step may be short.
     inner = times[1:-1] if len(times) > 7 else times
@@ -125,12 +127,12 @@ def _commonest(rates: Iterable[float]) -> float:
     return next((rate for rate, _ in Counter(rates).most_common(1)), 0.0)
 
 
-def _sparse_rate(times: Array, usual: float) -> float:
+def _sparse_rate(times: Seconds, usual: float) -> float:
     fits = not len(times) or _share_on_frames(times - times[0], usual) > 0.75
     return usual if fits else _fitting_rate([times], usual)
 
 
-def _fitting_rate(clips: Sequence[Array], otherwise: float = 30.0) -> float:
+def _fitting_rate(clips: Sequence[Seconds], otherwise: float = 30.0) -> float:
     """The lowest usual rate that has the keys on whole frames."""
     times = np.concatenate([[0.0], *(each - each[0] for each in clips if len(each))])
     hits = [_share_on_frames(times, rate) for rate in USUAL_RATES]

@@ -13,6 +13,8 @@ Array: TypeAlias = NDArray[Any]
 
 #: [n] times in frames, rising. They need not be whole.
 Frames: TypeAlias = Array
+#: [n] times in seconds, rising.
+Seconds: TypeAlias = Array
 #: [frame] one number for each frame.
 PerFrame: TypeAlias = Array
 #: [...] one number for each vector or rotation.

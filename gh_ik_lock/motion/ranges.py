@@ -7,6 +7,8 @@ import numpy as np
 
 from .arrays import Frames, Mask
 
+MOST_LISTED = 4
+
 
 def true_runs(mask: Mask) -> list[slice]:
     """Each stretch in which the mask is true."""
@@ -44,9 +46,9 @@ def shown_frames(spans: Iterable[tuple[float, float]], step: float, origin: floa
     return np.asarray(np.unique(np.concatenate([whole, *between]).round(5)))
 
 
-def describe(frames: Frames, most: int = 4) -> str:
+def describe(frames: Frames) -> str:
     """Sorted frames as people write them: 'frames 3–7, 12'."""
     ends = [(int(frames[run][0]), int(frames[run][-1])) for run in consecutive_runs(frames)]
     parts = [str(first) if first == last else f"{first}–{last}" for first, last in ends]
-    more = f" and {len(parts) - most} more stretches" if len(parts) > most else ""
-    return f"{'frame' if len(frames) == 1 else 'frames'} {', '.join(parts[:most])}{more}"
+    more = f" and {len(parts) - MOST_LISTED} more stretches" if len(parts) > MOST_LISTED else ""
+    return f"{'frame' if len(frames) == 1 else 'frames'} {', '.join(parts[:MOST_LISTED])}{more}"

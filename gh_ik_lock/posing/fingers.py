@@ -1,13 +1,14 @@
 """What each finger is called, and which way it curls."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from .. import names
+from ..blender.bones import rest_bones, rest_head
 from ..motion import rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Points, Vectors
 from ..skeleton import Limb, Skeleton
 from ..skeleton.naming import FINGERS, finger_name
 from .layout import MECHANISM_PREFIX
@@ -18,10 +19,10 @@ class Finger:
     label: str
     hand: str
     bones: tuple[str, ...]
-    knuckle: Array
-    tip: Array
+    knuckle: Points
+    tip: Points
     # The way that the tip moves as the finger curls.
-    inward: Array
+    inward: Vectors
 
     @property
     def control(self) -> str:
@@ -36,11 +37,10 @@ class Finger:
         return float(rotations.length(self.tip - self.knuckle))
 
 
-def fingers_of(rig: Any, skeleton: Skeleton, arm: Limb) -> list[Finger]:
-    bones = rig.data.bones
-    wrist = np.array(bones[arm.end].head_local)
-    forearm = wrist - bones[arm.lower].head_local
-    points = {chain: _points(bones, chain, wrist, forearm) for chain in arm.fingers}
+def fingers_of(rig: Object, skeleton: Skeleton, arm: Limb) -> list[Finger]:
+    wrist = rest_head(rig, arm.end)
+    forearm = wrist - rest_head(rig, arm.lower)
+    points = {chain: _points(rig, chain, wrist, forearm) for chain in arm.fingers}
     labels = _labels(points, wrist)
     thumb = next((points[chain] for chain, label in labels.items() if label == "Thumb"), None)
     others = [line for line in points.values() if line is not thumb]
@@ -54,7 +54,7 @@ def fingers_of(rig: Any, skeleton: Skeleton, arm: Limb) -> list[Finger]:
         thumbward = knuckles[-1] - knuckles[0] + 1e-3 * thumbward
     left = np.cross(skeleton.up, skeleton.forward)
     twin = next(other for other in skeleton.arms if other is not arm)
-    is_left = left @ (bones[arm.upper].head_local - bones[twin.upper].head_local) > 0
+    is_left = left @ (rest_head(rig, arm.upper) - rest_head(rig, twin.upper)) > 0
     palm = rotations.unit(np.cross(along, thumbward)) * (1 if is_left else -1)
     across = np.cross(along, palm) * (1 if is_left else -1)
     return [
@@ -70,10 +70,10 @@ def fingers_of(rig: Any, skeleton: Skeleton, arm: Limb) -> list[Finger]:
     ]
 
 
-def _points(bones: Any, chain: tuple[str, ...], wrist: Array, forearm: Array) -> Array:
+def _points(rig: Object, chain: tuple[str, ...], wrist: Points, forearm: Vectors) -> Points:
     """The joints and the tip. Tails are not trusted: after an import they point anywhere."""
-    heads = [np.array(bones[name].head_local) for name in chain]
-    last = bones[chain[-1]]
+    heads = [rest_head(rig, name) for name in chain]
+    last = rest_bones(rig)[chain[-1]]
     steps = (
         *(child.head_local - last.head_local for child in last.children if len(chain) == 1),
         0.8 * (heads[-1] - [wrist, *heads][-2]),
@@ -85,7 +85,7 @@ def _points(bones: Any, chain: tuple[str, ...], wrist: Array, forearm: Array) ->
     return np.array([*heads, heads[-1] + step])
 
 
-def _labels(points: dict[tuple[str, ...], Array], wrist: Array) -> dict[tuple[str, ...], str]:
+def _labels(points: dict[tuple[str, ...], Points], wrist: Points) -> dict[tuple[str, ...], str]:
     """By name; otherwise the thumb starts nearest the wrist, and the rest follow in a row."""
     order = sorted(points, key=lambda chain: float(rotations.length(points[chain][0] - wrist)))
     if len(order) > 1:

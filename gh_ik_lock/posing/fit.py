@@ -2,17 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
-from ..blender.bones import rest_offset, with_ancestors
+from ..blender.bones import (
+    parent_of,
+    pose_bones,
+    rest_bones,
+    rest_head,
+    rest_matrix,
+    rest_offset,
+    with_ancestors,
+)
 from ..blender.paths import bone_path
 from ..motion import channels, fk, rotations
-from ..motion.rotations import Array
+from ..motion.arrays import ChannelValues, LocalMatrices, Points, PoseMatrices
 from . import hinge, layout
 from .layout import Layout, LimbLayout, custom_path
-from .parts import head_of, pivot_sign, placed, rest_of
+from .parts import pivot_sign, placed
 from .sockets import inherited_axes, socket_pose
 
 PLACE = ("location", "rotation")
@@ -24,7 +32,7 @@ class Setting:
 
     bone: str
     name: str
-    values: Array
+    values: ChannelValues
 
     @property
     def path(self) -> str:
@@ -32,32 +40,34 @@ class Setting:
         return (custom_path if is_custom else bone_path)(self.bone, self.name)
 
 
-def bones_read(rig: Any, plan: Layout) -> list[str]:
+def bones_read(rig: Object, plan: Layout) -> list[str]:
     """The bones whose pose `fit` needs."""
     names = [plan.chest, *(driven.bone for driven in plan.driven)]
     names += [limb.last for limb in plan.limbs]
     return with_ancestors(rig, filter(None, names))
 
 
-def joints_of(rig: Any, limb: LimbLayout, pose: Mapping[str, Array]) -> tuple[Array, Array, Array]:
+def joints_of(
+    rig: Object, limb: LimbLayout, pose: Mapping[str, PoseMatrices]
+) -> tuple[Points, Points, Points]:
     """Hip, knee and ankle."""
     hip, knee = (pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower))
     if limb.end:
         return hip, knee, pose[limb.end][:, :3, 3]
-    change = pose[limb.lower] @ np.linalg.inv(rest_of(rig, limb.lower))
+    change = pose[limb.lower] @ np.linalg.inv(rest_matrix(rig, limb.lower))
     return hip, knee, rotations.transform(change, _ankle_at_rest(rig, limb))
 
 
-def _ankle_at_rest(rig: Any, limb: LimbLayout) -> Array:
+def _ankle_at_rest(rig: Object, limb: LimbLayout) -> Points:
     """A leg without a foot ends where its control rests."""
     name = limb.end or layout.added_bones(rig).get(limb.control)
     if name is None:
         raise layout.damaged(rig, f"the bone '{limb.control}'")
-    return head_of(rig, name)
+    return rest_head(rig, name)
 
 
-def fit(rig: Any, plan: Layout, pose: Mapping[str, Array]) -> list[Setting]:
-    """`pose` holds armature-space matrices. The root and the finger controls go back to rest."""
+def fit(rig: Object, plan: Layout, pose: Mapping[str, PoseMatrices]) -> list[Setting]:
+    """The root and the finger controls go back to rest."""
     fitter = _Fitter(rig, plan, pose)
     fitter.fit_trunk(plan)
     for limb in plan.limbs:
@@ -66,10 +76,10 @@ def fit(rig: Any, plan: Layout, pose: Mapping[str, Array]) -> list[Setting]:
     return fitter.settings
 
 
-def apply(rig: Any, settings: list[Setting]) -> None:
+def apply(rig: Object, settings: list[Setting]) -> None:
     """Pose the controls as in the first row, without keys."""
     for setting in settings:
-        bone = rig.pose.bones[setting.bone]
+        bone = pose_bones(rig)[setting.bone]
         if setting.name in channels.WIDTHS:
             setattr(bone, setting.name, setting.values[0])
         else:
@@ -78,7 +88,7 @@ def apply(rig: Any, settings: list[Setting]) -> None:
 
 
 class _Fitter:
-    def __init__(self, rig: Any, plan: Layout, pose: Mapping[str, Array]) -> None:
+    def __init__(self, rig: Object, plan: Layout, pose: Mapping[str, PoseMatrices]) -> None:
         self.rig, self.pose, self.count = rig, dict(pose), len(pose[plan.body])
         self.added = layout.added_bones(rig)
         self.settings: list[Setting] = []
@@ -88,15 +98,12 @@ class _Fitter:
     def fit_trunk(self, plan: Layout) -> None:
         for control in (layout.HIPS, layout.PELVIS):
             self._put(control, self._holding(control, layout.HIPS_SOCKET, plan.body))
-        if plan.lowest_spine:
-            self._put(
-                layout.SPINE, self._holding(layout.SPINE, layout.SPINE_HOME, plan.lowest_spine)
-            )
-        if plan.lowest_spine and plan.chest:
-            spine, chest = self.sockets[plan.lowest_spine], self.pose[plan.chest]
-            turn = self._holding(layout.SPINE_PIVOT, layout.SPINE_HOME, plan.lowest_spine)[
-                :, :3, :3
-            ]
+        if not (lowest := plan.lowest_spine):
+            return
+        self._put(layout.SPINE, self._holding(layout.SPINE, layout.SPINE_HOME, lowest))
+        if plan.chest:
+            spine, chest = self.sockets[lowest], self.pose[plan.chest]
+            turn = self._holding(layout.SPINE_PIVOT, layout.SPINE_HOME, lowest)[:, :3, :3]
             line = pivot_sign(self.rig) * (spine - chest)[:, :3, 3]
             swing = rotations.to_matrix(rotations.swing(turn[:, :, 1], line))
             self._put(layout.SPINE_BASE, spine, ("location",))
@@ -121,11 +128,8 @@ class _Fitter:
         fitted = {setting.bone for setting in self.settings}
         for role, name in self.added.items():
             if name not in fitted and not layout.is_mechanism(role):
-                self._set(
-                    role,
-                    np.tile(np.eye(4), (self.count, 1, 1)),
-                    PLACE + ("scale",) * (role == layout.ROOT),
-                )
+                parts = (*PLACE, "scale") if role == layout.ROOT else PLACE
+                self._set(role, np.tile(np.eye(4), (self.count, 1, 1)), parts)
 
     def _fit_end(self, limb: LimbLayout) -> None:
         ankle = joints_of(self.rig, limb, self.pose)[-1]
@@ -141,19 +145,17 @@ class _Fitter:
         for follower in limb.driven_followers:
             self._put(follower.socket, self.sockets[follower.bone])
 
-    def _unturned(self, role: str, points: Array) -> Array:
+    def _unturned(self, role: str, points: Points) -> PoseMatrices:
         return placed(np.tile(self._rest(role)[:3, :3], (self.count, 1, 1)), points)
 
     def _solve(self, limb: LimbLayout) -> hinge.Solution:
-        bones = self.rig.data.bones
-        hip, knee = (head_of(self.rig, bone) for bone in (limb.upper, limb.lower))
+        hip, knee = (rest_head(self.rig, bone) for bone in (limb.upper, limb.lower))
         ankle = _ankle_at_rest(self.rig, limb)
         natural = hinge.natural_at_rest(hip, knee, ankle, self._rest(limb.part("Aim"))[:3, 2])
         # The hinge turns with the bone just above it, which may be a twist bone.
-        natural = self._change(bones[limb.lower].parent.name)[:, :3, :3] @ natural
-        scale = np.abs(np.linalg.det(self.pose[bones[limb.upper].parent.name][:, :3, :3])) ** (
-            1 / 3
-        )
+        natural = self._change(parent_of(self.rig, limb.lower))[:, :3, :3] @ natural
+        above = self.pose[parent_of(self.rig, limb.upper)]
+        scale = np.abs(np.linalg.det(above[:, :3, :3])) ** (1 / 3)
         hip, knee, ankle = joints_of(self.rig, limb, self.pose)
         inherited = inherited_axes(self.rig, limb.lower, self.pose)
         return hinge.solve(hip, knee, ankle, natural, np.maximum(scale, rotations.TINY), inherited)
@@ -163,26 +165,26 @@ class _Fitter:
             raise layout.damaged(self.rig, f"the bone '{role}'")
         return self.added[role]
 
-    def _rest(self, role: str) -> Array:
-        return rest_of(self.rig, self._name(role))
+    def _rest(self, role: str) -> PoseMatrices:
+        return rest_matrix(self.rig, self._name(role))
 
-    def _change(self, bone: str) -> Array:
-        return np.asarray(self.pose[bone] @ np.linalg.inv(rest_of(self.rig, bone)))
+    def _change(self, bone: str) -> PoseMatrices:
+        return np.asarray(self.pose[bone] @ np.linalg.inv(rest_matrix(self.rig, bone)))
 
-    def _holding(self, role: str, socket: str, bone: str) -> Array:
+    def _holding(self, role: str, socket: str, bone: str) -> PoseMatrices:
         """Where a control must be for its socket to hold that bone."""
         offset = np.linalg.inv(self._rest(socket)) @ self._rest(role)
         return np.asarray(self.sockets[bone] @ offset)
 
-    def _put(self, role: str, matrices: Array, parts: tuple[str, ...] = PLACE) -> None:
-        bone = self.rig.data.bones[self._name(role)]
+    def _put(self, role: str, matrices: PoseMatrices, parts: tuple[str, ...] = PLACE) -> None:
+        bone = rest_bones(self.rig)[self._name(role)]
         if bone.parent is None or bone.parent.name not in self.pose:
             raise layout.damaged(self.rig, f"the parent of '{bone.name}'")
         self.pose[bone.name] = matrices
         self._set(role, fk.unposed(self.pose[bone.parent.name], rest_offset(bone), matrices), parts)
 
-    def _set(self, role: str, basis: Array, parts: tuple[str, ...]) -> None:
-        bone = self.rig.pose.bones[self._name(role)]
+    def _set(self, role: str, basis: LocalMatrices, parts: tuple[str, ...]) -> None:
+        bone = pose_bones(self.rig)[self._name(role)]
         location, quaternions, scale = rotations.decompose(basis)
         rotation = channels.rotation_property(bone.rotation_mode)
         rest = np.tile(channels.DEFAULTS[rotation], (self.count, 1))

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..cleanup.signals import ease
 from ..motion import rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Axes, Directions, PerFrame, Points, Quaternions, Vectors
 
 # Between these bends the joint's own direction takes over from the natural one.
 NEARLY_STRAIGHT, CLEARLY_BENT = np.radians(10), np.radians(25)
@@ -57,15 +57,15 @@ def slack_formula(noise: float) -> str:
 class Solution:
     """A row per frame. Rotations are quaternions whose Y runs along the bone, with X the hinge."""
 
-    aim: Array
-    upper: Array
-    lower: Array
-    pole: Array
-    settings: dict[str, Array]
+    aim: Quaternions
+    upper: Quaternions
+    lower: Quaternions
+    pole: Points
+    settings: dict[str, PerFrame]
 
 
 def solve(
-    hip: Array, knee: Array, ankle: Array, natural: Array, scale: Array, inherited: Array
+    hip: Points, knee: Points, ankle: Points, natural: Vectors, scale: PerFrame, inherited: Axes
 ) -> Solution:
     """`natural` is where the knee would point by the thigh's own rotation.
 
@@ -98,25 +98,25 @@ def solve(
     )
 
 
-def natural_at_rest(hip: Array, knee: Array, ankle: Array, bend: Array) -> Array:
+def natural_at_rest(hip: Points, knee: Points, ankle: Points, bend: Vectors) -> Vectors:
     """A bend direction that is square to the whole limb, made square to the thigh."""
     return rotations.rotate(rotations.swing(ankle - hip, knee - hip), bend)
 
 
-def axes(y: Array, near_z: Array) -> Array:
+def axes(y: Vectors, near_z: Vectors) -> Axes:
     """3×3 rotations with that Y axis."""
     y = rotations.unit(y)
     z = rotations.unit(across(near_z, y))
     return np.stack([np.cross(y, z), y, z], axis=-1)
 
 
-def _stretch(inherited: Array, thigh_axes: Array) -> Array:
+def _stretch(inherited: Axes, thigh_axes: Axes) -> PerFrame:
     """How much more the scale is along the thigh than toward the knee's front."""
     shrunk = np.linalg.norm(np.linalg.pinv(inherited) @ thigh_axes, axis=-2)
     return np.asarray(shrunk[:, 2] / np.maximum(shrunk[:, 1], rotations.TINY))
 
 
-def _stretch_limits(a: Array, b: Array) -> tuple[Array, Array]:
+def _stretch_limits(a: PerFrame, b: PerFrame) -> tuple[PerFrame, PerFrame]:
     """The range in which the quadratic has one answer. It narrows where the thigh is short."""
     least, most = STRETCH_RANGE
     half = a / np.maximum(2 * b, rotations.TINY)
@@ -126,5 +126,5 @@ def _stretch_limits(a: Array, b: Array) -> tuple[Array, Array]:
     )
 
 
-def across(vectors: Array, direction: Array) -> Array:
+def across(vectors: Vectors, direction: Directions) -> Vectors:
     return np.asarray(vectors - direction * rotations.dot(vectors, direction)[..., None])

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
+from ..blender.bones import parent_of, rest_bones, rest_head, rest_matrix
 from ..motion import rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Axes, Directions, Matrices, Points, PoseMatrices, Vectors
 from ..skeleton import Limb, Skeleton
 from . import hinge, layout
 from .fingers import Finger
@@ -23,40 +24,32 @@ CLEARANCE = np.radians(2)
 @dataclass(frozen=True)
 class Part:
     name: str
-    parent: str | None
-    rest: Array
+    parent: str
+    rest: PoseMatrices
     length: float
     # Size and centre of the box, in lengths. Mechanism bones have none.
     box: tuple[Triple, Triple] | None = None
     # Custom properties of the pose bone, and options of the bone.
     settings: dict[str, float] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, object] = field(default_factory=dict)
     # A bone whose head, tail and roll it takes, which gives the same rest pose to the last digit.
     copy_of: str | None = None
 
 
-def rest_of(rig: Any, bone: str) -> Array:
-    return np.array(rig.data.bones[bone].matrix_local)
-
-
-def head_of(rig: Any, bone: str) -> Array:
-    return np.array(rig.data.bones[bone].head_local)
-
-
-def placed(axes: Array, head: Array) -> Array:
+def placed(axes: Axes, head: Points) -> Matrices:
     matrix = np.zeros((*axes.shape[:-2], 4, 4))
     matrix[..., :3, :3], matrix[..., :3, 3], matrix[..., 3, 3] = axes, head, 1
     return matrix
 
 
-def pivot_sign(rig: Any) -> float:
+def pivot_sign(rig: Object) -> float:
     """1 if the spine's pivot points at its base, -1 if away from it."""
     added = layout.added_bones(rig)
-    pivot, base = (rest_of(rig, added[x]) for x in (layout.SPINE_PIVOT, layout.SPINE_BASE))
+    pivot, base = (rest_matrix(rig, added[x]) for x in (layout.SPINE_PIVOT, layout.SPINE_BASE))
     return float(np.sign(pivot[:3, 1] @ (base - pivot)[:3, 3]))
 
 
-def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger]) -> list[Part]:
+def all_parts(rig: Object, skeleton: Skeleton, plan: Layout, fingers: list[Finger]) -> list[Part]:
     """Parents before their children."""
     # For a character that stands as usual in Blender, these are the world's axes.
     upright = hinge.axes(-np.array(skeleton.forward), np.array(skeleton.up))
@@ -66,8 +59,8 @@ def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger])
     for limb in plan.limbs:
         parts += _limb(rig, limb, layout.limb_of(rig, skeleton, limb.label), upright, size)
     for driven in plan.driven:
-        bone = rig.data.bones[driven.bone]
-        parent, rest = bone.parent and bone.parent.name, rest_of(rig, bone.name)
+        bone = rest_bones(rig)[driven.bone]
+        parent, rest = parent_of(rig, bone.name), rest_matrix(rig, bone.name)
         inheritance = {name: getattr(bone, name) for name in INHERITANCE}
         parts.append(
             Part(driven.twin, parent, rest, size / 10, options=inheritance, copy_of=bone.name)
@@ -80,46 +73,42 @@ def all_parts(rig: Any, skeleton: Skeleton, plan: Layout, fingers: list[Finger])
 
 
 def _trunk(
-    rig: Any, skeleton: Skeleton, plan: Layout, upright: Array, size: float
+    rig: Object, skeleton: Skeleton, plan: Layout, upright: Axes, size: float
 ) -> Iterator[Part]:
-    hips = head_of(rig, skeleton.hips or plan.body)
-    thighs = np.mean([head_of(rig, leg.upper) for leg in skeleton.legs], axis=0)
+    hips = rest_head(rig, skeleton.hips or plan.body)
+    thighs = np.mean([rest_head(rig, leg.upper) for leg in skeleton.legs], axis=0)
     if rotations.length(hips - thighs) > 0.4 * size:
         hips = thighs  # The bone that carries the body may start on the floor.
     unit, centred = size / 5, (0, 0, 0)
-    yield Part(
-        layout.ROOT, None, _ground(rig, skeleton, thighs, size), unit, ((5, 5, 0.1), centred)
-    )
+    ground, at_hips = _ground(rig, skeleton, thighs, size), placed(upright, hips)
+    yield Part(layout.ROOT, "", ground, unit, ((5, 5, 0.1), centred))
     yield Part(layout.ORIGIN, layout.ROOT, np.eye(4), unit)
-    yield Part(layout.HIPS, layout.ROOT, placed(upright, hips), unit, ((3.4, 2.6, 0.2), centred))
-    yield Part(
-        layout.PELVIS, layout.HIPS, placed(upright, hips), unit, ((2.4, 1.8, 0.5), (0, 0, -0.5))
-    )
-    yield Part(layout.HIPS_SOCKET, layout.PELVIS, rest_of(rig, plan.body), unit)
+    yield Part(layout.HIPS, layout.ROOT, at_hips, unit, ((3.4, 2.6, 0.2), centred))
+    yield Part(layout.PELVIS, layout.HIPS, at_hips, unit, ((2.4, 1.8, 0.5), (0, 0, -0.5)))
+    yield Part(layout.HIPS_SOCKET, layout.PELVIS, rest_matrix(rig, plan.body), unit)
     if plan.lowest_spine is None:
         return
-    spine, base = rest_of(rig, plan.lowest_spine), head_of(rig, plan.lowest_spine)
-    yield Part(
-        layout.SPINE, layout.HIPS, placed(upright, base), unit, ((2.1, 1.7, 0.4), (0, 0, 0.6))
-    )
+    spine, base = rest_matrix(rig, plan.lowest_spine), rest_head(rig, plan.lowest_spine)
+    at_base = placed(upright, base)
+    yield Part(layout.SPINE, layout.HIPS, at_base, unit, ((2.1, 1.7, 0.4), (0, 0, 0.6)))
     yield Part(layout.SPINE_HOME, layout.SPINE, spine, unit)
     if plan.chest:
-        chest = head_of(rig, plan.chest)
+        chest = rest_head(rig, plan.chest)
         # It points the way of the spine bone: see CLEARANCE.
         line = np.copysign(1, spine[:3, 1] @ (base - chest)) * (base - chest)
         aim = hinge.axes(line, upright[:, 0])
-        yield Part(layout.SPINE_BASE, layout.PELVIS, placed(upright, base), unit)
+        yield Part(layout.SPINE_BASE, layout.PELVIS, at_base, unit)
         yield Part(layout.SPINE_PIVOT, layout.SPINE, placed(aim, chest), unit)
         yield Part(layout.SPINE_SOCKET, layout.SPINE_PIVOT, spine, unit)
         yield Part(layout.SPINE_NOW, layout.SPINE_SOCKET, spine, unit)
 
 
-def _ground(rig: Any, skeleton: Skeleton, thighs: Array, size: float) -> Array:
+def _ground(rig: Object, skeleton: Skeleton, thighs: Points, size: float) -> PoseMatrices:
     """Level even where the rest pose leans, and at the origin if the character stands near it."""
     up = _nearest_axis(np.array(skeleton.up))
     back = _nearest_axis(hinge.across(-np.array(skeleton.forward), up))
     soles = [
-        head_of(rig, leg.toe) if leg.toe else layout.joints_at_rest(rig, leg)[-1]
+        rest_head(rig, leg.toe) if leg.toe else layout.joints_at_rest(rig, leg)[-1]
         for leg in skeleton.legs
     ]
     below = thighs - up * (max((thighs - sole) @ up for sole in soles) + 0.02 * size)
@@ -127,11 +116,11 @@ def _ground(rig: Any, skeleton: Skeleton, thighs: Array, size: float) -> Array:
     return placed(hinge.axes(back, up), np.zeros(3) if is_near else below)
 
 
-def _nearest_axis(direction: Array) -> Array:
+def _nearest_axis(direction: Vectors) -> Directions:
     return np.asarray(np.eye(3)[np.abs(direction).argmax()] * np.sign(direction))
 
 
-def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) -> Iterator[Part]:
+def _limb(rig: Object, limb: LimbLayout, found: Limb, upright: Axes, size: float) -> Iterator[Part]:
     hip, knee, ankle = layout.joints_at_rest(rig, found)
     natural = hinge.natural_at_rest(hip, knee, ankle, np.array(found.bend))
     solved = hinge.solve(hip[None], knee[None], ankle[None], natural[None], np.ones(1), np.eye(3))
@@ -145,35 +134,28 @@ def _limb(rig: Any, limb: LimbLayout, found: Limb, upright: Array, size: float) 
         limb.pole, layout.ROOT, placed(upright, solved.pole[0]), unit, ((0.6,) * 3, (0, 0, 0))
     )
     if limb.end:
-        yield Part(limb.part("EndSocket"), limb.control, rest_of(rig, limb.end), unit)
+        yield Part(limb.part("EndSocket"), limb.control, rest_matrix(rig, limb.end), unit)
     if last := limb.last:
-        yield Part(limb.part("Ankle"), last, placed(rest_of(rig, last)[:3, :3], ankle), unit)
+        yield Part(limb.part("Ankle"), last, placed(rest_matrix(rig, last)[:3, :3], ankle), unit)
     for follower in limb.driven_followers:
-        yield Part(follower.socket, limb.part("EndSocket"), rest_of(rig, follower.bone), unit)
+        yield Part(follower.socket, limb.part("EndSocket"), rest_matrix(rig, follower.bone), unit)
 
-    parent = rig.data.bones[limb.upper].parent.name
-    if rotations.angle_between(aim[:, 1], -rest_of(rig, parent)[:3, 1]) < CLEARANCE:
-        aim = aim @ rotations.to_matrix(
-            rotations.from_rotation_vector(np.array([2 * CLEARANCE, 0, 0]))
-        )
+    parent = parent_of(rig, limb.upper)
+    if rotations.angle_between(aim[:, 1], -rest_matrix(rig, parent)[:3, 1]) < CLEARANCE:
+        aside = rotations.from_rotation_vector(np.array([2 * CLEARANCE, 0, 0]))
+        aim = aim @ rotations.to_matrix(aside)
     straight = placed(aim, hip)
     settings = {name: float(values[0]) for name, values in solved.settings.items()}
-    yield Part(
-        limb.part("Aim"), parent, straight, unit, None, settings, {"inherit_scale": "AVERAGE"}
-    )
-    yield Part(limb.part("Goal"), limb.part("Aim"), straight, unit)
-    yield Part(
-        limb.part("Upper"),
-        limb.part("Aim"),
-        straight,
-        unit,
-        settings=dict.fromkeys(hinge.WORKINGS.values(), 0.0),
-    )
-    yield Part(limb.part("Lower"), limb.part("Upper"), straight, unit)
+    workings = dict.fromkeys(hinge.WORKINGS.values(), 0.0)
+    aim_bone, upper_bone = limb.part("Aim"), limb.part("Upper")
+    yield Part(aim_bone, parent, straight, unit, None, settings, {"inherit_scale": "AVERAGE"})
+    yield Part(limb.part("Goal"), aim_bone, straight, unit)
+    yield Part(upper_bone, aim_bone, straight, unit, settings=workings)
+    yield Part(limb.part("Lower"), upper_bone, straight, unit)
     # The mechanism rests straight, so a socket rests where its bone would on a straightened limb.
     for name, bone, turn in (
         ("Upper", limb.upper, solved.upper),
         ("Lower", limb.lower, solved.lower),
     ):
-        axes = aim @ rotations.to_matrix(turn[0]).T @ rest_of(rig, bone)[:3, :3]
+        axes = aim @ rotations.to_matrix(turn[0]).T @ rest_matrix(rig, bone)[:3, :3]
         yield Part(limb.part(f"{name}Socket"), limb.part(name), placed(axes, hip), unit)

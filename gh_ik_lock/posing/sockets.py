@@ -1,13 +1,13 @@
 """Where a socket must be for its bone to take a pose, also under an unevenly scaled parent."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
-from ..blender.bones import rest_offset
+from ..blender.bones import rest_bones, rest_offset
 from ..motion import fk, rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Axes, Directions, PoseMatrices, Vectors
 from . import hinge
 from .parts import placed
 
@@ -15,15 +15,15 @@ MOST_REFINEMENTS = 80
 CLOSE_ENOUGH = 1e-7  # radians
 
 
-def inherited_axes(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
+def inherited_axes(rig: Object, name: str, pose: Mapping[str, PoseMatrices]) -> Axes:
     """The 3×3 that a bone's own rotation and scale come on top of, where that can hold a shear."""
-    bone = rig.data.bones[name]
+    bone = rest_bones(rig)[name]
     if bone.parent is None or not bone.use_inherit_rotation or bone.inherit_scale != "FULL":
         return np.tile(np.eye(3), (len(pose[name]), 1, 1))
     return fk.posed(pose[bone.parent.name], rest_offset(bone), np.eye(4))[:, :3, :3]
 
 
-def socket_pose(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
+def socket_pose(rig: Object, name: str, pose: Mapping[str, PoseMatrices]) -> PoseMatrices:
     """Matrices without scale.
 
     Seen from a stretched parent, the socket is sheared. Copy Rotation then keeps its Y axis, and
@@ -46,7 +46,7 @@ def socket_pose(rig: Any, name: str, pose: Mapping[str, Array]) -> Array:
     return placed(axes, pose[name][:, :3, 3])
 
 
-def _between_x_and_z(axes: Array) -> tuple[Array, Array]:
+def _between_x_and_z(axes: Axes) -> tuple[Vectors, Directions]:
     """That direction, square to Y; and Y."""
     x, y, z = np.moveaxis(axes, -1, 0)
     y = rotations.unit(y)

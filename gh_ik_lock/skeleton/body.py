@@ -1,12 +1,12 @@
 """From bare limbs to a body: which are legs, which way it faces, and where its trunk is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import cos, radians
 
 from mathutils import Vector
 
-from .joints import Joint, Tree, across, common_ancestor, cross
+from .joints import Joint, Tree, across, common_ancestor, cross, mean, nearest_axis
 from .model import Kind, Side
 from .naming import Role
 from .segments import Span
@@ -34,7 +34,7 @@ class Body:
         if named := span.end.hint.side or span.upper.hint.side:
             return named
         group = self.hind if span in self.hind else self.fore
-        centre = _mean(other.lower.head for other in group)
+        centre = mean(other.lower.head for other in group)
         offset = (span.lower.head - centre).dot(cross(self.up, self.forward))
         return "" if abs(offset) < 0.01 * span.length else "LEFT" if offset > 0 else "RIGHT"
 
@@ -62,7 +62,7 @@ def read_body(tree: Tree, spans: Sequence[Span], kinds: dict[Span, Kind]) -> Bod
     floor = _floor_normal(hind, fore)
     on_all_fours = floor is not None or _is_quadruped(hind, fore, up)
     if on_all_fours:
-        up = floor or _snapped(-_mean(span.axis for span in spans))
+        up = floor or _snapped(-mean(span.axis for span in spans))
     return Body(tree, hind, fore, on_all_fours, up, _forward(hind, fore, up, on_all_fours))
 
 
@@ -128,7 +128,7 @@ def _up(hind: Sequence[Span], fore: Sequence[Span]) -> Vector:
     if len(hind) > 1 or (hind and fore):
         # Free feet rest flat on the floor, even where the legs rest crouched.
         limit = 2 * SNAP_ANGLE if all(span.last for span in hind) else SNAP_ANGLE
-        return _snapped(-_mean(span.axis for span in hind), limit)
+        return _snapped(-mean(span.axis for span in hind), limit)
     # One leg may be bent any way, so only its nearest axis is trusted.
     return _snapped(-hind[0].axis, radians(90)) if hind else UP
 
@@ -138,19 +138,19 @@ def _floor_normal(hind: Sequence[Span], fore: Sequence[Span]) -> Vector | None:
     if len(hind) < 2 or len(fore) < 2 or not all(x.last or x.named_kind == "LEG" for x in fore):
         return None
     spans = [*hind, *fore]
-    feet = _mean(span.end.head for span in spans)
-    stride = _mean(x.end.head for x in fore) - _mean(x.end.head for x in hind)
+    feet = mean(span.end.head for span in spans)
+    stride = mean(x.end.head for x in fore) - mean(x.end.head for x in hind)
     normals = (cross(stride, fore[0].end.head - other.end.head) for other in fore)
     normal = max(normals, key=lambda each: each.length)
     up = _snapped(normal)
     if not normal.length or max(abs(up.x), abs(up.y), abs(up.z)) < 1:
         return None
     trunk = common_ancestor([span.upper for span in spans])
-    height = (_mean(span.upper.head for span in spans) - feet).dot(up)
+    height = (mean(span.upper.head for span in spans) - feet).dot(up)
     if abs(height) < 0.1 * hind[0].length:
         # Legs that rest straight out to the sides leave only the trunk above the floor.
         height = (trunk.head - feet).dot(up) if trunk else 0.0
-        is_insect = len(spans) > 4 and _mean(x.axis.normalized() for x in hind).length < 0.5
+        is_insect = len(spans) > 4 and mean(x.axis.normalized() for x in hind).length < 0.5
         return (up if height > 0 else -up) if is_insect and height else None
     up = up if height > 0 else -up
     return up if all(span.axis.normalized().dot(up) < -0.15 for span in spans) else None
@@ -159,9 +159,9 @@ def _floor_normal(hind: Sequence[Span], fore: Sequence[Span]) -> Vector | None:
 def _is_quadruped(hind: Sequence[Span], fore: Sequence[Span], up: Vector) -> bool:
     if len(hind) < 2 or len(fore) < 2:
         return False
-    trunk = _mean(x.upper.head for x in fore) - _mean(x.upper.head for x in hind)
-    stride = _mean(x.end.head for x in fore) - _mean(x.end.head for x in hind)
-    hangs = _mean(span.axis.normalized() for span in fore).dot(up) < -0.5
+    trunk = mean(x.upper.head for x in fore) - mean(x.upper.head for x in hind)
+    stride = mean(x.end.head for x in fore) - mean(x.end.head for x in hind)
+    hangs = mean(span.axis.normalized() for span in fore).dot(up) < -0.5
     is_level = trunk.normalized().dot(up) < 0.75
     return hangs and is_level and stride.normalized().dot(up) < 0.5
 
@@ -179,7 +179,7 @@ def _forward(hind: Sequence[Span], fore: Sequence[Span], up: Vector, on_all_four
         if left and right:
             votes += 1.5 * cross((left[0].upper.head - right[0].upper.head).normalized(), up)
     if on_all_fours:
-        trunk = _mean(x.upper.head for x in fore) - _mean(x.upper.head for x in hind)
+        trunk = mean(x.upper.head for x in fore) - mean(x.upper.head for x in hind)
         votes += 10 * trunk.normalized()
     forward = across(votes, up)
     pair = hind if len(hind) == 2 else fore
@@ -192,12 +192,4 @@ def _forward(hind: Sequence[Span], fore: Sequence[Span], up: Vector, on_all_four
 
 def _snapped(vector: Vector, limit: float = SNAP_ANGLE) -> Vector:
     direction = vector.normalized() if vector.length else UP
-    index = max(range(3), key=lambda i: abs(direction[i]))
-    if abs(direction[index]) < cos(limit):
-        return direction
-    return Vector([(i == index) * (1.0 if direction[index] > 0 else -1.0) for i in range(3)])
-
-
-def _mean(vectors: Iterable[Vector]) -> Vector:
-    items = list(vectors)
-    return sum(items, Vector((0.0, 0.0, 0.0))) / max(len(items), 1)
+    return direction if max(map(abs, direction[:])) < cos(limit) else nearest_axis(direction)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from bpy.types import Object
+from bpy.types import Constraint, KinematicConstraint, Object, PoseBone
 
 from ..blender import tags
+from ..blender.bones import pose_bones
+from ..blender.typed import as_copy, named, object_of, present
 from .model import IKSwitch
 from .naming import Role, hint
 
@@ -44,11 +45,15 @@ class IKChain:
 
 
 def ik_chains(rig: Object) -> list[IKChain]:
-    bones: Any = rig.pose.bones if rig.pose else ()
+    bones = rig.pose.bones if rig.pose else ()
     chains = []
     for bone in bones:
         for constraint in bone.constraints:
-            if constraint.type == "IK" and not tags.is_ours(constraint) and constraint.target:
+            if (
+                isinstance(constraint, KinematicConstraint)
+                and constraint.target
+                and not tags.is_ours(constraint)
+            ):
                 chains.append(_read_chain(rig, bone, constraint))
             elif constraint.name.startswith(POSING_END):
                 chains.extend(_posing_chains(rig, bone, constraint))
@@ -73,18 +78,18 @@ def driving_object(rig: Object, bone: str) -> Object | None:
 def _driver(rig: Object, bone: str) -> IKChain | str | None:
     """The chain, or else the FK control, that moves this bone."""
     chains = ik_chains(rig)
-    pose_bone = rig.pose.bones.get(bone) if rig.pose else None
+    pose_bone = named(rig.pose.bones, bone) if rig.pose else None
     is_control = any(bone == x.pole or (x.target and bone == x.control) for x in chains)
     if pose_bone is None or not chains or is_control:
         return None
     driver = _current_driver(pose_bone, chains)
     if driver is None and pose_bone.bone.use_connect:
         # Nothing but its parent can move a connected bone.
-        driver = _current_driver(pose_bone.parent, chains)
+        driver = _current_driver(present(pose_bone.parent), chains)
     return driver
 
 
-def chains_behind(pose_bone: Any, chains: list[IKChain]) -> list[IKChain]:
+def chains_behind(pose_bone: PoseBone, chains: list[IKChain]) -> list[IKChain]:
     """The chains that move this bone whenever they are switched on."""
     for source in _sources(pose_bone, active_only=False):
         if found := [chain for chain in chains if _belongs(source, chain)]:
@@ -92,13 +97,13 @@ def chains_behind(pose_bone: Any, chains: list[IKChain]) -> list[IKChain]:
     return []
 
 
-def ik_target(rig: Any, bone: str) -> Object | None:
+def ik_target(rig: Object, bone: str) -> Object | None:
     """The object that the IK behind this bone aims at, whether or not it is on just now."""
-    chains = chains_behind(rig.pose.bones[bone], ik_chains(rig))
+    chains = chains_behind(pose_bones(rig)[bone], ik_chains(rig))
     return next((chain.target_object for chain in chains if chain.target_object), None)
 
 
-def fk_controls(pose_bone: Any) -> list[str]:
+def fk_controls(pose_bone: PoseBone) -> list[str]:
     """The FK controls that this bone copies whenever they are switched on."""
     sources = _sources(pose_bone, active_only=False)
     shown = (x.name for x in sources if x != pose_bone and not hint(x.name).is_internal)
@@ -106,14 +111,14 @@ def fk_controls(pose_bone: Any) -> list[str]:
     return [name for name in shown if "fk" in hint(name).words and hint(name).role is own]
 
 
-def followed_bones(pose_bone: Any, *, active_only: bool = False) -> list[Any]:
+def followed_bones(pose_bone: PoseBone, *, active_only: bool = False) -> list[PoseBone]:
     """The bones of a parallel chain that this one copies; the one that has the last word first."""
-    rig, rest = pose_bone.id_data, pose_bone.bone
+    rig, rest = object_of(pose_bone), pose_bone.bone
     followed = []
-    for constraint in reversed(pose_bone.constraints):
+    for constraint in map(as_copy, reversed(pose_bone.constraints)):
         if constraint.type not in FOLLOWING or constraint.target != rig:
             continue
-        other = rig.pose.bones.get(constraint.subtarget)
+        other = named(pose_bones(rig), constraint.subtarget)
         if other is None or tags.is_ours(constraint):
             continue
         is_parallel = (other.bone.head_local - rest.head_local).length < 0.2 * rest.length
@@ -122,23 +127,21 @@ def followed_bones(pose_bone: Any, *, active_only: bool = False) -> list[Any]:
     return followed
 
 
-def body_control(rig: Any, hips: str) -> str:
+def body_control(rig: Object, hips: str) -> str:
     """The control that the hips follow, or the hips themselves."""
-    bone = rig.pose.bones.get(hips) if rig.pose else None
+    bone = named(rig.pose.bones, hips) if rig.pose else None
     if bone is None:
         return hips
-    posed = bone.constraints.get(POSING_HIPS)
-    leader = posed and _posing_socket(rig, posed)
+    posed = named(bone.constraints, POSING_HIPS)
+    leader = _posing_socket(rig, posed) if posed else None
     leader = leader or next(iter(followed_bones(bone, active_only=True)), bone)
     # A control rig that was exported to a game keeps its names, and loses what moved them.
-    is_plain = "def" in hint(hips).words and not any(
-        followed_bones(each) for each in rig.pose.bones
-    )
+    is_plain = "def" in hint(hips).words and not any(map(followed_bones, pose_bones(rig)))
     if leader == bone and (is_plain or not hint(hips).is_internal):
         return hips
     line = [x.name for x in (leader, *leader.parent_recursive) if not hint(x.name).is_internal]
-    named = [name for name in line if hint(name).role is Role.HIPS or name == "torso"]
-    return str(named[-1] if named else line[0] if line else hips)
+    called_so = [name for name in line if hint(name).role is Role.HIPS or name == "torso"]
+    return str(called_so[-1] if called_so else line[0] if line else hips)
 
 
 def ik_switch(rig: Object, bone: str) -> IKSwitch | None:
@@ -148,25 +151,27 @@ def ik_switch(rig: Object, bone: str) -> IKSwitch | None:
     return _auto_rig_pro_switch(rig, bone) or _rigify_switch(rig, bone)
 
 
-def _auto_rig_pro_switch(rig: Any, bone: str) -> IKSwitch | None:
+def _auto_rig_pro_switch(rig: Object, bone: str) -> IKSwitch | None:
     match = _ARP_CONTROL.fullmatch(bone)
     if match is None:
         return None
     is_leg = hint(bone).kind == "LEG"
-    owner = rig.pose.bones.get(f"c_{'foot' if is_leg else 'hand'}_ik{match[3]}")
-    if owner is None or "ik_fk_switch" not in owner:
+    owner = named(pose_bones(rig), f"c_{'foot' if is_leg else 'hand'}_ik{match[3]}")
+    if owner is None or owner.get("ik_fk_switch") is None:
         return None
     return IKSwitch(owner.name, "ik_fk_switch", float(match[2] == "fk"))
 
 
-def _rigify_switch(rig: Any, bone: str) -> IKSwitch | None:
+def _rigify_switch(rig: Object, bone: str) -> IKSwitch | None:
     match = _RIGIFY_CONTROL.fullmatch(bone)
     if match is None or hint(bone).is_internal:
         return None
-    owners = [x for x in rig.pose.bones if "IK_FK" in x and x.name.endswith(match[3])]
+    owners = [
+        x for x in pose_bones(rig) if x.get("IK_FK") is not None and x.name.endswith(match[3])
+    ]
     # Each owner sits at the top of its own ORG chain, where the control has a namesake.
     stem = re.sub(r"_(heel|spin)$", "", match[1])
-    original = rig.pose.bones.get(f"ORG-{stem}{match[3]}")
+    original = named(pose_bones(rig), f"ORG-{stem}{match[3]}")
     line = [x.name for x in (original, *original.parent_recursive)] if original else []
     own = [x for x in owners if f"ORG-{x.name.replace('_parent', '')}" in line]
     alike = [x for x in owners if hint(x.name).kind == hint(bone).kind is not None]
@@ -174,19 +179,19 @@ def _rigify_switch(rig: Any, bone: str) -> IKSwitch | None:
     return IKSwitch(owner.name, "IK_FK", float(match[2] == "fk")) if owner else None
 
 
-def _is_on(constraint: Any, least: float = 1e-6) -> bool:
-    return bool(not constraint.mute and constraint.influence >= least)
+def _is_on(constraint: Constraint, least: float = 1e-6) -> bool:
+    return not constraint.mute and constraint.influence >= least
 
 
-def _read_chain(rig: Any, tip: Any, constraint: Any) -> IKChain:
+def _read_chain(rig: Object, tip: PoseBone, constraint: KinematicConstraint) -> IKChain:
     line = [tip, *tip.parent_recursive][0 if constraint.use_tail else 1 :]
     line = line[: constraint.chain_count or None]
-    target = rig.pose.bones.get(constraint.subtarget) if constraint.target == rig else None
+    target = named(pose_bones(rig), constraint.subtarget) if constraint.target == rig else None
     has_pole = constraint.pole_target == rig and constraint.pole_subtarget
     return IKChain(
         bones=tuple(bone.name for bone in reversed(line)),
         target=target.name if target else None,
-        control=_handle(target, tip) if target else constraint.target.name,
+        control=_handle(target, tip) if target else present(constraint.target).name,
         pole=constraint.pole_subtarget if has_pole else None,
         is_active=_is_on(constraint),
         target_object=None if target else constraint.target,
@@ -195,16 +200,20 @@ def _read_chain(rig: Any, tip: Any, constraint: Any) -> IKChain:
     )
 
 
-def _posing_chains(rig: Any, end: Any, constraint: Any) -> Iterator[IKChain]:
-    def owner(part: str) -> tuple[Any, Any]:
-        name = constraint.name.replace(POSING_END, part)
-        owners = (x for x in (*end.parent_recursive, *rig.pose.bones) if name in x.constraints)
-        return next(((bone, bone.constraints[name]) for bone in owners), (None, None))
+def _posing_chains(rig: Object, end: PoseBone, constraint: Constraint) -> Iterator[IKChain]:
+    def name_for(part: str) -> str:
+        return constraint.name.replace(POSING_END, part)
 
-    top, upper = owner(POSING_UPPER)
-    socket, target = upper and _posing_socket(rig, upper), _posing_socket(rig, constraint)
+    def owner(part: str) -> PoseBone | None:
+        bones = (*end.parent_recursive, *pose_bones(rig))
+        return next((bone for bone in bones if name_for(part) in bone.constraints), None)
+
+    if (top := owner(POSING_UPPER)) is None:
+        return
+    upper = top.constraints[name_for(POSING_UPPER)]
+    socket, target = _posing_socket(rig, upper), _posing_socket(rig, constraint)
     # A free foot is no child of its limb, and a leg without a foot ends in its shin.
-    lower = owner(POSING_LOWER)[0]
+    lower = owner(POSING_LOWER)
     last = end.parent if lower and top in end.parent_recursive else lower or end
     line = [last, *last.parent_recursive] if last else []
     if socket and target and target.parent and top in line:
@@ -216,16 +225,19 @@ def _posing_chains(rig: Any, end: Any, constraint: Any) -> Iterator[IKChain]:
         yield IKChain(bones, target.name, control, pole, _is_on(upper), posed_end=end.name)
 
 
-def _posing_socket(rig: Any, constraint: Any) -> Any:
+def _posing_socket(rig: Object, constraint: Constraint) -> PoseBone | None:
     """A posed bone copies its twin, and the twin copies a socket on the control's mechanism."""
-    twin = rig.pose.bones.get(constraint.subtarget)
-    return rig.pose.bones.get(twin.constraints[0].subtarget) if twin and twin.constraints else None
+    bones = pose_bones(rig)
+    twin = named(bones, as_copy(constraint).subtarget)
+    return (
+        named(bones, as_copy(twin.constraints[0]).subtarget) if twin and twin.constraints else None
+    )
 
 
-def _handle(target: Any, tip: Any) -> str:
+def _handle(target: PoseBone, tip: PoseBone) -> str:
     """The control above an IK target that is only the last link of a foot-roll mechanism."""
     if target.custom_shape and not hint(target.name).is_internal:
-        return str(target.name)
+        return target.name
     shared = tip.parent_recursive
     above = [
         bone
@@ -239,14 +251,14 @@ def _handle(target: Any, tip: Any) -> str:
     return str(above[-1].name if above else target.name)
 
 
-def _belongs(pose_bone: Any, chain: IKChain) -> bool:
+def _belongs(pose_bone: PoseBone, chain: IKChain) -> bool:
     is_end = pose_bone.parent is not None and (pose_bone.parent.name,) == chain.bones[-1:]
     return (
         is_end or pose_bone.name in chain.bones or pose_bone.name in (chain.target, chain.posed_end)
     )
 
 
-def _sources(pose_bone: Any, *, active_only: bool) -> Iterator[Any]:
+def _sources(pose_bone: PoseBone, *, active_only: bool) -> Iterator[PoseBone]:
     """The bone, then whatever hands it its place, stopping at the animator's own controls."""
     seen, waiting = set(), [pose_bone]
     while waiting:
@@ -263,7 +275,7 @@ def _sources(pose_bone: Any, *, active_only: bool) -> Iterator[Any]:
         waiting.extend(followed[:1] if active_only else reversed(followed))
 
 
-def _current_driver(pose_bone: Any, chains: list[IKChain]) -> IKChain | str | None:
+def _current_driver(pose_bone: PoseBone, chains: list[IKChain]) -> IKChain | str | None:
     sources = list(_sources(pose_bone, active_only=True))
     for source in sources:
         for chain in chains:

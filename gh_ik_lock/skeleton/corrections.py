@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import bpy
 from bpy.types import Object
@@ -85,7 +84,7 @@ def read(rig: Object) -> Corrections:
         return Corrections()
 
 
-def _renamed(old: Corrections, places: dict[str, Any], tree: Tree) -> Corrections:
+def _renamed(old: Corrections, places: dict[str, list[float]], tree: Tree) -> Corrections:
     """Blender does not follow a rename into text, so a bone is also known by where it rests."""
 
     def now(name: str) -> str:
@@ -150,7 +149,7 @@ def _write(rig: Object, corrections: Corrections) -> None:
     setattr(rig, PROPERTY, json.dumps(stored))
 
 
-def _require_editable(rig: Any) -> None:
+def _require_editable(rig: Object) -> None:
     if rig.library:
         raise IKLockError(f"'{rig.name}' is linked. Make a library override of it first")
     if rig.override_library:

@@ -3,19 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Constraint, Object
 
 from ..blender import layers, tags
-from ..blender.bones import with_ancestors
+from ..blender.bones import pose_bones, rest_matrix, with_ancestors
 from ..blender.curves import Clip, evaluate, is_playing
 from ..blender.dependencies import bones_behind
 from ..blender.keyed import KeyedBones
 from ..blender.paths import bone_path
 from ..motion import fk, rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, Points, PoseMatrices
 from .controls import ik_chains
 from .joints import Joint, Tree, common_ancestor, read_tree
 from .lines import length_along
@@ -43,9 +42,9 @@ def followers(rig: Object, bone: str) -> list[str]:
     return _topmost(next(_following(rig, bone, [clip]), [])) if clip else []
 
 
-def usual_followers(rig: Any, bone: str) -> list[str]:
+def usual_followers(rig: Object, bone: str) -> list[str]:
     """Also those of most of the file's clips, or without any, those that rest as followers do."""
-    above = [each.name for each in rig.pose.bones[bone].parent_recursive[:2]]
+    above = [each.name for each in pose_bones(rig)[bone].parent_recursive[:2]]
     clips = list(islice(clips_moving(rig, [bone, *above]), MOST_CLIPS))
     votes = Counter(joint for found in _following(rig, bone, clips or [None]) for joint in found)
     usual = [joint for joint, count in votes.items() if 2 * count >= len(clips)]
@@ -57,7 +56,7 @@ def _topmost(joints: list[Joint]) -> list[str]:
     return [joint.name for joint in joints if set(joints).isdisjoint(joint.ancestors())]
 
 
-def _following(rig: Any, bone: str, clips: Sequence[Clip | None]) -> Iterator[list[Joint]]:
+def _following(rig: Object, bone: str, clips: Sequence[Clip | None]) -> Iterator[list[Joint]]:
     """The followers in each clip. None stands for the rest pose."""
     tree = read_tree(rig)
     if (leader := tree.joints.get(bone)) is None:
@@ -87,10 +86,12 @@ def _following(rig: Any, bone: str, clips: Sequence[Clip | None]) -> Iterator[li
         ]
 
 
-def _pose(rig: Any, bones: list[str], frames: Array, clip: Clip | None) -> dict[str, Array]:
+def _pose(
+    rig: Object, bones: list[str], frames: Frames, clip: Clip | None
+) -> dict[str, PoseMatrices]:
     if clip:
         return KeyedBones(rig, bones, frames, clip).pose()
-    return {x: np.array([rig.data.bones[x].matrix_local]) for x in with_ancestors(rig, bones)}
+    return {x: rest_matrix(rig, x)[None] for x in with_ancestors(rig, bones)}
 
 
 def _playing_clip(rig: Object) -> Clip | None:
@@ -101,15 +102,11 @@ def _playing_clip(rig: Object) -> Clip | None:
 
 
 def _size(leader: Joint, limb: Limb | None, tree: Tree) -> float:
-    if limb and limb.tip:
-        return length_along([tree.joints[name] for name in limb.chain]) + float(
-            np.linalg.norm(limb.tip)
-        )
     line = [tree.joints[x] for x in limb.chain] if limb else [leader, *leader.ancestors()][:3]
-    return length_along(line)
+    return length_along(line) + (float(np.linalg.norm(limb.tip)) if limb and limb.tip else 0.0)
 
 
-def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> list[Joint]:
+def _loose_bones(rig: Object, tree: Tree, skeleton: Skeleton, leader: Joint) -> list[Joint]:
     """What is no part of the body, and has only its keys to move it."""
     body = {tree.joints[name] for limb in skeleton.limbs for name in limb.chain} | {leader}
     carriers = {above for joint in body for above in joint.ancestors()}
@@ -123,7 +120,7 @@ def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> lis
         if joint in body or (joint.role is Role.HEAD and joint not in carriers):
             continue
         if joint not in carriers:
-            constraints = rig.pose.bones[joint.name].constraints
+            constraints = pose_bones(rig)[joint.name].constraints
             is_tied = any(_is_tie(constraint) for constraint in constraints)
             # Moving only the end of a spare chain would pull that chain apart.
             is_chain = joint.role in (Role.UPPER, Role.LOWER)
@@ -134,13 +131,13 @@ def _loose_bones(rig: Any, tree: Tree, skeleton: Skeleton, leader: Joint) -> lis
     return loose
 
 
-def _is_tie(constraint: Any) -> bool:
+def _is_tie(constraint: Constraint) -> bool:
     is_ours = tags.is_ours(constraint)
     has_target = getattr(constraint, "target", None) or constraint.type == "ARMATURE"
     return bool(has_target and not (is_ours or constraint.mute))
 
 
-def _travels(clip: Clip, joint: Joint, frames: Array, least: float) -> bool:
+def _travels(clip: Clip, joint: Joint, frames: Frames, least: float) -> bool:
     """Only location keys can keep a bone with a limb that bends."""
     curves = (clip.find(bone_path(joint.name, "location"), index) for index in range(3))
     return any(x and is_playing(x) and np.ptp(evaluate(x, frames)) > least for x in curves)
@@ -161,7 +158,7 @@ def _with_wrist(leader: Joint, limb: Limb | None) -> list[Joint]:
 
 
 def _is_nearest(
-    pose: dict[str, Array], joint: Joint, leader: Joint, rivals: list[str], size: float
+    pose: dict[str, PoseMatrices], joint: Joint, leader: Joint, rivals: list[str], size: float
 ) -> bool:
     """Poles keep their distance, and in a hop the other foot's followers move alike."""
 
@@ -173,7 +170,7 @@ def _is_nearest(
 
 
 def _follows(
-    pose: dict[str, Array], joint: Joint, leader: Joint, limb: Limb | None, size: float
+    pose: dict[str, PoseMatrices], joint: Joint, leader: Joint, limb: Limb | None, size: float
 ) -> bool:
     # What moves both, such as the root, shows nothing about the one following the other.
     shared = common_ancestor([joint, leader])
@@ -193,5 +190,5 @@ def _follows(
     )
 
 
-def _extent(points: Array) -> float:
+def _extent(points: Points) -> float:
     return float(rotations.length(np.ptp(points, axis=0)))

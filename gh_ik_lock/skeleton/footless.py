@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from mathutils import Vector
 
-from .joints import Joint, Tree
+from .joints import Joint, Tree, mean, nearest_axis
 from .lines import twin_of
 from .naming import Role
 from .segments import NOT_SEGMENTS, Span
@@ -83,8 +83,7 @@ def _down(thigh: Joint, shin: Joint, tree: Tree) -> Vector:
     along = shin.head - thigh.head
     if (twin := twin_of(thigh, tree)) and twin.children:
         along += twin.main_path()[1].head - twin.head
-    index = max(range(3), key=lambda i: abs(along[i]))
-    return Vector([(i == index) * (1.0 if along[index] > 0 else -1.0) for i in range(3)])
+    return nearest_axis(along)
 
 
 def _tip(thigh: Joint, shin: Joint, down: Vector, skin: Skin) -> Vector:
@@ -94,7 +93,8 @@ def _tip(thigh: Joint, shin: Joint, down: Vector, skin: Skin) -> Vector:
     # Importers give a last bone the length of its parent.
     if is_jointed and abs(along.length - above.distance(shin)) > 1e-3 * size:
         return shin.tail
-    if (sole := _sole(skin.points(shin), shin, down)) and (sole - shin.head).length > 0.2 * size:
+    sole = _sole(skin.points(shin.name), shin, down)
+    if sole and (sole - shin.head).length > 0.2 * size:
         return sole
     way = along.normalized()
     if way.dot(down) < 0.7:
@@ -116,5 +116,5 @@ def _sole(points: list[Vector], shin: Joint, down: Vector) -> Vector | None:
     low = [
         x for x, depth in zip(points, depths, strict=True) if depth >= deepest - abs(deepest) / 10
     ]
-    middle = sum(low, Vector((0.0, 0.0, 0.0))) / len(low)
+    middle = mean(low)
     return middle + down * (deepest - (middle - shin.head).dot(down))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from math import isclose
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
+from ..blender.bones import rest_bones
 from ..motion import rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Points, PoseMatrices
 from .controls import IKChain
 from .joints import Joint, Tree
 from .loose import Candidate, candidates
@@ -44,7 +45,7 @@ class _Evidence:
         return sorted(self.gaps)[len(self.gaps) // 3] if self.gaps else 0.0
 
 
-def free_spans(rig: Any, tree: Tree, skin: Skin, chains: Sequence[IKChain]) -> list[Span]:
+def free_spans(rig: Object, tree: Tree, skin: Skin, chains: Sequence[IKChain]) -> list[Span]:
     """Keys say nothing of a limb that IK moves. Where that IK is muted, only the motion counts."""
     held = held_by_ik(chains)
     muted = {name for chain in chains if chain.is_muted for name in chain.bones}
@@ -71,7 +72,7 @@ def held_by_ik(chains: Sequence[IKChain]) -> set[str]:
     return {name for x in chains if not (x.is_muted or x.posed_end) for name in x.bones}
 
 
-def _watch(rig: Any, possible: Sequence[Candidate]) -> dict[Candidate, _Evidence]:
+def _watch(rig: Object, possible: Sequence[Candidate]) -> dict[Candidate, _Evidence]:
     """Look at a few clips at a time, for as long as some limb is in doubt."""
     evidence = {each: _Evidence() for each in possible}
     limbs = dict.fromkeys(x.name for each in possible for x in (each.span.upper, each.last))
@@ -95,14 +96,16 @@ def _is_hopeless(candidate: Candidate, evidence: _Evidence) -> bool:
     return not candidate.is_hinted and len(evidence.gaps) >= POSES_PER_CLIP and evidence.share < 0.3
 
 
-def _weigh(rig: Any, candidate: Candidate, poses: dict[str, Array], evidence: _Evidence) -> None:
+def _weigh(
+    rig: Object, candidate: Candidate, poses: dict[str, PoseMatrices], evidence: _Evidence
+) -> None:
     end, upper, size = candidate.end, candidate.span.upper, candidate.length
 
-    def place_on(joint: Joint | None) -> Array:
+    def place_on(joint: Joint | None) -> Points:
         """Where the end would be as this bone's child."""
         if joint is None:
             return np.array(end.head)
-        local = rig.data.bones[joint.name].matrix_local.inverted_safe() @ end.head
+        local = rest_bones(rig)[joint.name].matrix_local.inverted_safe() @ end.head
         return rotations.transform(poses[joint.name], np.array(local))
 
     place, ankle = poses[end.name][:, :3, 3], place_on(candidate.last)

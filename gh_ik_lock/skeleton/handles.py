@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -12,7 +12,7 @@ from ..blender.bones import pose_bones
 from ..blender.dependencies import drivers_of
 from ..blender.paths import constraint_path, custom_property_path, split_bone
 from ..blender.sampling import play_pose
-from ..motion.rotations import Array
+from ..motion.arrays import PerFrame
 from .controls import IKChain, chains_behind, fk_controls, ik_chains, ik_switch
 from .model import IKSwitch, Limb
 
@@ -48,7 +48,7 @@ class Setting(NamedTuple):
     value: float
     label: str
 
-    def share(self, rig: Object, frames: Iterable[float]) -> Array:
+    def share(self, rig: Object, frames: Iterable[float]) -> PerFrame:
         """How much of the limb the handle has on each frame, from 0 to 1."""
         played = play_pose(
             rig, [split_bone(self.path)[0]], frames, paths=[self.path], with_channels=False
@@ -85,10 +85,10 @@ def _is_animated(rig: Object, chain: IKChain) -> bool:
     return is_keyed or any(curve.data_path == path for curve in drivers_of(rig))
 
 
-def _switches(rig: Any, chain: IKChain) -> tuple[IKSwitch | None, IKSwitch | None]:
+def _switches(rig: Object, chain: IKChain) -> tuple[IKSwitch | None, IKSwitch | None]:
     """For IK and for FK, where a bone's property drives the influence as it is or inverted."""
     path = _influence_path(chain)
-    driver: Any = next((x.driver for x in drivers_of(rig) if x.data_path == path), None)
+    driver = next((x.driver for x in drivers_of(rig) if x.data_path == path), None)
     if driver is None or len(driver.variables) != 1:
         return None, None
     variable = driver.variables[0]
@@ -98,7 +98,7 @@ def _switches(rig: Any, chain: IKChain) -> tuple[IKSwitch | None, IKSwitch | Non
     value = {variable.name: 1.0, f"1-{variable.name}": 0.0}.get(formula)
     source = variable.targets[0]
     if value is not None and variable.type == "SINGLE_PROP" and source.id == rig:
-        for bone in rig.pose.bones:
+        for bone in pose_bones(rig):
             for prop in bone.keys():  # noqa: SIM118
                 if custom_property_path(bone.name, prop) == source.data_path:
                     return IKSwitch(bone.name, prop, value), IKSwitch(bone.name, prop, 1 - value)

@@ -1,15 +1,17 @@
 """The rest pose as a plain tree, which is much faster to walk than Blender's own bones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import cast
 
 import numpy as np
 from bpy.types import Object
 from mathutils import Vector
 
 from .. import names
+from ..blender.bones import rest_bones
+from ..blender.typed import read_all
 from .naming import Hint, Role, hint
 
 
@@ -72,13 +74,10 @@ def read_tree(rig: Object) -> Tree:
     """The rig's own bones, without any posing controls."""
     if rig.type != "ARMATURE":
         return Tree({})
-    armature: Any = rig.data
-    bones = armature.bones
-    points = np.empty((2, len(bones) * 3), dtype=np.float32)
-    bones.foreach_get("head_local", points[0])
-    bones.foreach_get("tail_local", points[1])
+    bones = rest_bones(rig)
+    points = np.array([read_all(bones, end, 3) for end in ("head_local", "tail_local")])
     family = tuple((bone.name, parent.name if (parent := bone.parent) else "") for bone in bones)
-    added = frozenset(bone.name for bone in bones if names.ROLE_TAG in bone)
+    added = frozenset(bone.name for bone in bones if bone.get(names.ROLE_TAG) is not None)
     return _build_tree(family, points.tobytes(), added)
 
 
@@ -110,8 +109,17 @@ def common_ancestor(joints: Sequence[Joint]) -> Joint | None:
 
 
 def cross(a: Vector, b: Vector) -> Vector:
-    product: Any = a.cross(b)
-    return Vector(product)
+    return cast("Vector", a.cross(b))
+
+
+def nearest_axis(direction: Vector) -> Vector:
+    index = max(range(3), key=lambda i: abs(direction[i]))
+    return Vector([(i == index) * (1.0 if direction[index] > 0 else -1.0) for i in range(3)])
+
+
+def mean(vectors: Iterable[Vector]) -> Vector:
+    items = list(vectors)
+    return sum(items, Vector((0.0, 0.0, 0.0))) / max(len(items), 1)
 
 
 def across(vector: Vector, axis: Vector) -> Vector:

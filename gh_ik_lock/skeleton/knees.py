@@ -1,16 +1,17 @@
 """The limb behind a knee or an elbow, whichever of a rig's parallel bones stands for it."""
 
-from typing import Any
+from bpy.types import Object
 
+from ..blender.bones import rest_bones
 from .handles import limb_handles
 from .model import Limb, Skeleton
 from .naming import hint
 from .recognition import limb_ending_at
 
 
-def limb_bending_at(rig: Any, skeleton: Skeleton, bone: str) -> Limb | None:
+def limb_bending_at(rig: Object, skeleton: Skeleton, bone: str) -> Limb | None:
     """On a control rig, the FK chain for its FK control, and else the limb that is on show."""
-    bones = rig.data.bones
+    bones = rest_bones(rig)
     for limb in skeleton.limbs:
         lower = bones[limb.lower]
         if limb.lower == limb.end and bone == limb.end:

@@ -1,10 +1,11 @@
 """The heel, the ball and the tip of a foot or a hand, as the rest pose tells them."""
 
-from typing import Any
-
 import numpy as np
+from bpy.types import Object
 
-from ..motion.rotations import Array, length, unit
+from ..blender.bones import rest_bones, rest_head
+from ..motion.arrays import Points, Vectors
+from ..motion.rotations import length, unit
 from .model import Limb, Skeleton
 from .naming import finger_name
 from .skin import Skin
@@ -22,9 +23,9 @@ IN_LINE = np.cos(np.radians(10))
 INSTEP = np.radians(30)
 
 
-def limb_held_by(rig: Any, skeleton: Skeleton, bone: str) -> Limb | None:
+def limb_held_by(rig: Object, skeleton: Skeleton, bone: str) -> Limb | None:
     """The limb whose hand or foot this bone is, or controls."""
-    bones = rig.data.bones
+    bones = rest_bones(rig)
     named = (x for x in skeleton.limbs if bone in (x.end, x.control, x.toe))
     twins = (
         limb
@@ -34,20 +35,20 @@ def limb_held_by(rig: Any, skeleton: Skeleton, bone: str) -> Limb | None:
     return next(named, None) or next(twins, None)
 
 
-def pivot_of(rig: Any, skeleton: Skeleton, limb: Limb, pivot: str) -> tuple[str, Array]:
+def pivot_of(rig: Object, skeleton: Skeleton, limb: Limb, pivot: str) -> tuple[str, Points]:
     """The bone that carries the point, and the point in armature space."""
     points = _foot(rig, skeleton, limb) if limb.kind == "LEG" else _hand(rig, limb)
     return points[PIVOTS.index(pivot)]
 
 
-def rests_on_its_sole(rig: Any, skeleton: Skeleton, leg: Limb) -> bool:
+def rests_on_its_sole(rig: Object, skeleton: Skeleton, leg: Limb) -> bool:
     """Some capture has every bone along one axis at rest, and then shows no heel."""
-    hip, ankle = (_head(rig, bone) for bone in (leg.upper, leg.end))
-    is_in_line = leg.toe and unit(_head(rig, leg.toe) - ankle) @ unit(ankle - hip) > IN_LINE
+    hip, ankle = (rest_head(rig, bone) for bone in (leg.upper, leg.end))
+    is_in_line = leg.toe and unit(rest_head(rig, leg.toe) - ankle) @ unit(ankle - hip) > IN_LINE
     return bool(unit(hip - ankle) @ skeleton.up > POINTS_ONWARD and not is_in_line)
 
 
-def heel_between(knee: Array, ankle: Array, ball: Array) -> Array:
+def heel_between(knee: Points, ankle: Points, ball: Points) -> Points:
     """For a foot of the usual shape, from a pose in which it is at an angle to the shin."""
     onward = unit(ball - ankle)
     above = unit(knee - ankle - onward * ((knee - ankle) @ onward))
@@ -56,31 +57,26 @@ def heel_between(knee: Array, ankle: Array, ball: Array) -> Array:
     return np.asarray(ankle + down - HEEL_BEHIND * (ball - ankle - down))
 
 
-def _head(rig: Any, bone: str) -> Array:
-    return np.array(rig.data.bones[bone].head_local)
-
-
-def _size(rig: Any, limb: Limb) -> float:
-    joints = [_head(rig, bone) for bone in (limb.upper, limb.lower, limb.end)]
+def _size(rig: Object, limb: Limb) -> float:
+    joints = [rest_head(rig, bone) for bone in (limb.upper, limb.lower, limb.end)]
     return float(length(np.diff(joints, axis=0)).sum())
 
 
-def _far_end(rig: Any, limb: Limb, name: str, onward: Array) -> Array | None:
+def _far_end(rig: Object, limb: Limb, name: str, onward: Vectors) -> Points | None:
     """A bone's only child, or else its tail, where that lies onward from it."""
-    bone = rig.data.bones[name]
+    bone = rest_bones(rig)[name]
     ends = [bone.children[0].head_local] if len(bone.children) == 1 else []
+    longest = LONGEST_END * _size(rig, limb)
     for end in map(np.array, (*ends, bone.tail_local)):
-        way = end - _head(rig, name)
-        if unit(way) @ unit(onward) > POINTS_ONWARD and length(way) < LONGEST_END * _size(
-            rig, limb
-        ):
+        way = end - rest_head(rig, name)
+        if unit(way) @ unit(onward) > POINTS_ONWARD and length(way) < longest:
             return end
     return None
 
 
-def _foot(rig: Any, skeleton: Skeleton, leg: Limb) -> list[tuple[str, Array]]:
-    up, forward, ankle = np.array(skeleton.up), np.array(skeleton.forward), _head(rig, leg.end)
-    ball = _head(rig, leg.toe) if leg.toe else _far_end(rig, leg, leg.end, forward - up / 2)
+def _foot(rig: Object, skeleton: Skeleton, leg: Limb) -> list[tuple[str, Points]]:
+    up, forward, ankle = np.array(skeleton.up), np.array(skeleton.forward), rest_head(rig, leg.end)
+    ball = rest_head(rig, leg.toe) if leg.toe else _far_end(rig, leg, leg.end, forward - up / 2)
     if ball is None:
         ball = ankle + (forward - up / 2) * FOOT * _size(rig, leg)
     along = ball - ankle - up * ((ball - ankle) @ up)
@@ -98,17 +94,19 @@ def _foot(rig: Any, skeleton: Skeleton, leg: Limb) -> list[tuple[str, Array]]:
     return [(leg.end, heel), (leg.end, ball), (leg.toe or leg.end, tip)]
 
 
-def _hand(rig: Any, arm: Limb) -> list[tuple[str, Array]]:
+def _hand(rig: Object, arm: Limb) -> list[tuple[str, Points]]:
     """The wrist, the knuckles and the end of the middle finger."""
-    wrist = _head(rig, arm.end)
-    onward = unit(wrist - _head(rig, arm.lower))
+    wrist = rest_head(rig, arm.end)
+    onward = unit(wrist - rest_head(rig, arm.lower))
     if not arm.fingers:
         tip = _far_end(rig, arm, arm.end, onward)
         tip = wrist + onward * 2 * PALM * _size(rig, arm) if tip is None else tip
         return [(arm.end, wrist), (arm.end, (wrist + tip) / 2), (arm.end, tip)]
-    longest = max(arm.fingers, key=lambda bones: float((_head(rig, bones[-1]) - wrist) @ onward))
+    longest = max(
+        arm.fingers, key=lambda bones: float((rest_head(rig, bones[-1]) - wrist) @ onward)
+    )
     finger = next((x for x in arm.fingers if finger_name(x[0]) == "middle"), longest)
-    last, before = _head(rig, finger[-1]), _head(rig, (arm.end, *finger)[-2])
+    last, before = rest_head(rig, finger[-1]), rest_head(rig, (arm.end, *finger)[-2])
     tip = _far_end(rig, arm, finger[-1], last - before)
     tip = last + (last - before) * 0.8 if tip is None else tip
-    return [(arm.end, wrist), (arm.end, _head(rig, finger[0])), (finger[-1], tip)]
+    return [(arm.end, wrist), (arm.end, rest_head(rig, finger[0])), (finger[-1], tip)]

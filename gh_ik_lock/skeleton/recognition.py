@@ -1,11 +1,11 @@
 """Putting it together: a rig's rest pose, its own IK and the user's corrections."""
 
 from dataclasses import replace
-from typing import Any
 
 from bpy.types import Object
 from mathutils import Vector
 
+from ..blender.bones import pose_bones, rest_bones
 from . import corrections
 from .body import Body, find_hips, find_spine, read_body
 from .controls import IKChain, body_control, chains_behind, followed_bones, ik_chains
@@ -126,11 +126,11 @@ def _may_be_limb(span: Span) -> bool:
     return {span.upper.role, span.lower.role}.isdisjoint({*NOT_SEGMENTS, Role.FINGER, Role.PALM})
 
 
-def _one_per_limb(rig: Any, spans: list[Span]) -> list[Span]:
+def _one_per_limb(rig: Object, spans: list[Span]) -> list[Span]:
     """Of parallel chains, the plainest one that follows the others."""
 
     def rank(span: Span) -> tuple[bool, bool, int]:
-        bone = rig.pose.bones[span.lower.name]
+        bone = pose_bones(rig)[span.lower.name]
         return not followed_bones(bone), span.end.hint.is_ik, len(span.chain)
 
     kept: list[Span] = []
@@ -145,12 +145,16 @@ def _named_hips(tree: Tree) -> Joint | None:
 
 
 def _limb(
-    rig: Any, span: Span, body: Body, chains: list[IKChain], fix: corrections.LimbCorrection | None
+    rig: Object,
+    span: Span,
+    body: Body,
+    chains: list[IKChain],
+    fix: corrections.LimbCorrection | None,
 ) -> Limb:
     kind = fix.kind if fix else body.kind(span)
     twins = (other for other in find_spans(body.tree) if is_same_limb(span, other))
     toe = find_toe(span, body.forward, body.up) if kind == "LEG" else None
-    driving = chains_behind(rig.pose.bones[span.lower.name], chains) if chains else []
+    driving = chains_behind(pose_bones(rig)[span.lower.name], chains) if chains else []
     return Limb(
         kind=kind,
         side=fix.side if fix else body.side(span),
@@ -168,16 +172,16 @@ def _limb(
     )
 
 
-def _tip(rig: Any, span: Span) -> Direction:
-    return _direction(rig.data.bones[span.lower.name].matrix_local.inverted() @ span.end.head)
+def _tip(rig: Object, span: Span) -> Direction:
+    return _direction(rest_bones(rig)[span.lower.name].matrix_local.inverted() @ span.end.head)
 
 
-def _is_driven(rig: Any, chain: tuple[str, ...]) -> bool:
+def _is_driven(rig: Object, chain: tuple[str, ...]) -> bool:
     """Whether IK or a parallel chain decides how this chain bends."""
     if rig.pose is None:
         return False
     solved = {name for ik in ik_chains(rig) if ik.is_active for name in ik.bones}
-    follows = followed_bones(rig.pose.bones[chain[0]], active_only=True)
+    follows = followed_bones(pose_bones(rig)[chain[0]], active_only=True)
     return bool(follows) or not solved.isdisjoint(chain)
 
 

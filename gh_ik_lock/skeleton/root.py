@@ -1,10 +1,8 @@
 """The bone that carries the whole figure over the ground."""
 
-from typing import Any
+from bpy.types import Object, PoseBone
 
-import numpy as np
-
-from ..blender.bones import with_ancestors
+from ..blender.bones import parent_of, pose_bones, rest_head, with_ancestors
 from ..blender.dependencies import bones_behind
 from .joints import read_tree
 from .model import Skeleton
@@ -14,21 +12,19 @@ from .skin import Skin
 TRAVEL_WORDS = frozenset({"traj", "trajectory", "motion", "reference"})
 
 
-def find_root(rig: Any, skeleton: Skeleton) -> str | None:
+def find_root(rig: Object, skeleton: Skeleton) -> str | None:
     """Of the bones that move the hips and no skin: the lowest named so, or else the topmost."""
     if skeleton.hips is None:
         return None
     tree, skin = read_tree(rig), Skin(rig)
     line = with_ancestors(rig, [skeleton.hips])[:-1]
     # A control rig's hips may hang from its root by a constraint.
-    tops = sorted(
-        x for x in bones_behind(rig, [skeleton.hips]) if x and not rig.data.bones[x].parent
-    )
+    tops = sorted(x for x in bones_behind(rig, [skeleton.hips]) if x and not parent_of(rig, x))
     possible = [
         name
         for name in dict.fromkeys([*tops, *line])
         if name != skeleton.hips
-        and _is_free(rig.pose.bones[name])
+        and _is_free(pose_bones(rig)[name])
         and not (name in tree.joints and skin.is_on(tree.joints[name]))
     ]
     low = [name for name in possible if _is_low(rig, skeleton, name)]
@@ -40,7 +36,7 @@ def find_root(rig: Any, skeleton: Skeleton) -> str | None:
     return named[-1] if named else next((x for x in low if all(x in own for own in feet)), None)
 
 
-def _is_free(bone: Any) -> bool:
+def _is_free(bone: PoseBone) -> bool:
     is_tied = any(
         each.enabled and getattr(each, "target", each.type == "ARMATURE")
         for each in bone.constraints
@@ -49,11 +45,11 @@ def _is_free(bone: Any) -> bool:
     return not (is_tied or is_joined or hint(bone.name).is_mechanism)
 
 
-def _is_low(rig: Any, skeleton: Skeleton, name: str) -> bool:
+def _is_low(rig: Object, skeleton: Skeleton, name: str) -> bool:
     """Nearer to the feet than to the hips, at rest."""
 
     def height(bone: str) -> float:
-        return float(np.dot(rig.data.bones[bone].head_local, skeleton.up))
+        return float(rest_head(rig, bone) @ skeleton.up)
 
     hips = height(str(skeleton.hips))
     feet = min((height(leg.end) for leg in skeleton.legs), default=0.0)

@@ -1,10 +1,11 @@
 """Where a foot meets the ground, as far as the rest pose tells."""
 
-from typing import Any
-
 import numpy as np
+from bpy.types import Object
 
-from ..motion.rotations import Array, length
+from ..blender.bones import rest_head, rest_matrix
+from ..motion.arrays import Points
+from ..motion.rotations import length
 from .model import Limb, Skeleton
 
 #: In leg lengths: a figure whose ankles are higher, or its toes lower, does not stand on zero.
@@ -12,13 +13,13 @@ HIGHEST_ANKLE, LOWEST_BALL = 0.45, -0.01
 SAME_HEIGHT = 0.02
 
 
-def stands_on_zero(rig: Any, skeleton: Skeleton) -> bool:
+def stands_on_zero(rig: Object, skeleton: Skeleton) -> bool:
     """Whether the armature's origin is on the ground. Capture files have it at the hips."""
-    bones, up = rig.data.bones, np.array(skeleton.up)
+    up = np.array(skeleton.up)
     heights = []
     for leg in skeleton.legs:
-        hip, ankle = np.array(bones[leg.upper].head_local), rest_ankle(rig, leg)
-        ball = np.array(bones[leg.toe].head_local) if leg.toe else ankle
+        hip, ankle = rest_head(rig, leg.upper), rest_ankle(rig, leg)
+        ball = rest_head(rig, leg.toe) if leg.toe else ankle
         size = length(hip - ankle)
         if ankle @ up > HIGHEST_ANKLE * size or ball @ up < LOWEST_BALL * size:
             return False
@@ -28,6 +29,5 @@ def stands_on_zero(rig: Any, skeleton: Skeleton) -> bool:
     return bool(heights) and all(pairs)
 
 
-def rest_ankle(rig: Any, leg: Limb) -> Array:
-    matrix = np.array(rig.data.bones[leg.end].matrix_local)
-    return np.asarray((matrix @ (*(leg.tip or (0.0, 0.0, 0.0)), 1.0))[:3])
+def rest_ankle(rig: Object, leg: Limb) -> Points:
+    return np.asarray((rest_matrix(rig, leg.end) @ (*(leg.tip or (0.0, 0.0, 0.0)), 1.0))[:3])

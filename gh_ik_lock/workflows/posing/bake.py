@@ -1,7 +1,6 @@
 """Bake and Remove Controls."""
 
 from dataclasses import replace
-from typing import Any
 
 import bpy
 import numpy as np
@@ -10,8 +9,9 @@ from bpy.types import Object
 from ... import names
 from ...bake import convert
 from ...bake.core import bones_to_watch, key_pose
-from ...blender import nla, scenes, tags, versions
-from ...blender.curves import Clip, read_keys, write_keys
+from ...blender import nla, scenes, tags
+from ...blender.bones import pose_bones
+from ...blender.curves import Clip, clips_in, read_keys, write_keys
 from ...blender.journal import Journal, transaction
 from ...blender.paths import split_bone, split_constraint
 from ...blender.sampling import PoseSamples, sample_pose
@@ -22,8 +22,8 @@ from ...locks.remove import remove_locks, switch_off
 from ...locks.sharing import own_clip
 from ...locks.store import Store, locks_of
 from ...motion import keys as key_tables
+from ...motion.arrays import Frames
 from ...motion.channels import WIDTHS
-from ...motion.rotations import Array
 from ...posing import bones, layout
 from ...skeleton.controls import POSING_PREFIX
 from .. import upkeep
@@ -32,7 +32,7 @@ from .controls import present_pose, release_skeleton, require_controls, require_
 from .frames import bone_curves, fitting_frames, mark_in_betweens, posed_frames
 
 
-def bake_controls(rig: Any) -> list[str]:
+def bake_controls(rig: Object) -> list[str]:
     """Turn what the controls do into keys on the skeleton, in every action that keys them."""
     require_controls(rig)
     require_own_armature(rig)
@@ -89,16 +89,19 @@ def _require_nothing_attached(rig: Object, added: set[str]) -> None:
 def _clips_with_controls(rig: Object) -> list[Clip]:
     """This rig's, and those that nothing plays, unless they could be another rig's."""
     own = _clips_of(rig)
-    rigs = [each for each in bpy.data.objects if each.type == "ARMATURE" and each.users]
-    if not any(layout.has_controls(each) for each in rigs if each != rig):
-        others = {clip for each in rigs if each != rig for clip in _clips_of(each)}
-        every = (Clip(x, slot) for x in bpy.data.actions for slot in versions.slots_of(x))
+    if not any(map(layout.has_controls, _other_rigs(rig))):
+        others = {clip for each in _other_rigs(rig) for clip in _clips_of(each)}
+        every = (clip for action in bpy.data.actions for clip in clips_in(action))
         own += [clip for clip in every if clip not in others and not clip.action.library]
     return [
         clip
         for clip in dict.fromkeys(own)
         if any(not split_constraint(x.data_path)[1] for x in control_curves(rig, clip))
     ]
+
+
+def _other_rigs(rig: Object) -> list[Object]:
+    return [x for x in bpy.data.objects if x.type == "ARMATURE" and x != rig and x.users]
 
 
 def _clips_of(rig: Object) -> list[Clip]:
@@ -120,7 +123,7 @@ def _keep_overridden_motion(
 
 
 def _bake(
-    rig: Object, wanted: PoseSamples, driven: list[str], posed: Array, journal: Journal
+    rig: Object, wanted: PoseSamples, driven: list[str], posed: Frames, journal: Journal
 ) -> list[str]:
     notes = key_pose(rig, wanted, driven, journal, whole=True)
     clip = Clip.played_by(rig.animation_data)
@@ -128,7 +131,7 @@ def _bake(
     return notes
 
 
-def _mark_baked_keys(clip: Clip | None, driven: list[str], frames: Array, posed: Array) -> None:
+def _mark_baked_keys(clip: Clip | None, driven: list[str], frames: Frames, posed: Frames) -> None:
     if np.isin(frames, posed).all():
         return
     for curve in bone_curves(clip):
@@ -139,10 +142,9 @@ def _mark_baked_keys(clip: Clip | None, driven: list[str], frames: Array, posed:
                 write_keys(curve, keys, settle_handles=False)
 
 
-def _remove_control_keys(rig: Any) -> None:
+def _remove_control_keys(rig: Object) -> None:
     """An action that another rig also plays keeps them: that rig still has its controls."""
-    rigs = [x for x in bpy.data.objects if x.type == "ARMATURE" and x != rig and x.users]
-    shared = {clip for x in rigs if layout.has_controls(x) for clip in _clips_of(x)}
+    shared = {clip for x in _other_rigs(rig) if layout.has_controls(x) for clip in _clips_of(x)}
     for clip in {*_clips_with_controls(rig), *_clips_of(rig)} - shared:
         ties = [
             x for x in clip.curves if split_constraint(x.data_path)[1].startswith(POSING_PREFIX)
@@ -155,9 +157,9 @@ def _remove_control_keys(rig: Any) -> None:
                 bpy.data.actions.remove(clip.action)
 
 
-def _show(rig: Any, driven: list[str], present: PoseSamples) -> None:
+def _show(rig: Object, driven: list[str], present: PoseSamples) -> None:
     """Posing that was done with the controls but not keyed stays on screen, still unkeyed."""
-    for bone in (rig.pose.bones[name] for name in driven):
+    for bone in (pose_bones(rig)[name] for name in driven):
         if not any(constraint.enabled for constraint in bone.constraints):
             now = {bone.name: {name: np.array([getattr(bone, name)]) for name in WIDTHS}}
             basis, source = convert.local_matrices(bone, present), replace(present, channels=now)

@@ -1,7 +1,5 @@
 """Writing fitted control values into an action."""
 
-from typing import Any
-
 import numpy as np
 from bpy.types import FCurve, Object
 
@@ -10,10 +8,11 @@ from ...blender import tags
 from ...blender.curves import Clip, evaluate, keep_keys, read_keys, write_keys
 from ...blender.journal import Journal
 from ...blender.paths import split_bone
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks.sharing import own_clip
 from ...motion import keys as key_tables
-from ...motion.rotations import Array
+from ...motion.arrays import Frames, Keys
 from ...posing import layout
 from ...posing.fit import Setting
 from .frames import mark_in_betweens, posed_frames
@@ -30,12 +29,12 @@ def control_curves(rig: Object, clip: Clip | None) -> list[FCurve]:
     return [x for x in clip.curves if split_bone(x.data_path)[0] in added] if clip else []
 
 
-def clip_for_controls(rig: Any, journal: Journal, notes: list[str]) -> Clip:
+def clip_for_controls(rig: Object, journal: Journal, notes: list[str]) -> Clip:
     is_new = Clip.played_by(rig.animation_data) is None
     own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
     clip = writable_clip(rig, journal)
     destination = Destination.of(rig)
-    holds = not destination.in_strips or rig.animation_data.action_extrapolation == "HOLD"
+    holds = not destination.in_strips or present(rig.animation_data).action_extrapolation == "HOLD"
     if not (destination.replaces and holds):
         raise IKLockError(
             f"The active action of '{rig.name}' is blended over its NLA strips, so it cannot hold "
@@ -47,7 +46,7 @@ def clip_for_controls(rig: Any, journal: Journal, notes: list[str]) -> Clip:
 
 
 def key_motion(
-    clip: Clip, settings: list[Setting], frames: Array, journal: Journal, *, is_stepped: bool
+    clip: Clip, settings: list[Setting], frames: Frames, journal: Journal, *, is_stepped: bool
 ) -> None:
     """Replace the controls' curves. Every pose gets keys, so that editing one leaves the rest."""
     posed = posed_frames(clip)
@@ -62,12 +61,14 @@ def key_motion(
             _replace(clip, setting, index, keys, journal)
 
 
-def key_frame(rig: Any, clip: Clip, settings: list[Setting], frame: int, journal: Journal) -> None:
+def key_frame(
+    rig: Object, clip: Clip, settings: list[Setting], frame: int, journal: Journal
+) -> None:
     """Key one pose, and hold every channel as it is on the other poses."""
     others = np.setdiff1d(posed_frames(clip), [frame])
     for setting in settings:
         curves = [clip.find(setting.path, index) for index in range(setting.values.shape[1])]
-        still = np.atleast_1d(rig.path_resolve(setting.path))
+        still = np.array(rig.path_resolve(setting.path), ndmin=1)
         shown = np.array(
             [x.evaluate(frame) if x else y for x, y in zip(curves, still, strict=True)]
         )
@@ -86,12 +87,8 @@ def key_frame(rig: Any, clip: Clip, settings: list[Setting], frame: int, journal
             _replace(clip, setting, index, keys[np.argsort(key_tables.times(keys))], journal)
 
 
-def _replace(clip: Clip, setting: Setting, index: int, keys: Array, journal: Journal) -> None:
-    curve = clip.find(setting.path, index)
-    if curve is None:
-        added = curve = clip.add(setting.path, index, setting.bone)
-        journal.on_failure(lambda: clip.remove(added))
-    else:
+def _replace(clip: Clip, setting: Setting, index: int, keys: Keys, journal: Journal) -> None:
+    if curve := clip.find(setting.path, index):
         require_writable(curve, setting.bone)
         keep_keys(curve, journal)
-    write_keys(curve, keys)
+    write_keys(curve or clip.ensure(setting.path, index, setting.bone, journal), keys)

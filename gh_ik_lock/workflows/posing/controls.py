@@ -1,12 +1,11 @@
 """Add IK Controls, and Snap Controls to Pose."""
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Object
 
 from ...bake.measure import rounding_noise, worst_miss
 from ...blender import nla, scenes
+from ...blender.bones import armature_of, pose_bones, rest_bones
 from ...blender.curves import Clip
 from ...blender.journal import Journal, temporarily, transaction
 from ...blender.sampling import PoseSamples, play_pose, sample_pose
@@ -28,7 +27,7 @@ from .refusals import require_valid, unheld
 WORST_FIT = 5
 
 
-def add_controls(rig: Any) -> list[str]:
+def add_controls(rig: Object) -> list[str]:
     """Give a humanoid controls that hold its pose and its motion. Returns notes for the user."""
     require_own_armature(rig)
     _require_plain_skeleton(rig)
@@ -36,7 +35,7 @@ def add_controls(rig: Any) -> list[str]:
     plan = layout.plan(rig, skeleton)
     fingers = [finger for arm in skeleton.arms for finger in fingers_of(rig, skeleton, arm)]
     parts = all_parts(rig, skeleton, plan, fingers)
-    if taken := [part.name for part in parts if part.name in rig.data.bones]:
+    if taken := [part.name for part in parts if part.name in rest_bones(rig)]:
         raise IKLockError(f"'{rig.name}' already has a bone called '{taken[0]}'. Rename that bone")
     notes: list[str] = []
     present = _present(rig, plan)
@@ -90,16 +89,17 @@ def require_controls(rig: Object) -> None:
         raise IKLockError(f"'{rig.name}' has no IK controls. Use Add IK Controls first")
 
 
-def require_own_armature(rig: Any) -> None:
+def require_own_armature(rig: Object) -> None:
     """Bones can be added and removed only where the armature is local and nobody else's."""
-    if any(block.library or block.override_library for block in (rig, rig.data)):
+    armature = armature_of(rig)
+    if any(block.library or block.override_library for block in (rig, armature)):
         raise IKLockError(
             f"'{rig.name}' is linked, so its bones cannot be changed. "
             "Make it and its armature data local first"
         )
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
-    if rig.data.users - rig.data.use_fake_user > 1:
+    if armature.users - armature.use_fake_user > 1:
         raise IKLockError(
             f"Other objects share the bones of '{rig.name}'. "
             "Use Object > Relations > Make Single User > Object & Data first"
@@ -120,13 +120,13 @@ def _require_plain_skeleton(rig: Object) -> None:
         raise IKLockError(f"'{rig.name}' has live locks. Bake or remove them first")
 
 
-def present_pose(rig: Any, names: list[str]) -> PoseSamples:
+def present_pose(rig: Object, names: list[str]) -> PoseSamples:
     """As on screen, with any posing that is not keyed yet."""
     scenes.refresh()
     frame = scenes.current_frame(rig)
     if not scenes.is_on_show(rig):
         return sample_pose(rig, names, [frame])
-    asked = (rig.pose.bones[name] for name in names)
+    asked = (pose_bones(rig)[name] for name in names)
     pose = {x.name: np.array([x.matrix], float) for bone in asked for x in (bone, bone.parent) if x}
     return PoseSamples(np.array([frame]), np.array([rig.matrix_world], dtype=float), pose)
 

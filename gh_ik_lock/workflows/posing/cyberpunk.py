@@ -1,10 +1,12 @@
 """What WolvenKit needs on each animation for Cyberpunk 2077. It refuses one without."""
 
-from typing import Any
+from bpy.types import Action, Object
 
 from ...blender import versions
+from ...blender.bones import rest_bones
+from ...blender.typed import named
 
-EXTRAS: dict[str, Any] = {
+EXTRAS: dict[str, object] = {
     "schema": {"type": "wkit.cp2077.gltf.anims", "version": 5},
     "animationType": "Normal",
     "rootMotionType": "Unknown",
@@ -21,17 +23,15 @@ EXTRAS: dict[str, Any] = {
 }
 
 
-def is_cyberpunk(rig: Any) -> bool:
+def is_cyberpunk(rig: Object) -> bool:
     """Other rigs share its names, but not its heel between the foot and the toe."""
-    toes = (rig.data.bones.get(f"{side}ToeBase") for side in ("Left", "Right"))
+    bones, sides = rest_bones(rig), ("Left", "Right")
+    toes = (named(bones, f"{side}ToeBase") for side in sides)
     lines = [[bone.name for bone in toe.parent_recursive[:2]] for toe in toes if toe]
-    return "Hips" in rig.data.bones and lines == [
-        ["LeftHeel", "LeftFoot"],
-        ["RightHeel", "RightFoot"],
-    ]
+    return "Hips" in bones and lines == [[f"{side}Heel", f"{side}Foot"] for side in sides]
 
 
-def add_missing_extras(action: Any) -> None:
+def add_missing_extras(action: Action) -> None:
     """What the action has from the game's own add-on stays as it is."""
     for name, value in EXTRAS.items():
         if not any(name in store for store in versions.property_stores(action)):

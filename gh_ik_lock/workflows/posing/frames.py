@@ -4,20 +4,20 @@ Carrying motion over and baking it both need a key on every frame. The extra key
 Generated, so that six poses are still six poses afterwards.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import numpy as np
 from bpy.types import FCurve, Object
 
 from ...blender import layers, nla, scenes, tags
-from ...blender.curves import Clip
+from ...blender.curves import Clip, key_points
 from ...blender.dependencies import drivers_of
 from ...blender.paths import split_bone
-from ...blender.typed import driver_of
+from ...blender.typed import driver_of, read_all
 from ...errors import IKLockError
 from ...motion import keys as key_tables
 from ...motion import ranges
-from ...motion.rotations import Array
+from ...motion.arrays import Frames, Keys
 from ...size import Load, over_limit
 from ..room import most_frames, strays_in
 
@@ -33,13 +33,13 @@ def bone_curves(clip: Clip | None) -> list[FCurve]:
     return [curve for curve in clip.curves if split_bone(curve.data_path)[0]] if clip else []
 
 
-def posed_frames(clip: Clip | None) -> Array:
+def posed_frames(clip: Clip | None) -> Frames:
     """The whole frames on which the user has keyed a bone."""
     times = [np.empty(0), *map(_posed_times, bone_curves(clip))]
     return np.asarray(np.unique(np.concatenate(times).round()).astype(int))
 
 
-def mark_in_betweens(keys: Array, posed: Array) -> None:
+def mark_in_betweens(keys: Keys, posed: Frames) -> None:
     between = ~np.isin(key_tables.times(keys), posed)
     keys["type"][between] = GENERATED
     # Keying over a key keeps its type. A copy of its value, in an easing setting that is not in
@@ -47,10 +47,11 @@ def mark_in_betweens(keys: Array, posed: Array) -> None:
     keys["back"][between] = keys["co"][between, 1]
 
 
-def moving_frames(rig: Object) -> Array:
+def moving_frames(rig: Object) -> Frames:
     """Every whole frame on which the action or the NLA may move the bones."""
     curves = bone_curves(Clip.played_by(rig.animation_data))
-    spans = _key_spans(curves)
+    keyed = (curve for curve in curves if curve.keyframe_points or curve.sampled_points)
+    spans = [(curve.range()[0], curve.range()[1]) for curve in keyed]
     for placed in nla.placed_strips(rig) if nla.is_awake(rig) else ():
         # A lock's strip counts, but not the one that only holds the locks off.
         is_idle = tags.role_of(placed.clip.action) and placed.strip.extrapolation != "NOTHING"
@@ -60,12 +61,12 @@ def moving_frames(rig: Object) -> Array:
     if endless or any("frame" in driver_of(curve).expression for curve in drivers_of(rig)):
         scene = scenes.scene_of(rig)
         spans.append((scene.frame_start, scene.frame_end))
-    return _covering(spans)
+    return ranges.whole_frames([(np.min(spans), np.max(spans))] if spans else [])
 
 
 def fitting_frames(
     rig: Object, keyed: Collection[str], watched: int, new_controls: int = 0
-) -> Array:
+) -> Frames:
     """The moving frames, unless they are too many to key these bones on."""
     frames = moving_frames(rig)
     load = Load(watched=WATCHING_COST * watched, keys=CONTROL_KEYS * new_controls)
@@ -79,24 +80,12 @@ def fitting_frames(
     return frames
 
 
-def _posed_times(curve: FCurve) -> Array:
+def _posed_times(curve: FCurve) -> Frames:
     if curve.sampled_points:
         return np.array([point.co[0] for point in curve.sampled_points])
-    points = curve.keyframe_points
-    places, kinds = np.empty(2 * len(points), np.float32), np.empty(len(points), np.int32)
-    points.foreach_get("co", places)
-    points.foreach_get("type", kinds)
-    if GENERATED not in kinds:
-        return places[::2]
-    copies = np.empty(len(points), np.float32)
-    points.foreach_get("back", copies)
-    return np.asarray(places[::2][(kinds != GENERATED) | (copies != places[1::2])])
-
-
-def _key_spans(curves: Iterable[FCurve]) -> list[tuple[float, float]]:
-    keyed = (curve for curve in curves if curve.keyframe_points or curve.sampled_points)
-    return [(curve.range()[0], curve.range()[1]) for curve in keyed]
-
-
-def _covering(spans: list[tuple[float, float]]) -> Array:
-    return ranges.whole_frames([(np.min(spans), np.max(spans))] if spans else [])
+    times, values = key_points(curve).T
+    kinds = read_all(curve.keyframe_points, "type", kind=np.int32)[:, 0]
+    if GENERATED in kinds:
+        copies = read_all(curve.keyframe_points, "back")[:, 0]
+        times = times[(kinds != GENERATED) | (copies != values)]
+    return np.asarray(times)

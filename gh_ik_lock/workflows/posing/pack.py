@@ -2,27 +2,29 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, Object
 from mathutils import Matrix
 
 from ... import names
 from ...blender import scenes, tags
+from ...blender.bones import armature_of, pose_bones
 from ...blender.journal import Journal, temporarily
 from ...blender.modes import edit_bones
 from ...blender.sampling import PoseSamples
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...formats.pose_pack import export_actions
 from ...motion import fk
 from .split import add_pose_tracks, free_names, read_poses, renamings, skeleton_table
 
 
-def export_poses(rig: Any, path: Path) -> tuple[list[str], list[str]]:
+def export_poses(rig: Object, path: Path) -> tuple[list[str], list[str]]:
     """Write the pack from a temporary copy; returns its poses' names, and notes for the user."""
     _require_destination(path)
-    if rig.mode == "EDIT" or rig.data.pose_position == "REST":
+    if rig.mode == "EDIT" or armature_of(rig).pose_position == "REST":
         scenes.require_posable(rig)
     poses = read_poses(rig)
     table = skeleton_table(rig, _all_in_bones(poses.samples), keep_constraints=False)
@@ -58,22 +60,22 @@ def _require_destination(path: Path) -> None:
         raise IKLockError(f"'{path}' cannot be written. Choose a file in a folder that exists")
 
 
-def _lend_name(block: Any, scratch: Journal) -> None:
+def _lend_name(block: ID, scratch: Journal) -> None:
     """The exporter takes names from the data, and a copy would otherwise get a .001."""
     scratch.set(block, "name", names.fit(f"~{block.name}"))
 
 
-def _bare_copy(rig: Any, name: str, scratch: Journal) -> Any:
+def _bare_copy(rig: Object, name: str, scratch: Journal) -> Object:
     """The original joints, without controls, constraints, drivers or animation."""
-    armature = scratch.created(rig.data.copy())
+    armature = scratch.created(present(armature_of(rig).copy()))
     armature.animation_data_clear()
-    copy: Any = scratch.created(bpy.data.objects.new(name, armature))
+    copy = scratch.created(bpy.data.objects.new(name, armature))
     with edit_bones(copy) as bones:
         for bone in reversed([bone for bone in bones if tags.role_of(bone)]):
             bones.remove(bone)
     for key, value in rig.items():
         copy[key] = value
     tags.clear(copy)
-    for bone in copy.pose.bones:
-        bone.rotation_mode = rig.pose.bones[bone.name].rotation_mode
+    for posed in pose_bones(copy):
+        posed.rotation_mode = pose_bones(rig)[posed.name].rotation_mode
     return copy

@@ -1,12 +1,12 @@
 """Why the controls cannot hold a pose, and what the user can do about it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from ...bake.measure import DISTANCE_LIMIT, Miss, rounding_noise
-from ...blender.bones import with_ancestors
+from ...blender.bones import pose_bones, with_ancestors
 from ...blender.dependencies import is_idle
 from ...blender.sampling import PoseSamples
 from ...errors import IKLockError
@@ -19,7 +19,7 @@ FOLDED_FLAT = np.radians(170)
 UNEVEN, NO_SIZE = 1e-3, 1e-6
 
 
-def require_valid(rig: Any, names: list[str], samples: PoseSamples) -> None:
+def require_valid(rig: Object, names: list[str], samples: PoseSamples) -> None:
     """Refuse a pose that is not a number, before any of it reaches the controls."""
     for name in (x for x in with_ancestors(rig, names) if x in samples.pose):
         is_valid = np.isfinite(samples.pose[name]).all(axis=(1, 2))
@@ -31,13 +31,13 @@ def require_valid(rig: Any, names: list[str], samples: PoseSamples) -> None:
             )
 
 
-def unheld(rig: Any, plan: Layout, wanted: PoseSamples, miss: Miss) -> IKLockError:
+def unheld(rig: Object, plan: Layout, wanted: PoseSamples, miss: Miss) -> IKLockError:
     worst = wanted.at(np.flatnonzero(wanted.frames == miss.frame)[:1])
     cause = next(_causes(rig, plan, worst, miss.bone))
     return IKLockError(f"The controls cannot hold this pose of '{rig.name}': {miss}. {cause}")
 
 
-def _causes(rig: Any, plan: Layout, wanted: PoseSamples, missed: str) -> Iterator[str]:
+def _causes(rig: Object, plan: Layout, wanted: PoseSamples, missed: str) -> Iterator[str]:
     """The likeliest first. Only the bone that missed and those that place it are suspects."""
     pose = wanted.pose
     limbs = [x for x in plan.limbs if missed in [driven.bone for driven in x.driven]]
@@ -55,7 +55,7 @@ def _causes(rig: Any, plan: Layout, wanted: PoseSamples, missed: str) -> Iterato
         if np.ptp(scales) > UNEVEN * scales.max():
             yield f"'{name}' is scaled unevenly. Give it the same scale on all three axes"
     for name in reversed(line):
-        for constraint in rig.pose.bones[name].constraints:
+        for constraint in pose_bones(rig)[name].constraints:
             if not constraint.name.startswith(POSING_PREFIX) and not is_idle(constraint):
                 yield (
                     f"The constraint '{constraint.name}' on '{name}' works against them. "

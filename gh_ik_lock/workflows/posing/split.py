@@ -3,7 +3,6 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import bpy
 import numpy as np
@@ -12,6 +11,7 @@ from bpy.types import Action, Object
 from ... import names
 from ...bake import convert
 from ...blender import nla, scenes, tags, versions
+from ...blender.bones import pose_bones, rest_bones
 from ...blender.curves import Clip, evaluate, is_playing, write_keys
 from ...blender.journal import Journal, transaction
 from ...blender.keyed import DELTAS
@@ -20,7 +20,7 @@ from ...blender.sampling import PoseSamples, sample_pose
 from ...errors import IKLockError
 from ...motion import channels
 from ...motion import keys as key_tables
-from ...motion.rotations import Array
+from ...motion.arrays import ChannelValues
 from ...posing import fit, layout
 from ...skeleton.controls import POSING_PREFIX
 from . import cyberpunk
@@ -31,7 +31,7 @@ POSE_FRAMES = np.array([0, 1])
 MOST_POSES = 1000
 
 #: For each (bone, data path): its values, a row per pose. The object has no bone.
-Table = dict[tuple[str, str], Array]
+Table = dict[tuple[str, str], ChannelValues]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Poses:
     samples: PoseSamples
 
 
-def split_poses(rig: Any) -> tuple[list[Action], list[str]]:
+def split_poses(rig: Object) -> tuple[list[Action], list[str]]:
     """Make or update the pose actions; returns them, and notes for the user."""
     scenes.require_posable(rig)
     poses = read_poses(rig)
@@ -59,7 +59,7 @@ def split_poses(rig: Any) -> tuple[list[Action], list[str]]:
     final = free_names(poses.names, taken)
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
         for track in own_tracks:
-            rig.animation_data.nla_tracks.remove(track)
+            nla.remove_track(rig, track)
         actions = add_pose_tracks(rig, poses.clip.action, final, table, earlier, journal)
     stale = [x for name, x in earlier.items() if name not in final and x.users == x.use_fake_user]
     bpy.data.batch_remove(stale)
@@ -73,7 +73,7 @@ def renamings(wanted: Sequence[str], final: Sequence[str]) -> list[str]:
     ]
 
 
-def read_poses(rig: Any) -> Poses:
+def read_poses(rig: Object) -> Poses:
     nla.require_not_tweaking(rig)
     clip = Clip.played_by(rig.animation_data)
     frames = posed_frames(clip)
@@ -91,15 +91,15 @@ def read_poses(rig: Any) -> Poses:
     markers = (*scenes.scene_of(rig).timeline_markers, *clip.action.pose_markers)
     marked = {marker.frame: marker.name.strip() for marker in markers if marker.name.strip()}
     wanted = [marked.get(frame, f"Pose_{n:02d}") for n, frame in enumerate(frames.tolist(), 1)]
-    own = [bone.name for bone in rig.data.bones if not tags.role_of(bone)]
+    own = [bone.name for bone in rest_bones(rig) if not tags.role_of(bone)]
     return Poses(clip, [names.fit(name) for name in wanted], sample_pose(rig, own, frames))
 
 
-def skeleton_table(rig: Any, samples: PoseSamples, *, keep_constraints: bool) -> Table:
+def skeleton_table(rig: Object, samples: PoseSamples, *, keep_constraints: bool) -> Table:
     """Every channel of the skeleton's own bones, set so that they give the sampled poses."""
     table: Table = {}
     ours = (POSING_PREFIX, names.CONSTRAINT_PREFIX)
-    for bone in rig.pose.bones:
+    for bone in pose_bones(rig):
         if tags.role_of(bone.bone):
             continue
         values = dict(samples.channels[bone.name])
@@ -114,7 +114,7 @@ def skeleton_table(rig: Any, samples: PoseSamples, *, keep_constraints: bool) ->
     return table
 
 
-def _object_table(rig: Any, poses: Poses) -> Table:
+def _object_table(rig: Object, poses: Poses) -> Table:
     """The armature object's own keys, where they move it between poses."""
     table: Table = {}
     for curve in filter(is_playing, poses.clip.curves):
@@ -130,11 +130,8 @@ def free_names(wanted: Sequence[str], taken: Container[str]) -> list[str]:
     chosen: list[str] = []
     for name in wanted:
         options = (names.fit(name, f"_{number}" * (number > 1)) for number in count(1))
-        chosen.append(
-            next(
-                x for x in options if not (x in taken or x in chosen or (x != name and x in wanted))
-            )
-        )
+        free = (x for x in options if not (x in taken or x in chosen))
+        chosen.append(next(x for x in free if x == name or x not in wanted))
     return chosen
 
 
@@ -191,10 +188,10 @@ def _copy_properties(source: Action, pose: Action) -> None:
 
 def _earlier_poses(rig: Object, source: Action) -> dict[str, Action]:
     """What an earlier run made from this action, unless another object has come to use it."""
-    users: dict[Any, set[Object]] = {}
+    users: dict[Action | None, set[Object]] = {}
     for owner in bpy.data.objects:
         played = [placed.strip.action for placed in nla.placed_strips(owner)]
-        for action in (*played, owner.animation_data and owner.animation_data.action):
+        for action in (*played, getattr(owner.animation_data, "action", None)):
             users.setdefault(action, set()).add(owner)
     found = {}
     for action in bpy.data.actions:
