@@ -1,6 +1,7 @@
 """The command line: what it refuses, and how it goes through many files."""
 
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -9,8 +10,10 @@ import bpy
 import pytest
 
 from gh_ik_lock import api
-from gh_ik_lock.cli import main
+from gh_ik_lock.cleanup.settings import PlantSettings
+from gh_ik_lock.cli import arguments, main
 from gh_ik_lock.formats import files
+from gh_ik_lock.workflows.clips.actions import ClipJob
 from tools import walker
 
 from .support import rigs
@@ -215,10 +218,28 @@ def test_a_file_with_no_armature_or_no_legs_is_refused(tmp_path, capsys):
         "a.bvh -o b.bvh --action Run --all-actions",
         "a.bvh -o b.bvh --add-root",
         "a.bvh -o b.blend --live --loop",
+        "a.bvh -o b.bvh --max-heel-lift 91",
+        "a.bvh -o b.bvh --fade nan",
+        "a.bvh -o b.bvh --root-motion keep --root-height",
     ],
 )
 def test_a_wrong_call_is_status_two(words):
     assert clean(*words.split()) == 2
+
+
+def test_the_flags_the_operator_and_the_api_have_the_same_settings(walk_file, tmp_path):
+    words = [str(walk_file()), "-o", str(tmp_path / "o.blend")]
+    defaults = arguments.parse(["clean", *words], "").settings
+    properties = bpy.ops.gh_ik_lock.clean_actions.get_rna_type().properties
+    assert ClipJob.of(**defaults) == ClipJob.of()
+    for name in defaults.keys() - {"bones", "bake"}:
+        assert properties[name].default == pytest.approx(defaults[name])
+    flags = "--max-heel-lift 90 --fade 0.5 --root-motion extract --no-root-turn --hands-and-knees"
+    job = ClipJob.of(**arguments.parse(["clean", *words, *flags.split()], "").settings)
+    assert job.cleanup.settings == PlantSettings(
+        max_heel_lift=math.pi / 2, fade=0.5, hands_and_knees=True
+    )
+    assert (job.root_motion.job, job.root_motion.turn) == ("EXTRACT", False)
 
 
 def test_scripts_in_a_blend_never_run(tmp_path):

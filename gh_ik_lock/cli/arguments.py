@@ -4,26 +4,18 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
+from math import degrees, isfinite, radians
 from pathlib import Path
 from typing import Any
 
-from ..cleanup.settings import FLOORS, PATHS, ROOT_JOBS, SETTING_LIMITS, SMOOTHEST_ROOT
+from ..cleanup.settings import FLOORS, ClipSettings, PlantSettings, RootSettings
 from ..errors import IKLockError
 from ..formats.files import ENDINGS, ending
+from ..options import Option
 from .destinations import Job, clash, forgotten_output
 
-SETTINGS = (
-    "sensitivity",
-    "path",
-    "floor",
-    "smooth",
-    "stop_swivel",
-    "hands_and_knees",
-    "bones",
-    "loop",
-)
-ROOT_OPTIONS = {"root_smooth": 0.0, "root_height": False, "root_turn": True, "add_root": False}
+SETTINGS = PlantSettings.by_alias() | ClipSettings.by_alias()
+METAVARS = {"TIME_ABSOLUTE": "SECONDS", "ANGLE": "DEGREES"}
 MOST_PROCESSES = 64
 
 
@@ -68,7 +60,7 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         options.all_actions,
         options.overwrite,
         min(options.jobs, len(jobs)),
-        {name: getattr(options, name) for name in (*SETTINGS, "root_motion", *ROOT_OPTIONS)}
+        {name: getattr(options, name) for name in (*SETTINGS, "bones")}
         | {"bake": not options.live},
     )
 
@@ -87,37 +79,33 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("-j", "--jobs", type=int, default=1, metavar="N", help="clean so many files at once")
     add("--bones", nargs="+", action="extend", metavar="NAME", help="limb ends; default: the feet")
     add("--live", action="store_true", help="keep the locks live and editable (.blend only)")
-    add("--sensitivity", type=float, default=1.0, help="higher finds more contacts; default: 1")
-    add(
-        "--path",
-        type=str.upper,
-        choices=PATHS,
-        default="KEEP",
-        metavar="keep|feet",
-        help="feet: rebuild the body's travel and height from the feet; default: keep",
-    )
-    add(
-        "--floor",
-        type=_floor,
-        default="AUTO",
-        metavar="auto|none|HEIGHT|OBJECT",
-        help="what the feet stand on; OBJECT is a mesh in the file; default: auto",
-    )
-    add("--smooth", type=float, default=0.0, metavar="SECONDS", help="take out quicker jitter")
-    add("--stop-swivel", action="store_true", help="keep a planted foot's heading")
-    add("--hands-and-knees", action="store_true", help="also hold them where they are on the floor")
-    add("--loop", action="store_true", help="make each clip end as it starts")
-    add(
-        "--root-motion",
-        type=str.upper,
-        choices=ROOT_JOBS,
-        metavar="extract|remove",
-        help="move the travel to the root, or take it out",
-    )
-    add("--root-smooth", type=float, default=0.0, metavar="SECONDS", help="smooth the root's way")
-    add("--root-height", action="store_true", help="count jumps and climbs as travel")
-    add("--no-root-turn", dest="root_turn", action="store_false", help="leave turns to the body")
-    add("--add-root", action="store_true", help="add a root bone if the skeleton has none")
+    for name, option in SETTINGS.items():
+        flag = f"--{'no-' * (option.default is True)}{name.replace('_', '-')}"
+        add(flag, dest=name, default=option.default, **_flag_for(name, option))
+
+
+def _flag_for(name: str, option: Option) -> dict[str, Any]:
+    about = option.about[0].lower() + option.about[1:]
+    if option.default is True:
+        return {"action": "store_false", "help": f"do not {about}"}
+    if option.default is False:
+        return {"action": "store_true", "help": about}
+    if isinstance(option.default, str):
+        values = [each[0] for each in option.choices]
+        told = {"help": f"{about}; default: {option.default.lower()}"}
+        if name == "floor":
+            return told | {"type": _floor, "metavar": "auto|none|HEIGHT|OBJECT"}
+        return told | {"type": str.upper, "choices": values, "metavar": "|".join(values).lower()}
+    unit = METAVARS.get(str(option.looks.get("subtype")), "N")
+    read, show = (radians, degrees) if unit == "DEGREES" else (float, float)
+
+    def number(text: str) -> float:
+        if not option.allows(value := read(float(text))):
+            low, high = map(show, option.limits)
+            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}")
+        return value
+
+    return {"type": number, "metavar": unit, "help": f"{about}; default: {show(option.default):g}"}
 
 
 def _floor(text: str) -> str | float:
@@ -168,10 +156,6 @@ def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
         return "--live needs a .blend as the output"
     if options.plot and ending(options.plot) not in (".png", ".svg", ".pdf"):
         return "the plot must end in .png, .svg or .pdf"
-    for name in ("sensitivity", "smooth"):
-        low, high = SETTING_LIMITS[name]
-        if not low <= getattr(options, name) <= high:
-            return f"--{name} must be from {low:g} to {high:g}"
     if isinstance(options.floor, float) and not isfinite(options.floor):
         return "the height of --floor must be a number"
     return _clip_mistake(options) or clash(
@@ -180,16 +164,15 @@ def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
 
 
 def _clip_mistake(options: argparse.Namespace) -> str:
+    has_root, root = options.root_motion != "KEEP", RootSettings.by_alias()
     if options.all_actions and options.action is not None:
         return "use either --action or --all-actions"
-    if options.live and (options.loop or options.root_motion):
+    if options.live and (options.loop or has_root):
         return "--loop and --root-motion write keys, so they cannot go with --live"
-    if not options.root_motion and any(getattr(options, x) != y for x, y in ROOT_OPTIONS.items()):
+    if not has_root and any(getattr(options, x) != root[x].default for x in root):
         return "the root's options need --root-motion"
     if options.root_motion == "REMOVE" and (options.add_root or options.root_smooth):
         return "--add-root and --root-smooth need --root-motion extract"
-    if not 0 <= options.root_smooth <= SMOOTHEST_ROOT:
-        return f"--root-smooth must be from 0 to {SMOOTHEST_ROOT:g}"
     return (
         "" if 1 <= options.jobs <= MOST_PROCESSES else f"--jobs must be from 1 to {MOST_PROCESSES}"
     )

@@ -4,7 +4,6 @@ import json
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from ..formats.files import replacing
 from ..workflows.clips.clean_file import CleanOptions
@@ -55,7 +54,7 @@ def _say(job: Job, outcome: Outcome) -> None:
             print(line, file=stream, flush=True)
 
 
-def _write_report(path: Path, rows: list[dict[str, Any]], overwrite: bool) -> None:
+def _write_report(path: Path, rows: list[dict[str, object]], overwrite: bool) -> None:
     with replacing(path, overwrite=overwrite) as scratch:
         text = json.dumps({"format_version": REPORT_FORMAT, "files": rows}, indent=2)
         scratch.write_text(text + "\n", encoding="utf-8")

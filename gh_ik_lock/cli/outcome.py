@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from math import degrees
 from pathlib import Path
-from typing import Any
 
 import bpy
 
@@ -27,7 +26,7 @@ class Outcome:
     #: For standard output, and for standard error.
     lines: list[str]
     problems: list[str]
-    rows: list[dict[str, Any]]
+    rows: list[dict[str, object]]
 
     @classmethod
     def failure(cls, job: Job, message: str) -> "Outcome":
@@ -90,7 +89,7 @@ def _plot(source: Path, path: Path, result: CleanResult, overwrite: bool) -> Non
 def _success(job: Job, result: CleanResult, are_all: bool) -> Outcome:
     clips, rows = result.clips, []
     for name in clips.names:
-        row: dict[str, Any] = {
+        row: dict[str, object] = {
             "input": str(job.source),
             "output": str(job.target),
             "armature": result.armature,
@@ -112,7 +111,7 @@ def _success(job: Job, result: CleanResult, are_all: bool) -> Outcome:
     return Outcome([report.summary], [*result.notes, *report.warnings], rows)
 
 
-def _figures(report: AutoLockReport) -> dict[str, Any]:
+def _figures(report: AutoLockReport) -> dict[str, object]:
     root, loop = report.root_motion, report.loop
     ground = root or report
     return {

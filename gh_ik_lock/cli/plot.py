@@ -2,10 +2,10 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..motion.rotations import Array
@@ -49,7 +49,7 @@ def _laid_flat(points: Array, report: AutoLockReport) -> Array:
 
 
 def _footprints(
-    axes: Any, report: AutoLockReport, limb: LimbReport, points: Array, colour: str
+    axes: Axes, report: AutoLockReport, limb: LimbReport, points: Array, colour: str
 ) -> None:
     # The first frame is often a calibration pose, far from the rest.
     axes.plot(*points[1:].T, color=colour, alpha=0.25, linewidth=0.7)
@@ -59,19 +59,17 @@ def _footprints(
 
 
 def _heights(
-    axes: Any, report: AutoLockReport, limb: LimbReport, points: Array, colour: str
+    axes: Axes, report: AutoLockReport, limb: LimbReport, points: Array, colour: str
 ) -> None:
     ground = np.where(np.isfinite(limb.ground), limb.ground, np.nan)
     zero = limb.path_after[1:, 2].min()
-    for heights, style in (
-        (points[:, 2], {"color": colour}),
-        (ground, {"color": "grey", "ls": ":"}),
-    ):
-        axes.plot(report.frames[1:], (heights[1:] - zero) / report.leg_length, lw=0.9, **style)
+    for heights, shade, style in ((points[:, 2], colour, "-"), (ground, "grey", ":")):
+        above = (heights[1:] - zero) / report.leg_length
+        axes.plot(report.frames[1:], above, color=shade, ls=style, lw=0.9)
 
 
 def _timeline(
-    axes: Any, report: AutoLockReport, limb: LimbReport, points: Array, row: int, colour: str
+    axes: Axes, report: AutoLockReport, limb: LimbReport, points: Array, row: int, colour: str
 ) -> None:
     bars = [(contact.first, contact.last - contact.first) for contact in limb.contacts]
     axes.broken_barh(bars, (row, 0.8), color=colour, alpha=0.25, linewidth=0)

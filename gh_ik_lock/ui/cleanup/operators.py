@@ -1,23 +1,24 @@
 """Auto Lock Contacts, as a button and as `blender -c gh_ik_lock`."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context
+from bpy.types import Context, OperatorProperties
 
 from ... import cli
 from ...blender import versions
+from ...blender.bones import pose_bones
+from ...blender.typed import present
 from ...skeleton import recognise
 from ...workflows.cleanup import auto_lock, limb_ends_among
-from ..base import Command
-from . import settings
 from .presets import PRESETS
+from .settings import CleanUp
 
-_command_handles: list[Any] = []
+_command_handles: list[object] = []
 
 
-class GHIKLOCK_OT_auto_lock(Command):
+class GHIKLOCK_OT_auto_lock(CleanUp):
     """Find when the feet, or the selected hands and feet, are planted, and stop them sliding"""
 
     bl_idname = "gh_ik_lock.auto_lock"
@@ -27,24 +28,25 @@ class GHIKLOCK_OT_auto_lock(Command):
         "bake": BoolProperty(
             name="Bake", description="Write keys instead of making live locks. Best for long takes"
         ),
-        **settings.PROPERTIES,
         "preset": StringProperty(options={"HIDDEN", "SKIP_SAVE"}),
     }
+    if TYPE_CHECKING:
+        bake: bool
 
     @classmethod
-    def description(cls, context: Context, properties: Any) -> str:
-        return PRESETS[properties.preset].purpose if properties.preset in PRESETS else ""
+    def description(cls, context: Context, properties: OperatorProperties) -> str:
+        return PRESETS[properties.preset][0] if properties.preset in PRESETS else ""
 
     def draw(self, context: Context) -> None:
-        settings.draw(self, context, "bake")
+        self.draw_settings(context, "bake")
 
-    def run(self: Any, context: Context) -> None:
-        rig: Any = context.active_object
+    def run(self, context: Context) -> None:
+        rig = present(context.active_object)
         # Outside Pose Mode nobody can see which bones are selected.
-        shown = filter(versions.is_visible, rig.pose.bones) if context.mode == "POSE" else ()
+        shown = filter(versions.is_visible, pose_bones(rig)) if context.mode == "POSE" else ()
         selected = [bone.name for bone in shown if versions.is_selected(bone)]
         bones = limb_ends_among(rig, recognise(rig), selected)
-        report = auto_lock(rig, bones, bake=self.bake, **settings.arguments(self))
+        report = auto_lock(rig, bones, bake=self.bake, **self.settings())
         is_unchosen = self.floor == "OBJECT" and not self.floor_object
         hint = ["No terrain is chosen yet, so the clip's own floor was used"] * is_unchosen
         self.tell(report.summary, [*report.warnings, *hint])

@@ -1,46 +1,26 @@
 """Clean All Actions, root motion and Close Loop."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from bpy.props import BoolProperty, EnumProperty, FloatProperty
-from bpy.types import Context
+from bpy.types import Context, Event
 
-from ...cleanup.settings import SMOOTHEST_ROOT
+from ...blender.typed import present
+from ...cleanup.settings import ClipSettings, RootSettings
+from ...workflows.cleanup.clip_reports import RootMotionReport
 from ...workflows.clips.actions import clean_actions
 from ...workflows.clips.loops import close_loop
 from ...workflows.clips.root_motion import extract_root_motion, remove_root_motion
 from ..base import Command, counted
-from ..cleanup import settings
+from ..cleanup.settings import CleanUp
+from ..properties import declared, values_of
 from . import table
 
-ROOT_MOTIONS = (
-    ("KEEP", "Keep", "Leave each clip's travel where it is"),
-    ("EXTRACT", "Extract", "Put the travel on the root, also that of clips on the spot"),
-    ("REMOVE", "Remove", "Have every clip play on the spot"),
-)
-ROOT_OPTIONS = {
-    "smooth": FloatProperty(
-        name="Smooth Root",
-        description="Leave what is quicker than this to the hips, such as the sway of a step",
-        max=SMOOTHEST_ROOT,
-        min=0.0,
-        soft_max=2.0,
-        subtype="TIME_ABSOLUTE",
-    ),
-    "height": BoolProperty(name="Height", description="Count jumps and climbs as travel"),
-    "turn": BoolProperty(name="Turn", description="Count turns as travel", default=True),
-    "add_root": BoolProperty(
-        name="Add Root Bone",
-        description="Give a rig without a root bone one, instead of moving its object",
-    ),
-}
-#: What Clean All Actions calls each of them.
-IN_CLEAN_ALL = {
-    "smooth": "root_smooth",
-    "height": "root_height",
-    "turn": "root_turn",
-    "add_root": "add_root",
-}
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import OperatorReturnItems
+
+ROOT = RootSettings.options()
+#: The settings that bear on each job of the root.
+SHOWN = {"EXTRACT": ("smooth", "height", "turn", "add_root"), "REMOVE": ("height", "turn")}
 
 
 class GHIKLOCK_OT_extract_root_motion(Command):
@@ -48,11 +28,11 @@ class GHIKLOCK_OT_extract_root_motion(Command):
 
     bl_idname = "gh_ik_lock.extract_root_motion"
     bl_label = "Extract Root Motion"
-    __annotations__ = dict(ROOT_OPTIONS)
+    __annotations__ = declared(ROOT, *SHOWN["EXTRACT"])
 
-    def run(self, context: Any) -> None:
-        options = {name: getattr(self, name) for name in ROOT_OPTIONS}
-        report = extract_root_motion(context.active_object, **options)
+    def run(self, context: Context) -> None:
+        options = values_of(self, SHOWN["EXTRACT"])
+        report = extract_root_motion(present(context.active_object), **options)
         self.tell(report.summary, _with_figures(report))
 
 
@@ -61,14 +41,15 @@ class GHIKLOCK_OT_remove_root_motion(Command):
 
     bl_idname = "gh_ik_lock.remove_root_motion"
     bl_label = "Remove Root Motion"
-    __annotations__ = {name: ROOT_OPTIONS[name] for name in ("height", "turn")}
+    __annotations__ = declared(ROOT, *SHOWN["REMOVE"])
 
-    def run(self: Any, context: Any) -> None:
-        report = remove_root_motion(context.active_object, height=self.height, turn=self.turn)
+    def run(self, context: Context) -> None:
+        options = values_of(self, SHOWN["REMOVE"])
+        report = remove_root_motion(present(context.active_object), **options)
         self.tell(report.summary, _with_figures(report))
 
 
-def _with_figures(report: Any) -> list[str]:
+def _with_figures(report: RootMotionReport) -> list[str]:
     """The status bar shows only the last report, and the speed must not get lost."""
     return [*report.warnings[:-1], *(f"{report.summary}. {x}" for x in report.warnings[-1:])]
 
@@ -79,43 +60,38 @@ class GHIKLOCK_OT_close_loop(Command):
     bl_idname = "gh_ik_lock.close_loop"
     bl_label = "Close Loop"
 
-    def run(self, context: Any) -> None:
-        report = close_loop(context.active_object)
+    def run(self, context: Context) -> None:
+        report = close_loop(present(context.active_object))
         self.tell(report.summary, report.warnings)
 
 
-class GHIKLOCK_OT_clean_actions(Command):
+class GHIKLOCK_OT_clean_actions(CleanUp):
     """Run Auto Lock Contacts on every action of this armature, over its own range, and bake it"""
 
     bl_idname = "gh_ik_lock.clean_actions"
     bl_label = "Clean All Actions"
     # It asks first: a redo panel would run it all again for each change.
     bl_options = {"UNDO"}
-    __annotations__ = {
-        **settings.PROPERTIES,
-        "loop": BoolProperty(name="Close Loops", description="Make each clip end as it starts"),
-        "root_motion": EnumProperty(name="Root Motion", items=ROOT_MOTIONS),
-        **{IN_CLEAN_ALL[name]: each for name, each in ROOT_OPTIONS.items()},
-    }
+    __annotations__ = declared(ClipSettings.by_alias())
+    if TYPE_CHECKING:
+        root_motion: str
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Clean")
+    def invoke(self, context: Context, event: Event) -> "set[OperatorReturnItems]":
+        manager = present(context.window_manager)
+        return manager.invoke_props_dialog(self, width=340, confirm_text="Clean")
 
-    def draw(self: Any, context: Context) -> None:
-        self.layout.use_property_split = True
-        self.layout.row().prop(self, "root_motion", expand=True)
-        shown = {"KEEP": (), "REMOVE": ("height", "turn")}.get(self.root_motion, ROOT_OPTIONS)
-        for name in (*map(IN_CLEAN_ALL.get, shown), "loop"):
-            self.layout.prop(self, name)
-        self.layout.separator()
-        settings.draw(self, context)
+    def draw(self, context: Context) -> None:
+        layout = present(self.layout)
+        layout.use_property_split = True
+        layout.row().prop(self, "root_motion", expand=True)
+        for name in (*(ROOT[x].alias or x for x in SHOWN.get(self.root_motion, ())), "loop"):
+            layout.prop(self, name)
+        layout.separator()
+        self.draw_settings(context)
 
-    def run(self, context: Any) -> None:
-        rig = context.active_object
-        own = {
-            name: getattr(self, name) for name in ("loop", "root_motion", *IN_CLEAN_ALL.values())
-        }
-        results = clean_actions(rig, **settings.arguments(self), **own)
+    def run(self, context: Context) -> None:
+        rig = present(context.active_object)
+        results = clean_actions(rig, **self.settings(), **values_of(self, ClipSettings.by_alias()))
         table.show(context, rig, results)
         warned = sum(bool(report.warnings) for report in results.values())
         trouble = f"{results.summary}; {counted(warned, 'clip')} with warnings. See Game Clips"

@@ -1,20 +1,19 @@
 """The options of a new lock, which the operator, the panel and the preferences all show."""
 
+from dataclasses import dataclass
+from functools import partial
+from math import inf
 from typing import Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
 from bpy.types import Context, PropertyGroup
 
 from ...locks.arguments import SHAPES
+from ...locks.request import LockRequest
+from ...options import Settings, option
 from ...workflows.locks.keying import AUTO, EVERY_FRAME, FEW, TOLERANCE
+from ..properties import declared
 
 MODES = (
     ("AUTO", "Auto", "Solve the limb for the end of an FK limb; pin any other bone directly"),
@@ -28,51 +27,41 @@ PIVOTS = (
     ("TIP", "Tip", "Hold the tip of the toes, or of the middle finger"),
     ("CURSOR", "3D Cursor", "Hold the point of the bone that is at the 3D cursor now"),
 )
+LOOKS = tuple((shape, shape.replace("_", " ").title(), "") for shape in SHAPES)
+share = partial(option, limits=(0, 1), subtype="FACTOR")
 #: The options that have a default in the preferences.
 DEFAULTS = ("length", "blend_in", "blend_out", "hold_now", "shape", "size")
 
-_OPTIONS: dict[str, tuple[Any, str, str, dict[str, Any]]] = {
-    "length": (IntProperty, "Length", "Frames that the lock lasts", {"default": 10, "min": 1}),
-    "blend_in": (IntProperty, "Blend In", "Frames to take hold", {"default": 3, "min": 0}),
-    "blend_out": (IntProperty, "Blend Out", "Frames to let go", {"default": 3, "min": 0}),
-    "hold_now": (
-        BoolProperty,
+
+@dataclass(frozen=True)
+class LockOptions(Settings):
+    length: int = option(LockRequest.length, "Length", "Frames that the lock lasts", (1, inf))
+    blend_in: float = option(LockRequest.blend_in, "Blend In", "Frames to take hold", (0, inf))
+    blend_out: float = option(LockRequest.blend_out, "Blend Out", "Frames to let go", (0, inf))
+    hold_now: bool = option(
+        False,
         "Hold From This Frame",
         "Start the blend earlier, so that the bone is fully held on the current frame",
-        {},
-    ),
-    "weight": (
-        FloatProperty,
-        "Weight",
-        "From 0, the animation, to 1, the empty",
-        {"default": 1.0, "min": 0.0, "max": 1.0, "subtype": "FACTOR"},
-    ),
-    "pull": (
-        FloatProperty,
-        "Pull",
-        "How far the clavicle, the spine and the hips follow when the lock is out of reach",
-        {"min": 0.0, "max": 1.0, "subtype": "FACTOR"},
-    ),
-    "pivot": (EnumProperty, "Pivot", "The point to hold while the bone turns", {"items": PIVOTS}),
-    "mode": (EnumProperty, "Mode", "How the bone is held", {"items": MODES}),
-    "position": (BoolProperty, "Position", "Hold the bone's position", {"default": True}),
-    "rotation": (BoolProperty, "Rotation", "Hold the bone's rotation", {"default": True}),
-    "attach_object": (StringProperty, "Attach To", "An object for the lock to ride on", {}),
-    "attach_bone": (StringProperty, "Bone", "A bone of that armature to ride on", {}),
-    "shape": (
-        EnumProperty,
-        "Shape",
-        "How the lock's empty is drawn",
-        {"items": [(shape, shape.replace("_", " ").title(), "") for shape in SHAPES]},
-    ),
-    "size": (
-        FloatProperty,
+    )
+    weight: float = share(1.0, "Weight", "From 0, the animation, to 1, the empty")
+    pull: float = share(0.0, "Pull", "How far the body follows when the lock is out of reach")
+    pivot: str = option("NONE", "Pivot", "The point to hold while the bone turns", choices=PIVOTS)
+    mode: str = option("AUTO", "Mode", "How the bone is held", choices=MODES)
+    position: bool = option(True, "Position", "Hold the bone's position")
+    rotation: bool = option(True, "Rotation", "Hold the bone's rotation")
+    attach_object: str = option("", "Attach To", "An object for the lock to ride on")
+    attach_bone: str = option("", "Bone", "A bone of that armature to ride on")
+    shape: str = option(LockRequest.shape, "Shape", "How the lock's empty is drawn", choices=LOOKS)
+    size: float = option(
+        0.0,
         "Size",
         "The size of the lock's empty. At 0 it is in proportion to the bone",
-        {"min": 0.0, "subtype": "DISTANCE"},
-    ),
-}
-OPTIONS = tuple(_OPTIONS)
+        (0, inf),
+        subtype="DISTANCE",
+    )
+
+
+OPTIONS = tuple(LockOptions.options())
 HOLD_OPTIONS = tuple(name for name in OPTIONS if name not in ("length", "hold_now"))
 
 
@@ -119,11 +108,7 @@ def stay_option(**extra: Any) -> Any:
 
 def lock_options(names: tuple[str, ...] = OPTIONS, **extra: Any) -> dict[str, Any]:
     """Property declarations, for a class's `__annotations__`."""
-    return {
-        name: kind(name=label, description=tooltip, **limits, **extra)
-        for name, (kind, label, tooltip, limits) in _OPTIONS.items()
-        if name in names
-    }
+    return declared(LockOptions.options(), *names, **extra)
 
 
 class GHIKLOCK_PG_settings(PropertyGroup):

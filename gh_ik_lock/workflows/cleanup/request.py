@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from bpy.types import Object
 
-from ...cleanup.settings import SETTING_LIMITS, PlantSettings
+from ...cleanup.settings import PlantSettings
 from ...errors import IKLockError
-
-NAMES = (*SETTING_LIMITS, "path", "stop_swivel")
 
 
 @dataclass(frozen=True)
@@ -19,25 +16,17 @@ class Cleanup:
     bake: bool
     settings: PlantSettings
     terrain: Object | None
-    hands_and_knees: bool
 
     @classmethod
     def of(
-        cls,
-        bones: Sequence[str] | str | None = None,
-        *,
-        bake: bool = False,
-        floor: str | float | Object = "AUTO",
-        hands_and_knees: bool = False,
-        **settings: Any,
+        cls, bones: Sequence[str] | str | None = None, *, bake: bool = False, **settings: object
     ) -> "Cleanup":
         """From the arguments of `auto_lock`."""
-        for name in (each for each in settings if each not in NAMES):
+        terrain = floor if isinstance(floor := settings.get("floor"), Object) else None
+        if terrain:
+            del settings["floor"]
+        own = PlantSettings.taken_from(settings)
+        for name in settings:
             raise IKLockError(f"There is no setting '{name}'. Check its spelling")
-        return cls(
-            [bones] if isinstance(bones, str) else list(bones or ()),
-            bool(bake),
-            PlantSettings(floor="AUTO" if isinstance(floor, Object) else floor, **settings),
-            floor if isinstance(floor, Object) else None,
-            bool(hands_and_knees),
-        )
+        ends = [bones] if isinstance(bones, str) else list(bones or ())
+        return cls(ends, bool(bake), own, terrain)

@@ -36,8 +36,6 @@ from .report import AutoLockReport
 from .request import Cleanup
 from .size import require_few_contacts, require_few_locks, require_room
 
-DEFAULTS = PlantSettings()
-
 
 def auto_lock(
     rig: Object,
@@ -45,42 +43,16 @@ def auto_lock(
     *,
     bake: bool = False,
     frames: tuple[int, int] | None = None,
-    sensitivity: float = DEFAULTS.sensitivity,
-    shortest_contact: float = DEFAULTS.shortest_contact,
-    fade: float = DEFAULTS.fade,
-    max_shift: float = DEFAULTS.max_shift,
-    max_heel_lift: float = DEFAULTS.max_heel_lift,
-    max_hip_drop: float = DEFAULTS.max_hip_drop,
-    path: str = DEFAULTS.path,
-    floor: str | float | Object = "AUTO",
-    smooth: float = DEFAULTS.smooth,
-    stop_swivel: bool = DEFAULTS.stop_swivel,
-    hands_and_knees: bool = False,
+    **settings: object,
 ) -> AutoLockReport:
     """Put the feet, or these limb ends, on the ground, and hold them wherever they are planted.
 
     It makes one lock per contact, or with `bake` writes keys, and replaces its own earlier locks,
     but for those that the user has edited.
-    `frames` is (first, last), by default the scene's range. Times are in seconds, lengths in leg
-    lengths, and the heel lift in radians. `path` is "KEEP", or "FEET" to rebuild the body's travel
-    and height from the feet. `floor` is "AUTO", "NONE", a height in the world, or a mesh object.
+    `frames` is (first, last), by default the scene's range. The settings are the options of
+    `PlantSettings`; `floor` is "AUTO", "NONE", a height in the world, or a mesh object.
     """
-    cleanup = Cleanup.of(
-        bones,
-        bake=bake,
-        floor=floor,
-        hands_and_knees=hands_and_knees,
-        sensitivity=sensitivity,
-        shortest_contact=shortest_contact,
-        fade=fade,
-        max_shift=max_shift,
-        max_heel_lift=max_heel_lift,
-        max_hip_drop=max_hip_drop,
-        smooth=smooth,
-        path=path,
-        stop_swivel=stop_swivel,
-    )
-    return hold_feet(rig, cleanup, frames)
+    return hold_feet(rig, Cleanup.of(bones, bake=bake, **settings), frames)
 
 
 def hold_feet(
@@ -104,7 +76,7 @@ def hold_feet(
     must_travel = settings.rebuilds_path or terrain is not None
     if chosen and must_travel:
         chosen = [*chosen, *(leg.end for leg in skeleton.legs)]  # Every foot goes with the body.
-    held_limbs = choose(rig, skeleton, chosen, span, cleanup.hands_and_knees)
+    held_limbs = choose(rig, skeleton, chosen, span, cleanup.settings.hands_and_knees)
     earlier, changed, kept = _sorted_locks(rig, held_limbs)
     claimed = edited.claimed_frames(changed)
     if terrain:

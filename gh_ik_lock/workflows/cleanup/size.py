@@ -23,7 +23,7 @@ def require_room(
     rig: Object, skeleton: Skeleton, cleanup: Cleanup, frames: int, *, is_whole_clip: bool
 ) -> None:
     # Which handles are switched on is known only by playing every frame.
-    limbs = choose(rig, skeleton, cleanup.bones, range(1), cleanup.hands_and_knees)
+    limbs = choose(rig, skeleton, cleanup.bones, range(1), cleanup.settings.hands_and_knees)
     own = (bone for each in limbs for bone in (*each.keyed_bones, each.toe))
     keyed = list(dict.fromkeys(filter(None, (skeleton.hips, *own))))
     load = Load(limbs=len(limbs), watched=len(bones_to_watch(rig, keyed)) - len(keyed))

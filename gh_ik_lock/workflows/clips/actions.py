@@ -12,7 +12,7 @@ from ...blender.curves import Clip, clips_for
 from ...blender.dependencies import bones_behind
 from ...blender.journal import transaction
 from ...cleanup.planting import FEWEST_FRAMES
-from ...cleanup.settings import RootSettings
+from ...cleanup.settings import ClipSettings, RootSettings
 from ...errors import IKLockError
 from ...skeleton import recognise
 from ..cleanup.choice import choose
@@ -39,24 +39,13 @@ class ClipJob:
     root_motion: RootSettings | None
 
     @classmethod
-    def of(
-        cls,
-        *,
-        loop: bool = False,
-        root_motion: str | None = None,
-        root_smooth: float = 0.0,
-        root_height: bool = False,
-        root_turn: bool = True,
-        add_root: bool = False,
-        **settings: Any,
-    ) -> "ClipJob":
-        options = root_smooth, bool(root_height), bool(root_turn), bool(add_root)
-        job = str(root_motion or "KEEP").upper()
-        root = None if job == "KEEP" else RootSettings(job, *options)
-        cleanup = Cleanup.of(**{"bake": True, **settings})
-        if (loop or root) and not cleanup.bake:
+    def of(cls, root_motion: str | None = None, **settings: Any) -> "ClipJob":
+        settings["root_motion"] = str(root_motion or "KEEP").upper()
+        own = ClipSettings.taken_from(settings)
+        root, cleanup = None if own.job == "KEEP" else own, Cleanup.of(**{"bake": True, **settings})
+        if (own.loop or root) and not cleanup.bake:
             raise IKLockError("Loops and root motion need keys. Leave bake on")
-        return cls(bool(loop), cleanup, root)
+        return cls(bool(own.loop), cleanup, root)
 
 
 def clean_actions(
@@ -119,7 +108,7 @@ def clean_clip(rig: Object, job: ClipJob, frames: tuple[int, int]) -> AutoLockRe
 
 def require_limbs(rig: Object, job: ClipJob) -> None:
     """What would fail every clip is refused once."""
-    choose(rig, recognise(rig), job.cleanup.bones, range(1), job.cleanup.hands_and_knees)
+    choose(rig, recognise(rig), job.cleanup.bones, range(1), job.cleanup.settings.hands_and_knees)
 
 
 def reason_to_skip(rig: Object, clip: Clip, frames: tuple[int, int], job: ClipJob) -> str:
@@ -128,7 +117,7 @@ def reason_to_skip(rig: Object, clip: Clip, frames: tuple[int, int], job: ClipJo
         return "It is a single pose" if count < 3 else f"It has only {count} frames"
     limbs = recognise(rig).limbs
     ends = job.cleanup.bones or [
-        x.end for x in limbs if x.kind == "LEG" or job.cleanup.hands_and_knees
+        x.end for x in limbs if x.kind == "LEG" or job.cleanup.settings.hands_and_knees
     ]
     keyed = {bone for bone, _, _ in layers.transform_channels(clip)}
     return "It does not move the legs" if keyed.isdisjoint(bones_behind(rig, ends)) else ""
