@@ -91,7 +91,7 @@ def fit_timeline():
 
 def open_panel(*sections):
     """Show the add-on's tab, with the sub-panels of these titles open."""
-    classes = (each for module in ui.MODULES for each in module.CLASSES)
+    classes = (each for module in ui.MODULES for each in ui.classes_of(module))
     for panel in (each for each in classes if issubclass(each, SubPanel)):
         panel.bl_options = set() if panel.bl_label in sections else {"DEFAULT_CLOSED"}
         # Blender remembers a panel's state by its name.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import bpy
 import numpy as np
@@ -96,8 +95,7 @@ def play_pose(
 ) -> PoseSamples:
     """Have Blender evaluate these bones. Hidden rigs work too, and `rig` may be any object."""
     times = np.array(list(frames))
-    bones_of: Any = rig.pose.bones if rig.pose else {}
-    asked = [bones_of[name] for name in bones]
+    asked = [pose_bones(rig)[name] for name in bones]
     names = list(dict.fromkeys(b.name for bone in asked for b in (bone, bone.parent) if b))
     nodes = [Node(rig), *(Node(rig, name) for name in names), *map(Node, objects)]
     dependencies = Dependencies()

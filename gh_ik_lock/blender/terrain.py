@@ -1,7 +1,5 @@
 """A mesh object as ground to walk on."""
 
-from typing import Any
-
 import bpy
 import numpy as np
 from bpy.types import Object
@@ -38,7 +36,7 @@ class Ground:
         world = sample_pose(mesh, [], [scenes.current_frame(mesh)]).rig_world[0]
         placed = transform(to_space @ world, points)
         self._outside = np.sign(np.linalg.det(world))
-        self._tree: Any = BVHTree.FromPolygons(placed.tolist(), corners.tolist())
+        self._tree = BVHTree.FromPolygons(placed.tolist(), corners.tolist())
 
     def __call__(self, points: Points) -> Numbers:
         """The height of the ground under each point, or over one that is in it. Else NaN."""
@@ -46,10 +44,10 @@ class Ground:
 
     def _height(self, point: list[float]) -> float:
         place, normal, *_ = self._tree.ray_cast(point, DOWN)
-        if place is None or normal.z * self._outside < 0:
+        if place is None or present(normal).z * self._outside < 0:
             above, facing, *_ = self._tree.ray_cast(point, UP)
             # What faces down is a roof, unless the mesh has nothing else here.
-            if above is not None and (place is None or facing.z * self._outside > 0):
+            if above is not None and (place is None or present(facing).z * self._outside > 0):
                 place = above
         return np.nan if place is None else float(place.z)
 

@@ -1,12 +1,13 @@
 """What is known of Blender's objects, and its type stubs leave open. Nothing here checks."""
 
-from typing import TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 import bpy
 import numpy as np
 from bpy.types import (
     AnimData,
     Constraint,
+    Context,
     CopyRotationConstraint,
     Driver,
     FCurve,
@@ -27,6 +28,25 @@ Slot: TypeAlias = "bpy.types.ActionSlot | None"
 Constraints: TypeAlias = bpy.types.ObjectConstraints | bpy.types.PoseBoneConstraints
 #: What plays an action.
 Player: TypeAlias = AnimData | NlaStrip
+
+
+if TYPE_CHECKING:
+
+    class EditorContext(Context):
+        """While an editor is drawn, or has the mouse."""
+
+        area: bpy.types.Area
+        region: bpy.types.Region
+        scene: bpy.types.Scene
+        screen: bpy.types.Screen
+        window: bpy.types.Window
+        workspace: bpy.types.WorkSpace
+else:
+    EditorContext = Context
+
+
+def in_editor(context: Context) -> EditorContext:
+    return cast("EditorContext", context)
 
 
 def present(value: Item | None) -> Item:

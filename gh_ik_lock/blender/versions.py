@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, Action, PoseBone
+from bpy.types import ID, Action, PoseBone, Theme
 
-from .typed import Player, Slot
+from .typed import Player, Slot, Struct, present
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFORM_COLOR"
@@ -86,16 +86,17 @@ def is_visible(bone: PoseBone) -> bool:
     return in_sight and not _selectable(bone).hide
 
 
-def playhead_colour(theme: Any) -> tuple[float, float, float]:
+def playhead_colour(theme: Theme) -> tuple[float, float, float]:
     common = getattr(theme, "common", None)
-    colour = common.anim.playhead if common else theme.dopesheet_editor.frame_current
+    editor = theme.dopesheet_editor
+    colour = common.anim.playhead if common else editor.frame_current  # type: ignore[attr-defined]
     return colour[0], colour[1], colour[2]
 
 
-def property_stores(block: ID | PoseBone) -> list[Any]:
+def property_stores(block: ID | PoseBone) -> list[Struct]:
     """What holds custom properties and, from 5.0 on apart from them, those of add-ons."""
     if hasattr(block, "bl_system_properties_get"):
-        return [block, block.bl_system_properties_get(do_create=True)]
+        return [block, present(block.bl_system_properties_get(do_create=True))]
     return [block]
 
 

@@ -32,7 +32,8 @@ from .overlay import bar_gizmo, drawing
 from .posing import operators as posing
 from .skeleton import operators as skeleton
 
-# Each has CLASSES, and may have register() and unregister() for anything else it adds.
+# Each may have classes whose names start with GHIKLOCK_, MANAGER_PROPERTIES for the window manager,
+# and register() and unregister() for anything else it adds.
 # Sub-panels appear in this order.
 MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
@@ -44,10 +45,17 @@ MODULES = (
 _registered: list[ModuleType] = []
 
 
+def classes_of(module: ModuleType) -> list[type]:
+    own = (each for name, each in vars(module).items() if name.startswith("GHIKLOCK_"))
+    return [each for each in own if each.__module__ == module.__name__]
+
+
 def register() -> None:
     for module in MODULES[len(_registered) :]:
-        for cls in module.CLASSES:
+        for cls in classes_of(module):
             bpy.utils.register_class(cls)
+        for name, declared in getattr(module, "MANAGER_PROPERTIES", {}).items():
+            setattr(bpy.types.WindowManager, name, declared)
         if hasattr(module, "register"):
             module.register()
         _registered.append(module)
@@ -59,5 +67,7 @@ def unregister() -> None:
         module = _registered.pop()
         if hasattr(module, "unregister"):
             module.unregister()
-        for cls in reversed(module.CLASSES):
+        for name in getattr(module, "MANAGER_PROPERTIES", ()):
+            delattr(bpy.types.WindowManager, name)
+        for cls in reversed(classes_of(module)):
             bpy.utils.unregister_class(cls)

@@ -1,16 +1,30 @@
 """What the operators and panels have in common."""
 
+import inspect
 import textwrap
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
-from bpy.types import Context, Object, Operator, Panel
+from bpy.props import BoolProperty
+from bpy.types import Context, Object, Operator, Panel, UILayout
 
 from ..blender import rendering
+from ..blender.typed import object_of, present
 from ..errors import IKLockError
+
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import IconItems, OperatorReturnItems
+
+Icon: TypeAlias = "IconItems"
+Outcome: TypeAlias = "set[OperatorReturnItems]"
 
 MAIN_PANEL = "GHIKLOCK_PT_main"
 DEFAULT_TAB = "Animation Tools"
+
+
+def switch(name: str, description: str, *, default: bool = False) -> object:
+    """A property that starts from its default on every run."""
+    return BoolProperty(name=name, description=description, default=default, options={"SKIP_SAVE"})
 
 
 def active_rig(context: Context) -> Object | None:
@@ -18,18 +32,34 @@ def active_rig(context: Context) -> Object | None:
     return active if active and active.type == "ARMATURE" else None
 
 
+def active_object(context: Context) -> Object:
+    """Where a poll has found one."""
+    return present(context.active_object)
+
+
+def mode_obstacle(context: Context) -> str:
+    return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
+
+
 class Command(Operator):
     """An operator that is one undo step, and turns a refusal into a report.
 
-    Subclasses write `run`, and `obstacle` if they need more than an active armature.
+    Subclasses write `run`, and `obstacle` if they need more than an active armature. They declare
+    a property with its type: `stay: Annotated[bool, BoolProperty(name="Stay")]`.
     """
 
     bl_options = {"REGISTER", "UNDO"}
+    layout: UILayout
+
+    def __init_subclass__(cls) -> None:
+        """Blender wants the bare property as the annotation."""
+        own = inspect.get_annotations(cls).items()
+        cls.__annotations__ = {name: getattr(x, "__metadata__", [x])[0] for name, x in own}
 
     @classmethod
     def obstacle(cls, context: Context) -> str:
         """Why the operator is greyed out; empty if it is not."""
-        if active_rig(context) is None or context.mode not in ("OBJECT", "POSE"):
+        if active_rig(context) is None or mode_obstacle(context):
             return "Select an armature, in Object or Pose Mode"
         return ""
 
@@ -43,13 +73,16 @@ class Command(Operator):
     def run(self, context: Context) -> None:
         raise NotImplementedError
 
-    def execute(self, context: Context) -> set[Any]:
+    def execute(self, context: Context) -> Outcome:
         try:
             self.run(context)
         except IKLockError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+            return self.refuse(error)
         return {"FINISHED"}
+
+    def refuse(self, error: IKLockError) -> Outcome:
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
 
     def tell(self, done: str, warnings: Iterable[str] = ()) -> None:
         """Report success. Warnings come last, because the status bar shows only the last report."""
@@ -62,6 +95,7 @@ class SidebarPanel(Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = DEFAULT_TAB
+    layout: UILayout
 
 
 class SubPanel(SidebarPanel):
@@ -77,15 +111,15 @@ class SubPanel(SidebarPanel):
 
 def selected_bones(context: Context) -> dict[Object, list[str]]:
     """By armature, for there may be several in Pose Mode."""
-    bones: dict[Any, list[str]] = {}
+    bones: dict[Object, list[str]] = {}
     for bone in context.selected_pose_bones or ():
-        bones.setdefault(bone.id_data, []).append(bone.name)
+        bones.setdefault(object_of(bone), []).append(bone.name)
     return bones
 
 
-def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
+def draw_text(layout: UILayout, context: Context, text: str, icon: Icon = "NONE") -> None:
     """A label that wraps at the sidebar's width."""
-    scale = context.preferences.system.ui_scale or 1.0
+    scale = present(context.preferences).system.ui_scale or 1.0
     width = context.region.width / scale if context.region else 260
     column = layout.column(align=True)
     column.scale_y = 0.8
@@ -96,10 +130,10 @@ def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
         )
 
 
-def redraw(context: Any) -> None:
+def redraw(context: Context) -> None:
     """The editors that show locks."""
-    for window in context.window_manager.windows:
-        for area in window.screen.areas:
+    for window in present(context.window_manager).windows:
+        for area in present(window.screen).areas:
             if area.type in ("VIEW_3D", "DOPESHEET_EDITOR"):
                 area.tag_redraw()
 

@@ -131,7 +131,6 @@ def _before_save(*_: Any) -> None:
     upkeep.verify()
 
 
-CLASSES = ()
 HANDLERS = {
     "depsgraph_update_post": _after_edit,
     "depsgraph_update_pre": _before_update,

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bpy.types import Context, UILayout
+from bpy.types import UILayout
 
 from ..blender import scenes
 from ..blender.typed import present
@@ -30,10 +30,9 @@ GESTURES: tuple[
     # With right-click select, this one scrubs before the Dope Sheet's own is asked.
     ("Animation", "EMPTY", "gh_ik_lock.retime_lock", "LEFTMOUSE", "PRESS", "by_mouse"),
 )
-CLASSES = ()
 
 
-def draw(layout: UILayout, context: Context) -> None:
+def draw(layout: UILayout) -> None:
     """The user's own copies of the shortcuts, which are the ones that Blender saves."""
     keymaps = present(scenes.window_manager().keyconfigs.user).keymaps
     for name, operator, *_ in SHORTCUTS:

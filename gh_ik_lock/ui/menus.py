@@ -1,9 +1,9 @@
 """Entries in the Pose, Object and Export menus, which is also how F3 finds the operators."""
 
-from typing import Any
-
 import bpy
-from bpy.types import Menu
+from bpy.types import Context, Menu
+
+from ..blender.typed import present
 
 GROUPS = (
     ("hold", "release", "lock", "auto_lock"),
@@ -30,49 +30,50 @@ ONLY_IN = {
 }
 
 
-def _draw_operators(layout: Any, context: Any, operators: tuple[str, ...]) -> None:
+def _draw_operators(menu: Menu, context: Context | None, operators: tuple[str, ...]) -> None:
+    layout, mode = present(menu.layout), present(context).mode
     layout.operator_context = "INVOKE_REGION_WIN"
     for name in operators:
-        if ONLY_IN.get(name, context.mode) == context.mode:
+        if ONLY_IN.get(name, mode) == mode:
             layout.operator(f"gh_ik_lock.{name}")
 
 
 class GHIKLOCK_MT_chosen_lock(Menu):
     bl_label = "Lock Chosen in the List"
 
-    def draw(self, context: Any) -> None:
-        _draw_operators(self.layout, context, LIST_GROUP)
+    def draw(self, context: Context | None) -> None:
+        _draw_operators(self, context, LIST_GROUP)
 
 
 class GHIKLOCK_MT_skeleton(Menu):
     bl_label = "Skeleton"
 
-    def draw(self, context: Any) -> None:
-        _draw_operators(self.layout, context, SKELETON_GROUP)
+    def draw(self, context: Context | None) -> None:
+        _draw_operators(self, context, SKELETON_GROUP)
 
 
 class GHIKLOCK_MT_main(Menu):
     bl_label = "IK Lock"
 
-    def draw(self: Any, context: Any) -> None:
+    def draw(self, context: Context | None) -> None:
+        layout = present(self.layout)
         for group in GROUPS:
-            _draw_operators(self.layout, context, group)
-            self.layout.separator()
-        self.layout.menu("GHIKLOCK_MT_chosen_lock")
-        self.layout.menu("GHIKLOCK_MT_skeleton")
-        self.layout.operator("gh_ik_lock.export_fbx")
+            _draw_operators(self, context, group)
+            layout.separator()
+        layout.menu("GHIKLOCK_MT_chosen_lock")
+        layout.menu("GHIKLOCK_MT_skeleton")
+        layout.operator("gh_ik_lock.export_fbx")
 
 
-def _draw_submenu(menu: Any, context: Any) -> None:
-    menu.layout.separator()
-    menu.layout.menu("GHIKLOCK_MT_main", icon="PINNED")
+def _draw_submenu(menu: Menu, context: Context) -> None:
+    present(menu.layout).separator()
+    present(menu.layout).menu("GHIKLOCK_MT_main", icon="PINNED")
 
 
-def _draw_export(menu: Any, context: Any) -> None:
-    menu.layout.operator("gh_ik_lock.export_fbx", text="FBX with IK Locks Baked (.fbx)")
+def _draw_export(menu: Menu, context: Context) -> None:
+    present(menu.layout).operator("gh_ik_lock.export_fbx", text="FBX with IK Locks Baked (.fbx)")
 
 
-CLASSES = (GHIKLOCK_MT_chosen_lock, GHIKLOCK_MT_skeleton, GHIKLOCK_MT_main)
 ENTRIES = (
     ("VIEW3D_MT_pose", _draw_submenu),
     ("VIEW3D_MT_object", _draw_submenu),

@@ -1,12 +1,13 @@
 """The add-on's preferences: defaults for new locks, the tab's name, the overlay and shortcuts."""
 
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import AddonPreferences
+from bpy.types import AddonPreferences, Context
 
 from ..blender import scenes
+from ..blender.typed import named
 from . import keymap
 from .base import DEFAULT_TAB, SidebarPanel, redraw
 from .locks import settings
@@ -16,9 +17,9 @@ PACKAGE = __name__.rsplit(".", 2)[0]
 _listed_ourselves = False
 
 
-def preferences() -> Any:
-    entry = scenes.preferences().addons.get(PACKAGE)
-    return entry.preferences if entry else None
+def preferences() -> "GHIKLOCK_AP_preferences | None":
+    entry = named(scenes.preferences().addons, PACKAGE)
+    return cast("GHIKLOCK_AP_preferences", entry.preferences) if entry else None
 
 
 def ensure_listed() -> None:
@@ -40,7 +41,7 @@ def apply_defaults(*_: object) -> None:
             setattr(manager.gh_ik_lock, name, getattr(chosen, name))
 
 
-def _panels(base: Any = SidebarPanel) -> list[Any]:
+def _panels(base: type[SidebarPanel] = SidebarPanel) -> list[type[SidebarPanel]]:
     below = [panel for child in base.__subclasses__() for panel in _panels(child)]
     return [base, *below] if base.is_registered else below
 
@@ -62,6 +63,9 @@ def apply_tab_name(*_: object) -> None:
 class GHIKLOCK_AP_preferences(AddonPreferences):
     bl_idname = PACKAGE
 
+    if TYPE_CHECKING:
+        tab_name: str
+        show_overlay: bool
     __annotations__ = {
         **settings.lock_options(settings.DEFAULTS, update=lambda _, __: apply_defaults()),
         "tab_name": StringProperty(
@@ -78,8 +82,8 @@ class GHIKLOCK_AP_preferences(AddonPreferences):
         ),
     }
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context) -> None:
+        layout = self.layout
         halves = layout.split()
         left, right = halves.column(), halves.column()
         left.label(text="New Locks")
@@ -90,10 +94,7 @@ class GHIKLOCK_AP_preferences(AddonPreferences):
         right.prop(self, "tab_name")
         right.prop(self, "show_overlay")
         layout.label(text="Shortcuts")
-        keymap.draw(layout.column(), context)
-
-
-CLASSES = (GHIKLOCK_AP_preferences,)
+        keymap.draw(layout.column())
 
 
 def register() -> None:

@@ -1,45 +1,61 @@
 """Operators that add, activate and deactivate anchors."""
 
-from typing import Any
+from typing import Annotated
 
 import bpy
 import numpy as np
 from bpy.props import EnumProperty, StringProperty
-from bpy.types import Object
+from bpy.types import Context, Object
 
 from ...blender.journal import transaction
+from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...workflows.anchors import orientation, storage
 from ...workflows.anchors.handle import Anchor
-from ..base import Command, active_rig
+from ..base import Command, Icon, active_rig, mode_obstacle
 from ..locks import snapshot
 
-PLACES = (
+PLACES: tuple[tuple[str, str, str, Icon, int], ...] = (
     ("BONE", "Bone", "Where the active hand, foot or pelvis is now", "BONE_DATA", 0),
     ("CURSOR", "Cursor", "At the 3D cursor", "PIVOT_CURSOR", 1),
     ("PROP", "Prop", "On the selected object, moving with it", "OBJECT_DATA", 2),
 )
 
 
-def chosen_anchor(context: Any) -> Any:
+TYPES = [(each, orientation.label(each).title(), "") for each in orientation.ANCHOR_TYPES]
+TYPE_TOOLTIP = "The limb that it takes over. At a bone, the bone decides"
+ANCHOR, CHARACTER = "gh_ik_lock_anchor", "gh_ik_lock_character"
+MANAGER_PROPERTIES = {
+    ANCHOR: StringProperty(
+        name="Anchor",
+        description="The anchor to edit and activate",
+        search=lambda _self, _context, _text: [each.name for each in storage.anchor_empties()],
+    ),
+    CHARACTER: StringProperty(
+        name="Character",
+        description="The armature to activate the anchor on",
+        search=lambda _self, _context, _text: [each.name for each in snapshot.armatures()],
+    ),
+}
+
+
+def chosen_anchor(context: Context) -> Object | None:
     """The active object if it is an anchor, else the one picked in the panel."""
-    manager: Any = context.window_manager
-    candidates = context.active_object, bpy.data.objects.get(manager.gh_ik_lock_anchor)
-    return next((each for each in candidates if storage.is_anchor(each)), None)
+    picked = named(bpy.data.objects, getattr(context.window_manager, ANCHOR))
+    return next((each for each in (context.active_object, picked) if storage.is_anchor(each)), None)
 
 
-def chosen_character(context: Any) -> Any:
+def chosen_character(context: Context) -> Object | None:
     """The active armature; else the one picked in the panel, a selected one, or the only one."""
-    manager: Any = context.window_manager
     rigs = [each for each in snapshot.armatures() if each.visible_get()]
-    picked = [each for each in rigs if each.name == manager.gh_ik_lock_character]
+    picked = [each for each in rigs if each.name == getattr(context.window_manager, CHARACTER)]
     for candidates in ([active_rig(context)], picked, [r for r in rigs if r.select_get()], rigs):
         if len(candidates) == 1 and candidates[0]:
             return candidates[0]
     return None
 
 
-def _selected_prop(context: Any) -> Object | None:
+def _selected_prop(context: Context) -> Object | None:
     """A selected object; the character itself only where nothing else is selected."""
     selected = [each for each in context.selected_objects if not storage.is_anchor(each)]
     selected.sort(key=lambda each: (each.type == "ARMATURE", each != context.active_object))
@@ -52,42 +68,35 @@ class GHIKLOCK_OT_add_anchor(Command):
     bl_idname = "gh_ik_lock.add_anchor"
     bl_label = "Add IK Anchor"
 
-    __annotations__ = {
-        "at": EnumProperty(name="At", items=PLACES, default="CURSOR"),
-        "anchor_type": EnumProperty(
-            name="Type",
-            description="The limb that it takes over. At a bone, the bone decides",
-            items=[(t, orientation.label(t).title(), "") for t in orientation.ANCHOR_TYPES],
-        ),
-    }
+    at: Annotated[str, EnumProperty(name="At", items=PLACES, default="CURSOR")]
+    anchor_type: Annotated[str, EnumProperty(name="Type", description=TYPE_TOOLTIP, items=TYPES)]
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
+    def obstacle(cls, context: Context) -> str:
+        return mode_obstacle(context)
 
-    def run(self: Any, context: Any) -> None:
+    def run(self, context: Context) -> None:
         prop, world = None, None
         if self.at == "BONE":
             bone = context.active_pose_bone
             if bone is None:
                 raise IKLockError("No bone is active. Select a hand, foot or pelvis in Pose Mode")
-            self.anchor_type, world = orientation.anchor_at(bone.id_data, bone.name)
+            self.anchor_type, world = orientation.anchor_at(object_of(bone), bone.name)
         elif self.at == "CURSOR":
-            world = np.array(context.scene.cursor.matrix)
+            world = np.array(present(context.scene).cursor.matrix)
         elif (prop := _selected_prop(context)) is None:
             raise IKLockError("No prop is selected. Select the object that the anchor is part of")
         with transaction() as journal:
             empty = storage.new_anchor(self.anchor_type, prop, world, journal)
-        context.window_manager.gh_ik_lock_anchor = empty.name
+        setattr(context.window_manager, ANCHOR, empty.name)
         self.tell(f"Added '{empty.name}'")
 
 
 class _OnAnchor(Command):
     @classmethod
-    def obstacle(cls, context: Any) -> str:
-        if context.mode not in ("OBJECT", "POSE"):
-            return "Switch to Object or Pose Mode"
-        return "" if chosen_anchor(context) else "Select an anchor, or pick one in the panel"
+    def obstacle(cls, context: Context) -> str:
+        missing = "" if chosen_anchor(context) else "Select an anchor, or pick one in the panel"
+        return mode_obstacle(context) or missing
 
 
 class GHIKLOCK_OT_activate_anchor(_OnAnchor):
@@ -97,13 +106,13 @@ class GHIKLOCK_OT_activate_anchor(_OnAnchor):
     bl_label = "Activate IK Anchor"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
+    def obstacle(cls, context: Context) -> str:
         missing = "" if chosen_character(context) else "Pick the character in the Anchors panel"
         return super().obstacle(context) or missing
 
-    def run(self, context: Any) -> None:
-        anchor = Anchor(chosen_anchor(context))
-        lock = anchor.activate(chosen_character(context))
+    def run(self, context: Context) -> None:
+        anchor = Anchor(present(chosen_anchor(context)))
+        lock = anchor.activate(present(chosen_character(context)))
         self.tell(f"'{anchor.empty.name}' takes over '{lock.bone}'", anchor.warnings)
 
 
@@ -113,30 +122,5 @@ class GHIKLOCK_OT_deactivate_anchor(_OnAnchor):
     bl_idname = "gh_ik_lock.deactivate_anchor"
     bl_label = "Deactivate IK Anchor"
 
-    def run(self, context: Any) -> None:
-        Anchor(chosen_anchor(context)).deactivate()
-
-
-CLASSES = (
-    GHIKLOCK_OT_add_anchor,
-    GHIKLOCK_OT_activate_anchor,
-    GHIKLOCK_OT_deactivate_anchor,
-)
-_manager_type: Any = bpy.types.WindowManager
-
-
-def register() -> None:
-    _manager_type.gh_ik_lock_anchor = StringProperty(
-        name="Anchor",
-        description="The anchor to edit and activate",
-        search=lambda _self, _context, _text: [each.name for each in storage.anchor_empties()],
-    )
-    _manager_type.gh_ik_lock_character = StringProperty(
-        name="Character",
-        description="The armature to activate the anchor on",
-        search=lambda _self, _context, _text: [each.name for each in snapshot.armatures()],
-    )
-
-
-def unregister() -> None:
-    del _manager_type.gh_ik_lock_anchor, _manager_type.gh_ik_lock_character
+    def run(self, context: Context) -> None:
+        Anchor(present(chosen_anchor(context))).deactivate()

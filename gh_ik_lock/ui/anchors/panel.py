@@ -1,57 +1,48 @@
 """The Anchors panel."""
 
-from typing import Any
+from bpy.types import Context, Object, UILayout
 
-from bpy.types import Object
-
+from ...blender.typed import present
 from ...workflows.anchors import activations, orientation, storage
-from ..base import SubPanel, active_rig
+from ..base import SubPanel, active_rig, mode_obstacle
 from ..locks import snapshot
-from .operators import PLACES, chosen_anchor, chosen_character
+from .operators import ANCHOR, CHARACTER, PLACES, chosen_anchor, chosen_character
+
+ADD = "gh_ik_lock.add_anchor"
 
 
 class GHIKLOCK_PT_anchors(SubPanel):
     bl_label = "Anchors"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
-        return context.mode in ("OBJECT", "POSE")
+    def poll(cls, context: Context) -> bool:
+        return not mode_obstacle(context)
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        manager = context.window_manager
+    def draw(self, context: Context) -> None:
+        layout, manager = self.layout, context.window_manager
         row = layout.row(align=True)
         for place, text, _, icon, _ in PLACES:
             if place == "BONE":
                 at_bone = row.row(align=True)
                 at_bone.enabled = context.active_pose_bone is not None
-                at_bone.operator("gh_ik_lock.add_anchor", text=text, icon="ADD").at = place
+                button = at_bone.operator(ADD, text=text, icon="ADD")
             else:
-                row.operator_menu_enum(
-                    "gh_ik_lock.add_anchor", "anchor_type", text=text, icon=icon
-                ).at = place
+                button = row.operator_menu_enum(ADD, "anchor_type", text=text, icon=icon)
+            present(button).at = place
         anchor = chosen_anchor(context)
         if anchor is None or anchor != context.active_object:
-            layout.prop(
-                manager, "gh_ik_lock_anchor", text="", icon="EMPTY_ARROWS", placeholder="Anchor"
-            )
+            layout.prop(manager, ANCHOR, text="", icon="EMPTY_ARROWS", placeholder="Anchor")
         if anchor:
             _draw_anchor(layout, context, anchor)
 
 
-def _draw_anchor(layout: Any, context: Any, anchor: Object) -> None:
-    layout.label(
-        text=orientation.label(anchor[storage.TYPE_TAG]).title() + _status(context, anchor),
-        translate=False,
-    )
+def _draw_anchor(layout: UILayout, context: Context, anchor: Object) -> None:
+    title = orientation.label(anchor[storage.TYPE_TAG]).title()
+    layout.label(text=title + _status(context, anchor), translate=False)
     if not active_rig(context):
-        rig = chosen_character(context)
+        name = rig.name if (rig := chosen_character(context)) else "Character"
         layout.prop(
-            context.window_manager,
-            "gh_ik_lock_character",
-            text="",
-            icon="ARMATURE_DATA",
-            placeholder=rig.name if rig else "Character",
+            context.window_manager, CHARACTER, text="", icon="ARMATURE_DATA", placeholder=name
         )
     row = layout.row(align=True)
     row.operator("gh_ik_lock.activate_anchor", text="Activate", icon="PINNED")
@@ -69,14 +60,11 @@ def _draw_anchor(layout: Any, context: Any, anchor: Object) -> None:
             column.prop(anchor, f'["{name}"]', text=text, slider=name in ("weight", "pull"))
 
 
-def _status(context: Any, anchor: Object) -> str:
+def _status(context: Context, anchor: Object) -> str:
     def spans() -> list[tuple[float, float, str]]:
         own = activations.by_anchor(snapshot.armatures()).get(anchor, [])
         return [(each.start, each.release, each.lock.rig.name) for each in own]
 
-    frame = context.scene.frame_current_final
+    frame = present(context.scene).frame_current_final
     known = snapshot.remembered(("anchor", anchor.session_uid), spans)
     return next((f", active on {rig}" for start, end, rig in known if start <= frame < end), "")
-
-
-CLASSES = (GHIKLOCK_PT_anchors,)

@@ -52,9 +52,6 @@ class GHIKLOCK_OT_auto_lock(CleanUp):
         self.tell(report.summary, [*report.warnings, *hint])
 
 
-CLASSES = (GHIKLOCK_OT_auto_lock,)
-
-
 def _run_command(argv: list[str]) -> int:
     return cli.main(argv, f"blender -c {cli.COMMAND}")
 

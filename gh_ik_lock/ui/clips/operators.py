@@ -96,11 +96,3 @@ class GHIKLOCK_OT_clean_actions(CleanUp):
         warned = sum(bool(report.warnings) for report in results.values())
         trouble = f"{results.summary}; {counted(warned, 'clip')} with warnings. See Game Clips"
         self.tell(results.summary, [trouble] * bool(warned or results.failed))
-
-
-CLASSES = (
-    GHIKLOCK_OT_clean_actions,
-    GHIKLOCK_OT_extract_root_motion,
-    GHIKLOCK_OT_remove_root_motion,
-    GHIKLOCK_OT_close_loop,
-)

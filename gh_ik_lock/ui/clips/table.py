@@ -7,9 +7,9 @@ from bpy.props import CollectionProperty, IntProperty, StringProperty
 from bpy.types import Object, PropertyGroup, UIList
 
 from ...workflows.clips.table import CLEANED, FAILED, SKIPPED, CleanedActions
-from ..base import SubPanel, draw_text
+from ..base import Icon, SubPanel, draw_text
 
-ICONS = {CLEANED: "CHECKMARK", SKIPPED: "REMOVE", FAILED: "CANCEL"}
+ICONS: dict[str, Icon] = {CLEANED: "CHECKMARK", SKIPPED: "REMOVE", FAILED: "CANCEL"}
 
 
 class GHIKLOCK_PG_cleaned_clip(PropertyGroup):
@@ -70,14 +70,6 @@ class GHIKLOCK_PT_clips(SubPanel):
             draw_text(layout, context, row.text, ICONS[row.state])
             for warning in row.warnings.splitlines():
                 draw_text(layout, context, warning, "ERROR")
-
-
-CLASSES = (
-    GHIKLOCK_PG_cleaned_clip,
-    GHIKLOCK_PG_cleaned_clips,
-    GHIKLOCK_UL_cleaned_clips,
-    GHIKLOCK_PT_clips,
-)
 
 
 def register() -> None:

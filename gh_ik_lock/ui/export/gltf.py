@@ -1,18 +1,17 @@
 """What Blender's glTF exporter calls before and after each export."""
 
 from contextlib import ExitStack
-from typing import Any
 
 import bpy
 
 from ...blender import scenes
-from ...formats.gltf_exporter import WithoutLockTracks, guard_next_export
+from ...formats.gltf_exporter import Settings, WithoutLockTracks, guard_next_export
 from ...workflows.export import baked
 
 _export = ExitStack()
 
 
-def before_export(export_settings: dict[str, Any]) -> None:
+def before_export(export_settings: Settings) -> None:
     after_export()
     scene = scenes.current_scene()
     if not baked.needs_preparing(scene):
@@ -30,9 +29,6 @@ def before_export(export_settings: dict[str, Any]) -> None:
 
 def after_export(*_: object) -> None:
     _export.close()
-
-
-CLASSES = ()
 
 
 def unregister() -> None:

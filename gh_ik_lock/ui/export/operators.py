@@ -1,17 +1,20 @@
 """Exports that look like the viewport while locks are live."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context
 from bpy_extras.io_utils import ExportHelper
 
+from ...blender.typed import present
 from ...workflows.export import fbx
 from ...workflows.export.engines import ENGINES
-from ..base import Command, SubPanel, active_rig, draw_text
+from ..base import Command, SubPanel, active_rig, draw_text, mode_obstacle
 from ..locks import snapshot
 
+ALL_ACTIONS = "Write each action as a take, instead of the scene as it plays"
 PRESETS = [
     ("NONE", "Blender", "The axes and units of Blender's own exporter"),
     *(
@@ -29,24 +32,21 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
     bl_options = {"REGISTER"}
     filename_ext = ".fbx"
 
-    __annotations__ = {
-        "filter_glob": StringProperty(default="*.fbx", options={"HIDDEN"}),
-        "selected_only": BoolProperty(name="Selected Objects", description="Export only these"),
-        "all_actions": BoolProperty(
-            name="All Actions",
-            description="Write each action as a take, instead of the scene as it plays",
-        ),
-        "engine": EnumProperty(name="Preset", description="Axes and units", items=PRESETS),
-    }
+    filter_glob: Annotated[str, StringProperty(default="*.fbx", options={"HIDDEN"})]
+    selected_only: Annotated[
+        bool, BoolProperty(name="Selected Objects", description="Export only these")
+    ]
+    all_actions: Annotated[bool, BoolProperty(name="All Actions", description=ALL_ACTIONS)]
+    engine: Annotated[str, EnumProperty(name="Preset", description="Axes and units", items=PRESETS)]
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
+    def obstacle(cls, context: Context) -> str:
+        return mode_obstacle(context)
 
-    def run(self: Any, context: Any) -> None:
-        path = Path(bpy.path.abspath(self.filepath))
+    def run(self, context: Context) -> None:
+        path = Path(bpy.path.abspath(self.properties.filepath))
         warnings = fbx.export_fbx(
-            context.scene,
+            present(context.scene),
             path,
             selected_only=self.selected_only,
             all_actions=self.all_actions,
@@ -58,11 +58,11 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
 class GHIKLOCK_PT_export(SubPanel):
     bl_label = "Export"
 
-    def draw_header_preset(self: Any, context: Any) -> None:
+    def draw_header_preset(self, context: Context) -> None:
         if _has_locks(context):
             self.layout.label(text="FBX needs a bake", icon="ERROR")
 
-    def draw(self: Any, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         if _has_locks(context):
             draw_text(
                 self.layout,
@@ -71,18 +71,16 @@ class GHIKLOCK_PT_export(SubPanel):
                 "takes: bake first, or use these buttons.",
             )
         column = self.layout.column(align=True)
-        column.operator(
+        plain = column.operator(
             "gh_ik_lock.export_fbx", text="Export FBX, Locks Baked", icon="EXPORT"
-        ).engine = "NONE"
+        )
+        present(plain).engine = "NONE"
         row = column.row(align=True)
         for name, engine in ENGINES.items():
-            button = row.operator("gh_ik_lock.export_fbx", text=engine.label)
+            button = present(row.operator("gh_ik_lock.export_fbx", text=engine.label))
             button.engine, button.all_actions = name, True
 
 
-def _has_locks(context: Any) -> bool:
+def _has_locks(context: Context) -> bool:
     rig = active_rig(context)
     return bool(rig and (snapshot.rows_of(rig) or snapshot.elsewhere(rig)))
-
-
-CLASSES = (GHIKLOCK_OT_export_fbx, GHIKLOCK_PT_export)

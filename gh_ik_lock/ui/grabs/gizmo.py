@@ -86,6 +86,3 @@ class GHIKLOCK_GGT_point(GizmoGroup):
             gizmo.matrix_basis = Matrix.LocRotScale(world.translation[:], turn, None)
             gizmo.hide = not (row.holds_rotation if turns else row.holds_position)
             settings.key, settings.is_local = row.key, is_local
-
-
-CLASSES = (GHIKLOCK_GGT_point,)

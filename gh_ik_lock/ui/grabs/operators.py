@@ -183,6 +183,3 @@ class GHIKLOCK_OT_turn_point(_OnPoint):
         turn = mouse.turn()
         self.rotation = turn.to_euler()
         return f"{degrees(min(turn.angle, 2 * pi - turn.angle)):.1f}°"
-
-
-CLASSES = (GHIKLOCK_OT_move_point, GHIKLOCK_OT_turn_point)

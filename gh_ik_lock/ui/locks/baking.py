@@ -1,16 +1,16 @@
 """Unbake, and the panel's section on how a bake keys."""
 
-from typing import Any
+from typing import Annotated
 
-from bpy.props import BoolProperty
-from bpy.types import Event, Object
+from bpy.types import Context, Event, Object, UILayout
 
 from ... import api
+from ...blender import scenes
 from ...blender.keepsakes import keepsakes
 from ...errors import IKLockError
 from ...locks import store
 from ...workflows.locks import keying, unbake
-from ..base import Command, counted, draw_text
+from ..base import Command, Outcome, active_object, counted, draw_text, mode_obstacle, switch
 from . import settings, snapshot
 
 
@@ -21,14 +21,13 @@ def _stored(rig: Object) -> list[str]:
         except IKLockError:
             return ["from a newer version"]
 
-    found: list[str] = snapshot.remembered(("bakes", rig.session_uid), titles)
-    return found
+    return snapshot.remembered(("bakes", rig.session_uid), titles)
 
 
 class _OnStoredBake(Command):
     @classmethod
-    def obstacle(cls, context: Any) -> str:
-        if context.active_object is None or context.mode not in ("OBJECT", "POSE"):
+    def obstacle(cls, context: Context) -> str:
+        if context.active_object is None or mode_obstacle(context):
             return "Select an armature or a prop, in Object or Pose Mode"
         has_one = keepsakes(context.active_object) or _stored(context.active_object)
         return "" if has_one else "It has no reversible bake"
@@ -40,23 +39,22 @@ class GHIKLOCK_OT_unbake(_OnStoredBake):
     bl_idname = "gh_ik_lock.unbake"
     bl_label = "Unbake"
 
-    __annotations__ = {
-        "keep_edits": BoolProperty(
-            name="Keep Edits",
-            description="If the baked keys were edited, first save them in a copy of the action",
-            options={"SKIP_SAVE"},
-        )
-    }
+    keep_edits: Annotated[
+        bool,
+        switch(
+            "Keep Edits", "If the baked keys were edited, first save them in a copy of the action"
+        ),
+    ]
 
-    def invoke(self: Any, context: Any, event: Event) -> Any:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         try:
-            edits = unbake.edits_since(context.active_object)
+            edits = unbake.edits_since(active_object(context))
         except IKLockError:
             edits = ""
         if not edits:
             return self.execute(context)
         self.keep_edits = True
-        return context.window_manager.invoke_confirm(
+        return scenes.window_manager().invoke_confirm(
             self,
             event,
             title="Keep your edits in a copy of the action?",
@@ -65,8 +63,8 @@ class GHIKLOCK_OT_unbake(_OnStoredBake):
             translate=False,
         )
 
-    def run(self: Any, context: Any) -> None:
-        locks, notes = unbake.unbake(context.active_object, keep_edits=self.keep_edits)
+    def run(self, context: Context) -> None:
+        locks, notes = unbake.unbake(active_object(context), keep_edits=self.keep_edits)
         self.tell(f"The old keys are back, with {counted(len(locks), 'live lock')}", notes)
 
 
@@ -76,11 +74,11 @@ class GHIKLOCK_OT_discard_unbake(_OnStoredBake):
     bl_idname = "gh_ik_lock.discard_unbake"
     bl_label = "Discard Stored Bakes"
 
-    def run(self, context: Any) -> None:
-        self.tell(f"Made {counted(api.discard_unbake(context.active_object), 'bake')} final")
+    def run(self, context: Context) -> None:
+        self.tell(f"Made {counted(api.discard_unbake(active_object(context)), 'bake')} final")
 
 
-def draw_keying(layout: Any, context: Any, rig: Object) -> None:
+def draw_keying(layout: UILayout, context: Context, rig: Object) -> None:
     options = settings.panel_settings(context)
     row = layout.row(align=True)
     row.prop(options, "keys", text="")
@@ -93,13 +91,10 @@ def draw_keying(layout: Any, context: Any, rig: Object) -> None:
         draw_text(layout, context, choice)
 
 
-def draw_unbake(layout: Any, rig: Object) -> None:
+def draw_unbake(layout: UILayout, rig: Object) -> None:
     if stored := _stored(rig):
         row = layout.row(align=True)
         row.operator(
             "gh_ik_lock.unbake", text=f"Unbake {stored[0]}", icon="LOOP_BACK", translate=False
         )
         row.operator("gh_ik_lock.discard_unbake", text="", icon="X")
-
-
-CLASSES = (GHIKLOCK_OT_unbake, GHIKLOCK_OT_discard_unbake)

@@ -1,13 +1,15 @@
 """Which lock is chosen. The list, the bars and the gizmo share it, and it follows the selection."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, cast
 
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
-from bpy.types import Object, PropertyGroup
+from bpy.types import Context, Object, PropertyGroup
 
 from ...blender import nla
+from ...blender.bones import rest_bones
+from ...blender.typed import present
 from ...locks import store
 from ...workflows.anchors.storage import is_anchor
 from ..base import active_rig, redraw
@@ -16,7 +18,14 @@ from .snapshot import Row
 
 
 class GHIKLOCK_PG_row(PropertyGroup):
+    if TYPE_CHECKING:
+        key: str
     __annotations__ = {"key": StringProperty()}
+
+
+class _Manager(Protocol):
+    gh_ik_lock_rows: "bpy.types.bpy_prop_collection_idprop[GHIKLOCK_PG_row]"
+    gh_ik_lock_row: int
 
 
 @dataclass
@@ -33,10 +42,10 @@ class _Seen:
 _seen = _Seen()
 
 
-def listed_rig(context: Any) -> Object | None:
+def listed_rig(context: Context) -> Object | None:
     """The active armature or carried prop, or the one that the active empty holds."""
     active = context.active_object
-    if not (store.is_lock_empty(active) or is_anchor(active)):
+    if active is None or not (store.is_lock_empty(active) or is_anchor(active)):
         return active_rig(context) or (active if active in snapshot.props() else None)
     rigs = (rig for rig in (*snapshot.armatures(), *snapshot.props()) if nla.tracks(rig))
     users = [rig for rig in rigs if _rows_for(snapshot.rows_of(rig), active.name, "OBJECT")]
@@ -50,9 +59,9 @@ def _rows_for(rows: dict[str, Row], name: str, mode: str) -> list[Row]:
     return own or [row for row in rows.values() if name in row.limb]
 
 
-def chosen(context: Any) -> Row | None:
+def chosen(context: Context) -> Row | None:
     """Asking brings the list into line with the locks and with the selection."""
-    rig, manager = listed_rig(context), context.window_manager
+    rig, manager = listed_rig(context), cast("_Manager", context.window_manager)
     if rig is None:
         return None
     rows, listed, index = snapshot.rows_of(rig), manager.gh_ik_lock_rows, manager.gh_ik_lock_row
@@ -74,10 +83,10 @@ def chosen(context: Any) -> Row | None:
     return rows[keys[place]] if rows else None
 
 
-def _followed(context: Any, rig: Any, before: Row | None, new: list[Row]) -> str:
+def _followed(context: Context, rig: Object, before: Row | None, new: list[Row]) -> str:
     """The key of the lock that the user has just turned to, if any."""
-    bone = rig.data.bones.active if context.mode == "POSE" else context.active_object
-    selected, frame = bone.name if bone else "", context.scene.frame_current_final
+    bone = rest_bones(rig).active if context.mode == "POSE" else context.active_object
+    selected, frame = bone.name if bone else "", present(context.scene).frame_current_final
     has_turned = (rig.session_uid, selected) != (_seen.rig, _seen.selected)
     has_played, is_same_rig = frame != _seen.frame, rig.session_uid == _seen.rig
     _seen.rig, _seen.selected, _seen.frame = rig.session_uid, selected, frame
@@ -103,20 +112,21 @@ def _followed(context: Any, rig: Any, before: Row | None, new: list[Row]) -> str
     return min(fitting, key=distance).key if fitting else ""
 
 
-def choose(context: Any, key: str) -> None:
+def choose(context: Context, key: str) -> None:
     chosen(context)
-    keys = [item.key for item in context.window_manager.gh_ik_lock_rows]
+    manager = cast("_Manager", context.window_manager)
+    keys = [item.key for item in manager.gh_ik_lock_rows]
     if key in keys:
-        context.window_manager.gh_ik_lock_row = keys.index(key)
+        manager.gh_ik_lock_row = keys.index(key)
 
 
-def at_hand(context: Any) -> Row | None:
+def at_hand(context: Context) -> Row | None:
     """The chosen lock, unless the user has since turned to a bone that has none."""
     row = chosen(context)
     return row if _seen.is_at_hand else None
 
 
-def _on_choice(_: object, context: Any) -> None:
+def _on_choice(_: object, context: Context) -> None:
     _seen.is_at_hand = True
     redraw(context)
 
@@ -125,14 +135,7 @@ def forget() -> None:
     _seen.rig = 0
 
 
-CLASSES = (GHIKLOCK_PG_row,)
-_manager_type: Any = bpy.types.WindowManager
-
-
-def register() -> None:
-    _manager_type.gh_ik_lock_rows = CollectionProperty(type=GHIKLOCK_PG_row)
-    _manager_type.gh_ik_lock_row = IntProperty(name="Lock", update=_on_choice)
-
-
-def unregister() -> None:
-    del _manager_type.gh_ik_lock_rows, _manager_type.gh_ik_lock_row
+MANAGER_PROPERTIES = {
+    "gh_ik_lock_rows": CollectionProperty(type=GHIKLOCK_PG_row),
+    "gh_ik_lock_row": IntProperty(name="Lock", update=_on_choice),
+}

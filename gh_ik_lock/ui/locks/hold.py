@@ -87,6 +87,3 @@ def _held(pinned: Pinned) -> str:
     if len(pinned.locks) > 1:
         return f"Holding {counted(len(bones), 'bone')} to frame {last:g}"
     return f"Holding '{lock.bone}' from frame {first:g} to {last:g}"
-
-
-CLASSES = (GHIKLOCK_OT_hold, GHIKLOCK_OT_release)

@@ -144,6 +144,3 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
         buttons.operator(operator, text="", icon=icon).key = row.key
     if rig.pose:
         layout.operator("gh_ik_lock.check_locks", text="Check All for Reach", icon="CHECKMARK")
-
-
-CLASSES = (GHIKLOCK_UL_locks, GHIKLOCK_MT_row, GHIKLOCK_PT_locks)

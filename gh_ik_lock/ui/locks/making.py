@@ -135,6 +135,3 @@ class GHIKLOCK_OT_assign_locks(Command):
             raise IKLockError(f"Every lock of '{rig.name}' belongs to an action already")
         api.assign(locks, rig.animation_data.action)
         self.tell(f"Handed {counted(len(locks), 'lock')} to '{rig.animation_data.action.name}'")
-
-
-CLASSES = (GHIKLOCK_OT_assign_locks, GHIKLOCK_OT_lock)

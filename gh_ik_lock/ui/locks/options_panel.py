@@ -19,6 +19,3 @@ class GHIKLOCK_PT_options(SubPanel):
         layout: Any = self.layout
         settings.draw_holding(layout, settings.panel_settings(context))
         layout.prop(settings.panel_settings(context), "hold_now")
-
-
-CLASSES = (GHIKLOCK_PT_options,)

@@ -1,25 +1,27 @@
 """Pick a prop up, and put it down."""
 
-from typing import Any
+from typing import Annotated
 
 import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Event, Object
 
 from ...blender import scenes
+from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...locks import store
 from ...workflows.locks import props
-from ..base import Command, SubPanel
+from ..base import Command, Outcome, SubPanel, mode_obstacle
 from . import settings, snapshot
 
 MOST_CARRIES_LISTED = 6
+PROP = "The object's name. By default, the one in the panel or the selected one"
 
 
-def _prop_for(context: Any, name: str) -> Object | None:
+def _prop_for(context: Context, name: str) -> Object | None:
     """The one that is named, else the one in the panel, else the one other selected object."""
     if name := name or settings.panel_settings(context).prop:
-        return bpy.data.objects.get(name)
+        return named(bpy.data.objects, name)
     others = [
         x for x in context.selected_objects if x.mode != "POSE" and not store.is_lock_empty(x)
     ]
@@ -27,15 +29,9 @@ def _prop_for(context: Any, name: str) -> Object | None:
 
 
 class _OnProp(Command):
-    __annotations__ = {
-        "prop": StringProperty(
-            name="Prop",
-            description="The object's name. By default, the one in the panel or the selected one",
-            options={"SKIP_SAVE"},
-        )
-    }
+    prop: Annotated[str, StringProperty(name="Prop", description=PROP, options={"SKIP_SAVE"})]
 
-    def the_prop(self: Any, context: Any) -> Object:
+    def the_prop(self, context: Context) -> Object:
         if prop := _prop_for(context, self.prop):
             return prop
         raise IKLockError("No prop is chosen. Pick one in the Props panel")
@@ -48,13 +44,13 @@ class GHIKLOCK_OT_pick_up(_OnProp):
     bl_label = "Pick Up Here"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
+    def obstacle(cls, context: Context) -> str:
         return "" if context.active_pose_bone else "Select the hand, in Pose Mode"
 
-    def run(self, context: Any) -> None:
-        prop, bone = self.the_prop(context), context.active_pose_bone
+    def run(self, context: Context) -> None:
+        prop, bone = self.the_prop(context), present(context.active_pose_bone)
         frame = scenes.current_frame(prop)
-        carried = props.pick_up(prop, (bone.id_data, bone.name), frame)
+        carried = props.pick_up(prop, (object_of(bone), bone.name), frame)
         self.tell(f"'{bone.name}' carries '{prop.name}' from frame {frame}", carried.warnings)
 
 
@@ -64,17 +60,17 @@ class GHIKLOCK_OT_put_down(_OnProp):
     bl_idname = "gh_ik_lock.put_down"
     bl_label = "Put Down Here"
 
-    __annotations__ = {"stay": settings.stay_option(options={"SKIP_SAVE"})}
+    stay: Annotated[bool, settings.stay_option(options={"SKIP_SAVE"})]
 
-    def invoke(self: Any, context: Any, event: Event) -> Any:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         settings.take_from_panel(self, context, ("stay",))
         return self.execute(context)
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return "" if context.mode in ("OBJECT", "POSE") else "Switch to Object or Pose Mode"
+    def obstacle(cls, context: Context) -> str:
+        return mode_obstacle(context)
 
-    def run(self: Any, context: Any) -> None:
+    def run(self, context: Context) -> None:
         prop = self.the_prop(context)
         put = props.put_down(prop, scenes.current_frame(prop), stay=self.stay)
         self.tell(f"'{prop.name}' is put down on frame {put.locks[0].end:g}", put.warnings)
@@ -88,7 +84,7 @@ class GHIKLOCK_PT_props(SubPanel):
         return context.mode == "POSE"
 
     def draw(self, context: Context) -> None:
-        layout: Any = self.layout
+        layout = self.layout
         prop, options = _prop_for(context, ""), settings.panel_settings(context)
         layout.prop_search(options, "prop", context.scene, "objects", text="")
         if prop and not options.prop:
@@ -105,6 +101,3 @@ class GHIKLOCK_PT_props(SubPanel):
             column.label(text=text, icon="VIEW_PAN", translate=False)
         if rows:
             column.label(text="Select the prop to edit or bake these")
-
-
-CLASSES = (GHIKLOCK_OT_pick_up, GHIKLOCK_OT_put_down, GHIKLOCK_PT_props)

@@ -1,31 +1,37 @@
 """Change a lock's frames: by dragging its bar, or by typing them."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Annotated, Final, Literal
 
 from bpy.props import BoolProperty, IntProperty
-from bpy.types import Event
+from bpy.types import Context, Event
 
 from ...blender import scenes
 from ...blender.journal import Journal, transaction
+from ...blender.typed import EditorContext, in_editor
 from ...errors import IKLockError
+from ...locks.model import Lock
 from ...workflows.locks import timing
 from ...workflows.locks.timing import Timing
-from ..base import redraw
+from ..base import Outcome, redraw
 from ..overlay import placing, timeline
 from ..overlay.bars import Bar
 from ..overlay.timeline import Pointed
 from . import choice
 from .row_operators import OnRow
 
-PARTS: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "first": ("First Frame", "The first frame on which the lock holds fully", {}),
-    "last": ("Last Frame", "The last frame on which the lock holds fully", {}),
-    "blend_in": ("Blend In", "Frames to take hold, before the first", {"min": 0}),
-    "blend_out": ("Blend Out", "Frames to let go, after the last", {"min": 0}),
+PARTS = ("first", "last", "blend_in", "blend_out")
+HOLDS = "The {} frame on which the lock holds fully"
+CURSORS: dict[str, Literal["HAND", "MOVE_X"]] = {
+    "move": "HAND",
+    "first": "MOVE_X",
+    "last": "MOVE_X",
 }
-CURSORS = {"move": "HAND", "first": "MOVE_X", "last": "MOVE_X"}
-BLEND_CURSOR = "SCROLL_X"
+BLEND_CURSOR: Final = "SCROLL_X"
+
+_frames = partial(IntProperty, options={"SKIP_SAVE"})
+_blend = partial(_frames, min=0)
 
 
 def dragged(before: Timing, part: str, frames: int) -> Timing:
@@ -38,7 +44,7 @@ def dragged(before: Timing, part: str, frames: int) -> Timing:
     return before.with_part(part, round(getattr(before, part) + outward))
 
 
-def point_at(context: Any, found: tuple[Bar, str] | None) -> None:
+def point_at(context: EditorContext, found: tuple[Bar, str] | None) -> None:
     """Light up what is under the mouse."""
     now = [Pointed(context.region.as_pointer(), found[0].row.key, found[1])] if found else []
     if now != timeline.pointed:
@@ -53,40 +59,42 @@ class GHIKLOCK_OT_retime_lock(OnRow):
     bl_idname = "gh_ik_lock.retime_lock"
     bl_label = "Retime IK Lock"
 
-    __annotations__ = {
-        **{
-            part: IntProperty(name=label, description=tooltip, options={"SKIP_SAVE"}, **limits)
-            for part, (label, tooltip, limits) in PARTS.items()
-        },
-        "by_mouse": BoolProperty(
-            description="Act on the bar under the mouse", options={"HIDDEN", "SKIP_SAVE"}
-        ),
-    }
+    first: Annotated[int, _frames(name="First Frame", description=HOLDS.format("first"))]
+    last: Annotated[int, _frames(name="Last Frame", description=HOLDS.format("last"))]
+    blend_in: Annotated[
+        int, _blend(name="Blend In", description="Frames to take hold, before the first")
+    ]
+    blend_out: Annotated[
+        int, _blend(name="Blend Out", description="Frames to let go, after the last")
+    ]
+    by_mouse: Annotated[
+        bool,
+        BoolProperty(description="Act on the bar under the mouse", options={"HIDDEN", "SKIP_SAVE"}),
+    ]
 
-    def run(self: Any, context: Any) -> None:
+    def run(self, context: Context) -> None:
         lock = self.lock(context)
         given = {x: getattr(self, x) for x in PARTS if self.properties.is_property_set(x)}
         self.retime(lock, replace(timing.timing_of(lock), **given))
 
-    def retime(self, lock: Any, wanted: Timing) -> None:
+    def retime(self, lock: Lock, wanted: Timing) -> None:
         warnings = timing.retime(lock, wanted)
         held = lock.bone or lock.rig.name
         self.tell(f"'{held}' is held on frames {wanted.first:g}–{wanted.last:g}", warnings)
 
-    def invoke(self: Any, context: Any, event: Event) -> Any:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         try:
-            return self.pick_up(context, event) if self.by_mouse else self.ask(context)
+            return self.pick_up(in_editor(context), event) if self.by_mouse else self.ask(context)
         except IKLockError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+            return self.refuse(error)
 
-    def ask(self: Any, context: Any) -> Any:
+    def ask(self, context: Context) -> Outcome:
         now = timing.timing_of(self.lock(context))
         for part in PARTS:
             setattr(self, part, round(getattr(now, part)))
-        return context.window_manager.invoke_props_dialog(self)
+        return scenes.window_manager().invoke_props_dialog(self)
 
-    def pick_up(self: Any, context: Any, event: Any) -> Any:
+    def pick_up(self, context: EditorContext, event: Event) -> Outcome:
         is_shown = context.area and context.area.type in ("DOPESHEET_EDITOR", "VIEW_3D")
         found = (
             placing.hit(context, event.mouse_region_x, event.mouse_region_y) if is_shown else None
@@ -101,13 +109,13 @@ class GHIKLOCK_OT_retime_lock(OnRow):
         self.before = self.now = timing.timing_of(self.held)
         self.button, self.x, self.per_frame = event.type, event.mouse_x, bar.ruler.per_frame
         self.is_dragging = False
-        context.window_manager.modal_handler_add(self)
+        scenes.window_manager().modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self: Any, context: Any, event: Any) -> Any:
+    def modal(self, context: Context, event: Event) -> Outcome:
         try:
             if event.type == "MOUSEMOVE":
-                self.follow(context, event.mouse_x - self.x)
+                self.follow(in_editor(context), event.mouse_x - self.x)
             elif event.type == self.button and event.value == "RELEASE" and self.now != self.before:
                 self.cancel(context)
                 self.retime(self.held, self.now)
@@ -117,13 +125,12 @@ class GHIKLOCK_OT_retime_lock(OnRow):
                 return {"CANCELLED"}
         except IKLockError as error:
             self.cancel(context)
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+            return self.refuse(error)
         return {"RUNNING_MODAL"}
 
-    def follow(self: Any, context: Any, pixels: float) -> None:
+    def follow(self, context: EditorContext, pixels: float) -> None:
         # A click that slips a little only chooses the lock.
-        self.is_dragging |= abs(pixels) > context.preferences.inputs.drag_threshold_mouse
+        self.is_dragging |= abs(pixels) > scenes.preferences().inputs.drag_threshold_mouse
         wanted = dragged(self.before, self.part, round(pixels / self.per_frame))
         if self.is_dragging and wanted != self.now:
             timing.require_retimable(self.held)
@@ -135,12 +142,9 @@ class GHIKLOCK_OT_retime_lock(OnRow):
             context.workspace.status_text_set("Let go to keep it. Esc or right click: cancel")
             redraw(context)
 
-    def cancel(self: Any, context: Any) -> None:
+    def cancel(self, context: Context) -> None:
         if self.is_dragging:
             with scenes.unkeyed_posing_kept({self.held.rig: ()}), transaction():
                 self.journal.roll_back()
-        context.workspace.status_text_set(None)
-        point_at(context, None)
-
-
-CLASSES = (GHIKLOCK_OT_retime_lock,)
+        in_editor(context).workspace.status_text_set(None)
+        point_at(in_editor(context), None)

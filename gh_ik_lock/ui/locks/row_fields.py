@@ -143,9 +143,6 @@ def _declare(field: str) -> Any:
     return kind(name=label, description=tooltip, get=read, set=write, options=set(), **limits)
 
 
-CLASSES = ()
-
-
 def register() -> None:
     for field in FIELDS:
         setattr(Action, PREFIX + field, _declare(field))

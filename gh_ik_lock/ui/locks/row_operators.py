@@ -1,44 +1,42 @@
 """Operators on one lock of the list."""
 
 from math import ceil
-from typing import Any
+from typing import Annotated
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
-from bpy.types import Event
+from bpy.props import StringProperty
+from bpy.types import Context, Event, OperatorProperties
 
 from ... import api
 from ...blender import scenes, versions
 from ...blender.bones import pose_bones, rest_bones
 from ...blender.journal import transaction
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...formats.operators import select_only
 from ...locks.model import Lock
 from ...workflows.locks import repair
 from ...workflows.locks.pin import check_reach
-from ..base import Command, counted
+from ..base import Command, Outcome, counted, mode_obstacle, switch
 from . import choice, snapshot
 from .finishing import Baking
+
+KEY = "Which lock. By default, the one chosen in the list"
 
 
 class OnRow(Command):
     bl_options = {"UNDO"}
 
-    __annotations__ = {
-        "key": StringProperty(
-            description="Which lock. By default, the one chosen in the list",
-            options={"HIDDEN", "SKIP_SAVE"},
-        )
-    }
+    key: Annotated[str, StringProperty(description=KEY, options={"HIDDEN", "SKIP_SAVE"})]
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
-        if choice.listed_rig(context) is None or context.mode not in ("OBJECT", "POSE"):
+    def obstacle(cls, context: Context) -> str:
+        if choice.listed_rig(context) is None or mode_obstacle(context):
             return "Select an armature or a lock's empty, in Object or Pose Mode"
         return ""
 
-    def lock(self: Any, context: Any) -> Lock:
-        rig: Any = choice.listed_rig(context)
+    def lock(self, context: Context) -> Lock:
+        rig = present(choice.listed_rig(context))
         locks, row = api.locks(rig, all_actions=True), choice.chosen(context)
         key = self.properties.key or (row.key if row else "")
         for lock in (each for each in locks if each.key == key):
@@ -55,11 +53,11 @@ class GHIKLOCK_OT_select_lock(OnRow):
     bl_label = "Select IK Lock"
     wants_bone = False
 
-    def invoke(self, context: Any, event: Event) -> Any:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         self.wants_bone = event.shift
         return self.execute(context)
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         lock = self.lock(context)
         empty = lock.anchor or lock.empty
         if lock.is_carry and (self.wants_bone or empty == context.active_object):
@@ -89,11 +87,11 @@ class GHIKLOCK_OT_jump_to_lock(OnRow):
     bl_idname = "gh_ik_lock.jump_to_lock"
     bl_label = "Jump to IK Lock"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         lock = self.lock(context)
         if not lock.strips:
             raise IKLockError(f"'{lock.name}' has lost its strip. Repair it first")
-        context.scene.frame_set(ceil(lock.start + lock.strips[0].strip.blend_in))
+        present(context.scene).frame_set(ceil(lock.start + lock.strips[0].strip.blend_in))
 
 
 class GHIKLOCK_OT_bake_lock(Baking, OnRow):
@@ -102,7 +100,7 @@ class GHIKLOCK_OT_bake_lock(Baking, OnRow):
     bl_idname = "gh_ik_lock.bake_lock"
     bl_label = "Bake IK Lock"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         self.bake([self.lock(context)])
 
 
@@ -112,7 +110,7 @@ class GHIKLOCK_OT_remove_lock(OnRow):
     bl_idname = "gh_ik_lock.remove_lock"
     bl_label = "Remove IK Lock"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         api.remove([self.lock(context)])
 
 
@@ -122,20 +120,16 @@ class GHIKLOCK_OT_repair_lock(OnRow):
     bl_idname = "gh_ik_lock.repair_lock"
     bl_label = "Repair IK Lock"
 
-    __annotations__ = {
-        "pull": BoolProperty(
-            name="Pull",
-            description="Keep the lock's length, and let the body follow it instead",
-            options={"SKIP_SAVE"},
-        )
-    }
+    pull: Annotated[
+        bool, switch("Pull", "Keep the lock's length, and let the body follow it instead")
+    ]
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: OperatorProperties) -> str:
         pulls = "Let the clavicle, the spine and the hips follow this lock, so that it is in reach"
         return pulls if properties.pull else str(cls.__doc__)
 
-    def run(self: Any, context: Any) -> None:
+    def run(self, context: Context) -> None:
         lock = self.lock(context)
         if self.pull:
             self.tell(f"'{lock.name}' now pulls the body", api.set_pull(lock, 1.0))
@@ -149,19 +143,19 @@ class GHIKLOCK_OT_move_lock(OnRow):
     bl_idname = "gh_ik_lock.move_lock"
     bl_label = "Change IK Lock's Bone"
 
-    __annotations__ = {"bone": StringProperty(name="Bone", options={"SKIP_SAVE"})}
+    bone: Annotated[str, StringProperty(name="Bone", options={"SKIP_SAVE"})]
 
-    def invoke(self: Any, context: Any, event: Event) -> Any:
-        rig: Any = choice.listed_rig(context)
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        rig = present(choice.listed_rig(context))
         row = snapshot.rows_of(rig).get(self.key) or choice.chosen(context)
         self.bone = row.bone if row else ""
-        return context.window_manager.invoke_props_dialog(self)
+        return scenes.window_manager().invoke_props_dialog(self)
 
-    def draw(self: Any, context: Any) -> None:
-        rig: Any = choice.listed_rig(context)
+    def draw(self, context: Context) -> None:
+        rig = present(choice.listed_rig(context))
         self.layout.prop_search(self, "bone", rig.data, "bones")
 
-    def run(self: Any, context: Any) -> None:
+    def run(self, context: Context) -> None:
         lock = self.lock(context)
         if self.bone and self.bone != lock.bone:
             repair.remake(lock, self.bone)
@@ -174,11 +168,11 @@ class GHIKLOCK_OT_check_locks(Command):
     bl_label = "Check IK Locks"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
+    def obstacle(cls, context: Context) -> str:
         return OnRow.obstacle(context)
 
-    def run(self, context: Any) -> None:
-        rig: Any = choice.listed_rig(context)
+    def run(self, context: Context) -> None:
+        rig = present(choice.listed_rig(context))
         scenes.require_posable(rig)
         locks = api.locks(rig)
         with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
@@ -186,14 +180,3 @@ class GHIKLOCK_OT_check_locks(Command):
         self.tell(
             f"Checked {counted(len(locks), 'lock')}: {counted(len(warnings), 'problem')}", warnings
         )
-
-
-CLASSES = (
-    GHIKLOCK_OT_select_lock,
-    GHIKLOCK_OT_jump_to_lock,
-    GHIKLOCK_OT_bake_lock,
-    GHIKLOCK_OT_remove_lock,
-    GHIKLOCK_OT_repair_lock,
-    GHIKLOCK_OT_move_lock,
-    GHIKLOCK_OT_check_locks,
-)

@@ -165,13 +165,4 @@ def draw_holding(layout: Any, options: Any) -> None:
     draw_look(layout, options)
 
 
-CLASSES = (GHIKLOCK_PG_settings,)
-_manager_type: Any = bpy.types.WindowManager
-
-
-def register() -> None:
-    _manager_type.gh_ik_lock = PointerProperty(type=GHIKLOCK_PG_settings)
-
-
-def unregister() -> None:
-    del _manager_type.gh_ik_lock
+MANAGER_PROPERTIES = {"gh_ik_lock": PointerProperty(type=GHIKLOCK_PG_settings)}

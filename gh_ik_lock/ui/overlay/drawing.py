@@ -1,33 +1,33 @@
 """Locks drawn over the 3D view and the timeline."""
 
 from collections import defaultdict
-from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, SpaceView3D
+from bpy.types import Object, SpaceDopeSheetEditor, SpaceView3D
 from mathutils import Matrix
 
 from ...blender import nla, scenes
+from ...blender.typed import in_editor, named
 from ...motion import rotations
 from ..locks import snapshot
 from . import footprints, notice, paint, timeline
-from .paint import TROUBLED, Colour, colour_of
+from .paint import TROUBLED, Colour, Primitive, Vertices, colour_of
 
 
-def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[str, Colour], list[Any]]:
+def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[Primitive, Colour], Vertices]:
     """Vertices by kind of primitive and colour."""
-    shapes: dict[tuple[str, Colour], list[Any]] = defaultdict(list)
+    shapes: dict[tuple[Primitive, Colour], Vertices] = defaultdict(list)
     for rig in rigs:
         for row in snapshot.rows_of(rig).values():
-            if (empty := bpy.data.objects.get(row.empty)) is None:
+            if (empty := named(bpy.data.objects, row.empty)) is None:
                 continue
             short = snapshot.shortfall(rig, row, frame)
             colour = colour_of(row, frame, short=bool(short))
             if short:
                 shapes["LINES", TROUBLED] += [tuple(point) for point in short]
             place = _resting_place(empty, rig)
-            shapes["POINTS", colour].append(tuple(place.translation))
+            shapes["POINTS", colour].append(place.translation[:])
             is_flat = row.holds_position and not row.has_pivot
             if is_flat and (sole := footprints.outlines(rig).get(row.bone)) is not None:
                 ring = rotations.transform(np.array(place), sole)
@@ -38,13 +38,13 @@ def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[str, Colour]
     return shapes
 
 
-def _resting_place(empty: Any, rig: Object) -> Matrix:
+def _resting_place(empty: Object, rig: Object) -> Matrix:
     """An automatic lock's empty rolls with the foot by its deltas; its footprint should not."""
     world = empty.matrix_world
-    if (any(empty.delta_location) or any(empty.delta_rotation_euler)) and not empty.parent:
-        world = Matrix.LocRotScale(empty.location, empty.rotation_euler, None)
+    if (any(empty.delta_location[:] + empty.delta_rotation_euler[:])) and not empty.parent:
+        world = Matrix.LocRotScale(empty.location[:], empty.rotation_euler, None)
     scale = [abs(rig.matrix_world.median_scale)] * 3
-    return Matrix.LocRotScale(world.translation, world.to_quaternion(), scale)
+    return Matrix.LocRotScale(world.translation[:], world.to_quaternion(), scale)
 
 
 def _draw_viewport() -> None:
@@ -56,24 +56,23 @@ def _draw_viewport() -> None:
 
 
 def _draw_over_viewport() -> None:
-    context = scenes.context()
+    context = in_editor(bpy.context)
     timeline.draw(context)
     notice.draw(context)
 
 
 def _draw_timeline() -> None:
-    timeline.draw(scenes.context())
+    timeline.draw(in_editor(bpy.context))
 
 
-CLASSES = ()
-_handles: list[tuple[Any, Any]] = []
+_handles: list[tuple[type[SpaceView3D | SpaceDopeSheetEditor], object]] = []
 
 
 def register() -> None:
     for space, draw, stage in (
-        (bpy.types.SpaceView3D, _draw_viewport, "POST_VIEW"),
-        (bpy.types.SpaceView3D, _draw_over_viewport, "POST_PIXEL"),
-        (bpy.types.SpaceDopeSheetEditor, _draw_timeline, "POST_PIXEL"),
+        (SpaceView3D, _draw_viewport, "POST_VIEW"),
+        (SpaceView3D, _draw_over_viewport, "POST_PIXEL"),
+        (SpaceDopeSheetEditor, _draw_timeline, "POST_PIXEL"),
     ):
         _handles.append((space, space.draw_handler_add(draw, (), "WINDOW", stage)))
 

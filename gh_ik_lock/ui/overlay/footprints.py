@@ -1,13 +1,11 @@
 """The outline of a sole, for each bone that stands for a foot."""
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Object
 
-from ...blender.bones import rest_bones
+from ...blender.bones import rest_bones, rest_head
 from ...motion import rotations
-from ...motion.rotations import Array
+from ...motion.arrays import Points
 from ...skeleton import Limb, Skeleton, recognise
 from ...skeleton.soles import rest_ankle, stands_on_zero
 
@@ -18,14 +16,14 @@ HALF_SOLE = np.array(
 SOLE = np.concatenate([HALF_SOLE, HALF_SOLE[-2:0:-1] * (1, -1)])
 SHORTEST_FOOT = 0.12  # of the leg's length
 
-_outlines: dict[int, dict[str, Array]] = {}
+_outlines: dict[int, dict[str, Points]] = {}
 
 
 def forget() -> None:
     _outlines.clear()
 
 
-def outlines(rig: Object) -> dict[str, Array]:
+def outlines(rig: Object) -> dict[str, Points]:
     """By bone, in that bone's own space."""
     if rig.session_uid not in _outlines:
         skeleton, bones = recognise(rig), rest_bones(rig)
@@ -39,10 +37,10 @@ def outlines(rig: Object) -> dict[str, Array]:
     return _outlines[rig.session_uid]
 
 
-def _sole(rig: Any, leg: Limb, skeleton: Skeleton) -> Array:
-    bones, up, ankle = rest_bones(rig), np.array(skeleton.up), rest_ankle(rig, leg)
-    shortest = SHORTEST_FOOT * rotations.length(np.array(bones[leg.upper].head_local) - ankle)
-    ball = np.array(bones[leg.toe].head_local) if leg.toe else ankle
+def _sole(rig: Object, leg: Limb, skeleton: Skeleton) -> Points:
+    up, ankle = np.array(skeleton.up), rest_ankle(rig, leg)
+    shortest = SHORTEST_FOOT * rotations.length(rest_head(rig, leg.upper) - ankle)
+    ball = rest_head(rig, leg.toe) if leg.toe else ankle
     ground = 0.0 if stands_on_zero(rig, skeleton) else min(ball @ up, ankle @ up)
     drop = up * (ground - ankle @ up)
     forward = ball - ankle - up * ((ball - ankle) @ up)

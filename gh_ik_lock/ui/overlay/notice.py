@@ -1,11 +1,10 @@
 """A few words at the top of the 3D view, for when no operator of ours is there to report."""
 
 import textwrap
-from typing import Any
 
 import bpy
 
-from ...blender import scenes
+from ...blender.typed import EditorContext
 from ..base import redraw
 from . import paint
 
@@ -20,7 +19,7 @@ def show(text: str, *, is_warning: bool = False) -> None:
     clear()
     _shown.append((text, is_warning))
     bpy.app.timers.register(_expire, first_interval=SECONDS_ON_SHOW)
-    redraw(scenes.context())
+    redraw(bpy.context)
 
 
 def on_show() -> str:
@@ -35,17 +34,15 @@ def clear() -> None:
 
 def _expire() -> None:
     _shown.clear()
-    redraw(scenes.context())
+    redraw(bpy.context)
 
 
-def draw(context: Any) -> None:
+def draw(context: EditorContext) -> None:
     for text, is_warning in _shown:
         scale, lines = paint.ui_scale(), textwrap.wrap(text, LONGEST_LINE)
         sidebar = sum(each.width for each in context.area.regions if each.type == "UI")
-        middle, top = (
-            (context.region.width - sidebar) / 2,
-            context.region.height - BELOW_TOP * scale,
-        )
+        middle = (context.region.width - sidebar) / 2
+        top = context.region.height - BELOW_TOP * scale
         half = max(paint.text_width(line, SIZE) for line in lines) / 2
         edge, bottom = half + MARGIN * scale, top - (len(lines) * LINE + MARGIN) * scale
         paint.draw("TRIS", paint.box(middle - edge, bottom, middle + edge, top), paint.BLACK, 0.8)

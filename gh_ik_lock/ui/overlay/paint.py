@@ -1,6 +1,7 @@
 """The colours of a lock's states, and the few ways in which the overlay draws."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 import blf
 import gpu
@@ -10,7 +11,10 @@ from ...blender import scenes, versions
 from ..locks.snapshot import Row
 from ..preferences import preferences
 
-Colour = tuple[float, float, float]
+Colour: TypeAlias = tuple[float, float, float]
+Primitive: TypeAlias = Literal["POINTS", "LINES", "TRIS"]
+#: In the world, or in a region's pixels.
+Vertices: TypeAlias = list[Sequence[float]]
 
 HELD, BLENDING, WAITING = (0.25, 0.9, 0.35), (1.0, 0.8, 0.2), (0.35, 0.62, 1.0)
 MUTED, TROUBLED = (0.5, 0.5, 0.5), (1.0, 0.22, 0.18)
@@ -40,10 +44,12 @@ def ui_scale() -> float:
     return float(scenes.preferences().system.ui_scale or 1.0)
 
 
-def draw(kind: Any, vertices: list[Any], colour: Colour, opacity: float, width: float = 2) -> None:
+def draw(
+    kind: Primitive, vertices: Vertices, colour: Colour, opacity: float, width: float = 2
+) -> None:
     if not vertices:
         return
-    shader: Any = gpu.shader.from_builtin(SHADERS[kind])
+    shader = gpu.shader.from_builtin(SHADERS[kind])
     shader.uniform_float("color", (*colour, opacity))
     if kind == "LINES":
         shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
@@ -55,7 +61,7 @@ def draw(kind: Any, vertices: list[Any], colour: Colour, opacity: float, width: 
     gpu.state.point_size_set(1)
 
 
-def box(left: float, bottom: float, right: float, top: float) -> list[tuple[float, float]]:
+def box(left: float, bottom: float, right: float, top: float) -> Vertices:
     """As two triangles."""
     corners = (left, bottom), (right, bottom), (right, top), (left, top)
     return [corners[number] for number in (0, 1, 2, 0, 2, 3)]

@@ -6,11 +6,15 @@ Blender's default timeline is lower than its own keys, so there they lie in the 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import cast
 
-from ...blender import nla, versions
+from bpy.types import Area, Object, Region, SpaceDopeSheetEditor, SpaceView3D
+
+from ...blender import nla, scenes, versions
 from ...blender.curves import Clip
 from ...blender.paths import split_bone
+from ...blender.typed import EditorContext, named, present
+from ..base import active_object
 from ..locks import choice, snapshot
 from . import bars, paint
 from .bars import Bar, Ruler
@@ -32,7 +36,7 @@ class Band:
     right: float
 
 
-def bands(context: Any) -> list[Band]:
+def bands(context: EditorContext) -> list[Band]:
     """Those of the context's region."""
     rig = choice.listed_rig(context) if paint.is_on() else None
     if rig is None or not snapshot.rows_of(rig) or context.region.type != "WINDOW":
@@ -48,43 +52,51 @@ def bands(context: Any) -> list[Band]:
     ]
 
 
-def hit(context: Any, x: float, y: float) -> tuple[Bar, str] | None:
+def hit(context: EditorContext, x: float, y: float) -> tuple[Bar, str] | None:
     shown = [bar for band in bands(context) if band.left <= x <= band.right for bar in band.bars]
     return bars.hit(shown, x, y, paint.ui_scale())
 
 
-def views_in_place_of(context: Any, timeline: Any) -> list[Any]:
+def views_in_place_of(context: EditorContext, timeline: Area) -> list[Area]:
     """The 3D views that show this timeline's bars, because it has no room for them."""
     rig = choice.listed_rig(context)
     views = [each for each in context.screen.areas if _is_above(each, timeline)]
     # Of two views side by side, one is often a camera's, without overlays.
-    if rig is None or not any(each.spaces.active.overlay.show_overlays for each in views):
+    if rig is None or not any(_view(each).overlay.show_overlays for each in views):
         return []
     bottom, top = _room(context, timeline)
     lane = LOWEST_LANE * paint.ui_scale()
     return views if top - bottom < lane * _count(_lanes(rig, int((top - bottom) // lane))) else []
 
 
-def ruler_of(timeline: Any, region: Any) -> Ruler:
+def ruler_of(timeline: Area, region: Region) -> Ruler:
     """The timeline's frames, in the pixels of this region."""
     own = main_region(timeline)
-    left, right = (own.view2d.region_to_view(x, 0)[0] for x in (0, 1000))
+    left, right = (_in_view(own, x, 0)[0] for x in (0, 1000))
     per_frame = 1000 / max(right - left, 1e-6)
     return Ruler(own.x - region.x - left * per_frame, per_frame)
 
 
-def main_region(area: Any) -> Any:
+def main_region(area: Area) -> Region:
     return next(each for each in area.regions if each.type == "WINDOW")
 
 
-def _is_above(view: Any, timeline: Any) -> bool:
+def _in_view(region: Region, x: float, y: float) -> tuple[float, float]:
+    return cast("tuple[float, float]", region.view2d.region_to_view(x, y))
+
+
+def _view(area: Area) -> SpaceView3D:
+    return cast("SpaceView3D", area.spaces.active)
+
+
+def _is_above(view: Area, timeline: Area) -> bool:
     shared = min(view.x + view.width, timeline.x + timeline.width) - max(view.x, timeline.x)
     gap = view.y - timeline.y - timeline.height
-    is_one_view = view.type == "VIEW_3D" and not view.spaces.active.region_quadviews
+    is_one_view = view.type == "VIEW_3D" and not _view(view).region_quadviews
     return bool(is_one_view and shared > 0 and abs(gap) < BORDER * paint.ui_scale())
 
 
-def _lanes(rig: Any, most: int) -> dict[str, int]:
+def _lanes(rig: Object, most: int) -> dict[str, int]:
     rows = snapshot.rows_of(rig).values()
     return snapshot.remembered(("lanes", rig.session_uid, most), lambda: bars.lanes_of(rows, most))
 
@@ -93,7 +105,7 @@ def _count(lanes: dict[str, int]) -> int:
     return max(lanes.values(), default=0) + 1
 
 
-def _laid_out(rig: Any, ruler: Ruler, bottom: float, room: float) -> list[Bar]:
+def _laid_out(rig: Object, ruler: Ruler, bottom: float, room: float) -> list[Bar]:
     scale = paint.ui_scale()
     lanes = _lanes(rig, int(room // (LOWEST_LANE * scale)))
     lane = min(TALLEST_LANE * scale, room / _count(lanes))
@@ -101,7 +113,7 @@ def _laid_out(rig: Any, ruler: Ruler, bottom: float, room: float) -> list[Bar]:
     return bars.laid_out(snapshot.rows_of(rig), lanes, ruler, bottom, lane, gap)
 
 
-def _inside(context: Any, rig: Any) -> Band:
+def _inside(context: EditorContext, rig: Object) -> Band:
     bottom, top = _room(context, context.area)
     scale, ruler = paint.ui_scale(), ruler_of(context.area, context.region)
     room = max(top - bottom, LEAST_ROOM * scale)
@@ -111,7 +123,7 @@ def _inside(context: Any, rig: Any) -> Band:
     return Band(_laid_out(rig, ruler, bottom, room), 0, context.region.width)
 
 
-def _above(context: Any, rig: Any, timeline: Any) -> Band:
+def _above(context: EditorContext, rig: Object, timeline: Area) -> Band:
     region, own, scale = context.region, main_region(timeline), paint.ui_scale()
     below = (x for x in context.area.regions if x.type == "HUD" or x.alignment == "BOTTOM")
     bottom = max(
@@ -123,35 +135,36 @@ def _above(context: Any, rig: Any, timeline: Any) -> Band:
     return Band(shown, max(0, own.x - region.x), min(region.width, own.x + own.width - region.x))
 
 
-def _room(context: Any, timeline: Any) -> tuple[float, float]:
+def _room(context: EditorContext, timeline: Area) -> tuple[float, float]:
     """From above the scroll bar and the markers to below the last row of keys."""
-    space, region, scale = timeline.spaces.active, main_region(timeline), paint.ui_scale()
-    action = getattr(context.active_object.animation_data, "action", None)
+    space = cast("SpaceDopeSheetEditor", timeline.spaces.active)
+    region, scale = main_region(timeline), paint.ui_scale()
+    action = getattr(active_object(context).animation_data, "action", None)
     markers = context.scene.timeline_markers or (action and action.pose_markers)
     bottom = (MARKERS if markers and space.show_markers else SCROLL_BAR) * scale
-    row = KEY_ROW * scale * context.preferences.themes[0].dopesheet_editor.keyframe_scale_factor
-    scrolled = -min(0.0, region.view2d.region_to_view(0, region.height)[1])
+    row = KEY_ROW * scale * scenes.preferences().themes[0].dopesheet_editor.keyframe_scale_factor
+    scrolled = -min(0.0, _in_view(region, 0, region.height)[1])
     most = int((region.height + scrolled) / row) + 1
     rows = sum(islice(_key_rows(context, space), most))
     return bottom, region.height - RULER * scale - max(0.0, rows * row - scrolled) - 2 * scale
 
 
-def _key_rows(context: Any, space: Any) -> Iterator[int]:
+def _key_rows(context: EditorContext, space: SpaceDopeSheetEditor) -> Iterator[int]:
     """Python is not told which channels are listed, so they are counted from the actions."""
-    sheet = space.dopesheet
+    sheet = present(space.dopesheet)
     yield 1
     if sheet.show_summary and not sheet.show_expanded_summary:
         return
     if space.mode == "TIMELINE" and not versions.TIMELINE_LISTS_CHANNELS:
         return
     everything = context.selected_objects if sheet.show_only_selected else context.visible_objects
-    for owner in [context.active_object] if space.mode == "ACTION" else everything:
+    for owner in [active_object(context)] if space.mode == "ACTION" else everything:
         keyed = sum(placed.strip.use_animated_influence for placed in nla.placed_strips(owner))
         clip = Clip.played_by(owner.animation_data)
         yield 2 * bool(clip or keyed) + keyed + bool(keyed)
         groups = set()
         for curve in clip.curves if clip else ():
-            bone = owner.pose.bones.get(split_bone(curve.data_path)[0]) if owner.pose else None
+            bone = named(owner.pose.bones, split_bone(curve.data_path)[0]) if owner.pose else None
             if bone is None or not sheet.show_only_selected or versions.is_selected(bone):
                 group = curve.group
                 if rows := (group not in groups) + (group is None or group.show_expanded):

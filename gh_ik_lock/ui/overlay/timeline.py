@@ -3,16 +3,17 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import bpy
+from bpy.types import Object
 
 from ...blender import scenes, versions
+from ...blender.typed import EditorContext, present
 from ..base import redraw
 from ..locks import choice, snapshot
 from . import bars, paint, placing
 from .bars import Bar
-from .paint import BLACK, WHITE, Colour
+from .paint import BLACK, WHITE, Colour, Vertices
 
 #: In pixels.
 PADDING, LOWEST_FOR_TEXT = 5, 10
@@ -31,11 +32,11 @@ pointed: list[Pointed] = []
 _last_drawn: dict[int, object] = {}
 
 
-def colour_of(rig: Any, bar: Bar, frame: float) -> Colour:
+def colour_of(rig: Object, bar: Bar, frame: float) -> Colour:
     return paint.colour_of(bar.row, frame, short=bool(snapshot.shortfall(rig, bar.row, frame)))
 
 
-def draw(context: Any) -> None:
+def draw(context: EditorContext) -> None:
     if context.area.type == "DOPESHEET_EDITOR" and paint.is_on():
         _keep_views_in_step(context)
     for band in placing.bands(context):
@@ -48,7 +49,7 @@ def draw(context: Any) -> None:
             _draw_band(context, band, shown)
 
 
-def _keep_views_in_step(context: Any) -> None:
+def _keep_views_in_step(context: EditorContext) -> None:
     """Blender does not redraw the 3D view when the timeline is scrolled."""
     area, rig = context.area, choice.listed_rig(context)
     is_above = rig and snapshot.rows_of(rig) and placing.views_in_place_of(context, area)
@@ -60,11 +61,11 @@ def _keep_views_in_step(context: Any) -> None:
 
 
 def _redraw() -> None:
-    redraw(scenes.context())
+    redraw(bpy.context)
 
 
-def _draw_band(context: Any, band: placing.Band, shown: list[Bar]) -> None:
-    rig, chosen = choice.listed_rig(context), choice.chosen(context)
+def _draw_band(context: EditorContext, band: placing.Band, shown: list[Bar]) -> None:
+    rig, chosen = present(choice.listed_rig(context)), choice.chosen(context)
     frame, scale = context.scene.frame_current_final, paint.ui_scale()
     here = {x.key: x.part for x in pointed if x.region == context.region.as_pointer()}
     low, high = min(bar.bottom for bar in band.bars), max(bar.top for bar in band.bars)
@@ -72,8 +73,8 @@ def _draw_band(context: Any, band: placing.Band, shown: list[Bar]) -> None:
     if is_above:
         back = paint.box(band.left, low - 3 * scale, band.right, high + 3 * scale)
         paint.draw("TRIS", back, BLACK, 0.45)
-    fills: dict[Colour, list[Any]] = defaultdict(list)
-    edges: dict[Colour, list[Any]] = defaultdict(list)
+    fills: dict[Colour, Vertices] = defaultdict(list)
+    edges: dict[Colour, Vertices] = defaultdict(list)
     for bar in shown:
         colour = colour_of(rig, bar, frame)
         for outline in bar.outlines():
@@ -88,7 +89,7 @@ def _draw_band(context: Any, band: placing.Band, shown: list[Bar]) -> None:
     for colour in sorted(edges):
         paint.draw("LINES", edges[colour], colour, 1.0, 1.5 if colour == WHITE else 1)
     if is_above and band.left <= (x := shown[0].ruler.x(frame)) <= band.right:
-        playhead = versions.playhead_colour(context.preferences.themes[0])
+        playhead = versions.playhead_colour(scenes.preferences().themes[0])
         paint.draw("LINES", [(x, 0), (x, high + 3 * scale)], playhead, 0.9)
     for bar in shown:
         if bar.row == chosen or bar.row.key in here:

@@ -1,20 +1,18 @@
 """IK posing and pose packs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context, Event, OperatorProperties
 
+from ...blender import scenes
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...posing.layout import has_controls
 from ...workflows.posing import bake, controls, pack, split
-from ..base import Command, SubPanel, active_rig, counted
-
-
-def _rig(context: Context) -> Any:
-    return active_rig(context)
+from ..base import Command, Outcome, SubPanel, active_object, counted, switch
 
 
 class GHIKLOCK_OT_add_controls(Command):
@@ -26,7 +24,7 @@ class GHIKLOCK_OT_add_controls(Command):
     )
 
     def run(self, context: Context) -> None:
-        notes = controls.add_controls(_rig(context))
+        notes = controls.add_controls(active_object(context))
         self.tell("Added IK controls. Move the yellow boxes in Pose Mode", notes)
 
 
@@ -38,23 +36,18 @@ class GHIKLOCK_OT_snap_controls(Command):
         "from a rig without controls. Controls that have keys are keyed on this frame"
     )
 
-    if TYPE_CHECKING:
-        all_frames: bool
-    else:
-        all_frames: BoolProperty(
-            name="All Frames",
-            description="Replace the controls' keys with the skeleton's whole animation",
-            options={"SKIP_SAVE"},
-        )
+    all_frames: Annotated[
+        bool, switch("All Frames", "Replace the controls' keys with the skeleton's whole animation")
+    ]
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: OperatorProperties) -> str:
         if properties.all_frames:
             return "Key the controls to the skeleton's whole animation, in place of their own keys"
         return cls.bl_description
 
     def run(self, context: Context) -> None:
-        notes = controls.snap_controls(_rig(context), all_frames=self.all_frames)
+        notes = controls.snap_controls(active_object(context), all_frames=self.all_frames)
         self.tell(
             f"Snapped the controls to the {'animation' if self.all_frames else 'pose'}", notes
         )
@@ -69,7 +62,7 @@ class GHIKLOCK_OT_bake_controls(Command):
     )
 
     def run(self, context: Context) -> None:
-        self.tell("Baked and removed the controls", bake.bake_controls(_rig(context)))
+        self.tell("Baked and removed the controls", bake.bake_controls(active_object(context)))
 
 
 class GHIKLOCK_OT_split_poses(Command):
@@ -81,7 +74,7 @@ class GHIKLOCK_OT_split_poses(Command):
     )
 
     def run(self, context: Context) -> None:
-        actions, notes = split.split_poses(_rig(context))
+        actions, notes = split.split_poses(active_object(context))
         self.tell(f"Split into {counted(len(actions), 'pose')}, on muted NLA tracks", notes)
 
 
@@ -95,17 +88,14 @@ class GHIKLOCK_OT_export_poses(Command):
     # Nothing in the file changes, so there is nothing to undo.
     bl_options = {"REGISTER"}
 
-    if TYPE_CHECKING:
-        filepath: str
-    else:
-        filepath: StringProperty(name="File Path", subtype="FILE_PATH")
-        filter_glob: StringProperty(default="*.glb", options={"HIDDEN"})
-        check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    filepath: Annotated[str, StringProperty(name="File Path", subtype="FILE_PATH")]
+    filter_glob: Annotated[str, StringProperty(default="*.glb", options={"HIDDEN"})]
+    check_existing: Annotated[bool, BoolProperty(default=True, options={"HIDDEN"})]
 
-    def invoke(self, context: Any, event: Event) -> set[Any]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         if not self.filepath:
-            self.filepath = f"{bpy.path.clean_name(_rig(context).name)}_poses.glb"
-        context.window_manager.fileselect_add(self)
+            self.filepath = f"{bpy.path.clean_name(active_object(context).name)}_poses.glb"
+        scenes.window_manager().fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def check(self, context: Context) -> bool:
@@ -121,7 +111,7 @@ class GHIKLOCK_OT_export_poses(Command):
         path = Path(bpy.path.abspath(self.filepath))
         if not path.suffix and not path.is_dir():
             path = path.with_suffix(".glb")
-        poses, notes = pack.export_poses(_rig(context), path)
+        poses, notes = pack.export_poses(active_object(context), path)
         self.tell(f"Wrote {counted(len(poses), 'pose')} to {path}", notes)
 
 
@@ -129,26 +119,16 @@ class GHIKLOCK_PT_posing(SubPanel):
     bl_label = "IK Posing"
 
     def draw(self, context: Context) -> None:
-        layout: Any = self.layout
+        layout = self.layout
         controls = layout.column(align=True)
-        if has_controls(_rig(context)):
+        if has_controls(active_object(context)):
             snap = controls.row(align=True)
             snap.operator(GHIKLOCK_OT_snap_controls.bl_idname, icon="SNAP_ON")
             whole = snap.operator(GHIKLOCK_OT_snap_controls.bl_idname, text="", icon="ACTION")
-            whole.all_frames = True
+            present(whole).all_frames = True
             controls.operator(GHIKLOCK_OT_bake_controls.bl_idname, icon="KEYINGSET")
         else:
             controls.operator(GHIKLOCK_OT_add_controls.bl_idname, icon="CON_KINEMATIC")
         pack = layout.column(align=True)
         pack.operator(GHIKLOCK_OT_split_poses.bl_idname, icon="NLA")
         pack.operator(GHIKLOCK_OT_export_poses.bl_idname, icon="EXPORT")
-
-
-CLASSES = (
-    GHIKLOCK_OT_add_controls,
-    GHIKLOCK_OT_snap_controls,
-    GHIKLOCK_OT_bake_controls,
-    GHIKLOCK_OT_split_poses,
-    GHIKLOCK_OT_export_poses,
-    GHIKLOCK_PT_posing,
-)

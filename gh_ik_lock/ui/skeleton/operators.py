@@ -1,18 +1,24 @@
 """Seeing and correcting the skeleton that was recognised."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
-from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event, UILayout
 
+from ...blender import scenes
+from ...blender.typed import present
 from ...skeleton import Kind, Limb, Side, corrections, recognise
-from ..base import Command, SubPanel, active_rig, counted
+from ..base import Command, Outcome, SubPanel, active_object, counted, switch
+
+KINDS = (("LEG", "Leg", "It stands on the ground"), ("ARM", "Arm", "It has a hand"))
+SIDES = (
+    ("LEFT", "Left", "The character's own left"),
+    ("RIGHT", "Right", "The character's own right"),
+    ("NONE", "Neither", "In the middle"),
+)
+END = "The foot or hand, wherever it is parented. Without one, the shin again"
 
 register, unregister = corrections.register, corrections.unregister
-
-
-def _rig(context: Context) -> Any:
-    return active_rig(context)
 
 
 class _BoneDialog(Command):
@@ -21,14 +27,14 @@ class _BoneDialog(Command):
     plain_fields: tuple[str, ...] = ()
     bone_fields: tuple[str, ...] = ()
 
-    def invoke(self, context: Any, event: Event) -> set[Any]:
-        return set(context.window_manager.invoke_props_dialog(self))
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        return scenes.window_manager().invoke_props_dialog(self)
 
     def draw(self, context: Context) -> None:
-        layout: Any = self.layout
+        layout = self.layout
         layout.use_property_split = True
         for name in self.bone_fields:
-            layout.prop_search(self, name, _rig(context).data, "bones")
+            layout.prop_search(self, name, active_object(context).data, "bones")
         for name in self.plain_fields:
             layout.prop(self, name)
 
@@ -39,15 +45,12 @@ class GHIKLOCK_OT_correct_hips(_BoneDialog):
     bl_description = "Choose the bone that moves the whole body"
     bone_fields = ("hips",)
 
-    if TYPE_CHECKING:
-        hips: str
-    else:
-        hips: StringProperty(
-            name="Hips", description="The bone that carries the legs and the spine"
-        )
+    hips: Annotated[
+        str, StringProperty(name="Hips", description="The bone that carries the legs and the spine")
+    ]
 
     def run(self, context: Context) -> None:
-        corrections.set_hips(_rig(context), self.hips)
+        corrections.set_hips(active_object(context), self.hips)
 
 
 class GHIKLOCK_OT_correct_limb(_BoneDialog):
@@ -57,46 +60,20 @@ class GHIKLOCK_OT_correct_limb(_BoneDialog):
     bone_fields = ("upper", "lower", "end")
     plain_fields = ("kind", "side", "flip_bend")
 
-    if TYPE_CHECKING:
-        kind: Kind
-        side: str
-        upper: str
-        lower: str
-        end: str
-        flip_bend: bool
-        replaces: str
-    else:
-        upper: StringProperty(name="Upper", description="The thigh or upper arm")
-        lower: StringProperty(name="Lower", description="The shin or forearm")
-        end: StringProperty(
-            name="End",
-            description="The foot or hand, wherever it is parented. Without one, the shin again",
-        )
-        kind: EnumProperty(
-            name="Kind",
-            items=[("LEG", "Leg", "It stands on the ground"), ("ARM", "Arm", "It has a hand")],
-        )
-        side: EnumProperty(
-            name="Side",
-            items=[
-                ("LEFT", "Left", "The character's own left"),
-                ("RIGHT", "Right", "The character's own right"),
-                ("NONE", "Neither", "In the middle"),
-            ],
-        )
-        flip_bend: BoolProperty(
-            name="Flip Bend",
-            description="Bend the other way from a straight limb",
-            options={"SKIP_SAVE"},
-        )
-        replaces: StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+    upper: Annotated[str, StringProperty(name="Upper", description="The thigh or upper arm")]
+    lower: Annotated[str, StringProperty(name="Lower", description="The shin or forearm")]
+    end: Annotated[str, StringProperty(name="End", description=END)]
+    kind: Annotated[Kind, EnumProperty(name="Kind", items=KINDS)]
+    side: Annotated[str, EnumProperty(name="Side", items=SIDES)]
+    flip_bend: Annotated[bool, switch("Flip Bend", "Bend the other way from a straight limb")]
+    replaces: Annotated[str, StringProperty(options={"HIDDEN", "SKIP_SAVE"})]
 
     def run(self, context: Context) -> None:
         sides: dict[str, Side] = {"LEFT": "LEFT", "RIGHT": "RIGHT", "NONE": ""}
         limb = corrections.LimbCorrection(
             self.kind, sides[self.side], self.upper, self.lower, self.end, self.flip_bend
         )
-        corrections.set_limb(_rig(context), limb, self.replaces)
+        corrections.set_limb(active_object(context), limb, self.replaces)
 
 
 class GHIKLOCK_OT_ignore_limb(Command):
@@ -104,13 +81,10 @@ class GHIKLOCK_OT_ignore_limb(Command):
     bl_label = "Not a Limb"
     bl_description = "Stop treating these bones as a leg or an arm"
 
-    if TYPE_CHECKING:
-        end: str
-    else:
-        end: StringProperty(name="End", description="The limb's last bone")
+    end: Annotated[str, StringProperty(name="End", description="The limb's last bone")]
 
     def run(self, context: Context) -> None:
-        corrections.ignore_limb(_rig(context), self.end)
+        corrections.ignore_limb(active_object(context), self.end)
 
 
 class GHIKLOCK_OT_reset_skeleton(Command):
@@ -121,23 +95,22 @@ class GHIKLOCK_OT_reset_skeleton(Command):
     @classmethod
     def obstacle(cls, context: Context) -> str:
         return super().obstacle(context) or (
-            "" if corrections.is_corrected(_rig(context)) else "Nothing has been corrected"
+            "" if corrections.is_corrected(active_object(context)) else "Nothing has been corrected"
         )
 
     def run(self, context: Context) -> None:
-        corrections.reset(_rig(context))
+        corrections.reset(active_object(context))
 
 
 class GHIKLOCK_PT_skeleton(SubPanel):
     bl_label = "Skeleton"
 
     def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        rig = _rig(context)
+        layout, rig = self.layout, active_object(context)
         skeleton, corrected = recognise(rig), corrections.read(rig)
         row = layout.row()
         row.label(text=f"Hips: {skeleton.hips or 'not found'}", translate=False)
-        edit = row.operator(GHIKLOCK_OT_correct_hips.bl_idname, text="", icon="GREASEPENCIL")
+        edit = present(row.operator("gh_ik_lock.correct_hips", text="", icon="GREASEPENCIL"))
         edit.hips = skeleton.hips or ""
         if skeleton.spine:
             layout.label(
@@ -151,17 +124,17 @@ class GHIKLOCK_PT_skeleton(SubPanel):
         if any(limb.end not in {x.end for x in skeleton.limbs} for limb in corrected.limbs):
             layout.label(text="A corrected bone was renamed or removed", icon="ERROR")
         row = layout.row(align=True)
-        row.operator(GHIKLOCK_OT_correct_limb.bl_idname, text="Add Limb", icon="ADD")
-        row.operator(GHIKLOCK_OT_reset_skeleton.bl_idname, text="Reset", icon="LOOP_BACK")
+        row.operator("gh_ik_lock.correct_limb", text="Add Limb", icon="ADD")
+        row.operator("gh_ik_lock.reset_skeleton", text="Reset", icon="LOOP_BACK")
 
 
-def _draw_limb(layout: Any, limb: Limb, is_flipped: bool) -> None:
+def _draw_limb(layout: UILayout, limb: Limb, is_flipped: bool) -> None:
     row = layout.row(align=True)
     row.label(text=f"{limb.side} {limb.kind}".strip().title(), icon="BONE_DATA")
-    edit = row.operator(GHIKLOCK_OT_correct_limb.bl_idname, text="", icon="GREASEPENCIL")
+    edit = present(row.operator("gh_ik_lock.correct_limb", text="", icon="GREASEPENCIL"))
     edit.upper, edit.lower, edit.end, edit.replaces = limb.upper, limb.lower, limb.end, limb.end
     edit.kind, edit.side, edit.flip_bend = limb.kind, limb.side or "NONE", is_flipped
-    row.operator(GHIKLOCK_OT_ignore_limb.bl_idname, text="", icon="X").end = limb.end
+    present(row.operator("gh_ik_lock.ignore_limb", text="", icon="X")).end = limb.end
     lines = (
         f"{limb.upper} > {limb.lower}",
         f"End: {limb.end}" + (f", {counted(len(limb.fingers), 'finger')}" if limb.fingers else ""),
@@ -171,13 +144,4 @@ def _draw_limb(layout: Any, limb: Limb, is_flipped: bool) -> None:
         limb.control and f"IK control: {limb.control}",
     )
     for line in filter(None, lines):
-        layout.label(text=line, translate=False)
-
-
-CLASSES = (
-    GHIKLOCK_OT_correct_hips,
-    GHIKLOCK_OT_correct_limb,
-    GHIKLOCK_OT_ignore_limb,
-    GHIKLOCK_OT_reset_skeleton,
-    GHIKLOCK_PT_skeleton,
-)
+        layout.label(text=str(line), translate=False)

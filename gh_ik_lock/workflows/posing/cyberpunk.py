@@ -34,5 +34,5 @@ def is_cyberpunk(rig: Object) -> bool:
 def add_missing_extras(action: Action) -> None:
     """What the action has from the game's own add-on stays as it is."""
     for name, value in EXTRAS.items():
-        if not any(name in store for store in versions.property_stores(action)):
+        if not any(name in list(store.keys()) for store in versions.property_stores(action)):
             action[name] = value
