@@ -11,12 +11,11 @@ from bpy.types import Object, PoseBone
 
 from ..blender import nla, scenes, tags
 from ..blender.bones import pose_bones
-from ..blender.dependencies import Dependencies, drivers_of
+from ..blender.dependencies import Dependencies, drivers_of, variables_of
 from ..blender.journal import Journal, temporarily
 from ..blender.layers import Layer
 from ..blender.paths import split_bone
 from ..blender.sampling import PoseSamples, play_pose
-from ..blender.typed import driver_of
 from ..errors import IKLockError
 from ..motion import fk
 from ..motion.arrays import Frames, LocalMatrices
@@ -183,16 +182,15 @@ def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
 
 
 def _channels_are_read(rig: Object, bones: set[str]) -> bool:
-    for curve in drivers_of(rig):
-        for variable in driver_of(curve).variables:
-            target = variable.targets[0]
-            if variable.type == "TRANSFORMS":
-                if target.bone_target in bones and target.transform_space == "TRANSFORM_SPACE":
-                    return True
-            elif variable.type == "SINGLE_PROP":
-                bone, rest = split_bone(target.data_path)
-                if bone in bones and rest.startswith(tuple(WIDTHS)):
-                    return True
+    for variable in variables_of(rig):
+        target = variable.targets[0]
+        if variable.type == "TRANSFORMS":
+            if target.bone_target in bones and target.transform_space == "TRANSFORM_SPACE":
+                return True
+        elif variable.type == "SINGLE_PROP":
+            bone, rest = split_bone(target.data_path)
+            if bone in bones and rest.startswith(tuple(WIDTHS)):
+                return True
     return False
 
 

@@ -9,8 +9,7 @@ from bpy.types import Object
 from ..blender.bones import bone_or_object, with_ancestors
 from ..blender.sampling import PoseSamples, play_pose
 from ..motion import fk, rotations
-from ..motion.arrays import PerFrame, Points, Rows
-from ..motion.rotations import Array
+from ..motion.arrays import Array, PerFrame, Points, Rows
 from .convert import Change
 from .measure import Figure, pieces, rounding_noise
 

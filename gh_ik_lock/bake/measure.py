@@ -13,7 +13,7 @@ from ..blender.sampling import PoseSamples
 from ..blender.typed import object_of, read_all
 from ..blender.units import in_words
 from ..motion import rotations
-from ..motion.rotations import Array
+from ..motion.arrays import Array
 
 DISTANCE_LIMIT = 1e-4  # metres
 ANGLE_LIMIT = np.radians(0.02)

@@ -19,8 +19,7 @@ from ..blender.packing import pack_keys, unpack_keys
 from ..blender.paths import bone_path
 from ..blender.typed import named
 from ..motion import keys as key_tables
-from ..motion.arrays import Keys
-from ..motion.rotations import Array
+from ..motion.arrays import Array, Keys
 from . import length, repeats
 from .destination import require_local
 from .written import Keyed, Written

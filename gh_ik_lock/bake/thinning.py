@@ -16,8 +16,7 @@ from ..blender.units import in_words
 from ..errors import IKLockError, Remark
 from ..motion import fitting, ranges
 from ..motion import keys as key_tables
-from ..motion.arrays import Frames, Keys, Mask, PerFrame, Rows
-from ..motion.rotations import Array
+from ..motion.arrays import Array, Frames, Keys, Mask, PerFrame, Rows
 from .handles import restore_handle_types
 from .joints import Joints
 from .written import Keyed

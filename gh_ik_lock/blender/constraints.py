@@ -9,8 +9,8 @@ from bpy.utils import escape_identifier
 
 from .. import names
 from . import tags, versions
-from .dependencies import drivers_of
-from .typed import assign, driver_of
+from .dependencies import variables_of
+from .typed import assign
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import ConstraintTypeItems
@@ -45,7 +45,6 @@ def give_name(constraint: Constraint, name: str) -> None:
 def _driver_targets(*, with_helpers: bool) -> Iterator[DriverTarget]:
     for block in (block for kind in DRIVEN for block in getattr(bpy.data, kind)):
         for holder in (block, getattr(block, "node_tree", None)):
-            drivers = drivers_of(holder)
-            if drivers and (with_helpers or tags.role_of(holder) != names.HELPER_ROLE):
-                variables = (each for curve in drivers for each in driver_of(curve).variables)
+            variables = variables_of(holder)
+            if variables and (with_helpers or tags.role_of(holder) != names.HELPER_ROLE):
                 yield from (x.targets[0] for x in variables if x.type == "SINGLE_PROP")

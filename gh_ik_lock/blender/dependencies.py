@@ -8,6 +8,7 @@ from bpy.types import (
     ID,
     Bone,
     Constraint,
+    DriverVariable,
     FCurve,
     KinematicConstraint,
     Object,
@@ -58,6 +59,10 @@ def is_idle(constraint: Constraint) -> bool:
 def drivers_of(block: ID | None) -> list[FCurve]:
     data = getattr(block, "animation_data", None)
     return list(data.drivers) if data else []
+
+
+def variables_of(block: ID | None) -> list[DriverVariable]:
+    return [each for curve in drivers_of(block) for each in driver_of(curve).variables]
 
 
 def ik_chain(tip: PoseBone, constraint: KinematicConstraint | SplineIKConstraint) -> list[PoseBone]:

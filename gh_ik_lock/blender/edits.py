@@ -13,8 +13,8 @@ import bpy
 from bpy.types import ID, Action, Depsgraph, Object, Scene
 
 from . import scenes, tags
-from .dependencies import driver_inputs, drivers_of
-from .typed import driver_of, present
+from .dependencies import driver_inputs, drivers_of, variables_of
+from .typed import present
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import IdTypeItems
@@ -75,12 +75,11 @@ def sources_of(names: Collection[Name], scene: Scene) -> Sources:
 
 
 def _inputs(block: ID, uses: dict[ID, set[ID]], scene: Scene) -> set[ID]:
-    drivers = drivers_of(block)
     if isinstance(block, Scene):
         # It refers to every object in it, and none of those can change its properties.
         actions = {each for each in uses[block] if isinstance(each, Action)}
-        return actions | {node.block for node in driver_inputs(drivers)}
-    reads_context = any(x.type == "CONTEXT_PROP" for c in drivers for x in driver_of(c).variables)
+        return actions | {node.block for node in driver_inputs(drivers_of(block))}
+    reads_context = any(x.type == "CONTEXT_PROP" for x in variables_of(block))
     return (uses[block] - _shapes(block)) | ({scene} if reads_context else set())
 
 

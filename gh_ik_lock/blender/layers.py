@@ -53,9 +53,8 @@ class Layer:
             return frames
         strip = self.placed.strip
         length = max(strip.action_frame_end - strip.action_frame_start, 1e-6)
-        played = (
-            np.clip(frames, strip.frame_start, strip.frame_end) - strip.frame_start
-        ) / strip.scale
+        within = np.clip(frames, strip.frame_start, strip.frame_end)
+        played = (within - strip.frame_start) / strip.scale
         played = np.where(played > length, played % length, played)
         return np.asarray(
             strip.action_frame_start + (length - played if strip.use_reverse else played)

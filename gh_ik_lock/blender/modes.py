@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import bpy
 from bpy.types import ArmatureEditBones, Object, Scene
 
-from . import scenes, versions
+from . import versions
 from .bones import armature_of, pose_bones
 from .journal import temporarily
 
@@ -17,7 +17,7 @@ def editing(holder: Object, scene: Scene) -> Iterator[ArmatureEditBones]:
     scene.collection.objects.link(holder)
     layer = scene.view_layers[0]
     layer.objects.active = holder
-    with scenes.context().temp_override(
+    with bpy.context.temp_override(
         scene=scene, view_layer=layer, active_object=holder, object=holder
     ):
         bpy.ops.object.mode_set(mode="EDIT")

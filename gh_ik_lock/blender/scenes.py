@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import Context, Object, Preferences, Scene, ViewLayer, WindowManager
+from bpy.types import Object, Preferences, Scene, ViewLayer, WindowManager
 from mathutils import Matrix
 
 from ..errors import IKLockError
@@ -26,10 +26,6 @@ Parenting: TypeAlias = tuple[
 
 STEPS_PER_PROGRESS_UPDATE = 100
 _progress_shown: list[float] = []
-
-
-def context() -> Context:
-    return bpy.context
 
 
 def window_manager() -> WindowManager:
@@ -130,7 +126,7 @@ def refresh() -> None:
 
 def is_on_show(owner: Object) -> bool:
     """Whether the object's own matrices follow the playhead."""
-    return owner.evaluated_get(context().evaluated_depsgraph_get()) != owner and (
+    return owner.evaluated_get(bpy.context.evaluated_depsgraph_get()) != owner and (
         owner.name in current_layer().objects
         and not owner.hide_viewport
         and not any(each.hide_viewport for each in owner.users_collection)

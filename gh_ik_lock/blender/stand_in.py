@@ -13,11 +13,11 @@ from bpy.types import ID, Armature, DriverTarget, Object, Scene
 
 from . import scenes
 from .bones import armature_of, pose_bones, rest_bones
-from .dependencies import EVERY_BONE, Node, drivers_of, is_idle, object_pointers
+from .dependencies import EVERY_BONE, Node, drivers_of, is_idle, object_pointers, variables_of
 from .journal import Journal, temporarily
 from .modes import editing
 from .paths import split_bone
-from .typed import Constraints, driver_of, present
+from .typed import Constraints, present
 
 # Making the copy costs about as much as evaluating this many bones once.
 WORTHWHILE_BONE_FRAMES = 8000
@@ -132,8 +132,7 @@ def _same_rest_pose(copy: Armature, original: Armature) -> bool:
 
 
 def _driver_targets(block: ID) -> list[DriverTarget]:
-    variables = (each for curve in drivers_of(block) for each in driver_of(curve).variables)
-    return [target for variable in variables for target in variable.targets]
+    return [target for variable in variables_of(block) for target in variable.targets]
 
 
 def _redirect_constraints(constraints: Constraints, copies: Mapping[ID, ID]) -> None:

@@ -22,7 +22,7 @@ class Ground:
         """`to_space` leads from the world to where heights are along Z."""
         if mesh.type != "MESH":
             raise IKLockError(f"The floor '{mesh.name}' is no mesh. Choose a mesh, or a height")
-        shown = mesh.evaluated_get(scenes.context().evaluated_depsgraph_get())
+        shown = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
         data = present(shown.to_mesh())
         try:
             data.calc_loop_triangles()

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion.arrays import Seconds
-from ..motion.rotations import Array
+from ..motion.arrays import Array, Seconds
 from .fbx_tree import Element
 from .files import malformed
 

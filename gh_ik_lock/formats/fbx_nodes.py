@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..motion import channels, rotations
-from ..motion.arrays import LocalMatrices, Matrices, Quaternions, Seconds, Vectors
-from ..motion.rotations import Array
+from ..motion.arrays import Array, LocalMatrices, Matrices, Quaternions, Seconds, Vectors
 from . import fbx_curves
 from .fbx_curves import Keys
 from .fbx_scene import FbxScene, name_of

@@ -11,8 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from ..errors import IKLockError
-from ..motion.arrays import Seconds
-from ..motion.rotations import Array
+from ..motion.arrays import Array, Seconds
 from . import gltf_check
 from .files import damaged, malformed
 from .gltf_check import FLOAT, TYPES, WIDTHS, Json

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ..motion import rotations
-from ..motion.arrays import LocalMatrices, Matrices, Seconds
-from ..motion.rotations import Array
+from ..motion.arrays import Array, LocalMatrices, Matrices, Seconds
 from .gltf_check import Json
 from .gltf_data import Gltf
 from .nodes import Y_UP

@@ -143,7 +143,7 @@ def after_update() -> None:
     if is_mid_change():
         return
     if _running():
-        if scenes.context().mode == "OBJECT" and _running().bl_idname in PLACING:
+        if bpy.context.mode == "OBJECT" and _running().bl_idname in PLACING:
             props.explain()
         _take_in_playback()
         return
@@ -155,7 +155,7 @@ def after_update() -> None:
         if grab.has_moved_point:
             _watch.moved.setdefault(rig, set()).update(grab.points)
             _watch.needs_undo_step |= not grab.placed
-            choice.choose(scenes.context(), grab.row.key)
+            choice.choose(bpy.context, grab.row.key)
         if grab.refusal or not grab.moves_point:
             notice.show(grab.refusal or _explanation(grab), is_warning=True)
     if _watch.moved and not bpy.app.timers.is_registered(settle):
@@ -222,7 +222,7 @@ def look_again() -> None:
     last = _last_operator()
     _watch.last_operator = last.as_pointer() if last else 0
     _watch.bones = {}
-    rigs: list[Any] = snapshot.armatures() if scenes.context().mode == "POSE" else []
+    rigs: list[Any] = snapshot.armatures() if bpy.context.mode == "POSE" else []
     for rig in (each for each in rigs if each.mode == "POSE" and nla.tracks(each)):
         has_action = Clip.played_by(rig.animation_data) is not None
         names = {name for row in snapshot.rows_of(rig).values() for name in (row.bone, *row.limb)}
