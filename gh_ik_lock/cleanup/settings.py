@@ -5,13 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..errors import IKLockError
 from ..options import Settings, option
 
+if TYPE_CHECKING:
+    from ..motion.arrays import Numbers, Points
+
 #: The height of the ground under each of some points; NaN where there is none.
-Terrain: TypeAlias = Callable[[Any], Any]
+Terrain: TypeAlias = Callable[["Points"], "Numbers"]
 
 #: Is told the share of the work that is done.
 Progress: TypeAlias = Callable[[float], None]

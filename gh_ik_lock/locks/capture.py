@@ -12,7 +12,7 @@ from ..blender.bones import pose_bones, rest_bones, with_ancestors
 from ..blender.dependencies import Node
 from ..blender.sampling import PoseSamples, sample_pose
 from ..motion import fk, rotations, shear
-from ..motion.rotations import Array
+from ..motion.arrays import Frames, Rows, WorldMatrices
 from .attaching import attach_node
 from .live.empties import parent_matrix
 from .request import LockRequest, Pivot
@@ -25,11 +25,11 @@ FRAMES_TO_CHECK_SCALE_ON = 24
 
 @dataclass(frozen=True)
 class Capture:
-    #: The empty's world matrix: one, or one per frame of the request's path.
-    matrices: Array
+    #: The empty's: one, or one per frame of the request's path.
+    matrices: WorldMatrices
     size: float
     #: That of what it is attached to.
-    attach_matrix: Array | None
+    attach_matrix: WorldMatrices | None
     #: Set where the bone's parent is unevenly scaled: the space to copy rotation in.
     space: Node | None = None
     #: The bones that turning will shear, because their parents are unevenly scaled.
@@ -57,13 +57,13 @@ class Poses:
         """A glTF importer guesses a bone's length, at times a hundred times too long."""
         return scenes.figure_size(self.rig) * LONGEST_BONE
 
-    def world(self, request: LockRequest, bone: str) -> Array:
+    def world(self, request: LockRequest, bone: str) -> WorldMatrices:
         """On the request's frame. Without a bone, the rig's own."""
         if request.as_shown and self.on_show:
             return self.shown[bone]
         return self._sampled(bone, np.searchsorted(self.frames, request.frame))
 
-    def holder(self, request: LockRequest) -> Array | None:
+    def holder(self, request: LockRequest) -> WorldMatrices | None:
         if (node := attach_node(request.attach_to)) is None:
             return None
         as_shown = request.as_shown and scenes.is_on_show(node.block)
@@ -92,16 +92,16 @@ class Poses:
             sheared.append(request.bone)
         return Capture(matrices, size, self.holder(request), space if uneven else None, sheared)
 
-    def _sampled(self, bone: str, rows: Array | np.intp) -> Array:
+    def _sampled(self, bone: str, rows: Rows | np.intp) -> WorldMatrices:
         world = self.samples.rig_world[rows]
         return np.asarray(world @ self.samples.pose[bone][rows] if bone else world)
 
 
-def unscaled(matrices: Array) -> Array:
+def unscaled(matrices: WorldMatrices) -> WorldMatrices:
     return rotations.compose(*rotations.decompose(matrices)[:2], np.ones(3))
 
 
-def _frames_to_check(request: LockRequest) -> Array:
+def _frames_to_check(request: LockRequest) -> Frames:
     count = FRAMES_TO_CHECK_SCALE_ON if request.path is None else len(request.path)
     return np.linspace(request.start, request.end, count).round()
 

@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ..blender.sampling import play_pose
 from ..motion import ranges
-from ..motion.rotations import Array
+from ..motion.arrays import Frames
 from ..skeleton import Skeleton, recognise, setting_for
 from . import edit
 from .arguments import LONGEST_PULL
@@ -88,7 +88,7 @@ def noted_trouble(lock: Lock) -> tuple[str, bool]:
     return "", False
 
 
-def _held_frames(lock: Lock, stack: list[Lock]) -> Array:
+def _held_frames(lock: Lock, stack: list[Lock]) -> Frames:
     frames = ranges.whole_frames(lock.spans)
     frames = frames[:: len(frames) // MOST_FRAMES_CHECKED + 1]
     alone = edit.strength(lock, frames) == 1

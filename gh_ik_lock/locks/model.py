@@ -131,7 +131,7 @@ class Lock:
     @property
     def point(self) -> tuple[float, float, float]:
         """What it holds, in the space of `point_bone`: a pivot, a leg's tip, or the head."""
-        return self.record.pivot or (self.limb and self.limb.tip) or (0.0, 0.0, 0.0)
+        return self.record.pivot or (self.limb.ankle if self.limb else (0.0, 0.0, 0.0))
 
     @property
     def point_bone(self) -> str:

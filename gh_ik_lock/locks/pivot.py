@@ -1,15 +1,14 @@
 """The point that a lock holds in place of its bone's head."""
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Object
 
-from ..blender.bones import rest_bones, with_ancestors
+from ..blender.bones import pose_bones, rest_matrix, with_ancestors
 from ..blender.dependencies import Node
 from ..blender.sampling import sample_pose
 from ..errors import IKLockError
 from ..motion import fk, rotations
+from ..motion.arrays import Matrices, Points, WorldMatrices
 from ..skeleton import recognise
 from ..skeleton.pivots import PIVOTS, heel_between, limb_held_by, pivot_of, rests_on_its_sole
 from ..skeleton.toes import toe_handle
@@ -37,11 +36,11 @@ def find_pivot(rig: Object, request: LockRequest, *, is_solved: bool = False) ->
         if is_solved and (bone == limb.toe or bone in with_ancestors(rig, [carrier])):
             bone = carrier
         toe = toe_handle(rig, limb, request.bone) if wanted == "BALL" else None
-        return _pivot_at(bone, np.array(rest_bones(rig)[bone].matrix_local), place, toe or "")
+        return _pivot_at(bone, rest_matrix(rig, bone), place, toe or "")
     return _pivot_at(bone, _world_matrix(rig, request, bone), _as_point(wanted))
 
 
-def _pivot_at(bone: str, matrix: rotations.Array, place: rotations.Array, toe: str = "") -> Pivot:
+def _pivot_at(bone: str, matrix: Matrices, place: Points, toe: str = "") -> Pivot:
     x, y, z = rotations.transform(fk.inverted(matrix), place).tolist()
     return Pivot(bone, (x, y, z), toe)
 
@@ -54,13 +53,13 @@ def on_target(rig: Object, request: LockRequest, pivot: Pivot) -> Pivot:
     return _pivot_at(pivot.bone, world, place, pivot.toe)
 
 
-def _world_matrix(rig: Any, request: LockRequest, bone: str) -> rotations.Array:
+def _world_matrix(rig: Object, request: LockRequest, bone: str) -> WorldMatrices:
     if request.as_shown:
-        return np.array(rig.matrix_world @ rig.pose.bones[bone].matrix)
+        return np.array(rig.matrix_world @ pose_bones(rig)[bone].matrix)
     return np.asarray(sample_pose(rig, [bone], [request.frame]).world(bone)[0])
 
 
-def _as_point(wanted: Any) -> rotations.Array:
+def _as_point(wanted: object) -> Points:
     try:
         point = np.array(wanted, float)
     except (TypeError, ValueError):

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from ..blender.paths import constraint_path
+from ..skeleton.model import Jointed
 
 #: (bone, constraint)
 Address: TypeAlias = tuple[str, str]
@@ -18,7 +19,7 @@ Place: TypeAlias = tuple[float, ...]
 
 
 @dataclass(frozen=True)
-class LiveLimb:
+class LiveLimb(Jointed):
     """The constraints that all the locks on one FK limb share."""
 
     upper: str

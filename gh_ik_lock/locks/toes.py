@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..blender.bones import rest_bones
+from ..blender.bones import parent_of, rest_head, rest_matrix
 from ..blender.typed import present
 from ..motion import shear
 from ..motion.arrays import Axes, Vectors
@@ -53,11 +53,11 @@ def _as_standing(
 
     On the lock's frame either the toes or the sole lie on the floor: whichever is more level.
     """
-    rig, bones, skeleton = poses.rig, rest_bones(poses.rig), recognise(poses.rig)
-    leg, parent = present(limb_held_by(rig, skeleton, request.bone)), present(bones[toe].parent)
-    rest, above = (np.array(x.matrix_local)[:3, :3] for x in (bones[toe], parent))
-    posed, foot = (unit(poses.world(request, x)[:3, :3].T).T for x in (toe, parent.name))
-    onward = np.array(bones[toe].head_local - bones[leg.end].head_local) @ rest
+    rig, skeleton, parent = poses.rig, recognise(poses.rig), parent_of(poses.rig, toe)
+    leg = present(limb_held_by(rig, skeleton, request.bone))
+    rest, above = (rest_matrix(rig, x)[:3, :3] for x in (toe, parent))
+    posed, foot = (unit(poses.world(request, x)[:3, :3].T).T for x in (toe, parent))
+    onward = (rest_head(rig, toe) - rest_head(rig, leg.end)) @ rest
     if not rests_on_its_sole(rig, skeleton, leg):
         return np.array([0.0, 0.0, 1.0]), onward, posed, posed
     up = np.array(skeleton.up) @ rest

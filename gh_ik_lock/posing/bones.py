@@ -68,8 +68,8 @@ def remove(rig: Object) -> None:
     for name in added:
         pose_bones(rig)[name].custom_shape = None
     with edit_bones(rig) as bones:
-        for bone in reversed([bone for bone in bones if bone.name in added]):
-            bones.remove(bone)
+        for own in reversed([bone for bone in bones if bone.name in added]):
+            bones.remove(own)
     for collection in list(armature_of(rig).collections_all):
         if tags.role_of(collection) == COLLECTION_ROLE:
             armature_of(rig).collections.remove(collection)

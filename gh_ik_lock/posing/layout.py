@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Constraint, Object, PoseBone
 from bpy.utils import escape_identifier
-from mathutils import Vector
 
 from ..blender import tags
-from ..blender.bones import with_ancestors
+from ..blender.bones import pose_bones, rest_bones, rest_matrix, with_ancestors
+from ..blender.typed import named
 from ..errors import IKLockError
-from ..motion.rotations import Array
+from ..motion.arrays import Points
 from ..skeleton import Limb, Skeleton, usual_followers
 from ..skeleton.controls import POSING_END, POSING_HIPS, POSING_LOWER, POSING_PREFIX, POSING_UPPER
 
@@ -133,15 +132,15 @@ def limb_of(rig: Object, skeleton: Skeleton, label: str) -> Limb:
     return limb
 
 
-def plan(rig: Any, skeleton: Skeleton) -> Layout:
+def plan(rig: Object, skeleton: Skeleton) -> Layout:
     found = {label: limb_of(rig, skeleton, label) for label in LIMBS}
-    bones = rig.data.bones
-    body = bones.get(skeleton.hips or "")
+    bones = rest_bones(rig)
+    body = named(bones, skeleton.hips or "")
     if body is None or any(body not in bones[x.upper].parent_recursive for x in found.values()):
         raise IKLockError(
             f"No hips bone of '{rig.name}' carries all four limbs. Set it in the Skeleton panel"
         )
-    while body.use_connect:
+    while body.use_connect and body.parent:
         body = body.parent
     above_legs = {bone.name for leg in skeleton.legs for bone in bones[leg.upper].parent_recursive}
     spine = [bones[name] for name in skeleton.spine if name not in above_legs]
@@ -156,23 +155,21 @@ def plan(rig: Any, skeleton: Skeleton) -> Layout:
     )
 
 
-def joints_at_rest(rig: Any, limb: Limb) -> Array:
+def joints_at_rest(rig: Object, limb: Limb) -> Points:
     """Hip, knee and ankle, a row each."""
-    upper, lower, end = (rig.data.bones[name] for name in (limb.upper, limb.lower, limb.end))
-    ankle = end.matrix_local @ Vector(limb.tip) if limb.tip else end.head_local
-    return np.array([upper.head_local, lower.head_local, ankle])
+    return limb.places(lambda bone: rest_matrix(rig, bone))
 
 
-def _plan_limbs(rig: Any, found: dict[str, Limb]) -> Iterator[LimbLayout]:
+def _plan_limbs(rig: Object, found: dict[str, Limb]) -> Iterator[LimbLayout]:
     # A bone that places a limb cannot also follow one.
-    taken = set(with_ancestors(rig, (x.chain[-1 - x.is_free] for x in found.values())))
+    taken = set(with_ancestors(rig, (x.last or x.end for x in found.values())))
     taken |= {limb.end for limb in found.values()}
     for label, limb in found.items():
         if limb.tip:
             yield LimbLayout(label, limb.upper, limb.lower, None)
             continue
-        movable = rig.data.bones[limb.end]
-        while limb.is_free and movable.use_connect:
+        movable = rest_bones(rig)[limb.end]
+        while limb.is_free and movable.use_connect and movable.parent:
             movable = movable.parent
         others = dict.fromkeys((movable.name, *limb.palms, *usual_followers(rig, limb.end)))
         carried = [name for name in others if name not in taken]
@@ -192,7 +189,7 @@ def read(rig: Object) -> Layout:
         raise damaged(rig, f"the constraint {error}") from None
 
 
-def _read_limb(rig: Any, label: str, owners: dict[str, str]) -> LimbLayout:
+def _read_limb(rig: Object, label: str, owners: dict[str, str]) -> LimbLayout:
     end, start, added = f"{POSING_END} {label}", f"{ON_FOLLOWER} {label} ", added_bones(rig)
     limb = LimbLayout(label, owners[f"{POSING_UPPER} {label}"], owners[end], None)
     if limb.part("EndSocket") not in added and f"{POSING_LOWER} {label}" not in owners:
@@ -200,7 +197,7 @@ def _read_limb(rig: Any, label: str, owners: dict[str, str]) -> LimbLayout:
     lower = owners[f"{POSING_LOWER} {label}"]
     numbered = ((name.removeprefix(start), bone) for name, bone in owners.items())
     carried = tuple((number, bone) for number, bone in numbered if number.isdigit())
-    ankle = rig.data.bones.get(added.get(limb.part("Ankle"), ""))
+    ankle = named(rest_bones(rig), added.get(limb.part("Ankle"), ""))
     last = ankle.parent.name if ankle and ankle.parent else None
     is_free = end + PLACE in owners
     if (is_free or carried) and last is None:
@@ -215,13 +212,13 @@ def damaged(rig: Object, missing: str) -> IKLockError:
     )
 
 
-def added_bones(rig: Any) -> dict[str, str]:
+def added_bones(rig: Object) -> dict[str, str]:
     """Each added bone's present name, by the name that it was given."""
-    return {role: bone.name for bone in rig.data.bones if (role := tags.role_of(bone))}
+    return {role: bone.name for bone in rest_bones(rig) if (role := tags.role_of(bone))}
 
 
-def has_controls(rig: Any) -> bool:
-    return any(tags.role_of(bone) for bone in rig.data.bones)
+def has_controls(rig: Object) -> bool:
+    return any(tags.role_of(bone) for bone in rest_bones(rig))
 
 
 def custom_path(bone: str, name: str) -> str:
@@ -232,9 +229,9 @@ def is_mechanism(role: str) -> bool:
     return role.startswith(MECHANISM_PREFIX)
 
 
-def skeleton_constraints(rig: Any) -> Iterator[tuple[Any, Any]]:
+def skeleton_constraints(rig: Object) -> Iterator[tuple[PoseBone, Constraint]]:
     """(bone, constraint) for everything that ties the skeleton to the controls."""
-    for bone in rig.pose.bones:
+    for bone in pose_bones(rig):
         if not tags.role_of(bone.bone):
             yield from ((bone, x) for x in bone.constraints if x.name.startswith(POSING_PREFIX))
 

@@ -103,7 +103,7 @@ def _playing_clip(rig: Object) -> Clip | None:
 
 def _size(leader: Joint, limb: Limb | None, tree: Tree) -> float:
     line = [tree.joints[x] for x in limb.chain] if limb else [leader, *leader.ancestors()][:3]
-    return length_along(line) + (float(np.linalg.norm(limb.tip)) if limb and limb.tip else 0.0)
+    return length_along(line) + (float(np.linalg.norm(limb.ankle)) if limb else 0.0)
 
 
 def _loose_bones(rig: Object, tree: Tree, skeleton: Skeleton, leader: Joint) -> list[Joint]:

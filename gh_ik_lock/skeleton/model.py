@@ -1,15 +1,44 @@
 """What recognition finds. Directions are unit vectors in armature space, at rest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ..motion import fk
+from ..motion.arrays import Matrices, Points
 
 Kind: TypeAlias = Literal["LEG", "ARM"]
 Side: TypeAlias = Literal["LEFT", "RIGHT", ""]
 Direction: TypeAlias = tuple[float, float, float]
 
 
+class Jointed:
+    """A hip, a knee and an ankle, whether or not the limb has a bone for its foot or hand."""
+
+    upper: str
+    lower: str
+    end: str
+    tip: Direction | None
+
+    @property
+    def joints(self) -> tuple[str, str, str]:
+        return self.upper, self.lower, self.end
+
+    @property
+    def ankle(self) -> Direction:
+        """In the space of `end`."""
+        return self.tip or (0.0, 0.0, 0.0)
+
+    def places(self, matrices_of: Callable[[str], Matrices]) -> Points:
+        """[joint, ..., xyz] of the hip, the knee and the ankle, in the space of the matrices."""
+        upper, lower, end = map(matrices_of, self.joints)
+        return np.array([upper, lower, fk.shifted(end, self.ankle)])[..., :3, 3]
+
+
 @dataclass(frozen=True)
-class Limb:
+class Limb(Jointed):
     """A solver swings the limb at the head of `upper`, bends it at the head of `lower`, and
     carries the other bones of `chain` rigidly.
 
@@ -45,8 +74,9 @@ class Limb:
     tip: Direction | None = None
 
     @property
-    def joints(self) -> tuple[str, str, str]:
-        return self.upper, self.lower, self.end
+    def last(self) -> str:
+        """The bone that a free end rides on; empty for any other limb."""
+        return self.chain[-2] if self.is_free else ""
 
 
 @dataclass(frozen=True)

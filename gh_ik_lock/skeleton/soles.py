@@ -30,4 +30,4 @@ def stands_on_zero(rig: Object, skeleton: Skeleton) -> bool:
 
 
 def rest_ankle(rig: Object, leg: Limb) -> Points:
-    return np.asarray((rest_matrix(rig, leg.end) @ (*(leg.tip or (0.0, 0.0, 0.0)), 1.0))[:3])
+    return np.asarray((rest_matrix(rig, leg.end) @ (*leg.ankle, 1.0))[:3])

@@ -9,7 +9,7 @@ from ...blender.bones import rest_bones
 from ...blender.sampling import PoseSamples
 from ...blender.units import in_words
 from ...motion import ranges, rotations
-from ...motion.rotations import Array
+from ...motion.arrays import Points
 from ...skeleton import Limb, Skeleton, recognise
 from ..live.followers import followers_of
 from ..model import Lock
@@ -18,7 +18,7 @@ from ..request import LockRequest, Pivot
 from ..store import Store
 from .base import Kind, Plan
 from .joints import opened_joints
-from .misses import IK_TOLERANCE, STRAIGHT, Trouble, heads, shortfall, slips
+from .misses import IK_TOLERANCE, STRAIGHT, Trouble, shortfall, slips
 
 #: As shares of the limb's length.
 STRETCH_TOLERANCE = 5e-3
@@ -61,11 +61,11 @@ class BoneLock(Kind):
         at_rest = [rest[limb.upper].head_local, rest[limb.lower].head_local]
         at_rest.append(last.tail_local if limb.end == self.bone else last.head_local)
 
-        def carried_by(bone: Bone) -> Array:
+        def carried_by(bone: Bone) -> Points:
             point = np.array(bone.matrix_local.inverted() @ at_rest[2])
             return rotations.transform(played.world(bone.name), point)
 
-        joints = np.array([*heads(played, (limb.upper, limb.lower)), carried_by(last)])
+        joints = np.array([*limb.places(played.world)[:2], carried_by(last)])
         length = rotations.length(np.diff(joints, axis=0)).sum(axis=0)
         goal, frames = carried_by(rest[self.bone]), played.frames
         gap = rotations.length(goal - joints[2])

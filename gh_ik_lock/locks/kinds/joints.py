@@ -9,7 +9,7 @@ from ...blender.bones import rest_bones, with_ancestors
 from ...blender.sampling import PoseSamples, sample_pose
 from ...blender.units import in_words
 from ...motion import ranges, rotations
-from ...motion.rotations import Array
+from ...motion.arrays import PerFrame, Vectors
 from ...skeleton import Skeleton
 from .. import edit
 from ..model import Lock
@@ -78,7 +78,7 @@ def _joints_at_risk(lock: Lock, skeleton: Skeleton) -> list[tuple[str, str]]:
     return joints
 
 
-def _offset(samples: PoseSamples, child: str, parent: str) -> Array:
+def _offset(samples: PoseSamples, child: str, parent: str) -> Vectors:
     """From one head to the other, along the parent's axes and in the world's unit."""
     above = samples.world(parent)
     axes = rotations.unit(above[:, :3, :3].swapaxes(1, 2))
@@ -90,5 +90,5 @@ def _is_joint(free: PoseSamples, child: str, parent: str, least: float) -> bool:
     return bool(np.ptp(_offset(free, child, parent), axis=0).max() < least * LOOSE / NOTICEABLE)
 
 
-def _opening(locked: PoseSamples, free: PoseSamples, child: str, parent: str) -> Array:
+def _opening(locked: PoseSamples, free: PoseSamples, child: str, parent: str) -> PerFrame:
     return rotations.length(_offset(locked, child, parent) - _offset(free, child, parent))

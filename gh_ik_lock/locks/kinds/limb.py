@@ -14,7 +14,7 @@ from ...blender.typed import as_copy
 from ...blender.units import in_words
 from ...errors import DrivenBoneError, IKLockError
 from ...motion import ranges, rotations
-from ...motion.rotations import Array
+from ...motion.arrays import Frames, Points
 from ...skeleton import Limb, Skeleton, driving_control, limb_ending_at, recognise
 from .. import edit
 from ..capture import Capture, Poses
@@ -28,7 +28,7 @@ from ..request import LockRequest, Pivot
 from ..store import Store
 from .base import Kind, Plan
 from .bone import BoneLock
-from .misses import HOLD_TOLERANCE, STRAIGHT, Trouble, heads, shortfall
+from .misses import HOLD_TOLERANCE, STRAIGHT, Trouble, shortfall
 from .target import as_switched
 
 #: Constraints on one bone, past which they are arranged for speed.
@@ -68,8 +68,8 @@ class LimbLock(Kind):
     @classmethod
     def capture(cls, plan: Plan, poses: Poses) -> Capture:
         assert plan.limb is not None
-        tip = plan.limb.tip and Pivot(plan.request.bone, plan.limb.tip)
-        return poses.capture(plan.request, plan.pivot or tip, plan.limb.joints)
+        point = plan.pivot or Pivot(plan.request.bone, plan.limb.ankle)
+        return poses.capture(plan.request, point, plan.limb.joints)
 
     @classmethod
     def prepare(cls, store: Store, plans: list[Plan], taken: Names, journal: Journal) -> list[Plan]:
@@ -98,9 +98,8 @@ class LimbLock(Kind):
     def misses(self, played: PoseSamples, skeleton: Skeleton) -> Iterator[Trouble]:
         if not (self.limb and self.empty and edit.weight_of(self) == 1):
             return
-        joints, goal = heads(played, self.limb.bones), played.objects[self.empty][:, :3, 3]
+        joints, goal = self.limb.places(played.world), played.objects[self.empty][:, :3, 3]
         held = rotations.transform(played.world(self.point_bone), np.array(self.point))
-        joints[2] = held if self.limb.tip else joints[2]
         lengths, gap = rotations.length(np.diff(joints, axis=0)), rotations.length(held - goal)
         length, folded = lengths.sum(axis=0), np.ptp(lengths, axis=0)
         frames, misses = played.frames, gap > HOLD_TOLERANCE * length
@@ -162,7 +161,7 @@ def _thin_out(rig: Object, record: Record) -> bool:
     return True
 
 
-def _flips(joints: Array, frames: Array) -> Array:
+def _flips(joints: Points, frames: Frames) -> Frames:
     """A limb keeps the side that its animation bends to, so it flips where that changes."""
     hip, knee, end = joints
     line, size = rotations.unit(end - hip), rotations.length(knee - hip)

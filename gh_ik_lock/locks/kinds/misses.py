@@ -1,6 +1,6 @@
 """The ways of missing that several kinds of lock share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from ...blender.dependencies import Dependencies, Node
 from ...blender.sampling import PoseSamples
 from ...blender.units import in_words
 from ...motion import fk, ranges, rotations
-from ...motion.rotations import Array
+from ...motion.arrays import Frames, Mask, PerFrame, WorldMatrices
 from ...skeleton import Limb
 from .. import edit
 from ..model import Lock
@@ -26,7 +26,7 @@ class Trouble:
     lock: Lock
     #: "REACH", "STRETCH", or "OFF" where no change of range would help.
     kind: str
-    frames: Array
+    frames: Frames
     message: str
 
 
@@ -39,11 +39,7 @@ def of_pull(lock: Lock, played: PoseSamples) -> Iterator[Trouble]:
         yield from shortfall(lock, played.frames, gap, gap > least)
 
 
-def heads(played: PoseSamples, bones: Sequence[str]) -> Array:
-    return np.array([played.world(bone)[:, :3, 3] for bone in bones])
-
-
-def shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[Trouble]:
+def shortfall(lock: Lock, frames: Frames, gap: PerFrame, short: Mask) -> Iterator[Trouble]:
     if not short.any():
         return
     where = f"on {ranges.describe(frames[short])}, by up to {in_words(gap[short].max(), lock.rig)}"
@@ -67,7 +63,7 @@ def shortfall(lock: Lock, frames: Array, gap: Array, short: Array) -> Iterator[T
 
 
 def slips(
-    lock: Lock, limb: Limb, leader: Array, played: PoseSamples, length: float
+    lock: Lock, limb: Limb, leader: WorldMatrices, played: PoseSamples, length: float
 ) -> Iterator[Trouble]:
     """The pivot is held on the control or the target, which the foot or hand may not turn with."""
     if lock.record.pivot is None or not len(leader):

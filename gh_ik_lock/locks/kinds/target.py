@@ -23,14 +23,13 @@ from ...skeleton.controls import ik_target
 from .. import edit
 from ..capture import SIZE_PER_BONE_LENGTH, Capture, Poses, unscaled
 from ..live.empties import parent_matrix
-from ..live.limbs import end_of
 from ..live.targets import target_of
 from ..model import Lock
 from ..pivot import find_pivot, on_target
 from ..request import LockRequest, Pivot
 from ..store import Store
 from .base import Kind, Plan
-from .misses import IK_TOLERANCE, STRAIGHT, Trouble, heads, shortfall, slips
+from .misses import IK_TOLERANCE, STRAIGHT, Trouble, shortfall, slips
 
 
 class TargetLock(Kind):
@@ -81,13 +80,11 @@ class TargetLock(Kind):
     def misses(self, played: PoseSamples, skeleton: Skeleton) -> Iterator[Trouble]:
         """The IK target holds whatever happens; the limb falls short once it is straight."""
         if (limb := self.led_limb(skeleton)) and self.goal and edit.weight_of(self) == 1:
-            hip, knee = heads(played, (limb.upper, limb.lower))
-            end, world = end_of(limb, {limb.end: played.world(limb.end)}), played.objects[self.goal]
+            (hip, knee, end), world = limb.places(played.world), played.objects[self.goal]
             length = rotations.length(knee - hip) + rotations.length(end - knee)
             gap = rotations.length(world[:, :3, 3] - end)
-            short = (rotations.length(end - hip) > STRAIGHT * length) & (
-                gap > IK_TOLERANCE * length
-            )
+            is_straight = rotations.length(end - hip) > STRAIGHT * length
+            short = is_straight & (gap > IK_TOLERANCE * length)
             yield from shortfall(self, played.frames, gap, short)
             yield from slips(self, limb, world[~short], played.at(~short), length.max())
 

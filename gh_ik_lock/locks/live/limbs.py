@@ -45,9 +45,7 @@ def connect(store: Store, limb: Limb, taken: Names, journal: Journal) -> LiveLim
     joints = limb.upper, limb.lower, limb.end
     return join(
         store,
-        LiveLimb(
-            *joints, names.LIMB_CONSTRAINT, (names.TURN_CONSTRAINT,) * 3, _rides_on(limb), limb.tip
-        ),
+        LiveLimb(*joints, names.LIMB_CONSTRAINT, (names.TURN_CONSTRAINT,) * 3, limb.last, limb.tip),
         taken,
         journal,
     )
@@ -72,10 +70,6 @@ def join(store: Store, limb: LiveLimb, taken: Names, journal: Journal) -> LiveLi
     return live
 
 
-def _rides_on(limb: Limb) -> str:
-    return limb.chain[-2] if limb.is_free else ""
-
-
 def _add_turn(store: Store, bone: Any, name: str, journal: Journal) -> None:
     turn = add_constraint(store.rig, bone.name, "COPY_TRANSFORMS", name, journal)
     turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
@@ -87,7 +81,7 @@ def _add_turn(store: Store, bone: Any, name: str, journal: Journal) -> None:
 
 def end_of(limb: Limb | LiveLimb, pose: Mapping[str, Array]) -> Array:
     """Where a limb ends: at the head of its hand or foot, or at its tip."""
-    return rotations.transform(pose[limb.end], np.array(limb.tip or (0.0, 0.0, 0.0)))
+    return rotations.transform(pose[limb.end], np.array(limb.ankle))
 
 
 def hinge_for(

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
+from ...blender.bones import pose_bones, rest_bones
 from ...errors import IKLockError
 from ...motion.rotations import Array
 from ...skeleton import (
@@ -74,17 +74,21 @@ class HeldLimb:
         return [*self.keyed_bones, *filter(None, joints)]
 
 
-def limb_ends_among(rig: Any, skeleton: Skeleton, selected: Collection[str]) -> list[str]:
+def limb_ends_among(rig: Object, skeleton: Skeleton, selected: Collection[str]) -> list[str]:
     """The hands and feet in a selection. None if it takes in the whole body, as after an import."""
     if skeleton.hips in selected and len(selected) > 2 * len(skeleton.limbs) + 1:
         return []
     if not skeleton.limbs:
-        return list(selected) if len(selected) < len(rig.pose.bones) else []
+        return list(selected) if len(selected) < len(pose_bones(rig)) else []
     return [x for x in selected if _limb_of(rig, skeleton, x) or _leg_of_knee(skeleton, x)]
 
 
 def choose(
-    rig: Any, skeleton: Skeleton, bones: Sequence[str] | None, frames: range, hands_and_knees: bool
+    rig: Object,
+    skeleton: Skeleton,
+    bones: Sequence[str] | None,
+    frames: range,
+    hands_and_knees: bool,
 ) -> list[HeldLimb]:
     """The limbs of these bones, else the legs. Legs that are not chosen come along as witnesses."""
     if not bones and not skeleton.legs:
@@ -95,7 +99,7 @@ def choose(
     chosen: dict[str, HeldLimb] = {}
     kneeling = []
     for name in bones or [leg.end for leg in skeleton.legs]:
-        if not isinstance(name, str) or name not in rig.pose.bones:
+        if not isinstance(name, str) or name not in pose_bones(rig):
             raise IKLockError(f"'{rig.name}' has no bone {name!r}. Check the bone's name")
         leg = _leg_of_knee(skeleton, name)
         held = _held_limb(rig, name, leg or _limb_of(rig, skeleton, name), frames)
@@ -118,14 +122,14 @@ def _leg_of_knee(skeleton: Skeleton, name: str) -> Limb | None:
     return next((leg for leg in skeleton.legs if name == leg.lower != leg.end), None)
 
 
-def _limb_of(rig: Any, skeleton: Skeleton, name: str) -> Limb | None:
+def _limb_of(rig: Object, skeleton: Skeleton, name: str) -> Limb | None:
     for limb in skeleton.limbs:
         if name in (limb.end, limb.toe, limb.control) or name in dict(limb_handles(rig, limb)):
             return limb
     return limb_ending_at(rig, name)
 
 
-def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLimb:
+def _held_limb(rig: Object, name: str, limb: Limb | None, frames: range) -> HeldLimb:
     end = limb.end if limb else name
     handles = _switched_handles(rig, limb, frames) if limb else []
     if not handles and (target := driving_object(rig, end)):
@@ -140,7 +144,7 @@ def _held_limb(rig: Any, name: str, limb: Limb | None, frames: range) -> HeldLim
     return HeldLimb(tuple(handles), limb, toe=toe)
 
 
-def _switched_handles(rig: Any, limb: Limb, frames: range) -> list[Handle]:
+def _switched_handles(rig: Object, limb: Limb, frames: range) -> list[Handle]:
     """Of a limb with both IK and FK: whichever are switched on at some time."""
     bones = [bone for bone, _ in limb_handles(rig, limb)]
     target = ik_target(rig, limb.lower)
@@ -157,8 +161,8 @@ def _switched_handles(rig: Any, limb: Limb, frames: range) -> list[Handle]:
     return handles
 
 
-def _require_movable(rig: Any, handle: Handle) -> None:
-    if not (handle.turns or handle.target) and rig.pose.bones[handle.bone].bone.use_connect:
+def _require_movable(rig: Object, handle: Handle) -> None:
+    if not (handle.turns or handle.target) and rest_bones(rig)[handle.bone].use_connect:
         raise IKLockError(
             f"'{handle.bone}' of '{rig.name}' is neither the end of a limb nor free to move. "
             "Choose a hand, a foot or an IK control"

@@ -1,12 +1,14 @@
 """One limb's sampled bones, in the terms of the maths."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from ...blender import scenes
+from ...blender.bones import rest_bones, rest_matrix
 from ...blender.sampling import PoseSamples
+from ...blender.typed import present
 from ...cleanup.tracks import LimbTrack
 from ...errors import IKLockError
 from ...motion import fk, rotations, two_bone
@@ -27,7 +29,7 @@ CLEARLY_BACKWARD = np.radians(3)
 
 
 def track_of(
-    rig: Any,
+    rig: Object,
     skeleton: Skeleton,
     held: HeldLimb,
     samples: PoseSamples,
@@ -49,19 +51,22 @@ def track_of(
 
 
 def joints_of(
-    rig: Any, held: HeldLimb, samples: PoseSamples, to_tracks: Array, has_ball: bool | None = None
+    rig: Object,
+    held: HeldLimb,
+    samples: PoseSamples,
+    to_tracks: Array,
+    has_ball: bool | None = None,
 ) -> LimbTrack:
-    def head(name: str) -> Array:
-        return rotations.transform(to_tracks, samples.pose[name][:, :3, 3])
+    def matrices_of(name: str) -> Array:
+        return np.asarray(to_tracks @ samples.pose[name])
 
     limb = held.limb
-    end = to_tracks @ samples.pose[limb.end if limb else held.bone]
-    end = fk.shifted(end, limb.tip) if limb and limb.tip else end
-    ankle, rotation = end[:, :3, 3], rotations.decompose(end)[1]
+    end = matrices_of(limb.end if limb else held.bone)
+    rotation = rotations.decompose(end)[1]
     if limb is None:
-        size = scenes.figure_size(rig) / 2
-        return LimbTrack(ankle, ankle, ankle, ankle, rotation, size, is_leg=False, is_jointed=False)
-    hip, knee = head(limb.upper), head(limb.lower)
+        head, size = end[:, :3, 3], scenes.figure_size(rig) / 2
+        return LimbTrack(head, head, head, head, rotation, size, is_leg=False, is_jointed=False)
+    hip, knee, ankle = limb.places(matrices_of)
     size = float(np.median(length(knee - hip) + length(ankle - knee)))
     if size < rotations.TINY:
         raise IKLockError(
@@ -69,13 +74,18 @@ def joints_of(
         )
     if held.is_knee:
         return LimbTrack(hip, knee, knee, knee, rotation, size, is_leg=False, is_jointed=False)
-    ball = head(limb.toe) if limb.toe else _ball_without_toe(rig, limb, end, size, has_ball)
+    if limb.toe:
+        ball = matrices_of(limb.toe)[:, :3, 3]
+    else:
+        ball = _ball_without_toe(rig, limb, fk.shifted(end, limb.ankle), size, has_ball)
     return LimbTrack(hip, knee, ankle, ball, rotation, size, is_leg=held.is_leg)
 
 
-def _ball_without_toe(rig: Any, limb: Limb, end: Array, size: float, known: bool | None) -> Array:
+def _ball_without_toe(
+    rig: Object, limb: Limb, end: Array, size: float, known: bool | None
+) -> Array:
     """The foot's tail, if it reaches down to the ground; else the ankle. Tails may be arbitrary."""
-    shin, foot = rig.data.bones[limb.lower], rig.data.bones[limb.end]
+    shin, foot = rest_bones(rig)[limb.lower], rest_bones(rig)[limb.end]
     ankle, tail = end[:, :3, 3], rotations.transform(end, np.array([0.0, foot.length, 0.0]))
     tails_meet = (shin.tail_local - foot.head_local).length < 0.02 * shin.length
     lowest = ankle[:, 2] <= np.quantile(ankle[:, 2], 0.25)
@@ -90,9 +100,9 @@ def _ball_without_toe(rig: Any, limb: Limb, end: Array, size: float, known: bool
     return tail if (has_ball if known is None else known) else ankle
 
 
-def _tip(rig: Any, skeleton: Skeleton, limb: Limb, toe: Array, size: float) -> Array | None:
+def _tip(rig: Object, skeleton: Skeleton, limb: Limb, toe: Array, size: float) -> Array | None:
     """The end of the toe: its child or its tail, or where those point elsewhere, a likely place."""
-    bone, up = rig.data.bones[limb.toe], np.array(skeleton.up)
+    bone, up = rest_bones(rig)[present(limb.toe)], np.array(skeleton.up)
     axes, head = np.array(bone.matrix_local)[:3, :3], np.array(bone.head_local)
     foot = head - rest_ankle(rig, limb)
     ahead, scale = foot - up * (foot @ up), length(toe[0, :3, 1])
@@ -106,10 +116,12 @@ def _tip(rig: Any, skeleton: Skeleton, limb: Limb, toe: Array, size: float) -> A
     return None
 
 
-def _standing(rig: Any, skeleton: Skeleton, limb: Limb, track: LimbTrack, foot: Array) -> LimbTrack:
+def _standing(
+    rig: Object, skeleton: Skeleton, limb: Limb, track: LimbTrack, foot: Array
+) -> LimbTrack:
     """With what the rest pose tells of its sole. `foot` are the foot bone's matrices."""
     row = len(foot) // 2
-    to_rest = np.array(rig.data.bones[limb.end].matrix_local) @ np.linalg.pinv(foot[row])
+    to_rest = rest_matrix(rig, limb.end) @ np.linalg.pinv(foot[row])
     ball, down = (
         to_rest @ (*track.ball[row], 1.0),
         np.linalg.pinv(to_rest)[:3, :3] @ skeleton.up * -1,
@@ -118,9 +130,11 @@ def _standing(rig: Any, skeleton: Skeleton, limb: Limb, track: LimbTrack, foot: 
     return replace(track, sole=max(float(ball[:3] @ skeleton.up * length(down)), 0.0), down=in_foot)
 
 
-def _with_knee(rig: Any, limb: Limb, track: LimbTrack, upper: Array, on_terrain: bool) -> LimbTrack:
+def _with_knee(
+    rig: Object, limb: Limb, track: LimbTrack, upper: Array, on_terrain: bool
+) -> LimbTrack:
     """Backward is against its clearest bend, or against the way that the skeleton's knee points."""
-    points = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3].T @ limb.bend
+    points = rest_matrix(rig, limb.upper)[:3, :3].T @ limb.bend
     hinge = two_bone.natural_hinge(upper, track.knee, track.ankle, points)
     thigh = rotations.unit(track.knee - track.hip)
     normal = rotations.cross(thigh, rotations.unit(track.ankle - track.knee))
