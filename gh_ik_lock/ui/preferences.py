@@ -67,7 +67,7 @@ class GHIKLOCK_AP_preferences(AddonPreferences):
         tab_name: str
         show_overlay: bool
     __annotations__ = {
-        **settings.lock_options(settings.DEFAULTS, update=lambda _, __: apply_defaults()),
+        **settings.properties(*settings.DEFAULTS, update=lambda _, __: apply_defaults()),
         "tab_name": StringProperty(
             name="Sidebar Tab",
             description="The tab of the 3D view's sidebar that holds the panel",

@@ -25,8 +25,8 @@ def _property(option: Option, extra: Mapping[str, object]) -> object:
     kind: Callable[..., object] = EnumProperty if option.choices else BY_TYPE[type(option.default)]
     limits = {end: x for end, x in zip(("min", "max"), option.limits, strict=True) if isfinite(x)}
     more = {"items": option.choices} if option.choices else limits
-    texts = {"name": option.label, "description": option.about}
-    return kind(default=option.default, **texts, **more, **option.looks, **extra)
+    own = {"name": option.label, "description": option.about, "default": option.default}
+    return kind(**{**own, **more, **option.looks, **extra})
 
 
 def values_of(owner: object, names: Iterable[str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Auto Lock Contacts, as a button and as `blender -c gh_ik_lock`."""
 
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
@@ -9,9 +9,9 @@ from bpy.types import Context, OperatorProperties
 from ... import cli
 from ...blender import versions
 from ...blender.bones import pose_bones
-from ...blender.typed import present
 from ...skeleton import recognise
 from ...workflows.cleanup import auto_lock, limb_ends_among
+from ..base import active_object
 from .presets import PRESETS
 from .settings import CleanUp
 
@@ -24,14 +24,13 @@ class GHIKLOCK_OT_auto_lock(CleanUp):
     bl_idname = "gh_ik_lock.auto_lock"
     bl_label = "Auto Lock Contacts"
 
-    __annotations__ = {
-        "bake": BoolProperty(
+    bake: Annotated[
+        bool,
+        BoolProperty(
             name="Bake", description="Write keys instead of making live locks. Best for long takes"
         ),
-        "preset": StringProperty(options={"HIDDEN", "SKIP_SAVE"}),
-    }
-    if TYPE_CHECKING:
-        bake: bool
+    ]
+    preset: Annotated[str, StringProperty(options={"HIDDEN", "SKIP_SAVE"})]
 
     @classmethod
     def description(cls, context: Context, properties: OperatorProperties) -> str:
@@ -41,7 +40,7 @@ class GHIKLOCK_OT_auto_lock(CleanUp):
         self.draw_settings(context, "bake")
 
     def run(self, context: Context) -> None:
-        rig = present(context.active_object)
+        rig = active_object(context)
         # Outside Pose Mode nobody can see which bones are selected.
         shown = filter(versions.is_visible, pose_bones(rig)) if context.mode == "POSE" else ()
         selected = [bone.name for bone in shown if versions.is_selected(bone)]

@@ -1,12 +1,11 @@
 """The settings of a clean-up, as the properties of an operator."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 from bpy.props import EnumProperty, FloatProperty, StringProperty
 from bpy.types import Context
 
 from ...blender.terrain import object_named
-from ...blender.typed import present
 from ...cleanup.settings import PlantSettings
 from ..base import Command
 from ..properties import declared, values_of
@@ -23,20 +22,22 @@ FLOORS = (
 class CleanUp(Command):
     """An operator with the settings of Auto Lock Contacts. The floor takes three properties."""
 
-    __annotations__ = declared(OPTIONS) | {
-        "floor": EnumProperty(name="Floor", description=OPTIONS["floor"].about, items=FLOORS),
-        "floor_height": FloatProperty(
+    __annotations__ = declared(OPTIONS)
+    floor: Annotated[
+        str, EnumProperty(name="Floor", description=OPTIONS["floor"].about, items=FLOORS)
+    ]
+    floor_height: Annotated[
+        float,
+        FloatProperty(
             name="Height", description="The floor's height in the world", subtype="DISTANCE"
         ),
-        "floor_object": StringProperty(name="Terrain", description="The mesh to walk over"),
-    }
-    if TYPE_CHECKING:
-        floor: str
-        floor_height: float
-        floor_object: str
+    ]
+    floor_object: Annotated[
+        str, StringProperty(name="Terrain", description="The mesh to walk over")
+    ]
 
     def draw_settings(self, context: Context, *more: str) -> None:
-        layout = present(self.layout)
+        layout = self.layout
         layout.use_property_split = True
         layout.row().prop(self, "path", expand=True)
         layout.prop(self, "floor")

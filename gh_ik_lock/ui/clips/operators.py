@@ -1,7 +1,5 @@
 """Clean All Actions, root motion and Close Loop."""
 
-from typing import TYPE_CHECKING
-
 from bpy.types import Context, Event
 
 from ...blender.typed import present
@@ -10,13 +8,10 @@ from ...workflows.cleanup.clip_reports import RootMotionReport
 from ...workflows.clips.actions import clean_actions
 from ...workflows.clips.loops import close_loop
 from ...workflows.clips.root_motion import extract_root_motion, remove_root_motion
-from ..base import Command, counted
+from ..base import Command, Outcome, active_object, counted
 from ..cleanup.settings import CleanUp
 from ..properties import declared, values_of
 from . import table
-
-if TYPE_CHECKING:
-    from bpy.stub_internal.rna_enums import OperatorReturnItems
 
 ROOT = RootSettings.options()
 #: The settings that bear on each job of the root.
@@ -32,7 +27,7 @@ class GHIKLOCK_OT_extract_root_motion(Command):
 
     def run(self, context: Context) -> None:
         options = values_of(self, SHOWN["EXTRACT"])
-        report = extract_root_motion(present(context.active_object), **options)
+        report = extract_root_motion(active_object(context), **options)
         self.tell(report.summary, _with_figures(report))
 
 
@@ -45,7 +40,7 @@ class GHIKLOCK_OT_remove_root_motion(Command):
 
     def run(self, context: Context) -> None:
         options = values_of(self, SHOWN["REMOVE"])
-        report = remove_root_motion(present(context.active_object), **options)
+        report = remove_root_motion(active_object(context), **options)
         self.tell(report.summary, _with_figures(report))
 
 
@@ -61,7 +56,7 @@ class GHIKLOCK_OT_close_loop(Command):
     bl_label = "Close Loop"
 
     def run(self, context: Context) -> None:
-        report = close_loop(present(context.active_object))
+        report = close_loop(active_object(context))
         self.tell(report.summary, report.warnings)
 
 
@@ -73,24 +68,22 @@ class GHIKLOCK_OT_clean_actions(CleanUp):
     # It asks first: a redo panel would run it all again for each change.
     bl_options = {"UNDO"}
     __annotations__ = declared(ClipSettings.by_alias())
-    if TYPE_CHECKING:
-        root_motion: str
 
-    def invoke(self, context: Context, event: Event) -> "set[OperatorReturnItems]":
+    def invoke(self, context: Context, event: Event) -> Outcome:
         manager = present(context.window_manager)
         return manager.invoke_props_dialog(self, width=340, confirm_text="Clean")
 
     def draw(self, context: Context) -> None:
-        layout = present(self.layout)
+        layout, job = self.layout, self.as_keywords()["root_motion"]
         layout.use_property_split = True
         layout.row().prop(self, "root_motion", expand=True)
-        for name in (*(ROOT[x].alias or x for x in SHOWN.get(self.root_motion, ())), "loop"):
+        for name in (*(ROOT[x].alias or x for x in SHOWN.get(job, ())), "loop"):
             layout.prop(self, name)
         layout.separator()
         self.draw_settings(context)
 
     def run(self, context: Context) -> None:
-        rig = present(context.active_object)
+        rig = active_object(context)
         results = clean_actions(rig, **self.settings(), **values_of(self, ClipSettings.by_alias()))
         table.show(context, rig, results)
         warned = sum(bool(report.warnings) for report in results.values())

@@ -35,7 +35,7 @@ class Baking(Command):
 
     if TYPE_CHECKING:
         reversible: bool
-    __annotations__ = settings.bake_options(for_panel=False)
+    __annotations__ = settings.properties(*settings.BAKE_OPTIONS, options={"SKIP_SAVE"})
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         settings.take_from_panel(self, context, settings.BAKE_OPTIONS)

@@ -1,10 +1,10 @@
 """Hold From Here and Release Here."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated
 
 from bpy.props import EnumProperty
-from bpy.types import Object
+from bpy.types import Context, Object, OperatorProperties
 
 from ...blender import scenes
 from ...locks.request import LockRequest
@@ -29,23 +29,20 @@ class GHIKLOCK_OT_hold(NewLock):
 
     OPTIONS = settings.HOLD_OPTIONS
     HOLDS_KNEES = True
-    __annotations__ = {
-        **settings.lock_options(OPTIONS, options={"SKIP_SAVE"}),
-        "frames": EnumProperty(name="Frames", items=RANGES, options={"SKIP_SAVE"}),
-    }
+    __annotations__ = settings.properties(*OPTIONS, options={"SKIP_SAVE"})
+    frames: Annotated[str, EnumProperty(name="Frames", items=RANGES, options={"SKIP_SAVE"})]
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: OperatorProperties) -> str:
         when = next(text for name, _, text in RANGES if name == properties.frames)
         return f"{cls.__doc__}. {when}"
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        layout.prop(self, "frames")
-        settings.draw_blends(layout, self)
-        settings.draw_holding(layout, self)
+    def draw(self, context: Context) -> None:
+        self.layout.prop(self, "frames")
+        settings.draw_blends(self.layout, self)
+        settings.draw_holding(self.layout, self)
 
-    def timed(self: Any, rig: Object, request: LockRequest, bones: list[str]) -> LockRequest:
+    def timed(self, rig: Object, request: LockRequest, bones: list[str]) -> LockRequest:
         here = request.frame
         if self.frames == "PREVIEW":
             first, last = hold.preview_range(rig)
@@ -58,7 +55,7 @@ class GHIKLOCK_OT_hold(NewLock):
             request = replace(request, frame=first, as_shown=False)
         return hold.as_hold(request, first, last)
 
-    def done(self: Any, pinned: Pinned) -> str:
+    def done(self, pinned: Pinned) -> str:
         ending = ", or until Release Here" if self.frames == "FROM_HERE" else ""
         return _held(pinned) + ending
 
@@ -69,12 +66,9 @@ class GHIKLOCK_OT_release(OnBones):
     bl_idname = "gh_ik_lock.release"
     bl_label = "Release Here"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         bones = {
-            rig: {
-                *names,
-                *filter(None, (control_for(rig, name, holds_knees=True) for name in names)),
-            }
+            rig: {*names, *(control_for(rig, x, holds_knees=True) or x for x in names)}
             for rig, names in selected_bones(context).items()
         }
         released = hold.release(bones)

@@ -1,21 +1,23 @@
 """Operators that make locks, and hand them to an action."""
 
-from typing import Any
+from typing import Annotated
 
 import bpy
 from bpy.props import BoolProperty
-from bpy.types import Event, Object
+from bpy.types import Context, Event, Object
 
 from ... import api
 from ...blender import scenes
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks.request import AttachTarget, LockRequest
 from ...skeleton import driving_control, recognise
 from ...skeleton.knees import limb_bending_at
 from ...workflows.locks.pin import Pinned, pin
-from ..base import Command, active_rig, counted, selected_bones
+from ..base import Command, Outcome, active_object, active_rig, counted, selected_bones
+from ..properties import values_of
 from . import settings
 
 
@@ -30,7 +32,7 @@ def control_for(rig: Object, bone: str, *, holds_knees: bool = False) -> str | N
 
 class OnBones(Command):
     @classmethod
-    def obstacle(cls, context: Any) -> str:
+    def obstacle(cls, context: Context) -> str:
         if context.mode != "POSE":
             return "Put an armature in Pose Mode"
         # Asking for all the selected bones searches the whole scene, on every redraw.
@@ -43,21 +45,23 @@ class NewLock(OnBones):
 
     OPTIONS = settings.OPTIONS
     HOLDS_KNEES = False
-    __annotations__ = {
-        "use_controls": BoolProperty(
+    use_controls: Annotated[
+        bool,
+        BoolProperty(
             name="Lock Controls",
             description="For a bone that the rig's IK drives, lock its control instead",
             options={"SKIP_SAVE", "HIDDEN"},
-        )
-    }
+        ),
+    ]
 
-    def invoke(self: Any, context: Any, event: Event) -> Any:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         settings.take_from_panel(self, context, self.OPTIONS)
+        is_settled = self.use_controls or self.as_keywords()["mode"] == "DIRECT"
         for rig, bones in selected_bones(context).items():
-            for bone in () if self.use_controls or self.mode == "DIRECT" else bones:
+            for bone in () if is_settled else bones:
                 if control := control_for(rig, bone, holds_knees=self.HOLDS_KNEES):
                     self.use_controls = True
-                    return context.window_manager.invoke_confirm(
+                    return present(context.window_manager).invoke_confirm(
                         self,
                         event,
                         title=f"The rig's IK drives {bone}",
@@ -67,11 +71,11 @@ class NewLock(OnBones):
                     )
         return self.execute(context)
 
-    def run(self: Any, context: Any) -> None:
-        options = {name: getattr(self, name) for name in self.OPTIONS}
+    def run(self, context: Context) -> None:
+        options = values_of(self, self.OPTIONS)
         target = _attach_target(options.pop("attach_object"), options.pop("attach_bone"))
-        cursor = context.scene.cursor.location[:]
-        options["pivot"] = {"NONE": None, "CURSOR": cursor}.get(self.pivot, self.pivot)
+        cursor = present(context.scene).cursor.location[:]
+        options["pivot"] = {"NONE": None, "CURSOR": cursor}.get(options["pivot"], options["pivot"])
         requests = {}
         for rig, bones in selected_bones(context).items():
             if self.use_controls:
@@ -99,9 +103,9 @@ class GHIKLOCK_OT_lock(NewLock):
     bl_idname = "gh_ik_lock.lock"
     bl_label = "Lock IK Position"
 
-    __annotations__ = settings.lock_options(options={"SKIP_SAVE"})
+    __annotations__ = settings.properties(*settings.OPTIONS, options={"SKIP_SAVE"})
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         settings.draw_length(self.layout, self)
         settings.draw_blends(self.layout, self)
         settings.draw_holding(self.layout, self)
@@ -123,15 +127,16 @@ class GHIKLOCK_OT_assign_locks(Command):
     bl_label = "Hand IK Locks to Action"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str:
+    def obstacle(cls, context: Context) -> str:
         rig = active_rig(context)
         has_action = rig and Clip.played_by(rig.animation_data)
         return super().obstacle(context) or ("" if has_action else "Assign an action first")
 
-    def run(self, context: Any) -> None:
-        rig = context.active_object
+    def run(self, context: Context) -> None:
+        rig = active_object(context)
         locks = [lock for lock in api.locks(rig) if lock.action is None and lock.bone]
         if not locks:
             raise IKLockError(f"Every lock of '{rig.name}' belongs to an action already")
-        api.assign(locks, rig.animation_data.action)
-        self.tell(f"Handed {counted(len(locks), 'lock')} to '{rig.animation_data.action.name}'")
+        action = present(Clip.played_by(rig.animation_data)).action
+        api.assign(locks, action)
+        self.tell(f"Handed {counted(len(locks), 'lock')} to '{action.name}'")

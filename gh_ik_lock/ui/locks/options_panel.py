@@ -1,7 +1,5 @@
 """The panel of options for new locks."""
 
-from typing import Any
-
 from bpy.types import Context
 
 from ..base import SubPanel
@@ -16,6 +14,6 @@ class GHIKLOCK_PT_options(SubPanel):
         return context.mode == "POSE"
 
     def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        settings.draw_holding(layout, settings.panel_settings(context))
-        layout.prop(settings.panel_settings(context), "hold_now")
+        options = settings.panel_settings(context)
+        settings.draw_holding(self.layout, options)
+        self.layout.prop(options, "hold_now")

@@ -11,7 +11,7 @@ from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...locks import store
 from ...workflows.locks import props
-from ..base import Command, Outcome, SubPanel, mode_obstacle
+from ..base import Command, Outcome, SubPanel, mode_obstacle, switch
 from . import settings, snapshot
 
 MOST_CARRIES_LISTED = 6
@@ -60,7 +60,7 @@ class GHIKLOCK_OT_put_down(_OnProp):
     bl_idname = "gh_ik_lock.put_down"
     bl_label = "Put Down Here"
 
-    stay: Annotated[bool, settings.stay_option(options={"SKIP_SAVE"})]
+    stay: Annotated[bool, switch(*settings.STAY)]
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         settings.take_from_panel(self, context, ("stay",))

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 from math import inf
-from typing import Any
+from typing import cast
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
-from bpy.types import Context, PropertyGroup
+from bpy.props import PointerProperty
+from bpy.types import Context, Operator, PropertyGroup, UILayout
 
+from ...blender.typed import named, present
 from ...locks.arguments import SHAPES
 from ...locks.request import LockRequest
 from ...options import Settings, option
@@ -74,80 +75,76 @@ STAY = (
     "Stay Where Put Down",
     "Pin the prop in the world once it is put down, whatever its parent and its own keys do",
 )
-BAKE_OPTIONS = ("keys", "tolerance", "reversible")
 
 
-def bake_options(*, for_panel: bool) -> dict[str, Any]:
+@dataclass(frozen=True)
+class BakeOptions(Settings):
     """A script that passes nothing gets an exact bake that stores nothing."""
-    options: Any = set() if for_panel else {"SKIP_SAVE"}
-    return {
-        "keys": EnumProperty(
-            name="Keys", items=KEYS, default=AUTO if for_panel else EVERY_FRAME, options=options
-        ),
-        "tolerance": FloatProperty(
-            name="Tolerance (mm)",
-            description="With few keys, how far any joint may be from the live pose",
-            default=TOLERANCE * 1000,
-            min=0.0,
-            soft_min=0.1,
-            soft_max=10.0,
-            options=options,
-        ),
-        "reversible": BoolProperty(
-            name="Reversible",
-            description="Store the old keys and the locks, for Unbake",
-            default=for_panel,
-            options=options,
-        ),
-    }
+
+    keys: str = option(EVERY_FRAME, "Keys", choices=KEYS)
+    tolerance: float = option(
+        TOLERANCE * 1000,
+        "Tolerance (mm)",
+        "With few keys, how far any joint may be from the live pose",
+        (0, inf),
+        soft_min=0.1,
+        soft_max=10,
+    )
+    reversible: bool = option(False, "Reversible", "Store the old keys and the locks, for Unbake")
 
 
-def stay_option(**extra: Any) -> Any:
-    return BoolProperty(name=STAY[0], description=STAY[1], **extra)
+BAKE_OPTIONS = tuple(BakeOptions.options())
 
 
-def lock_options(names: tuple[str, ...] = OPTIONS, **extra: Any) -> dict[str, Any]:
-    """Property declarations, for a class's `__annotations__`."""
-    return declared(LockOptions.options(), *names, **extra)
+@dataclass(frozen=True)
+class PanelOptions(LockOptions, BakeOptions):
+    prop: str = option("", "Prop", "The object to pick up")
+    stay: bool = option(False, *STAY)
+
+
+def properties(*names: str, **extra: object) -> dict[str, object]:
+    """Some of the panel's, for a class's `__annotations__`."""
+    return declared(PanelOptions.options(), *names, **extra)
 
 
 class GHIKLOCK_PG_settings(PropertyGroup):
     """Kept on the window manager, so that nothing of it is saved in the user's file."""
 
-    __annotations__ = lock_options(options=set()) | bake_options(for_panel=True)
-    __annotations__["prop"] = StringProperty(name="Prop", description="The object to pick up")
-    __annotations__["stay"] = stay_option(options=set())
+    __annotations__ = (
+        properties(options=set())
+        | properties("keys", default=AUTO, options=set())
+        | properties("reversible", default=True, options=set())
+    )
 
 
-def panel_settings(context: Context) -> Any:
-    manager: Any = context.window_manager
-    return manager.gh_ik_lock
+def panel_settings(context: Context) -> PanelOptions:
+    return cast("PanelOptions", present(context.window_manager).path_resolve("gh_ik_lock"))
 
 
-def take_from_panel(operator: Any, context: Any, options: tuple[str, ...]) -> None:
+def take_from_panel(operator: Operator, context: Context, options: tuple[str, ...]) -> None:
     for name in options:
         if not operator.properties.is_property_set(name):
             setattr(operator, name, getattr(panel_settings(context), name))
 
 
-def draw_length(layout: Any, options: Any) -> None:
+def draw_length(layout: UILayout, options: object) -> None:
     layout.prop(options, "length")
     layout.prop(options, "hold_now")
 
 
-def draw_blends(layout: Any, options: Any) -> None:
+def draw_blends(layout: UILayout, options: object) -> None:
     row = layout.row(align=True)
     row.prop(options, "blend_in", text="Blend In")
     row.prop(options, "blend_out", text="Out")
 
 
-def draw_look(layout: Any, options: Any) -> None:
+def draw_look(layout: UILayout, options: object) -> None:
     row = layout.row(align=True)
     row.prop(options, "shape", text="")
-    row.prop(options, "size", text="Size" if options.size else "Auto Size")
+    row.prop(options, "size", text="Size" if cast("LockOptions", options).size else "Auto Size")
 
 
-def draw_holding(layout: Any, options: Any) -> None:
+def draw_holding(layout: UILayout, options: object) -> None:
     column = layout.column(align=True)
     column.prop(options, "weight")
     column.prop(options, "pull")
@@ -159,7 +156,7 @@ def draw_holding(layout: Any, options: Any) -> None:
     column = layout.column(align=True)
     column.label(text="Attach To")
     column.prop_search(options, "attach_object", bpy.data, "objects", text="")
-    target = bpy.data.objects.get(options.attach_object)
+    target = named(bpy.data.objects, cast("LockOptions", options).attach_object)
     if target and target.type == "ARMATURE":
         column.prop_search(options, "attach_bone", target.data, "bones", text="")
     draw_look(layout, options)
