@@ -34,6 +34,7 @@ from .workflows.locks import props
 from .workflows.locks import remove as removal
 from .workflows.locks import unbake as unbaking
 from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
+from .workflows.locks.pin import assign, check
 from .workflows.posing import bake as posing_bake
 from .workflows.posing import controls, pack, split
 
@@ -197,16 +198,6 @@ def locks(rig: Object, all_actions: bool = False) -> list[Lock]:
 def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
     """Set how far the body follows these locks, from 0 to 1. Returns what still does not hold."""
     return pinning.set_pull(locks, pull)
-
-
-def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:
-    """Hand locks to an action, or with None to scene time, where they apply to every action."""
-    pinning.assign(locks, action)
-
-
-def check(locks: Lock | Iterable[Lock]) -> list[str]:
-    """What keeps these locks from holding: out of reach, switched off, or stretching the limb."""
-    return pinning.check(locks)
 
 
 def bake(

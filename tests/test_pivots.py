@@ -17,13 +17,14 @@ from .support.poses import (
     assert_bake_is_exact,
     assert_same,
     file_state,
+    go_to,
     head,
     poses,
     save_and_reopen,
     world,
 )
 from .support.reaching import BODIES, Figure, figure
-from .support.rigs import add_empty, duplicate, key
+from .support.rigs import add_empty, duplicate, key, push_down
 
 HELD = range(10, 31, 2)
 every_body = pytest.mark.parametrize("kind", BODIES)
@@ -177,6 +178,27 @@ def test_toes_stay_on_a_slope_and_under_any_scale(tilt, scale):
     assert_same(poses(body.rig, [10], [leg.toe]), first, 0.001, 0.5)
     assert abs(toe_tips(body, leg)[:, 2]).max() < 0.002
     assert_bake_is_exact([lock], last=40)
+
+
+@pytest.mark.parametrize("control", ["foot_ik.L", "foot_fk.L"])
+def test_rigify_toes_stay_under_the_locked_control_whichever_is_on_at_the_playhead(control):
+    body = figure("rigify")
+    is_fk = float("fk" in control)
+    key(body.rig.pose.bones["thigh_parent.L"], '["IK_FK"]', {1: 1 - is_fk, 5: is_fk})
+    tip_about_x(body.rig, control, {10: 0, 30: LIFT})
+    assert toe_tips(body, body.legs[0])[-1, 2] < -0.03
+    go_to(1)
+    lock = api.hold(body.rig, control, 10, 30, pivot="BALL")
+    assert abs(toe_tips(body, body.legs[0])[:, 2]).max() < 0.002
+    assert_bake_is_exact([lock], last=40)
+
+
+def test_toes_stay_on_each_repeat_of_a_strip():
+    body, leg = rolling("crouched", angle=LIFT)
+    body.hold(leg, 10, 26, 2, pivot="BALL")
+    strip = push_down(body.rig)
+    lap, strip.repeat = round(strip.frame_end - strip.frame_start), 2
+    assert abs(toe_tips(body, leg, range(12 + lap, 27 + lap))[:, 2]).max() < 0.003
 
 
 def test_raised_toes_land_and_then_stay():
