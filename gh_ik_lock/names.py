@@ -16,6 +16,7 @@ SQUARE_CONSTRAINT = "GHIKLockSquare"
 LIMB_CONSTRAINT = "GHIKLockLimb"
 TURN_CONSTRAINT = "GHIKLockTurn"
 FOLLOW_CONSTRAINT = "GHIKLockFollow"
+CONTACT_CONSTRAINT = "GHIKLockContact"
 AIM_CONSTRAINT = "GHIKLockAim"
 FINISH_CONSTRAINT = "GHIKLockFinish"
 PIVOT_CONSTRAINT = "GHIKLockPivot"
@@ -33,7 +34,7 @@ ROLE_TAG = "gh_ik_lock_role"
 VERSION_TAG = "gh_ik_lock_version"
 BLUEPRINT_TAG = "gh_ik_lock_blueprint"
 RECORD_TAG = "gh_ik_lock_record"
-#: On a lock's action: the user's action that the lock belongs to.
+#: Beside a record: the user's action that the lock belongs to.
 OWNER_TAG = "gh_ik_lock_belongs_to"
 #: On a user's action: the keys of its locks. A copy of the action inherits it.
 LOCKS_TAG = "gh_ik_lock_locks"
@@ -47,6 +48,8 @@ RECORDED_TAG = "gh_ik_lock_recorded"
 LEADER_TAG = "gh_ik_lock_leader"
 #: On an automatic lock's empty: what the lock was like when it was made.
 AS_MADE_TAG = "gh_ik_lock_as_made"
+#: On a contact's empty: where its goal is on each frame.
+PATH_TAG = "gh_ik_lock_path"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.

@@ -97,16 +97,37 @@ def test_the_point_moves_and_turns_in_the_world_without_a_key(kind):
 def test_an_automatic_lock_keeps_its_roll_when_it_is_moved():
     rig, _ = walking(travel=1.2, cycles=1)
     api.auto_lock(rig)
-    lock = next(each for each in api.locks(rig) if each.empty.animation_data)
-    frames = range(int(lock.start), int(lock.end))
-
-    def path():
-        return np.array([(go_to(f), lock.empty.matrix_world.copy())[1] for f in frames])
-
-    wanted = path()
-    wanted[:, :3, 3] += MOVE
+    lock = next(each for each in api.locks(rig) if each.bone == "Foot.L")
+    frames = range(round(lock.held[0]), round(lock.held[1]) + 1)
+    wanted = poses(rig, frames, ["Foot.L"])
+    assert np.ptp(wanted[:, 0, :3, 3], axis=0).max() > 0.02
+    wanted[..., :3, 3] += MOVE
     ops.move_point(key=lock.key, offset=MOVE)
-    assert_same(path(), wanted)
+    assert_same(poses(rig, frames, ["Foot.L"]), wanted)
+
+
+def test_the_hips_are_posed_over_their_offset_and_a_planted_foot_turns_its_contact():
+    rig, _ = walking(travel=1.3, cycles=2)
+    locks = api.auto_lock(rig, path="FEET").locks
+    foot = [each for each in locks if each.bone == "Foot.L"][1]
+    frame = round(sum(foot.held) / 2)
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+
+    def transformed(bone, operator, **settings):
+        select_bones(rig, bone)
+        shown, keys = world(rig, bone, frame), keys_of(rig)
+        before = {each: each.empty.matrix_basis.copy() for each in locks}
+        bpy.context.view_layer.update()
+        as_the_user(operator, **settings)
+        edited = [each for each in locks if each.empty.matrix_basis != before[each]]
+        return shown, world(rig, bone, frame), edited, keys_of(rig) != keys
+
+    shown, now, edited, is_keyed = transformed("Hips", bpy.ops.transform.translate, value=MOVE)
+    assert_same(now, changed(shown, MOVE))
+    assert is_keyed and not edited
+    shown, now, edited, is_keyed = transformed("Foot.L", bpy.ops.transform.rotate, value=0.3)
+    turn = now.to_quaternion().rotation_difference(shown.to_quaternion())
+    assert turn.angle == pytest.approx(0.3, abs=1e-3) and edited == [foot] and not is_keyed
 
 
 def test_a_duplicate_keeps_its_point_and_reach_is_checked():

@@ -15,7 +15,6 @@ from gh_ik_lock.formats import bvh_text, fbx_tree, gltf_data
 from gh_ik_lock.formats.fbx_curves import Keys
 from gh_ik_lock.formats.fbx_nodes import FbxNodes
 from gh_ik_lock.size import Strays
-from gh_ik_lock.workflows.cleanup import size as lock_counts
 from gh_ik_lock.workflows.cleanup import trial
 from tools.long_takes import free_the_feet, long_walk
 
@@ -156,17 +155,6 @@ def test_actions_that_are_too_long_together_are_not_exported(tmp_path):
     for action in (rig.animation_data.action, rig.animation_data.action.copy()):
         action.use_frame_range, action.frame_range = True, (1, 10_000)
     assert "too long for one file" in refusal(export_all, rig, tmp_path)
-
-
-def test_too_many_contacts_are_refused_before_the_solve(monkeypatch):
-    monkeypatch.setattr(lock_counts, "MOST_LIVE_LOCKS", 10)
-    monkeypatch.setattr(lock_counts, "COUNTED_FIRST", 200)
-    rig = long_walk(400)
-    with monkeypatch.context() as patch:
-        patch.setattr("gh_ik_lock.workflows.cleanup.run.plant", None)
-        message = refusal(api.auto_lock, rig)
-    last = int(re.search(r"Switch on Bake, or end the frame range near (\d+)", message)[1])
-    assert 0 < len(api.auto_lock(rig, frames=(1, last - 1)).locks) <= 10
 
 
 def test_free_feet_bake_the_same_with_their_locks_made_a_few_at_a_time(monkeypatch):

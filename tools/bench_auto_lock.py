@@ -5,17 +5,20 @@ import tracemalloc
 import bpy
 import numpy as np
 
+from gh_ik_lock import api
 from gh_ik_lock.blender import versions
 from gh_ik_lock.blender.curves import Clip, read_keys, write_keys
 from gh_ik_lock.cli.quiet import quiet
 from gh_ik_lock.motion import keys
 from gh_ik_lock.workflows.cleanup import auto_lock
 
+from .long_takes import walk_of
 from .timing import best_seconds, check, clip_path, finish, fresh_file
 
 CLIP = "cmu_01_03_ladder.bvh"
 LEG_BONES = [side + part for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
 TIMES_LONGER = 10
+STEPS = 100
 #: Growth counts as in line with the length up to this much more per frame.
 MOST_PER_FRAME = 1.5
 
@@ -67,6 +70,21 @@ def _bake_action(rig):
     )
 
 
+def _live_seconds(steps):
+    """To make, bake and unbake a walk's contacts, and how many there are."""
+    fresh_file()
+    rig = walk_of(steps)
+    jobs = {
+        "make": lambda: api.auto_lock(rig),
+        "bake": lambda: api.bake(api.locks(rig), reversible=True),
+        "unbake": lambda: api.unbake(rig),
+    }
+    seconds = {name: best_seconds(job, runs=1) for name, job in jobs.items()}
+    figures = ", ".join(f"{name} {each:.1f} s" for name, each in seconds.items())
+    print(f"     {len(api.locks(rig)):,} live contacts: {figures}")
+    return seconds
+
+
 def main():
     ours, theirs = _seconds(_clean), _seconds(_bake_action)
     memory = _megabytes(_clean, _ladder())
@@ -84,6 +102,10 @@ def main():
         check(f"times the time {longer}", long_time / ours, at_most=most),
         check(f"times the memory {longer}", long_memory / memory, at_most=most),
     ]
+    few, many = _live_seconds(STEPS), _live_seconds(STEPS * TIMES_LONGER)
+    for job, seconds in many.items():
+        label = f"times the time to {job} {TIMES_LONGER}× the contacts"
+        passed.append(check(label, seconds / few[job], at_most=most))
     return all(passed)
 
 

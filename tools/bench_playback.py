@@ -1,12 +1,18 @@
-"""Time playback with many live locks, and what the panel reads on each redraw."""
+"""Time playback with many live locks and contacts, and what the panel reads on each redraw."""
+
+import tempfile
+from functools import partial
 
 import bpy
+import numpy as np
 
+from gh_ik_lock import api
 from gh_ik_lock.locks.request import LockRequest
 from gh_ik_lock.ui.locks import finishing, snapshot
 from gh_ik_lock.workflows.locks.pin import pin
 from tests.support.rigs import add_empty, select_bones
 
+from .long_takes import walk_of
 from .timing import best_seconds, check, clip_path, finish, fresh_file
 
 CLIP = "cmu_01_01_jump_turn.bvh"
@@ -14,11 +20,12 @@ LOCKS = 100
 CROWD = 5000
 FRAMES = range(1, 2752, 3)
 REDRAWS = 200
+FEW_CONTACTS, MANY_CONTACTS, CONTACT_FRAMES = 10, 1000, 150
 
 
-def _play():
+def _play(frames=FRAMES):
     scene = bpy.context.scene
-    for frame in FRAMES:
+    for frame in frames:
         scene.frame_set(frame)
 
 
@@ -27,6 +34,33 @@ def _redraw():
         snapshot.rows_of(bpy.context.object)
         finishing.GHIKLOCK_OT_bake_bones.obstacle(bpy.context)
         finishing.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
+
+
+def _contacts():
+    """Both on one long walk, and in turn, so that a busy moment of the machine hits both alike."""
+    scenes = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (FEW_CONTACTS, MANY_CONTACTS):
+            fresh_file()
+            rig = walk_of(MANY_CONTACTS)
+            last = bpy.context.scene.frame_end * count // MANY_CONTACTS
+            made = len(api.auto_lock(rig, frames=(1, last)).locks)
+            scenes[made] = (
+                f"{folder}/{count}.blend",
+                np.linspace(1, last, CONTACT_FRAMES, dtype=int),
+            )
+            bpy.ops.wm.save_as_mainfile(filepath=scenes[made][0])
+        costs = dict.fromkeys(scenes, np.inf)
+        for made, (path, frames) in [*scenes.items()] * 3:
+            bpy.ops.wm.open_mainfile(filepath=path)
+            cost = best_seconds(partial(_play, frames.tolist())) / len(frames) * 1e3
+            costs[made] = min(costs[made], cost)
+    print(
+        "A walk, in ms a frame:",
+        ", ".join(f"{x:.2f} with {n:,} contacts" for n, x in costs.items()),
+    )
+    few, many = costs.values()
+    return check("times the cost", many / few, at_most=3)
 
 
 def main():
@@ -49,7 +83,7 @@ def main():
     crowded = best_seconds(_redraw)
     print(f"The panel, in ms a redraw: {alone / REDRAWS * 1e3:.3f} alone,", end=" ")
     print(f"{crowded / REDRAWS * 1e3:.3f} with {CROWD} more objects")
-    return all([*results, check("times the cost", crowded / alone, at_most=2)])
+    return all([*results, check("times the cost", crowded / alone, at_most=2), _contacts()])
 
 
 if __name__ == "__main__":

@@ -30,6 +30,10 @@ def long_walk(frames, bones=0):
     return rig
 
 
+def walk_of(steps):
+    return long_walk(steps * FPS // 2)
+
+
 def free_the_feet(rig):
     """As a game's exporter leaves a control rig: only their keys hold the feet to the legs."""
     feet = [f"Foot.{side}" for side in walker.SIDES]

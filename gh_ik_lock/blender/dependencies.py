@@ -17,6 +17,7 @@ from bpy.types import (
     SplineIKConstraint,
 )
 
+from .. import names
 from . import tags
 from .bones import armature_of, pose_bones, rest_bones
 from .paths import split_bone
@@ -52,8 +53,9 @@ def object_pointers(constraint: Constraint) -> Iterator[tuple[Struct, str]]:
 
 
 def is_idle(constraint: Constraint) -> bool:
-    """A disabled constraint of ours stays off; anyone else's may be keyed or driven back on."""
-    return not constraint.enabled and tags.is_ours(constraint)
+    """A contact's link does nothing. Ours stay disabled, while others may be keyed back on."""
+    is_link = constraint.name.startswith(names.CONTACT_CONSTRAINT)
+    return is_link or (not constraint.enabled and tags.is_ours(constraint))
 
 
 def drivers_of(block: ID | None) -> list[FCurve]:

@@ -107,12 +107,16 @@ def _follow_keys_alone(rig: Object, names: set[str], known: Container[tuple[str,
 
 def world_matrices(owner: Object, frames: Frames) -> WorldMatrices | None:
     """Where an object's keys and its parents' put it; None if anything else has a say."""
-    local = _own_matrices(owner, frames)
+    local = own_matrices(owner, frames)
     if local is None or owner.parent is None:
         return local
-    is_plain = owner.parent_type == "OBJECT" and owner.parent.type != "CURVE"
-    above = world_matrices(owner.parent, frames) if is_plain else None
+    above = world_matrices(owner.parent, frames) if has_plain_parent(owner) else None
     return None if above is None else fk.posed(above, np.array(owner.matrix_parent_inverse), local)
+
+
+def has_plain_parent(owner: Object) -> bool:
+    """Rather than a bone, a vertex or a curve to ride on."""
+    return bool(owner.parent and owner.parent_type == "OBJECT" and owner.parent.type != "CURVE")
 
 
 def bone_under(owner: Object) -> tuple[Object, str] | None:
@@ -124,12 +128,12 @@ def bone_under(owner: Object) -> tuple[Object, str] | None:
 
 def on_its_bone(owner: Object, frames: Frames) -> Matrices | None:
     """As `world_matrices`, but in the space of the bone that it is parented to."""
-    local = _own_matrices(owner, frames)
+    local = own_matrices(owner, frames)
     offset = child_offset(rest_bones(present(owner.parent))[owner.parent_bone])
     return None if local is None else offset @ np.array(owner.matrix_parent_inverse) @ local
 
 
-def _own_matrices(owner: Object, frames: Frames) -> LocalMatrices | None:
+def own_matrices(owner: Object, frames: Frames) -> LocalMatrices | None:
     placing = (c for c in drivers_of(owner) if not c.data_path.startswith(("[", "pose.")))
     if owner.constraints or owner.rigid_body or any(placing):
         return None

@@ -1,9 +1,9 @@
 """NLA tracks and strips."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 from bpy.types import Action, FCurve, Key, NlaStrip, NlaTrack, Object
@@ -14,7 +14,7 @@ from ..motion.arrays import Frames, Keys, PerFrame
 from . import tags, versions
 from .curves import Clip, animation_data, evaluate, keep_keys, read_keys, write_keys
 from .journal import Journal
-from .typed import present
+from .typed import present, read_all
 
 Extrapolation: TypeAlias = Literal["NOTHING", "HOLD", "HOLD_FORWARD"]
 
@@ -106,14 +106,15 @@ def add_track(
 ) -> NlaTrack:
     """A new track, by default on top. The user's active and selected tracks stay so."""
     stack = animation_data(owner, journal).nla_tracks
-    active, selected = stack.active, [track for track in stack if track.select]
-    name = names.unique(name, "", stack.keys())
+    active, selected = stack.active, np.flatnonzero(read_all(stack, "select", kind=bool))
+    reselected = [stack[at] for at in selected.tolist()]
+    name = names.unique(name, "", cast("Container[str]", stack))
     track = stack.new(prev=above)
     journal.on_failure(lambda: stack.remove(track))
     track.name, track.select = name, False
     if active:
         stack.active = active
-    for each in selected:
+    for each in reselected:
         each.select = True
     return track
 
@@ -187,6 +188,16 @@ def move_strips(strips: Sequence[Placed], track: NlaTrack) -> None:
         copy_strip(placed.strip, track, name, placed.clip)
         if not placed.metas:
             placed.track.strips.remove(placed.strip)
+
+
+def move_track(owner: Object, track: NlaTrack, above: NlaTrack) -> NlaTrack:
+    """Python cannot move a track either. This cannot be rolled back."""
+    name, copy = track.name, add_track(owner, track.name, Journal(), above)
+    copy.mute, copy.lock = track.mute, track.lock
+    move_strips(list(strips_on(track)), copy)
+    remove_track(owner, track)
+    copy.name = name
+    return copy
 
 
 def is_from_library(owner: Object, track: NlaTrack) -> bool:

@@ -47,6 +47,11 @@ def serves_locks(action: Action | None) -> bool:
     return role_of(action) in (names.LOCK_ROLE, names.BASE_ROLE)
 
 
+def is_shared(action: Action) -> bool:
+    """For one that a lock's strip plays: whether it is that of many contacts."""
+    return not action.get(names.ID_TAG)
+
+
 def is_kept(block: ID | None) -> bool:
     """Whether it is part of what a reversible bake has stored."""
     return role_of(block) in (names.KEEPSAKE_ROLE, names.KEPT_ROLE)

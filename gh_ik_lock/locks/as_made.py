@@ -95,6 +95,8 @@ def _digest(empty: Any) -> int:
     for curve in path.curves if path else ():
         values[curve.data_path, curve.array_index] = key_points(curve)[:, 1]
     ties = [bool(empty.parent), len(empty.constraints), len(drivers_of(empty))]
-    inverse = np.array(empty.matrix_parent_inverse if empty.parent else []).ravel()
+    # Apply Transforms changes it on a contact, which does not move by that.
+    has_inverse = empty.parent and not empty.get(names.PATH_TAG)
+    inverse = np.array(empty.matrix_parent_inverse if has_inverse else []).ravel()
     numbers = np.concatenate([ties, inverse, *(values[channel] for channel in sorted(values))])
     return zlib.crc32((numbers + 0.0).astype("<f4").tobytes())

@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import NlaTrack
 
 from .. import names
-from ..blender import nla, packing
+from ..blender import nla, packing, tags
 from ..blender.bones import constraints_of
 from ..blender.curves import Clip
 from ..blender.dependencies import SUBTARGETS, object_pointers
@@ -40,7 +40,8 @@ def keep(locks: Sequence[Lock], keepsake: Keepsake, journal: Journal) -> list[di
     tracks = nla.tracks(whole[0].rig) if whole else []
     titles = [track.name for track in tracks]
     beneath = {track: titles[max(0, at - NEAREST) : at] for at, track in enumerate(tracks)}
-    kept = [_keep_lock(lock, keepsake, beneath, journal) for lock in whole]
+    seen: set[object] = set()
+    kept = [_keep_lock(lock, keepsake, beneath, seen, journal) for lock in whole]
     for each in (each for lock in kept for each in lock["constraints"]):
         each["before"] = later[each["address"]]
     return kept
@@ -48,7 +49,8 @@ def keep(locks: Sequence[Lock], keepsake: Keepsake, journal: Journal) -> list[di
 
 def _later_constraints(locks: list[Lock]) -> dict[Address, list[str]]:
     """Those after each of theirs that are there when it comes back, as the locks do one by one."""
-    turn = {address: at for at, address in enumerate(y for x in locks for y in x.constraints)}
+    in_turn = dict.fromkeys(address for lock in locks for address in lock.constraints)
+    turn = {address: at for at, address in enumerate(in_turn)}
     later = {}
     for bone in {bone for bone, _ in turn}:
         stack = constraints_of(locks[0].rig, bone).keys()
@@ -60,10 +62,18 @@ def _later_constraints(locks: list[Lock]) -> dict[Address, list[str]]:
 
 
 def _keep_lock(
-    lock: Lock, keepsake: Keepsake, beneath: dict[NlaTrack, list[str]], journal: Journal
+    lock: Lock,
+    keepsake: Keepsake,
+    beneath: dict[NlaTrack, list[str]],
+    seen: set[object],
+    journal: Journal,
 ) -> dict[str, Any]:
+    """What contacts share is kept with the first of them. `seen` has all that was."""
     rig, record = lock.rig, lock.record
     clips = list(dict.fromkeys(placed.clip for placed in lock.strips))
+    constraints = [each for each in lock.constraints if each not in seen]
+    curves = [[] if x in seen else list(map(packing.pack_curve, x.curves)) for x in clips]
+    seen.update(constraints, clips)
     return {
         "key": lock.key,
         "name": lock.name,
@@ -71,8 +81,9 @@ def _keep_lock(
         "bones": {bone: keepsake.refer(rig, bone) for bone in record.bones},
         "empty": _keep_empty(lock.empty, keepsake, journal),
         "ride": _keep_ride(lock, keepsake),
-        "constraints": [_keep_constraint(lock, each, keepsake) for each in lock.constraints],
-        "clips": [list(map(packing.pack_curve, clip.curves)) for clip in clips],
+        "constraints": [_keep_constraint(lock, each, keepsake) for each in constraints],
+        "clips": curves,
+        "shared": [x.action.name * tags.is_shared(x.action) for x in clips],
         "strips": [
             {
                 "clip": clips.index(placed.clip),
@@ -124,7 +135,8 @@ def _keep_constraint(lock: Lock, address: Address, keepsake: Keepsake) -> dict[s
 def _keep_empty(empty: Any, keepsake: Keepsake, journal: Journal) -> dict[str, Any]:
     copy = journal.created(empty.copy())
     copy.name, copy[names.ROLE_TAG] = names.fit(f".GHIK {empty.name}"), names.KEPT_ROLE
-    copy.pop(names.BLUEPRINT_TAG, None)
+    for tag in (names.BLUEPRINT_TAG, names.OWNER_TAG):
+        copy.pop(tag, None)
     # Exporters write an object's children, in the scene or not.
     copy.parent = None
     for constraint in (x for x in copy.constraints if is_helper(getattr(x, "target", None))):

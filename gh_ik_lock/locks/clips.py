@@ -18,7 +18,7 @@ from ..blender.dependencies import bones_behind
 from ..blender.journal import Journal
 from ..blender.layers import Layer
 from . import edit, standing, unkeyed
-from .live import build
+from .live import build, paths
 from .model import Lock
 from .record import Place, Placement, Unkeyed
 from .saving import own_clips, save
@@ -197,7 +197,10 @@ def _place(lock: Lock, placement: Placement, journal: Journal) -> None:
 
 
 def _retime(lock: Lock, scale: float, offset: float, journal: Journal) -> None:
-    clips = own_clips(lock, journal)
+    clips = [] if lock.shares_its_action else own_clips(lock, journal)
+    if lock.is_contact and (own := edit.own_empty(lock, journal)):
+        frames, path = paths.read(own)
+        paths.write(own, offset + scale * frames, path, journal)
     if lock.empty and Clip.played_by(lock.empty.animation_data):
         empty: Any = edit.own_empty(lock, journal)
         clips += filter(None, [Clip.played_by(empty.animation_data)])

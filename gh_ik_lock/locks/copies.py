@@ -67,7 +67,8 @@ def take_along(stores: list[Store], known: Container[int], journal: Journal) -> 
 
 def _belongs_to(lock: Lock, action: Action) -> bool:
     """Also where its slot was deleted."""
-    owners = (placed.action.get(names.OWNER_TAG) for placed in lock.strips)
+    holders = (lock.empty, *(placed.action for placed in lock.strips))
+    owners = (each.get(names.OWNER_TAG) for each in holders if each)
     return action in (lock.action, *owners)
 
 
@@ -123,7 +124,7 @@ def _copy_lock(lock: Lock, owner: Clip, taken: Names, journal: Journal) -> None:
     record, empty, clips = copy_parts(
         lock, taken, journal, with_empty=store.is_lock_empty(lock.empty)
     )
-    name, tracks = next(iter(clips.values())).action.name, {}
+    name, tracks = record.title or next(iter(clips.values())).action.name, {}
     for placed in lock.strips:
         if placed.track not in tracks:
             tracks[placed.track] = nla.add_track(lock.rig, name, journal)
@@ -146,11 +147,12 @@ def copy_parts(
         tags.stamp(empty, names.LOCK_ROLE)
     renames = {
         each: _copy_constraint(lock, each, empty, frame, taken, journal)
-        for each in lock.constraints
+        for each in lock.own_constraints
     }
     own = dict.fromkeys(placed.clip for placed in lock.strips)
     clips = {clip: _copy_clip(clip, name, key, renames, journal) for clip in own}
-    return replace(lock.record.renamed(renames), key=key, copied_from=""), empty, clips
+    record = replace(lock.record.renamed(renames), title=name * lock.is_contact)
+    return replace(record, key=key, copied_from=""), empty, clips
 
 
 def _copy_constraint(
@@ -173,6 +175,8 @@ def _copy_constraint(
 def _copy_clip(
     clip: Clip, name: str, key: str, renames: dict[Address, Address], journal: Journal
 ) -> Clip:
+    if tags.is_shared(clip.action):
+        return clip
     copy = clip.copy()
     journal.created(copy.action).name = name
     copy.action[names.ID_TAG] = key

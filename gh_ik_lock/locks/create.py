@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -10,20 +11,28 @@ from bpy.types import Object
 
 from .. import names
 from ..blender import nla, scenes, tags
+from ..blender.bones import constraints_of
 from ..blender.curves import Clip
+from ..blender.dependencies import Node
 from ..blender.journal import Journal
+from ..blender.sampling import sample_object
 from ..blender.stepping import Stepping
-from . import clips, saving, toes, unkeyed
+from ..blender.typed import present
+from ..motion.arrays import Array, Frames
+from . import clips, saving, standing, toes, unkeyed
 from .capture import Capture, Poses
 from .edit import fitted_blends
-from .kinds.base import Plan
+from .kinds.base import Kind, Plan
 from .live import base_track, blends, build, empties, followers, limbs, tracking
 from .live.naming import Names
-from .model import Lock
+from .model import LINK_TYPE, Lock
 from .plan import make_plans
 from .record import Record
 from .request import LockRequest
 from .store import Store
+
+#: An object whose matrix changes by less than this does not move.
+STILL = 1e-5
 
 
 def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal) -> list[Lock]:
@@ -45,7 +54,7 @@ def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal)
     is_in_clip = all(plan.kind.IS_IN_CLIP for plan in plans)
     owner = clips.clip_for_new_locks(rig, moved) if is_in_clip else None
 
-    builder = _Builder(rig, bones, owner, journal)
+    builder = _Builder(rig, bones, poses.frames, owner, journal)
     for kind in dict.fromkeys(plan.kind for plan in plans):
         plans = kind.prepare(before, plans, builder.names, journal)
     base_track.prepare(rig, journal)
@@ -68,24 +77,33 @@ def _capture(plan: Plan, poses: Poses) -> Capture:
 
 
 class _Builder:
-    def __init__(self, rig: Object, bones: set[str], owner: Clip | None, journal: Journal) -> None:
+    def __init__(
+        self, rig: Object, bones: set[str], frames: Frames, owner: Clip | None, journal: Journal
+    ) -> None:
         self.rig, self.owner, self.journal, self.names = rig, owner, journal, Names(rig)
+        self.frames = frames
         self.unkeyed = unkeyed.read(rig, bones) if owner else ()
         self.stepping = {bone: Stepping(rig, [bone]) for bone in bones}
+        #: By what they key. Contacts that key the same share one.
+        self.clips: dict[object, Clip] = {}
+
+    @cached_property
+    def _ground(self) -> tuple[Node, Array] | None:
+        """What contacts stand on, and its matrix: the rig, or the first parent that keeps still."""
+        worlds = ((x, sample_object(x, self.frames)) for x in standing.line_of(self.rig))
+        return next(
+            ((Node(x), world[0]) for x, world in worlds if np.allclose(world, world[0], 0, STILL)),
+            None,
+        )
 
     def add(self, plan: Plan, captured: Capture) -> str:
-        request, record = plan.request, self._record(plan, captured)
-        name = self.names.for_lock(request.bone, request.frame)
-        empty = self._empty(name, plan, captured, record.is_stepped)
+        request, name = plan.request, self.names.for_lock(plan.request.bone, plan.request.frame)
+        record = self._record(plan, captured, name)
+        empty = self._empty(name, plan, captured)
+        tags.stamp(empty, names.LOCK_ROLE)
+        empty[names.ID_TAG] = record.key
         self._constrain(plan.kind, record, empty, captured)
-
-        clip = Clip.new(name, self.rig.name)
-        self.journal.created(clip.action)
-        for path, value in plan.kind.influences(self.rig, record, request.weight).items():
-            clip.hold(path, value, (request.start, request.end))
-        for block in (empty, clip.action):
-            tags.stamp(block, names.LOCK_ROLE)
-            block[names.ID_TAG] = record.key
+        clip = self._clip(name, plan, record)
         saving.write(record, self.owner, [clip], empty, self.journal)
         track = nla.add_track(self.rig, name, self.journal)
         strip = nla.add_strip(track, name, clip, request.start, request.end, plan.kind.AFTER)
@@ -93,11 +111,25 @@ class _Builder:
         nla.set_blends(strip, *fitted_blends(request.blend_in, request.blend_out, length))
         return record.key
 
-    def _record(self, plan: Plan, captured: Capture) -> Record:
+    def _clip(self, name: str, plan: Plan, record: Record) -> Clip:
+        request = plan.request
+        values = tuple(plan.kind.influences(self.rig, record, request.weight).items())
+        if values not in self.clips:
+            clip = self.clips[values] = saving.new_clip(name, record, self.rig, self.journal)
+            for path, value in values:
+                clip.hold(path, value, (request.start, request.end))
+            if record.link:
+                saving.share(clip, record)
+        return self.clips[values]
+
+    def _record(self, plan: Plan, captured: Capture, name: str) -> Record:
         request, stepping = plan.request, self.stepping.get(plan.request.bone)
         frames = blends.frames_around(request.start, request.end)
+        is_contact = request.path is not None
 
         def named(stem: str, wanted: bool = True) -> str:
+            if wanted and is_contact and stem != names.CONTACT_CONSTRAINT:
+                return f"{stem}_auto_{plan.kind.NAME}"
             return self.names.for_constraint(stem, request.frame) if wanted else ""
 
         return replace(
@@ -107,6 +139,8 @@ class _Builder:
             bone=request.bone,
             location=named(names.LOCATION_CONSTRAINT, request.position),
             rotation=named(names.ROTATION_CONSTRAINT, request.rotation),
+            link=named(names.CONTACT_CONSTRAINT, is_contact),
+            title=name * is_contact,
             extras=tuple((bone, named(names.SQUARE_CONSTRAINT)) for bone in captured.sheared),
             followers=tuple(
                 (b, named(names.FOLLOW_CONSTRAINT), lead) for b, lead in plan.followers
@@ -126,36 +160,41 @@ class _Builder:
             origin=request.origin,
         )
 
-    def _empty(self, name: str, plan: Plan, captured: Capture, is_stepped: bool) -> Object:
-        home = empties.collection_in(scenes.scene_of(self.rig), self.journal)
-        empty = empties.new_empty(name, plan.request.shape, captured.size, home, self.journal)
-        if plan.request.path is None:
+    def _empty(self, name: str, plan: Plan, captured: Capture) -> Object:
+        request, home = plan.request, empties.collection_in(scenes.scene_of(self.rig), self.journal)
+        empty = empties.new_empty(name, request.shape, captured.size, home, self.journal)
+        if request.path is None:
             empties.place(empty, captured.matrices[0])
         else:
-            empties.animate(
-                empty,
-                plan.request.start,
-                captured.matrices,
-                plan.request.resting,
-                self.journal,
-                is_stepped=is_stepped,
-            )
+            empties.lay(empty, request.start, captured.matrices, request.resting, self.journal)
         if plan.attached_to and plan.is_tracked:
             tracking.attach(empty, plan.attached_to, plan.request.frame, self.journal)
         elif plan.attached_to and captured.attach_matrix is not None:
             empties.attach(empty, plan.attached_to, captured.attach_matrix)
+        elif request.is_offset:
+            empties.attach(empty, Node(self.rig), present(captured.attach_matrix))
+        elif request.path is not None and self._ground:
+            empties.attach(empty, *self._ground)
         return empty
 
     def _constrain(
-        self, kind: type[Lock], record: Record, empty: Object, captured: Capture
+        self, kind: type[Kind], record: Record, empty: Object, captured: Capture
     ) -> None:
         def add(sort: str, bone: str, name: str) -> Any:
             return limbs.add_constraint(self.rig, bone, sort, name, self.journal)
 
-        if record.location:
+        def lacks(bone: str, name: str) -> bool:
+            """A shared one is off if its last contact is being removed in this transaction."""
+            shared = constraints_of(self.rig, bone).get(name) if name else None
+            if shared and not shared.enabled:
+                self.journal.set(shared, "enabled", True)
+            return bool(name) and shared is None
+
+        if lacks(record.bone, record.location):
             location = add("COPY_LOCATION", record.bone, record.location)
             location.target = empty
             location.use_x = location.use_y = location.use_z = kind.PLACES
+            kind.adjust(self.rig, record, record.location)
         if record.pivot and kind.PLACES:
             add("COPY_TRANSFORMS", *record.pivot_on).mix_mode = "AFTER_FULL"
         elif record.pivot:
@@ -165,19 +204,24 @@ class _Builder:
             limit.owner_space, limit.space_object = "CUSTOM", empty
             for setting, value in captured.toe_limit.items():
                 setattr(limit, setting, value)
-        if record.rotation:
+        if lacks(record.bone, record.rotation):
             rotation = add("COPY_ROTATION", record.bone, record.rotation)
             rotation.target = empty
             rotation.use_x = rotation.use_y = rotation.use_z = kind.TURNS
             rotation.mix_mode = "REPLACE" if kind.TURNS else "AFTER"
             # It goes through Euler angles, which lose precision near gimbal lock.
             x_axis = np.abs(captured.matrices[:, :3, 0]).max(axis=0)
-            rotation.euler_order = "XYZ" if x_axis[2] <= x_axis[1] else "XZY"
-            if captured.space:
-                rotation.owner_space = rotation.target_space = "CUSTOM"
-                rotation.space_object, rotation.space_subtarget = self.rig, captured.space.bone
+            rotation.euler_order = "XYZ" if x_axis[2] <= max(x_axis[1], 0.7) else "XZY"
+            kind.adjust(self.rig, record, record.rotation)
+        if record.rotation and captured.space:
+            rotation = constraints_of(self.rig, record.bone)[record.rotation]
+            rotation.owner_space = rotation.target_space = "CUSTOM"
+            rotation.space_object, rotation.space_subtarget = self.rig, captured.space.bone
         # Keys cannot hold shear. Without limits, this constraint removes it and keeps the Y axis.
-        for address in record.extras:
+        for address in (each for each in record.extras if lacks(*each)):
             add("LIMIT_ROTATION", *address).owner_space = "LOCAL"
-        for follower in record.followers:
+        for follower in (each for each in record.followers if lacks(*each[:2])):
             followers.add(self.rig, *follower, self.journal)
+        if record.link:
+            link = add(LINK_TYPE, record.bone, record.link)
+            link.target, link.use_x, link.use_y, link.use_z = empty, False, False, False

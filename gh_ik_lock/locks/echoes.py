@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import names
 from ..blender import freshness, keyed, layers, nla
 from ..blender.curves import Clip
 from ..blender.journal import Journal
@@ -19,7 +20,7 @@ from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from . import copies, saving, standing
 from .laps import Lap, laps_of, may_have_laps
-from .live import base_track
+from .live import base_track, paths
 from .live.helpers import digest
 from .live.naming import Names
 from .model import Lock
@@ -75,6 +76,7 @@ class _Echo:
             [(curve.data_path, curve.evaluate(lock.start)) for curve in curves],
             (
                 lock.constraints,
+                empty.get(names.PATH_TAG),
                 lock.record.pull,
                 empty.parent and empty.parent.name,
                 empty.parent_bone,
@@ -101,6 +103,9 @@ class _Echo:
         record, empty, clips = copies.copy_parts(lock, taken, journal, with_empty=True)
         empty.hide_viewport = True
         self._animate(empty, journal)
+        if lock.is_contact:
+            frames, own = np.hstack([(lap.frames, lap.own) for lap in self.laps])
+            paths.write(empty, frames, paths.at(empty, own, is_stepped=record.is_stepped), journal)
         track, clip = nla.add_track(lock.rig, empty.name, journal), clips[lock.strips[0].clip]
         between = key_tables.CONSTANT if record.is_stepped else key_tables.LINEAR
         for lap in self.laps:

@@ -1,6 +1,6 @@
 """Read and change a live lock's settings, most of which are its strip's."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
@@ -10,23 +10,27 @@ from ..blender import nla
 from ..blender.bones import constraints_of
 from ..blender.curves import keep_keys
 from ..blender.journal import Journal, temporarily
-from ..motion.rotations import Array
+from ..blender.sampling import sample_object
+from ..blender.typed import present
+from ..motion.arrays import Frames, PerFrame, WorldMatrices
 from . import saving, store
-from .live import blends, empties
-from .model import SOFTNESS_SETTING, Lock
+from .live import blends, contacts, empties, paths
+from .model import LINK_TYPE, SOFTNESS_SETTING, Lock
 from .record import Address
 
 
-def _keyed(lock: Lock, path: str, frame: float) -> float:
-    curve = lock.strips[0].clip.find(path) if lock.strips else None
-    return curve.evaluate(frame) if curve else 0.0
-
-
 def weight_of(lock: Lock) -> float:
-    return max((_keyed(lock, path, lock.start) for path in lock.weighted), default=0.0)
+    return lock.weight
 
 
-def strength(lock: Lock, frames: Array) -> Array:
+def goal_of(lock: Lock, frames: Frames) -> WorldMatrices:
+    """Where the lock wants its bone or its pivot: at its empty, or on a contact's path."""
+    empty = present(lock.empty)
+    path = paths.at(empty, frames, is_stepped=lock.record.is_stepped)
+    return np.asarray(sample_object(empty, frames) @ path)
+
+
+def strength(lock: Lock, frames: Frames) -> PerFrame:
     """How far the lock's strips are blended in on each frame."""
     left = np.ones(len(frames))
     for placed in (each for each in lock.strips if not each.muted):
@@ -63,7 +67,7 @@ def own_empty(lock: Lock, journal: Journal) -> Object | None:
 
 
 def set_empty(lock: Lock, empty: Object, journal: Journal) -> None:
-    for kind in store.PINNING_TYPES:
+    for kind in (LINK_TYPE,) if lock.is_contact else store.PINNING_TYPES:
         if constraint := lock.constraint(kind):
             journal.set(constraint, "target", empty)
 
@@ -125,9 +129,14 @@ def set_muted(lock: Lock, muted: bool) -> None:
 def silenced(locks: Iterable[Lock]) -> Iterator[None]:
     """See the animation beneath these locks."""
     with temporarily() as scratch:
-        for placed in (placed for lock in locks for placed in lock.strips):
-            scratch.set(placed.strip, "mute", True)
+        silence(list(locks), scratch)
         yield
+
+
+def silence(locks: Collection[Lock], journal: Journal) -> None:
+    for placed in (placed for lock in locks for placed in lock.strips):
+        journal.set(placed.strip, "mute", True)
+    contacts.record_again(locks, journal)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from ..blender.bones import constraints_of
 from ..blender.curves import Clip
 from ..blender.nla import Extrapolation, Placed, is_from_library
 from ..blender.paths import constraint_path
-from ..blender.tags import role_of
+from ..blender.tags import is_shared, role_of
 from .arguments import LONGEST_PULL
 from .record import Address, LiveLimb, Record
 
@@ -19,6 +19,8 @@ from .record import Address, LiveLimb, Record
 GATE = 1e4
 #: The setting of the limb's carrier through which strips hand their softness to the solver.
 SOFTNESS_SETTING = "min_x"
+#: The type of a contact's link. It has no axes.
+LINK_TYPE = "COPY_SCALE"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ class Lock:
     name: str = field(compare=False)
     #: None once the user has deleted it.
     empty: Object | None = field(compare=False, repr=False)
-    #: (bone, name) of the constraints that serve this lock alone, as far as they are still there.
+    #: What its constraints aim at: its empty, or the helper that plays a bone's contacts.
+    guide: Object | None = field(compare=False, repr=False)
+    #: (bone, name) of the constraints that play it, but for its limb's, as far as they are there.
     constraints: tuple[Address, ...] = field(compare=False, repr=False)
     strips: tuple[Placed, ...] = field(compare=False, repr=False)
     limb: LiveLimb | None = field(compare=False, repr=False)
@@ -66,6 +70,32 @@ class Lock:
         return not self.bone
 
     @property
+    def is_contact(self) -> bool:
+        """Whether it plays through constraints that the bone's other contacts share."""
+        return bool(self.record.link)
+
+    @property
+    def is_offset(self) -> bool:
+        """Whether it adds to its bone's animation, and holds nothing."""
+        return self.NAME == "offset"
+
+    @property
+    def shares_its_action(self) -> bool:
+        """A contact does, until it needs other curves than its neighbours."""
+        return self.is_contact and all(is_shared(each.action) for each in self.strips)
+
+    @property
+    def own_constraints(self) -> list[Address]:
+        """Those that serve it alone."""
+        own = {(self.bone, self.record.link), *self.record.pulled}
+        return [each for each in self.constraints if each in own or not self.is_contact]
+
+    @property
+    def shared_constraints(self) -> set[Address]:
+        limb = self.limb.constraints if self.limb else ()
+        return {*self.constraints, *limb}.difference(self.own_constraints)
+
+    @property
     def is_parked(self) -> bool:
         """Whether it is switched off because the rig does not play its action."""
         return self.record.parked is not None
@@ -77,8 +107,8 @@ class Lock:
     @property
     def is_leaving(self) -> bool:
         """Whether it has been baked or removed in a transaction that is still open."""
-        is_on = any(constraints_of(self.rig, bone)[name].enabled for bone, name in self.constraints)
-        return not (is_on or self.spans)
+        own = self.own_constraints or self.constraints
+        return not (self.spans or any(constraints_of(self.rig, b)[name].enabled for b, name in own))
 
     def constraint(self, kind: str) -> Any:
         """Its constraint of this type on its own bone, or None."""
@@ -95,6 +125,11 @@ class Lock:
         return [constraint_path(*pin) for pin in pins if pin in keyed and pin in self.constraints]
 
     @property
+    def weight(self) -> float:
+        curves = (self.strips[0].clip.find(path) for path in self.weighted)
+        return max((curve.evaluate(self.start) for curve in curves if curve), default=0.0)
+
+    @property
     def anchor(self) -> Object | None:
         """The anchor's empty, if this lock is an activation and the anchor is still there."""
         parent = self.empty.parent if self.empty else None
@@ -108,7 +143,7 @@ class Lock:
     @property
     def moved_bones(self) -> list[str]:
         record, limb = self.record, self.limb.bones if self.limb else ()
-        idle = [] if self.PLACES else [record.pivot_on]
+        idle = [(self.bone, record.link), *([] if self.PLACES else [record.pivot_on])]
         idle += [] if self.TURNS else [(self.bone, record.location), (self.bone, record.rotation)]
         own = (address[0] for address in self.constraints if address[0] and address not in idle)
         return list(dict.fromkeys([*limb, *own]))

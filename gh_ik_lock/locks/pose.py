@@ -3,17 +3,16 @@
 On a plain skeleton this is worked out in NumPy and checked against Blender. Any other is played.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ..blender import keyed
 from ..blender.bones import rest_bones, with_ancestors
-from ..blender.curves import evaluate, is_playing
+from ..blender.curves import is_playing
 from ..blender.sampling import PoseSamples, play_pose, samples_of
+from ..blender.typed import present
 from ..motion import shear
 from ..motion.rotations import Array
-from . import edit
+from .live import contacts
 from .live.solver import is_aimed
 from .model import Lock
 from .solve import ROUNDING, SAME_TURN, Goal, Solve
@@ -64,6 +63,7 @@ def _worked_out(
         if not above.isdisjoint(lock.moved_bones):
             leaders = [each[2] for each in lock.record.followers if each[2] in rest_bones(rig)]
             above.update(with_ancestors(rig, [*lock.moved_bones, *leaders]))
+    playing = [x for x in playing if x.start <= frames[-1] and frames[0] <= x.end]
     locks = [lock for lock in playing if not above.isdisjoint(lock.moved_bones)]
     needed = [*bones, *(bone for lock in locks for bone in lock.moved_bones)]
     needed += [lock.limb.last for lock in locks if lock.limb and lock.limb.last]
@@ -82,11 +82,17 @@ def _worked_out(
         return None
     world, from_keys = plain
     to_rig, goals = np.linalg.inv(world), []
-    for lock in locks:
-        near = np.flatnonzero((lock.start <= frames) & (frames <= lock.end))
-        ramp = edit.strength(lock, frames[near])
-        if len(rows := near[ramp != 0]):
-            goal = _goal(lock, rows, ramp[ramp != 0], frames[rows], to_rig[rows])
+    for group in contacts.grouped(locks):
+        ramp, weighted = np.zeros((2, len(frames)))
+        on = list(contacts.blends(group, frames))
+        weights = {clip: _weights(x) for clip, x in {x.strips[0].clip: x for x, _, _ in on}.items()}
+        if not all(weights.values()) or not all(_strips_are_as_made(x, group[0]) for x, _, _ in on):
+            return None
+        for lock, rows, share in on:
+            ramp[rows] += (1 - ramp[rows]) * share
+            weighted[rows] += (weights[lock.strips[0].clip][0] - weighted[rows]) * share
+        if len(own := np.flatnonzero(ramp)):
+            goal = _goal(group[0], own, ramp[own], weighted[own], frames[own], to_rig[own])
             if goal is None:
                 return None
             goals.append(goal)
@@ -98,28 +104,45 @@ def _worked_out(
     return samples_of(from_keys, bones, frames, world, solve.pose), solve.unsure, telling
 
 
-def _goal(lock: Lock, rows: Array, ramp: Array, frames: Array, to_rig: Array) -> Goal | None:
-    if lock.empty is None or not _is_as_made(lock):
+def _weights(lock: Lock) -> list[float]:
+    """The one value that its strips key its weight to; empty if it is not as simple."""
+    curves = [present(lock.strips[0].clip.find(path)) for path in lock.weighted]
+    if not all(len(c.keyframe_points) <= 2 and not c.modifiers and is_playing(c) for c in curves):
+        return []
+    values = {curve.evaluate(frame) for curve in curves for frame in curve.range()[:]}
+    return list(values) if len(values) == 1 else []
+
+
+def _goal(
+    lock: Lock, rows: Array, ramp: Array, weighted: Array, frames: Array, to_rig: Array
+) -> Goal | None:
+    if lock.guide is None or not _is_as_made(lock):
         return None
-    parent = rest_bones(lock.rig)[lock.bone].parent
-    if rides := bool(
-        parent and not lock.limb and keyed.bone_under(lock.empty) == (lock.rig, parent.name)
-    ):
-        world, to_rig = keyed.on_its_bone(lock.empty, frames), np.eye(4)
+    parent, rides_on = rest_bones(lock.rig)[lock.bone].parent, ""
+    world: Array | None
+    if lock.is_contact:
+        world, to_rig = contacts.recorded(lock.guide, frames), np.eye(4)
+    elif parent and not lock.limb and keyed.bone_under(lock.guide) == (lock.rig, parent.name):
+        world, to_rig, rides_on = keyed.on_its_bone(lock.guide, frames), np.eye(4), parent.name
     else:
-        world = keyed.world_matrices(lock.empty, frames)
+        world = keyed.world_matrices(lock.guide, frames)
     if world is None or not shear.is_rigid(world):
         return None
-    curves: list[Any] = [lock.strips[0].clip.find(path) for path in lock.weighted]
-    weights = [evaluate(curve, np.array(curve.range())) for curve in curves]
-    is_steady = all(len(c.keyframe_points) <= 2 and not c.modifiers for c in curves)
-    if not (curves and is_steady and all(map(is_playing, curves))) or np.ptp(weights, axis=1).any():
-        return None
-    pull, turn = (np.clip(ramp * weights[at][0], 0, 1) for at in (0, -1))
-    record = lock.record
-    pull, turn = pull * bool(record.location), turn * bool(record.rotation)
-    return Goal(
-        lock, rows, ramp, pull, turn, to_rig @ world, parent.name if parent and rides else ""
+    pull, turn = (
+        weighted.clip(0, 1) * bool(x) for x in (lock.record.location, lock.record.rotation)
+    )
+    return Goal(lock, rows, ramp, pull, turn, to_rig @ world, rides_on)
+
+
+def _strips_are_as_made(lock: Lock, first: Lock) -> bool:
+    """`first` is the one that stands for all that share its constraints."""
+    if lock.record.pulled or lock.record.softness != first.record.softness:
+        return False
+    return all(
+        (x.strip.blend_type, x.strip.extrapolation) == ("REPLACE", "NOTHING")
+        and not x.metas
+        and x.clip == lock.strips[0].clip
+        for x in lock.strips
     )
 
 
@@ -127,23 +150,20 @@ def _is_as_made(lock: Lock) -> bool:
     record = lock.record
     if record.extras or not lock.TURNS or lock.has_lost_its_limb or is_aimed(lock):
         return False
-    if record.pivot or record.pulled:
+    if record.pivot:
         return False
-    for placed in lock.strips:
-        strip = placed.strip
-        is_plain = strip.blend_type == "REPLACE" and strip.extrapolation == "NOTHING"
-        if placed.metas or not is_plain:
-            return False
-        if placed.clip != lock.strips[0].clip:
-            return False
+    moves = {"use_offset": True, "owner_space": "POSE"} if lock.is_offset else {"use_offset": False}
+    turns = (
+        {"mix_mode": "AFTER", "owner_space": "LOCAL"} if lock.is_offset else {"mix_mode": "REPLACE"}
+    )
     for kind, name, settings in (
-        ("COPY_LOCATION", record.location, {"use_offset": False}),
-        ("COPY_ROTATION", record.rotation, {"mix_mode": "REPLACE"}),
+        ("COPY_LOCATION", record.location, moves),
+        ("COPY_ROTATION", record.rotation, turns),
     ):
         has_axes = kind == "COPY_ROTATION" or lock.PLACES
         wanted = AS_MADE | settings | {f"use_{axis}": has_axes for axis in "xyz"}
         constraint = lock.constraint(kind) if name else None
-        if name and not (constraint and constraint.target == lock.empty):
+        if name and not (constraint and constraint.target == lock.guide):
             return False
         if name and any(getattr(constraint, each) != value for each, value in wanted.items()):
             return False

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -70,6 +70,10 @@ class Record:
     #: Its Copy Location and Copy Rotation on that bone; empty for a part that it does not hold.
     location: str = ""
     rotation: str = ""
+    #: A contact shares its constraints and its action with the others on its bone. So it has one
+    #: more, which only points at its empty, and its strips are known by their name.
+    link: str = ""
+    title: str = ""
     #: Its other constraints, which remove shear or aim an elbow.
     extras: tuple[Address, ...] = ()
     #: (bone, constraint, leader) for each bone that follows a hand or foot that the lock moves.
@@ -134,8 +138,9 @@ class Record:
 
     @property
     def constraints(self) -> list[Address]:
-        """Those that serve this lock alone."""
-        pins = ((self.bone, name) for name in (self.offset, self.location, self.rotation) if name)
+        """Those that play it, but for its limb's."""
+        own = self.offset, self.location, self.rotation, self.link
+        pins = ((self.bone, name) for name in own if name)
         pivot = (each for each in (self.pivot_on, self.toes) if each[1])
         return [*pins, *pivot, *self.extras, *self.pulled, *(each[:2] for each in self.followers)]
 
@@ -183,6 +188,7 @@ class Record:
             bone=bones.get(self.bone, self.bone),
             location=now(self.bone, self.location)[1],
             rotation=now(self.bone, self.rotation)[1],
+            link=now(self.bone, self.link)[1],
             offset=now(self.bone, self.offset)[1],
             pivot_on=now(*self.pivot_on),
             toes=now(*self.toes),
@@ -193,7 +199,7 @@ class Record:
         )
 
     def to_text(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(self, default=vars)
 
 
 @lru_cache(maxsize=4096)

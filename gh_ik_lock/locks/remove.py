@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 import bpy
-from bpy.types import Object
+from bpy.types import Constraint, Object
 
 from .. import names
 from ..blender import nla, scenes, tags
@@ -12,10 +12,11 @@ from ..blender.bones import constraints_of
 from ..blender.curves import Clip
 from ..blender.journal import Journal, transaction
 from ..blender.paths import split_constraint
+from ..blender.typed import as_copy
 from ..errors import IKLockError
-from . import saving, store
+from . import edit, saving, store
 from .live import base_track, build, empties
-from .model import Lock
+from .model import LINK_TYPE, Lock
 from .record import Address
 from .store import Store, is_lock_empty, lock_empties
 
@@ -49,18 +50,24 @@ def delete_on_success(rig: Object, locks: Collection[Lock], journal: Journal) ->
 
 def switch_off(rig: Object, locks: Collection[Lock], journal: Journal) -> None:
     """Blender then neither evaluates them nor the empties and solvers behind them."""
-    off = set(locks)
-    for lock in locks:
-        for bone, name in lock.constraints:
-            journal.set(constraints_of(rig, bone)[name], "enabled", False)
-        for placed in lock.strips:
-            journal.set(placed.strip, "mute", True)
-    idle = {lock.limb for lock in locks if lock.limb and not lock.is_parked}
-    idle -= {lock.limb for lock in store.locks_of(rig) if lock not in off} if idle else set()
-    for bone, name in (address for limb in idle for address in limb.constraints):
-        if (constraint := constraints_of(rig, bone)[name]).enabled:
-            journal.set(constraint, "enabled", False)
-            journal.on_success(partial(setattr, constraint, "enabled", True))
+    edit.silence(locks, journal)
+    for bone, name in (address for lock in locks for address in lock.own_constraints):
+        journal.set(constraints_of(rig, bone)[name], "enabled", False)
+    off, idle = (
+        set(locks),
+        {x for lock in locks if not lock.is_parked for x in lock.shared_constraints},
+    )
+    for lock in store.locks_of(rig) if idle else ():
+        idle -= set() if lock in off else lock.shared_constraints
+    for bone, name in idle:
+        pause(constraints_of(rig, bone)[name], journal)
+
+
+def pause(constraint: Constraint, journal: Journal) -> None:
+    """Disable it until the transaction ends, for other locks may still need it."""
+    if constraint.enabled:
+        journal.set(constraint, "enabled", False)
+        journal.on_success(partial(setattr, constraint, "enabled", True))
 
 
 def _delete(rig: Object, keys: set[str]) -> None:
@@ -69,7 +76,7 @@ def _delete(rig: Object, keys: set[str]) -> None:
     candidates += [each for each in lock_empties() if each.get(names.ID_TAG) in keys]
     titles = {lock.name for lock in locks}
     nla.remove_strips(rig, [placed for lock in locks for placed in lock.strips])
-    _remove_constraints(rig, {address for lock in locks for address in lock.constraints})
+    _remove_constraints(rig, {address for lock in locks for address in lock.own_constraints})
     _remove_hollow_tracks(rig, lambda name: name in titles)
     _tidy(rig)
     left = store.stores()
@@ -135,9 +142,12 @@ def _tidy(rig: Object) -> None:
 
 
 def _remove_constraints(rig: Object, addresses: set[Address]) -> None:
-    for bone, name in addresses:
-        stack = constraints_of(rig, bone)
-        stack.remove(stack[name])
+    doomed = [(stack := constraints_of(rig, bone), stack[name]) for bone, name in addresses]
+    # After each removal, Blender searches the file for the target of every other constraint.
+    for constraint in (each for _, each in doomed if each.type == LINK_TYPE):
+        as_copy(constraint).target = None
+    for stack, constraint in doomed:
+        stack.remove(constraint)
     # Keys that the user set on them would drive the next constraint of the same name.
     active = Clip.played_by(rig.animation_data)
     if addresses and active and not active.action.library:

@@ -55,10 +55,12 @@ class LockRequest:
     goes_on: bool = False
     #: It lasts to the scene's end, wherever that goes.
     is_open: bool = False
-    #: World matrices for the empty, one per frame of the strip; by default it stands still.
+    #: It makes a contact: the goal's world matrices, one per frame of the strip.
     path: Array | None = None
-    #: The world matrix that the empty has besides its path; by default where that is stillest.
+    #: Where a contact's empty stands in the world; by default where its path is stillest.
     resting: Array | None = None
+    #: Its path is the bone's rest pose with an offset, for a rig that stays as it is on `frame`.
+    is_offset: bool = False
     #: A frame on which the limb is clearly bent, where the caller knows one.
     bent_on: int | None = None
     #: As in the record. With "KEPT", the knee must be straight wherever it changes sides.

@@ -1,6 +1,7 @@
 """Make baked locks live again, from the copy that `baked` has kept."""
 
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import bpy
@@ -8,7 +9,7 @@ from bpy.types import NlaTrack, Object
 from mathutils import Matrix
 
 from .. import names
-from ..blender import nla, packing, scenes, tags
+from ..blender import nla, packing, scenes
 from ..blender.bones import constraints_of, has_bone
 from ..blender.curves import Clip
 from ..blender.dependencies import SUBTARGETS
@@ -53,6 +54,8 @@ class _Shared:
         tracks = nla.tracks(rig)
         self.tracks = {track.name: track for track in tracks[tracks.index(self.base) :]}
         self.limbs: dict[tuple[str, ...], LiveLimb] = {}
+        #: The actions that contacts share, by their old names.
+        self.clips: dict[str, Clip] = {}
 
     def joined(self, limb: LiveLimb) -> LiveLimb:
         if limb.bones not in self.limbs:
@@ -93,8 +96,9 @@ class _Revival:
         for each in self.kept["constraints"]:
             self._constraint(each, empty)
         record = replace(self.stored.renamed(self.new_bones | self.renames), limb=self.limb)
-        clips = [self._clip(curves, record.key) for curves in self.kept["clips"]]
-        self._strips(clips)
+        own = zip_longest(self.kept["clips"], self.kept.get("shared", ()))
+        clips = [self._clip(curves, shared, record) for curves, shared in own]
+        record = replace(record, title=self._strips(clips) * bool(record.link))
         owner = self.keepsake.kept_clip(self.kept["owner"])
         notes = self._without_its_holder(empty, record)
         saving.write(record, owner, clips, empty, self.journal)
@@ -121,7 +125,7 @@ class _Revival:
         empty.parent, empty.rotation_mode, empty.matrix_basis = None, "XYZ", Matrix()
         empty.delta_location = empty.delta_rotation_euler = 0, 0, 0
         way = packing.unpack_matrices(ride["path"])
-        empties.animate(empty, ride["start"], way, None, self.journal, is_stepped=record.is_stepped)
+        empties.animate(empty, ride["start"], way, self.journal, is_stepped=record.is_stepped)
         return [f"'{ride['name']}' was deleted, so '{empty.name}' has its motion as keys"]
 
     def _empty(self, kept: dict[str, Any]) -> Object:
@@ -158,12 +162,14 @@ class _Revival:
 
     def _constraint(self, kept: dict[str, Any], empty: Object) -> None:
         old_bone, old_name = kept["address"]
+        own = {self.stored.link, *(name for _, name in self.stored.pulled)}
+        is_shared = bool(self.stored.link) and old_name not in own
+        if is_shared and self._has(self.bones[old_bone], old_name):
+            return
         # A pull's constraints have one name on all their bones.
         namesakes = (new[1] for old, new in self.renames.items() if old[1] == old_name)
-        bone, name = (
-            self.bones[old_bone],
-            next(namesakes, "") or self.shared.taken.for_constraint(old_name),
-        )
+        bone, name = self.bones[old_bone], old_name if is_shared else next(namesakes, "")
+        name = name or self.shared.taken.for_constraint(old_name)
         constraint = limbs.add_constraint(self.rig, bone, kept["type"], name, self.journal)
         packing.apply_settings(constraint, kept["settings"] | {"name": name, "influence": 0.0})
         for pointer, number in kept["pointers"].items():
@@ -175,19 +181,26 @@ class _Revival:
             stack.move(len(stack) - 1, later)
         self.renames[old_bone, old_name] = bone, name
 
-    def _clip(self, curves: list[dict[str, Any]], key: str) -> Clip:
-        clip = Clip.new(self.kept["name"], self.rig.name)
-        tags.stamp(self.journal.created(clip.action), names.LOCK_ROLE)
-        clip.action[names.ID_TAG] = key
+    def _clip(self, curves: list[dict[str, Any]], shared: str | None, record: Record) -> Clip:
+        if shared and shared in self.shared.clips:
+            return self.shared.clips[shared]
+        clip = saving.new_clip(self.kept["name"], record, self.rig, self.journal)
+        now = dict(zip(self.stored.constraints, record.constraints, strict=True)) | self.renames
         for curve in curves:
             path = curve["settings"]["data_path"]
-            if address := self.renames.get(split_constraint(path)):
-                packing.unpack_curve(
-                    curve, clip, constraint_path(*address, path.rpartition(".")[2])
-                )
+            if (address := now.get(split_constraint(path))) and self._has(*address):
+                setting = path.rpartition(".")[2]
+                packing.unpack_curve(curve, clip, constraint_path(*address, setting))
+        if shared:
+            saving.share(clip, record)
+            self.shared.clips[shared] = clip
         return clip
 
-    def _strips(self, clips: list[Clip]) -> None:
+    def _has(self, bone: str, name: str) -> bool:
+        return name in constraints_of(self.rig, bone)
+
+    def _strips(self, clips: list[Clip]) -> str:
+        """Returns the name of one."""
         tracks = {}
         for kept in self.kept["strips"]:
             name, is_muted, is_locked = kept["track"]
@@ -201,3 +214,4 @@ class _Revival:
             if kept["influence"]:
                 nla.key_influence(strip, packing.unpack_keys(kept["influence"]), self.journal)
             tracks[name].mute, tracks[name].lock = is_muted, is_locked
+        return strip.name

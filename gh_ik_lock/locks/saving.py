@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Action, Object
 
 from .. import names
-from ..blender import nla, versions
+from ..blender import nla, tags, versions
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from .model import Lock
@@ -33,39 +33,65 @@ def write(
     blocks: list[Any] = []
     for clip in clips:
         record = replace(record, keyed=keyed_constraints(clip))
-        journal.tag(clip.action, names.OWNER_TAG, owner.action if owner else None)
-        blocks.append(clip.action)
+        blocks += [] if tags.is_shared(clip.action) else [clip.action]
     if empty and not empty.library and empty.get(names.ID_TAG) == record.key:
         blocks.append(empty)
     text = record.to_text()
     for block in blocks:
+        if record.link or block != empty:
+            journal.tag(block, names.OWNER_TAG, owner.action if owner else None)
         journal.tag(block, names.RECORD_TAG, text)
         journal.tag(block, names.VERSION_TAG, names.FORMAT_VERSION)
+
+
+def new_clip(name: str, record: Record, rig: Object, journal: Journal) -> Clip:
+    """An action for this lock's curves. `share` turns it into one for many contacts."""
+    clip = Clip.new(name, rig.name)
+    tags.stamp(journal.created(clip.action), names.LOCK_ROLE)
+    clip.action[names.ID_TAG] = record.key
+    return clip
+
+
+def share(clip: Clip, record: Record) -> None:
+    """Every action that a strip plays costs time on every frame, even outside the strip."""
+    del clip.action[names.ID_TAG]
+    clip.action.name = names.fit(record.bone, "_Contacts")
+    common = replace(record, key="", link=names.CONTACT_CONSTRAINT, action="", slot=None)
+    clip.action[names.RECORD_TAG] = replace(common, keyed=keyed_constraints(clip)).to_text()
 
 
 def save(lock: Lock, journal: Journal, **changes: Any) -> Lock:
     """Store the lock with these changes to its record, and return it so."""
     record = replace(lock.record, **changes)
-    write(record, lock.clip, own_clips(lock, journal), lock.empty, journal)
+    is_on_empty = lock.shares_its_action and lock.empty and _is_local(lock.empty)
+    write(record, lock.clip, [] if is_on_empty else own_clips(lock, journal), lock.empty, journal)
     return replace(lock, record=record)
 
 
+def _is_local(empty: Object) -> bool:
+    return not (empty.library or empty.override_library)
+
+
 def own_clips(lock: Lock, journal: Journal) -> list[Clip]:
-    """The lock's clips, copied first where they are linked or a duplicated rig plays them too."""
+    """The lock's clips, copied first where they are linked, or others play them too."""
     clips = []
     for clip in dict.fromkeys(placed.clip for placed in lock.strips):
         strips = [placed.strip for placed in lock.strips if placed.clip == clip]
         has_other_users = clip.action.users - clip.action.use_fake_user > len(strips)
-        if clip.action.library or (has_other_users and _is_on_another_rig(lock.rig, clip)):
+        is_shared = lock.is_contact and tags.is_shared(clip.action)
+        if is_shared or clip.action.library or (has_other_users and _is_elsewhere(lock.rig, clip)):
             clip = clip.copy()
             journal.created(clip.action)
+            if is_shared:
+                clip.action.name, clip.action[names.ID_TAG] = lock.name, lock.key
+                write(lock.record, lock.clip, [clip], None, journal)
             for strip in strips:
                 clip.assign_to(strip, journal)
         clips.append(clip)
     return clips
 
 
-def _is_on_another_rig(rig: Object, clip: Clip) -> bool:
+def _is_elsewhere(rig: Object, clip: Clip) -> bool:
     # The copy of a rig that an exporter keeps for a while has no users.
     others = (each for each in bpy.data.objects if each.users and each != rig)
     return any(x.action == clip.action for each in others for x in nla.placed_strips(each))

@@ -22,7 +22,7 @@ SAME_TURN = 1.5e-4
 
 @dataclass(frozen=True)
 class Goal:
-    """What one lock asks for, on the rows of the frames where it is on."""
+    """What one lock or a bone's contacts ask for, on the rows of the frames where it is on."""
 
     lock: Lock
     rows: Array
@@ -30,7 +30,7 @@ class Goal:
     #: The influences of its position and of its rotation.
     pull: Array
     turn: Array
-    #: Its empty, in armature space.
+    #: Its goal in armature space, or its offset.
     matrices: Array
     #: The bone that the empty rides on. Its matrices are then in that bone's space.
     rides_on: str = ""
@@ -76,6 +76,15 @@ class Solve:
         matrices, lock = pose[goal.rows], goal.lock
         if goal.rides_on:
             goal = replace(goal, matrices=self.pose[goal.rides_on][goal.rows] @ goal.matrices)
+        if lock.is_offset:
+            shift, turn = (
+                goal.matrices[:, :3, 3],
+                rotations.power(_rotation(goal.matrices), goal.turn),
+            )
+            matrices[:, :3, :3] = matrices[:, :3, :3] @ rotations.to_matrix(turn)
+            matrices[:, :3, 3] += shift * goal.pull[:, None]
+            pose[goal.rows] = matrices
+            return
         if lock.limb is None and not rest_bones(self.rig)[lock.bone].use_connect:
             gap = (goal.matrices - matrices)[:, :3, 3] * goal.pull[:, None]
             matrices[:, :3, 3] += gap

@@ -1,6 +1,7 @@
 """Take a lock along when its character was moved while the lock was away: parked, baked or copied.
 
-A lock that is playing stays in the world, where the user sees it.
+A lock that is playing stays in the world, where the user sees it. A contact's empty is a child of
+its character, unless that travels as an object.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -29,11 +30,14 @@ from .record import Place
 SAME_PLACE = 2e-6
 
 
+def line_of(rig: Object) -> list[Object]:
+    """The rig and its parents, nearest first."""
+    return [rig, *(line_of(rig.parent) if rig.parent else ())]
+
+
 def place_of(rig: Object, clip: Clip | None) -> Place:
     """As far as no animation decides it: from its topmost parent down to the first that moves."""
-    line: list[Any] = [rig]
-    while line[-1].parent:
-        line.append(line[-1].parent)
+    line = line_of(rig)
     keyed = {
         name for bone, name, _ in (layers.transform_channels(clip) if clip else ()) if not bone
     }
@@ -43,7 +47,7 @@ def place_of(rig: Object, clip: Clip | None) -> Place:
         matrix = matrix @ _parent_inverse(owner) @ np.array(owner.matrix_basis)
     if line == [rig] and not rig.constraints and "delta_location" not in keyed:
         # That is how an object with keys is placed.
-        shift = np.array(Matrix.Translation(line[0].delta_location))
+        shift = np.array(Matrix.Translation(rig.delta_location[:]))
         matrix = matrix @ _parent_inverse(rig) @ shift
     elif not line and rig.pose and (bones := rest_bones(rig)):
         rest = np.array(bones[0].matrix_local) @ np.diag([*[bones[0].length] * 3, 1])

@@ -1,17 +1,17 @@
 """Where records are kept: on each lock's own action, which a library override keeps too.
 
-The lock's empty has a spare copy, for when the strip is deleted. Nothing is remembered between
-calls, so undo and the user's own edits just work.
+The lock's empty has a spare copy, for when the strip is deleted. For a contact that shares its
+action, that is the only one. Nothing is remembered between calls, so undo and edits just work.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, cast
 
 import bpy
-from bpy.types import Action, Object
+from bpy.types import ID, Action, Object
 
 from .. import names
 from ..blender import nla, tags, versions
@@ -26,7 +26,7 @@ from .model import KINDS, Lock
 from .record import Address, LiveLimb, Record, from_text
 
 PINNING_TYPES = ("COPY_LOCATION", "COPY_ROTATION")
-RELAY = "lock_share"
+LINK, RELAY = names.CONTACT_CONSTRAINT, "lock_share"
 OURS = (names.HELPER_ROLE, names.KEPT_ROLE)
 
 
@@ -37,14 +37,12 @@ class Store:
         self.rig = rig
         self.base: list[nla.Placed] = []
         self.lock_strips: list[nla.Placed] = []
-        strips: dict[str, list[nla.Placed]] = defaultdict(list)
         for placed in nla.placed_strips(rig):
             role = tags.role_of(placed.action)
             if role == names.BASE_ROLE:
                 self.base.append(placed)
             elif role == names.LOCK_ROLE:
                 self.lock_strips.append(placed)
-                strips[placed.action.get(names.ID_TAG, "")].append(placed)
         self._present: dict[Address, Any] = {
             (bone, name): constraint
             for bone, stack in constraint_stacks(rig)
@@ -52,7 +50,8 @@ class Store:
             if bone or not relayed_from(rig, constraint)
         }
         self._clips: dict[tuple[Action, int | None], Clip] = {}
-        found = [lock for own in strips.values() if (lock := self._from_strips(own))]
+        self._keyed = cache(keyed_constraints)
+        found = list(self._with_strips())
         found += self._without_strips(found)
         order = {address: number for number, address in enumerate(self._present)}
         #: Those of every action: bone by bone, each bone's in the order in which they apply.
@@ -80,21 +79,49 @@ class Store:
         """The constraints with which locks move the body."""
         return {x for lock in self.all for x in lock.record.pulled if x in self._present}
 
-    def _from_strips(self, strips: list[nla.Placed]) -> Lock | None:
+    @cached_property
+    def _contacts(self) -> dict[str, tuple[Record, Object]]:
+        """By title: their records, which are on their empties."""
+        links = (x for (_, name), x in self._present.items() if name.startswith(LINK) and x.target)
+        records = ((_stored(each.target), each) for each in links)
+        return {x.title: (x, each.target) for x, each in records if x and x.link == each.name}
+
+    def _with_strips(self) -> Iterator[Lock]:
+        """In the order of their tracks."""
+        strips: dict[str, list[nla.Placed]] = defaultdict(list)
+        for placed in self.lock_strips:
+            strips[placed.action.get(names.ID_TAG) or self._title_of(placed)].append(placed)
+        return filter(None, (self._from_strips(*each) for each in strips.items()))
+
+    def _title_of(self, placed: nla.Placed) -> str:
+        """The user may have renamed, split or duplicated a contact's strip."""
+        name = placed.strip.name
+        titles = name, placed.track.name, name.rpartition(".")[0]
+        return next((each for each in titles if each in self._contacts), name)
+
+    def _from_strips(self, key: str, strips: list[nla.Placed]) -> Lock | None:
         strips.sort(key=lambda placed: placed.strip.frame_start)
         clip = strips[0].clip
-        keyed = keyed_constraints(clip)
+        keyed, holder = self._keyed(clip), cast("ID", clip.action)
         record = _stored(clip.action) or format_1.record_of(self.rig, clip.action, [*keyed], clip)
+        if record and not record.key:
+            # A shared action's record stands in for a contact whose empty was deleted.
+            record, holder = self._contacts.get(key) or (replace(record, key=key), holder)
         if record and record.keyed != keyed:
             pairs = zip(record.keyed, keyed, strict=True) if len(keyed) == len(record.keyed) else ()
             # A duplicate shares the action, so the rename may have been made on another rig.
             renames = {before: now for before, now in pairs if now in self._present}
             record = replace(record.renamed(renames), keyed=keyed)
-        return self._lock(record, clip.action.get(names.OWNER_TAG), strips) if record else None
+        return self._lock(record, holder.get(names.OWNER_TAG), strips) if record else None
 
     def _without_strips(self, known: list[Lock]) -> Iterator[Lock]:
         claimed = {address for lock in known for address in lock.constraints}
         keys = {lock.key for lock in known}
+        for contact, empty in self._contacts.values():
+            lock = (
+                None if contact.key in keys else self._lock(contact, empty.get(names.OWNER_TAG), [])
+            )
+            yield from filter(None, [lock])
         pins: dict[Object, list[Address]] = defaultdict(list)
         for address, constraint in self._present.items():
             is_ours = address[1].startswith(names.CONSTRAINT_PREFIX) and address not in claimed
@@ -115,17 +142,21 @@ class Store:
         pins = [self._present.get((record.bone, n)) for n in (record.location, record.rotation)]
         if not any(pins):
             return None
-        empty = next((pin.target for pin in pins if pin and pin.target), None)
+        empty = guide = next((pin.target for pin in pins if pin and pin.target), None)
+        if record.link:
+            empty = getattr(self._present.get((record.bone, record.link)), "target", None)
         limb = record.limb
         if limb and limb.last and limb.last not in pose_bones(self.rig):
             limb = replace(limb, last=_last_bone(self.rig, limb.lower))
         named: Any = empty or (strips[0].action if strips else pins[0] or pins[1])
+        named = strips[0].strip if record.link and strips and not empty else named
         return KINDS.get(record.kind, Lock)(
             rig=self.rig,
             key=record.key,
             bone=record.bone,
             name=named.name,
             empty=empty,
+            guide=guide,
             constraints=tuple(each for each in record.constraints if each in self._present),
             strips=tuple(strips),
             limb=limb if limb and all(x in self._present for x in limb.constraints) else None,

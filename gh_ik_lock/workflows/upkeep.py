@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
 from ..blender import freshness, keepsakes, nla, rendering, scenes, stand_in, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, transaction
+from ..blender.typed import present, read_all
 from ..locks import clips, copies, duplicates, echoes, leftovers, open_ends, saving, store
-from ..locks.live import build
+from ..locks.live import build, contacts
 from ..locks.model import Lock
 from ..locks.pull import live as pull
 from ..locks.remove import remove_locks
@@ -48,6 +48,8 @@ class _Watch:
     #: The tracks on which the user's strips play, and those of locks that ease or step.
     tracks: list[int]
     goes_by_the_scene: bool
+    #: Any edit to such a rig outdates their recording, and is followed for that.
+    has_contacts: bool
     seen: object = None
 
     def facts(self, rig: Any) -> object:
@@ -63,13 +65,12 @@ class _Watch:
         )
 
     def _playing(self, data: Any) -> object:
-        muted = np.empty(len(data.nla_tracks), bool)
-        data.nla_tracks.foreach_get("mute", muted)
-        strips = (x for at in self.tracks if at < len(muted) for x in data.nla_tracks[at].strips)
+        tracks = data.nla_tracks
+        strips = (x for at in self.tracks for track in tracks[at : at + 1] for x in track.strips)
         return (
             data.action and (data.action.session_uid, versions.slot_number(versions.slot_of(data))),
             (data.use_nla, data.use_tweak_mode, data.action_blend_type, data.action_influence),
-            muted.tobytes(),
+            self.has_contacts or read_all(tracks, "mute", kind=bool).tobytes(),
             [hash(getattr(strip, name)) for strip in strips for name in STRIP_FACTS],
         )
 
@@ -115,6 +116,9 @@ def catch_up(edited: Iterable[Object] = (), *, can_wait: bool = False) -> None:
     is_stale = freshness.is_any_stale()
     if _has_changed() or (not can_wait if is_stale else is_edited):
         settle(edited)
+    elif is_stale and scenes.running_operators():
+        for rig in (bpy.data.objects.get((x, None)) for x in _watches if _watches[x].has_contacts):
+            contacts.follow_drag(present(rig))
 
 
 def _must_keep_still() -> bool:
@@ -258,7 +262,7 @@ def _watch(own: Store) -> _Watch:
     bones = {
         bone
         for lock in own.locks
-        if lock.limb or lock.anchor or lock.record.followers
+        if (lock.limb or lock.anchor or lock.record.followers) and not lock.is_contact
         for bone in (*lock.moved_bones, lock.point_bone)
     }
     shaped = {
@@ -274,7 +278,8 @@ def _watch(own: Store) -> _Watch:
         and (track in shaped or not all(placed.serves_locks for placed in nla.strips_on(track)))
     ]
     is_open = any(lock.record.open_span for lock in own.locks)
-    watch = _Watch(sorted(bones), sorted(anchors), tracks, bool(anchors) or is_open)
+    has_contacts = any(lock.is_contact for lock in own.locks)
+    watch = _Watch(sorted(bones), sorted(anchors), tracks, bool(anchors) or is_open, has_contacts)
     watch.seen = watch.facts(rig)
     return watch
 

@@ -76,15 +76,20 @@ class Kind(Lock):
         return plans
 
     @classmethod
+    def adjust(cls, rig: Object, record: Record, name: str) -> None:
+        """Change a Copy Location or a Copy Rotation that was just made for it."""
+
+    @classmethod
     def influences(cls, rig: Object, record: Record, weight: float) -> dict[str, float]:
         """What a new lock's strip keys."""
         gated = (*record.extras, *(each[:2] for each in record.followers))
-        return {constraint_path(*x): GATE if x in gated else weight for x in record.constraints}
+        keyed = (x for x in record.constraints if x[1] != record.link)
+        return {constraint_path(*x): GATE if x in gated else weight for x in keyed}
 
     @property
     def goal(self) -> Object | None:
         """The object that it should be at, if it may be anywhere else."""
-        return self.empty if self.pull and self.record.location else None
+        return self.guide if self.pull and self.record.location else None
 
     def led_limb(self, skeleton: Skeleton) -> Limb | None:
         """The limb that the rig's own IK brings after it."""

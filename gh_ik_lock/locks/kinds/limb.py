@@ -86,19 +86,19 @@ class LimbLock(Kind):
     def influences(cls, rig: Object, record: Record, weight: float) -> dict[str, float]:
         values, limb = super().influences(rig, record, weight), record.limb
         assert limb is not None
-        if record.rotation and _thin_out(rig, record):
+        if record.rotation and not record.link and _thin_out(rig, record):
             del values[constraint_path(record.bone, record.location)]
         values |= {constraint_path(*address): GATE for address in limb.constraints}
         return values | {limb.path("influence"): 1.0, limb.path(SOFTNESS_SETTING): record.softness}
 
     @property
     def goal(self) -> Object | None:
-        return self.empty if self.limb else None
+        return self.guide if self.limb else None
 
     def misses(self, played: PoseSamples, skeleton: Skeleton) -> Iterator[Trouble]:
-        if not (self.limb and self.empty and edit.weight_of(self) == 1):
+        if not (self.limb and self.guide and edit.weight_of(self) == 1):
             return
-        joints, goal = self.limb.places(played.world), played.objects[self.empty][:, :3, 3]
+        joints, goal = self.limb.places(played.world), played.objects[self.guide][:, :3, 3]
         held = rotations.transform(played.world(self.point_bone), np.array(self.point))
         lengths, gap = rotations.length(np.diff(joints, axis=0)), rotations.length(held - goal)
         length, folded = lengths.sum(axis=0), np.ptp(lengths, axis=0)

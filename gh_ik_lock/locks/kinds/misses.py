@@ -32,9 +32,9 @@ class Trouble:
 
 def of_pull(lock: Lock, played: PoseSamples) -> Iterator[Trouble]:
     """A knee, or an IK control that stops short so that its limb does not stretch."""
-    if lock.empty and edit.weight_of(lock) == 1:
+    if lock.guide and edit.weight_of(lock) == 1:
         held = rotations.transform(played.world(lock.bone), np.array(lock.point))
-        gap = rotations.length(played.objects[lock.empty][:, :3, 3] - held)
+        gap = rotations.length(played.objects[lock.guide][:, :3, 3] - held)
         least = HOLD_TOLERANCE * scenes.figure_size(lock.rig)
         yield from shortfall(lock, played.frames, gap, gap > least)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
-from bpy.types import Action, NlaTrack, Object
+from bpy.types import Action, Object
 
 from ... import names
 from ...blender import nla, tags
@@ -143,17 +143,8 @@ def _sink(rig: Object) -> None:
     if not store.base or is_sound(store):
         return
     lowest = store.lock_strips[0].track
-    base = _moved(rig, store.base[0].track, above=lowest)
-    _moved(rig, lowest, above=base)
-
-
-def _moved(rig: Object, track: NlaTrack, above: NlaTrack) -> NlaTrack:
-    name, copy = track.name, nla.add_track(rig, track.name, Journal(), above)
-    copy.mute, copy.lock = track.mute, track.lock
-    nla.move_strips(list(nla.strips_on(track)), copy)
-    nla.remove_track(rig, track)
-    copy.name = name
-    return copy
+    base = nla.move_track(rig, store.base[0].track, above=lowest)
+    nla.move_track(rig, lowest, above=base)
 
 
 def take_away(store: Store) -> None:

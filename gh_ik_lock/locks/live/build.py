@@ -3,13 +3,15 @@
 from ...blender.journal import Journal
 from ..pull import live as pull
 from ..store import Store
-from . import blends, followers, limbs, pivots, props, targets, tracking
+from . import blends, contacts, followers, limbs, pivots, props, targets, tracking
 
 
 def update(store: Store, journal: Journal) -> Store:
     """What is up to date is left as it is. Returns the store as it is afterwards."""
-    for part in (targets, blends, pivots, tracking):
+    for part in (blends, pivots, tracking):
         part.update(store, journal)
+    store = contacts.update(store, journal)
+    targets.update(store, journal)
     # A pull goes by the blends, and a limb's solver copies the pull.
     store = pull.update(props.update(store, journal), journal)
     for part in (limbs, followers) if store.rig.pose else ():

@@ -15,9 +15,10 @@ from ...blender.curves import Clip
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
-from ...motion import channels, rotations
+from ...motion import channels, fk, rotations
 from ...motion import keys as key_tables
 from ...motion.rotations import Array
+from . import paths
 from .helpers import delete_unused_helpers
 
 CONTAINERS = (Collection, Scene, bpy.types.Screen, bpy.types.WindowManager, bpy.types.WorkSpace)
@@ -67,21 +68,28 @@ def place(empty: Object, matrix: Array) -> None:
     empty.rotation_euler = channels.follow(quaternion[None], "XYZ", np.zeros((1, 3)))[0]
 
 
-def animate(
-    empty: Object,
-    start: int,
-    path: Array,
-    resting: Array | None,
-    journal: Journal,
-    *,
-    is_stepped: bool,
-) -> None:
-    """Key the path as delta transforms, which leaves the empty free to be grabbed."""
-    location, quaternions, _ = rotations.decompose(path)
-    own = path[rotations.length(np.gradient(location, axis=0)).argmin()]
+def _stillest(path: Array) -> Array:
+    return np.asarray(path[rotations.length(np.gradient(path[:, :3, 3], axis=0)).argmin()])
+
+
+def lay(empty: Object, start: int, path: Array, resting: Array | None, journal: Journal) -> None:
+    """A contact's empty stands still, and holds its path."""
+    own, frames = _stillest(path), start + np.arange(len(path))
     if resting is not None:
         own = rotations.compose(*rotations.decompose(resting)[:2], rotations.decompose(own)[2])
     place(empty, own)
+    path = fk.inverted(np.array(empty.matrix_basis, float)) @ path
+    if resting is not None:
+        # Before and after its strip, the goal waits at the empty.
+        frames, rest = np.r_[start - 1, frames, frames[-1] + 1], np.eye(4)[None]
+        path = np.concatenate([rest, path, rest])
+    paths.write(empty, frames, path, journal)
+
+
+def animate(empty: Object, start: int, path: Array, journal: Journal, *, is_stepped: bool) -> None:
+    """Key the path as delta transforms, which leaves the empty free to be grabbed."""
+    location, quaternions, _ = rotations.decompose(path)
+    place(empty, own := _stillest(path))
     turns = rotations.multiply(quaternions, rotations.inverse(rotations.decompose(own)[1]))
     deltas = {
         "delta_location": location - np.array(empty.location),
@@ -91,10 +99,6 @@ def animate(
     journal.created(clip.action)
     between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
     frames = start + np.arange(len(path))
-    if resting is not None:
-        # Before and after its strip, the empty waits there.
-        frames = np.r_[start - 1, frames, frames[-1] + 1]
-        deltas = {name: np.pad(values, ((1, 1), (0, 0))) for name, values in deltas.items()}
     for name, values in deltas.items():
         for index in np.flatnonzero(np.abs(values).max(axis=0) > 1e-7).tolist():
             clip.set_keys(name, index, key_tables.new(frames, values[:, index], between))

@@ -54,7 +54,7 @@ def follow(
 def own_target(constraint: Any, label: str, journal: Journal, *facts: object) -> Object:
     """The constraint's helper. One that is linked, or was made for other facts, is replaced."""
     wanted, now = digest(*facts), constraint.target
-    is_linked = now and now.library and not constraint.id_data.library
+    is_linked = now and (now.library or now.override_library) and not constraint.id_data.library
     if now is None or is_linked or now.get(names.BLUEPRINT_TAG) != wanted:
         helper = new_helper(label, journal)
         helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted

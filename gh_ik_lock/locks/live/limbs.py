@@ -23,6 +23,7 @@ from ..record import LiveLimb
 from ..request import LockRequest
 from ..store import Store
 from . import solver
+from .contacts import grouped
 from .helpers import delete_unused_helpers, digest, reads_a_replaced_recording, rig_behind
 from .naming import Names
 from .unlocked import blueprint
@@ -117,7 +118,7 @@ def update(store: Store, journal: Journal) -> None:
     rig = store.rig
     # A limb that has lost one of its constraints has no locks, and the others must not act alone.
     for limb in dict.fromkeys(lock.record.limb for lock in store.all if lock.record.limb):
-        locks = [lock for lock in store.locks if lock.limb == limb]
+        locks = [group[0] for group in grouped(x for x in store.locks if x.limb == limb)]
         turns = [
             store.constraints[each] for each in limb.constraints[1:] if each in store.constraints
         ]
@@ -149,7 +150,7 @@ def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     chains = [blueprint(rig, bones_between(rig, limb.top, bone)) for bone in lowest]
     if limb.last:
         chains.append(blueprint(rig, with_ancestors(rig, [limb.last, limb.end])))
-    goals = [lock.empty and (lock.empty.name, solver.is_aimed(lock)) for lock in locks]
+    goals = [lock.guide and (lock.guide.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
     facts = [chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.backward]
     return digest(*facts, *(present(each.target).name for each in solver.finishes(rig, limb)))

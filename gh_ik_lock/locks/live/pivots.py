@@ -45,13 +45,13 @@ def markers(
         unlocked[lock.limb.end],
         point_on(unlocked[chain[-1]], lock.point, "pivot", journal),
     )
-    turning = [x for x in locks if x.bone == lock.limb.end and x.record.rotation and x.empty]
+    turning = [x for x in locks if x.bone == lock.limb.end and x.record.rotation and x.guide]
     if not turning:
         return end, pivot
     turned = new_helper(f"{lock.limb.end} turned", journal, end)
     for other in (each for each in turning if each.weighted):
-        assert other.empty is not None
-        turn = follow(turned, "COPY_ROTATION", other.empty, lock.rig)
+        assert other.guide is not None
+        turn = follow(turned, "COPY_ROTATION", other.guide, lock.rig)
         share_influence(turn, lock.rig, other.weighted[-1])
     carried = new_helper("pivot turned", journal, turned)
     follow(carried, "COPY_LOCATION", pivot, end, owner_space="LOCAL")

@@ -141,7 +141,7 @@ Goal = tuple[Object | None, Object | None]
 def pulls(lock: Lock) -> bool:
     """Whether the lock has what it takes to move the limb's end."""
     location = lock.constraint("COPY_LOCATION")
-    return bool(lock.empty and lock.weighted and location and location.enabled)
+    return bool(lock.guide and lock.weighted and location and location.enabled)
 
 
 def _blend(start: Object, locks: Sequence[Lock], goals: Sequence[Goal], journal: Journal) -> Object:
@@ -160,8 +160,8 @@ def _blend(start: Object, locks: Sequence[Lock], goals: Sequence[Goal], journal:
 def _ankle_goal(store: Store, lock: Lock, locks: Sequence[Lock], journal: Journal) -> Goal:
     """Where a lock wants the limb's end: at its empty, or for a toe or a pivot, that far behind."""
     limb, pivot = lock.limb, lock.record.pivot
-    if lock.empty is None or limb is None or (lock.bone == limb.end and not pivot):
-        return lock.empty, lock.rig
+    if lock.guide is None or limb is None or (lock.bone == limb.end and not pivot):
+        return lock.guide, lock.rig
     if pivot:
         end, held = pivots.markers(store, lock, locks, journal)
     else:
@@ -170,7 +170,7 @@ def _ankle_goal(store: Store, lock: Lock, locks: Sequence[Lock], journal: Journa
     if limb.tip:
         end = point_on(end, limb.tip, f"{limb.end} tip", journal)
     goal = new_helper(f"{lock.bone} goal", journal)
-    follow(goal, "COPY_LOCATION", lock.empty, lock.rig)
+    follow(goal, "COPY_LOCATION", lock.guide, lock.rig)
     follow(goal, "COPY_LOCATION", end, use_offset=True)
     inverted = {f"invert_{axis}": True for axis in "xyz"}
     follow(goal, "COPY_LOCATION", held, None, use_offset=True, **inverted)
@@ -217,7 +217,7 @@ def _bend_formulas(sheet: Sheet) -> None:
 
 
 def is_aimed(lock: Lock) -> bool:
-    return lock.empty is not None and lock.empty.get(names.AIM_PROPERTY) is not None
+    return lock.guide is not None and lock.guide.get(names.AIM_PROPERTY) is not None
 
 
 def _aim_formulas(

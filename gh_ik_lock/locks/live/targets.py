@@ -16,6 +16,7 @@ from ...blender.journal import Journal
 from ...skeleton.controls import ik_target
 from ..model import Lock
 from ..store import PINNING_TYPES, RELAY, Store, relayed_from
+from .contacts import grouped
 from .helpers import delete_unused_helpers
 from .pivots import step_back
 
@@ -30,7 +31,7 @@ def target_of(lock: Lock) -> Object | None:
 
 def update(store: Store, journal: Journal) -> None:
     wanted: set[tuple[Object, str]] = set()
-    for lock in (each for each in store.all if each.record.holds_target):
+    for lock, *_ in grouped(each for each in store.all if each.record.holds_target):
         if target := target_of(lock):
             wanted.update((target, each.name) for each in _pass_on(lock, target, journal))
     for owner in (each for each in bpy.data.objects if each.constraints and not each.library):
@@ -43,8 +44,8 @@ def update(store: Store, journal: Journal) -> None:
 def _pass_on(lock: Lock, target: Object, journal: Journal) -> Iterator[Any]:
     for source in filter(None, map(lock.constraint, PINNING_TYPES)):
         pin = _relay(source, source.type, source.name, target, journal)
-        if pin.target != lock.empty:
-            journal.set(pin, "target", lock.empty)
+        if pin.target != lock.guide:
+            journal.set(pin, "target", lock.guide)
         yield pin
     if lock.record.pivot and (source := lock.constraint("COPY_LOCATION")):
         step = _relay(source, "COPY_TRANSFORMS", lock.record.pivot_on[1], target, journal)

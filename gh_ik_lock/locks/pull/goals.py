@@ -54,7 +54,11 @@ def is_weight_animated(anchor: Object) -> bool:
 def place_of(lock: Lock, animated: PoseSamples) -> Array:
     """The lock's empty, at its full weight."""
     assert lock.empty is not None
-    world = sample_object(lock.anchor or lock.empty, animated.frames)
+    world = (
+        sample_object(lock.anchor, animated.frames)
+        if lock.anchor
+        else edit.goal_of(lock, animated.frames)
+    )
     if lock.anchor:
         world = world @ np.array(lock.empty.matrix_parent_inverse @ lock.empty.matrix_basis)
     return np.asarray(fk.inverted(animated.rig_world) @ world)

@@ -132,7 +132,7 @@ def _explanation(grab: Grab) -> str:
 
 def _explain_partial_hold(rig: Any, bone: str, frame: float) -> None:
     for row in (each for each in snapshot.rows_of(rig).values() if each.bone == bone):
-        if 0 < (share := row.weight * row.strength(frame)) < 1:
+        if not row.is_offset and 0 < (share := row.weight * row.strength(frame)) < 1:
             notice.show(
                 f"'{bone}' is {share:.0%} locked on this frame, so it follows only in part. "
                 "This poses the bone, and leaves the lock"

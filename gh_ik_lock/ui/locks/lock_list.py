@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import bpy
 from bpy.types import Menu, Object, UIList
 
 from ...blender.curves import Clip
@@ -43,11 +42,11 @@ class GHIKLOCK_UL_locks(UIList):
         mark = "RADIOBUT_ON" if row.is_active(frame) else "RADIOBUT_OFF"
         title.active, title.alert = not row.muted, bool(_problem(rig, row, frame))
         title.label(text=row.title, icon="ERROR" if title.alert else mark, translate=False)
-        if action := bpy.data.actions.get(row.action):
+        if holder := row.holder:
             # Number fields this narrow would cut frame 250 down to 25.
             line.label(text=f"{row.timing.first:.0f}–{row.timing.last:.0f}", translate=False)
             eye = "HIDE_ON" if row.muted else "HIDE_OFF"
-            line.prop(action, f"{PREFIX}muted", text="", icon=eye, emboss=False)
+            line.prop(holder, f"{PREFIX}muted", text="", icon=eye, emboss=False)
         line.context_pointer_set("gh_ik_lock_row", item)
         line.menu("GHIKLOCK_MT_row", text="", icon="DOWNARROW_HLT")
 
@@ -118,20 +117,20 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
                 "gh_ik_lock.repair_lock", text="Repair: Pull the Body", icon="ARMATURE_DATA"
             )
             offer.key, offer.pull = row.key, True
-    if action := bpy.data.actions.get(row.action):
+    if holder := row.holder:
         column = layout.column(align=True)
         for fields in DETAILS:
             line = column.row(align=True)
             for field, text in fields.items():
-                line.prop(action, PREFIX + field, text=text, toggle=True)
+                line.prop(holder, PREFIX + field, text=text, toggle=True)
         if not row.anchor:
-            column.prop(action, f"{PREFIX}weight")
+            column.prop(holder, f"{PREFIX}weight")
         if row.can_pull and not row.anchor:
-            column.prop(action, f"{PREFIX}pull")
+            column.prop(holder, f"{PREFIX}pull")
         if not row.bone:
-            column.prop(action, f"{PREFIX}stay")
+            column.prop(holder, f"{PREFIX}stay")
         if row.limb:
-            column.prop(action, f"{PREFIX}softness")
+            column.prop(holder, f"{PREFIX}softness")
     buttons = layout.row(align=True)
     if row.bone:
         change = buttons.operator(

@@ -1,16 +1,17 @@
 """The properties behind the lock list. They store nothing: each reads and edits a live lock.
 
-The editable ones belong to the lock's action, because Blender makes an undo step only for a
-property of something in the file.
+The editable ones belong to the lock's action, or to a contact's empty, because Blender makes an
+undo step only for a property of something in the file.
 """
 
 from collections.abc import Callable
+from itertools import product
 from operator import attrgetter
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
-from bpy.types import Action
+from bpy.types import ID, Action, Object
 
 from ... import names
 from ...blender.journal import Journal, transaction
@@ -121,16 +122,19 @@ SOURCES = {
 def _declare(field: str) -> Any:
     kind, label, tooltip, change, limits = FIELDS[field]
 
-    def read(action: Action) -> Any:
-        rig = listed_rig(bpy.context)
-        row = rig and snapshot.rows_of(rig).get(action.get(names.ID_TAG))
+    def read(holder: ID) -> Any:
+        # Blender also reads them while it compares an override, with no active object to ask for.
+        rig = hasattr(bpy.context, "active_object") and listed_rig(bpy.context)
+        row = (
+            snapshot.rows_of(rig).get(holder.get(names.ID_TAG)) if isinstance(rig, Object) else None
+        )
         value = attrgetter(SOURCES.get(field, field))(row) if row else False
         return round(value) if kind is IntProperty else value
 
-    def write(action: Action, value: Any) -> None:
+    def write(holder: ID, value: Any) -> None:
         rig = listed_rig(bpy.context)
         for lock in store.locks_of(rig) if rig else ():
-            if lock.key == action.get(names.ID_TAG):
+            if lock.key == holder.get(names.ID_TAG):
                 try:
                     with transaction() as journal:
                         change(lock, value, journal)
@@ -144,10 +148,10 @@ def _declare(field: str) -> Any:
 
 
 def register() -> None:
-    for field in FIELDS:
-        setattr(Action, PREFIX + field, _declare(field))
+    for kind, field in product((Action, Object), FIELDS):
+        setattr(kind, PREFIX + field, _declare(field))
 
 
 def unregister() -> None:
-    for field in FIELDS:
-        delattr(Action, PREFIX + field)
+    for kind, field in product((Action, Object), FIELDS):
+        delattr(kind, PREFIX + field)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import bpy
-from bpy.types import Object
+from bpy.types import Action, Object
 from mathutils import Vector
 
 from ...blender import nla, scenes
@@ -61,6 +61,10 @@ class Row:
     stay: bool
     #: The bones that it turns to hold its own; none for a bone that is pinned alone.
     limb: tuple[str, ...]
+    is_contact: bool
+    is_offset: bool
+    #: The name of the object that its bone should be at.
+    guide: str
     holds_position: bool
     holds_rotation: bool
     holds_target: bool
@@ -72,6 +76,13 @@ class Row:
     remedy: str
     #: Whether the problem is that its limb does not reach, or only by stretching.
     falls_short: bool
+
+    @property
+    def holder(self) -> Action | Object | None:
+        """What the fields that edit it belong to; None if it has no strip."""
+        if self.is_contact and self.action:
+            return bpy.data.objects.get(self.empty)
+        return bpy.data.actions.get(self.action)
 
     def strength(self, frame: float) -> float:
         ramps = (nla.ramp(frame, *strip, is_eased=self.is_eased) for strip in self.strips)
@@ -181,8 +192,11 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         stay=not lock.record.goes_on,
         muted=edit.is_muted(lock),
         limb=(lock.limb.upper, lock.limb.lower) if lock.limb else (),
-        holds_position=lock.constraint("COPY_LOCATION") is not None,
-        holds_rotation=lock.constraint("COPY_ROTATION") is not None,
+        is_contact=lock.is_contact,
+        is_offset=lock.is_offset,
+        guide=lock.guide.name if lock.guide else "",
+        holds_position=not lock.is_offset and lock.constraint("COPY_LOCATION") is not None,
+        holds_rotation=not lock.is_offset and lock.constraint("COPY_ROTATION") is not None,
         holds_target=lock.record.holds_target,
         has_pivot=lock.record.pivot is not None,
         anchor=lock.anchor.name if lock.anchor else "",
@@ -201,7 +215,7 @@ def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
     """Where the bone is and where it should be, if it is fully locked now and falls short."""
     if not ((row.limb or row.pull) and not row.holds_target and _is_full(row, frame)):
         return None
-    empty, bone = bpy.data.objects.get(row.empty), pose_bones(rig).get(row.point_bone)
+    empty, bone = bpy.data.objects.get(row.guide), pose_bones(rig).get(row.point_bone)
     others = (each for each in rows_of(rig).values() if each.bone == row.bone and each != row)
     if empty is None or bone is None or any(each.strength(frame) for each in others):
         return None
@@ -218,7 +232,7 @@ def holding(rig: Object, bone: str, frame: float) -> list[Row | None]:
     For an upper or lower bone of a locked limb, both are the lock on that limb's end.
     """
     rows = sorted(rows_of(rig).values(), key=lambda row: -row.level)
-    full = [x for x in rows if bone in (x.bone, *x.limb) and _is_full(x, frame)]
+    full = [x for x in rows if bone in (x.bone, *x.limb) and not x.is_offset and _is_full(x, frame)]
     own = [row for row in full if row.bone == bone]
     if not own:
         return [next((row for row in full if row.holds_position), None)] * 2

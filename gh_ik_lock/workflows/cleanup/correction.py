@@ -132,24 +132,15 @@ class Correction:
         hips, pose, moves = self.skeleton.hips, self.motion.samples.pose, []
         for root in (each for each in self.motion.roots if each != hips):
             changed = self._is_change(self._travel, None)
-            moves.append(
-                Move(
-                    Handle(root),
-                    self._ramps(changed, self.fade),
-                    changed,
-                    pose[root],
-                    self._travel,
-                    None,
-                )
-            )
+            ramps = self._ramps(changed, self.fade)
+            moves.append(Move(Handle(root), ramps, changed, pose[root], self._travel, None, True))
         if hips:
             start = pose[hips] if hips in self.motion.roots else self._carried(hips)
             shift = (pose[hips] - start)[:, :3, 3] + self._hips_shift
             turn = self._hips_turn if self._is_change(None, self._hips_turn).any() else None
             changed = self._is_change(shift, turn)
-            moves.append(
-                Move(Handle(hips), self._ramps(changed, self.fade), changed, start, shift, turn)
-            )
+            ramps = self._ramps(changed, self.fade)
+            moves.append(Move(Handle(hips), ramps, changed, start, shift, turn, True))
         return moves
 
     def _limb(self, handle: Handle, track: LimbTrack, fix: LimbFix, steps: list[Step]) -> Move:
@@ -213,7 +204,7 @@ class Correction:
         turn = rotations.multiply(foot, rotations.multiply(turn, rotations.inverse(foot)))
         ramps = self._ramps(changed, frames_in(TOE_PAUSE / 2, self.fps))
         self._feet[held.toe] = held.bone
-        return [Move(Handle(held.toe), ramps, changed, start, None, turn, (parent, above))]
+        return [Move(Handle(held.toe), ramps, changed, start, None, turn, True, (parent, above))]
 
     def pose(self, moves: list[Move]) -> dict[str, Array]:
         """The sampled bones once they have made these moves."""

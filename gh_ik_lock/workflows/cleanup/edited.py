@@ -7,15 +7,13 @@ import numpy as np
 from bpy.types import Object
 
 from ... import names
-from ...blender.bones import pose_bones
+from ...blender import nla
 from ...blender.journal import Journal
 from ...cleanup.planting import Planting
 from ...locks import as_made, edit, standing
-from ...locks.live import build
-from ...locks.live.stacks import reorder
 from ...locks.model import Lock
 from ...locks.store import Store
-from ...motion import ranges
+from ...motion import fk, ranges
 from ...motion.rotations import Array
 from .choice import HeldLimb
 from .reading import Motion, Poses
@@ -49,9 +47,16 @@ def _is_edited(lock: Lock) -> bool:
     made = as_made.stamp_of(lock.empty)
     if made is None:  # from a file of format 3 or older
         return lock.empty.parent not in (None, lock.rig) or bool(lock.empty.constraints)
+    if lock.is_contact and lock.empty.parent not in (None, *standing.line_of(lock.rig)):
+        return True
     if not np.allclose(made.timing, as_made.timing_of(lock), rtol=0, atol=SAME_FRAME):
         return True
-    move = standing.move_between(tuple(made.stood), standing.place_of(lock.rig, lock.clip))
+    stood, stands = tuple(made.stood), standing.place_of(lock.rig, lock.clip)
+    move = standing.move_between(stood, stands)
+    if lock.is_contact and lock.empty.parent:
+        # Apply Transforms leaves the rig's move in its children, and in its rest pose.
+        old, new = (np.reshape(place[-16:], (4, 4)) for place in (stood, stands))
+        move = new @ fk.inverted(old)
     return not as_made.is_unmoved(lock.empty, move)
 
 
@@ -88,11 +93,10 @@ def without_claimed(
     return replace(motion, figure=figure), replace(planting, limbs=fixes)
 
 
-def restack(rig: Object, edited: Sequence[Lock], journal: Journal) -> None:
-    """Put them among the new locks in the order of time, which decides how neighbours blend."""
-    for bone in {lock.bone for lock in edited}:
-        own = (x for x in Store(rig).locks if x.bone == bone and x.origin == names.AUTO_ORIGIN)
-        in_time = sorted((x for x in own if not x.is_leaving), key=lambda lock: lock.start)
-        reorder(pose_bones(rig)[bone].constraints, bone, in_time, journal)
-    if edited:
-        build.update(Store(rig), journal)
+def restack(rig: Object, edited: Sequence[Lock]) -> None:
+    """Put their tracks among the new ones in the order of time, which decides how they blend."""
+    for lock in sorted((x for x in edited if x.is_contact and x.strips), key=lambda x: x.start):
+        own = (x for x in Store(rig).locks if x.bone == lock.bone and x.is_contact and x.strips)
+        before = max((x for x in own if x.start < lock.start), key=lambda x: x.start, default=None)
+        if before and not lock.is_from_library and not any(x.metas for x in lock.strips):
+            nla.move_track(rig, lock.strips[0].track, above=before.strips[0].track)

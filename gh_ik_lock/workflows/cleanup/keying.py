@@ -23,7 +23,6 @@ from ...skeleton import Skeleton
 from ..locks.bake import bake_within
 from .correction import Correction
 from .moves import Move
-from .size import require_few_locks
 from .trial import tried
 
 
@@ -50,7 +49,7 @@ def key(
                 return [*notes, *_key_bones(rig, correction, followers, moves, animated, journal)]
         except InexactBakeError:
             pass  # A mechanism in the rig answers the keys in its own way; live locks show how.
-    locks = create_locks(rig, require_few_locks(correction.requests(), bake=True), journal)
+    locks = create_locks(rig, correction.requests(), journal)
     return [*notes, *bake_within(rig, locks, journal)]
 
 

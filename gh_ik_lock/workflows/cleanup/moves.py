@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from bpy.types import Object
 
+from ...blender.bones import rest_bones
 from ...blender.sampling import PoseSamples
 from ...blender.stepping import new_poses
 from ...cleanup.ramps import Ramp, total_influence
 from ...locks.live.blends import frames_around
 from ...locks.request import LockRequest
-from ...motion import fk, rotations, shear
+from ...motion import fk, rotations
 from ...motion.rotations import Array
 from ...names import AUTO_ORIGIN
 from .choice import Handle
@@ -27,7 +28,9 @@ class Move:
     start: Array
     shift: Array | None
     turn: Array | None  # about its own head
-    #: For a toe: its parent, whose matrices go with `start`, and on which its locks ride.
+    #: Its locks add to the bone's keys, and hold nothing.
+    is_offset: bool = False
+    #: For a toe: its parent, and the matrices of that which go with `start`.
     rides_on: tuple[str, Array] | None = None
     backward: str = ""
     bent_on: int | None = None
@@ -51,22 +54,31 @@ class Move:
         return result
 
     def requests(self, rig: Object, samples: PoseSamples) -> list[LockRequest]:
-        """An empty goes past its goal by as much as its lock, while blending, falls short."""
+        """A path goes past its goal by as much as its lock, while blending, falls short."""
         is_new = new_poses(rig, [self.handle.bone], frames_around(*samples.frames[[0, -1]]))
         influence = total_influence([*self.ramps, *self.left_out], len(samples.frames), is_new)
-        path = self.matrices(np.divide(1, influence, out=0 * influence, where=influence > 0))
-        return [self._request(rig, samples, ramp, path) for ramp in self.ramps]
+        share = np.divide(1, influence, out=0 * influence, where=influence > 0)
+        if not self.is_offset:
+            path = self.matrices(share)
+            return [self._request(samples, ramp, path, None) for ramp in self.ramps]
+        rest = np.array(rest_bones(rig)[self.handle.bone].matrix_local)
+        path = self._at_rest(rest).matrices(share)
+        return [self._request(samples, ramp, path, rest) for ramp in self.ramps]
 
-    def _request(self, rig: Object, samples: PoseSamples, ramp: Ramp, path: Array) -> LockRequest:
+    def _at_rest(self, rest: Array) -> "Move":
+        """The same move from the rest pose, with the same turn about the bone's own axes."""
+        axes = rotations.inverse(rotations.decompose(self.start)[1])
+        axes, turn = rotations.multiply(rotations.decompose(rest)[1], axes), self.turn
+        if turn is not None:
+            turn = rotations.multiply(axes, rotations.multiply(turn, rotations.inverse(axes)))
+        return replace(self, start=np.tile(rest, (len(self.start), 1, 1)), turn=turn)
+
+    def _request(
+        self, samples: PoseSamples, ramp: Ramp, path: Array, rest: Array | None
+    ) -> LockRequest:
         # A strip is a frame long at least.
         rows = np.arange(ramp.first, max(ramp.last, ramp.first + 1) + 1).clip(max=ramp.last)
-        world, attach_to = samples.rig_world[rows], None
-        if self.rides_on and shear.is_rigid(world @ self.rides_on[1][rows]):
-            parent, above = self.rides_on
-            # The empty's path is given as it would be if that bone stood still.
-            world = world[0] @ samples.pose[parent][ramp.first] @ fk.inverted(above[rows])
-            attach_to = rig, parent
-        resting = self.resting.get(ramp.first)
+        world = samples.rig_world[ramp.first if self.is_offset else rows]
         return LockRequest(
             self.handle.bone,
             frame=int(samples.frames[ramp.first]),
@@ -78,10 +90,10 @@ class Move:
             target=self.handle.target,
             position=self.shift is not None,
             rotation=self.turn is not None,
-            attach_to=attach_to,
+            is_offset=self.is_offset,
             backward=self.backward,
             bent_on=self.bent_on,
             origin=AUTO_ORIGIN,
             path=world @ path[rows],
-            resting=resting,
+            resting=self.resting.get(ramp.first) if rest is None else world @ rest,
         )

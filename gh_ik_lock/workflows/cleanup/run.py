@@ -22,9 +22,9 @@ from ...locks.edit import silenced
 from ...locks.live.followers import followers_of
 from ...locks.model import Lock
 from ...locks.remove import remove_locks
+from ...locks.saving import save
 from ...skeleton import Skeleton, recognise
 from .. import upkeep
-from ..locks.pin import MANY_LOCKS, too_many_locks
 from . import edited
 from .body import body_bones, body_of, refuse_own_mesh
 from .choice import HeldLimb, choose
@@ -34,7 +34,7 @@ from .measuring import measure
 from .reading import Motion, Poses, locks_on, read_again, read_motion
 from .report import AutoLockReport
 from .request import Cleanup
-from .size import require_few_contacts, require_few_locks, require_room
+from .size import require_room
 
 
 def auto_lock(
@@ -109,7 +109,6 @@ def hold_feet(
             settings = replace(settings, floor=Ground(terrain, motion.from_world))
         animated = _animated_rows(rig, motion)
         poses = Poses.of(rig, held_limbs, motion, animated, scenes.frames_per_second(scene))
-        require_few_contacts(held_limbs, motion, poses, settings, bake=cleanup.bake)
         planting, correction = _planted(
             rig,
             skeleton,
@@ -123,10 +122,9 @@ def hold_feet(
         if cleanup.bake:
             notes, made = key(rig, correction, followers, animated, handmade, journal), []
         else:
-            made = create_locks(rig, require_few_locks(correction.requests(), bake=False), journal)
+            notes, made = [], create_locks(rig, correction.requests(), journal)
             edited.stamp(made, journal)
-            edited.restack(rig, changed, journal)
-            notes = [too_many_locks(rig)] if len(made) > MANY_LOCKS else []
+            journal.on_success(lambda: edited.restack(rig, changed))
         done(0.85)
         after = read_again(rig, held_limbs, motion, handmade)
         motion, planting = edited.without_claimed(claimed, held_limbs, motion, planting, poses)
@@ -211,6 +209,8 @@ def _retire(rig: Object, locks: list[Lock], journal: Journal) -> None:
         for part in (lock.empty, path and path.action, *parts):
             if part and names.LOCK_NAME.search(part.name.removesuffix("_Path")):
                 journal.set(part, "name", name)
+        if lock.is_contact:
+            save(lock, journal, title=name)
 
 
 def _animated_rows(rig: Object, motion: Motion) -> slice:

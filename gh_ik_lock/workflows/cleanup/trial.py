@@ -17,7 +17,7 @@ from ...motion.rotations import Array
 from ..locks.bake import moved_bones, only_turned
 from ..locks.look import Look
 
-#: Playing a frame costs the square of the live locks, so a long take's are made a few at a time.
+#: Each live lock adds a little to the cost of a frame, so a long take's are made a few at a time.
 LOCKS_AT_ONCE = 64
 
 

@@ -10,14 +10,15 @@ from bpy.types import Object
 
 from ... import names
 from ...blender import freshness, keyed, scenes
+from ...blender.bones import rest_bones
 from ...blender.curves import Clip, animation_data, keep_keys
 from ...blender.dependencies import Dependencies, Node
 from ...blender.journal import Journal
-from ...blender.sampling import sample_object, sample_pose
+from ...blender.sampling import PoseSamples, sample_object, sample_pose
 from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks import as_made, edit, store
-from ...locks.live import build
+from ...locks.live import build, paths
 from ...locks.live.tracking import leader_of
 from ...locks.model import Lock
 from ...motion import channels, fk, ranges, rotations
@@ -45,23 +46,24 @@ def going_along(
     every = np.unique(np.concatenate(list(frames.values())))
     bones = list({lock.bone for lock in locks})
 
-    def beneath() -> dict[str, Array]:
+    def beneath() -> PoseSamples:
         with edit.silenced(store.locks_of(rig)):
-            samples = sample_pose(rig, bones, every)
-        return {bone: samples.world(bone) for bone in bones}
+            return sample_pose(rig, bones, every)
 
-    goals = {lock: _space_of(lock, own) @ _basis(lock, own) for lock, own in frames.items()}
-    before = None if moves == "NOT" else beneath()
+    offsets, locks = [x for x in locks if x.is_offset], [x for x in locks if not x.is_offset]
+    goals = {lock: _space_of(lock, frames[lock]) @ _basis(lock, frames[lock]) for lock in locks}
+    before = beneath() if offsets or moves != "NOT" else None
     yield
     if before:
         after = beneath()
-        for lock, own in frames.items():
+        for lock in offsets if moves != "AS_AT_SEAM" else ():
+            turn = after.pose[lock.bone] @ fk.inverted(before.pose[lock.bone])
+            _turn_offset(lock, frames[lock], turn[np.searchsorted(every, frames[lock])], journal)
+        moved = {bone: after.world(bone) @ fk.inverted(before.world(bone)) for bone in bones}
+        for lock, own in ((x, frames[x]) for x in locks if moves != "NOT"):
             is_on = edit.strength(lock, times[[0, -1]]) > 0
             at = times[[0, -1]][is_on] if moves == "AS_AT_SEAM" and is_on.sum() == 1 else own
-            rows = np.searchsorted(every, at)
-            goals[lock] = (
-                after[lock.bone][rows] @ fk.inverted(before[lock.bone][rows]) @ goals[lock]
-            )
+            goals[lock] = moved[lock.bone][np.searchsorted(every, at)] @ goals[lock]
     # A goal that rides on the rig may go by the locks that come before it.
     graph = Dependencies()
     inputs = {x: graph.upstream([Node(leader_of(x) or present(x.empty))]) for x in locks}
@@ -70,6 +72,16 @@ def going_along(
             _record_again(journal)
         _put(lock, frames[lock], goals[lock], journal)
     _record_again(journal)
+
+
+def _turn_offset(lock: Lock, frames: Array, turn: Array, journal: Journal) -> None:
+    """Its shift is in armature space, where the motion under it may now face another way."""
+    empty = present(edit.own_empty(lock, journal))
+    within = np.array(empty.matrix_parent_inverse) @ _basis(lock, frames)
+    goal = within @ paths.at(empty, frames, is_stepped=lock.record.is_stepped)
+    rest = np.array(rest_bones(lock.rig)[lock.bone].head_local)
+    goal[:, :3, 3] = rest + (turn[:, :3, :3] @ (goal[:, :3, 3] - rest)[..., None])[..., 0]
+    paths.write(empty, frames, fk.inverted(within) @ goal, journal)
 
 
 def _frames_of(lock: Lock, times: Array) -> Array:

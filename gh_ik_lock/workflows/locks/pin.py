@@ -23,7 +23,7 @@ from ...motion.two_bone import EASE
 from .. import upkeep
 from ..anchors.storage import set_setting
 
-#: Past this many live locks on one rig, playback slows noticeably.
+#: Past this many live locks on one rig, contacts aside, playback slows noticeably.
 MANY_LOCKS = 100
 
 
@@ -45,8 +45,9 @@ def pin(requests: Mapping[Object, Sequence[LockRequest]]) -> Pinned:
             locks += made
             warnings += [text for request in wanted for text in _remarks(rig, request)]
             warnings += check_reach(rig, made, journal)
-            if len(store.locks_of(rig)) > MANY_LOCKS:
-                warnings.append(too_many_locks(rig))
+            if sum(not lock.is_contact for lock in store.locks_of(rig)) > MANY_LOCKS:
+                many = f"'{rig.name}' has over {MANY_LOCKS} live locks"
+                warnings.append(f"{many}. Bake some to keep playback fast")
     return Pinned([lock for made in store.current(locks).values() for lock in made], warnings)
 
 
@@ -81,6 +82,8 @@ def change_pull(lock: Lock, pull: float, journal: Journal) -> None:
     """It is solved by the next update."""
     if lock.is_carry:
         raise IKLockError(f"'{lock.name}' holds a prop, which has no body to pull. Lock the hand")
+    if lock.is_offset and pull:
+        raise IKLockError(f"'{lock.name}' only adds to its bone's keys. Pull by a foot or a hand")
     require_pullable(lock.bone, lock.end - lock.start, pull)
     if lock.anchor:
         set_setting(lock.anchor, "pull", float(pull), journal)
@@ -112,10 +115,6 @@ def _clip_in(rig: Object, action: Action | None) -> Clip | None:
             "Choose one that keys its bones, or assign it first"
         )
     return fitting[0] if fitting else None
-
-
-def too_many_locks(rig: Object) -> str:
-    return f"'{rig.name}' has over {MANY_LOCKS} live locks. Bake some to keep playback fast"
 
 
 def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[str]:

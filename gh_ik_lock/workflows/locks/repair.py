@@ -9,8 +9,10 @@ from ... import names
 from ...blender import scenes
 from ...blender.bones import pose_bones
 from ...blender.journal import Journal, transaction
+from ...blender.sampling import sample_object
+from ...blender.typed import present
 from ...errors import IKLockError
-from ...locks import check, clips, edit, saving, store
+from ...locks import as_made, check, clips, edit, saving, store
 from ...locks.arguments import LONGEST_PULL
 from ...locks.create import create_locks
 from ...locks.live import base_track, build
@@ -18,7 +20,7 @@ from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...locks.remove import delete_empties, remove_locks, require_editable
 from ...locks.request import LockRequest, Pivot
-from ...motion import ranges
+from ...motion import fk, ranges
 from .. import upkeep
 from ..anchors import activations
 from .pin import check_reach
@@ -114,7 +116,7 @@ def remake(lock: Lock, bone: str) -> None:
         if not base_track.is_sound(store.Store(rig)):
             base_track.mend(rig, journal)
         (made,) = create_locks(rig, [request], journal)
-        if lock.empty and bone == lock.bone:
+        if lock.empty and bone == lock.bone and not made.is_contact:
             _take_over_empty(made, lock.empty, journal)
         clips.assign(store.again(made), lock.clip, journal)
         check_reach(rig, [store.again(made)], journal)
@@ -159,6 +161,8 @@ def _request_like(lock: Lock, bone: str) -> LockRequest:
     if holder := lock.is_carry and holder_of(lock):
         request = replace(request, is_carry=True, attach_to=holder[:2], blend_in=0, blend_out=0)
         request = replace(request, goes_on=record.goes_on)
+    if lock.is_contact and lock.empty and bone == lock.bone:
+        return _contact_like(lock, request)
     if not lock.strips:
         return request
     return replace(
@@ -167,6 +171,29 @@ def _request_like(lock: Lock, bone: str) -> LockRequest:
         blend_in=lock.strips[0].strip.blend_in,
         blend_out=lock.strips[-1].strip.blend_out,
         weight=min(1.0, edit.weight_of(lock)) or 1.0,
+    )
+
+
+def _contact_like(lock: Lock, request: LockRequest) -> LockRequest:
+    """On the same path, and without its strip, as it was timed when it was made."""
+    timing, placed = [lock.start, *lock.held, lock.end], lock.record.placement
+    if not lock.strips and (made := as_made.stamp_of(lock.empty)):
+        timing = [placed.offset + placed.scale * frame for frame in made.timing]
+    start, first, last, end = map(round, timing)
+    frames = np.arange(start, max(end, start + 1) + 1)
+    world = sample_object(present(lock.empty), frames)
+    # An offset's path is given for a rig that stands still.
+    back = world[0] @ fk.inverted(world) if lock.is_offset else np.eye(4)
+    return replace(
+        request,
+        frame=start,
+        length=len(frames) - 1,
+        blend_in=first - start,
+        blend_out=end - last,
+        weight=min(1.0, lock.weight) or 1.0,
+        path=back @ edit.goal_of(lock, frames),
+        resting=world[0],
+        is_offset=lock.is_offset,
     )
 
 

@@ -9,7 +9,7 @@ from ...blender.sampling import play_pose
 from ...errors import IKLockError
 from ...locks.live import targets
 from ...locks.model import Lock
-from ...locks.remove import switch_off
+from ...locks.remove import pause, switch_off
 from ...locks.sharing import own_clip
 from ...locks.store import PINNING_TYPES, Store
 from .frames import frames_of, is_on_any, with_moments
@@ -37,7 +37,7 @@ def bake_targets(rig: Object, locks: list[Lock], keying: Keying, journal: Journa
         # One that pulls has the body's bones still to bake.
         switch_off(rig, [lock for lock in own if not lock.moved_bones], journal)
         for pin in filter(None, (lock.constraint(kind) for lock in own for kind in PINNING_TYPES)):
-            journal.set(pin, "enabled", False)
+            pause(pin, journal)
         targets.update(live, journal)
         if target and look is not None and len(frames):
             own_clip(target, Clip.played_by(target.animation_data), journal, notes)
