@@ -113,6 +113,23 @@ def test_rigify_is_held_by_the_controls_that_are_switched_on():
         assert spread(heads(rig, [toe])[:, 0]) < MILLIMETRE
 
 
+def test_rigify_is_posed_over_its_contacts_and_goes_whole():
+    rig = rigs.generate_rigify()
+    torso, bones = rig.pose.bones["torso"], ["DEF-spine", "DEF-foot.L", "DEF-toe.R"]
+    rigs.key(rig.pose.bones["root"], "location", {1: (0, 0, 0), 24: (0.05, 0.12, 0)})
+    bpy.context.scene.frame_end = 24
+    assert any(lock.is_offset for lock in auto_lock(rig, path="FEET").locks)
+    wanted = heads(rig, bones)
+    wanted[:, 0, 2] -= 0.4
+    rigs.key(torso, "location", {1: (0, 0, -0.4)})
+    assert np.abs(heads(rig, bones) - wanted).max() < MILLIMETRE
+    rig.location.x += 3
+    assert np.abs(heads(rig, bones) - wanted - (3, 0, 0)).max() < MILLIMETRE
+    look = poses(rig, scene_frames(), bones)
+    api.bake(api.locks(rig))
+    assert np.abs(poses(rig, scene_frames(), bones) - look).max() < MILLIMETRE
+
+
 def test_the_robots_ik_feet_keep_one_ground_speed():
     rig = load_clip("robot.blend")
     play(rig, "Robot_Walking")

@@ -199,6 +199,31 @@ def test_all_come_back_from_a_bake_with_their_edits():
     assert_same(look_of(rig), look)
 
 
+def test_those_of_a_copy_come_back_when_the_original_was_deleted():
+    rig, _, _ = cleaned()
+    look, original = look_of(rig), rig.animation_data.action
+    original.use_fake_user = True
+    switch(rig, original.copy().name)
+    everyone = api.locks(rig, all_actions=True)
+    first = min(everyone, key=lambda lock: lock.track_number).action
+    (other,) = {lock.action for lock in everyone} - {first}
+    api.bake(everyone, reversible=True)
+    switch(rig, other.name)
+    bpy.data.actions.remove(first)
+    assert len(api.unbake(rig)) == len(everyone) // 2
+    assert_same(look_of(rig), look)
+
+
+def test_they_follow_renames():
+    rig, lock, frames = cleaned()
+    look = look_of(rig)
+    rig.name, rig.data.bones["Foot.L"].name, rig.data.bones["Hips"].name = "Hero", "Paw.L", "Pelvis"
+    assert_same(look_of(rig), look)
+    before = heads(rig, ["Paw.L"], frames[:4])
+    lock.empty.location.x += 0.05
+    assert np.abs(heads(rig, ["Paw.L"], frames[:4]) - before - (0.05, 0, 0)).max() < 1e-4
+
+
 @pytest.mark.parametrize("part", ["strip", "constraint"])
 @pytest.mark.parametrize("bone", ["Foot.L", "Hips"])
 def test_repair_brings_a_lost_part_back(part, bone):

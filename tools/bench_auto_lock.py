@@ -71,9 +71,10 @@ def _bake_action(rig):
 
 
 def _live_seconds(steps):
-    """To make, bake and unbake a walk's contacts, and how many there are."""
+    """To make, bake and unbake a walk's contacts."""
     fresh_file()
-    rig = walk_of(steps)
+    # On the spot: far from the origin, a bake must play the frames that rounding decides.
+    rig = walk_of(steps, travel=0)
     jobs = {
         "make": lambda: api.auto_lock(rig),
         "bake": lambda: api.bake(api.locks(rig), reversible=True),

@@ -18,9 +18,9 @@ from . import walker
 FPS, STRAND = 30, 5
 
 
-def long_walk(frames, bones=0):
+def long_walk(frames, bones=0, travel=0.9):
     """The sliding walker, with hair up to so many bones. The hair is keyed on every frame."""
-    rig = walker.build(walker.Walk(fps=FPS, cycles=1, travel=0.9))
+    rig = walker.build(walker.Walk(fps=FPS, cycles=1, travel=travel))
     clip, rows = Clip.played_by(rig.animation_data), np.arange(frames)
     for curve in clip.curves:
         write_keys(curve, keys.new(rows + 1, _walked_on(key_points(curve)[:, 1], frames)))
@@ -30,8 +30,8 @@ def long_walk(frames, bones=0):
     return rig
 
 
-def walk_of(steps):
-    return long_walk(steps * FPS // 2)
+def walk_of(steps, travel=0.9):
+    return long_walk(steps * FPS // 2, travel=travel)
 
 
 def free_the_feet(rig):

@@ -18,17 +18,14 @@ from ..motion.arrays import (
 from . import layers
 from .bones import (
     armature_of,
-    child_offset,
     inherits_everything,
     pose_bones,
-    rest_bones,
     rest_offset,
     with_ancestors,
 )
 from .curves import Clip, evaluate, is_playing
 from .dependencies import Dependencies, drivers_of, is_idle
 from .paths import bone_path
-from .typed import present
 
 DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
 
@@ -121,16 +118,8 @@ def has_plain_parent(owner: Object) -> bool:
 
 def bone_under(owner: Object) -> tuple[Object, str] | None:
     """The bone that an object is parented to."""
-    return (
-        (owner.parent, owner.parent_bone) if owner.parent and owner.parent_type == "BONE" else None
-    )
-
-
-def on_its_bone(owner: Object, frames: Frames) -> Matrices | None:
-    """As `world_matrices`, but in the space of the bone that it is parented to."""
-    local = own_matrices(owner, frames)
-    offset = child_offset(rest_bones(present(owner.parent))[owner.parent_bone])
-    return None if local is None else offset @ np.array(owner.matrix_parent_inverse) @ local
+    parent = owner.parent
+    return (parent, owner.parent_bone) if parent and owner.parent_type == "BONE" else None
 
 
 def own_matrices(owner: Object, frames: Frames) -> LocalMatrices | None:

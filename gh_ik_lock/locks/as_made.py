@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ def stamp(lock: Lock, stood: Place, journal: Journal) -> None:
     assert lock.empty is not None
     matrix = _own_matrix(lock.empty).ravel().tolist()
     made = Stamp(timing_of(lock), list(stood), matrix, matrix, _digest(lock.empty))
-    journal.tag(lock.empty, names.AS_MADE_TAG, json.dumps(asdict(made)))
+    journal.tag(lock.empty, names.AS_MADE_TAG, json.dumps(vars(made)))
 
 
 def stamp_of(empty: Object | None) -> Stamp | None:
@@ -74,7 +74,7 @@ def no_edit(empty: Object | None, journal: Journal) -> Iterator[None]:
     yield
     if empty and made:
         made = replace(made, left_at=_own_matrix(empty).ravel().tolist(), path=_digest(empty))
-        journal.tag(empty, names.AS_MADE_TAG, json.dumps(asdict(made)))
+        journal.tag(empty, names.AS_MADE_TAG, json.dumps(vars(made)))
 
 
 def _own_matrix(empty: Any) -> Array:

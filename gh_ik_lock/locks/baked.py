@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil, floor
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from bpy.types import NlaTrack
@@ -25,9 +25,11 @@ from .record import Address
 
 #: How many neighbours are noted, for the user may delete some.
 NEAREST = 20
+#: A part of a lock, as JSON.
+Kept: TypeAlias = dict[str, Any]
 
 
-def keep(locks: Sequence[Lock], keepsake: Keepsake, journal: Journal) -> list[dict[str, Any]]:
+def keep(locks: Sequence[Lock], keepsake: Keepsake, journal: Journal) -> list[Kept]:
     """In the order of their tracks, which decides how they blend."""
     whole = [lock for lock in locks if lock.strips and lock.empty and not lock.record.echo_of]
     whole.sort(key=lambda lock: lock.track_number)
@@ -67,7 +69,7 @@ def _keep_lock(
     beneath: dict[NlaTrack, list[str]],
     seen: set[object],
     journal: Journal,
-) -> dict[str, Any]:
+) -> Kept:
     """What contacts share is kept with the first of them. `seen` has all that was."""
     rig, record = lock.rig, lock.record
     clips = list(dict.fromkeys(placed.clip for placed in lock.strips))
@@ -99,7 +101,7 @@ def _keep_lock(
     }
 
 
-def _keep_ride(lock: Lock, keepsake: Keepsake) -> dict[str, Any] | None:
+def _keep_ride(lock: Lock, keepsake: Keepsake) -> Kept | None:
     """Where an attached empty goes in the world, for when its holder is deleted."""
     holder = props.holder_of(lock)
     if holder is None or is_helper(holder.block) or holder.block == lock.rig or lock.empty is None:
@@ -117,7 +119,7 @@ def _packed(keys: Array | None) -> str:
     return "" if keys is None else packing.pack_keys(keys)
 
 
-def _keep_constraint(lock: Lock, address: Address, keepsake: Keepsake) -> dict[str, Any]:
+def _keep_constraint(lock: Lock, address: Address, keepsake: Keepsake) -> Kept:
     constraint = constraints_of(lock.rig, address[0])[address[1]]
     pointers = {}
     for _, name in object_pointers(constraint):
@@ -132,7 +134,7 @@ def _keep_constraint(lock: Lock, address: Address, keepsake: Keepsake) -> dict[s
     }
 
 
-def _keep_empty(empty: Any, keepsake: Keepsake, journal: Journal) -> dict[str, Any]:
+def _keep_empty(empty: Any, keepsake: Keepsake, journal: Journal) -> Kept:
     copy = journal.created(empty.copy())
     copy.name, copy[names.ROLE_TAG] = names.fit(f".GHIK {empty.name}"), names.KEPT_ROLE
     for tag in (names.BLUEPRINT_TAG, names.OWNER_TAG):

@@ -118,20 +118,18 @@ def _goal(
 ) -> Goal | None:
     if lock.guide is None or not _is_as_made(lock):
         return None
-    parent, rides_on = rest_bones(lock.rig)[lock.bone].parent, ""
-    world: Array | None
     if lock.is_contact:
-        world, to_rig = contacts.recorded(lock.guide, frames), np.eye(4)
-    elif parent and not lock.limb and keyed.bone_under(lock.guide) == (lock.rig, parent.name):
-        world, to_rig, rides_on = keyed.on_its_bone(lock.guide, frames), np.eye(4), parent.name
+        goal = contacts.recorded(lock.guide, frames)
+    elif (world := keyed.world_matrices(lock.guide, frames)) is not None:
+        goal = to_rig @ world
     else:
-        world = keyed.world_matrices(lock.guide, frames)
-    if world is None or not shear.is_rigid(world):
+        return None
+    if not shear.is_rigid(goal):
         return None
     pull, turn = (
         weighted.clip(0, 1) * bool(x) for x in (lock.record.location, lock.record.rotation)
     )
-    return Goal(lock, rows, ramp, pull, turn, to_rig @ world, rides_on)
+    return Goal(lock, rows, ramp, pull, turn, goal)
 
 
 def _strips_are_as_made(lock: Lock, first: Lock) -> bool:

@@ -202,7 +202,7 @@ class Record:
         return json.dumps(self, default=vars)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def from_text(text: str) -> Record | None:
     """None for a text that is no record."""
     try:

@@ -1,7 +1,8 @@
 """Make baked locks live again, from the copy that `baked` has kept."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import repeat
 from typing import Any
 
 import bpy
@@ -18,6 +19,7 @@ from ..blender.keepsakes import Keepsake
 from ..blender.paths import constraint_path, split_constraint
 from ..errors import IKLockError
 from . import saving, standing
+from .baked import Kept
 from .live import base_track, empties, limbs
 from .live.naming import Names
 from .record import Address, LiveLimb, Record, from_text
@@ -25,15 +27,18 @@ from .store import Store
 
 
 def bring_back(
-    rig: Object, kept: list[dict[str, Any]], keepsake: Keepsake, journal: Journal
+    rig: Object, kept: list[Kept], keepsake: Keepsake, journal: Journal
 ) -> tuple[set[str], list[str]]:
     """Returns the locks' keys, and notes for the user. Upkeep then builds whatever plays them."""
     live = {lock.key for lock in Store(rig).all}
-    kept = [each for each in kept if not each["owner"] or keepsake.kept_clip(each["owner"])]
+    everyone, kept = (
+        kept,
+        [each for each in kept if not each["owner"] or keepsake.kept_clip(each["owner"])],
+    )
     notes: list[str] = []
     if missing := [each for each in kept if each["key"] not in live]:
         base_track.prepare(rig, journal)
-        shared = _Shared(rig, keepsake, journal)
+        shared = _Shared(rig, everyone, keepsake, journal)
         # All the limbs come first, as the locks' constraints find their places by theirs.
         for each in [_Revival(own, shared) for own in missing]:
             notes += each.run()
@@ -45,16 +50,23 @@ def bring_back(
     return {each["key"] for each in kept}, notes
 
 
+def _clips_of(kept: Kept) -> Iterator[tuple[list[Kept], str]]:
+    """The curves of each, and the name of one that contacts share."""
+    return zip(kept["clips"], kept.get("shared") or repeat(""), strict=False)
+
+
 class _Shared:
     """What is looked up once for all the locks."""
 
-    def __init__(self, rig: Object, keepsake: Keepsake, journal: Journal) -> None:
+    def __init__(self, rig: Object, kept: list[Kept], keepsake: Keepsake, journal: Journal) -> None:
         self.rig, self.keepsake, self.journal, self.taken = rig, keepsake, journal, Names(rig)
         self.base = Store(rig).base[0].track
         tracks = nla.tracks(rig)
         self.tracks = {track.name: track for track in tracks[tracks.index(self.base) :]}
         self.limbs: dict[tuple[str, ...], LiveLimb] = {}
-        #: The actions that contacts share, by their old names.
+        #: What contacts share was kept only with the first, which may not come back.
+        self.constraints = {tuple(x["address"]): x for each in kept for x in each["constraints"]}
+        self.curves = {name: x for each in kept[::-1] for x, name in _clips_of(each)}
         self.clips: dict[str, Clip] = {}
 
     def joined(self, limb: LiveLimb) -> LiveLimb:
@@ -70,7 +82,7 @@ class _Shared:
 
 
 class _Revival:
-    def __init__(self, kept: dict[str, Any], shared: _Shared) -> None:
+    def __init__(self, kept: Kept, shared: _Shared) -> None:
         self.kept, self.shared, self.journal = kept, shared, shared.journal
         self.rig, self.keepsake = rig, keepsake = shared.rig, shared.keepsake
         self.bones = {old: keepsake.bone(number) for old, number in kept["bones"].items()}
@@ -93,11 +105,10 @@ class _Revival:
 
     def run(self) -> list[str]:
         empty = self._empty(self.kept["empty"])
-        for each in self.kept["constraints"]:
+        for each in filter(None, map(self.shared.constraints.get, self.stored.constraints)):
             self._constraint(each, empty)
         record = replace(self.stored.renamed(self.new_bones | self.renames), limb=self.limb)
-        own = zip_longest(self.kept["clips"], self.kept.get("shared", ()))
-        clips = [self._clip(curves, shared, record) for curves, shared in own]
+        clips = [self._clip(curves, shared, record) for curves, shared in _clips_of(self.kept)]
         record = replace(record, title=self._strips(clips) * bool(record.link))
         owner = self.keepsake.kept_clip(self.kept["owner"])
         notes = self._without_its_holder(empty, record)
@@ -128,7 +139,7 @@ class _Revival:
         empties.animate(empty, ride["start"], way, self.journal, is_stepped=record.is_stepped)
         return [f"'{ride['name']}' was deleted, so '{empty.name}' has its motion as keys"]
 
-    def _empty(self, kept: dict[str, Any]) -> Object:
+    def _empty(self, kept: Kept) -> Object:
         copy, original = self.keepsake.kept(kept["copy"]), self.keepsake.target(kept["original"])
         if original is not None and original.users:
             # Something else needed it, so the bake left it.
@@ -160,7 +171,7 @@ class _Revival:
         made: Object = empty
         return made
 
-    def _constraint(self, kept: dict[str, Any], empty: Object) -> None:
+    def _constraint(self, kept: Kept, empty: Object) -> None:
         old_bone, old_name = kept["address"]
         own = {self.stored.link, *(name for _, name in self.stored.pulled)}
         is_shared = bool(self.stored.link) and old_name not in own
@@ -181,12 +192,12 @@ class _Revival:
             stack.move(len(stack) - 1, later)
         self.renames[old_bone, old_name] = bone, name
 
-    def _clip(self, curves: list[dict[str, Any]], shared: str | None, record: Record) -> Clip:
-        if shared and shared in self.shared.clips:
+    def _clip(self, curves: list[Kept], shared: str, record: Record) -> Clip:
+        if shared in self.shared.clips:
             return self.shared.clips[shared]
         clip = saving.new_clip(self.kept["name"], record, self.rig, self.journal)
         now = dict(zip(self.stored.constraints, record.constraints, strict=True)) | self.renames
-        for curve in curves:
+        for curve in self.shared.curves[shared] if shared else curves:
             path = curve["settings"]["data_path"]
             if (address := now.get(split_constraint(path))) and self._has(*address):
                 setting = path.rpartition(".")[2]

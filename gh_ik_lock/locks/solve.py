@@ -1,6 +1,6 @@
 """The solve that live locks make, in NumPy: goals per frame in, a pose out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -32,8 +32,6 @@ class Goal:
     turn: Array
     #: Its goal in armature space, or its offset.
     matrices: Array
-    #: The bone that the empty rides on. Its matrices are then in that bone's space.
-    rides_on: str = ""
 
 
 class Solve:
@@ -74,8 +72,6 @@ class Solve:
 
     def _pin(self, goal: Goal, pose: Array) -> None:
         matrices, lock = pose[goal.rows], goal.lock
-        if goal.rides_on:
-            goal = replace(goal, matrices=self.pose[goal.rides_on][goal.rows] @ goal.matrices)
         if lock.is_offset:
             shift, turn = (
                 goal.matrices[:, :3, 3],

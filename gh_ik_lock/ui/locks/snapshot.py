@@ -3,6 +3,7 @@
 It holds names and numbers only: a reference into the file would die on undo.
 """
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ Answer = TypeVar("Answer")
 
 #: A held bone further from its empty than this share of the figure is falling short.
 SHORT_PER_HEIGHT = 0.001
+NEAR_CONTACTS = 25
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,17 @@ def remembered(question: object, work_out: Callable[[], Answer]) -> Answer:
 def rows_of(rig: Object) -> dict[str, Row]:
     """By key, earliest first."""
     return remembered(("rows", rig.session_uid), lambda: _read_rows(rig))
+
+
+def rows_near(rig: Object, frame: float) -> list[Row]:
+    """Of a long take's contacts, only the nearest in time: drawing all would slow playback."""
+    rows = list(rows_of(rig).values())
+    at = bisect(rows, frame, key=lambda row: row.start)
+    return [
+        x
+        for n, x in enumerate(rows)
+        if abs(n - at) <= NEAR_CONTACTS or not x.is_contact or x.end > frame > x.start
+    ]
 
 
 def elsewhere(rig: Object) -> dict[str, int]:

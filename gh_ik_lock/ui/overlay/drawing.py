@@ -19,7 +19,7 @@ def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[Primitive, C
     """Vertices by kind of primitive and colour."""
     shapes: dict[tuple[Primitive, Colour], Vertices] = defaultdict(list)
     for rig in rigs:
-        for row in snapshot.rows_of(rig).values():
+        for row in snapshot.rows_near(rig, frame):
             if (empty := named(bpy.data.objects, row.empty)) is None:
                 continue
             short = snapshot.shortfall(rig, row, frame)
