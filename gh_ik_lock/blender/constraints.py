@@ -1,7 +1,7 @@
 """Add a constraint, and name it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import bpy
 from bpy.types import Constraint, DriverTarget, Object, PoseBone
@@ -15,6 +15,8 @@ from .typed import assign
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import ConstraintTypeItems
 
+ConstraintKind: TypeAlias = "ConstraintTypeItems"
+
 #: The kinds of data that may have drivers.
 DRIVEN = (
     *("objects", "armatures", "shape_keys", "meshes", "curves", "lattices", "cameras", "lights"),
@@ -23,7 +25,7 @@ DRIVEN = (
 
 
 def add_constraint(
-    owner: Object | PoseBone, kind: "ConstraintTypeItems", **settings: object
+    owner: Object | PoseBone, kind: ConstraintKind, **settings: object
 ) -> Constraint:
     constraint = owner.constraints.new(kind)
     assign(constraint, **settings)

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -77,14 +76,14 @@ def no_edit(empty: Object | None, journal: Journal) -> Iterator[None]:
         journal.tag(empty, names.AS_MADE_TAG, json.dumps(vars(made)))
 
 
-def _own_matrix(empty: Any) -> Array:
+def _own_matrix(empty: Object) -> Array:
     """Without its delta transforms, which its path animates."""
     turn = np.array([getattr(empty, channels.rotation_property(empty.rotation_mode))])
     turn = channels.to_quaternions(turn, empty.rotation_mode)[0]
     return rotations.compose(np.array(empty.location), turn, np.array(empty.scale))
 
 
-def _digest(empty: Any) -> int:
+def _digest(empty: Object) -> int:
     """Not of the keys' frames, which go with the lock's strip."""
     path = Clip.played_by(empty.animation_data)
     values: dict[tuple[str, int], Array] = {

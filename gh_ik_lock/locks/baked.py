@@ -6,7 +6,7 @@ from math import ceil, floor
 from typing import Any, TypeAlias
 
 import numpy as np
-from bpy.types import NlaTrack
+from bpy.types import NlaTrack, Object
 
 from .. import names
 from ..blender import nla, packing, tags
@@ -16,6 +16,7 @@ from ..blender.dependencies import SUBTARGETS, object_pointers
 from ..blender.journal import Journal
 from ..blender.keepsakes import Keepsake
 from ..blender.sampling import sample_object
+from ..blender.typed import as_copy, present
 from ..motion.rotations import Array
 from . import standing, store
 from .live import props
@@ -81,7 +82,7 @@ def _keep_lock(
         "name": lock.name,
         "record": record.to_text(),
         "bones": {bone: keepsake.refer(rig, bone) for bone in record.bones},
-        "empty": _keep_empty(lock.empty, keepsake, journal),
+        "empty": _keep_empty(present(lock.empty), keepsake, journal),
         "ride": _keep_ride(lock, keepsake),
         "constraints": [_keep_constraint(lock, each, keepsake) for each in constraints],
         "clips": curves,
@@ -134,19 +135,19 @@ def _keep_constraint(lock: Lock, address: Address, keepsake: Keepsake) -> Kept:
     }
 
 
-def _keep_empty(empty: Any, keepsake: Keepsake, journal: Journal) -> Kept:
-    copy = journal.created(empty.copy())
+def _keep_empty(empty: Object, keepsake: Keepsake, journal: Journal) -> Kept:
+    copy = journal.created(present(empty.copy()))
     copy.name, copy[names.ROLE_TAG] = names.fit(f".GHIK {empty.name}"), names.KEPT_ROLE
     for tag in (names.BLUEPRINT_TAG, names.OWNER_TAG):
         copy.pop(tag, None)
     # Exporters write an object's children, in the scene or not.
     copy.parent = None
     for constraint in (x for x in copy.constraints if is_helper(getattr(x, "target", None))):
-        constraint.target = None
+        as_copy(constraint).target = None
     path = Clip.played_by(empty.animation_data)
     is_its_own = path is not None and path.action.users == 2 and not path.action.use_fake_user
     if is_its_own:
-        copy.animation_data.action = None
+        present(copy.animation_data).action = None
     return {
         "copy": keepsake.keep(copy),
         "original": keepsake.refer(empty),
@@ -154,8 +155,8 @@ def _keep_empty(empty: Any, keepsake: Keepsake, journal: Journal) -> Kept:
         "parent": None
         if is_helper(empty.parent)
         else keepsake.refer(empty.parent, empty.parent_bone),
-        "parenting": (empty.parent_type, [list(row) for row in empty.matrix_parent_inverse]),
-        "world": [list(row) for row in empty.matrix_world],
+        "parenting": (empty.parent_type, np.array(empty.matrix_parent_inverse).tolist()),
+        "world": np.array(empty.matrix_world).tolist(),
         "collections": [each.name for each in empty.users_collection],
         "path": path
         and is_its_own

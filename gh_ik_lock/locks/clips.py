@@ -7,9 +7,8 @@ strip moves with that strip.
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
-from bpy.types import Object
+from bpy.types import NlaStrip, NlaTrack, Object
 
 from .. import names
 from ..blender import layers, nla
@@ -17,6 +16,7 @@ from ..blender.curves import Clip
 from ..blender.dependencies import bones_behind
 from ..blender.journal import Journal
 from ..blender.layers import Layer
+from ..blender.typed import present
 from . import edit, standing, unkeyed
 from .live import build, paths
 from .model import Lock
@@ -163,7 +163,7 @@ def _park(lock: Lock, last_seen: Unkeyed, place: Place, journal: Journal) -> Non
             journal.set(switch, "lock", True)
 
 
-def _switch_of(placed: nla.Placed) -> Any:
+def _switch_of(placed: nla.Placed) -> NlaTrack | NlaStrip:
     is_alone = all(each.serves_locks for each in nla.strips_on(placed.track))
     return placed.track if is_alone else placed.strip
 
@@ -202,7 +202,7 @@ def _retime(lock: Lock, scale: float, offset: float, journal: Journal) -> None:
         frames, path = paths.read(own)
         paths.write(own, offset + scale * frames, path, journal)
     if lock.empty and Clip.played_by(lock.empty.animation_data):
-        empty: Any = edit.own_empty(lock, journal)
+        empty = present(edit.own_empty(lock, journal))
         clips += filter(None, [Clip.played_by(empty.animation_data)])
     for clip in clips:
         clip.retime(scale, offset, journal)

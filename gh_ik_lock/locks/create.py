@@ -12,6 +12,7 @@ from bpy.types import Object
 from .. import names
 from ..blender import nla, scenes, tags
 from ..blender.bones import constraints_of
+from ..blender.constraints import ConstraintKind
 from ..blender.curves import Clip
 from ..blender.dependencies import Node
 from ..blender.journal import Journal
@@ -180,7 +181,7 @@ class _Builder:
     def _constrain(
         self, kind: type[Kind], record: Record, empty: Object, captured: Capture
     ) -> None:
-        def add(sort: str, bone: str, name: str) -> Any:
+        def add(sort: ConstraintKind, bone: str, name: str) -> Any:
             return limbs.add_constraint(self.rig, bone, sort, name, self.journal)
 
         def lacks(bone: str, name: str) -> bool:

@@ -2,19 +2,20 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
 from .. import names
 from ..blender import scenes
 from ..blender.journal import Journal, transaction
+from ..blender.typed import as_copy, present
 from . import edit, saving, standing
 from .live import empties
+from .live.helpers import rig_behind
 from .live.targets import target_of
 from .live.tracking import leader_of
 from .model import Lock
@@ -28,7 +29,7 @@ class _Unplaced:
 
     frame: int
     #: By key: where the rig stood when the lock was last taken along, and where its empty is.
-    locks: dict[str, tuple[Place, Any]]
+    locks: dict[str, tuple[Place, Sequence[float]]]
     has_moved: bool = False
 
 
@@ -52,7 +53,7 @@ def separate(stores: list[Store], newest: int, journal: Journal) -> bool:
             # One object cannot be held in two places.
             if lock.record.holds_target and target_of(lock) == target_of(original):
                 continue
-            found, empty = True, empties.copy(lock.empty, lock.rig, journal)
+            found, empty = True, empties.copy(present(lock.empty), lock.rig, journal)
             edit.set_empty(lock, empty, journal)
             lock = saving.save(replace(lock, empty=empty), journal)
             if original.rig.session_uid <= newest < lock.rig.session_uid:
@@ -72,13 +73,13 @@ def _attach_to_twins(lock: Lock, original: Object, new: list[Object], journal: J
         place = lock.rig.location - original.location + old.location
         return min(alike, key=lambda each: (each.location - place).length, default=None)
 
-    empty: Any = lock.empty
+    empty = present(lock.empty)
     if empty.parent and (parent := twin(empty.parent)):
         scenes.set_parent(empty, parent, scenes.parenting(empty))
-    leader: Any = leader_of(lock)
-    if leader and (target := twin(leader.constraints[0].target)):
-        leader = empty[names.LEADER_TAG] = journal.created(leader.copy())
-        leader.use_fake_user, leader.constraints[0].target = True, target
+    leader = leader_of(lock)
+    if leader and (target := twin(present(rig_behind(leader)))):
+        leader = empty[names.LEADER_TAG] = journal.created(present(leader.copy()))
+        leader.use_fake_user, as_copy(leader.constraints[0]).target = True, target
 
 
 def _stem(each: Object) -> str:
@@ -94,15 +95,14 @@ def _take_along(lock: Lock, stood: Place, stands: Place, journal: Journal) -> No
         unplaced.locks[lock.key] = stands, _where(lock)
 
 
-def _where(lock: Lock) -> Any:
-    empty: Any = lock.empty
-    return empty and np.array(empty.location).tolist()
+def _where(lock: Lock) -> Sequence[float]:
+    return lock.empty.location[:] if lock.empty else ()
 
 
 def follow_first_move() -> None:
     """Shift D goes on to drag the duplicate, whose empties it has not selected."""
     for name, unplaced in list(_unplaced.items()):
-        rig: Any = bpy.data.objects.get((name, None))
+        rig = bpy.data.objects.get((name, None))
         if rig is None or scenes.current_frame(rig) != unplaced.frame:
             del _unplaced[name]
             continue

@@ -5,9 +5,9 @@ That is a hidden copy with a strip for each lap, made anew whenever the lock or 
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from .. import names
 from ..blender import freshness, keyed, layers, nla
@@ -20,7 +20,7 @@ from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from . import copies, saving, standing
 from .laps import Lap, laps_of, may_have_laps
-from .live import base_track, paths
+from .live import base_track, empties, paths
 from .live.helpers import digest
 from .live.naming import Names
 from .model import Lock
@@ -68,7 +68,7 @@ class _Echo:
     def __init__(self, lock: Lock, laps: list[Lap]) -> None:
         self.lock, self.laps = lock, laps
         self.path = np.concatenate(list(self._paths()))
-        empty: Any = lock.empty
+        empty = present(lock.empty)
         curves = lock.strips[0].clip.curves
         self.stamp = digest(
             [(lap.frames.tolist(), lap.strength.round(5).tolist(), lap.beyond) for lap in laps],
@@ -122,7 +122,7 @@ class _Echo:
         record = replace(record, parked=None, uncut=None, open_span=None, is_spare=False)
         saving.write(record, lock.clip, [clip], empty, journal)
 
-    def _animate(self, empty: Any, journal: Journal) -> None:
+    def _animate(self, empty: Object, journal: Journal) -> None:
         if not (Clip.played_by(empty.animation_data) or standing.is_in_the_world(self.lock)):
             return
         old, path = Clip.played_by(empty.animation_data), Clip.new(empty.name + "_Path", empty.name)
@@ -131,13 +131,12 @@ class _Echo:
         if old:
             journal.on_success(old.delete)
         empty.rotation_mode = "QUATERNION"
-        empty.delta_location, empty.delta_rotation_quaternion = (0, 0, 0), rotations.IDENTITY
+        empty.delta_location, empty.delta_rotation_quaternion = (0, 0, 0), (1, 0, 0, 0)
         location, turn, _ = rotations.decompose(
             self.path, np.where(np.array(empty.scale) < 0, -1, 1)
         )
         frames = np.concatenate([lap.frames for lap in self.laps])
-        between = key_tables.CONSTANT if self.lock.record.is_stepped else key_tables.LINEAR
-        values = location, rotations.same_sign(turn)
-        for name, rows in zip(("location", "rotation_quaternion"), values, strict=True):
-            for index, column in enumerate(rows.T):
-                path.set_keys(name, index, key_tables.new(frames, column, between))
+        is_stepped = self.lock.record.is_stepped
+        values = {"location": location, "rotation_quaternion": rotations.same_sign(turn)}
+        for name, rows in values.items():
+            empties.key_channel(path, name, frames, rows, journal, is_stepped=is_stepped)

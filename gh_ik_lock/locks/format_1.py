@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Object
+from bpy.types import ID, Object
 
 from .. import names
 from ..blender.bones import pose_bones
@@ -29,7 +29,7 @@ PARTS_BY_TYPE = dict(
 
 
 def record_of(
-    rig: Object, tagged: Any, addresses: list[Address], clip: Clip | None
+    rig: Object, tagged: ID, addresses: list[Address], clip: Clip | None
 ) -> Record | None:
     """`tagged` is the lock's action or empty, and `addresses` the constraints that lead to it."""
     parts: dict[str, list[Address]] = {}

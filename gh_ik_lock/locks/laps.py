@@ -17,9 +17,6 @@ from . import standing
 from .clips import SEAM, takes_over
 from .model import Lock
 
-#: In frames: how near a held pose comes to its strip.
-AT_ONCE = 0.002
-
 
 @dataclass(frozen=True)
 class Lap:
@@ -106,7 +103,9 @@ def _held_ends(
             stops = [span[1 - side] for span in hidden if way * (span[side] - at) > 0]
             length = min(way * (stop - at) for stop in (layer.span[side], *stops)) - SEAM
             if length > 10 * SEAM and (strength := _strength(lock, own)).any():
-                frames = np.sort(at + way * np.array([AT_ONCE, 1 if length == inf else length]))
+                frames = np.sort(
+                    at + way * np.array([ranges.MOMENT, 1 if length == inf else length])
+                )
                 held: Extrapolation = "HOLD_FORWARD" if side else "HOLD"
                 beyond = held if length == inf else "NOTHING"
                 yield Lap(frames, own, strength, (at, own[0]), beyond)

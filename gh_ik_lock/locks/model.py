@@ -1,7 +1,7 @@
 """A live lock: its record, with the parts of the file that play it."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final
 
 from bpy.types import Action, Object
 
@@ -11,6 +11,7 @@ from ..blender.curves import Clip
 from ..blender.nla import Extrapolation, Placed, is_from_library
 from ..blender.paths import constraint_path
 from ..blender.tags import is_shared, role_of
+from ..blender.typed import present
 from .arguments import LONGEST_PULL
 from .record import Address, LiveLimb, Record
 
@@ -20,7 +21,7 @@ GATE = 1e4
 #: The setting of the limb's carrier through which strips hand their softness to the solver.
 SOFTNESS_SETTING = "min_x"
 #: The type of a contact's link. It has no axes.
-LINK_TYPE = "COPY_SCALE"
+LINK_TYPE: Final = "COPY_SCALE"
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ class Lock:
     @property
     def track_number(self) -> int:
         """The place of its first strip in the NLA, from the bottom."""
-        data: Any = self.rig.animation_data
+        data = present(self.rig.animation_data)
         return int(data.nla_tracks.find(self.strips[0].track.name))
 
     @property

@@ -115,7 +115,7 @@ class _Revival:
         saving.write(record, owner, clips, empty, self.journal)
         return notes
 
-    def _without_its_holder(self, empty: Any, record: Record) -> list[str]:
+    def _without_its_holder(self, empty: Object, record: Record) -> list[str]:
         """An empty whose holder was deleted takes the same way by keys of its own."""
         ride = self.kept.get("ride")
         if not ride or empty == self.keepsake.target(self.kept["empty"]["original"]):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
-from bpy.types import Action, Object
+from bpy.types import ID, Action, Object
 
 from .. import names
 from ..blender import nla, tags, versions
@@ -30,7 +30,7 @@ def write(
         action=owner.action.name if owner else "",
         slot=versions.slot_number(owner.slot) if owner else None,
     )
-    blocks: list[Any] = []
+    blocks: list[ID] = []
     for clip in clips:
         record = replace(record, keyed=keyed_constraints(clip))
         blocks += [] if tags.is_shared(clip.action) else [clip.action]

@@ -6,28 +6,30 @@ its character, unless that travels as an object.
 
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ..blender import layers
+from ..blender import keyed, layers
 from ..blender.bones import rest_bones
-from ..blender.curves import Clip, keep_keys, write_keys
+from ..blender.curves import Clip, keep_keys, read_keys, write_keys
 from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
 from ..blender.keyed import DELTAS
 from ..blender.layers import Layer
-from ..blender.sampling import play_pose
+from ..blender.typed import present
 from ..motion import channels, fk, ranges, rotations
 from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from . import as_made, store
+from .live import empties
 from .model import Lock
 from .record import Place
 
 SAME_PLACE = 2e-6
+Change: TypeAlias = Callable[[Array], Array]
 
 
 def line_of(rig: Object) -> list[Object]:
@@ -38,14 +40,12 @@ def line_of(rig: Object) -> list[Object]:
 def place_of(rig: Object, clip: Clip | None) -> Place:
     """As far as no animation decides it: from its topmost parent down to the first that moves."""
     line = line_of(rig)
-    keyed = {
-        name for bone, name, _ in (layers.transform_channels(clip) if clip else ()) if not bone
-    }
+    own = {name for bone, name, _ in (layers.transform_channels(clip) if clip else ()) if not bone}
     matrix = rest = np.eye(4)
-    while line and not (_moves(line[-1]) or (keyed and line[-1] == rig)):
+    while line and not (_moves(line[-1]) or (own and line[-1] == rig)):
         owner = line.pop()
         matrix = matrix @ _parent_inverse(owner) @ np.array(owner.matrix_basis)
-    if line == [rig] and not rig.constraints and "delta_location" not in keyed:
+    if line == [rig] and not rig.constraints and "delta_location" not in own:
         # That is how an object with keys is placed.
         shift = np.array(Matrix.Translation(rig.delta_location[:]))
         matrix = matrix @ _parent_inverse(rig) @ shift
@@ -54,15 +54,15 @@ def place_of(rig: Object, clip: Clip | None) -> Place:
     return len(line), *np.ravel([matrix, matrix @ rest]).tolist()
 
 
-def _parent_inverse(owner: Any) -> Array:
+def _parent_inverse(owner: Object) -> Array:
     return np.array(owner.matrix_parent_inverse) if owner.parent else np.eye(4)
 
 
-def _moves(owner: Any) -> bool:
+def _moves(owner: Object) -> bool:
     return _has_rigging(owner) or any(layer.channels({""}) for layer in layers.playing(owner))
 
 
-def _has_rigging(owner: Any) -> bool:
+def _has_rigging(owner: Object) -> bool:
     is_driven = any(x.data_path in (*channels.WIDTHS, *DELTAS) for x in drivers_of(owner))
     rides = owner.parent and (owner.parent_type != "OBJECT" or owner.parent.type == "CURVE")
     return bool(is_driven or rides or owner.constraints or owner.rigid_body)
@@ -89,11 +89,10 @@ def move_between(before: Place, now: Place) -> Array | None:
 
 def is_in_the_world(lock: Lock) -> bool:
     """Whether its goal is its own, and rides on nothing."""
-    empty: Any = lock.empty
-    is_free = store.is_lock_empty(empty) and not (
-        empty.parent or empty.constraints or empty.library
-    )
-    return is_free and not lock.record.holds_target
+    empty = lock.empty
+    if empty is None or empty.parent or empty.constraints or empty.library:
+        return False
+    return store.is_lock_empty(empty) and not lock.record.holds_target
 
 
 def places_of(locks: Iterable[Lock]) -> dict[Clip | None, Place]:
@@ -116,7 +115,7 @@ def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
 
 
 def _move_empty(lock: Lock, move: Array, journal: Journal) -> None:
-    empty: Any = lock.empty
+    empty = present(lock.empty)
     clip, name = (
         Clip.played_by(empty.animation_data),
         channels.rotation_property(empty.rotation_mode),
@@ -128,9 +127,7 @@ def _move_empty(lock: Lock, move: Array, journal: Journal) -> None:
         own = rotations.multiply(turn, channels.to_quaternions(values, empty.rotation_mode))
         return channels.follow(rotations.multiply(own, back), empty.rotation_mode, values)
 
-    changes: dict[str, Callable[[Array], Array]] = {
-        "location": lambda values: rotations.transform(move, values)
-    }
+    changes: dict[str, Change] = {"location": lambda values: rotations.transform(move, values)}
     if is_turned:
         changes["delta_location"] = lambda values: values @ move[:3, :3].T
         changes[name] = lambda values: turned(values, rotations.IDENTITY)
@@ -151,15 +148,10 @@ def _move_empty(lock: Lock, move: Array, journal: Journal) -> None:
         setattr(empty, path, change(np.array([before]))[0].tolist())
 
 
-def _key_anew(empty: Any, clip: Clip, path: str, change: Any, journal: Journal) -> None:
+def _key_anew(empty: Object, clip: Clip, path: str, change: Change, journal: Journal) -> None:
     """A turn mixes the curves, so each gets a key on every frame."""
     frames = ranges.whole_frames([clip.span])
-    parts = [f"{path}[{index}]" for index in range(len(getattr(empty, path)))]
-    played = play_pose(empty, [], frames, paths=parts).values
-    old = [keep_keys(x, journal) for x in clip.curves if x.data_path == path]
-    is_stepped = all((keys["interpolation"] == key_tables.CONSTANT).all() for keys in old)
-    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
-    for index, values in enumerate(change(np.column_stack([played[x] for x in parts])).T):
-        if clip.find(path, index) is None:
-            journal.on_failure(partial(clip.discard, path, index))
-        clip.set_keys(path, index, key_tables.new(frames, values, between))
+    modes = (read_keys(x)["interpolation"] for x in clip.curves if x.data_path == path)
+    is_stepped = all((each == key_tables.CONSTANT).all() for each in modes)
+    values = change(keyed.values_of(empty, path, frames))
+    empties.key_channel(clip, path, frames, values, journal, is_stepped=is_stepped)

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, Action, Object
+from bpy.types import ID, Action, Constraint, Object
 
 from .. import names
 from ..blender import nla, tags, versions
@@ -193,7 +193,7 @@ def _last_bone(rig: Object, lower: str) -> str:
     return bone.children[0].name if bone and bone.children else lower
 
 
-def relayed_from(owner: Object, constraint: Any) -> Any:
+def relayed_from(owner: Object, constraint: Constraint) -> Any:
     """On an IK target: the driver variable by which a rig's lock works this constraint."""
     path = constraint.path_from_id("influence")
     drivers = (driver_of(curve) for curve in drivers_of(owner) if curve.data_path == path)
@@ -204,7 +204,7 @@ def keyed_constraints(clip: Clip) -> tuple[Address, ...]:
     return tuple(split_constraint(curve.data_path) for curve in clip.curves)
 
 
-def _stored(block: Any) -> Record | None:
+def _stored(block: ID) -> Record | None:
     return from_text(str(block.get(names.RECORD_TAG, "")))
 
 

@@ -5,24 +5,28 @@ for when its clip is baked while another is assigned.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 from bpy.utils import escape_identifier
 
 from ..blender import tags
+from ..blender.bones import pose_bones
 from ..blender.curves import Clip, clips_for, read_keys
 from ..blender.dependencies import bones_behind
 from ..blender.journal import Journal
 from ..blender.layers import Layer
 from ..blender.paths import set_path
+from ..blender.typed import named
 from ..motion.channels import WIDTHS
 from .record import Unkeyed
 
 
-def read(rig: Any, bones: Iterable[str]) -> Unkeyed:
+def read(rig: Object, bones: Iterable[str]) -> Unkeyed:
     found = [(name, tuple(getattr(rig, name))) for name in WIDTHS]
-    for holder in (rig.pose.bones.get(name, rig) for name in sorted(bones_behind(rig, bones))):
+    for holder in (
+        named(pose_bones(rig), name) or rig for name in sorted(bones_behind(rig, bones))
+    ):
         path = "" if holder == rig else holder.path_from_id()
         numbers = ((key, x) for key, x in holder.items() if isinstance(x, int | float))
         found += [(f'{path}["{escape_identifier(key)}"]', (x,)) for key, x in numbers]
@@ -50,15 +54,15 @@ def as_last_seen(now: Unkeyed, before: Unkeyed, stack: list[Layer]) -> Unkeyed:
     )
 
 
-def show(rig: Any, clip: Clip, unkeyed: Unkeyed, journal: Journal) -> None:
+def show(rig: Object, clip: Clip, unkeyed: Unkeyed, journal: Journal) -> None:
     """Put back what other clips have changed since this one was last on show."""
     others = None
     for path, values in unkeyed:
         try:
-            now = rig.path_resolve(path)
+            now = np.atleast_1d(np.array(rig.path_resolve(path)))
         except ValueError:
             continue
-        if np.array_equal(np.atleast_1d(now), values):
+        if np.array_equal(now, values):
             continue
         others = others or [other for other in clips_for(rig) if other != clip]
         if any(other.find(path, index) for other in others for index in range(len(values))):

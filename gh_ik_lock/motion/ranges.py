@@ -9,6 +9,9 @@ from .arrays import Frames, Mask
 
 MOST_LISTED = 4
 
+#: In frames: just after a moment, as far as strips and recordings can tell the two apart.
+MOMENT = 0.002
+
 
 def true_runs(mask: Mask) -> list[slice]:
     """Each stretch in which the mask is true."""

@@ -5,13 +5,12 @@ goal. A lock on an FK limb needs none of this: its solver reads the aim itself.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from bpy.types import Object
 from mathutils import Vector
 
 from ... import names
-from ...blender.bones import pose_bones
+from ...blender.bones import pose_bones, rest_bones
 from ...blender.drivers import Distance, Sheet, Value, cross, dot, each_axis
 from ...blender.journal import Journal
 from ...blender.paths import constraint_path
@@ -94,11 +93,11 @@ def _pivot(
 
 def _knee_side(store: Store, lock: Lock, chain: IKChain, hip: Object, journal: Journal) -> Object:
     """A point on the side that the limb bends to."""
-    rig: Any = store.rig
+    rig = store.rig
     if chain.pole:
         return unlocked_chain(store, [chain.pole], journal, in_world=True)[chain.pole]
     bends = (limb.bend for limb in recognise(rig).limbs if limb.control == lock.bone)
-    root = rig.data.bones[chain.bones[0]]
+    root = rest_bones(rig)[chain.bones[0]]
     side = new_helper(f"{root.name} side", journal, hip)
     side.location = Vector(next(bends, (0, -1, 0))) @ root.matrix_local.to_3x3() * root.length
     return side

@@ -6,7 +6,7 @@ that is muted or deleted in mid-lock leaves its influence stuck.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.types import Action, Object
@@ -18,6 +18,7 @@ from ...blender.curves import Clip
 from ...blender.journal import Journal
 from ...blender.layers import NEUTRAL
 from ...blender.paths import constraint_path, split_bone
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...motion.channels import DEFAULTS
 from ..model import SOFTNESS_SETTING
@@ -86,7 +87,7 @@ def delete_unused_actions() -> None:
         bases[0].name = names.BASE_TRACK
 
 
-def _complete_quaternions(rig: Any, journal: Journal) -> list[dict[str, Any]]:
+def _complete_quaternions(rig: Object, journal: Journal) -> list[dict[str, Any]]:
     """Key the missing parts of partly keyed quaternions, which the NLA would reset."""
     active = Clip.played_by(rig.animation_data)
     keyed = defaultdict(set)
@@ -98,7 +99,7 @@ def _complete_quaternions(rig: Any, journal: Journal) -> list[dict[str, Any]]:
         bone = split_bone(path)[0]
         owner = pose_bones(rig).get(bone) if bone else rig
         for index in set(range(4)) - indices if owner else ():
-            value = rig.path_resolve(path)[index]
+            value = cast("float", rig.path_resolve(f"{path}[{index}]"))
             if active and value != DEFAULTS["rotation_quaternion"][index]:
                 if active.action.library:
                     raise IKLockError(
@@ -111,7 +112,7 @@ def _complete_quaternions(rig: Any, journal: Journal) -> list[dict[str, Any]]:
     return added
 
 
-def _drop_completions(rig: Object, added: Iterable[Any]) -> None:
+def _drop_completions(rig: Object, added: Iterable[dict[str, Any]]) -> None:
     active = Clip.played_by(rig.animation_data)
     for part in added:
         curve = active.find(part["path"], part["index"]) if active else None
@@ -154,7 +155,7 @@ def take_away(store: Store) -> None:
         return
     before = _before(store.base[0].action)
     nla.remove_strips(rig, store.base)
-    data: Any = rig.animation_data
+    data = present(rig.animation_data)
     if not nla.is_awake(rig):
         _drop_completions(rig, before.get("completions", ()))
         for setting, neutral in NEUTRAL.items():

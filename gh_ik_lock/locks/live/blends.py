@@ -3,9 +3,8 @@
 On stepped animation they step, so that no held pose is broken.
 """
 
-from typing import Any
-
 import numpy as np
+from bpy.types import NlaStrip
 
 from ...blender import nla
 from ...blender.journal import Journal
@@ -37,7 +36,7 @@ def frames_around(start: float, end: float) -> Array:
     return np.arange(np.floor(start) - 1, np.ceil(end) + 2)
 
 
-def _stepped(lock: Lock, strip: Any) -> Array | None:
+def _stepped(lock: Lock, strip: NlaStrip) -> Array | None:
     frames = frames_around(strip.frame_start, strip.frame_end)
     is_new = new_poses(lock.rig, [lock.bone], frames)
     if is_new is None:
@@ -55,7 +54,7 @@ def _eased(start: float, end: float, blend_in: float, blend_out: float) -> Array
     return key_tables.with_slopes(frames, is_full.astype(float), np.zeros((len(frames), 2)))
 
 
-def _cut_short(lock: Lock, strip: Any) -> Array:
+def _cut_short(lock: Lock, strip: NlaStrip) -> Array:
     """Up to the cut it is as it was, and so as it is on the other laps."""
     start, end, blend_in, blend_out = nla.timing(strip)
     if lock.record.uncut and abs(end - (lock.record.placement.until or 0)) < 0.005:

@@ -1,7 +1,7 @@
 """The empty that a lock holds its bone to, and the collection of those empties."""
 
 from collections.abc import Iterable
-from typing import Any
+from functools import partial
 
 import bpy
 import numpy as np
@@ -11,10 +11,11 @@ from mathutils import Matrix
 from ... import names
 from ...blender import scenes, tags
 from ...blender.bones import child_offset, pose_bones, rest_bones
-from ...blender.curves import Clip
+from ...blender.curves import Clip, keep_keys
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
+from ...blender.typed import assign, present
 from ...motion import channels, fk, rotations
 from ...motion import keys as key_tables
 from ...motion.rotations import Array
@@ -39,17 +40,16 @@ def collection_in(scene: Scene, journal: Journal) -> Collection:
     return collection
 
 
-def new_empty(name: str, shape: Any, size: float, home: Collection, journal: Journal) -> Object:
+def new_empty(name: str, shape: str, size: float, home: Collection, journal: Journal) -> Object:
     empty = journal.created(bpy.data.objects.new(name, None))
-    empty.empty_display_type, empty.empty_display_size = shape, size
-    empty.show_in_front = True
+    assign(empty, empty_display_type=shape, empty_display_size=size, show_in_front=True)
     home.objects.link(empty)
     return empty
 
 
-def copy(empty: Any, rig: Object, journal: Journal) -> Object:
+def copy(empty: Object, rig: Object, journal: Journal) -> Object:
     """With its own animation. The helpers behind an anchor's weight are built anew for it."""
-    own: Object = journal.created(empty.copy())
+    own = journal.created(present(empty.copy()))
     own.pop(names.BLUEPRINT_TAG, None)
     tags.keep_linked(own, own.parent)
     homes = [each for each in empty.users_collection if not (each.library or each.override_library)]
@@ -97,12 +97,25 @@ def animate(empty: Object, start: int, path: Array, journal: Journal, *, is_step
     }
     clip = Clip.new(names.fit(empty.name, "_Path"), empty.name)
     journal.created(clip.action)
-    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
-    frames = start + np.arange(len(path))
     for name, values in deltas.items():
-        for index in np.flatnonzero(np.abs(values).max(axis=0) > 1e-7).tolist():
-            clip.set_keys(name, index, key_tables.new(frames, values[:, index], between))
+        key_channel(
+            clip, name, start + np.arange(len(path)), values, journal, is_stepped=is_stepped
+        )
     clip.assign_to(empty.animation_data_create())
+
+
+def key_channel(
+    clip: Clip, name: str, frames: Array, rows: Array, journal: Journal, *, is_stepped: bool
+) -> None:
+    """Replace its curves by a key on each frame, or by one key where they stay the same."""
+    between = key_tables.CONSTANT if is_stepped else key_tables.LINEAR
+    for index, values in enumerate(rows.T):
+        if curve := clip.find(name, index):
+            keep_keys(curve, journal)
+        else:
+            journal.on_failure(partial(clip.discard, name, index))
+        keys = key_tables.new(frames, values, between)
+        clip.set_keys(name, index, keys if np.ptp(values) > 1e-7 else keys[:1])
 
 
 def parent_matrix(target: Node, frame: float, *, as_shown: bool) -> Array:

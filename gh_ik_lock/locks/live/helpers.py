@@ -6,13 +6,15 @@ from hashlib import sha256
 from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import Constraint, FCurve, Object
 
 from ... import names
 from ...blender import tags
+from ...blender.constraints import ConstraintKind, add_constraint
 from ...blender.dependencies import driver_inputs, drivers_of, object_pointers
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
+from ...blender.typed import as_copy, object_of, present
 
 
 def new_helper(label: str, journal: Journal, parent: Object | None = None) -> Object:
@@ -32,36 +34,34 @@ def point_on(marker: Object, point: Sequence[float], label: str, journal: Journa
     return helper
 
 
-def share_influence(constraint: Any, rig: Any, path: str) -> Any:
+def share_influence(constraint: Constraint, rig: Object, path: str) -> FCurve:
     """Give a helper's constraint the influence that the rig has at this path."""
     return drive(constraint, "influence", -1, "share", {"share": Value(rig, path)})
 
 
 def follow(
-    owner: Any, kind: str, target: Object, space: Object | None = None, **settings: Any
-) -> Any:
+    owner: Object,
+    kind: ConstraintKind,
+    target: Object,
+    space: Object | None = None,
+    **settings: object,
+) -> Constraint:
     """Add a constraint that reads its target in the world, or relative to `space`."""
-    constraint = owner.constraints.new(kind)
-    constraint.target = target
     tags.keep_linked(owner, target)
-    if space:
-        constraint.target_space, constraint.space_object = "CUSTOM", space
-    for name, value in settings.items():
-        setattr(constraint, name, value)
-    return constraint
+    within = {"target_space": "CUSTOM", "space_object": space} if space else {}
+    return add_constraint(owner, kind, target=target, **within, **settings)
 
 
-def own_target(constraint: Any, label: str, journal: Journal, *facts: object) -> Object:
+def own_target(constraint: Constraint, label: str, journal: Journal, *facts: object) -> Object:
     """The constraint's helper. One that is linked, or was made for other facts, is replaced."""
-    wanted, now = digest(*facts), constraint.target
-    is_linked = now and (now.library or now.override_library) and not constraint.id_data.library
+    wanted, now = digest(*facts), as_copy(constraint).target
+    is_linked = now and (now.library or now.override_library) and not object_of(constraint).library
     if now is None or is_linked or now.get(names.BLUEPRINT_TAG) != wanted:
         helper = new_helper(label, journal)
         helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted
         journal.set(constraint, "target", helper)
         journal.on_success(delete_unused_helpers)
-    found: Object = constraint.target
-    return found
+    return present(as_copy(constraint).target)
 
 
 def digest(*facts: object) -> str:
@@ -69,16 +69,15 @@ def digest(*facts: object) -> str:
     return sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
-def is_helper(candidate: Any) -> bool:
+def is_helper(candidate: object) -> bool:
     return isinstance(candidate, Object) and tags.role_of(candidate) == names.HELPER_ROLE
 
 
-def rig_behind(helper: Any) -> Object | None:
+def rig_behind(helper: Object | None) -> Object | None:
     """The rig that a marker or a solver reads: the first target of its topmost helper."""
     while helper and helper.parent:
         helper = helper.parent
-    source: Object | None = helper.constraints[0].target if helper and helper.constraints else None
-    return source
+    return as_copy(helper.constraints[0]).target if helper and helper.constraints else None
 
 
 def _used_by(owner: Object) -> Iterator[Any]:

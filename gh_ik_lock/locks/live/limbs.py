@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, PoseBone
 
 from ... import names
 from ...blender import scenes
 from ...blender.bones import bones_between, constraints_of, pose_bones, rest_bones, with_ancestors
-from ...blender.constraints import give_name
+from ...blender.constraints import ConstraintKind, give_name
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
 from ...blender.typed import present
@@ -31,7 +31,9 @@ from .unlocked import blueprint
 FRAMES_TO_LOOK_AT = 16
 
 
-def add_constraint(rig: Object, bone: str, kind: Any, name: str, journal: Journal) -> Any:
+def add_constraint(
+    rig: Object, bone: str, kind: ConstraintKind, name: str, journal: Journal
+) -> Any:
     """A constraint that is off until a strip turns it on."""
     stack = constraints_of(rig, bone)
     constraint: Any = stack.new(kind)
@@ -71,7 +73,7 @@ def join(store: Store, limb: LiveLimb, taken: Names, journal: Journal) -> LiveLi
     return live
 
 
-def _add_turn(store: Store, bone: Any, name: str, journal: Journal) -> None:
+def _add_turn(store: Store, bone: PoseBone, name: str, journal: Journal) -> None:
     turn = add_constraint(store.rig, bone.name, "COPY_TRANSFORMS", name, journal)
     turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
     # What a pull does to a limb's bones comes before the solve.

@@ -1,9 +1,8 @@
 """Bring a lock's pivot to its empty, where the bone's head would go."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from bpy.types import Object
+from bpy.types import Constraint, Object
 from mathutils import Vector
 
 from ...blender.bones import bones_between, constraints_of
@@ -28,7 +27,7 @@ def update(store: Store, journal: Journal) -> None:
                     journal.set(limit, setting, value)
 
 
-def step_back(constraint: Any, lock: Lock, journal: Journal) -> None:
+def step_back(constraint: Constraint, lock: Lock, journal: Journal) -> None:
     helper, back = own_target(constraint, "pivot", journal, lock.point), -Vector(lock.point)
     if helper.location != back:
         helper.location = back

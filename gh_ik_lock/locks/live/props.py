@@ -5,7 +5,6 @@ Both are worked out again after every edit that may change the poses on those tw
 """
 
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 from mathutils import Matrix
@@ -16,6 +15,7 @@ from ...blender.dependencies import Node, node_at
 from ...blender.journal import Journal
 from ...blender.paths import constraint_path
 from ...blender.sampling import sample_object
+from ...blender.typed import as_copy, present
 from ...motion import fk, ranges, shear
 from ...motion import keys as key_tables
 from ...motion.rotations import Array
@@ -27,7 +27,7 @@ from . import empties, put_down, tracking
 from .stacks import reorder
 
 #: In frames: how soon after the last one the prop is let go.
-MOMENT = 0.02
+LET_GO = 0.02
 
 
 def update(store: Store, journal: Journal) -> Store:
@@ -82,17 +82,17 @@ def _work_out(
 
 def holder_of(lock: Lock) -> Node | None:
     """The bone or the object that a lock's empty is attached to."""
-    empty: Any = lock.empty
+    empty = lock.empty
     if leader := tracking.leader_of(lock):
-        child_of: Any = leader.constraints[0]
-        return node_at(child_of.target, child_of.subtarget)
+        child_of = as_copy(leader.constraints[0])
+        return node_at(present(child_of.target), child_of.subtarget)
     if empty and empty.parent:
         return node_at(empty.parent, empty.parent_bone * (empty.parent_type == "BONE"))
     return None
 
 
 def _take_hold(lock: Lock, lying: Array, journal: Journal) -> None:
-    empty: Any = lock.empty
+    empty = present(lock.empty)
     first, last = lock.held
     player = tracking.player(
         lock, "BEFORE_FULL" if tracking.leader_of(lock) else "REPLACE", journal
@@ -117,7 +117,7 @@ def _take_hold(lock: Lock, lying: Array, journal: Journal) -> None:
         freshness.changed(empty)
     lets_go = float(not lock.record.open_span)
     let_go = {follows: np.array([0.0, lets_go])}
-    recordings.record(empty, last + np.array([0, MOMENT]), let_go, journal, key_tables.CONSTANT)
+    recordings.record(empty, last + np.array([0, LET_GO]), let_go, journal, key_tables.CONSTANT)
     end = np.array([last])
     tracking.record_matrices(player, end, _squared(sample_object(empty, end)), journal)
 

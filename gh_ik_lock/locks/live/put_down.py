@@ -7,12 +7,13 @@ axes. One that is to stay keeps its lock on instead.
 from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Constraint, Object
 
 from ... import names
 from ...blender.dependencies import Node, node_at
 from ...blender.journal import Journal
 from ...blender.sampling import play_pose
+from ...blender.typed import Struct, as_copy, present
 from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array
 from .. import edit, saving
@@ -21,9 +22,6 @@ from . import tracking
 from .helpers import delete_unused_helpers, digest, follow, new_helper, own_target
 from .limbs import add_constraint
 from .naming import Names
-
-#: In frames: how soon after the lock's end the offset is on.
-AT_ONCE = 0.001
 
 
 def stays(lock: Lock) -> bool:
@@ -73,12 +71,12 @@ def _constraint(lock: Lock) -> Any:
     return lock.rig.constraints.get(lock.record.offset)
 
 
-def _set(owner: Any, setting: str, value: object, journal: Journal) -> None:
+def _set(owner: Struct, setting: str, value: object, journal: Journal) -> None:
     if getattr(owner, setting) != value:
         journal.set(owner, setting, value)
 
 
-def _connect(constraint: Any, lock: Lock, journal: Journal) -> None:
+def _connect(constraint: Constraint, lock: Lock, journal: Journal) -> None:
     own_target(constraint, f"{lock.name} offset", journal, lock.rig.name, lock.key)
     parent, axes = _parent(lock), constraint.space_object
     _set(constraint, "owner_space", "CUSTOM" if parent else "WORLD", journal)
@@ -101,13 +99,14 @@ def _axes_of(parent: Node, journal: Journal) -> Object:
 
 def _parent(lock: Lock) -> Node | None:
     """What the prop rides on as it is put down: a Child Of's target, or its parent."""
-    prop: Any = lock.rig
-    childs_of = [x for x in prop.constraints if x.type == "CHILD_OF" and x.enabled and x.target]
+    prop = lock.rig
+    childs_of = [as_copy(x) for x in prop.constraints if x.type == "CHILD_OF" and x.enabled]
+    childs_of = [each for each in childs_of if each.target]
     if paths := [each.path_from_id("influence") for each in childs_of]:
         shares = play_pose(prop, [], [lock.end], paths=paths).values
         for each, path in zip(childs_of[::-1], paths[::-1], strict=True):
             if shares[path][0] > 0.5:
-                return _bone_or_object(each.target, each.subtarget)
+                return _bone_or_object(present(each.target), each.subtarget)
     bone = prop.parent_bone if prop.parent_type == "BONE" else ""
     return _bone_or_object(prop.parent, bone) if prop.parent else None
 
@@ -128,7 +127,7 @@ def record(lock: Lock, span: tuple[float, float], journal: Journal) -> None:
     to_parent = fk.inverted(beneath.objects[axes[0]]) if axes else np.eye(4)
     offsets = _between(to_parent @ beneath.rig_world, to_parent @ left)
     # Blender's frames have seven digits.
-    frames[0] = end + max(AT_ONCE, abs(end) * 2.4e-7)
+    frames[0] = end + max(ranges.MOMENT, abs(end) * 2.4e-7)
     tracking.record_matrices(
         constraint.target, np.r_[end, frames], np.r_[np.eye(4)[None], offsets], journal
     )

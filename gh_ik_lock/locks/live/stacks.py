@@ -1,12 +1,11 @@
 """The order of locks' constraints on a bone or an object."""
 
-from typing import Any
-
 from ...blender.journal import Journal
+from ...blender.typed import Constraints
 from ..model import Lock
 
 
-def reorder(stack: Any, bone: str, locks: list[Lock], journal: Journal) -> None:
+def reorder(stack: Constraints, bone: str, locks: list[Lock], journal: Journal) -> None:
     """The locks' constraints change places among themselves; all others stay where they are."""
     before = stack.keys()
     moving = [name for lock in locks for owner, name in lock.constraints if owner == bone]

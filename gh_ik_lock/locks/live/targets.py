@@ -5,14 +5,14 @@ A strip can key only its own rig, so drivers pass the lock's influences on to th
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import Constraint, Object
 
-from ...blender.constraints import give_name
+from ...blender.constraints import ConstraintKind, give_name
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
+from ...blender.typed import as_copy, assign, object_of
 from ...skeleton.controls import ik_target
 from ..model import Lock
 from ..store import PINNING_TYPES, RELAY, Store, relayed_from
@@ -41,21 +41,23 @@ def update(store: Store, journal: Journal) -> None:
                 journal.on_success(partial(_remove, owner, name))
 
 
-def _pass_on(lock: Lock, target: Object, journal: Journal) -> Iterator[Any]:
+def _pass_on(lock: Lock, target: Object, journal: Journal) -> Iterator[Constraint]:
     for source in filter(None, map(lock.constraint, PINNING_TYPES)):
         pin = _relay(source, source.type, source.name, target, journal)
-        if pin.target != lock.guide:
+        if as_copy(pin).target != lock.guide:
             journal.set(pin, "target", lock.guide)
         yield pin
     if lock.record.pivot and (source := lock.constraint("COPY_LOCATION")):
         step = _relay(source, "COPY_TRANSFORMS", lock.record.pivot_on[1], target, journal)
-        if step.mix_mode != "AFTER_FULL":
-            step.mix_mode = "AFTER_FULL"
+        if getattr(step, "mix_mode", "") != "AFTER_FULL":
+            assign(step, mix_mode="AFTER_FULL")
         step_back(step, lock, journal)
         yield step
 
 
-def _relay(source: Any, kind: str, name: str, target: Any, journal: Journal) -> Any:
+def _relay(
+    source: Constraint, kind: ConstraintKind, name: str, target: Object, journal: Journal
+) -> Constraint:
     """A constraint on the target that is as strong as the source."""
     constraint = target.constraints.get(name)
     if constraint is None:
@@ -65,19 +67,19 @@ def _relay(source: Any, kind: str, name: str, target: Any, journal: Journal) -> 
         give_name(constraint, name)
         constraint.show_expanded = False
         journal.on_failure(partial(_remove, target, constraint.name))
-        share = Value(source.id_data, source.path_from_id("influence"))
+        share = Value(object_of(source), source.path_from_id("influence"))
         drive(constraint, "influence", -1, RELAY, {RELAY: share})
     if constraint.enabled != source.enabled:
         journal.set(constraint, "enabled", source.enabled)
     return constraint
 
 
-def _relays_for(rig: Object, owner: Object, constraint: Any) -> bool:
+def _relays_for(rig: Object, owner: Object, constraint: Constraint) -> bool:
     variable = relayed_from(owner, constraint)
     return bool(variable and variable.targets[0].id in (rig, None))
 
 
-def _remove(owner: Any, name: str) -> None:
+def _remove(owner: Object, name: str) -> None:
     if constraint := owner.constraints.get(name):
         constraint.driver_remove("influence")
         has_helper = constraint.type not in PINNING_TYPES

@@ -3,8 +3,6 @@
 Blender would call that a dependency cycle. So the empty follows a recording of the other's motion.
 """
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
@@ -15,28 +13,30 @@ from ...blender.constraints import give_name
 from ...blender.dependencies import Node
 from ...blender.journal import Journal
 from ...blender.sampling import sample_object, sample_pose
+from ...blender.typed import as_copy, assign, present
 from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array
 from ..model import Lock
 from ..store import Store
-from .helpers import follow, new_helper, own_target
+from .helpers import follow, new_helper, own_target, rig_behind
 
 
 def attach(empty: Object, target: Node, frame: float, journal: Journal) -> None:
     """It stays where it is on this frame."""
     # The leader goes with the target, and nothing depends on it.
     leader = new_helper(f"{empty.name} leader", journal)
-    child_of = follow(leader, "CHILD_OF", target.block, subtarget=target.bone)
     samples = sample_pose(target.block, [target.bone] * bool(target.bone), [frame])
     world = samples.world(target.bone) if target.bone else samples.rig_world
-    child_of.inverse_matrix = Matrix(fk.inverted(world)[0].tolist())
-    child_of.set_inverse_pending = False
+    child_of = follow(leader, "CHILD_OF", target.block, subtarget=target.bone)
+    assign(
+        child_of, inverse_matrix=Matrix(fk.inverted(world)[0].tolist()), set_inverse_pending=False
+    )
     empty[names.LEADER_TAG] = leader
 
 
 def leader_of(lock: Lock) -> Object | None:
-    leader: Any = lock.empty.get(names.LEADER_TAG) if lock.empty else None
-    return leader if leader and leader.constraints and leader.constraints[0].target else None
+    leader: Object | None = lock.empty.get(names.LEADER_TAG) if lock.empty else None
+    return leader if leader and rig_behind(leader) else None
 
 
 def update(store: Store, journal: Journal) -> None:
@@ -51,14 +51,14 @@ def update(store: Store, journal: Journal) -> None:
 
 def player(lock: Lock, mix_mode: str, journal: Journal) -> Object:
     """The helper whose recording the lock's empty follows."""
-    empty: Any = lock.empty
+    empty = present(lock.empty)
     constraint = empty.constraints.get(names.RECORDING_CONSTRAINT)
     if constraint is None:
         constraint = empty.constraints.new("COPY_TRANSFORMS")
         give_name(constraint, names.RECORDING_CONSTRAINT)
         constraint.show_expanded = False
         journal.on_failure(lambda: empty.constraints.remove(constraint))
-    if constraint.mix_mode != mix_mode:
+    if as_copy(constraint).mix_mode != mix_mode:
         journal.set(constraint, "mix_mode", mix_mode)
     return own_target(constraint, f"{empty.name} path", journal, empty.name)
 

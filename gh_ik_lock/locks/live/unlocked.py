@@ -16,7 +16,7 @@ from ...blender.dependencies import Dependencies, Node, constraint_inputs
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
 from ...blender.paths import bone_path
-from ...blender.typed import as_copy, present
+from ...blender.typed import as_copy, object_of, present
 from ...motion.channels import WIDTHS, rotation_property
 from ...names import PULL_CONSTRAINT
 from ..store import Store
@@ -152,7 +152,7 @@ def _copy_pulls(bone: PoseBone, marker: Object) -> None:
     for constraint in filter(_is_a_pull, bone.constraints):
         copy = marker.constraints.copy(constraint)
         copy.owner_space = "WORLD"
-        share_influence(copy, bone.id_data, constraint.path_from_id("influence"))
+        share_influence(copy, object_of(bone), constraint.path_from_id("influence"))
 
 
 def _copy_constraints(

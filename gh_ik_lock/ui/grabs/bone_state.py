@@ -1,14 +1,15 @@
 """A bone's channels and keys at one moment, and what a transform has done to them since."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import PoseBone
 from mathutils import Matrix, Quaternion, Vector
 
 from ...blender.curves import Clip, read_keys, write_keys
 from ...blender.paths import bone_path
+from ...blender.typed import object_of
 from ...motion.channels import WIDTHS, rotation_property
 from ...motion.rotations import Array
 from ...workflows.locks.point import as_quaternion
@@ -18,14 +19,14 @@ Values = tuple[float, ...]
 Keys = dict[str, list[Array | None]]
 
 
-def channels_of(bone: Any) -> dict[str, Values]:
+def channels_of(bone: PoseBone) -> dict[str, Values]:
     """Location, rotation and scale, in that order."""
     names = "location", rotation_property(bone.rotation_mode), "scale"
     return {name: getattr(bone, name)[:] for name in names}
 
 
-def keys_of(bone: Any) -> Keys:
-    clip = Clip.played_by(bone.id_data.animation_data)
+def keys_of(bone: PoseBone) -> Keys:
+    clip = Clip.played_by(object_of(bone).animation_data)
 
     def read(name: str, index: int) -> Array | None:
         curve = clip.find(bone_path(bone.name, name), index) if clip else None
@@ -48,8 +49,8 @@ def has_one_more(before: list[Array | None], now: list[Array | None]) -> bool:
     return any(len(b) == len(a) + 1 and np.isin(a[:, 0], b[:, 0]).all() for a, b in pairs)
 
 
-def put_keys_back(bone: Any, keys: Keys, *, had_action: bool) -> None:
-    data = bone.id_data.animation_data
+def put_keys_back(bone: PoseBone, keys: Keys, *, had_action: bool) -> None:
+    data = object_of(bone).animation_data
     clip = Clip.played_by(data)
     if clip is None:
         return
@@ -73,18 +74,18 @@ class Axes:
     turning: Matrix
 
     @classmethod
-    def of(cls, bone: Any, channels: dict[str, Values]) -> "Axes":
+    def of(cls, bone: PoseBone, channels: dict[str, Values]) -> "Axes":
         """Ask while the pose on show is still the one from before the transform."""
-        rig = bone.id_data
+        rig = object_of(bone)
 
-        def in_world(basis: Matrix) -> Any:
+        def in_world(basis: Matrix) -> Matrix:
             return rig.convert_space(
                 pose_bone=bone, matrix=basis, from_space="LOCAL", to_space="WORLD"
             )
 
         rest = in_world(Matrix())
         steps = (in_world(Matrix.Translation(axis)) for axis in np.eye(3).tolist())
-        moving = Matrix([step.translation - rest.translation for step in steps]).transposed()
+        moving = Matrix([(step.translation - rest.translation)[:] for step in steps]).transposed()
         location, rotation, scale = channels.values()
         own = Matrix.LocRotScale(location, as_quaternion(rotation, bone.rotation_mode), scale)
         constrained = (rig.matrix_world @ bone.matrix @ in_world(own).inverted_safe()).to_3x3()
@@ -105,7 +106,7 @@ class Axes:
         return turn.to_quaternion().normalized()
 
 
-def _allows_for_constraints(bone: Any) -> tuple[bool, bool]:
+def _allows_for_constraints(bone: PoseBone) -> tuple[bool, bool]:
     """With certain constraints on a bone, Blender moves or turns it as they have left it."""
     moves = turns = False
     for each in (x for x in bone.constraints if x.enabled and x.is_valid and x.influence):

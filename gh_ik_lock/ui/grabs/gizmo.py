@@ -1,12 +1,14 @@
 """Arrows and rings on the chosen lock's point, in Pose Mode."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
-from bpy.types import GizmoGroup
+from bpy.types import Context, GizmoGroup, SpaceView3D
 from mathutils import Matrix, Vector
 
-from ...blender import versions
+from ...blender import scenes, versions
+from ...blender.bones import pose_bones
+from ...blender.typed import in_editor, present
 from ..locks import choice, snapshot
 from ..locks.snapshot import Row
 from ..overlay import paint
@@ -18,25 +20,25 @@ TOOLS_WITH_GIZMOS = ("builtin.move", "builtin.rotate", "builtin.scale", "builtin
 ARROW, RING, CENTRE = 0.9, 0.55, 0.14
 
 
-def _shown_lock(context: Any) -> Row | None:
+def _shown_lock(context: Context) -> Row | None:
     row = choice.at_hand(context) if context.mode == "POSE" and paint.is_on() else None
     if row is None or row.muted or row.empty not in bpy.data.objects:
         return None
-    screen = context.screen
+    screen = in_editor(context).screen
     return None if screen.is_animation_playing or _has_blenders_gizmo(context, row) else row
 
 
-def _has_blenders_gizmo(context: Any, row: Row) -> bool:
+def _has_blenders_gizmo(context: Context, row: Row) -> bool:
     """On a locked bone that one moves the point already, and two would be in each other's way."""
-    space, rig = context.space_data, context.active_object
-    tool = context.workspace.tools.from_space_view3d_mode("POSE")
+    space, rig = cast("SpaceView3D", context.space_data), present(context.active_object)
+    tool = in_editor(context).workspace.tools.from_space_view3d_mode("POSE")
     of_tool = space.show_gizmo_tool and tool and tool.idname in TOOLS_WITH_GIZMOS
     of_view = space.show_gizmo_object_translate or space.show_gizmo_object_rotate
-    bone = rig.pose.bones.get(row.bone)
+    bone = pose_bones(rig).get(row.bone)
     is_shown = of_tool or (space.show_gizmo_context and of_view)
     if not (is_shown and bone and versions.is_selected(bone)):
         return False
-    holders = snapshot.holding(rig, row.bone, context.scene.frame_current_final)
+    holders = snapshot.holding(rig, row.bone, in_editor(context).scene.frame_current_final)
     return row in holders and not cannot_be_moved(bone)
 
 
@@ -47,11 +49,11 @@ class GHIKLOCK_GGT_point(GizmoGroup):
     bl_options = {"3D", "PERSISTENT"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return _shown_lock(context) is not None
 
-    def setup(self: Any, context: Any) -> None:
-        theme = context.preferences.themes[0].user_interface
+    def setup(self: Any, context: Context) -> None:
+        theme = scenes.preferences().themes[0].user_interface
         self.parts = list[Any]()
         for axis in AXES:
             colour = getattr(theme, f"axis_{axis.lower()}")
@@ -74,11 +76,14 @@ class GHIKLOCK_GGT_point(GizmoGroup):
         self.parts.append((gizmo, settings, operator == "turn_point"))
         return gizmo
 
-    def draw_prepare(self: Any, context: Any) -> None:
+    def draw_prepare(self: Any, context: Context) -> None:
         if (row := _shown_lock(context)) is None:
             return
         world = bpy.data.objects[row.empty].matrix_world
-        is_local = context.scene.transform_orientation_slots[0].type in ("LOCAL", "NORMAL")
+        is_local = in_editor(context).scene.transform_orientation_slots[0].type in (
+            "LOCAL",
+            "NORMAL",
+        )
         for gizmo, settings, turns in self.parts:
             along = Vector([float(each == settings.axis) for each in AXES])
             turn = Vector((0, 0, 1)).rotation_difference(along if along.length else (0, 0, 1))

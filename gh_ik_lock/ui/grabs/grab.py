@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import bpy
+import numpy as np
+from bpy.types import PoseBone
 from mathutils import Quaternion, Vector
 
+from ...blender.bones import pose_bones
 from ...blender.journal import Journal, transaction
+from ...blender.typed import object_of
 from ...errors import IKLockError
 from ...locks import store
+from ...motion.rotations import length
 from ...workflows.locks.point import Point
 from ..locks.snapshot import Row
 from . import bone_state
@@ -41,10 +46,10 @@ class Leftovers:
     late_move: tuple[str, dict[str, Values], dict[str, Values]] | None
 
     def _bone(self) -> Any:
-        rig: Any = bpy.data.objects.get((self.rig, None))
-        return rig.pose.bones.get(self.bone) if rig and rig.pose else None
+        rig = bpy.data.objects.get((self.rig, None))
+        return pose_bones(rig).get(self.bone) if rig and rig.pose else None
 
-    def _has_keys(self, known: dict[Any, Keys]) -> bool:
+    def _has_keys(self, known: dict[PoseBone, Keys]) -> bool:
         """`known` has the keys of the bones that have been read already."""
         if not (self.written.keys and (bone := self._bone())):
             return False
@@ -57,10 +62,10 @@ class Leftovers:
         bone = self._bone()
         return [x for x, y in self.written.channels.items() if bone and getattr(bone, x)[:] == y]
 
-    def is_there(self, known: dict[Any, Keys]) -> bool:
+    def is_there(self, known: dict[PoseBone, Keys]) -> bool:
         return self._has_keys(known) or bool(self._posed_channels())
 
-    def clear_away(self, known: dict[Any, Keys]) -> None:
+    def clear_away(self, known: dict[PoseBone, Keys]) -> None:
         if self._has_keys(known):
             keys = {name: self.before.keys[name] for name in self.written.keys}
             bone_state.put_keys_back(self._bone(), keys, had_action=self.before.had_action)
@@ -78,7 +83,7 @@ class Grab:
     """`rows` are the locks that hold its position and its rotation, or that turn its limb."""
 
     def __init__(
-        self, bone: Any, before: Before, rows: list[Row | None], *, moves_point: bool
+        self, bone: PoseBone, before: Before, rows: list[Row | None], *, moves_point: bool
     ) -> None:
         self.bone, self.before, self.moves_point = bone, before, moves_point
         self.row = next(row for row in rows if row)
@@ -128,7 +133,7 @@ class Grab:
         (move, turn), (location, rotation, _) = self.change, self.latest
         for key in dict.fromkeys(row.key for row in self.held.values()):
             if key not in self.points:
-                lock = next(x for x in store.locks_of(self.bone.id_data) if x.key == key)
+                lock = next(x for x in store.locks_of(object_of(self.bone)) if x.key == key)
                 with transaction() as journal:
                     self.points[key] = Point(lock, journal)
                     self.journal.adopt(journal)
@@ -176,14 +181,14 @@ class Grab:
         ended, late_move = self._point_channels(), None
         if self.placed and ended and self.placed != ended:
             late_move = next(iter(self.points.values())).empty.name, self.placed, ended
-        rig = self.bone.id_data.name
+        rig = object_of(self.bone).name
         return Leftovers(rig, self.bone.name, Before(written, keyed, True), before, late_move)
 
     def _hidden_channels(self) -> list[str]:
         if self.held:
             same = (name for name, now in self.latest.items() if now == self.before.channels[name])
             return list({*self.held, *same})
-        axes = zip(self.shown.to_3x3().col, self.bone.matrix.to_3x3().col, strict=True)
-        has_turned = any((a - b).length > UNSEEN * a.length for a, b in axes)
+        was, now = (np.array(each)[:3, :3].T for each in (self.shown, self.bone.matrix))
+        has_turned = (length(was - now) > UNSEEN * length(was)).any()
         has_moved = self.latest["location"] != self.before.channels["location"]
         return [] if has_turned or has_moved else list(self.latest)

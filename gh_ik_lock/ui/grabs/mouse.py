@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from math import radians
-from typing import Any
 
+from bpy.types import Event, Region, RegionView3D
 from bpy_extras import view3d_utils
 from mathutils import Matrix, Quaternion, Vector, geometry
 
@@ -14,8 +14,8 @@ PRECISE, STEP = 0.1, radians(5)
 
 @dataclass
 class Mouse:
-    region: Any
-    view: Any
+    region: Region
+    view: RegionView3D
     point: Matrix
     start: Vector
     #: "X", "Y" or "Z"; empty while the view decides.
@@ -29,7 +29,7 @@ class Mouse:
     def __post_init__(self) -> None:
         self.at, self.last, self.swept = self.start.copy(), self.start.copy(), 0.0
 
-    def follow(self, event: Any) -> None:
+    def follow(self, event: Event) -> None:
         self.is_stepped = event.ctrl
         if event.type == "MOUSEMOVE":
             self._move_to(Vector((event.mouse_region_x, event.mouse_region_y)), event.shift)
@@ -45,7 +45,7 @@ class Mouse:
             self.swept += share * (now - centre).angle_signed(self.last - centre, 0.0)
         self.at, self.last = self.at + (now - self.last) * share, now
 
-    def _press(self, event: Any) -> None:
+    def _press(self, event: Event) -> None:
         if event.type in tuple(AXES):
             # As in Blender: the world's axis, then the point's own, then none.
             is_again = event.type == self.axis and self.is_plane == event.shift
@@ -66,7 +66,7 @@ class Mouse:
         return self.point.to_quaternion() @ direction if self.is_local else direction
 
     def _toward_eye(self) -> Vector:
-        return Vector(self.view.view_rotation @ Vector((0, 0, 1)))
+        return self.view.view_rotation @ Vector((0, 0, 1))
 
     def _reached(self, pixel: Vector) -> Vector | None:
         origin, arguments = self.point.translation, (self.region, self.view, pixel[:])

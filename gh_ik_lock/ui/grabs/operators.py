@@ -3,12 +3,15 @@
 from math import degrees, pi
 from typing import Any
 
+import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
+from bpy.types import Context, Event, PoseBone
 from mathutils import Euler, Quaternion, Vector
 
 from ... import api
 from ...blender import scenes
 from ...blender.journal import Journal, transaction
+from ...blender.typed import in_editor, object_of, present
 from ...blender.units import in_words
 from ...errors import IKLockError
 from ...locks.model import Lock
@@ -23,25 +26,27 @@ HINTS = "Click or Enter: confirm    Esc or right click: cancel    X, Y, Z: axis 
 HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
 
 
-def cannot_be_moved(bone: Any) -> bool:
+def cannot_be_moved(bone: PoseBone) -> bool:
     """Blender turns such a bone when it is grabbed, or leaves it."""
-    return bool(bone.bone.use_connect or all(bone.lock_location))
+    return bool(bone.bone.use_connect or np.array(bone.lock_location).all())
 
 
-def _is_grab_key(context: Any, event: Any) -> bool:
+def _is_grab_key(event: Event) -> bool:
     """In the Industry Compatible keymap, G means something else."""
-    items = context.window_manager.keyconfigs.user.keymaps["Pose"].keymap_items
+    items = present(scenes.window_manager().keyconfigs.user).keymaps["Pose"].keymap_items
     return any(
         x.idname == "transform.translate" and x.active and x.type == event.type for x in items
     )
 
 
-def _needs_own_grab(context: Any) -> bool:
+def _needs_own_grab(context: Context) -> bool:
     """Whether every selected bone is locked, and Blender's Move would not move them all."""
-    bones, frame = context.selected_pose_bones or (), context.scene.frame_current_final
-    if not any(cannot_be_moved(bone) or bone.id_data.pose.use_auto_ik for bone in bones):
+    bones, frame = context.selected_pose_bones or (), in_editor(context).scene.frame_current_final
+    if not any(
+        cannot_be_moved(bone) or present(object_of(bone).pose).use_auto_ik for bone in bones
+    ):
         return False
-    holders = ((bone, snapshot.holding(bone.id_data, bone.name, frame)[0]) for bone in bones)
+    holders = ((bone, snapshot.holding(object_of(bone), bone.name, frame)[0]) for bone in bones)
     return all(row and row.bone == bone.name for bone, row in holders)
 
 
@@ -68,13 +73,13 @@ class _OnPoint(OnRow):
         """Set the amount from the mouse, and return it in words."""
         raise NotImplementedError
 
-    def locks(self: Any, context: Any) -> list[Lock]:
+    def locks(self: Any, context: Context) -> list[Lock]:
         if not self.on_selected:
             lock = self.lock(context)
             # The redo panel must find the same lock, whatever is chosen by then.
             self.key = lock.key
             return [lock]
-        frame, found = context.scene.frame_current_final, []
+        frame, found = in_editor(context).scene.frame_current_final, []
         for rig, bones in selected_bones(context).items():
             keys = {row.key for bone in bones if (row := snapshot.holding(rig, bone, frame)[0])}
             found += [lock for lock in api.locks(rig) if lock.key in keys]
@@ -82,13 +87,13 @@ class _OnPoint(OnRow):
             raise IKLockError("No selected bone is locked on this frame. Go to a frame of its hold")
         return found
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         locks = self.locks(context)
         warnings = move_points(locks, *self.change())
         self.tell(f"Changed the point of {counted(len(locks), 'lock')}", warnings)
 
-    def invoke(self: Any, context: Any, event: Any) -> Any:
-        if self.on_selected and not (_is_grab_key(context, event) and _needs_own_grab(context)):
+    def invoke(self: Any, context: Context, event: Event) -> Any:
+        if self.on_selected and not (_is_grab_key(event) and _needs_own_grab(context)):
             return {"PASS_THROUGH"}
         if context.area is None or context.area.type != "VIEW_3D":
             return self.execute(context)
@@ -104,12 +109,14 @@ class _OnPoint(OnRow):
         region = placing.main_region(context.area)
         start = Vector((event.mouse_x - region.x, event.mouse_y - region.y))
         axis = self.axis.removeprefix("VIEW")
-        self.mouse = Mouse(region, region.data, self.points[0].pivot, start, axis, self.is_local)
-        context.workspace.status_text_set(HINTS)
-        context.window_manager.modal_handler_add(self)
+        self.mouse = Mouse(
+            region, present(region.data), self.points[0].pivot, start, axis, self.is_local
+        )
+        in_editor(context).workspace.status_text_set(HINTS)
+        scenes.window_manager().modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self: Any, context: Any, event: Any) -> Any:
+    def modal(self: Any, context: Context, event: Event) -> Any:
         is_press = event.value == "PRESS"
         if event.type in ("ESC", "RIGHTMOUSE") and is_press:
             self.cancel(context)
@@ -121,7 +128,7 @@ class _OnPoint(OnRow):
             return self.execute(context) if move.length or turn.angle else {"CANCELLED"}
         self.mouse.follow(event)
         amount = self.take(self.mouse) + self.mouse.describe()
-        context.area.header_text_set(f"Lock on {self.held[0].bone}:   {amount}")
+        in_editor(context).area.header_text_set(f"Lock on {self.held[0].bone}:   {amount}")
         try:
             for point in self.points:
                 point.place(*self.change())
@@ -131,11 +138,11 @@ class _OnPoint(OnRow):
             return {"CANCELLED"}
         return {"RUNNING_MODAL"}
 
-    def cancel(self: Any, context: Any) -> None:
+    def cancel(self: Any, context: Context) -> None:
         with transaction():
             self.journal.roll_back()
         scenes.refresh()
-        context.workspace.status_text_set(None)
+        in_editor(context).workspace.status_text_set(None)
         if context.area:
             context.area.header_text_set(None)
 

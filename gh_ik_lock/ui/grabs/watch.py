@@ -7,12 +7,13 @@ A script that poses or keys a bone is left alone.
 from collections import deque
 from dataclasses import dataclass, field
 from math import pi
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Object, Operator, PoseBone
 
 from ...blender import nla, rendering, scenes
+from ...blender.bones import pose_bones
 from ...blender.curves import Clip
 from ...blender.journal import is_mid_change
 from ...locks import check, store
@@ -50,13 +51,13 @@ _watch = _Watch()
 _leftovers: deque[Leftovers] = deque(maxlen=MOST_UNDO_STEPS)
 
 
-def _running() -> Any:
+def _running() -> Operator | None:
     """The operator that follows the mouse now, if it may be posing."""
     running = (x for w in scenes.window_manager().windows for x in w.modal_operators)
     return next((x for x in running if x and x.bl_idname.startswith(POSING)), None)
 
 
-def _last_operator() -> Any:
+def _last_operator() -> Operator | None:
     done = scenes.window_manager().operators
     return done[-1] if done else None
 
@@ -79,9 +80,9 @@ def before_update() -> None:
                 notice.show(_explanation(grab))
 
 
-def _grab(name: str, bone_name: str, before: Before, is_live: bool, last: Any) -> Grab | None:
-    rig: Any = bpy.data.objects.get((name, None))
-    bone = rig.pose.bones.get(bone_name) if rig and rig.mode == "POSE" else None
+def _grab(name: str, bone_name: str, before: Before, is_live: bool, last: Operator) -> Grab | None:
+    rig = bpy.data.objects.get((name, None))
+    bone = pose_bones(rig).get(bone_name) if rig and rig.mode == "POSE" else None
     if bone is None or (now := bone_state.channels_of(bone)).keys() != before.channels.keys():
         return None
     is_new = is_live or last.as_pointer() != _watch.last_operator
@@ -103,7 +104,7 @@ def _grab(name: str, bone_name: str, before: Before, is_live: bool, last: Any) -
     return grab if is_new or (is_transform and _repeats(last, grab)) else None
 
 
-def _repeats(operator: Any, grab: Grab) -> bool:
+def _repeats(operator: Operator, grab: Grab) -> bool:
     """The redo panel and Repeat Last run the same operator again, by its own amount."""
     grab.read()
     move, turn = grab.change
@@ -130,7 +131,7 @@ def _explanation(grab: Grab) -> str:
     return f"'{name}' is locked, so this edits its lock and sets no key"
 
 
-def _explain_partial_hold(rig: Any, bone: str, frame: float) -> None:
+def _explain_partial_hold(rig: Object, bone: str, frame: float) -> None:
     for row in (each for each in snapshot.rows_of(rig).values() if each.bone == bone):
         if not row.is_offset and 0 < (share := row.weight * row.strength(frame)) < 1:
             notice.show(
@@ -142,8 +143,8 @@ def _explain_partial_hold(rig: Any, bone: str, frame: float) -> None:
 def after_update() -> None:
     if is_mid_change():
         return
-    if _running():
-        if bpy.context.mode == "OBJECT" and _running().bl_idname in PLACING:
+    if running := _running():
+        if bpy.context.mode == "OBJECT" and running.bl_idname in PLACING:
             props.explain()
         _take_in_playback()
         return
@@ -165,7 +166,7 @@ def after_update() -> None:
 
 def _forget_what_is_meant() -> None:
     """If the user sets just what was taken away, an undo must not take it away again."""
-    known: dict[Any, Any] = {}
+    known: dict[PoseBone, bone_state.Keys] = {}
     kept = [each for each in _leftovers if not each.is_there(known)]
     _leftovers.clear()
     _leftovers.extend(kept)
@@ -203,16 +204,16 @@ def after_frame() -> None:
 def _take_in_playback() -> None:
     """What the animation writes to a bone is no grab: on a new frame, or while keys are dragged."""
     for (name, bone), before in _watch.bones.items():
-        rig: Any = bpy.data.objects.get((name, None))
-        if rig and rig.pose and bone in rig.pose.bones and (name, bone) not in _watch.grabs:
-            now = bone_state.channels_of(rig.pose.bones[bone])
+        rig = bpy.data.objects.get((name, None))
+        if rig and rig.pose and bone in pose_bones(rig) and (name, bone) not in _watch.grabs:
+            now = bone_state.channels_of(pose_bones(rig)[bone])
             before.channels = now if now.keys() == before.channels.keys() else before.channels
 
 
 def after_undo() -> None:
     _watch.grabs.clear()
     _watch.moved.clear()
-    known: dict[Any, Any] = {}
+    known: dict[PoseBone, bone_state.Keys] = {}
     for each in reversed(_leftovers):
         each.clear_away(known)
     look_again()
@@ -222,11 +223,11 @@ def look_again() -> None:
     last = _last_operator()
     _watch.last_operator = last.as_pointer() if last else 0
     _watch.bones = {}
-    rigs: list[Any] = snapshot.armatures() if bpy.context.mode == "POSE" else []
+    rigs = snapshot.armatures() if bpy.context.mode == "POSE" else []
     for rig in (each for each in rigs if each.mode == "POSE" and nla.tracks(each)):
         has_action = Clip.played_by(rig.animation_data) is not None
         names = {name for row in snapshot.rows_of(rig).values() for name in (row.bone, *row.limb)}
-        for bone in filter(None, map(rig.pose.bones.get, names)):
+        for bone in (each for each in pose_bones(rig) if each.name in names):
             state = bone_state.channels_of(bone), bone_state.keys_of(bone)
             _watch.bones[rig.name, bone.name] = Before(*state, has_action)
 

@@ -1,12 +1,12 @@
 """Which bones move the body, and whether the rig lets them."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from bpy.types import Object
+import numpy as np
+from bpy.types import KinematicConstraint, Object, PoseBone
 
 from ...blender import tags
-from ...blender.bones import with_ancestors
+from ...blender.bones import pose_bones, rest_bones, with_ancestors
 from ...blender.dependencies import Dependencies, Node, is_idle
 from ...errors import IKLockError
 from ...locks.live.followers import followers_of
@@ -28,7 +28,7 @@ class Body:
 
 
 def body_of(
-    rig: Any,
+    rig: Object,
     skeleton: Skeleton,
     held_limbs: list[HeldLimb],
     locks: list[Lock],
@@ -56,11 +56,11 @@ def body_of(
     return Body(body.may_move, body.may_part, _roots(rig, skeleton, held), tuple(notes))
 
 
-def body_bones(rig: Any) -> set[str | None]:
+def body_bones(rig: Object) -> set[str | None]:
     """All that Auto Lock may have locked to move the body."""
     skeleton = recognise(rig)
     hands = {bone for x in skeleton.limbs if x.kind != "LEG" for bone in (x.end, x.control)}
-    return {skeleton.hips, *(bone.name for bone in rig.data.bones if not bone.parent)} - hands
+    return {skeleton.hips, *(bone.name for bone in rest_bones(rig) if not bone.parent)} - hands
 
 
 def refuse_own_mesh(rig: Object, terrain: Object) -> None:
@@ -72,21 +72,21 @@ def refuse_own_mesh(rig: Object, terrain: Object) -> None:
         )
 
 
-def _obstacle(rig: Any, hips: str | None, locks: list[Lock]) -> str:
+def _obstacle(rig: Object, hips: str | None, locks: list[Lock]) -> str:
     if hips is None:
         return "its hips were not found. Mark them in the Skeleton panel"
     if any(lock.bone == hips for lock in locks):
         return f"'{hips}' has a lock of yours. Bake or remove it"
-    if rig.data.bones[hips].use_connect:
+    if rest_bones(rig)[hips].use_connect:
         return (
             f"'{hips}' is connected. Mark the bone that moves it as the hips in the Skeleton panel"
         )
-    if any(rig.pose.bones[hips].lock_location):
+    if np.any(np.array(pose_bones(rig)[hips].lock_location)):
         return f"the location of '{hips}' is locked. Unlock it"
     return ""
 
 
-def _roots(rig: Any, skeleton: Skeleton, held: set[str]) -> tuple[str, ...]:
+def _roots(rig: Object, skeleton: Skeleton, held: set[str]) -> tuple[str, ...]:
     hips = str(skeleton.hips)
     ends = (bone for limb in skeleton.limbs for bone in (limb.end, limb.control, limb.pole) if bone)
     if all(hips in with_ancestors(rig, [bone]) for bone in ends):
@@ -95,20 +95,25 @@ def _roots(rig: Any, skeleton: Skeleton, held: set[str]) -> tuple[str, ...]:
     carried = held | {bone for bone, _ in followers_of(rig, skeleton, hips)}
     return tuple(
         bone.name
-        for bone in rig.pose.bones
+        for bone in pose_bones(rig)
         if not bone.parent and bone.name not in carried and not _is_placed_by_constraint(bone)
     )
 
 
-def _is_placed_by_constraint(bone: Any) -> bool:
+def _is_placed_by_constraint(bone: PoseBone) -> bool:
     own = (x for x in bone.constraints if not tags.is_ours(x))
     return any(getattr(x, "target", None) or x.type == "ARMATURE" for x in own if not is_idle(x))
 
 
-def _loose_targets(rig: Any, held_limbs: list[HeldLimb]) -> list[Object]:
+def _loose_targets(rig: Object, held_limbs: list[HeldLimb]) -> list[Object]:
     """Objects that the rig's IK aims at, and that neither a lock nor one of its bones moves."""
     held = {handle.target for each in held_limbs for handle in each.handles}
-    solvers = (x for bone in rig.pose.bones for x in bone.constraints if x.type == "IK")
+    solvers = (
+        x
+        for bone in pose_bones(rig)
+        for x in bone.constraints
+        if isinstance(x, KinematicConstraint)
+    )
     aimed_at = (target for x in solvers if not is_idle(x) for target in (x.target, x.pole_target))
     return [
         each

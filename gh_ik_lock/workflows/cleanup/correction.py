@@ -1,10 +1,12 @@
 """Planted feet as moves of the rig's bones: the locks that play them, or their pose."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
+from ...blender.bones import pose_bones, rest_bones
+from ...blender.typed import present
 from ...cleanup.planting import LimbFix, Planting, Step
 from ...cleanup.ramps import Ramp, ramps_for, total_influence
 from ...cleanup.signals import frames_in, running_max, span_mask
@@ -30,7 +32,7 @@ class Correction:
 
     def __init__(
         self,
-        rig: Any,
+        rig: Object,
         skeleton: Skeleton,
         motion: Motion,
         held_limbs: list[HeldLimb],
@@ -176,7 +178,7 @@ class Correction:
     def _footprints(self, move: Move, track: LimbTrack, fix: LimbFix) -> dict[int, Array]:
         """In the world: the bone where its foot, turned about the ball, lies flat on the ground."""
         goal, found = self.motion.to_tracks @ move.matrices(np.ones(len(move.start))), {}
-        rest = np.array(self.rig.data.bones[move.handle.bone].matrix_local)[:3, :3]
+        rest = np.array(rest_bones(self.rig)[move.handle.bone].matrix_local)[:3, :3]
         ups = goal[:, :3, :3] @ (rest.T @ self.skeleton.up)
         ball, firsts = fix.carried(track, track.ball), [ramp.first for ramp in move.ramps]
         tilt = rotations.angle_between(ups, fix.normal)
@@ -196,7 +198,7 @@ class Correction:
         turn = self._turns(fix.toe)
         if held.toe is None or not (changed := self._is_change(None, turn)).any():
             return []
-        pose, parent = self.motion.samples.pose, self.rig.pose.bones[held.toe].parent.name
+        pose, parent = self.motion.samples.pose, present(pose_bones(self.rig)[held.toe].parent).name
         foot = self._turns(fix.turn)
         start, above = (fk.turned(pose[bone], foot) for bone in (held.toe, parent))
         arm = (pose[held.toe] - pose[parent])[:, :3, 3]

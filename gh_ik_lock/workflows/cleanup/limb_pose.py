@@ -1,10 +1,12 @@
 """The matrices of an FK limb whose end is moved, as rotation keys can give them."""
 
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from bpy.types import Object
 
+from ...blender.bones import rest_bones
 from ...motion import rotations, two_bone
 from ...motion.fk import inverted, turned
 from ...motion.rotations import Array, length
@@ -16,13 +18,13 @@ MOST_PASSES = 4
 NO_SHEAR = 1e-6
 
 
-def reaching(rig: Any, limb: Limb, pose: Pose, goal: Array, on: Array, backward: str) -> Pose:
+def reaching(rig: Object, limb: Limb, pose: Pose, goal: Array, on: Array, backward: str) -> Pose:
     """The limb's chain, turned so that its end has the goal's place and rotation.
 
     `on` is the strength that its locks would have.
     """
     hip, knee, ankle = (pose[name][:, :3, 3] for name in (limb.upper, limb.lower, limb.end))
-    knee_points = np.array(rig.data.bones[limb.upper].matrix_local)[:3, :3].T @ limb.bend
+    knee_points = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3].T @ limb.bend
     hinge = two_bone.natural_hinge(pose[limb.upper], knee, ankle, knee_points)
     hinge = two_bone.leaning(hinge, knee - hip, ankle - knee, backward)
     aim, at_knee = goal[:, :3, 3], limb.chain.index(limb.lower)
@@ -44,11 +46,11 @@ def reaching(rig: Any, limb: Limb, pose: Pose, goal: Array, on: Array, backward:
     return keyable
 
 
-def _without_shear(rig: Any, chain: tuple[str, ...], before: Pose, wanted: Pose) -> Pose:
+def _without_shear(rig: Object, chain: tuple[str, ...], before: Pose, wanted: Pose) -> Pose:
     """The nearest pose in which each bone has only turned within its parent."""
     result = dict(wanted)
     for parent, name in pairwise(chain):
-        bone = rig.data.bones[name]
+        bone = rest_bones(rig)[name]
         if bone.inherit_scale != "FULL" or not bone.use_inherit_rotation:
             continue
         local = inverted(before[parent]) @ before[name]

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
 from ...bake.core import BAKE_CONSTRAINTS
 from ...blender import tags
+from ...blender.bones import pose_bones
 from ...cleanup.course import bearing
 from ...cleanup.grounding import OUT_OF_REACH
 from ...cleanup.outcome import LimbOutcome, judge
@@ -153,11 +153,11 @@ def _limb_report(
     )
 
 
-def _constraint_on(rig: Any, held: HeldLimb) -> str:
+def _constraint_on(rig: Object, held: HeldLimb) -> str:
     """One of the user's on the bones that the locks move, the lowest first."""
     for handle in (each for each in held.handles if not each.target):
         for bone in reversed(handle.turns.chain if handle.turns else (handle.bone,)):
-            for each in rig.pose.bones[bone].constraints:
+            for each in pose_bones(rig)[bone].constraints:
                 is_ours = tags.is_ours(each)
                 if each.enabled and each.influence and each.type != "IK" and not is_ours:
                     return f"The constraint '{each.name}' on '{bone}'"

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
+from ...blender.bones import rest_bones
 from ...blender.dependencies import Dependencies, Node
 from ...blender.sampling import PoseSamples, play_pose, sample_pose
 from ...blender.stepping import new_poses
@@ -163,7 +163,7 @@ def read_motion(
 
 
 def facings(
-    rig: Any, skeleton: Skeleton, samples: PoseSamples, upright: Array
+    rig: Object, skeleton: Skeleton, samples: PoseSamples, upright: Array
 ) -> tuple[Array, Array]:
     """On each frame: the way that the rig was built to face, and the way that its hips do."""
     axes, forward = (upright @ samples.rig_world)[:, :3, :3], np.array(skeleton.forward)
@@ -181,8 +181,8 @@ def facings(
     return axes @ built * LEVEL, (axes @ posed[..., None])[..., 0] * LEVEL
 
 
-def _rest(rig: Any, bone: str) -> Array:
-    return np.array(rig.data.bones[bone].matrix_local)
+def _rest(rig: Object, bone: str) -> Array:
+    return np.array(rest_bones(rig)[bone].matrix_local)
 
 
 def _squared(at_rest: Array, posed: Array) -> Array:

@@ -2,22 +2,23 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from bpy.types import Constraint, FCurve, Object
 
 from ...bake.core import key_pose
 from ...bake.measure import worst_miss
 from ...bake.placement import Placement
 from ...bake.write import write
 from ...blender import tags
-from ...blender.bones import inherits_everything, with_ancestors
+from ...blender.bones import inherits_everything, pose_bones, rest_bones, with_ancestors
 from ...blender.curves import Clip
 from ...blender.dependencies import Dependencies, Node
 from ...blender.journal import Journal
 from ...blender.paths import bone_path
 from ...blender.sampling import PoseSamples, sample_pose
 from ...blender.stepping import new_poses
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...motion import channels, fk, ranges
 from ...motion.rotations import Array
@@ -35,7 +36,7 @@ UNSTABLE = 0.2
 
 
 def carry(
-    rig: Any,
+    rig: Object,
     skeleton: Skeleton,
     root: str,
     times: Array,
@@ -70,7 +71,7 @@ def carry(
         if not topmost:
             break
         notes += _key(rig, topmost, now, wanted, whole, journal)
-    shown = [bone for bone in bones if rig.data.bones[bone].use_deform] or free
+    shown = [bone for bone in bones if rest_bones(rig)[bone].use_deform] or free
     if shown and not (miss := worst_miss(rig, shown, now, goal, LENIENCY)).within_limits:
         if not len(frames := _unstable_frames(rig, shown, now, goal, graph)):
             raise IKLockError(
@@ -86,7 +87,7 @@ def carry(
 
 
 def _unstable_frames(
-    rig: Any, bones: list[str], now: PoseSamples, goal: PoseSamples, graph: Dependencies
+    rig: Object, bones: list[str], now: PoseSamples, goal: PoseSamples, graph: Dependencies
 ) -> Array:
     """Where IK alone differs, as it does with any rounding in a limb that is folded or straight.
 
@@ -100,7 +101,9 @@ def _unstable_frames(
     inputs = [graph.upstream([Node(rig, bone)]) for bone in off]
     is_own = all(x.block in (rig, rig.data, rig.parent) for nodes in inputs for x in nodes)
     is_solved = all(
-        any(x.block == rig and x.bone in rig.pose.bones and graph.ik_tips(rig, x.bone) for x in own)
+        any(
+            x.block == rig and x.bone in pose_bones(rig) and graph.ik_tips(rig, x.bone) for x in own
+        )
         for own in inputs
     )
     rows = range(len(now.frames)) if is_own and is_solved else ()
@@ -108,7 +111,9 @@ def _unstable_frames(
     return frames if len(frames) <= UNSTABLE * len(now.frames) else frames[:0]
 
 
-def _key_object(rig: Any, times: Array, place: Array, whole: bool, journal: Journal) -> list[str]:
+def _key_object(
+    rig: Object, times: Array, place: Array, whole: bool, journal: Journal
+) -> list[str]:
     now = Placement(rig, times)
     changes = now.changes(fk.inverted(now.outside) @ place)
     notes = write(rig, times, changes, journal, whole=whole).notes
@@ -119,7 +124,7 @@ def _key_object(rig: Any, times: Array, place: Array, whole: bool, journal: Jour
             "scaled unevenly. Clear that, or give the rig a root bone"
         )
     # Under stepped bones, an object that glides would drag the feet.
-    if new_poses(rig, rig.pose.bones.keys(), times) is not None:
+    if new_poses(rig, pose_bones(rig).keys(), times) is not None:
         for change in changes:
             for index in change.indices:
                 curve = assigned_clip(rig).find(change.name, index)
@@ -129,9 +134,9 @@ def _key_object(rig: Any, times: Array, place: Array, whole: bool, journal: Jour
     return notes
 
 
-def not_just_carried(rig: Any, skeleton: Skeleton) -> list[str]:
+def not_just_carried(rig: Object, skeleton: Skeleton) -> list[str]:
     """All but the bones of the body that go with their parent, whatever the root does."""
-    body, graph = rig.data.bones[skeleton.hips].children_recursive, Dependencies()
+    body, graph = rest_bones(rig)[present(skeleton.hips)].children_recursive, Dependencies()
     plain = {
         bone.name
         for bone in body
@@ -145,17 +150,17 @@ def not_just_carried(rig: Any, skeleton: Skeleton) -> list[str]:
     # Below a mechanism, it is the first control that can put things right.
     return [
         bone.name
-        for bone in rig.data.bones
-        if bone.name not in plain or not _takes_keys(rig, bone.parent.name, graph)
+        for bone in rest_bones(rig)
+        if bone.name not in plain or not _takes_keys(rig, present(bone.parent).name, graph)
     ]
 
 
-def _constraints(rig: Any, bone: str) -> list[Any]:
-    own = (x for x in rig.pose.bones[bone].constraints if not tags.is_ours(x))
+def _constraints(rig: Object, bone: str) -> list[Constraint]:
+    own = (x for x in pose_bones(rig)[bone].constraints if not tags.is_ours(x))
     return [each for each in own if each.enabled]
 
 
-def _takes_keys(rig: Any, bone: str, graph: Dependencies) -> bool:
+def _takes_keys(rig: Object, bone: str, graph: Dependencies) -> bool:
     kinds = [each.type for each in _constraints(rig, bone)]
     is_mechanism = hint(bone).is_internal and bool(
         kinds or graph.drivers(rig, bone) or hint(bone).is_mechanism
@@ -168,13 +173,13 @@ def _is_still(matrices: Array) -> bool:
     return bool(np.allclose(matrices, matrices[0], rtol=0, atol=1e-4 * np.abs(matrices[0]).max()))
 
 
-def _scenery(rig: Any, skeleton: Skeleton, world: dict[str, Array]) -> set[str]:
+def _scenery(rig: Object, skeleton: Skeleton, world: dict[str, Array]) -> set[str]:
     """Helpers that stand still while the body travels. On the spot, they must not run off."""
     ends = [x for limb in skeleton.limbs for x in (limb.end, limb.control, limb.pole) if x]
     feet = {
         x.name
         for end in ends
-        for x in (rig.data.bones[end], *rig.data.bones[end].children_recursive)
+        for x in (rest_bones(rig)[end], *rest_bones(rig)[end].children_recursive)
     }
     return {bone for bone, matrices in world.items() if _is_still(matrices) and bone not in feet}
 
@@ -185,7 +190,7 @@ def _in_armature(now: PoseSamples, wanted: dict[str, Array]) -> PoseSamples:
 
 
 def _key(
-    rig: Any,
+    rig: Object,
     bones: list[str],
     now: PoseSamples,
     wanted: dict[str, Array],
@@ -193,20 +198,20 @@ def _key(
     journal: Journal,
 ) -> list[str]:
     goal = _in_armature(now, {bone: wanted[bone] for bone in bones})
-    parents = [above.name for bone in bones if (above := rig.pose.bones[bone].parent)]
+    parents = [above.name for bone in bones if (above := pose_bones(rig)[bone].parent)]
     goal = replace(goal, pose={bone: goal.pose[bone] for bone in (*bones, *parents)})
     return key_pose(rig, goal, bones, journal, whole=whole)
 
 
-def complete_curves(rig: Any, root: str, times: Array, journal: Journal) -> None:
+def complete_curves(rig: Object, root: str, times: Array, journal: Journal) -> None:
     """A root that a clip leaves unkeyed would stay wherever the clip before has left it."""
-    clip, holder = Clip.played_by(rig.animation_data), rig.pose.bones[root] if root else rig
+    clip, holder = Clip.played_by(rig.animation_data), pose_bones(rig)[root] if root else rig
     assert clip is not None
     repeats = any(x.type == "CYCLES" for curve in clip.curves for x in curve.modifiers)
     for name in ("location", channels.rotation_property(holder.rotation_mode)):
         path = bone_path(root, name)
         for index, value in enumerate(getattr(holder, name)):
-            curve: Any = clip.find(path, index)
+            curve = present(clip.find(path, index))
             if curve is None:
                 curve = clip.add(path, index, root)
                 journal.on_failure(partial(clip.discard, path, index))
@@ -215,12 +220,12 @@ def complete_curves(rig: Any, root: str, times: Array, journal: Journal) -> None
                 _repeat_onward(curve, name != "rotation_quaternion", journal)
 
 
-def _repeat_onward(curve: Any, adds_up: bool, journal: Journal) -> None:
+def _repeat_onward(curve: FCurve, adds_up: bool, journal: Journal) -> None:
     """Each repeat of a cycle starts where the last one ended."""
     cycles = next((each for each in curve.modifiers if each.type == "CYCLES"), None)
     if cycles is None and not curve.modifiers:
         cycles = curve.modifiers.new("CYCLES")
-        journal.on_failure(partial(curve.modifiers.remove, cycles))
+        journal.on_failure(partial(curve.modifiers.remove, present(cycles)))
     for side in ("mode_before", "mode_after") if cycles and adds_up else ():
         if getattr(cycles, side) == "REPEAT":
             journal.set(cycles, side, "REPEAT_OFFSET")

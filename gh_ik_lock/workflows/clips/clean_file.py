@@ -85,7 +85,7 @@ def clean_file(
     return CleanResult(rig.name, clips, _notes(document, list(takes), clips, options))
 
 
-def _made_posable(rig: Any) -> Journal:
+def _made_posable(rig: Object) -> Journal:
     as_saved = Journal()
     operators.leave_edit_mode(rig)
     as_saved.set(rig.data, "pose_position", "POSE")

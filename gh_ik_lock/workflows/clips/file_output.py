@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import bpy
-from bpy.types import Object
+import numpy as np
+from bpy.types import Image, Object
 
 from ...blender import nla, scenes
 from ...blender.journal import Journal
@@ -59,13 +59,13 @@ def write(document: Document, rig: Object, playing: str, overwrite: bool) -> Non
 def _keep_real_images(document: Document) -> None:
     """An exporter embeds whichever file an image names."""
     linked = Linked(document.path, document.notes)
-    image: Any
+    image: Image
     for image in [each for each in bpy.data.images if each.users and not each.packed_file]:
         name = image.filepath
         path = Path(bpy.path.abspath(name, library=image.library))
         if not path.is_file():
             continue
-        if image.size[0]:
+        if np.array(image.size)[0]:
             linked.note_if_outside(name, path)
             image.buffers_free()
         else:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -11,7 +10,7 @@ from bpy.types import Object
 from ... import names
 from ...blender import freshness, keyed, scenes
 from ...blender.bones import rest_bones
-from ...blender.curves import Clip, animation_data, keep_keys
+from ...blender.curves import Clip, animation_data
 from ...blender.dependencies import Dependencies, Node
 from ...blender.journal import Journal
 from ...blender.sampling import PoseSamples, sample_object, sample_pose
@@ -19,10 +18,10 @@ from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks import as_made, edit, store
 from ...locks.live import build, paths
+from ...locks.live.empties import key_channel
 from ...locks.live.tracking import leader_of
 from ...locks.model import Lock
 from ...motion import channels, fk, ranges, rotations
-from ...motion import keys as key_tables
 from ...motion.rotations import Array
 
 #: In radians, or as a share of the figure's size: a smaller move is rounding.
@@ -97,7 +96,7 @@ def _basis(lock: Lock, frames: Array) -> Array:
 
 def _space_of(lock: Lock, frames: Array) -> Array:
     """The world matrices that the empty's own transform is relative to."""
-    empty: Any = lock.empty
+    empty = present(lock.empty)
     if lock.anchor:
         return np.asarray(
             sample_object(lock.anchor, frames) @ np.array(empty.matrix_parent_inverse)
@@ -119,7 +118,7 @@ def _put(lock: Lock, frames: Array, goal: Array, journal: Journal) -> None:
     size = max(scenes.figure_size(lock.rig), float(np.abs(now[:, :3, 3]).max()))
     if (np.abs(wanted - now)[:, :3] <= UNMOVED * np.array([1, 1, 1, size])).all():
         return
-    empty: Any = edit.own_empty(lock, journal)
+    empty = present(edit.own_empty(lock, journal))
     if not store.is_lock_empty(empty) or empty.rotation_mode == "AXIS_ANGLE":
         raise cannot_go_along(lock)
     mode, path = empty.rotation_mode, Clip.played_by(empty.animation_data)
@@ -137,7 +136,6 @@ def _put(lock: Lock, frames: Array, goal: Array, journal: Journal) -> None:
         "delta_location": shifts + place - old_place,
         name: channels.follow(turn, mode, turns),
     }
-    between = key_tables.CONSTANT if lock.record.is_stepped else key_tables.LINEAR
     with as_made.no_edit(empty, journal):
         if path is None or path.action.users > 1 or path.action.library:
             path = path.copy() if path else Clip.new(names.fit(empty.name, "_Path"), empty.name)
@@ -145,13 +143,7 @@ def _put(lock: Lock, frames: Array, goal: Array, journal: Journal) -> None:
             path.assign_to(animation_data(empty, journal), journal)
         for name, rows in deltas.items():
             journal.on_failure(partial(setattr, empty, name, tuple(getattr(empty, name))))
-            for index, values in enumerate(rows.T):
-                if curve := path.find(name, index):
-                    keep_keys(curve, journal)
-                else:
-                    journal.on_failure(partial(path.discard, name, index))
-                keys = key_tables.new(frames, values, between)
-                path.set_keys(name, index, keys if np.ptp(values) > 1e-7 else keys[:1])
+            key_channel(path, name, frames, rows, journal, is_stepped=lock.record.is_stepped)
 
 
 def cannot_go_along(lock: Lock) -> IKLockError:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -12,6 +11,7 @@ from ...bake import convert
 from ...bake.placement import Placement, require_own_travel
 from ...bake.write import write
 from ...blender import layers
+from ...blender.bones import pose_bones, rest_bones
 from ...blender.curves import evaluate, is_playing
 from ...blender.journal import Journal, transaction
 from ...blender.paths import split_bone
@@ -167,7 +167,7 @@ def _feet_turn_too(clip: Travel, turn: float) -> bool:
 
 
 def _close(
-    rig: Any,
+    rig: Object,
     reading: Reading,
     times: Array,
     journal: Journal,
@@ -178,7 +178,7 @@ def _close(
     """`held` has the `_end_shares`. Those bones' keys change by as much as closes their look."""
     keyed = {bone for bone, _, _ in layers.transform_channels(assigned_clip(rig))}
     lap = _lap(reading)
-    bones = [bone for bone in rig.pose.bones if bone.name in keyed or bone.name in held]
+    bones = [bone for bone in pose_bones(rig) if bone.name in keyed or bone.name in held]
     with silenced(its_locks(rig)):
         samples = sample_pose(rig, [x.name for x in bones], times)
     look = sample_pose(rig, held, times) if held else samples
@@ -255,11 +255,11 @@ def _travels(world: Array, lap: Array, size: float) -> bool:
     return apart(world[-1], lap @ world[0]) < apart(world[-1], world[0])
 
 
-def _measured(rig: Any, reading: Reading, times: Array) -> tuple[float, float]:
+def _measured(rig: Object, reading: Reading, times: Array) -> tuple[float, float]:
     """The widest gap between a joint's ends, and the largest change of its speed at the seam."""
     bones = [
-        x.name for x in rig.data.bones if x.use_deform and not hint(x.name).is_mechanism
-    ] or rig.data.bones.keys()
+        x.name for x in rest_bones(rig) if x.use_deform and not hint(x.name).is_mechanism
+    ] or rest_bones(rig).keys()
     ends: PoseSamples = sample_pose(rig, bones, times[[0, 1, -2, -1]])
     lap, size = _lap(reading), reading.travel.size
     going = [

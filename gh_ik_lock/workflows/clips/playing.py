@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -28,7 +27,7 @@ def assigned_clip(rig: Object) -> Clip:
 
 
 @contextmanager
-def alone(rig: Any, clip: Clip) -> Iterator[None]:
+def alone(rig: Object, clip: Clip) -> Iterator[None]:
     """As if the user had assigned it and muted the NLA, so that its locks come on too."""
     nla.require_not_tweaking(rig)
     was_assigned, switched = clip == Clip.played_by(rig.animation_data), Journal()

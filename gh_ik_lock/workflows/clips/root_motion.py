@@ -1,7 +1,6 @@
 """Extract and Remove Root Motion, on the clip that plays."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -10,7 +9,7 @@ from ... import names
 from ...bake.placement import require_own_travel
 from ...bake.write import LEFT_OVER
 from ...blender import layers, scenes
-from ...blender.bones import with_ancestors
+from ...blender.bones import armature_of, rest_bones, with_ancestors
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...blender.modes import edit_bones
@@ -108,7 +107,7 @@ def _stride(reading: Reading, held: AutoLockReport | None) -> Stride | None:
 
 
 def change_root_motion(
-    rig: Any,
+    rig: Object,
     settings: RootSettings,
     frames: tuple[int, int],
     journal: Journal,
@@ -178,12 +177,12 @@ def change_root_motion(
     return _report(settings, root, before, way, times, slide, is_changed, notes)
 
 
-def _add_root(rig: Any, journal: Journal) -> str:
-    if rig.data.library or rig.data.override_library:
+def _add_root(rig: Object, journal: Journal) -> str:
+    if armature_of(rig).library or armature_of(rig).override_library:
         raise IKLockError(
             f"The bones of '{rig.name}' are linked. Add a root bone in their own file"
         )
-    name = names.unique(NEW_ROOT, "", rig.data.bones)
+    name = names.unique(NEW_ROOT, "", rest_bones(rig).keys())
     length_of_bone = scenes.figure_size(rig) / 4 / abs(rig.matrix_world.median_scale)
 
     def remove() -> None:

@@ -1,9 +1,9 @@
 """Read how a clip travels."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from ...blender import scenes
 from ...blender.sampling import sample_pose
@@ -33,7 +33,7 @@ class Reading:
 
 
 def read_travel(
-    rig: Any, skeleton: Skeleton, root: str, frames: tuple[int, int], times: Array
+    rig: Object, skeleton: Skeleton, root: str, frames: tuple[int, int], times: Array
 ) -> Reading:
     """An empty `root` is the armature object."""
     if skeleton.hips is None:

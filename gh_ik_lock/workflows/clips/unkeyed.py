@@ -3,18 +3,19 @@
 import json
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import FCurve, Object
 
 from ... import names
 from ...bake.write import LEFT_OVER
 from ...blender import nla
+from ...blender.bones import pose_bones
 from ...blender.curves import Clip, clips_for, key_points
 from ...blender.journal import Journal
 from ...blender.layers import Channel, transform_channels
 from ...blender.paths import bone_path
+from ...blender.typed import present
 from ...motion.channels import DEFAULTS, WIDTHS, rotation_property
 
 #: Values that are nearer than this are the same.
@@ -39,13 +40,13 @@ def own_clips(rig: Object) -> list[Clip]:
     return [clip for clip in clips_for(rig) if not owned_by_another(rig, clip)]
 
 
-def present_values(owner: Any, channels: Iterable[Channel]) -> dict[Channel, float]:
+def present_values(owner: Object, channels: Iterable[Channel]) -> dict[Channel, float]:
     holders = {"": owner, **(owner.pose.bones if owner.pose else {})}
     return {x: getattr(holders[x[0]], x[1])[x[2]] for x in channels if x[0] in holders}
 
 
-def every_channel(rig: Any) -> list[Channel]:
-    bones = ["", *rig.pose.bones.keys()]
+def every_channel(rig: Object) -> list[Channel]:
+    bones = ["", *pose_bones(rig).keys()]
     return [(x, name, index) for x in bones for name in WIDTHS for index in range(WIDTHS[name])]
 
 
@@ -53,9 +54,9 @@ def keyed_in_any(clips: Iterable[Clip]) -> set[Channel]:
     return {x for clip in clips for x in transform_channels(clip) if x[1] in WIDTHS}
 
 
-def root_channels(rig: Any, root: str) -> list[Channel]:
+def root_channels(rig: Object, root: str) -> list[Channel]:
     """An empty `root` is the armature object."""
-    used = "location", rotation_property((rig.pose.bones[root] if root else rig).rotation_mode)
+    used = "location", rotation_property((pose_bones(rig)[root] if root else rig).rotation_mode)
     return [(root, name, index) for name in used for index in range(len(DEFAULTS[name]))]
 
 
@@ -71,14 +72,14 @@ def _remembered(clip: Clip) -> dict[Channel, float]:
     return {tuple(x): value for x, value in json.loads(clip.action.get(names.UNKEYED_TAG, "[]"))}
 
 
-def _curve(clip: Clip, channel: Channel) -> Any:
+def _curve(clip: Clip, channel: Channel) -> FCurve | None:
     return clip.find(bone_path(*channel[:2]), channel[2])
 
 
 def _before_keys(clip: Clip, channel: Channel) -> float:
     """A bone was at rest, and an object where the clip starts it."""
     bone, name, index = channel
-    return DEFAULTS[name][index] if bone else _curve(clip, channel).evaluate(clip.span[0])
+    return DEFAULTS[name][index] if bone else present(_curve(clip, channel)).evaluate(clip.span[0])
 
 
 def resting_values(rig: Object, clips: list[Clip]) -> dict[Channel, float]:
@@ -96,14 +97,14 @@ def resting_values(rig: Object, clips: list[Clip]) -> dict[Channel, float]:
 
 
 def _reaches(clip: Clip, channel: Channel, value: float) -> bool:
-    curve = _curve(clip, channel)
+    curve = present(_curve(clip, channel))
     keys = key_points(curve)[:, 1] if curve.keyframe_points else [value]
     margin = SAME + 0.05 * (max(keys) - min(keys))
     runs_on = bool(curve.modifiers) and margin > 2 * SAME
     return bool(runs_on or min(keys) - margin <= value <= max(keys) + margin)
 
 
-def rest_placement(rig: Any, clip: Clip) -> None:
+def rest_placement(rig: Object, clip: Clip) -> None:
     """Put the object and its root back where this clip has them, after another has moved them."""
     others = [x for x in clips_for(rig) if x != clip and _places(x)]
     others = [x for x in others if not owned_by_another(rig, x)]
@@ -112,7 +113,7 @@ def rest_placement(rig: Any, clip: Clip) -> None:
     for channel, value in resting_values(rig, others).items():
         bone, name, index = channel
         if channel not in own and (not bone or channel in remembered):
-            getattr(rig.pose.bones[bone] if bone else rig, name)[index] = value
+            getattr(pose_bones(rig)[bone] if bone else rig, name)[index] = value
 
 
 def _places(clip: Clip) -> bool:
@@ -147,6 +148,6 @@ def left_behind(rig: Object, clip: Clip, root: str) -> list[str]:
     ]
 
 
-def _is_flat(curve: Any) -> bool:
+def _is_flat(curve: FCurve) -> bool:
     values = key_points(curve)[:, 1]
     return not len(values) or values.max() - values.min() <= SAME

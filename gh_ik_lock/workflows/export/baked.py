@@ -6,9 +6,8 @@ Exporters turn every lock action into a clip of its own, and switch the NLA off 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
-from typing import Any
 
-from bpy.types import Object, Scene
+from bpy.types import NlaStrip, Object, Scene
 
 from ... import names
 from ...bake import length
@@ -67,7 +66,7 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
         yield warnings
 
 
-def _keep_what_plays(rig: Any, scratch: Journal) -> None:
+def _keep_what_plays(rig: Object, scratch: Journal) -> None:
     """An exporter that fails leaves the rig on the action that it had got to."""
     data = rig.animation_data
     if data and not data.use_tweak_mode:
@@ -130,7 +129,7 @@ def _strips_lengthened(rig: Object, locks: list[Lock], scratch: Journal) -> Iter
         _play(placed.strip, *placed.clip.span)
 
 
-def _play(strip: Any, start: float, end: float) -> None:
+def _play(strip: NlaStrip, start: float, end: float) -> None:
     """These frames of its action, as late as it plays them now."""
     delay = strip.frame_start - strip.action_frame_start
     times = {"action_frame_start": start, "action_frame_end": end}

@@ -6,9 +6,9 @@ Only a blend or a still hold that runs over its end leaves its length alone.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil, floor, inf
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from ... import names
 from ...bake import length, repeats
@@ -39,7 +39,7 @@ def covering(locks: Sequence[Lock], journal: Journal, notes: list[str]) -> Itera
     ]
     begun = len(journal.log)
     yield
-    by_clip: dict[Clip, list[tuple[Any, Keyed]]] = {}
+    by_clip: dict[Clip, list[tuple[Object, Keyed]]] = {}
     for written in writes_in(journal.log[begun:]):
         for each in (x for x in written.keyed if x.clip.action.use_frame_range):
             by_clip.setdefault(each.clip, []).append((written.owner, each))
@@ -103,7 +103,7 @@ def _motion_beyond(lock: Lock, clip: Clip, keyed: list[Keyed]) -> Span | None:
 
 
 def _goal_moving(lock: Lock, frames: Array) -> Span:
-    above: Any = lock.empty
+    above = lock.empty
     while above and above != lock.rig and not Clip.played_by(above.animation_data):
         above = above.parent
     # One that merely rides on the rig adds nothing to the clip's own motion.

@@ -14,11 +14,9 @@ from ...blender.layers import Layer
 from ...locks import edit
 from ...locks.model import Lock
 from ...motion.keys import JUMP
+from ...motion.ranges import MOMENT
 from ...motion.rotations import Array
 from .frames import with_sides
-
-#: In frames.
-MOMENT = 0.002
 
 
 class HeldEnds:

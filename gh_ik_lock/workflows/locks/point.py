@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from bpy.types import Object
 from mathutils import Matrix, Quaternion, Vector
 
 from ...blender import nla, scenes
 from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.journal import Journal, transaction
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks import edit, store
 from ...locks.live import build
@@ -30,9 +32,9 @@ class Point:
         require_editable(lock.rig, [lock])
         if lock.empty is None:
             raise IKLockError(f"The empty of '{lock.name}' was deleted. Repair the lock first")
-        shown: Any = lock.anchor or lock.empty
+        shown = present(lock.anchor or lock.empty)
         self.pivot, self.world = lock.empty.matrix_world.copy(), shown.matrix_world.copy()
-        own: Any = lock.anchor or edit.own_empty(lock, journal)
+        own = present(lock.anchor or edit.own_empty(lock, journal))
         self.empty = own
         if self.empty != shown:
             build.update(store.Store(lock.rig), journal)
@@ -113,7 +115,7 @@ def as_quaternion(values: Sequence[float], mode: str) -> Quaternion:
     return turn.to_quaternion()
 
 
-def _animated_paths(empty: Any) -> set[str]:
+def _animated_paths(empty: Object) -> set[str]:
     clips = [Clip.played_by(empty.animation_data), *(x.clip for x in nla.placed_strips(empty))]
     curves = [*drivers_of(empty), *(curve for clip in clips if clip for curve in clip.curves)]
     return {curve.data_path for curve in curves}

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from math import ceil
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -24,7 +23,9 @@ from .pin import Pinned, check_reach, pin
 SHEARED = 0.002
 
 
-def carry(prop: Any, holder: AttachTarget, first: int, last: int, *, stay: bool = False) -> Pinned:
+def carry(
+    prop: Object, holder: AttachTarget, first: int, last: int, *, stay: bool = False
+) -> Pinned:
     request = replace(_request(prop, holder, first, last), goes_on=not stay)
     return _take_over(prop, request, [lock for lock in _carries(prop) if lock.record.open_span])
 
@@ -41,7 +42,7 @@ def _take_over(prop: Object, request: LockRequest, carries: list[Lock]) -> Pinne
     return made
 
 
-def _request(prop: Any, holder: AttachTarget, first: int, last: int) -> LockRequest:
+def _request(prop: Object, holder: AttachTarget, first: int, last: int) -> LockRequest:
     if not isinstance(prop, Object):
         raise IKLockError(f"{prop!r} is not an object. Pass the prop that is to be carried")
     if holder is None:
