@@ -195,9 +195,22 @@ def locks(rig: Object, all_actions: bool = False) -> list[Lock]:
     return upkeep.locks_of(rig, all_actions=all_actions)
 
 
-def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
-    """Set how far the body follows these locks, from 0 to 1. Returns what still does not hold."""
-    return pinning.set_pull(locks, pull)
+def set_pull(
+    locks: Lock | Iterable[Lock],
+    pull: float | None = None,
+    *,
+    spine: float | None = None,
+    hips: float | None = None,
+    knees: float | None = None,
+    gaze: bool | None = None,
+) -> list[str]:
+    """Set how far the body follows these locks, and how much its parts give, each from 0 to 1.
+
+    What is left out stays as it is. Returns what still does not hold.
+    """
+    settings = {"pull": pull, "spine": spine, "hips": hips, "knees": knees, "gaze": gaze}
+    given = {name: value for name, value in settings.items() if value is not None}
+    return pinning.set_pull(locks, fit_blends=False, **given)
 
 
 def bake(

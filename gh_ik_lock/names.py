@@ -28,6 +28,7 @@ LOCK_NAME = re.compile(r"_Lock_(-?\d{4,})")
 
 # Custom properties. None points at a user's object, which would keep it alive once it is deleted.
 TAG_PREFIX = "gh_ik_lock_"
+ANCHOR_TYPE_TAG = "gh_ik_lock_anchor_type"
 ID_TAG = "gh_ik_lock_id"
 ORIGIN_TAG = "gh_ik_lock_origin"
 ROLE_TAG = "gh_ik_lock_role"

@@ -2,15 +2,16 @@
 
 from math import radians
 
+import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix, Vector
 
 from gh_ik_lock import api
 
-from .support.poses import assert_bake_is_exact, head, poses, world
+from .support.poses import assert_bake_is_exact, assert_same, go_to, head, poses, world
 from .support.reaching import BODIES, figure
-from .support.rigs import key
+from .support.rigs import key, select_bones
 
 FRAMES = range(10, 50, 3)
 
@@ -76,3 +77,24 @@ def test_a_mirrored_character_leans_forward_too():
     before = poses(body.rig, FRAMES, [hips])[:, 0]
     leaning(body)
     assert np.allclose(turn_of(body, hips, before), Matrix.Rotation(radians(15), 3, "X"), atol=1e-4)
+
+
+@pytest.mark.parametrize("heading", [0, 2])
+@pytest.mark.parametrize("kind", BODIES)
+def test_an_anchor_that_is_added_at_the_bone_leans_over_standing_feet(kind, heading):
+    body = figure(kind)
+    body.rig.rotation_euler.z = heading
+    hips, feet = body.skeleton.hips, [leg.toe for leg in body.legs]
+    before, stood = poses(body.rig, FRAMES, [hips])[:, 0], poses(body.rig, FRAMES, feet)
+    go_to(1)
+    select_bones(body.rig, hips)
+    assert bpy.ops.gh_ik_lock.add_anchor(at="BONE") == {"FINISHED"}
+    (anchor,) = api.anchors()
+    anchor.lean = True
+    anchor.empty.rotation_euler.x += radians(15)
+    anchor.activate(body.rig, frame=1)
+    left = np.cos(heading), np.sin(heading), 0
+    assert np.allclose(
+        turn_of(body, hips, before), Matrix.Rotation(radians(15), 3, left), atol=1e-3
+    )
+    assert_same(poses(body.rig, FRAMES, feet), stood, 0.001, 0.5)

@@ -82,20 +82,15 @@ def test_a_body_hangs_from_two_hands(kind):
     assert_bake_is_exact(hands, last=42)
 
 
-def test_the_clavicle_gives_first_then_the_spine_then_the_hips():
+def test_a_short_reach_is_the_shoulders_and_a_long_one_the_whole_body():
     body, _, hand = reaching("mixamo", 0.0)
     start, moved = hand.empty.location.copy(), []
-    still = head(body.rig, body.skeleton.hips, 20)
-    for beyond in (0.03, 0.15, 0.45):
+    for beyond in (0.03, 0.45):
         hand.empty.location = start + FORWARD * beyond
         collar, *spine = local_turns(body, ["mixamorig:LeftCollar", "Spine", "Spine1", "Spine2"])
-        hips = local_turns(body, [body.skeleton.hips])[0]
-        moved.append(
-            (collar, sum(spine), hips, (head(body.rig, body.skeleton.hips, 20) - still).length)
-        )
-    assert moved[0][0] > 5 and moved[0][1] < 2 and moved[0][2] < 1 and moved[0][3] < 0.005
-    assert moved[1][1] > 8 and moved[1][2] < 3 and moved[1][3] < 0.02
-    assert moved[2][0] < 27 and moved[2][1] < 52 and 10 < moved[2][2] < 63
+        moved.append((collar, sum(spine), local_turns(body, [body.skeleton.hips])[0]))
+    assert moved[0][0] > max(moved[0][1:]) and moved[0][1] < 5
+    assert 10 < moved[1][0] < 45 and 10 < moved[1][1] < 60 and 10 < moved[1][2] < 63
 
 
 @every_body

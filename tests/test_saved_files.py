@@ -5,7 +5,8 @@ the bones' world matrices on FRAMES, as they were when it was saved in Blender 4
 2 on, the action Kick has a lock too. `format_1_walk` has a walk with many automatic locks, one of
 them renamed, one muted and one without its strip. Each `_shot` has eased holds with a pivot, a
 knee and a pull, a carried prop, two characters who take turns at leading, and a stored bake.
-Each `_laps` has a locked clip in a strip that repeats.
+Each `_laps` has a locked clip in a strip that repeats. `format_4_pulls` has a pull that was baked
+reversibly, a live one, and a lean.
 """
 
 from pathlib import Path
@@ -17,8 +18,16 @@ import pytest
 from gh_ik_lock import api, names
 
 from .support.actions import press_push_down, switch
-from .support.poses import assert_bake_is_exact, assert_same, go_to, poses, save_and_reopen
-from .support.rigs import key
+from .support.poses import (
+    assert_bake_is_exact,
+    assert_same,
+    go_to,
+    head,
+    look_unchanged,
+    poses,
+    save_and_reopen,
+)
+from .support.rigs import key, select_bones
 
 FRAMES = range(1, 50, 4)
 
@@ -71,7 +80,7 @@ def test_a_linked_rig_of_format_1_shows_its_locks():
     assert [lock.bone for lock in api.locks(wanted.objects[0])] == ["LeftFoot", "Hips", "RightHand"]
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [3, 4, 5])
 def test_a_repeating_strip_looks_as_it_was_saved(version):
     rig = opened(f"format_{version}_laps")
     assert_looks_as_saved(rig)
@@ -88,7 +97,7 @@ def test_a_prop_of_format_3_stays_where_it_was_put_down():
     assert np.allclose(cup.matrix_world.translation, list(bpy.context.scene["cup"]), atol=1e-4)
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [3, 4, 5])
 def test_a_shot_opens_whole(version):
     rig = opened(f"format_{version}_shot")
     assert_looks_as_saved(rig, distance=1e-4)
@@ -107,3 +116,34 @@ def test_an_older_lock_holds_in_a_second_strip_that_is_added_later():
     again = rig.animation_data.nla_tracks.new().strips.new("Again", 101, strip.action)
     again.extrapolation = "NOTHING"
     assert_same(poses(rig, [100 + frame for frame in FRAMES]), look)
+
+
+def test_an_old_pull_keeps_its_look_until_it_is_edited(tmp_path):
+    rig = opened("format_4_pulls")
+    assert_looks_as_saved(rig)
+    select_bones(rig, "Head")
+    rig.name = "Renamed"
+    api.hold(rig, "LeftFoot", 70, 80, pull=1).empty.location.z -= 0.2
+    save_and_reopen(tmp_path)
+    rig = bpy.data.objects["Renamed"]
+    assert_looks_as_saved(rig)
+    rig.animation_data.action = rig.animation_data.action.copy()
+    assert_looks_as_saved(rig)
+    (hand,) = (lock for lock in api.locks(rig) if lock.bone == "RightHand")
+    others, look = [*range(1, 18), *range(34, 50)], poses(rig, [25])
+    with look_unchanged(rig, others):
+        hand.empty.location.x += 0.002
+    assert (head(rig, "RightHand", 25) - hand.empty.location).length < 0.001
+    assert np.abs(poses(rig, [25]) - look)[..., :3, 3].max() > 0.03
+
+
+def test_an_old_pull_comes_back_from_its_bake_as_it_was(tmp_path):
+    rig = opened("format_4_pulls")
+    (hand,) = api.unbake(rig)
+    assert hand.pull == 1
+    assert_looks_as_saved(rig, distance=2e-4)
+    save_and_reopen(tmp_path)
+    rig = bpy.data.objects["Hero"]
+    assert_looks_as_saved(rig, distance=2e-4)
+    api.bake_all(rig)
+    assert_looks_as_saved(rig, distance=2e-4)

@@ -9,12 +9,13 @@ import pytest
 
 from gh_ik_lock import api
 from gh_ik_lock.blender import keyed, sampling
-from gh_ik_lock.cleanup import fitting
 from gh_ik_lock.cli import main
 from gh_ik_lock.formats import bvh_text, fbx_tree, gltf_data
 from gh_ik_lock.formats.fbx_curves import Keys
 from gh_ik_lock.formats.fbx_nodes import FbxNodes
 from gh_ik_lock.size import Strays
+from gh_ik_lock.solve import equations
+from gh_ik_lock.solve.quantity import Quantity
 from gh_ik_lock.workflows.cleanup import trial
 from tools.long_takes import free_the_feet, long_walk
 
@@ -173,14 +174,14 @@ def test_free_feet_bake_the_same_with_their_locks_made_a_few_at_a_time(monkeypat
 def test_a_solve_in_pieces_gives_the_same_step(count, kept_bytes, monkeypatch):
     random = np.random.default_rng(count)
     quantities = [
-        fitting.Quantity(random.normal(size=count), dict(enumerate(random.normal(size=(3, count)))))
+        Quantity(random.normal(size=count), dict(enumerate(random.normal(size=(3, count)))))
         for _ in range(6)
     ]
     quantities = [each.smooth(1.0, 2.0) for each in quantities]
-    whole = fitting.best_step(quantities, 3)
-    monkeypatch.setattr(fitting, "PIECE_BYTES", 1)
-    monkeypatch.setattr(fitting, "KEPT_BYTES", kept_bytes)
-    assert np.allclose(fitting.best_step(quantities, 3), whole, rtol=0, atol=1e-9)
+    whole = equations.best_step(quantities, 3)
+    monkeypatch.setattr(equations, "PIECE_BYTES", 1)
+    monkeypatch.setattr(equations, "KEPT_BYTES", kept_bytes)
+    assert np.allclose(equations.best_step(quantities, 3), whole, rtol=0, atol=1e-9)
 
 
 def add_stray_key(source, frame):

@@ -22,13 +22,15 @@ UNKNOWN = "", ""
 
 
 @dataclass
-class _Result:
+class Result:
     scene: int
     #: The object that it is for, and those others that it was read from.
     owner: Name
     read: set[Name]
     settings: object
     edited: set[Name] = field(default_factory=set)
+    #: Those of them that the frame on show does not follow yet.
+    unshown: set[Name] = field(default_factory=set)
     is_wanted: bool = True
     _sources: edits.Sources | None = None
 
@@ -38,10 +40,14 @@ class _Result:
 
     def note(self, names: set[Name], scene: Scene) -> None:
         # Finding the sources reads the whole file, which a drag is spared.
-        self.edited |= names if names <= self.read else names - self.sources(scene).others
+        self.outdate(names if names <= self.read else names - self.sources(scene).others)
+
+    def outdate(self, names: set[Name]) -> None:
+        self.edited |= names
+        self.unshown |= names
 
 
-_results: dict[Hashable, _Result] = {}
+_results: dict[Hashable, Result] = {}
 _ignoring: list[bool] = []
 
 
@@ -55,7 +61,7 @@ def notice(scene: Scene) -> None:
         result.note(listed or set(), scene)
         if listed is None or (not result.edited and result.sources(scene).has_unlisted):
             types = result.sources(scene).types.difference(edits.UNCOPIED_TYPES)
-            result.edited |= {UNKNOWN} if any(map(graph.id_type_updated, types)) else set()
+            result.outdate({UNKNOWN} if any(map(graph.id_type_updated, types)) else set())
 
 
 @contextmanager
@@ -94,14 +100,14 @@ def working_out(
     """The block makes the result anew, from its owner and those other objects."""
     _notice_all()
     scene, read = scenes.scene_of(owner), {name_of(x) for x in (owner, *others) if x}
-    result = _results[key] = _Result(scene.session_uid, name_of(owner), read, settings)
+    result = _results[key] = Result(scene.session_uid, name_of(owner), read, settings)
     journal.on_failure(lambda: _results.get(key, result).edited.add(UNKNOWN))
     with ignoring_edits():
         yield
         # What the block has switched off and on again must not come up later as an edit.
         for each in _scenes().values():
             scenes.view_layer_of(each).update()
-    result.edited.clear()
+    result.edited, result.unshown = set(), set()
 
 
 def changed(block: Any) -> None:
@@ -111,11 +117,20 @@ def changed(block: Any) -> None:
         result.note({name_of(block)}, known[result.scene])
 
 
-def is_any_stale(*, but_for_posing: bool = False) -> bool:
-    """`but_for_posing` leaves out edits to nothing but the result's own object."""
+def stale() -> dict[Hashable, Result]:
     _notice_all()
-    wanted = (each for each in _results.values() if each.is_wanted)
-    return any(x.edited - ({x.owner} if but_for_posing else set()) for x in wanted)
+    return {key: each for key, each in _results.items() if each.is_wanted and each.edited}
+
+
+def has_settings(key: Hashable, settings: object) -> bool:
+    return key in _results and _results[key].settings == settings
+
+
+def note_shown(key: Hashable, *, is_amended: bool) -> None:
+    """The frame on show follows every edit. If it was amended, the result is to be made anew."""
+    result = _results[key]
+    result.edited |= {result.owner} if is_amended else set()
+    result.unshown = set()
 
 
 def doubt_all() -> None:

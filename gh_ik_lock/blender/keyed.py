@@ -79,15 +79,16 @@ def plain_motion(
 
     `known` has (bone, name) of the constraints that the caller accounts for.
     """
-    names = with_ancestors(rig, bones)
-    if names and not _follow_keys_alone(rig, set(names), known):
+    names = list(bones)
+    if names and not follow_keys_alone(rig, names, known):
         return None
     world = world_matrices(rig, frames)
     clip = Clip.played_by(rig.animation_data)
     return None if world is None else (world, KeyedBones(rig, names, frames, clip))
 
 
-def _follow_keys_alone(rig: Object, names: set[str], known: Container[tuple[str, str]]) -> bool:
+def follow_keys_alone(rig: Object, asked: Iterable[str], known: Container[tuple[str, str]]) -> bool:
+    names = set(with_ancestors(rig, asked))
     bones, graph = [pose_bones(rig)[name] for name in names], Dependencies()
     return (
         armature_of(rig).pose_position == "POSE"

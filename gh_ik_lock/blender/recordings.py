@@ -10,12 +10,16 @@ from bpy.types import Object
 
 from .. import names
 from ..motion import keys as key_tables
+from ..motion.channels import DEFAULTS
 from ..motion.rotations import Array
 from . import freshness
 from .curves import key_points
 from .dependencies import drivers_of
 from .drivers import drive
 from .journal import Journal
+
+#: In place of a digest.
+AMENDED = "amended"
 
 
 def record(
@@ -36,6 +40,8 @@ def record(
     for path, rows in values.items():
         for index, column in enumerate(rows.reshape(len(frames), -1).T):
             curve = curves.get((path, index))
+            if curve is None and (column == _default(owner, path, index)).all():
+                continue
             if curve is None:
                 part = index if rows.ndim > 1 else -1
                 curve = drive(owner, path, part, "frame", {})
@@ -47,6 +53,25 @@ def record(
             _set_points(curve, np.c_[frames[kept], column[kept]], between, journal)
     owner.update_tag(refresh={"OBJECT"})
     freshness.changed(owner)
+
+
+def amend(owner: Object, frame: float, values: Mapping[str, Array]) -> bool:
+    """One frame alone, until all are recorded again. False if it needs another curve."""
+    curves = {(curve.data_path, curve.array_index): curve for curve in drivers_of(owner)}
+    for path, rows in values.items():
+        for index, value in enumerate(rows[0].tolist()):
+            if curve := curves.get((path, index)):
+                curve.keyframe_points.insert(frame, value, options={"FAST"})
+            elif abs(value - _default(owner, path, index)) > 1e-6:
+                return False
+    owner[names.RECORDED_TAG] = AMENDED
+    owner.update_tag(refresh={"OBJECT"})
+    return True
+
+
+def _default(owner: Object, path: str, index: int) -> float | None:
+    """A channel that only ever has this needs no curve."""
+    return DEFAULTS[path][index] if path in DEFAULTS else None
 
 
 def _set_points(curve: Any, points: Array, between: int, journal: Journal) -> None:

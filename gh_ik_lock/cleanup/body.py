@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.rotations import Array
-from .fitting import VALUE, Quantity
+from ..solve.quantity import FROZEN, VALUE, Quantity
 from .signals import frames_from
 from .tracks import LimbTrack
 
 #: Beside 1 for shifting a foot: the hips move last, and slowly.
 COST, SECONDS = 8.0, 0.1
 HELP_SECONDS = 0.35
-FROZEN = 1e14
 
 
 @dataclass(frozen=True)

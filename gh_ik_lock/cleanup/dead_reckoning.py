@@ -10,7 +10,8 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, dot, length
-from .fitting import SPEED, VALUE, fitted, unknown
+from ..solve.quantity import SPEED, VALUE, unknown
+from ..solve.solver import fitted
 from .signals import both_ends, ease, frames_in, path_of, running_max, smooth, smooth_ends, velocity
 from .tracks import GRAVITY, LEVEL, UP, LimbTrack, body_path, body_size, joint_levels
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..motion.rotations import TINY, Array, length
-from .fitting import ACCELERATION, SPEED, VALUE, Quantity
+from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity
 from .signals import frames_in, running_max, slope_limited_cover, smooth_cover
 from .tracks import LimbTrack
 
@@ -66,7 +66,7 @@ class Knee:
             ACCELERATION, weight / 100 * (SECONDS * self.fps) ** 4, -self.sharpest, self.sharpest
         )
         limits = Quantity(reach, slopes).within(VALUE, firmness, self.shortest, self.longest)
-        return [change, own, limits], np.abs(limits.pull + (change.pull + own.pull) * per_reach)
+        return [change, own, limits], np.abs(limits.force + (change.force + own.force) * per_reach)
 
     @property
     def is_ever_straight(self) -> bool:

@@ -19,10 +19,10 @@ from ..motion.rotations import (
     rotate,
     unit,
 )
-from .body import FROZEN, Body
+from ..solve.quantity import FROZEN, SPEED, VALUE, Quantity
+from .body import Body
 from .contacts import Contacts, held_steps
 from .feet import across_foot
-from .fitting import SPEED, VALUE, Quantity
 from .floor import Footing
 from .knees import Knee
 from .settings import PlantSettings

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..motion.rotations import Array, length
+from ..solve.quantity import ACCELERATION, SPEED, VALUE, unknown
+from ..solve.solver import fitted
 from .contacts import Contacts, held_steps, slide
-from .fitting import ACCELERATION, SPEED, VALUE, fitted, unknown
 from .floor import Footing
 from .signals import both_ends, path_of
 from .tracks import LEVEL, LimbTrack, body_size

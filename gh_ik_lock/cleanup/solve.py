@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.rotations import Array
+from ..solve.solver import Linearised, Round, minimise
 from .body import Body, Room
-from .fitting import best_step
 from .legs import Aim, Leg
 from .settings import PlantSettings, Progress
 from .tracks import LimbTrack, body_size
@@ -73,25 +73,25 @@ def solve(
 def _settled(
     room: Room, legs: list[Leg], kneeling: list[tuple[Leg, Aim]], fps: float, done: Progress
 ) -> Array:
-    unknowns = np.zeros((len(room.axes) + 4 * len(legs), len(room.up)))
+    """The unknowns, indexed [unknown, frame]."""
     strained = np.zeros(len(room.up), dtype=bool)
-    for number, firmness in enumerate(FIRMNESS):
+
+    def objective(this: Round) -> Linearised:
+        nonlocal room, strained
+        number, values = this.number, this.values
         done(number / len(FIRMNESS))
-        body = Body(room, unknowns)
+        body, own = Body(room, values.T), {x: values.T[x.first : x.first + 4] for x in legs}
         if number in HEELS_HELP:
-            now = [leg.loosen(body, unknowns[leg.first : leg.first + 4]) for leg in legs]
+            now = np.any([leg.loosen(body, own[leg]) for leg in legs], axis=0)
             # A strain that passes by the next round was the solve's own overshoot.
-            lasting, strained = strained & np.any(now, axis=0), np.any(now, axis=0)
+            lasting, strained = strained & now, now
             if number in HIPS_HELP:
                 room = body.room = room.also_near(lasting, fps)
-        quantities = body.quantities(fps, firmness)
-        for leg in legs:
-            quantities += leg.quantities(body, unknowns[leg.first : leg.first + 4], firmness)
-        for leg, aim in kneeling:
-            quantities += leg.kneeling(body, unknowns[leg.first : leg.first + 4], aim)
-        step = best_step(quantities, len(unknowns))
-        unknowns += step
-        unknowns[np.concatenate([room.is_fixed()[room.axes], *(x.is_fixed() for x in legs)])] = 0
-        if np.abs(step).max() < SETTLED and number >= HIPS_HELP[0]:
-            break
-    return unknowns
+        quantities = body.quantities(fps, FIRMNESS[number])
+        quantities += [x for leg in legs for x in leg.quantities(body, own[leg], FIRMNESS[number])]
+        quantities += [x for leg, aim in kneeling for x in leg.kneeling(body, own[leg], aim)]
+        fixed = np.concatenate([room.is_fixed()[room.axes], *(leg.is_fixed() for leg in legs)])
+        return Linearised(quantities, fixed.T, is_final=number >= HIPS_HELP[0])
+
+    start = np.zeros((len(room.up), len(room.axes) + 4 * len(legs)))
+    return minimise(objective, start, len(FIRMNESS), SETTLED).T

@@ -12,9 +12,10 @@ from ..motion.rotations import (
     same_sign,
     unit,
 )
+from ..solve.quantity import VALUE, unknown
+from ..solve.solver import fitted
 from .contacts import Contacts
 from .feet import across_foot
-from .fitting import VALUE, fitted, unknown
 from .signals import frames_in, smooth_ends
 from .tracks import UP, Figure, LimbTrack
 

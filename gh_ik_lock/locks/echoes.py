@@ -78,6 +78,7 @@ class _Echo:
                 lock.constraints,
                 empty.get(names.PATH_TAG),
                 lock.record.pull,
+                *[(lock.record.give, lock.record.gaze)] * (lock.record.kept_for is None),
                 empty.parent and empty.parent.name,
                 empty.parent_bone,
             ),

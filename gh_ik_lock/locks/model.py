@@ -162,7 +162,14 @@ class Lock:
     @property
     def wanted_pull(self) -> float:
         pull = float(self.anchor.get("pull", 0.0)) if self.anchor else self.record.pull
-        return max(pull, self.LEAST_PULL)
+        # The feet stay under a lean.
+        leans = self.leans and self.end - self.start <= LONGEST_PULL
+        return max(pull, self.LEAST_PULL, float(leans))
+
+    @property
+    def leans(self) -> bool:
+        anchor = self.anchor
+        return bool(anchor and anchor.get("lean") and anchor.get(names.ANCHOR_TYPE_TAG) == "PELVIS")
 
     @property
     def point(self) -> tuple[float, float, float]:

@@ -17,6 +17,21 @@ from .arrays import (
 
 TINY = 1e-12
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+#: Up to so many numbers, the time goes into NumPy's calls and not into the arithmetic.
+FEW = 300
+#: [part of a, part of b, part of the answer] for the cross product and the product of quaternions.
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3))
+_PRODUCT = np.zeros((4, 4, 4))
+_PRODUCT[0] = _PRODUCT[:, 0] = np.eye(4)
+_PRODUCT[1:, 1:, 0], _PRODUCT[1:, 1:, 1:] = -np.eye(3), _CROSS
+
+
+def _product(a: Array, b: Array, table: Array) -> Array:
+    pairs = a[..., :, None] * b[..., None, :]
+    size = len(table)
+    return np.asarray(pairs.reshape(-1, size**2) @ table.reshape(-1, size)).reshape(
+        pairs.shape[:-1]
+    )
 
 
 def length(vectors: Vectors) -> Numbers:
@@ -29,9 +44,10 @@ def dot(a: Vectors, b: Vectors) -> Numbers:
 
 def cross(a: Vectors, b: Vectors) -> Vectors:
     """As `np.cross`, which takes longer to check its arguments than a few hundred rows take."""
-    (ax, ay, az), (bx, by, bz) = (
-        (v[..., 0], v[..., 1], v[..., 2]) for v in map(np.asarray, (a, b))
-    )
+    a, b = np.asarray(a), np.asarray(b)
+    if a.size + b.size <= FEW:
+        return _product(a, b, _CROSS)
+    (ax, ay, az), (bx, by, bz) = ((v[..., 0], v[..., 1], v[..., 2]) for v in (a, b))
     first = ay * bz - az * by
     result = np.empty((*np.shape(first), 3))
     result[..., 0], result[..., 1], result[..., 2] = first, az * bx - ax * bz, ax * by - ay * bx
@@ -49,9 +65,7 @@ def angle_between(a: Vectors, b: Vectors) -> Radians:
 
 def multiply(a: Quaternions, b: Quaternions) -> Quaternions:
     """The rotation b, followed by a."""
-    w = a[..., :1] * b[..., :1] - dot(a[..., 1:], b[..., 1:])[..., None]
-    xyz = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
-    return np.concatenate([w, xyz], axis=-1)
+    return _product(a, b, _PRODUCT)
 
 
 def inverse(quaternions: Quaternions) -> Quaternions:
@@ -65,8 +79,10 @@ def rotate(quaternions: Quaternions, vectors: Vectors) -> Vectors:
 
 def from_rotation_vector(vectors: RotationVectors) -> Quaternions:
     """Quaternions that turn about each vector by its length."""
-    half = length(vectors)[..., None] / 2
-    return np.concatenate([np.cos(half), np.sin(half) * unit(vectors)], axis=-1)
+    angle = length(vectors)[..., None]
+    return np.concatenate(
+        [np.cos(angle / 2), np.sin(angle / 2) / np.maximum(angle, TINY) * vectors], axis=-1
+    )
 
 
 def to_rotation_vector(quaternions: Quaternions) -> RotationVectors:
@@ -149,3 +165,36 @@ def transform(matrices: Matrices, points: Points) -> Points:
 def blend(start: Quaternions, end: Quaternions, share: Numbers) -> Quaternions:
     """The turn that takes one rotation that share of the short way to another."""
     return power(multiply(end, inverse(start)), share)
+
+
+def apply(axes: Array, vectors: Array) -> Array:
+    """Vectors turned by 3×3 matrices."""
+    return np.asarray(np.einsum("...ij,...j->...i", axes, vectors))
+
+
+def crossing(vectors: Array) -> Array:
+    """The matrices that take the cross product of each vector with another."""
+    return np.asarray(vectors.reshape(-1, 3) @ _CROSS.swapaxes(1, 2).reshape(3, 9)).reshape(
+        *vectors.shape, 3
+    )
+
+
+def angle_about(axis: Array, start: Array, end: Array) -> Array:
+    """The turn about a direction that brings one vector's side of it to the other's."""
+    square: Array = dot(start, end) - dot(start, axis) * dot(end, axis)
+    return np.asarray(np.arctan2(dot(cross(start, end), axis), square))
+
+
+def about(axis: Array, angle: Array) -> Array:
+    return from_rotation_vector(unit(axis) * angle[..., None])
+
+
+def between(start: Array, end: Array, share: Array) -> Array:
+    """The point at this share of the straight way."""
+    return np.asarray(start + (end - start) * share[..., None])
+
+
+def eased(share: Array) -> Array:
+    """From 0 to 1 as the share is, but level at both ends."""
+    share = np.clip(share, 0, 1)
+    return np.asarray(share * share * (3 - 2 * share))

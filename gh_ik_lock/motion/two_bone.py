@@ -55,6 +55,13 @@ def leaning(natural: Directions, thigh: Vectors, shin: Vectors, backward: str) -
     return natural * (FIRM_BIAS if backward == FORWARD else 1.0)
 
 
+def hinge_of(thigh: Vectors, shin: Vectors, natural: Vectors) -> Directions:
+    """The axis that it bends about. Nearly straight, it leans on its natural one."""
+    thigh, shin = unit(thigh), unit(shin)
+    straightness = (dot(thigh, shin) - NEARLY_STRAIGHT) / (1 - NEARLY_STRAIGHT)
+    return unit(cross(thigh, shin) + natural * HINGE_BIAS * straightness.clip(0, 1)[..., None])
+
+
 def solve(
     thigh: Vectors,
     shin: Vectors,
@@ -68,9 +75,7 @@ def solve(
     The knee turns about its hinge until the leg is long enough; then the leg takes the smallest
     swing onto the goal. `on` is how far a knee that is bent the wrong way is put right.
     """
-    normal = cross(unit(thigh), unit(shin))
-    straightness = (dot(unit(thigh), unit(shin)) - NEARLY_STRAIGHT) / (1 - NEARLY_STRAIGHT)
-    hinge = unit(normal + natural * HINGE_BIAS * straightness.clip(0, 1)[:, None])
+    hinge = hinge_of(thigh, shin, natural)
 
     # Only the parts of thigh and shin that are square to the hinge turn.
     sine = dot(cross(thigh, shin), hinge)
@@ -82,7 +87,7 @@ def solve(
     wanted = _eased_angle(fold + closer - closer.clip(-DEAD_ZONE, DEAD_ZONE), ease)
     start = np.abs(angle) + (angle - np.abs(angle)) * on
 
-    bend = from_rotation_vector(hinge * (wanted - start)[:, None])
+    bend = from_rotation_vector(hinge * (wanted - start)[..., None])
     turn = swing(thigh + rotate(bend, shin), goal)
     return turn, multiply(turn, bend)
 

@@ -1,10 +1,15 @@
 """The bones by which a limb can bring the body along: its clavicle, the spine and the hips."""
 
+from collections.abc import Container
+from itertools import pairwise
 from typing import Any
 
+from bpy.types import CopyRotationConstraint, Object
+
 from ..blender import tags
+from ..blender.bones import pose_bones
 from .model import Limb, Skeleton
-from .naming import hint
+from .naming import Role, hint
 
 SPACES = ("WORLD", "POSE")
 
@@ -73,3 +78,37 @@ def _same_root(rig: Any, skeleton: Skeleton, upper: str) -> Limb | None:
 
     nearest = min(skeleton.limbs, key=lambda limb: (limb.upper != upper, gap(limb)), default=None)
     return nearest if nearest and gap(nearest) < 0.05 * bones[upper].length else None
+
+
+def neck_of(rig: Object, skeleton: Skeleton) -> list[str]:
+    """The bones that turn the head, from the chest up to the head itself."""
+    named = [x.name for x in pose_bones(rig) if hint(x.name).role is Role.HEAD]
+    others = {"top", "end", "nub", "tip", "face", "ik", "look", "target"}
+    free = [x for x in named if can_be_turned(rig, x) and hint(x).words.isdisjoint(others)]
+    lines = [[x for x in (*carriers(rig, bone)[::-1], bone) if x in free] for bone in free]
+    lines = [line for line in lines if skeleton.hips in carriers(rig, line[0])]
+    # What hangs from the head may be named after it too.
+    heads = (line for line in lines if not hint(line[-1]).words.isdisjoint(("head", "頭")))
+    found = min(heads, key=len, default=max(lines, key=len, default=[]))
+    return [bone for bone in found if bone not in skeleton.spine]
+
+
+def turned_by(rig: Object, bone: str, moved: Container[str]) -> list[tuple[str, float]]:
+    """The moved bones whose turns this one takes on, each by its share over those before it.
+
+    The empty name stands for the armature. A control rig's head may follow the chest only in part.
+    """
+    found, bones = list[tuple[str, float]](), pose_bones(rig)
+    for below, name in pairwise([bone, *carriers(rig, bone), ""]):
+        if not bones[below].bone.use_inherit_rotation:
+            name = ""
+        if not name or name in moved:
+            return [(name, 1.0), *found[::-1]]
+        turns = (
+            x for x in reversed(bones[name].constraints) if isinstance(x, CopyRotationConstraint)
+        )
+        for each in (x for x in turns if x.enabled and x.mix_mode == "REPLACE"):
+            if each.target == rig and each.target_space in SPACES and each.subtarget in bones:
+                line = (each.subtarget, *carriers(rig, each.subtarget))
+                found.append((next((x for x in line if x in moved), ""), each.influence))
+    return []

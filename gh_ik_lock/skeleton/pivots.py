@@ -37,8 +37,11 @@ def limb_held_by(rig: Object, skeleton: Skeleton, bone: str) -> Limb | None:
 
 def pivot_of(rig: Object, skeleton: Skeleton, limb: Limb, pivot: str) -> tuple[str, Points]:
     """The bone that carries the point, and the point in armature space."""
-    points = _foot(rig, skeleton, limb) if limb.kind == "LEG" else _hand(rig, limb)
-    return points[PIVOTS.index(pivot)]
+    return pivots_of(rig, skeleton, limb)[PIVOTS.index(pivot)]
+
+
+def pivots_of(rig: Object, skeleton: Skeleton, limb: Limb) -> list[tuple[str, Points]]:
+    return _foot(rig, skeleton, limb) if limb.kind == "LEG" else _hand(rig, limb)
 
 
 def rests_on_its_sole(rig: Object, skeleton: Skeleton, leg: Limb) -> bool:

@@ -30,10 +30,7 @@ def _is_playing() -> bool:
 
 
 def _catch_up(edited: Iterable[Object] = ()) -> None:
-    """A pull takes a moment to solve, so during a drag it follows at intervals."""
-    can_wait = bool(scenes.running_operators()) and freshness.is_any_stale()
-    upkeep.catch_up(edited, can_wait=can_wait)
-    if can_wait:
+    if upkeep.follow_edits(edited, is_dragging=bool(scenes.running_operators())):
         _catch_up_soon()
 
 
@@ -43,11 +40,12 @@ def _catch_up_soon() -> None:
 
 
 def _catch_up_now() -> float | None:
-    """Posing a bone mostly changes no recording, so that is followed once the drag has ended."""
+    """What the frame on show already follows waits for the drag's end, and so does posing."""
     is_posing = any(name.startswith(watch.POSING) for name in scenes.running_operators())
-    if rendering.is_rendering() or (is_posing and not freshness.is_any_stale(but_for_posing=True)):
+    is_behind = any(each.unshown - {each.owner} for each in freshness.stale().values())
+    if rendering.is_rendering() or (is_posing and not is_behind):
         return PAUSE
-    upkeep.catch_up()
+    upkeep.finish_edits()
     return None
 
 
@@ -65,6 +63,7 @@ def _after_edit(scene: Any, graph: Any) -> None:
     # By now the graph also lists all that an edit, or the playhead, has moved.
     with freshness.ignoring_edits():
         _catch_up(block for block in edited if isinstance(block, Object))
+        upkeep.show(is_dragging=bool(scenes.running_operators()))
     watch.after_update()
 
 
@@ -152,6 +151,9 @@ def register() -> None:
 
 
 def unregister() -> None:
+    if freshness.stale():
+        # Without the extension, nothing would solve the frames that are not on show.
+        upkeep.catch_up()
     for event, handler in HANDLERS.items():
         listeners = getattr(bpy.app.handlers, event)
         if handler in listeners:

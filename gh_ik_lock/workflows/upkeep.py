@@ -5,7 +5,7 @@ rig, and copies its names, rotation modes and rest pose. An anchor's strips copy
 the scene's end and rate. Playback needs none of this.
 """
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from ..blender import freshness, keepsakes, nla, rendering, scenes, stand_in, tags, versions
 from ..blender.bones import pose_bones
-from ..blender.journal import Journal, commit_count, is_mid_change, transaction
+from ..blender.journal import Journal, commit_count, is_mid_change, temporarily, transaction
 from ..blender.typed import present, read_all
 from ..locks import clips, copies, duplicates, echoes, leftovers, open_ends, saving, store
 from ..locks.live import build, contacts
@@ -84,6 +84,8 @@ _newest = [0]
 _parts: dict[int, set[int]] = {}
 #: The names of everything with locks, linked or not.
 _locked: list[str] = []
+#: The pulls under which something may be posed that their last solve has not seen.
+_may_be_posed: set[Hashable] = set()
 
 
 def _file_facts() -> object:
@@ -113,12 +115,58 @@ def catch_up(edited: Iterable[Object] = (), *, can_wait: bool = False) -> None:
         baked_clips.follow(all_actions=False)
     edited = list(edited)
     is_edited = any(is_anchor(each) or (each.pose and nla.tracks(each)) for each in edited)
-    is_stale = freshness.is_any_stale()
+    is_stale = freshness.stale()
     if _has_changed() or (not can_wait if is_stale else is_edited):
         settle(edited)
     elif is_stale and scenes.running_operators():
         for rig in (bpy.data.objects.get((x, None)) for x in _watches if _watches[x].has_contacts):
             contacts.follow_drag(present(rig))
+
+
+def follow_edits(edited: Iterable[Object] = (), *, is_dragging: bool) -> bool:
+    """As `catch_up`, for the user's edits. True if it has left any for a later call.
+
+    A pull that was posed under, or whose empty was moved, can wait: `show` follows that at once.
+    """
+    stale = freshness.stale()
+    can_wait = bool(stale) and (is_dragging or all(map(_can_be_shown, stale.items())))
+    _may_be_posed.update(pull.posed(), (key for key, x in stale.items() if x.owner in x.unshown))
+    catch_up(edited, can_wait=can_wait)
+    return can_wait and any(result.unshown for result in stale.values())
+
+
+def _can_be_shown(item: tuple[Hashable, freshness.Result]) -> bool:
+    key, result = item
+    objects = (bpy.data.objects.get(name) for _, name in result.edited)
+    return (
+        key in pull.solved() and result.edited <= result.read and not any(map(is_anchor, objects))
+    )
+
+
+def show(*, is_dragging: bool) -> None:
+    """Solve the frame on show of each pull that is outdated, or that went by the keys alone."""
+    if _must_keep_still():
+        return
+    stale, posed = freshness.stale(), _may_be_posed.copy()
+    _may_be_posed.clear()
+    for key, rig in pull.solved().items():
+        edited = stale[key].unshown if key in stale else None
+        if edited or (key in posed and key not in stale):
+            with temporarily(), freshness.ignoring_edits():
+                is_shown = pull.show(rig, edited)
+                scenes.view_layer_of(scenes.scene_of(rig)).update()
+            if is_shown:
+                freshness.note_shown(key, is_amended=key in pull.posed())
+            elif edited and not is_dragging:
+                settle()
+
+
+def finish_edits() -> None:
+    """What `follow_edits` has left."""
+    posed = pull.posed()
+    catch_up()
+    _may_be_posed.update(posed)
+    show(is_dragging=False)
 
 
 def _must_keep_still() -> bool:
@@ -165,7 +213,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
 
 def _record_again(everyone: list[Store], journal: Journal) -> list[Store]:
     for _ in range(MOST_PASSES):
-        if not freshness.is_any_stale():
+        if not freshness.stale():
             break
         everyone = [_follow_rig(Store(x.rig), journal) if _is_free(x) else x for x in everyone]
     else:
@@ -287,6 +335,7 @@ def _watch(own: Store) -> _Watch:
 def forget() -> None:
     duplicates.forget()
     pull.forget()
+    _may_be_posed.clear()
     freshness.forget()
     _watches.clear()
     _locked.clear()

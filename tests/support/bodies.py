@@ -28,6 +28,13 @@ def height(rig):
     return float(np.ptp(heads, axis=0).max())
 
 
+def lowest_skin(rig, frame):
+    bpy.context.scene.frame_set(frame)
+    graph = bpy.context.evaluated_depsgraph_get()
+    worn = (x.evaluated_get(graph) for x in bpy.data.objects if x.find_armature() == rig)
+    return min((x.matrix_world @ point.co).z for x in worn for point in x.data.vertices)
+
+
 def offsets(rig, pairs, frames=None):
     """For each (bone, carrier): its head along the carrier's axes; indexed [frame, pair, axis]."""
     bones = [bone for pair in pairs for bone in pair]

@@ -28,7 +28,7 @@ from ..request import LockRequest, Pivot
 from ..store import Store
 from .base import Kind, Plan
 from .bone import BoneLock
-from .misses import HOLD_TOLERANCE, STRAIGHT, Trouble, shortfall
+from .misses import HOLD_TOLERANCE, STRAIGHT, Trouble, ball_gap, shortfall
 from .target import as_switched
 
 #: Constraints on one bone, past which they are arranged for speed.
@@ -103,6 +103,11 @@ class LimbLock(Kind):
         lengths, gap = rotations.length(np.diff(joints, axis=0)), rotations.length(held - goal)
         length, folded = lengths.sum(axis=0), np.ptp(lengths, axis=0)
         frames, misses = played.frames, gap > HOLD_TOLERANCE * length
+        if misses.any():
+            misses &= (
+                ball_gap(self.rig, self.bone, played.world(self.bone), played.objects[self.guide])
+                > HOLD_TOLERANCE * length
+            )
         span = rotations.length(joints[2] + goal - held - joints[0])
         reachable = (span < (STRAIGHT - 4 * self.record.softness) * length) & (span > folded * 1.05)
         yield from shortfall(self, frames, gap, misses & ~reachable)

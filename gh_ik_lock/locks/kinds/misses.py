@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from bpy.types import Object
 
 from ...blender import scenes
+from ...blender.bones import rest_matrix
 from ...blender.dependencies import Dependencies, Node
 from ...blender.sampling import PoseSamples
 from ...blender.units import in_words
 from ...motion import fk, ranges, rotations
 from ...motion.arrays import Frames, Mask, PerFrame, WorldMatrices
-from ...skeleton import Limb
+from ...skeleton import Limb, recognise
+from ...skeleton.pivots import limb_held_by, pivot_of
 from .. import edit
 from ..model import Lock
 
@@ -35,8 +38,24 @@ def of_pull(lock: Lock, played: PoseSamples) -> Iterator[Trouble]:
     if lock.guide and edit.weight_of(lock) == 1:
         held = rotations.transform(played.world(lock.bone), np.array(lock.point))
         gap = rotations.length(played.objects[lock.guide][:, :3, 3] - held)
+        gap = np.minimum(
+            gap, ball_gap(lock.rig, lock.bone, played.world(lock.bone), played.objects[lock.guide])
+        )
         least = HOLD_TOLERANCE * scenes.figure_size(lock.rig)
         yield from shortfall(lock, played.frames, gap, gap > least)
+
+
+def ball_gap(rig: Object, bone: str, posed: WorldMatrices, empty: WorldMatrices) -> PerFrame:
+    """A foot whose heel a pull has lifted still holds, at its ball. Any other bone has none."""
+    skeleton = recognise(rig)
+    leg = limb_held_by(rig, skeleton, bone)
+    if leg is None or leg.kind != "LEG" or leg.tip:
+        return np.full(len(posed), np.inf)
+    ball = rotations.transform(
+        fk.inverted(rest_matrix(rig, bone)), pivot_of(rig, skeleton, leg, "BALL")[1]
+    )
+    wanted = rotations.transform(empty, ball * rotations.length(posed[:, :3, 1])[:, None])
+    return rotations.length(rotations.transform(posed, ball) - wanted)
 
 
 def shortfall(lock: Lock, frames: Frames, gap: PerFrame, short: Mask) -> Iterator[Trouble]:

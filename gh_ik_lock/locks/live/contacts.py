@@ -23,6 +23,7 @@ from ...blender.typed import present
 from ...motion import fk, ranges, rotations
 from ...motion import keys as key_tables
 from ...motion.arrays import Frames, Matrices, PerFrame, WorldMatrices
+from ...motion.channels import DEFAULTS
 from ..model import Lock
 from ..store import PINNING_TYPES, Store
 from . import paths
@@ -155,8 +156,13 @@ def _stand_at(guide: Object, rig_world: WorldMatrices, journal: Journal) -> None
 
 def recorded(guide: Object, frames: Frames) -> Matrices:
     """As Blender plays it: an offset, or a goal in armature space."""
-    columns = np.column_stack([evaluate(curve, frames) for curve in drivers_of(guide)])
-    scale = columns[:, 7:] if columns.shape[1] > 7 else np.ones(3)
-    matrices = rotations.compose(columns[:, :3], columns[:, 3:7], scale)
+    played = {(x.data_path, x.array_index): evaluate(x, frames) for x in drivers_of(guide)}
+    parts = (
+        np.column_stack(
+            [played.get((path, at), 0 * frames + x) for at, x in enumerate(DEFAULTS[path])]
+        )
+        for path in ("location", "rotation_quaternion", "scale")
+    )
+    matrices = rotations.compose(*parts)
     spaces = (x.inverse_matrix for x in guide.constraints if isinstance(x, ChildOfConstraint))
     return np.asarray(np.array(next(spaces, Matrix())) @ matrices)

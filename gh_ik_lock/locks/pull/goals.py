@@ -1,49 +1,40 @@
-"""A limb as it is animated, and where its locks want it. All of it is in armature space."""
+"""What a rig's locks do while its body stays as it is, and that as contacts for the solver."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import Object
 
-from ...blender.bones import rest_bones
 from ...blender.curves import Clip
 from ...blender.dependencies import Dependencies, Node, drivers_of
-from ...blender.sampling import PoseSamples, play_pose, sample_object
-from ...motion import fk, rotations
-from ...motion.rotations import Array, length, transform
-from ...motion.two_bone import natural_hinge
+from ...blender.sampling import PoseSamples, play_pose
+from ...blender.typed import present
+from ...character import Contact, Motion
+from ...motion import fk, rotations, two_bone
+from ...motion.arrays import Frames, PerFrame, Points, PoseMatrices, Quaternions, WorldMatrices
+from ...motion.rotations import IDENTITY, TINY, between, multiply, transform
+from ...skeleton.drives import Drive
+from ...skeleton.rigged import ankle_of
+from ...solve.pull import Manner
 from .. import edit
-from ..live.limbs import end_of
+from ..live import paths
 from ..model import Lock
-from .layout import Layout, Member
+from .layout import Layout
+from .reading import Reading
 
 WEIGHT = '["weight"]'
-#: The share by which a rig's IK is taken to change a bone's length at most.
-MOST_PLAY = 0.06
 
 
 @dataclass(frozen=True)
-class Wish:
-    """What several locks ask of one point."""
+class Pin:
+    """One lock on the frames of a solve."""
 
-    goal: Array
-    strength: Array
-    #: The share of that strength which pulls, and the share which belongs to locks with any pull.
-    pull: Array
-    is_pulling: Array
-
-
-def strength_of(lock: Lock, frames: Array) -> Array:
-    strength = edit.strength(lock, frames) * min(edit.weight_of(lock), 1.0)
-    anchor = lock.anchor
-    if anchor is None:
-        return strength
-    weight = anchor.get("weight", 1.0)
-    if is_weight_animated(anchor):
-        weight = play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT]
-    return np.asarray(strength * np.clip(weight, 0, 1))
+    lock: Lock
+    #: Its empty, at full weight.
+    matrices: PoseMatrices
+    ramp: PerFrame
+    weight: PerFrame
 
 
 def is_weight_animated(anchor: Object) -> bool:
@@ -51,149 +42,221 @@ def is_weight_animated(anchor: Object) -> bool:
     return any(x.data_path == WEIGHT for x in (*drivers_of(anchor), *(clip.curves if clip else ())))
 
 
-def place_of(lock: Lock, animated: PoseSamples) -> Array:
-    """The lock's empty, at its full weight."""
-    assert lock.empty is not None
-    world = (
-        sample_object(lock.anchor, animated.frames)
-        if lock.anchor
-        else edit.goal_of(lock, animated.frames)
-    )
-    if lock.anchor:
-        world = world @ np.array(lock.empty.matrix_parent_inverse @ lock.empty.matrix_basis)
-    return np.asarray(fk.inverted(animated.rig_world) @ world)
-
-
-def wish(own: Array, asked: Iterable[tuple[Lock, Array, Array]]) -> Wish:
-    """`asked` has each lock with its place and its strength, lowest first."""
-    total = np.zeros((len(own), 6))
-    for lock, place, strength in asked:
-        row = np.c_[place, np.broadcast_to([lock.pull, bool(lock.pull), 1.0], (len(own), 3))]
-        total += (row - total) * strength[:, None]
-    strength = total[:, 5]
-    shares = total / strength.clip(rotations.TINY)[:, None]
-    goal = np.where(strength[:, None] > 0, shares[:, :3], own)
-    return Wish(goal, strength, shares[:, 3].clip(0, 1), shares[:, 4])
-
-
-class Reach:
-    """One limb over the frames of a pull."""
-
-    def __init__(self, layout: Layout, member: Member, animated: PoseSamples) -> None:
-        self.rig, self.member, self.animated = layout.rig, member, animated
-        limb, pose, frames = member.limb, animated.pose, animated.frames
-        self.lever = layout.lever_above(limb.upper)
-        self.root, self.knee = (pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower))
-        self.end = pose[member.aim][:, :3, 3] if member.aim else end_of(limb, pose)
-        self.sizes = length(self.knee - self.root), length(self.end - self.knee)
-        self.share, self.scale = np.ones((2, len(frames)))
-        if member.control:
-            self.sizes = self._unstretched(layout)
-        self._sizes = np.array(self.sizes)
-        if member.switch:
-            self.share = 1 - np.abs(animated.values[member.switch.path] - member.switch.value)
-
-        #: How far locks that go along with the body have the limb, and those on its rotation.
-        self.riding, self.turned = np.zeros((2, len(frames)))
-        #: What the locks on its rotation do to the end, and from there to the pivot that is held.
-        self.turn = np.tile(rotations.IDENTITY, (len(frames), 1))
-        self.from_pivot = np.zeros((len(frames), 3))
-        placed = []
-        for lock in member.locks:
-            strength = strength_of(lock, frames)
-            if layout.rides_along(lock):
-                self.riding += (1 - self.riding) * strength
-            else:
-                placed.append((lock, place_of(lock, animated), strength))
-                self._turn(*placed[-1])
-        asked = [(x[0], self._end_for(*x), x[2]) for x in placed if x[0].record.location]
-        self.foot = wish(self.end, asked)
-        if member.target:
-            self._follow_target(layout)
-        knees = (lock for lock in member.knees if not layout.rides_along(lock))
-        self.on_knee = wish(
-            self.knee, ((x, place_of(x, animated)[:, :3, 3], strength_of(x, frames)) for x in knees)
+def _weight(lock: Lock, frames: Frames) -> PerFrame | float:
+    weight, anchor = min(lock.weight, 1.0), lock.anchor
+    if anchor is None or lock.leans:
+        return weight
+    if is_weight_animated(anchor):
+        return np.asarray(
+            weight * play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT].clip(0, 1)
         )
+    return weight * float(np.clip(anchor.get("weight", 1.0), 0, 1))
 
-    def _unstretched(self, layout: Layout) -> tuple[Array, Array]:
-        limb, rest = self.member.limb, rest_bones(layout.rig)
-        joints = np.array([rest[x].head_local for x in (limb.upper, limb.lower, self.member.aim)])
-        parent = rest[limb.upper].parent
-        above = self.animated.pose[parent.name] if parent else np.eye(4)[None]
-        scale = np.abs(np.linalg.det(above[:, :3, :3])) ** (1 / 3) * np.ones(len(self.root))
-        thigh, shin = length(np.diff(joints, axis=0))
-        # A limb that is longer than that and still bent was scaled on purpose.
-        now = self.sizes[0] / thigh
-        is_scaled = (now > 1.01 * scale) & (
-            length(self.end - self.root) < 0.99 * now * (thigh + shin)
+
+def covered(pins: Iterable[Pin], count: int) -> PerFrame:
+    return np.asarray(1 - np.reshape([1 - pin.weight for pin in pins], (-1, count)).prod(axis=0))
+
+
+def placed(matrices: PoseMatrices, pins: Iterable[Pin]) -> PoseMatrices:
+    """A bone under locks that move it themselves."""
+    matrices = matrices.copy()
+    for pin in pins:
+        if pin.lock.record.location:
+            held = transform(matrices, np.array(pin.lock.point))
+            matrices[:, :3, 3] += (pin.matrices[:, :3, 3] - held) * pin.weight[:, None]
+        matrices = fk.turned(matrices, _turn(matrices, [pin]))
+    return matrices
+
+
+def solved(
+    drive: Drive, pose: Mapping[str, PoseMatrices], pins: Sequence[Pin]
+) -> tuple[Points, Quaternions]:
+    """Where the locks on an FK limb aim its end, and how they turn that."""
+    end = place = ankle_of(drive, pose)
+    turn = _turn(pose[drive.limb.end], [x for x in pins if x.lock.bone == drive.limb.end])
+    for pin in pins:
+        behind = end - transform(pose[pin.lock.point_bone], np.array(pin.lock.point))
+        behind = rotations.rotate(turn, behind) if pin.lock.record.pivot else behind
+        place = between(place, pin.matrices[:, :3, 3] + behind, pin.weight)
+    return place, turn
+
+
+def _turn(matrices: PoseMatrices, pins: Iterable[Pin]) -> Quaternions:
+    turn = np.tile(IDENTITY, (len(matrices), 1))
+    for pin in (each for each in pins if each.lock.record.rotation):
+        own, wanted = rotations.decompose(np.array([matrices, pin.matrices]))[1]
+        turn = multiply(rotations.blend(multiply(turn, own), wanted, pin.weight), turn)
+    return turn
+
+
+class Goals:
+    def __init__(
+        self,
+        layout: Layout,
+        reading: Reading,
+        animated: PoseSamples,
+        world_of: Callable[[Object], WorldMatrices],
+    ) -> None:
+        self.layout, self.rigged, self.animated, self._world_of = (
+            layout,
+            reading.rigged,
+            animated,
+            world_of,
         )
-        scale = np.where(is_scaled | (now < 0.95 * scale), now, scale)
-        return thigh * scale, shin * scale
+        self.sheared = reading.sheared
+        self.count, self.space = len(animated.frames), reading.rigged.space(animated)
+        self._to_rig = fk.inverted(animated.rig_world)
+        self.pins = {lock: self._pin(lock) for lock in layout.locks}
+        self.riding = {lock for lock in layout.locks if layout.rides_along(lock)}
 
-    def resize(self, pose: Mapping[str, Array]) -> None:
-        """IK that may stretch also shortens a bent limb. Take its lengths where the knee is held.
-
-        Between a held knee and a held foot, `scale` undoes as much of that as the shin needs.
-        """
-        limb, share = self.member.limb, self.on_knee.strength
-        rest = rest_bones(self.rig)
-        ankle = (
-            rest[limb.lower].matrix_local.inverted() @ rest[self.member.aim or limb.end].head_local
-        )
-        joints = [pose[bone][:, :3, 3] for bone in (limb.upper, limb.lower)]
-        joints.append(transform(pose[limb.lower], np.array(limb.tip or ankle)))
-        seen = length(np.diff(joints, axis=0)) / self.scale
-        seen = seen.clip(self._sizes * (1 - MOST_PLAY), self._sizes * (1 + MOST_PLAY))
-        if self.member.first:
-            play = np.abs(self._sizes[1] - seen[1])
-            asked = length(self.on_knee.goal - self.foot.goal)
-            shin = asked.clip(seen[1] - play, seen[1] + play)
-            self.scale = 1 + (shin / seen[1] - 1) * share * self.foot.strength
-        thigh, shin = self._sizes + (seen * self.scale - self._sizes) * share
-        self.sizes = thigh, shin
-
-    def _turn(self, lock: Lock, place: Array, strength: Array) -> None:
-        if lock.record.rotation and lock.bone in (self.member.control, self.member.limb.end):
-            own, wanted = (
-                rotations.decompose(x)[1] for x in (self.animated.pose[lock.bone], place)
+    def _pin(self, lock: Lock) -> Pin:
+        empty, frames = present(lock.empty), self.animated.frames
+        if lock.anchor and not lock.leans:
+            world = self._world_of(lock.anchor) @ np.array(
+                empty.matrix_parent_inverse @ empty.matrix_basis
             )
-            step = rotations.blend(rotations.multiply(self.turn, own), wanted, strength)
-            self.turn = rotations.multiply(step, self.turn)
-            self.turned += (1 - self.turned) * strength
+        else:
+            world = self._world_of(empty) @ paths.at(
+                empty, frames, is_stepped=lock.record.is_stepped
+            )
+        ramp = edit.strength(lock, frames)
+        return Pin(lock, self._to_rig @ world, ramp, ramp * _weight(lock, frames))
 
-    def _end_for(self, lock: Lock, place: Array, strength: Array) -> Array:
-        held = transform(self.animated.pose[lock.point_bone], np.array(lock.point))
-        behind = self.end - held
-        if lock.record.pivot or self.member.control:
-            behind = rotations.rotate(self.turn, behind)
-        if self.member.control:
-            head = rotations.rotate(self.turn, self.animated.pose[lock.bone][:, :3, 3] - held)
-            self.from_pivot += (head - self.from_pivot) * strength[:, None]
-        return np.asarray(place[:, :3, 3] + behind)
+    def of(self, locks: Iterable[Lock]) -> list[Pin]:
+        """But for those that go along with the body, which ask nothing of it."""
+        return [self.pins[lock] for lock in locks if lock not in self.riding]
 
-    def _follow_target(self, layout: Layout) -> None:
+    def on(self, drive: Drive, locks: Mapping[int, list[Lock]]) -> list[Lock]:
+        return locks.get(self.layout.drives.index(drive), [])
+
+    def motion(self) -> Motion:
+        """Where a lock solves a limb, the limb bends about that lock's hinge."""
+        motion = self.rigged.motion(self.animated, self.space)
+        for number, drive in enumerate(self.rigged.drives):
+            if pins := [self.pins[x] for x in self.on(drive, self.layout.ends) if x.limb]:
+                record, upper = pins[0].lock.record, self.rigged.character.uppers[number]
+                hinge = rotations.unit(
+                    self.space.points(
+                        self.animated.pose[drive.limb.upper][:, :3, :3] @ record.hinge
+                    )
+                )
+                bones = np.diff(motion.places[:, upper : upper + 3], axis=1).swapaxes(0, 1)
+                hinge = two_bone.leaning(hinge, bones[0], bones[1], record.backward)
+                motion.hinges[:, number] = between(
+                    motion.hinges[:, number], hinge, covered(pins, self.count)
+                )
+        return motion
+
+    def contacts(self, motion: Motion) -> list[Contact]:
+        layout, pose, found = self.layout, self.animated.pose, []
+        for limb, drive in zip(self.rigged.character.limbs, self.rigged.drives, strict=True):
+            pins, end = self.of(self.on(drive, layout.ends)), ankle_of(drive, pose)
+            if drive.target:
+                found += self._of_target(motion, limb.end, drive, pins)
+            elif pins and drive.control:
+                move = placed(pose[drive.control], pins) @ fk.inverted(pose[drive.control])
+                found.append(
+                    self._contact(
+                        motion,
+                        limb.end,
+                        pins,
+                        end,
+                        transform(move, end),
+                        rotations.decompose(move)[1],
+                    )
+                )
+            elif pins:
+                found.append(self._contact(motion, limb.end, pins, end, *solved(drive, pose, pins)))
+            if knees := self.of(self.on(drive, layout.knees)):
+                found.append(self._of_bone(motion, limb.lower, drive.limb.lower, knees))
+        for joint in self.rigged.character.trunk:
+            name = self.rigged.character.joints[joint].name
+            if pins := self.of(x for x in layout.pins if x.bone == name):
+                found.append(self._with_others(self._of_bone(motion, joint, name, pins), pins))
+            if holds := self.of(x for x in layout.holds if x.bone == name):
+                head = pose[name][:, :3, 3]
+                still = self._contact(
+                    motion, joint, holds, head, head, np.tile(IDENTITY, (self.count, 1))
+                )
+                weight = covered((x for x in holds if layout.places(x.lock)), self.count)
+                found.append(replace(still, weight=weight, pull=0 * weight + 1, pulling=0 * weight))
+        return found
+
+    def _of_bone(self, motion: Motion, joint: int, bone: str, pins: list[Pin]) -> Contact:
+        before, point = self.animated.pose[bone], np.array(pins[-1].lock.point)
+        after = placed(before, pins)
+        turn = rotations.decompose(after @ fk.inverted(before))[1]
+        return self._contact(
+            motion, joint, pins, transform(before, point), transform(after, point), turn
+        )
+
+    def _with_others(self, contact: Contact, pins: list[Pin]) -> Contact:
+        """A lock with no pull of its own keeps its bone on its joint for as long as others pull."""
+        others = np.max([self.pins[lock].weight for lock in self.layout.pulling], axis=0)
+        pull = contact.pull + (1 - contact.pulling) * others
+        return replace(contact, pull=pull, leans=any(pin.lock.leans for pin in pins))
+
+    def _of_target(
+        self, motion: Motion, joint: int, drive: Drive, pins: list[Pin]
+    ) -> list[Contact]:
         """An object that the IK aims at stays where it is, locked or not."""
-        assert self.member.target is not None
-        on, foot = np.ones(len(self.root)), self.foot
-        world = sample_object(self.member.target, self.animated.frames)
-        goal = (fk.inverted(self.animated.rig_world) @ world)[:, :3, 3]
-        needed = Dependencies().upstream([Node(self.member.target)])
-        if any(Node(layout.rig, bone) in needed for bone in layout.levers if bone):
-            on = 0 * on
-        self.foot = Wish(goal, on, foot.pull * foot.strength, foot.is_pulling)
+        needed = Dependencies().upstream([Node(present(drive.target))])
+        if Node(self.layout.rig, self.rigged.character.joints[0].name) in needed:
+            return []
+        goal = (self._to_rig @ self._world_of(present(drive.target)))[:, :3, 3]
+        end, on = ankle_of(drive, self.animated.pose), np.ones(self.count)
+        own = self._contact(motion, joint, pins, end, goal, np.tile(IDENTITY, (self.count, 1)))
+        return [
+            replace(
+                own,
+                weight=on,
+                ramp=on,
+                pull=own.pull * own.weight,
+                pulling=own.pulling * own.weight,
+            )
+        ]
 
-    @cached_property
-    def hinge(self) -> Array:
-        """The axis that it bends about."""
-        limb, upper = self.member.limb, self.animated.pose[self.member.limb.upper]
-        for lock in (each for each in self.member.locks if each.limb):
-            return rotations.unit(upper[:, :3, :3] @ lock.record.hinge)
-        rest = np.array(rest_bones(self.rig)[limb.upper].matrix_local)[:3, :3]
-        return natural_hinge(upper, self.knee, self.end, rest.T @ limb.bend)
+    def _contact(
+        self,
+        motion: Motion,
+        joint: int,
+        pins: list[Pin],
+        point: Points,
+        place: Points,
+        turn: Quaternions,
+    ) -> Contact:
+        placing = [pin for pin in pins if pin.lock.record.location]
+        pull, pulling = self._mixed(placing, lambda lock: (lock.pull, lock.pull > 0), (0, 0))
+        ramp = covered((replace(pin, weight=pin.ramp) for pin in placing), self.count)
+        axes = self.space.axes
+        return Contact(
+            joint,
+            self.space.points(point),
+            self.space.points(place),
+            covered(placing, self.count),
+            ramp,
+            pull,
+            pulling,
+            axes @ rotations.to_matrix(turn) @ axes.swapaxes(1, 2) @ motion.turns[:, joint],
+            covered((pin for pin in pins if pin.lock.record.rotation), self.count),
+            any(pin.lock.record.pivot or pin.lock.bone != pins[0].lock.bone for pin in pins),
+        )
 
-    @property
-    def knee_goal(self) -> Array:
-        """A foot that is locked too keeps the knee a shin's length away."""
-        knee, foot = self.on_knee.goal, self.foot.goal
-        nearest = foot + rotations.unit(knee - foot) * self.sizes[1][:, None]
-        return np.asarray(knee + (nearest - knee) * self.foot.strength[:, None])
+    def manner(self) -> Manner:
+        pins = [self.pins[lock] for lock in self.layout.pulling]
+        return Manner(
+            *self._mixed(pins, lambda x: (*x.record.give, x.record.gaze), (0.5, 0.5, 0.5, 1))
+        )
+
+    def _mixed(
+        self,
+        pins: list[Pin],
+        values_of: Callable[[Lock], Sequence[float]],
+        without: Sequence[float],
+    ) -> list[PerFrame]:
+        """Each of the locks' values, as they blend over each other."""
+        total = np.zeros((self.count, len(without) + 1))
+        for pin in pins:
+            total = between(total, np.array([*values_of(pin.lock), 1.0]), pin.weight)
+        shares = np.where(total[:, -1:] > 0, total[:, :-1] / total[:, -1:].clip(TINY), without)
+        return list(shares.clip(0, 1).T)

@@ -1,166 +1,197 @@
 """Play a pull with no script: the solved moves are recorded on helpers, which constraints add.
 
-The recording is made again after every edit that may reach it.
+The recording is made again after every edit that may reach it. The frame on show comes first.
 """
 
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...blender import freshness, keyed, recordings
-from ...blender.bones import constraints_of
+from ...blender import freshness, scenes
 from ...blender.dependencies import Dependencies, Node
 from ...blender.edits import Name, name_of
-from ...blender.journal import Journal, temporarily
-from ...blender.sampling import PoseSamples, play_pose, samples_of
-from ...motion import keys as key_tables
-from ...motion import rotations
-from ...motion.rotations import Array
-from .. import edit
-from ..live.helpers import own_target
+from ...blender.journal import Journal
+from ...blender.sampling import PoseSamples, play_pose, sample_object
+from ...motion.arrays import Array, Rows, WorldMatrices
+from ...solve.pull import pulled
+from .. import saving
 from ..model import Lock
-from ..record import Address
 from ..store import Store
-from . import wiring
-from .goals import Reach, is_weight_animated
+from . import kept, reading, wiring
+from .goals import Goals, is_weight_animated
+from .knees import AimedKnees
 from .layout import Layout, pulls
-from .limbs import Moves, PulledLimb
-from .trunk import Trunk
+from .moves import AFTER, Moves, moves_of
 
-#: By lock and bone.
-Helpers = dict[tuple[Lock, str], Object]
+KIND = "pull"
+MOST_LOOKS = 6
 
-#: For a knee of a rig's own IK; the distance is a share of the limb.
-MOST_LOOKS, NEAR_ENOUGH = 5, 5e-4
-SCALED_TAG = "gh_ik_lock_scaled"
-
-#: By rig: what was last read of the animation under its pull. Most edits move an empty alone.
-_animated: dict[int, tuple[object, PoseSamples]] = {}
+#: By rig.
+_readings: dict[int, reading.Reading] = {}
 
 
 def update(store: Store, journal: Journal) -> Store:
     """Returns the store as it is afterwards."""
-    if wiring.disconnect(
-        [x for x in store.locks if x.record.pulled and not (x.pull and x.empty)], journal
+    spent = [x for x in store.locks if x.record.pulled and not (x.pull and x.empty)]
+    store = Store(store.rig) if wiring.disconnect(spent, journal) else store
+    rig, key = store.rig, (store.rig.session_uid, KIND)
+    if not (
+        any(map(pulls, store.locks)) and (edited := freshness.edits_since(key, _settings(store)))
     ):
-        store = Store(store.rig)
-    rig, pulling = store.rig, [lock for lock in store.locks if pulls(lock)]
-    key = rig.session_uid, "pull"
-    if not (pulling and (edited := freshness.edits_since(key, _settings(store)))):
         return store
-    layout = Layout(store, pulling)
-    if wiring.connect(store, layout, journal):
-        store = Store(rig)
-        layout = Layout(store, [lock for lock in store.locks if pulls(lock)])
-    helpers = {
-        (lock, bone): _helper(lock, (bone, name), journal)
-        for lock in layout.pulling
-        for bone, name in lock.record.pulled
-        if (bone, name) in store.pulls
-    }
-    goals = [each for lock in store.locks for each in (lock.empty, lock.anchor) if each]
-    if not edited <= _idle_among(goals, layout):
-        _animated.pop(rig.session_uid, None)
-    with freshness.working_out(key, rig, goals, _settings(store), journal):
-        _solve(layout, helpers, journal)
+    known = _readings.get(rig.session_uid)
+    is_known = known and _are_idle_goals(edited, store, known)
+    with freshness.working_out(key, rig, _goals(store), _settings(store), journal):
+        layout, now = reading.read(store, known if is_known else None)
+        _readings[rig.session_uid], now.posed = now, None
+        goals = _with_goals(layout, now)
+        old = kept.still_kept(goals, journal)
+        if not (new := [lock for lock in layout.pulling if lock not in old]):
+            now.unknowns = None
+            return Store(rig)
+
+        def look(bones: list[str]) -> dict[str, Array]:
+            return play_pose(rig, bones, now.animated.frames, with_channels=False).pose
+
+        for moves, now.unknowns in _solves(goals, None, look):
+            store = wiring.record(store, new, layout.skeleton, now.animated.frames, moves, journal)
     return store
+
+
+def _with_goals(layout: Layout, now: reading.Reading) -> Goals:
+    return Goals(layout, now, now.animated, lambda each: sample_object(each, now.animated.frames))
+
+
+def _solves(
+    goals: Goals, start: Array | None, look: Callable[[list[str]], dict[str, Array]]
+) -> Iterator[tuple[Moves, Array]]:
+    """Each with its unknowns. It is to be recorded before the next, which may go by a `look`."""
+    motion, manner = goals.motion(), goals.manner()
+    contacts = goals.contacts(motion)
+    knees = AimedKnees(goals, motion, contacts)
+    for left in reversed(range(MOST_LOOKS if knees.drives else 1)):
+        correction = pulled(goals.rigged.character, knees.motion, contacts, manner, start)
+        moves, start = moves_of(goals, correction, knees.swivels), correction.unknowns
+        for drive in (each for each in knees.drives if each.first):
+            moves[drive.first, AFTER] = moves[drive.first, AFTER]._replace(
+                scale=knees.scales[drive]
+            )
+        yield moves, start
+        if not left or knees.look(correction, look(knees.bones)):
+            return
+
+
+def show(rig: Object, edited: set[Name] | None) -> bool:
+    """Follow these edits, or else just posing, on the frame on show. False if that takes more."""
+    known, frame = _readings.get(rig.session_uid), scenes.scene_of(rig).frame_current_final
+    store = Store(rig)
+    if (
+        known is None
+        or known.unknowns is None
+        or not freshness.has_settings((rig.session_uid, KIND), _settings(store))
+    ):
+        return False
+    rows: Rows = np.flatnonzero(known.animated.frames == frame)
+    layout = Layout(store, known.skeleton, known.drives)
+    shown = [lock for lock in layout.pulling if lock.start < frame + 1 and frame - 1 < lock.end]
+    if not shown:
+        return True
+    if not (len(rows) and scenes.is_on_show(rig)) or any(
+        x.record.kept_for is not None for x in shown
+    ):
+        return False
+    keyed = known.animated.at(rows)
+    if edited is None or not _are_idle_goals(edited, store, known):
+        posed = reading.as_shown(layout, list(keyed.pose), int(frame))
+        is_keyed = all(
+            np.allclose(posed.pose[bone], x, atol=1e-5) for bone, x in keyed.pose.items()
+        )
+        known.posed = None if is_keyed and np.allclose(posed.rig_world, keyed.rig_world) else posed
+    if edited is None and known.posed is None:
+        return True
+
+    def world_of(each: Object) -> WorldMatrices:
+        return (
+            np.array([each.matrix_world])
+            if scenes.is_on_show(each)
+            else sample_object(each, keyed.frames)
+        )
+
+    goals = Goals(layout, known, known.posed or keyed, world_of)
+    for moves, unknowns in _solves(goals, known.unknowns[rows], partial(reading.shown_pose, rig)):
+        known.unknowns[rows, : unknowns.shape[1]] = unknowns[:, : known.unknowns.shape[1]]
+        if not wiring.amend(store, shown, keyed.frames, moves):
+            return False
+    return True
+
+
+def solved() -> dict[Hashable, Object]:
+    """The rigs, by the keys of their results."""
+    rigs = (each for each in bpy.data.objects if each.session_uid in _readings) if _readings else ()
+    return {(rig.session_uid, KIND): rig for rig in rigs}
+
+
+def posed() -> set[Hashable]:
+    """Of those whose frame on show was solved for a pose that is not keyed."""
+    return {(rig, KIND) for rig, known in _readings.items() if known.posed}
+
+
+def take_look(rig: Object, keys: Collection[str], look: PoseSamples, journal: Journal) -> None:
+    """Have these pulls play a pose that another solver gave them, until they are edited."""
+    store = Store(rig)
+    if own := [lock for lock in store.locks if lock.key in keys and pulls(lock)]:
+        layout, now = reading.read(store, None)
+        frames = np.intersect1d(now.animated.frames, look.frames)
+        now.animated, look = (x.at(np.isin(x.frames, frames)) for x in (now.animated, look))
+        goals = _with_goals(layout, now)
+        wanted = now.rigged.motion(replace(look, values=now.animated.values), goals.space)
+        correction = kept.correction_to(goals.motion(), wanted, now.rigged.character.uppers)
+        store = wiring.record(
+            store, own, layout.skeleton, frames, moves_of(goals, correction, {}), journal
+        )
+        for lock in (each for each in store.locks if each in own):
+            saving.save(lock, journal, kept_for=())
+
+
+def _goals(store: Store) -> list[Object]:
+    return [each for lock in store.locks for each in (lock.empty, lock.anchor) if each]
 
 
 def _settings(store: Store) -> object:
     """What the extension itself may change with no edit that Blender reports."""
     return [
-        (x.key, x.pull, x.record.is_eased, x.constraints, x.spans, x.held, _weight_of_anchor(x))
+        (
+            x.key,
+            x.pull,
+            x.record.give,
+            x.record.gaze,
+            x.record.is_eased,
+            x.spans,
+            x.held,
+            _of_anchor(x),
+            set(x.constraints) - store.pulls - {each[:2] for each in x.record.followers},
+        )
         for x in store.locks
     ]
 
 
-def _weight_of_anchor(lock: Lock) -> object:
+def _of_anchor(lock: Lock) -> object:
     anchor = lock.anchor
-    return anchor and not is_weight_animated(anchor) and anchor.get("weight")
+    return anchor and not is_weight_animated(anchor) and (anchor.get("weight"), lock.leans)
 
 
-def _idle_among(goals: list[Object], layout: Layout) -> set[Name]:
-    """The goals that have no part in the animation under the pull."""
-    bones = (Node(layout.rig, bone) for bone in layout.read_bones)
-    needed = {node.block for node in Dependencies(layout.silenced).upstream(bones)}
-    return {name_of(goal) for goal in goals if goal not in needed}
-
-
-def _helper(lock: Lock, address: Address, journal: Journal) -> Object:
-    bone, name = address
-    constraint = constraints_of(lock.rig, bone)[name]
-    return own_target(constraint, f"{bone} pull", journal, lock.rig.name, lock.key, bone)
-
-
-def _solve(layout: Layout, helpers: Helpers, journal: Journal) -> None:
-    animated = _read(layout)
-    reaches = [Reach(layout, member, animated) for member in layout.members]
-    aimed = [each for each in reaches if each.member.is_ik and each.member.knees]
-    swivels = {reach: np.zeros(len(layout.frames)) for reach in aimed}
-    for left in reversed(range(MOST_LOOKS + 1 if aimed else 1)):
-        trunk = Trunk(layout, reaches, animated)
-        limbs = {reach: PulledLimb(reach, trunk) for reach in reaches}
-        moves = trunk.moves()
-        for reach, limb in limbs.items():
-            moves |= limb.moves(swivels.get(reach))
-        _record(layout, moves, {x.member.first: x.scale for x in aimed}, helpers, journal)
-        if not left or _aim_knees(layout, [limbs[reach] for reach in aimed], swivels):
-            return
-
-
-def _aim_knees(layout: Layout, limbs: list[PulledLimb], swivels: dict[Reach, Array]) -> bool:
-    """Only a look tells where a rig's own IK puts a knee. True if all are where they should be."""
-    bones = [bone for limb in limbs for bone in limb.reach.member.limb.chain]
-    pose = play_pose(layout.rig, bones, layout.frames, with_channels=False).pose
-    worst = 0.0
-    for limb in limbs:
-        reach, strength = limb.reach, limb.reach.on_knee.strength
-        knee = pose[reach.member.limb.lower][:, :3, 3]
-        miss = rotations.length(knee - reach.knee_goal) / sum(reach.sizes)
-        worst = max(worst, miss[strength == 1].max(initial=0) if (strength == 1).any() else 1.0)
-        swivels[reach] = swivels[reach] * strength + limb.swivel_to_goal(knee)
-        reach.resize(pose)
-    return worst < NEAR_ENOUGH
-
-
-def _read(layout: Layout) -> PoseSamples:
-    """The bones without the pull, and without the locks on the limbs."""
-    rig, bones, frames = layout.rig, layout.read_bones, layout.frames
-    paths = [member.switch.path for member in layout.members if member.switch]
-    asked = bones, frames.tobytes(), paths, layout.silenced
-    if rig.session_uid in _animated and _animated[rig.session_uid][0] == asked:
-        return _animated[rig.session_uid][1]
-    if not paths and (plain := keyed.plain_motion(rig, bones, frames, layout.silenced)):
-        animated = samples_of(plain[1], bones, frames, plain[0], plain[1].pose())
-    else:
-        with temporarily() as scratch:
-            for bone, name in layout.silenced:
-                if constraint := constraints_of(rig, bone).get(name):
-                    scratch.set(constraint, "enabled", False)
-            animated = play_pose(rig, bones, frames, paths=paths, with_channels=False)
-    _animated[rig.session_uid] = asked, animated
-    return animated
+def _are_idle_goals(edited: set[Name], store: Store, known: reading.Reading) -> bool:
+    """Whether these are goals that have no part in the animation under the pull."""
+    if known.idle is None and edited <= set(map(name_of, _goals(store))):
+        silenced = Layout(store, known.skeleton, known.drives).silenced
+        needed = Dependencies(silenced).upstream(Node(store.rig, x) for x in known.animated.pose)
+        known.idle = set(map(name_of, set(_goals(store)) - {node.block for node in needed}))
+    return edited <= (known.idle or set())
 
 
 def forget() -> None:
-    _animated.clear()
-
-
-def _record(
-    layout: Layout, moves: Moves, scales: dict[str, Array], helpers: Helpers, journal: Journal
-) -> None:
-    """Locks that overlap share each move, by their strengths."""
-    frames = layout.frames
-    strengths = {lock: edit.strength(lock, frames) for lock in layout.pulling}
-    still = np.zeros((len(frames), 3)), np.tile(rotations.IDENTITY, (len(frames), 1))
-    for (lock, bone), helper in helpers.items():
-        total: Array = sum(strengths[other] for other, own in helpers if own == bone)  # type: ignore[assignment]
-        share = strengths[lock] / total.clip(rotations.TINY)
-        shift, turn = moves.get(bone, still)
-        rows = (lock.start - 1 < frames) & (frames < lock.end + 1)
-        between = key_tables.CONSTANT if lock.record.is_stepped else key_tables.LINEAR
-        values = {"location": shift[rows] * share[rows, None]}
-        values["rotation_quaternion"] = rotations.power(turn[rows], share[rows])
-        if bone in scales or helper.get(SCALED_TAG):
-            scale = scales.get(bone, np.ones(len(frames))) ** share
-            values["scale"], helper[SCALED_TAG] = np.tile(scale[rows, None], 3), True
-        recordings.record(helper, frames[rows], values, journal, between)
+    _readings.clear()

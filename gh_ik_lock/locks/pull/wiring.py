@@ -1,84 +1,186 @@
 """The constraints with which a lock that pulls moves the body. Its strip switches them on."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ... import names
+from ...blender import recordings
 from ...blender.bones import constraints_of
 from ...blender.journal import Journal
 from ...blender.paths import constraint_path, split_constraint
-from ...blender.typed import as_copy
+from ...blender.typed import Constraints, as_copy
+from ...motion import keys as key_tables
+from ...motion import rotations
+from ...motion.arrays import Array, Frames
+from ...skeleton import Skeleton
 from .. import edit, saving
-from ..live import base_track, followers
-from ..live.followers import followers_of
-from ..live.helpers import delete_unused_helpers
-from ..live.limbs import add_constraint
+from ..live import base_track, followers, limbs
+from ..live.helpers import delete_unused_helpers, own_target
 from ..live.naming import Names
 from ..model import GATE, Lock
 from ..record import Address
 from ..store import Store
-from .layout import Layout
+from .moves import AFTER, BEFORE, FINISH, SQUARE, Move, Moves
+
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import ConstraintTypeItems
+
+#: A move of a smaller size is rounding.
+UNMOVED = 1e-6
+NAMES = {
+    BEFORE: names.PULL_CONSTRAINT,
+    AFTER: names.PULL_CONSTRAINT,
+    FINISH: names.FINISH_CONSTRAINT,
+    SQUARE: names.SQUARE_CONSTRAINT,
+}
+TYPES: "dict[str, ConstraintTypeItems]" = {
+    BEFORE: "COPY_TRANSFORMS",
+    AFTER: "COPY_TRANSFORMS",
+    FINISH: "COPY_ROTATION",
+    SQUARE: "LIMIT_ROTATION",
+}
+MIX_MODES = {BEFORE: "AFTER_SPLIT", FINISH: "AFTER", AFTER: "BEFORE_SPLIT"}
 
 
-def connect(store: Store, layout: Layout, journal: Journal) -> bool:
-    """Give each lock that pulls the constraints that it lacks. True if there were any."""
-    rig, taken, wanted = store.rig, None, layout.moved_bones
-    for lock in (each for each in layout.pulling if not each.is_from_library):
-        present = _present(store, lock)
-        if not (missing := [x for x in wanted if x not in dict(present)]):
-            continue
-        taken, frame = taken or Names(rig), names.frame_in(lock.name, round(lock.start))
-        name = taken.for_constraint(names.PULL_CONSTRAINT, frame)
-        for bone in missing:
-            add_constraint(rig, bone, "COPY_TRANSFORMS", name, journal).owner_space = "POSE"
-            _move(constraints_of(rig, bone), name, 0, journal)
-        known = {each[0] for each in lock.record.followers}
-        more = [
-            (bone, taken.for_constraint(names.FOLLOW_CONSTRAINT, frame), leader)
-            for bone, leader in followers_of(rig, layout.skeleton, *wanted)
-            if bone not in known and bone not in wanted
-        ]
-        for each in more:
-            followers.add(rig, *each, journal)
-        added = [(bone, name) for bone in missing]
-        edit.set_keyed(lock, {constraint_path(*x[:2]): GATE for x in (*added, *more)}, journal)
-        following = (*lock.record.followers, *more)
-        saving.save(lock, journal, pulled=(*present, *added), followers=following)
-    if taken:
-        base_track.update(rig, journal)
-    _follow_locks(Store(rig) if taken else store, layout, journal)
-    return taken is not None
+def record(
+    store: Store,
+    locks: Sequence[Lock],
+    skeleton: Skeleton,
+    frames: Frames,
+    moves: Moves,
+    journal: Journal,
+) -> Store:
+    """Returns the store as it is afterwards."""
+    parts = dict(_shared_out(locks, frames, moves))
+    taken = [
+        _connect(store, lock, own, skeleton, journal)
+        for lock, (_, own) in parts.items()
+        if not lock.is_from_library
+    ]
+    if any(taken):
+        base_track.update(store.rig, journal)
+        store = Store(store.rig)
+    for lock in (each for each in store.locks if each in parts):
+        times, own = parts[lock]
+        between = key_tables.CONSTANT if lock.record.is_stepped else key_tables.LINEAR
+        for (bone, name), place in _places(store, lock, own):
+            stack = constraints_of(lock.rig, bone)
+            _arrange(store, stack, (bone, name), place, journal)
+            if place == SQUARE:
+                continue
+            facts = lock.rig.name, lock.key, bone, *[FINISH] * (place == FINISH)
+            helper = own_target(stack[name], f"{bone} pull", journal, *facts)
+            recordings.record(
+                helper, times, _channels(own.get((bone, place)), len(times)), journal, between
+            )
+    # A look at the result needs the limbs' solvers to know of new constraints.
+    limbs.update(store, journal)
+    return store
 
 
-def _follow_locks(store: Store, layout: Layout, journal: Journal) -> None:
-    """A pull comes after a bone's other locks, but before the solve of a limb."""
-    solved = {bone for x in layout.members if not x.is_ik for bone in x.moved_bones}
-    for bone, name in (x for lock in layout.pulling for x in _present(store, lock)):
-        stack = constraints_of(store.rig, bone)
-        mix_mode = "AFTER_SPLIT" if bone in solved else "BEFORE_SPLIT"
-        if as_copy(stack[name]).mix_mode != mix_mode:
-            journal.set(stack[name], "mix_mode", mix_mode)
-        ours = (x for x in stack.keys() if (bone, x) in store.constraints)  # noqa: SIM118
-        last = max((stack.find(x) for x in ours if (bone, x) not in store.pulls), default=-1)
-        if bone in solved and any(x not in store.pulls for x in _before(stack, bone, name)):
-            _move(stack, name, 0, journal)
-        elif bone not in solved and stack.find(name) < last:
-            _move(stack, name, last, journal)
+def amend(store: Store, locks: Sequence[Lock], frames: Frames, moves: Moves) -> bool:
+    """Record one frame anew. False if that needs a constraint or a curve that is not there yet."""
+    for lock, (_, own) in _shared_out(locks, frames, moves):
+        places = dict(_places(store, lock, own))
+        if _missing(places, own):
+            return False
+        for (bone, name), place in (each for each in places.items() if each[1] != SQUARE):
+            helper = as_copy(constraints_of(lock.rig, bone)[name]).target
+            if not (
+                helper and recordings.amend(helper, frames[0], _channels(own.get((bone, place)), 1))
+            ):
+                return False
+    return True
 
 
-def _present(store: Store, lock: Lock) -> list[Address]:
-    now = next(each for each in store.all if each == lock)
-    return [address for address in now.record.pulled if address in store.pulls]
+def _shared_out(
+    locks: Sequence[Lock], frames: Frames, moves: Moves
+) -> Iterator[tuple[Lock, tuple[Frames, Moves]]]:
+    """Locks that overlap share each move, by their strengths."""
+    strengths = [edit.strength(lock, frames) for lock in locks]
+    total = np.sum(strengths, axis=0).clip(rotations.TINY)
+    for lock, strength in zip(locks, strengths, strict=True):
+        rows = (lock.start - 1 < frames) & (frames < lock.end + 1)
+        own, share = {key: move.at(rows) for key, move in moves.items()}, (strength / total)[rows]
+        yield (
+            lock,
+            (
+                frames[rows],
+                own if (share == 1).all() else {key: x.part(share) for key, x in own.items()},
+            ),
+        )
 
 
-def _before(stack: Any, bone: str, name: str) -> list[Address]:
-    return [(bone, each) for each in stack.keys()[: stack.find(name)]]
+def _channels(move: Move | None, count: int) -> dict[str, Array]:
+    shift, turn, scale = move or Move(np.zeros((count, 3)), np.tile(rotations.IDENTITY, (count, 1)))
+    values = {
+        "location": shift,
+        "rotation_quaternion": rotations.same_sign(turn) * np.copysign(1, turn[0, 0]),
+    }
+    return values | {"scale": np.ones((count, 3)) if scale is None else np.tile(scale[:, None], 3)}
 
 
-def _move(stack: Any, name: str, place: int, journal: Journal) -> None:
-    before = stack.find(name)
-    stack.move(before, place)
-    journal.on_failure(lambda: stack.move(stack.find(name), before))
+def _places(store: Store, lock: Lock, moves: Moves) -> Iterator[tuple[Address, str]]:
+    """Its constraints, and where the move of each comes."""
+    for bone, name in (each for each in lock.record.pulled if each in store.pulls):
+        plain = BEFORE if (bone, BEFORE) in moves else AFTER
+        yield (bone, name), next((x for x in (FINISH, SQUARE) if name.startswith(NAMES[x])), plain)
+
+
+def _missing(places: dict[Address, str], moves: Moves) -> list[tuple[str, str]]:
+    present = {(bone, place) for (bone, _), place in places.items()}
+    return [key for key, move in moves.items() if key not in present and move.size() > UNMOVED]
+
+
+def _connect(store: Store, lock: Lock, moves: Moves, skeleton: Skeleton, journal: Journal) -> bool:
+    """Give the lock a constraint for each bone that it moves. True if it lacked any."""
+    rig, lock = store.rig, next(each for each in store.all if each == lock)
+    places = dict(_places(store, lock, moves))
+    if not (missing := _missing(places, moves)):
+        return False
+    taken, frame, added = Names(rig), names.frame_in(lock.name, round(lock.start)), []
+    own = {stem: taken.for_constraint(stem, frame) for stem in set(NAMES.values())}
+    for bone, place in missing:
+        constraint = limbs.add_constraint(rig, bone, TYPES[place], own[NAMES[place]], journal)
+        constraint.owner_space = "LOCAL" if place == SQUARE else "POSE"
+        added.append((bone, own[NAMES[place]]))
+    moved = [bone for bone, _ in (*places, *added)]
+    known = {*moved, *(each[0] for each in lock.record.followers)}
+    more = [
+        (bone, taken.for_constraint(names.FOLLOW_CONSTRAINT, frame), leader)
+        for bone, leader in followers.followers_of(rig, skeleton, *moved)
+        if bone not in known
+    ]
+    for each in more:
+        followers.add(rig, *each, journal)
+    edit.set_keyed(lock, {constraint_path(*x[:2]): GATE for x in (*added, *more)}, journal)
+    following = (*lock.record.followers, *more)
+    saving.save(lock, journal, pulled=(*places, *added), followers=following, kept_for=None)
+    return True
+
+
+def _arrange(
+    store: Store, stack: Constraints, address: Address, place: str, journal: Journal
+) -> None:
+    """The bone's own limits come after a pull, so that the live pose is one that keys can give."""
+    bone, name = address
+    if place != SQUARE and as_copy(stack[name]).mix_mode != MIX_MODES[place]:
+        journal.set(stack[name], "mix_mode", MIX_MODES[place])
+    others = [(n, x) for n, x in enumerate(stack) if (bone, x.name) not in store.pulls]
+    now = stack.find(name)
+    earlier = (
+        n
+        for n, x in others
+        if (bone, x.name) in store.constraints or not x.type.startswith("LIMIT")
+    )
+    last = {BEFORE: -1, SQUARE: len(stack) - 1}.get(place, max(earlier, default=-1))
+    following = min((n for n, _ in others if n > last), default=len(stack))
+    if now != last and not last < now < following:
+        stack.move(now, last if now < last else last + 1)
+        journal.on_failure(lambda: stack.move(stack.find(name), now))
 
 
 def disconnect(locks: list[Lock], journal: Journal) -> bool:

@@ -88,6 +88,8 @@ class GHIKLOCK_OT_add_anchor(Command):
             raise IKLockError("No prop is selected. Select the object that the anchor is part of")
         with transaction() as journal:
             empty = storage.new_anchor(self.anchor_type, prop, world, journal)
+            if self.at == "BONE":
+                empty[storage.UPRIGHT_TAG] = empty.rotation_euler[:]
         setattr(context.window_manager, ANCHOR, empty.name)
         self.tell(f"Added '{empty.name}'")
 

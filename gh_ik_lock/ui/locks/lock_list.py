@@ -6,6 +6,7 @@ from bpy.types import Menu, Object, UIList
 
 from ...blender.curves import Clip
 from ...blender.units import in_words
+from ...workflows.locks.pin import GIVING
 from ..base import SubPanel, counted, draw_text
 from . import choice, snapshot
 from .row_fields import PREFIX
@@ -127,6 +128,8 @@ def _draw_details(layout: Any, context: Any, rig: Object, row: Row) -> None:
             column.prop(holder, f"{PREFIX}weight")
         if row.can_pull and not row.anchor:
             column.prop(holder, f"{PREFIX}pull")
+        for field in (*GIVING, "gaze") if row.pull else ():
+            column.prop(holder, PREFIX + field)
         if not row.bone:
             column.prop(holder, f"{PREFIX}stay")
         if row.limb:

@@ -19,7 +19,7 @@ from ...errors import IKLockError
 from ...locks import edit, store
 from ...locks.live import build
 from ...locks.model import Lock
-from ...workflows.locks.pin import change_pull
+from ...workflows.locks.pin import GIVING, change_pull
 from ...workflows.locks.props import set_stay
 from ...workflows.locks.timing import set_timing, timing_of
 from ..base import redraw
@@ -42,9 +42,12 @@ def _held(part: str) -> Callable[[Lock, Any, Journal], None]:
     return change
 
 
-def _pull(lock: Lock, pull: float, journal: Journal) -> None:
-    change_pull(lock, pull, journal)
-    build.update(store.Store(lock.rig), journal)
+def _pull(setting: str) -> Callable[[Lock, Any, Journal], None]:
+    def change(lock: Lock, value: Any, journal: Journal) -> None:
+        change_pull(lock, journal, **{setting: value})
+        build.update(store.Store(lock.rig), journal)
+
+    return change
 
 
 #: Field: kind, label, tooltip, how to set it, and limits.
@@ -87,9 +90,26 @@ FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dic
     "pull": (
         FloatProperty,
         "Pull",
-        "How far the clavicle, the spine and the hips follow when the lock is out of reach",
-        _pull,
+        "How far the body follows when the lock is out of reach",
+        _pull("pull"),
         {"min": 0.0, "max": 1.0, "subtype": "FACTOR"},
+    ),
+    **{
+        part: (
+            FloatProperty,
+            part.title(),
+            f"How much a pull moves the {part}: not at all at 0, and as in most people at 0.5",
+            _pull(part),
+            {"min": 0.0, "max": 1.0, "default": 0.5, "subtype": "FACTOR"},
+        )
+        for part in GIVING
+    },
+    "gaze": (
+        BoolProperty,
+        "Look at the Hand",
+        "Turn the head toward what the hand reaches for",
+        _pull("gaze"),
+        {"default": True},
     ),
     "softness": (
         FloatProperty,

@@ -16,7 +16,7 @@ from ...errors import IKLockError
 from ...formats.operators import select_only
 from ...locks.model import Lock
 from ...workflows.locks import repair
-from ...workflows.locks.pin import check_reach
+from ...workflows.locks.pin import check_reach, set_pull
 from ..base import Command, Outcome, counted, mode_obstacle, switch
 from . import choice, snapshot
 from .finishing import Baking
@@ -126,13 +126,17 @@ class GHIKLOCK_OT_repair_lock(OnRow):
 
     @classmethod
     def description(cls, context: Context, properties: OperatorProperties) -> str:
-        pulls = "Let the clavicle, the spine and the hips follow this lock, so that it is in reach"
+        pulls = (
+            "Let the body follow this lock so that it is in reach, with blends long enough for that"
+        )
         return pulls if properties.pull else str(cls.__doc__)
 
     def run(self, context: Context) -> None:
         lock = self.lock(context)
         if self.pull:
-            self.tell(f"'{lock.name}' now pulls the body", api.set_pull(lock, 1.0))
+            self.tell(
+                f"'{lock.name}' now pulls the body", set_pull(lock, fit_blends=True, pull=1.0)
+            )
         else:
             self.tell(repair.repair(lock))
 

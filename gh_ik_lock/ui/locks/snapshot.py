@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import bpy
+import numpy as np
 from bpy.types import Action, Object
 from mathutils import Vector
 
@@ -17,6 +18,7 @@ from ...blender import nla, scenes
 from ...blender.bones import pose_bones
 from ...blender.journal import commit_count
 from ...locks import check, edit, store
+from ...locks.kinds.misses import ball_gap
 from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...workflows.locks import repair
@@ -56,6 +58,11 @@ class Row:
     weight: float
     softness: float
     pull: float
+    #: How much the spine, the hips and the knees give to it, and whether the head looks.
+    spine: float
+    hips: float
+    knees: float
+    gaze: bool
     #: Whether more pull might cure a lack of reach.
     can_pull: bool
     muted: bool
@@ -201,6 +208,10 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         weight=edit.weight_of(lock),
         softness=lock.record.softness,
         pull=lock.pull,
+        spine=lock.record.give[0],
+        hips=lock.record.give[1],
+        knees=lock.record.give[2],
+        gaze=lock.record.gaze,
         can_pull=bool(lock.record.location) and lock.CAN_PULL,
         stay=not lock.record.goes_on,
         muted=edit.is_muted(lock),
@@ -236,7 +247,12 @@ def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
     tolerance = SHORT_PER_HEIGHT * remembered(
         ("size", rig.session_uid), lambda: scenes.figure_size(rig)
     )
-    return (head, goal) if (head - goal).length > tolerance else None
+    if (head - goal).length <= tolerance:
+        return None
+    posed, wanted = np.array([[rig.matrix_world @ bone.matrix], [empty.matrix_world]])
+    asked = "ball", rig.session_uid, row.key, frame
+    is_short = remembered(asked, lambda: ball_gap(rig, bone.name, posed, wanted)[0] > tolerance)
+    return (head, goal) if is_short else None
 
 
 def holding(rig: Object, bone: str, frame: float) -> list[Row | None]:

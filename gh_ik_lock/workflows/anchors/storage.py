@@ -23,7 +23,9 @@ from ...motion.rotations import Array
 from ...skeleton import recognise
 from .orientation import ANCHOR_TYPES, upright_frame
 
-TYPE_TAG = "gh_ik_lock_anchor_type"
+TYPE_TAG = names.ANCHOR_TYPE_TAG
+#: On an anchor that was added at a bone: the rotation that it had there, which is no lean.
+UPRIGHT_TAG = "gh_ik_lock_upright"
 SIZE = 0.12
 #: Name: default, limits, subtype and tooltip.
 SETTINGS: dict[str, tuple[Any, dict[str, Any]]] = {

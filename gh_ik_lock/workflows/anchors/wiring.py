@@ -30,7 +30,7 @@ from ...locks.live.unlocked import blueprint, unlocked_chain
 from ...locks.model import Lock
 from ...locks.store import Store, locks_of
 from .orientation import Socket
-from .storage import TYPE_TAG
+from .storage import UPRIGHT_TAG
 
 AIM_SETTINGS = ("aim_offset", "aim_angle")
 FADED = "1-weight"
@@ -75,10 +75,12 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     was_aimed = any(bone != lock.bone for bone, _ in lock.record.extras)
     aims = not limb and (was_aimed or _is_aimed(lock.anchor))
     above = [each for each in above if aims and each.weighted and each.start < lock.end]
-    leans = bool(lock.anchor.get("lean")) and lock.anchor[TYPE_TAG] == "PELVIS"
+    leans = lock.leans
     facts = blueprint(rig, chain), aims, [each.weighted[0] for each in above]
     is_mirrored = rig.matrix_world.is_negative
-    built_from = digest(*facts, *["leans"] * leans, *["mirrored"] * is_mirrored)
+    built_from = digest(
+        *facts, *["leans"] * leans, *["mirrored"] * is_mirrored, *["loose"] * _is_loose(lock)
+    )
     if empty.get(names.BLUEPRINT_TAG) == built_from:
         return
     unlocked = unlocked_chain(Store(rig), chain, journal, in_world=True)[lock.bone]
@@ -100,13 +102,24 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
     journal.on_success(delete_unused_helpers)
 
 
+def _is_loose(lock: Lock) -> bool:
+    """To Blender, an object with no parent has no local rotation. An old lean keeps that look."""
+    return bool(
+        lock.leans and lock.anchor and not lock.anchor.parent and lock.record.kept_for is None
+    )
+
+
 def _leaning(lock: Lock, hips: Object, journal: Journal) -> Object:
     """The animated hips, turned by the anchor's own rotation about the body's upright axes."""
     assert lock.empty is not None and lock.anchor is not None
     socket = lock.empty.matrix_basis.to_quaternion().to_matrix().to_4x4()
     upright = new_helper(f"{lock.bone} lean", journal, hips)
     upright.matrix_parent_inverse = socket.inverted()
-    turn = follow(upright, "COPY_ROTATION", lock.anchor, owner_space="LOCAL", target_space="LOCAL")
+    space = "WORLD" if _is_loose(lock) else "LOCAL"
+    if _is_loose(lock):
+        upright.rotation_euler = lock.anchor.get(UPRIGHT_TAG, (0, 0, 0))
+        upright.matrix_parent_inverse @= upright.matrix_basis.inverted()
+    turn = follow(upright, "COPY_ROTATION", lock.anchor, owner_space="LOCAL", target_space=space)
     drive(turn, "influence", -1, "weight", {"weight": Value(lock.anchor, '["weight"]')})
     leaning = new_helper(f"{lock.bone} leaning", journal, upright)
     leaning.matrix_parent_inverse = socket

@@ -24,6 +24,7 @@ from ...locks.remove import delete_on_success, require_editable, switch_off
 from ...locks.sharing import own_clip
 from ...locks.store import Store
 from ...motion.rotations import Array
+from ...names import SQUARE_CONSTRAINT
 from .. import upkeep
 from ..anchors import activations
 from .carried import bake_carried
@@ -271,4 +272,9 @@ def only_turned(locks: list[Lock]) -> set[str]:
     turned -= {x.bone for x in locks if not x.limb} | {
         x.limb.end for x in locks if x.limb and x.limb.last
     }
-    return turned - {bone for lock in locks for bone, _ in lock.record.extras}
+    squared = (
+        x for lock in locks for x in lock.record.pulled if x[1].startswith(SQUARE_CONSTRAINT)
+    )
+    return turned - {
+        bone for bone, _ in (*squared, *(x for lock in locks for x in lock.record.extras))
+    }

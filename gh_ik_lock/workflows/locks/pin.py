@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from bpy.types import Action, Object
 
 from ...blender import scenes
 from ...blender.bones import rest_bones
 from ...blender.curves import Clip, clips_for
 from ...blender.journal import Journal, transaction
+from ...blender.sampling import sample_object, sample_pose
 from ...errors import IKLockError
 from ...locks import clips, edit, saving, store
 from ...locks.arguments import require_number, require_pullable
@@ -19,12 +21,17 @@ from ...locks.model import Lock
 from ...locks.pull.layout import overlap
 from ...locks.remove import require_editable
 from ...locks.request import LockRequest
+from ...motion.rotations import length
 from ...motion.two_bone import EASE
 from .. import upkeep
 from ..anchors.storage import set_setting
 
 #: Past this many live locks on one rig, contacts aside, playback slows noticeably.
 MANY_LOCKS = 100
+#: As in a record's `give`.
+GIVING = "spine", "hips", "knees"
+#: In seconds: the shortest reach, and what one across the figure's whole height takes more.
+REACTION, WHOLE_HEIGHT = 0.2, 0.9
 
 
 @dataclass(frozen=True)
@@ -63,32 +70,64 @@ def check(locks: Lock | Iterable[Lock]) -> list[str]:
     return messages
 
 
-def set_pull(locks: Lock | Iterable[Lock], pull: float) -> list[str]:
-    """Returns what still keeps them from holding. An activation's pull is its anchor's."""
-    require_number("pull", pull, 0, 1)
+def set_pull(
+    locks: Lock | Iterable[Lock], *, fit_blends: bool = False, **settings: float
+) -> list[str]:
+    """Returns what still keeps them from holding. `settings` are as for `change_pull`."""
     by_rig, warnings = upkeep.current(locks), []
     with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
         for rig, own in by_rig.items():
             require_editable(rig, own)
             for lock in own:
-                change_pull(lock, pull, journal)
+                if fit_blends:
+                    _lengthen_blends(lock, journal)
+                change_pull(lock, journal, **settings)
             build.update(store.Store(rig), journal)
             warnings += check_reach(rig, [x for x in store.locks_of(rig) if x in own], journal)
     upkeep.settle()
     return warnings
 
 
-def change_pull(lock: Lock, pull: float, journal: Journal) -> None:
-    """It is solved by the next update."""
+def change_pull(lock: Lock, journal: Journal, **settings: float) -> None:
+    """Of "pull", "gaze" and `GIVING`. The next update solves it. An activation's pull is its anchor's."""
     if lock.is_carry:
         raise IKLockError(f"'{lock.name}' holds a prop, which has no body to pull. Lock the hand")
+    for name, value in settings.items():
+        require_number(name, float(value) if name == "gaze" else value, 0, 1)
+    lock = store.again(lock)
+    record, pull = lock.record, float(settings.get("pull", lock.record.pull))
     if lock.is_offset and pull:
         raise IKLockError(f"'{lock.name}' only adds to its bone's keys. Pull by a foot or a hand")
     require_pullable(lock.bone, lock.end - lock.start, pull)
-    if lock.anchor:
-        set_setting(lock.anchor, "pull", float(pull), journal)
-    else:
-        saving.save(store.again(lock), journal, pull=float(pull))
+    if lock.anchor and "pull" in settings:
+        set_setting(lock.anchor, "pull", pull, journal)
+    give = tuple(
+        float(settings.get(part, now)) for part, now in zip(GIVING, record.give, strict=True)
+    )
+    gaze, pull = bool(settings.get("gaze", record.gaze)), record.pull if lock.anchor else pull
+    saving.save(lock, journal, pull=pull, give=give, gaze=gaze, kept_for=None)
+
+
+def _lengthen_blends(lock: Lock, journal: Journal) -> None:
+    """To the time that a person takes for such a reach. The held frames stay as they are."""
+    if lock.anchor or not (lock.strips and lock.empty) or any(x.metas for x in lock.strips):
+        return
+    first, last = lock.held
+    with edit.silenced([lock]):
+        own = sample_pose(lock.rig, [lock.bone], (first, last)).world(lock.bone)
+    way = length((sample_object(lock.empty, np.array(lock.held)) - own)[:, :3, 3])
+    seconds = REACTION + WHOLE_HEIGHT * np.sqrt(way / scenes.figure_size(lock.rig))
+    needed = np.ceil(seconds * scenes.frames_per_second(scenes.scene_of(lock.rig)))
+    before, after = np.maximum(needed, (first - lock.start, lock.end - last)).tolist()
+    edit.set_eased(lock, True, journal)
+    edit.set_timing(
+        store.again(lock),
+        journal,
+        start=first - before,
+        end=last + after,
+        blend_in=before,
+        blend_out=after,
+    )
 
 
 def assign(locks: Lock | Iterable[Lock], action: Action | None) -> None:

@@ -15,17 +15,19 @@ from ...bake import old_keys
 from ...bake.old_keys import Edit, OldKeys
 from ...bake.written import writes_in
 from ...blender import layers, nla, scenes, units
-from ...blender.bones import has_bone
+from ...blender.bones import has_bone, pose_bones
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...blender.keepsakes import Keepsake, keepsakes
-from ...blender.sampling import sample_pose
+from ...blender.sampling import PoseSamples, sample_pose
 from ...errors import IKLockError
 from ...locks import baked, revival
 from ...locks.model import Lock
+from ...locks.pull import live as pull
+from ...locks.record import from_text
 from ...locks.sharing import own_clip
 from ...locks.store import Store
-from ...motion import rotations
+from ...motion import ranges, rotations
 from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
@@ -133,6 +135,7 @@ def unbake(rig: Object, *, keep_edits: bool = False) -> tuple[list[Lock], list[s
         )
     notes, looks = list[str](), [] if edits else [_Look(bake) for bake in bakes]
     keys: dict[Object, set[str]] = {}
+    old_pulls = [] if edits else [(bake.rig, *each) for bake in bakes for each in _old_pulls(bake)]
     with scenes.unkeyed_posing_kept({x.rig: x.rekeyed() for x in bakes}), transaction() as journal:
         for clip in dict.fromkeys(edit.clip for edit in edits):
             notes.append(f"The edited keys are in the new action '{_spare_copy(clip, journal)}'")
@@ -141,7 +144,27 @@ def unbake(rig: Object, *, keep_edits: bool = False) -> tuple[list[Lock], list[s
         journal.on_success(lambda: activations.forget_baked(_locks(keys)))
     with scenes.unkeyed_posing_kept(dict.fromkeys(keys, ())):
         upkeep.settle()
+        for rig, own, look in old_pulls:
+            with transaction() as journal:
+                pull.take_look(rig, own, look, journal)
+            upkeep.verify()
     return _locks(keys), [*notes, *(note for look in looks for note in look.changes())]
+
+
+def _old_pulls(bake: _Bake) -> Iterator[tuple[list[str], PoseSamples]]:
+    """The keys of pulls from before format 5, and the look that only the baked keys have kept."""
+    records = ((from_text(lock["record"]), lock) for lock in bake.kept["locks"])
+    old = [
+        lock for record, lock in records if record and record.pulled and record.kept_for is not None
+    ]
+    timings = [strip["timing"] for lock in old for strip in lock["strips"]]
+    if len(
+        frames := ranges.whole_frames((x["frame_start_raw"], x["frame_end_raw"]) for x in timings)
+    ):
+        yield (
+            [lock["key"] for lock in old],
+            sample_pose(bake.rig, pose_bones(bake.rig).keys(), frames),
+        )
 
 
 def _take_back(bake: _Bake, journal: Journal, notes: list[str]) -> set[str]:

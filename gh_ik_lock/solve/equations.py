@@ -1,61 +1,24 @@
-"""Least squares over a whole clip. A frame is tied to its neighbours alone, so time is linear."""
+"""The normal equations of one step. A frame is tied to its neighbours alone, so time is linear."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import combinations_with_replacement, product
+from itertools import product
 from math import log2
 from typing import NamedTuple
 
 import numpy as np
 
-from ..motion.rotations import Array
+from ..motion.arrays import Array
+from .quantity import Quantity
 
-#: The weights of neighbouring frames in a value, its change, and the change of that.
-VALUE, SPEED, ACCELERATION = 0, 1, 2
-STENCILS = ((1.0,), (-1.0, 1.0), (1.0, -2.0, 1.0))
 #: Frames in a block: as many as the longest stencil reaches.
 BLOCK = 2
 #: For the equations of one piece of a long clip, and for what is kept to spare work on the pieces.
 PIECE_BYTES, KEPT_BYTES = 8 << 20, 256 << 20
 
 
-class Quantity:
-    """A number on each frame, how it changes with the unknowns, and what is wanted of it."""
-
-    def __init__(self, values: Array, slopes: Mapping[int, Array | float]) -> None:
-        self.values = values
-        self.slopes = {key: np.broadcast_to(each, len(values)) for key, each in slopes.items()}
-        self.bands, self.pull = np.zeros((3, len(values))), np.zeros(len(values))
-
-    def near(self, order: int, weight: Array | float, wanted: Array | float = 0.0) -> "Quantity":
-        """Pay `weight` times the square by which its value, speed or acceleration misses."""
-        return self._pay(order, weight, np.diff(self.values, order) - wanted)
-
-    def within(
-        self, order: int, weight: Array | float, low: Array | float, high: Array | float
-    ) -> "Quantity":
-        """The same, but only where it is now outside these bounds."""
-        now = np.diff(self.values, order)
-        excess = now - np.clip(now, low, high)
-        return self._pay(order, weight * (excess != 0), excess) if excess.any() else self
-
-    def smooth(self, weight: Array | float, frames: float) -> "Quantity":
-        """Keep it small, and make any change take about so many frames."""
-        least = float(np.min(weight))
-        self.near(VALUE, weight).near(SPEED, least * frames**2)
-        return self.near(ACCELERATION, least * frames**4)
-
-    def _pay(self, order: int, weight: Array | float, miss: Array) -> "Quantity":
-        stencil, count = STENCILS[order], len(miss)
-        for at, factor in enumerate(stencil):
-            self.pull[at : at + count] -= factor * weight * miss
-        for at, other in combinations_with_replacement(range(order + 1), 2):
-            self.bands[other - at, at : at + count] += stencil[at] * stencil[other] * weight
-        return self
-
-
 def best_step(quantities: list[Quantity], width: int) -> Array:
-    """The change of the unknowns that costs least, indexed [unknown, frame].
+    """The change of the unknowns that costs least, indexed [frame, unknown].
 
     The equations grow with the square of the width. So a long clip is taken in pieces, each of
     which is reduced to the blocks at its ends.
@@ -68,16 +31,24 @@ def best_step(quantities: list[Quantity], width: int) -> Array:
         length = 2 ** max(int(log2(PIECE_BYTES / block_bytes)), 4)
         kept = KEPT_BYTES // (length * block_bytes)
         steps = _solved_in_pieces(partial(_equations, quantities, width), blocks, length, kept)
-    return steps.reshape(-1, width).T[:, :count]
+    return steps.reshape(-1, width)[:count]
 
 
-def fitted(quantity: Quantity) -> Array:
-    """For a quantity of one unknown, which is zero so far."""
-    return np.asarray(best_step([quantity], 1)[0])
-
-
-def unknown(count: int) -> Quantity:
-    return Quantity(np.zeros(count), {0: 1.0})
+def stacked(quantities: list[Quantity], width: int, frames: slice) -> tuple[Array, Array, Array]:
+    """All their rows: the Jacobian [frame, row, unknown], the bands, and the forces."""
+    count = len(quantities[0].values[frames])
+    bands = np.concatenate([x.bands[:, frames].reshape(3, count, -1) for x in quantities], axis=2)
+    force = np.concatenate([x.force[frames].reshape(count, -1) for x in quantities], axis=1)
+    jacobian, row = np.zeros((*force.shape, width)), 0
+    for each in quantities:
+        size = each.values[0].size
+        if isinstance(each.jacobian, Mapping):
+            for column, slope in each.jacobian.items():
+                jacobian[:, row, column] = slope[frames] if isinstance(slope, np.ndarray) else slope
+        else:
+            jacobian[:, row : row + size] = each.jacobian[frames].reshape(count, size, width)
+        row += size
+    return jacobian, bands, force
 
 
 class _System(NamedTuple):
@@ -92,24 +63,21 @@ def _equations(quantities: list[Quantity], width: int, start: int, stop: int) ->
     """Of these blocks. The unknowns past the clip's end are zero."""
     count, first = len(quantities[0].values), start * BLOCK
     blocks, size, last = stop - start, width * BLOCK, min(stop * BLOCK, count)
-    bands, pull = np.zeros((3, width, width, blocks * BLOCK)), np.zeros((width, blocks * BLOCK))
-    bands[0, range(width), range(width), last - first :] = 1.0
-    for each in quantities:
-        for column, slope in each.slopes.items():
-            pull[column, : last - first] += each.pull[first:last] * slope[first:last]
-        for apart in (lag for lag in range(3) if each.bands[lag, first:last].any()):
-            end = min(last, count - apart)
-            here, ahead = slice(first, end), slice(first + apart, end + apart)
-            for (row, one), (column, other) in product(each.slopes.items(), repeat=2):
-                tie = each.bands[apart, here] * one[here] * other[ahead]
-                bands[apart, row, column, : len(tie)] += tie
+    jacobian, weights, force = stacked(quantities, width, slice(first, last + 2))
+    bands, pull = np.zeros((3, blocks * BLOCK, width, width)), np.zeros((blocks * BLOCK, width))
+    bands[0, last - first :] = np.eye(width)
+    pull[: last - first] = (force[:, None] @ jacobian)[: last - first, 0]
+    for apart in range(3):
+        end = max(min(last, count - apart) - first, 0)
+        ahead = jacobian[apart : end + apart] * weights[apart, :end, :, None]
+        bands[apart, :end] = jacobian[:end].swapaxes(1, 2) @ ahead
     ties = np.zeros((blocks, size, 2 * size))
     for frame, apart in product(range(BLOCK), range(3)):
         own, onward = (slice(at * width, (at + 1) * width) for at in (frame, frame + apart))
-        ties[:, own, onward] = bands[apart, :, :, frame::BLOCK].transpose(2, 0, 1)
+        ties[:, own, onward] = bands[apart, frame::BLOCK]
         if apart and frame + apart < BLOCK:
             ties[:, onward, own] = ties[:, own, onward].swapaxes(1, 2)
-    return _System(ties[..., :size], ties[..., size:], pull.T.reshape(blocks, size, 1))
+    return _System(ties[..., :size], ties[..., size:], pull.reshape(blocks, size, 1))
 
 
 def _solved(system: _System) -> Array:

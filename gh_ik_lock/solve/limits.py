@@ -1,0 +1,77 @@
+"""What a body must keep within. Each is a quantity, for the caller to give its bounds."""
+
+import numpy as np
+
+from ..character import Character, Motion
+from ..motion.arrays import Axes, Directions, Radians, Rows
+from ..motion.rotations import apply, cross, dot
+from .body import Pose
+from .quantity import Quantity
+
+#: Where the middle angle nears a right angle, the other two have no slope to follow.
+LEAST_COSINE = 0.05
+
+
+def reach(pose: Pose) -> Quantity:
+    """From each limb's root to its end."""
+    return Quantity(pose.limbs.reach, pose.limbs.reach_jacobian)
+
+
+def heights(pose: Pose) -> Quantity:
+    """Of the underside of each of the character's balls."""
+    balls = pose.character.balls
+    joints, offsets = np.array([x.joint for x in balls]), np.array([x.offset for x in balls])
+    places, jacobian = pose.points(joints, offsets)
+    return Quantity(places[..., 2] - [ball.radius for ball in balls], jacobian[:, :, 2])
+
+
+def alignments(pose: Pose, limbs: Rows, joint: int, ways: Directions) -> Quantity:
+    """For each of these limbs: how far its upper bone points along a direction of the joint."""
+    bones, uppers = pose.limbs.axes[:, :, 0, :, 2][:, limbs], pose.character.uppers[limbs]
+    turned = apply(pose.turns[:, joint, None], ways)
+    spins = pose.spins[:, uppers] - pose.spins[:, joint, None]
+    return Quantity(dot(bones, turned), np.einsum("nli,nliw->nlw", cross(bones, turned), spins))
+
+
+def parent_axes(character: Character, motion: Motion) -> Axes:
+    """[frame, range] as its parent joint carries them. The rig's own parent may lie in between."""
+    axes = np.empty((len(motion.places), len(character.ranges), 3, 3))
+    for number, each in enumerate(character.ranges):
+        between = motion.turns[:, each.parent].swapaxes(1, 2) @ motion.sockets[:, each.child]
+        axes[:, number] = each.parent_axes if each.name else between @ each.parent_axes
+    return axes
+
+
+def joint_angles(pose: Pose, axes: Axes) -> Quantity:
+    """Three for each of the character's ranges. `axes` are from `parent_axes`."""
+    ranges, count = pose.character.ranges, len(axes)
+    above, own = _axes(pose.character, pose.turns, axes)
+    angles = _angles(above, own)
+    # The rates of the three angles, from the angular velocity about their three axes.
+    first, third = above[..., 0], own[..., 2]
+    sine = np.sin(angles[..., 1:2])
+    square = np.maximum(1 - sine**2, LEAST_COSINE**2)
+    rows = first - sine * third, cross(third, first) * np.sqrt(square), third - sine * first
+    spins = pose.spins[:, [x.child for x in ranges]] - pose.spins[:, [x.parent for x in ranges]]
+    jacobian = np.stack(rows, axis=2) / square[..., None] @ spins
+    return Quantity(angles.reshape(count, -1), jacobian.reshape(count, -1, spins.shape[-1]))
+
+
+def angles_in(character: Character, turns: Axes, axes: Axes) -> Radians:
+    """The same angles for any turns of the joints, [frame, range, 3]."""
+    return _angles(*_axes(character, turns, axes))
+
+
+def _axes(character: Character, turns: Axes, axes: Axes) -> tuple[Axes, Axes]:
+    ranges = character.ranges
+    own = turns[:, [x.child for x in ranges]] @ np.reshape(
+        [x.child_axes for x in ranges], (-1, 3, 3)
+    )
+    return turns[:, [x.parent for x in ranges]] @ axes, own
+
+
+def _angles(above: Axes, own: Axes) -> Radians:
+    turn = above.swapaxes(2, 3) @ own
+    first = np.arctan2(-turn[..., 1, 2], turn[..., 2, 2])
+    third = np.arctan2(-turn[..., 0, 1], turn[..., 0, 0])
+    return np.stack([first, np.arcsin(turn[..., 0, 2].clip(-1, 1)), third], axis=-1)
