@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..motion.rotations import TINY, Array, length
-from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity
+from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity, beyond
 from .signals import frames_in, running_max, slope_limited_cover, smooth_cover
 from .tracks import LimbTrack
 
@@ -34,8 +34,11 @@ class Knee:
         self.shin = length(source.ankle - source.knee) / size
         self.full, self.fps = self.thigh + self.shin, fps
         self.animated = np.minimum(length(source.ankle - source.hip) / size, self.full)
-        self.longest = self.full - KEPT_SLACK * np.minimum(self.full - self.animated, AMPLE_SLACK)
-        self.shortest = np.minimum(self.animated, FOLDED * self.full)
+        longest, shortest = map(self._reach, source.bend_range)
+        #: What the rig allows.
+        self.allowed = np.minimum(self.animated, shortest), np.maximum(self.animated, longest)
+        self.longest = np.minimum(self._leaving(KEPT_SLACK), self.allowed[1])
+        self.shortest = np.maximum(np.minimum(self.animated, FOLDED * self.full), self.allowed[0])
         self.bend = self._rounded(self.animated)[0]
         self.fastest = haste * max(
             np.abs(np.diff(self._angle(self.animated))).max(), SLOW_KNEE / fps
@@ -74,8 +77,10 @@ class Knee:
 
     def is_stretched(self, reach: Array, slack: float) -> Array:
         """Whether less than that share of its slack is left."""
-        easy = self.full - slack * np.minimum(self.full - self.animated, AMPLE_SLACK)
-        return np.asarray(reach > easy + 1e-5)
+        return np.asarray(reach > self._leaving(slack) + 1e-5)
+
+    def is_past_a_limit(self, reach: Array) -> Array:
+        return np.asarray(np.abs(beyond(reach, *self.allowed)) > 1e-5)
 
     def pops(self, reach: Array) -> Array:
         steps = np.abs(np.diff(self._rounded(reach)[0], append=np.nan))
@@ -89,13 +94,17 @@ class Knee:
         """A nearly straight knee turns a millimetre into a pop: let the foot have that."""
         reach = np.minimum(reach, self.longest + (self.full - self.longest) / 2)
         calm = slope_limited_cover(self._angle(reach), 1.15 * self.fastest + POP_MARGIN)
-        square = (
-            self.thigh**2 + self.shin**2 + 2 * self.thigh * self.shin * np.cos(calm.clip(0, np.pi))
-        )
-        reach = np.maximum(np.sqrt(square.clip(0)), reach - MOST_GIVEN)
-        return np.asarray(
-            reach + (self.animated - reach).clip(-MOST_GIVEN, MOST_GIVEN) * self.crossing
-        )
+        reach = np.maximum(self._reach(calm.clip(0, np.pi)), reach - MOST_GIVEN)
+        reach += (self.animated - reach).clip(-MOST_GIVEN, MOST_GIVEN) * self.crossing
+        return np.asarray(reach.clip(*self.allowed))
+
+    def _leaving(self, slack: float) -> Array:
+        """The reach that leaves that share of its slack."""
+        return np.asarray(self.full - slack * np.minimum(self.full - self.animated, AMPLE_SLACK))
+
+    def _reach(self, angle: Array | float) -> Array:
+        square = self.thigh**2 + self.shin**2 + 2 * self.thigh * self.shin * np.cos(angle)
+        return np.asarray(np.sqrt(square.clip(0)))
 
     def _angle(self, reach: Array) -> Array:
         fold = (self.full**2 - reach**2) / np.maximum(4 * self.thigh * self.shin, TINY)

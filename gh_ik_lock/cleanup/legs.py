@@ -16,15 +16,17 @@ from ..motion.rotations import (
     dot,
     from_rotation_vector,
     length,
+    multiply,
     rotate,
     unit,
 )
-from ..solve.quantity import FROZEN, SPEED, VALUE, Quantity
+from ..solve.quantity import FROZEN, SPEED, VALUE, Quantity, beyond
 from .body import Body
 from .contacts import Contacts, held_steps
 from .feet import across_foot
 from .floor import Footing
 from .knees import Knee
+from .ranges import Ranges
 from .settings import PlantSettings
 from .signals import both_ends, ease, frames_from, frames_in, path_of
 from .tracks import LEVEL, UP, LimbTrack
@@ -44,7 +46,11 @@ SLACK_BEFORE_HEEL, SLACK_BEFORE_HIPS = 0.45, 0.2
 ON_TERRAIN = 1.4
 STRAY, STRAY_COST = 0.004, 1000.0
 HEEL_DOWN = 0.01
-ROUNDING = 1e-4
+ROUNDING, NUDGE = 1e-4, 1e-5
+#: A joint's range that cannot be kept gives way at this force, before it distorts the whole leg.
+MOST_RANGE_FORCE = 10.0
+#: With more weight, a step lands just inside the range, and the next one leaves it again.
+FIRMEST_RANGE = 1000.0
 
 
 @dataclass(frozen=True)
@@ -142,16 +148,21 @@ class Leg:
         is_heel_sunk = height + rotate(turn, self.to_heel)[:, 2] < self.lowest[1]
         self.lifted |= frames_from((height < self.lowest[0]) | is_heel_sunk) <= self.fade
         reach = length(ball + rotate(turn, self.to_ankle) - self.hip)
-        stretched = taut = pops = straight = np.zeros_like(self.far)
+        stretched = taut = pops = straight = limited = np.zeros_like(self.far)
         if self.knee:
             stretched, taut = (
                 self.knee.is_stretched(reach, x) for x in (SLACK_BEFORE_HEEL, SLACK_BEFORE_HIPS)
             )
             pops, straight = self.knee.pops(reach), self.knee.leaves_straight(reach)
-        self.helped |= frames_from(stretched | pops | straight | is_heel_sunk) <= self.fade
+            limited = self.knee.is_past_a_limit(reach) & (reach < self.knee.full)
+        if ranges := self.aim.start.ranges:
+            excess = beyond(self._angles(ranges, own), ranges.low, ranges.high)
+            limited = limited | (np.abs(excess) > ROUNDING).any(axis=(1, 2))
+        is_strained = pops | straight | limited
+        self.helped |= frames_from(stretched | is_strained | is_heel_sunk) <= self.fade
         is_heel_spent = (own[3] >= self.lift_limits[1] / 2) | ~self.aim.contacts.on_ball
         is_heel_spent |= not self.aim.start.has_ball
-        return np.asarray(((taut & is_heel_spent) | pops | straight) & self.planted)
+        return np.asarray(((taut & is_heel_spent) | is_strained) & self.planted)
 
     def quantities(self, body: Body, own: Array, firmness: float) -> list[Quantity]:
         """`own` are its unknowns so far. `firmness` weighs the limits."""
@@ -171,7 +182,26 @@ class Leg:
             # Slopes do not show that a leg swings on a circle. Pulled hard, it would overshoot.
             for at, arm in enumerate((1.0, 1.0, 1.0, length(to_ankle))):
                 found.append(Quantity(0 * pull, {self.first + at: 1.0}).near(VALUE, pull * arm))
-        return found
+        return found + self._ranges(own, firmness)
+
+    def _angles(self, ranges: Ranges, own: Array) -> Array:
+        turn = from_rotation_vector(self.axis * own[3, :, None])
+        leg = self.ball + own[:3].T + rotate(turn, self.to_ankle) - self.hip
+        return ranges.angles(leg * self.size, multiply(turn, self.aim.start.rotation))
+
+    def _ranges(self, own: Array, firmness: float) -> list[Quantity]:
+        if (ranges := self.aim.start.ranges) is None:
+            return []
+        angles = self._angles(ranges, own)
+        nudged = (self._angles(ranges, own + NUDGE * way[:, None]) for way in np.eye(4))
+        slopes, weight = [(x - angles) / NUDGE for x in nudged], min(firmness, FIRMEST_RANGE)
+        return [
+            Quantity(
+                angles[:, number, axis],
+                {self.first + at: each[:, number, axis] for at, each in enumerate(slopes)},
+            ).within(VALUE, weight, low, ranges.high[number, axis], MOST_RANGE_FORCE)
+            for (number, axis), low in np.ndenumerate(ranges.low)
+        ]
 
     def is_fixed(self) -> Array:
         """Which of its unknowns stay zero, on each frame."""
@@ -223,8 +253,8 @@ class Leg:
         """Holds its knee through the contacts of `aim`."""
         to_ankle = rotate(from_rotation_vector(self.axis * own[3, :, None]), self.to_ankle)
         leg = self.ball + own[:3].T + to_ankle - self.hip
-        knee, nudge = self.knee_from_hip(leg), 1e-5
-        moves = [(self.knee_from_hip(leg + nudge * way) - knee) / nudge for way in np.eye(3)]
+        knee = self.knee_from_hip(leg)
+        moves = [(self.knee_from_hip(leg + NUDGE * way) - knee) / NUDGE for way in np.eye(3)]
         found, planted = [], aim.contacts.planted
         for axis in range(3):
             slopes = self._slopes(np.array(moves)[:, :, axis].T, cross(self.axis, to_ankle))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.rotations import Array, length, multiply, rotate
+from .ranges import Ranges
 
 UP = np.array([0.0, 0.0, 1.0])
 LEVEL = np.array([1.0, 1.0, 0.0])
@@ -40,6 +41,9 @@ class LimbTrack:
     backward_knee: str = ""
     #: If they keep it so: true on the frames where it is.
     backward: Array | None = None
+    #: The least and the most that the rig lets its knee bend, and what it allows the other joints.
+    bend_range: tuple[float, float] = (0.0, np.pi)
+    ranges: Ranges | None = None
 
     @property
     def joints(self) -> Array:
@@ -57,6 +61,7 @@ class LimbTrack:
             rotation=self.rotation[frames],
             reserved=None if self.reserved is None else self.reserved[frames],
             backward=None if self.backward is None else self.backward[frames],
+            ranges=self.ranges and self.ranges.at(frames),
         )
 
     def moved(self, offsets: Array) -> "LimbTrack":
@@ -65,12 +70,13 @@ class LimbTrack:
     def swung(self, turn: Array, pivot: Array) -> "LimbTrack":
         """The whole limb, turned about a point."""
         swung = self.with_points(lambda points: np.asarray(pivot + rotate(turn, points - pivot)))
-        return replace(swung, rotation=multiply(turn, self.rotation))
+        ranges = self.ranges and self.ranges.swung(turn)
+        return replace(swung, rotation=multiply(turn, self.rotation), ranges=ranges)
 
     def with_foot(self, ball: Array, turn: Array) -> "LimbTrack":
         """With the ball there, and the foot turned about it. Hip and knee stay."""
         foot = self.swung(turn, self.ball).moved(ball - self.ball)
-        return replace(foot, hip=self.hip, knee=self.knee)
+        return replace(foot, hip=self.hip, knee=self.knee, ranges=self.ranges)
 
     def on_foot(self, point: Array) -> Array:
         """The path of a point that is given from the ankle, along the foot's axes."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -20,6 +20,7 @@ from ..blender.sampling import sample_object
 from ..blender.stepping import Stepping
 from ..blender.typed import present
 from ..motion.arrays import Array, Frames
+from ..skeleton.limits import final_limits
 from . import clips, saving, standing, toes, unkeyed
 from .capture import Capture, Poses
 from .edit import fitted_blends
@@ -85,6 +86,7 @@ class _Builder:
         self.frames = frames
         self.unkeyed = unkeyed.read(rig, bones) if owner else ()
         self.stepping = {bone: Stepping(rig, [bone]) for bone in bones}
+        self.limits = cache(lambda bone: len(final_limits(rig, bone)))
         #: By what they key. Contacts that key the same share one.
         self.clips: dict[object, Clip] = {}
 
@@ -143,6 +145,11 @@ class _Builder:
             link=named(names.CONTACT_CONSTRAINT, is_contact),
             title=name * is_contact,
             extras=tuple((bone, named(names.SQUARE_CONSTRAINT)) for bone in captured.sheared),
+            limits=tuple(
+                (bone, named(f"{names.LIMIT_CONSTRAINT}{number or ''}"))
+                for bone in plan.turned
+                for number in range(self.limits(bone))
+            ),
             followers=tuple(
                 (b, named(names.FOLLOW_CONSTRAINT), lead) for b, lead in plan.followers
             ),
@@ -219,7 +226,7 @@ class _Builder:
             rotation.owner_space = rotation.target_space = "CUSTOM"
             rotation.space_object, rotation.space_subtarget = self.rig, captured.space.bone
         # Keys cannot hold shear. Without limits, this constraint removes it and keeps the Y axis.
-        for address in (each for each in record.extras if lacks(*each)):
+        for address in (each for each in (*record.extras, *record.limits) if lacks(*each)):
             add("LIMIT_ROTATION", *address).owner_space = "LOCAL"
         for follower in (each for each in record.followers if lacks(*each[:2])):
             followers.add(self.rig, *follower, self.journal)

@@ -76,6 +76,8 @@ class Record:
     title: str = ""
     #: Its other constraints, which remove shear or aim an elbow.
     extras: tuple[Address, ...] = ()
+    #: Its copies of the Limit Rotation constraints of the bones that it turns.
+    limits: tuple[Address, ...] = ()
     #: (bone, constraint, leader) for each bone that follows a hand or foot that the lock moves.
     followers: tuple[tuple[str, str, str], ...] = ()
     limb: LiveLimb | None = None
@@ -142,7 +144,12 @@ class Record:
         own = self.offset, self.location, self.rotation, self.link
         pins = ((self.bone, name) for name in own if name)
         pivot = (each for each in (self.pivot_on, self.toes) if each[1])
-        return [*pins, *pivot, *self.extras, *self.pulled, *(each[:2] for each in self.followers)]
+        return [*pins, *pivot, *self.gated, *self.pulled]
+
+    @property
+    def gated(self) -> list[Address]:
+        """Those that are fully on during its blends too."""
+        return [*self.extras, *self.limits, *(each[:2] for each in self.followers)]
 
     @property
     def holds_knee(self) -> bool:
@@ -194,6 +201,7 @@ class Record:
             toes=now(*self.toes),
             pulled=tuple(now(*address) for address in self.pulled),
             extras=tuple(now(*address) for address in self.extras),
+            limits=tuple(now(*address) for address in self.limits),
             followers=tuple((*now(b, c), bones.get(lead, lead)) for b, c, lead in self.followers),
             limb=limb,
         )

@@ -46,7 +46,7 @@ def joint_angles(pose: Pose, axes: Axes) -> Quantity:
     """Three for each of the character's ranges. `axes` are from `parent_axes`."""
     ranges, count = pose.character.ranges, len(axes)
     above, own = _axes(pose.character, pose.turns, axes)
-    angles = _angles(above, own)
+    angles = angles_between(above, own)
     # The rates of the three angles, from the angular velocity about their three axes.
     first, third = above[..., 0], own[..., 2]
     sine = np.sin(angles[..., 1:2])
@@ -59,7 +59,7 @@ def joint_angles(pose: Pose, axes: Axes) -> Quantity:
 
 def angles_in(character: Character, turns: Axes, axes: Axes) -> Radians:
     """The same angles for any turns of the joints, [frame, range, 3]."""
-    return _angles(*_axes(character, turns, axes))
+    return angles_between(*_axes(character, turns, axes))
 
 
 def _axes(character: Character, turns: Axes, axes: Axes) -> tuple[Axes, Axes]:
@@ -70,7 +70,7 @@ def _axes(character: Character, turns: Axes, axes: Axes) -> tuple[Axes, Axes]:
     return turns[:, [x.parent for x in ranges]] @ axes, own
 
 
-def _angles(above: Axes, own: Axes) -> Radians:
+def angles_between(above: Axes, own: Axes) -> Radians:
     turn = above.swapaxes(2, 3) @ own
     first = np.arctan2(-turn[..., 1, 2], turn[..., 2, 2])
     third = np.arctan2(-turn[..., 0, 1], turn[..., 0, 0])

@@ -17,7 +17,7 @@ from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, temporarily, transaction
 from ..blender.typed import present, read_all
 from ..locks import clips, copies, duplicates, echoes, leftovers, open_ends, saving, store
-from ..locks.live import build, contacts
+from ..locks.live import build, contacts, limits
 from ..locks.model import Lock
 from ..locks.pull import live as pull
 from ..locks.remove import remove_locks
@@ -50,6 +50,8 @@ class _Watch:
     goes_by_the_scene: bool
     #: Any edit to such a rig outdates their recording, and is followed for that.
     has_contacts: bool
+    #: The bones whose limits a lock has copied.
+    limited: set[str]
     seen: object = None
 
     def facts(self, rig: Any) -> object:
@@ -59,6 +61,7 @@ class _Watch:
         scene = scenes.scene_of(rig) if self.goes_by_the_scene else None
         return (
             [bone and (bone.rotation_mode, bone.constraints.keys()) for bone in bones],
+            [limits.settings_on(rig, x) for x in self.limited if x in pose_bones(rig)],
             [each and [each.get(name) for name in ANCHOR_FACTS] for each in empties],
             scene and (scene.frame_end, scenes.frames_per_second(scene)),
             rig.animation_data and self._playing(rig.animation_data),
@@ -327,7 +330,9 @@ def _watch(own: Store) -> _Watch:
     ]
     is_open = any(lock.record.open_span for lock in own.locks)
     has_contacts = any(lock.is_contact for lock in own.locks)
-    watch = _Watch(sorted(bones), sorted(anchors), tracks, bool(anchors) or is_open, has_contacts)
+    limited = {bone for lock in own.locks for bone, _ in lock.record.limits}
+    is_timed = bool(anchors) or is_open
+    watch = _Watch(sorted(bones), sorted(anchors), tracks, is_timed, has_contacts, limited)
     watch.seen = watch.facts(rig)
     return watch
 

@@ -46,6 +46,11 @@ class Plan:
         return self.pivot.toe if self.pivot else ""
 
     @property
+    def turned(self) -> list[str]:
+        own = self.request.bone * (self.request.rotation and self.kind.TURNS), self.toe
+        return [x for x in dict.fromkeys((*(self.limb.joints if self.limb else ()), *own)) if x]
+
+    @property
     def bones(self) -> set[str]:
         """Those whose poses it needs."""
         own = self.request.bone, self.toe, self.pivot.bone if self.pivot else ""
@@ -82,9 +87,8 @@ class Kind(Lock):
     @classmethod
     def influences(cls, rig: Object, record: Record, weight: float) -> dict[str, float]:
         """What a new lock's strip keys."""
-        gated = (*record.extras, *(each[:2] for each in record.followers))
         keyed = (x for x in record.constraints if x[1] != record.link)
-        return {constraint_path(*x): GATE if x in gated else weight for x in keyed}
+        return {constraint_path(*x): GATE if x in record.gated else weight for x in keyed}
 
     @property
     def goal(self) -> Object | None:

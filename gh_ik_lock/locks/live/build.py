@@ -3,7 +3,7 @@
 from ...blender.journal import Journal
 from ..pull import live as pull
 from ..store import Store
-from . import blends, contacts, followers, limbs, pivots, props, targets, tracking
+from . import blends, contacts, followers, limbs, limits, pivots, props, targets, tracking
 
 
 def update(store: Store, journal: Journal) -> Store:
@@ -14,6 +14,6 @@ def update(store: Store, journal: Journal) -> Store:
     targets.update(store, journal)
     # A pull goes by the blends, and a limb's solver copies the pull.
     store = pull.update(props.update(store, journal), journal)
-    for part in (limbs, followers) if store.rig.pose else ():
+    for part in (limits, limbs, followers) if store.rig.pose else ():
         part.update(store, journal)
     return store

@@ -18,6 +18,7 @@ from ...motion import rotations
 from ...motion.rotations import Array
 from ...motion.two_bone import FAR_BACKWARD, KEPT, natural_hinge
 from ...skeleton import Limb
+from ...skeleton.limits import rotation_limits
 from ..model import Lock
 from ..record import LiveLimb
 from ..request import LockRequest
@@ -155,4 +156,8 @@ def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:
     goals = [lock.guide and (lock.guide.name, solver.is_aimed(lock)) for lock in locks]
     pulls = [(solver.pulls(lock), lock.weighted) for lock in locks]
     facts = [chains, goals, pulls, limb.carrier, locks[0].record.hinge, locks[0].record.backward]
+    # The markers have copies of the limits.
+    limits = (x for bone in limb.bones for x in rotation_limits(rig, bone))
+    facts += [np.vstack(each).tolist() for each in limits]
+    facts += [solver.allowed_bend(limb, locks)] * any(lock.record.limits for lock in locks)
     return digest(*facts, *(present(each.target).name for each in solver.finishes(rig, limb)))

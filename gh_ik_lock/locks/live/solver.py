@@ -9,6 +9,7 @@ h the hinge; e the limb once bent; g the way from hip to goal.
 """
 
 from collections.abc import Sequence
+from math import pi
 
 from bpy.types import CopyRotationConstraint, Object
 
@@ -27,6 +28,7 @@ from ...motion.two_bone import (
     KEPT,
     NEARLY_STRAIGHT,
 )
+from ...skeleton.limits import bend_range
 from ..model import SOFTNESS_SETTING, Lock
 from ..record import LiveLimb
 from ..store import Store
@@ -67,7 +69,7 @@ def build(
         "soft": Value(rig, limb.path(SOFTNESS_SETTING)),
     }
     _hinge_formulas(sheet, locks[0].record.backward)
-    _bend_formulas(sheet)
+    _bend_formulas(sheet, *allowed_bend(limb, locks))
 
     swing = new_helper(f"{limb.end} swing", journal)
     swing.rotation_mode = "QUATERNION"
@@ -195,7 +197,13 @@ def _hinge_formulas(sheet: Sheet, backward: str) -> None:
     sheet.vector("h", "(n@+bias*(N@-H@))/size")
 
 
-def _bend_formulas(sheet: Sheet) -> None:
+def allowed_bend(limb: LiveLimb, locks: Sequence[Lock]) -> tuple[float, float]:
+    """A lock that was made without its bones' limits keeps its look."""
+    is_limited = any(lock.record.limits for lock in locks)
+    return bend_range(locks[0].rig, limb, locks[0].record.hinge) if is_limited else (0.0, pi)
+
+
+def _bend_formulas(sheet: Sheet, least: float, most: float) -> None:
     """Only the parts of t and v square to the hinge turn; `fold` is 1 - cos of their angle."""
     sheet.number("vh", dot("v", "h"))
     sheet.number("sine", f"{dot('n', 'h')}*a*b")
@@ -211,7 +219,11 @@ def _bend_formulas(sheet: Sheet) -> None:
     # The angle goes with the root of the fold, so it is the root that is kept from diving.
     eased = "sqrt(ease)/2*(1+fold/ease if fold>0 else exp(max(fold/ease,-30)))"
     root = f"(sqrt(fold) if fold>ease else {eased})"
-    sheet.number("bend", f"2*asin(min({root}/sqrt(2),1))-lerp(abs(angle),angle,on)")
+    wanted = f"2*asin(min({root}/sqrt(2),1))"
+    if least > 0 or most < pi:
+        sheet.number("free", wanted)
+        wanted = f"clamp(free,min({least:.7f},abs(angle)),max({most:.7f},abs(angle)))"
+    sheet.number("bend", f"{wanted}-lerp(abs(angle),angle,on)")
     sheet.vector("e", f"t@+v@*cos(bend)+{cross('h', 'v')}*sin(bend)+h@*vh*(1-cos(bend))")
     sheet.vector("g", "T@-H@")
 

@@ -6,14 +6,16 @@ import numpy as np
 from bpy.types import Object
 
 from ...blender import scenes
-from ...blender.bones import rest_bones, rest_matrix
+from ...blender.bones import parent_of, rest_bones, rest_matrix, rest_offset
 from ...blender.sampling import PoseSamples
 from ...blender.typed import present
+from ...cleanup.ranges import Ranges
 from ...cleanup.tracks import LimbTrack
 from ...errors import IKLockError
 from ...motion import fk, rotations, two_bone
 from ...motion.rotations import Array, length
 from ...skeleton import Limb, Skeleton
+from ...skeleton.limits import bend_range, rotation_limits
 from ...skeleton.soles import rest_ankle, stands_on_zero
 from .choice import HeldLimb
 
@@ -44,7 +46,12 @@ def track_of(
         track = replace(track, tip=_tip(rig, skeleton, limb, toe, track.size))
     if held.is_turned:
         upper = to_tracks @ samples.pose[limb.upper]
-        track = _with_knee(rig, limb, track, upper, on_terrain)
+        points = rest_matrix(rig, limb.upper)[:3, :3].T @ limb.bend
+        hinge = two_bone.natural_hinge(upper, track.knee, track.ankle, points)
+        track = _with_knee(track, upper, points, hinge, on_terrain)
+        bends = bend_range(rig, limb, np.linalg.pinv(upper[0, :3, :3]) @ hinge[0])
+        ranges = _ranges(rig, limb, track, hinge, samples, to_tracks)
+        track = replace(track, bend_range=bends, ranges=ranges)
     if track.is_leg and stands_on_zero(rig, skeleton):
         track = _standing(rig, skeleton, limb, track, to_tracks @ samples.pose[limb.end])
     return track
@@ -130,12 +137,28 @@ def _standing(
     return replace(track, sole=max(float(ball[:3] @ skeleton.up * length(down)), 0.0), down=in_foot)
 
 
+def _ranges(
+    rig: Object, limb: Limb, track: LimbTrack, hinge: Array, samples: PoseSamples, to_tracks: Array
+) -> Ranges | None:
+    rows = []
+    for at_ankle, bone in enumerate([limb.upper] if limb.tip else [limb.upper, limb.end]):
+        parent, socket = parent_of(rig, bone), rest_offset(rest_bones(rig)[bone])
+        for axes, low, high in () if at_ankle and limb.is_free else rotation_limits(rig, bone):
+            pair = samples.pose[parent] @ socket if parent else socket, samples.pose[bone]
+            turns = np.stack([rotations.decompose(to_tracks @ x)[1] for x in pair], axis=1)
+            rows.append((rotations.to_matrix(turns) @ axes, at_ankle, low, high))
+    if not rows:
+        return None
+    axes, of_ankle, low, high = map(np.array, zip(*rows, strict=True))
+    thigh, shin = track.knee - track.hip, track.ankle - track.knee
+    hinge = two_bone.leaning(hinge, thigh, shin, track.backward_knee)
+    return Ranges(thigh, shin, hinge, track.rotation, axes.swapaxes(0, 1), of_ankle, low, high)
+
+
 def _with_knee(
-    rig: Object, limb: Limb, track: LimbTrack, upper: Array, on_terrain: bool
+    track: LimbTrack, upper: Array, points: Array, hinge: Array, on_terrain: bool
 ) -> LimbTrack:
     """Backward is against its clearest bend, or against the way that the skeleton's knee points."""
-    points = rest_matrix(rig, limb.upper)[:3, :3].T @ limb.bend
-    hinge = two_bone.natural_hinge(upper, track.knee, track.ankle, points)
     thigh = rotations.unit(track.knee - track.hip)
     normal = rotations.cross(thigh, rotations.unit(track.ankle - track.knee))
     at_rest = rotations.unit(rotations.cross(upper[:, :3, :3] @ points, thigh))
