@@ -23,6 +23,7 @@ from .support.poses import (
 )
 from .support.reaching import BODIES, FORWARD, UP, Figure, figure
 from .support.rigs import key, select_bones
+from .support.walks import walking
 
 MM, SHOT = 0.001, range(1, 42, 2)
 every_body = pytest.mark.parametrize("kind", BODIES)
@@ -306,3 +307,15 @@ def test_repair_lengthens_the_blends_to_suit_the_reach():
         assert lock.held == (first, first + 5) and body.miss(lock, arm.end, [first]) < MM
         blends.append(first - lock.start)
     assert 3 < blends[0] < blends[1] < 30
+
+
+def test_a_walker_does_not_lunge_for_what_it_is_about_to_walk_up_to():
+    rig, _ = walking(travel=1.25)
+    before = poses(rig, range(10, 34), ["Hips"])
+    lock = api.hold(rig, "Hand.L", 30, 32, 18, 3, pull=1, rotation=False)
+    lock.empty.location = head(rig, "Hips", 31) + Vector((0.2, -0.65, 0.1))
+    moved = np.linalg.norm((poses(rig, range(10, 34), ["Hips"]) - before)[:, 0, :3, 3], axis=1)
+    assert (
+        Figure(rig).miss(lock, "Hand.L", [30]) < MM
+        and 0 < moved[:20].max() < 1.3 * moved[20:].max()
+    )

@@ -5,6 +5,7 @@ import pytest
 
 from gh_ik_lock.blender.sampling import sample_pose
 from gh_ik_lock.motion import rotations
+from gh_ik_lock.skeleton.character import trunk_of
 from gh_ik_lock.skeleton.drives import drives_of
 from gh_ik_lock.skeleton.rigged import Rigged
 from gh_ik_lock.solve import limits, tasks
@@ -45,7 +46,8 @@ def posed(limited=()):
         limit = body.rig.pose.bones[bone].constraints.new("LIMIT_ROTATION")
         limit.owner_space, limit.euler_order = "LOCAL", "YXZ"
         limit.use_limit_x, limit.min_x, limit.max_x = True, -1, 1
-    rigged = Rigged(body.rig, body.skeleton, drives_of(body.rig, body.skeleton), [])
+    parts = body.rig, body.skeleton, drives_of(body.rig, body.skeleton)
+    rigged = Rigged(*parts, trunk_of(*parts, []))
     samples = sample_pose(body.rig, body.rig.pose.bones.keys(), FRAMES)
     character, motion = rigged.character, rigged.motion(samples, rigged.space(samples))
     solved = Body.of(character, motion, Intent(character, motion, []).limbs)

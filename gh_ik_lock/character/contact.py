@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..motion.arrays import Axes, PerFrame, Points
+from ..motion.arrays import Axes, PerFrame, Points, Vectors
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Contact:
     #: The joint's turn under the locks, and their weight on it.
     turn: Axes
     turn_weight: PerFrame
+    #: In a blend: how much nearer to the goal the animation brings the limb's root by the hold.
+    ahead: Vectors
     #: The point is not the joint itself, so that turning the joint would move it.
     is_pivot: bool = False
     #: It only turns the hips, and holds nothing.

@@ -121,6 +121,28 @@ class Character:
         return np.array([limb.is_leg for limb in self.limbs], bool)
 
     @cached_property
+    def arms(self) -> Array:
+        """[limb] booleans: those that move as a person's arms do."""
+        return np.asarray(~self.legs & self.is_upright)
+
+    @cached_property
+    def toes(self) -> Rows:
+        return np.array([limb.toe for limb in self.limbs], int)
+
+    @cached_property
+    def sides(self) -> Vectors:
+        """[limb] what makes a direction for the left side one for the limb's own."""
+        return np.reshape([(limb.side or 1, 1, 1) for limb in self.limbs], (-1, 3))
+
+    @cached_property
+    def tips(self) -> Vectors:
+        return np.reshape([limb.tip for limb in self.limbs], (-1, 3))
+
+    @cached_property
+    def hinges(self) -> Directions:
+        return np.reshape([limb.hinge for limb in self.limbs], (-1, 3))
+
+    @cached_property
     def limb_of(self) -> Rows:
         """For each joint, the number of its limb; for the trunk, one past the last."""
         numbers = np.full(len(self.joints), len(self.limbs))

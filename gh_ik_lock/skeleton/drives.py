@@ -28,6 +28,8 @@ class Drive:
     tracks_from: str = ""
     #: What bends its toes.
     toe: str = ""
+    #: The limb that has the skin, where that is another.
+    shown: Limb | None = None
 
     @property
     def is_ik(self) -> bool:
@@ -77,7 +79,7 @@ def _drives(rig: Object, limb: Limb, chains: list[IKChain]) -> Iterator[Drive]:
         turned = limb if name == limb.end else _fk_twin(rig, limb, name)
         switch = setting_for(rig, [limb], name) if behind else None
         if turned and (switch or all(can_be_turned(rig, x) for x in (turned.upper, turned.lower))):
-            yield Drive(turned, switch)
+            yield Drive(turned, switch, shown=None if turned is limb else limb)
 
 
 def _fk_twin(rig: Object, limb: Limb, end: str) -> Limb | None:

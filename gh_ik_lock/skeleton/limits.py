@@ -26,6 +26,9 @@ def final_limits(rig: Object, bone: str) -> list[LimitRotationConstraint]:
             found.append(each)
     return found
 
+#: Past any angle.
+NO_LIMIT = 4.0
+
 
 def rotation_limits(rig: Object, bone: str) -> Iterator[tuple[Axes, Radians, Radians]]:
     """For each: the bone's own axes from the outermost turn to the innermost, and their bounds."""
@@ -36,7 +39,7 @@ def rotation_limits(rig: Object, bone: str) -> Iterator[tuple[Axes, Radians, Rad
         used = [getattr(each, f"use_limit_{axis}") for axis in names]
         bounds = np.array([[getattr(each, f"{end}_{x}") for x in names] for end in ("min", "max")])
         bounds, axes = (
-            np.where(used, bounds, [[-4], [4]]),
+            np.where(used, bounds, [[-NO_LIMIT], [NO_LIMIT]]),
             np.eye(3)[:, list(map("xyz".index, names))],
         )
         # Half of the orders are left-handed.

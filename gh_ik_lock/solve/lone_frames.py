@@ -37,7 +37,7 @@ class _Model(NamedTuple):
         return np.asarray((self.slopes @ steps)[..., 0])
 
     def stages(self, forces: Array) -> Array:
-        """Signed: 0 for a limit that is idle, 1 for one that holds, and 2 for one that gives way."""
+        """Signed: 0 for a limit that is idle, 1 where it holds, and 2 where it gives way."""
         gives = np.abs(forces) >= self.most
         return np.where((self.low == self.high) & ~gives, 1, np.sign(forces) * (1 + gives))
 

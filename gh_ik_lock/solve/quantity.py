@@ -49,7 +49,7 @@ class Quantity:
         high: Array | float,
         most: Array | float = np.inf,
     ) -> Self:
-        """The same, but only where it is outside these bounds, and with no more force than `most`."""
+        """The same, but only outside these bounds, and with no more force than `most`."""
         self.bounds += [Bound(weight, low, high, most)] * (order == VALUE)
         excess = beyond(self._now(order), low, high)
         return (

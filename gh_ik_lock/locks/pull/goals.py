@@ -12,7 +12,15 @@ from ...blender.sampling import PoseSamples, play_pose
 from ...blender.typed import present
 from ...character import Contact, Motion
 from ...motion import fk, rotations, two_bone
-from ...motion.arrays import Frames, PerFrame, Points, PoseMatrices, Quaternions, WorldMatrices
+from ...motion.arrays import (
+    Frames,
+    PerFrame,
+    Points,
+    PoseMatrices,
+    Quaternions,
+    Vectors,
+    WorldMatrices,
+)
 from ...motion.rotations import IDENTITY, TINY, between, multiply, transform
 from ...skeleton.drives import Drive
 from ...skeleton.rigged import ankle_of
@@ -107,6 +115,17 @@ class Goals:
         self.count, self.space = len(animated.frames), reading.rigged.space(animated)
         self._to_rig = fk.inverted(animated.rig_world)
         self.pins = {lock: self._pin(lock) for lock in layout.locks}
+        self._reading, self._rows = (
+            reading,
+            np.searchsorted(reading.animated.frames, animated.frames),
+        )
+        if animated is reading.animated:
+            reading.ahead = {
+                x.key: self._ahead(x, layout.drives[n])
+                for n, own in layout.ends.items()
+                for x in own
+                if x.pull
+            }
         self.riding = {lock for lock in layout.locks if layout.rides_along(lock)}
 
     def _pin(self, lock: Lock) -> Pin:
@@ -121,6 +140,13 @@ class Goals:
             )
         ramp = edit.strength(lock, frames)
         return Pin(lock, self._to_rig @ world, ramp, ramp * _weight(lock, frames))
+
+    def _ahead(self, lock: Lock, drive: Drive) -> Vectors:
+        """For `Contact.ahead`, so that a body does not lunge for what it is about to walk up to."""
+        frames = self.animated.frames
+        way = (self.pins[lock].matrices - self.animated.pose[drive.limb.upper])[:, :3, 3]
+        held = np.searchsorted(frames, np.ceil(frames.clip(*lock.held)).clip(max=frames[-1]))
+        return np.asarray((way - way[held]) * (len(lock.strips) == 1))
 
     def of(self, locks: Iterable[Lock]) -> list[Pin]:
         """But for those that go along with the body, which ask nothing of it."""
@@ -228,7 +254,13 @@ class Goals:
         placing = [pin for pin in pins if pin.lock.record.location]
         pull, pulling = self._mixed(placing, lambda lock: (lock.pull, lock.pull > 0), (0, 0))
         ramp = covered((replace(pin, weight=pin.ramp) for pin in placing), self.count)
-        axes = self.space.axes
+        axes, ahead = self.space.axes, np.zeros((self.count, 3))
+        for pin in (each for each in placing if each.lock.key in self._reading.ahead):
+            ahead += (
+                self._reading.ahead[pin.lock.key][self._rows]
+                * (pin.ramp > 0)[:, None]
+                * (ramp < 1)[:, None]
+            )
         return Contact(
             joint,
             self.space.points(point),
@@ -239,6 +271,7 @@ class Goals:
             pulling,
             axes @ rotations.to_matrix(turn) @ axes.swapaxes(1, 2) @ motion.turns[:, joint],
             covered((pin for pin in pins if pin.lock.record.rotation), self.count),
+            self.space.points(ahead),
             any(pin.lock.record.pivot or pin.lock.bone != pins[0].lock.bone for pin in pins),
         )
 

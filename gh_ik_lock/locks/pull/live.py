@@ -16,10 +16,11 @@ from ...blender.dependencies import Dependencies, Node
 from ...blender.edits import Name, name_of
 from ...blender.journal import Journal
 from ...blender.sampling import PoseSamples, play_pose, sample_object
-from ...motion.arrays import Array, Rows, WorldMatrices
+from ...motion.arrays import Array, WorldMatrices
 from ...solve.pull import pulled
 from .. import saving
 from ..model import Lock
+from ..record import Address
 from ..store import Store
 from . import kept, reading, wiring
 from .goals import Goals, is_weight_animated
@@ -88,38 +89,26 @@ def _solves(
 def show(rig: Object, edited: set[Name] | None) -> bool:
     """Follow these edits, or else just posing, on the frame on show. False if that takes more."""
     known, frame = _readings.get(rig.session_uid), scenes.scene_of(rig).frame_current_final
-    store = Store(rig)
-    if (
-        known is None
-        or known.unknowns is None
-        or not freshness.has_settings((rig.session_uid, KIND), _settings(store))
-    ):
+    store, key = Store(rig), (rig.session_uid, KIND)
+    if known is None or known.unknowns is None or not freshness.has_settings(key, _settings(store)):
         return False
-    rows: Rows = np.flatnonzero(known.animated.frames == frame)
-    layout = Layout(store, known.skeleton, known.drives)
+    layout, rows = (
+        Layout(store, known.skeleton, known.drives),
+        np.flatnonzero(known.animated.frames == frame),
+    )
     shown = [lock for lock in layout.pulling if lock.start < frame + 1 and frame - 1 < lock.end]
-    if not shown:
-        return True
-    if not (len(rows) and scenes.is_on_show(rig)) or any(
-        x.record.kept_for is not None for x in shown
-    ):
-        return False
+    is_kept = any(lock.record.kept_for is not None for lock in shown)
+    if is_kept or not (shown and len(rows) and scenes.is_on_show(rig)):
+        return not shown
     keyed = known.animated.at(rows)
     if edited is None or not _are_idle_goals(edited, store, known):
-        posed = reading.as_shown(layout, list(keyed.pose), int(frame))
-        is_keyed = all(
-            np.allclose(posed.pose[bone], x, atol=1e-5) for bone, x in keyed.pose.items()
-        )
-        known.posed = None if is_keyed and np.allclose(posed.rig_world, keyed.rig_world) else posed
+        known.posed = reading.as_shown(layout, keyed)
     if edited is None and known.posed is None:
         return True
 
     def world_of(each: Object) -> WorldMatrices:
-        return (
-            np.array([each.matrix_world])
-            if scenes.is_on_show(each)
-            else sample_object(each, keyed.frames)
-        )
+        is_shown = scenes.is_on_show(each)
+        return np.array([each.matrix_world]) if is_shown else sample_object(each, keyed.frames)
 
     goals = Goals(layout, known, known.posed or keyed, world_of)
     for moves, unknowns in _solves(goals, known.unknowns[rows], partial(reading.shown_pose, rig)):
@@ -163,25 +152,19 @@ def _goals(store: Store) -> list[Object]:
 
 def _settings(store: Store) -> object:
     """What the extension itself may change with no edit that Blender reports."""
-    return [
-        (
-            x.key,
-            x.pull,
-            x.record.give,
-            x.record.gaze,
-            x.record.is_eased,
-            x.spans,
-            x.held,
-            _of_anchor(x),
-            set(x.constraints) - store.pulls - {each[:2] for each in x.record.followers},
-        )
-        for x in store.locks
-    ]
+    return [(x.key, x.spans, x.held, _manner(x), _pins(x)) for x in store.locks]
 
 
-def _of_anchor(lock: Lock) -> object:
-    anchor = lock.anchor
-    return anchor and not is_weight_animated(anchor) and (anchor.get("weight"), lock.leans)
+def _pins(lock: Lock) -> list[Address]:
+    """Without the constraints that a solve adds."""
+    added = {*lock.record.pulled, *(each[:2] for each in lock.record.followers)}
+    return [each for each in lock.constraints if each not in added]
+
+
+def _manner(lock: Lock) -> object:
+    anchor, record = lock.anchor, lock.record
+    weight = anchor and not is_weight_animated(anchor) and anchor.get("weight")
+    return lock.pull, lock.leans, weight, record.give, record.gaze, record.is_eased
 
 
 def _are_idle_goals(edited: set[Name], store: Store, known: reading.Reading) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from bpy.types import Object
@@ -13,10 +13,11 @@ from ...blender.edits import Name
 from ...blender.journal import temporarily
 from ...blender.sampling import PoseSamples, play_pose, samples_of
 from ...motion import ranges, shear
-from ...motion.arrays import Array, Frames
+from ...motion.arrays import Array, Frames, Vectors
 from ...skeleton import Skeleton, recognise
+from ...skeleton.character import trunk_of
 from ...skeleton.drives import Drive, drives_of
-from ...skeleton.rigged import Rigged, share_of, trunk_of
+from ...skeleton.rigged import Rigged, share_of
 from ..store import Store
 from .layout import Layout
 
@@ -35,6 +36,8 @@ class Reading:
     sheared: set[str]
     #: The goals that have no part in the animation, once that is known.
     idle: set[Name] | None = None
+    #: By a lock's key: `Pin.ahead` in the last solve.
+    ahead: dict[str, Vectors] = field(default_factory=dict)
     #: The last solve's, on each frame.
     unknowns: Array | None = None
     #: The frame on show, while it is posed otherwise than it is keyed.
@@ -55,7 +58,7 @@ def read(store: Store, known: Reading | None) -> tuple[Layout, Reading]:
     bones = [x for x in dict.fromkeys([*trunk, *layout.read_bones()]) if x in pose_bones(rig)]
     animated = _played(layout, bones, frames)
     used = [drive for drive in layout.drives if share_of(drive, animated).any()]
-    rigged = Rigged(rig, skeleton, used, layout.carried)
+    rigged = Rigged(rig, skeleton, used, trunk)
     parents = {
         x.name: x.parent.name
         for x in map(rest_bones(rig).__getitem__, bones)
@@ -77,17 +80,21 @@ def _played(layout: Layout, bones: list[str], frames: Frames) -> PoseSamples:
         return play_pose(rig, bones, frames, paths=paths, with_channels=False)
 
 
-def as_shown(layout: Layout, bones: list[str], frame: int) -> PoseSamples:
-    """The same on the frame on show, with what is posed and not keyed."""
-    rig, paths, frames = layout.rig, _paths(layout), np.array([frame])
-    world = np.array([rig.matrix_world])
+def as_shown(layout: Layout, played: PoseSamples) -> PoseSamples | None:
+    """The frame on show with what is posed and not keyed; None if that is as it was played."""
+    rig, bones, paths = layout.rig, list(played.pose), _paths(layout)
     if not paths and keyed.follow_keys_alone(rig, bones, layout.silenced):
-        return PoseSamples(frames, world, keyed.KeyedBones(rig, bones, frames, None).pose())
-    with _silence(layout):
-        pose = shown_pose(rig, bones)
-    return PoseSamples(
-        frames, world, pose, values={x: np.array([rig.path_resolve(x)]) for x in paths}
+        pose = keyed.KeyedBones(rig, bones, played.frames, None).pose()
+    else:
+        with _silence(layout):
+            pose = shown_pose(rig, bones)
+    world, values = (
+        np.array([rig.matrix_world]),
+        {x: np.array([rig.path_resolve(x)]) for x in paths},
     )
+    before, now = [played.rig_world, *played.pose.values()], [world, *(pose[x] for x in bones)]
+    is_same = np.allclose(now, before, atol=1e-5)
+    return None if is_same else PoseSamples(played.frames, world, pose, values=values)
 
 
 def shown_pose(rig: Object, bones: list[str]) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """Bring a body to contacts that are out of reach, as a person would.
 
-Nothing ties one frame to another. So a pull changes only its own frames, and the frame on show can be
-solved before the others.
+Nothing ties one frame to another. So a pull changes only its own frames, and the frame on show can
+be solved before the others.
 """
 
 from collections.abc import Sequence
@@ -50,9 +50,9 @@ def pulled(
     values = minimise(partial(reaching, ended, True), values, ROUNDS, SETTLED)
 
     poses, travels = (np.zeros((*blends.shares.shape, x)) for x in (values.shape[1], 3))
-    poses[blends.used], travels[blends.used] = values, ended.intent.travel
+    poses[blends.used], travels[blends.used] = values, ended.intent.rise.hips
     values = blends.mixed(poses)
-    values[:, MOVE] += terms.intent.travel - blends.mixed(travels)
+    values[:, MOVE] += terms.intent.rise.hips - blends.mixed(travels)
     if len(blends.mixes):
         values = minimise(Closing(terms, values), values, ROUNDS, SETTLED, blends.mixes)
     return finished(terms.intent, Pose(terms.body, values), poses)

@@ -13,7 +13,7 @@ import numpy as np
 from ...character import Character, Contact, Motion
 from ...motion.arrays import Array, Rows
 from ...motion.rotations import TINY, between
-from .intent import lead_of
+from .given import lead_of
 from .terms import Manner
 
 PerFrames = TypeVar("PerFrames", Motion, Contact, Manner)
@@ -50,10 +50,11 @@ class Blends:
         for number, ramps in self._ramps.items():
             own, ramp = found[number], ramps[self.rows]
             stretch = np.where(ramp > 0, (ramp >= self._levels[self.used]) / ramp.clip(TINY), 1)
-            place = between(own.point, own.place, stretch)
+            place = between(own.point, own.place - own.ahead * own.weight[:, None], stretch)
             found[number] = replace(
                 own,
                 place=place,
+                ahead=0 * place,
                 weight=(own.weight * stretch).clip(0, 1),
                 ramp=(own.ramp * stretch).round(9),
             )

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...character import Character
+from ...character import Character, anatomy
 from ...motion.arrays import Axes, Directions, Numbers, Points, Quaternions, Radians, Vectors
-from ...motion.rotations import about, angle_about, apply, cross, length, rotate, to_matrix, unit
+from ...motion.rotations import about, angle_about, apply, cross, length, rotate, unit
 
 TIPTOE, KNEELING = np.radians([30, 75])
+#: How far a shin leans over its foot.
+MOST_BENT = np.radians(anatomy.ANKLE[1][0])
 STEPS = 8
 
 
@@ -24,9 +26,8 @@ class Heels:
 
     @classmethod
     def of(cls, character: Character, ankles: Points, turns: Axes) -> "Heels":
-        limbs = character.limbs
-        tips = np.reshape([limb.tip * limb.is_leg for limb in limbs], (-1, 3))
-        shins = np.reshape([limb.upright for limb in limbs], (-1, 3))
+        tips = character.tips * character.legs[:, None]
+        shins = np.reshape([limb.upright for limb in character.limbs], (-1, 3))
         across = apply(turns, cross(shins, tips)) * (1, 1, 0)
         return cls(ankles, apply(turns, tips), unit(across), apply(turns, shins))
 
@@ -36,9 +37,6 @@ class Heels:
     def lifted(self, lifts: Radians) -> Points:
         """The ankles."""
         return np.asarray(self.ankles + self.to_ball - rotate(self.turns(lifts), self.to_ball))
-
-    def axes_after(self, lifts: Radians, feet: Axes) -> Axes:
-        return np.asarray(to_matrix(self.turns(lifts)) @ feet)
 
     def lifts_by(self, rise: Numbers) -> Radians:
         """That raise the ankles by this much, as far as tiptoe does."""

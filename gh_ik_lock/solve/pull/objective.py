@@ -9,7 +9,7 @@ from .. import limits, tasks
 from ..body import Pose
 from ..quantity import VALUE, Quantity, yielding
 from ..solver import Linearised, Round
-from .intent import lead_of
+from .given import lead_of
 from .terms import EXACT, FACING, PULL_FORCE, Term, Terms
 
 #: The most that a limit weighs in the first rounds. Soft at first, it finds where it matters.

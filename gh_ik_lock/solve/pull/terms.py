@@ -13,7 +13,8 @@ from ...motion.rotations import TINY, apply, between, dot, eased, length, unit
 from .. import limits
 from ..body import MOVE, TURN, Body, Pose
 from ..quantity import FROZEN, beyond
-from .intent import STRAIGHT, Intent
+from .given import STRAIGHT
+from .intent import Intent
 
 #: What a leg length or a radian costs, along or about left, back and top.
 HIPS_MOVE = 2.6, 2.6, 3.2
@@ -27,7 +28,7 @@ ELBOW_SWIVEL, KNEE_SWIVEL, KNEE, ANKLE = 0.2, 2.0, 0.1, (0.7, 1.0, 1.0)
 BALANCE, GAZE, FACING, SOFT_ELBOW = 75.0, 0.13, 1.5, 600.0
 #: The weights of limits: people's, the rig's own, and those that must be exact.
 HUMAN, OWN, EXACT = 2e3, 1e5, 1e6
-#: A contact that pulls gives way at this force: more than a posture resists with, less than a limit.
+#: A contact that pulls gives way at this force. It is more than a posture resists with.
 PULL_FORCE = 20.0
 #: An ankle's limit gives way at this force, and its heel then lifts.
 HEEL_FORCE = 4.0
@@ -80,12 +81,12 @@ class Terms:
         self.body = Body.of(intent.character, intent.motion, intent.limbs)
         self._unbent = np.zeros((len(intent.floor), self.body.unknowns.width))
         self._unbent[:, MOVE], self._unbent[:, self.body.unknowns.swivels] = (
-            intent.travel,
+            intent.rise.hips,
             intent.swivels,
         )
         self._unbent[:, TURN] = intent.lean
         self._stands = intent.standing * (1 - intent.drive) * (1 - intent.knee.weight)
-        drive = intent.drive * ~intent.legs * self.character.is_upright
+        drive = intent.drive * self.character.arms
         #: What the body looks at, and how intently.
         self.sight, self.attention = _mean(intent.end.goal, drive), drive.max(axis=1, initial=0)
         #: How far a limb's contact gives way before the others.
@@ -233,8 +234,8 @@ class Terms:
     def arms(self) -> tuple[Rows, Array]:
         """Those that are held, once for each way in which a shoulder is limited; and those ways."""
         is_held = (self.intent.end.weight + self.intent.knee.weight).any(axis=0)
-        arms = np.flatnonzero(is_held & ~self.character.legs & self.character.is_upright)
-        return np.repeat(arms, 2), (SHOULDER_WAYS * self.intent.sides[arms, None]).reshape(-1, 3)
+        arms = np.flatnonzero(is_held & self.character.arms)
+        return np.repeat(arms, 2), (SHOULDER_WAYS * self.character.sides[arms, None]).reshape(-1, 3)
 
     @cached_property
     def shoulders(self) -> Term:
@@ -288,7 +289,7 @@ class Terms:
             end.animated, intent.standing
         )
         animated = (
-            _mean(intent.motion.places[:, : self.masses.shape[1]], self.masses) + intent.travel
+            _mean(intent.motion.places[:, : self.masses.shape[1]], self.masses) + intent.rise.hips
         )
         asks = np.max(np.maximum(intent.drive, intent.knee.weight) * intent.legs, axis=1, initial=0)
         wanted = between(_mean(self._start.places, self.masses), animated, asks) + shift
@@ -304,7 +305,7 @@ class Terms:
     @cached_property
     def heading(self) -> Array:
         """A goal overhead or underfoot lies to no side."""
-        way = (self.sight - self.intent.motion.places[:, 0] - self.intent.travel) * (1, 1, 0)
+        way = (self.sight - self.intent.motion.places[:, 0] - self.intent.rise.hips) * (1, 1, 0)
         return np.asarray(way / np.hypot(length(way), 0.4)[:, None])
 
     @cached_property

@@ -89,7 +89,7 @@ def set_pull(
 
 
 def change_pull(lock: Lock, journal: Journal, **settings: float) -> None:
-    """Of "pull", "gaze" and `GIVING`. The next update solves it. An activation's pull is its anchor's."""
+    """Of "pull", "gaze" and `GIVING`. An activation's pull is its anchor's."""
     if lock.is_carry:
         raise IKLockError(f"'{lock.name}' holds a prop, which has no body to pull. Lock the hand")
     for name, value in settings.items():

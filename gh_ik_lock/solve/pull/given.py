@@ -1,0 +1,85 @@
+"""A body's limbs as they are animated and locked. Arrays are [frame, limb] unless they say more."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...character import Character, Contact, Motion
+from ...motion import two_bone
+from ...motion.arrays import Numbers, PerFrame, Points, Quaternions, Rows
+from ...motion.rotations import TINY, eased, length, unit
+from .heels import Heels
+
+#: As shares of a limb: how straight it likes to be, and how straight it may get.
+SOFT, STRAIGHT = 0.98, 0.993
+#: As a share of a limb: a goal that is this far out of reach has the whole body's attention.
+ENGAGING = 0.2
+#: A sole this near the floor stands on it, and one this far above bears nothing.
+STANDING, LIFTED = 0.04, 0.24
+#: The powers with which the body runs ahead of a blend, and the hand lags behind it.
+LEAD, LAG = 1.1, 1.5
+NO_FLOOR = -1e6
+
+
+def lead_of(weight: Numbers, ramp: Numbers) -> Numbers:
+    return np.asarray(weight * (1 - (1 - ramp) ** LEAD) / np.maximum(ramp, TINY))
+
+
+class Held:
+    """The contacts on one joint of each limb. A limb without any has the weight 0."""
+
+    def __init__(self, motion: Motion, contacts: Sequence[Contact], joints: Rows) -> None:
+        self.animated, self.turn = motion.places[:, joints], motion.turns[:, joints]
+        self.place, self.goal, self.arrival = (self.animated.copy() for _ in range(3))
+        self.is_pivot, shares = np.zeros(len(joints), bool), np.zeros((5, *motion.shares.shape))
+        for own in (each for each in contacts if each.joint in joints):
+            at = joints.tolist().index(own.joint)
+            self.place[:, at], self.goal[:, at] = own.place, own.goal
+            self.arrival[:, at] = self.goal[:, at] - own.ahead
+            self.turn[:, at], self.is_pivot[at] = own.turn, own.is_pivot
+            shares[:, :, at] = own.weight, own.ramp, own.pull, own.pulling, own.turn_weight
+        self.weight, self.ramp, self.pull, self.pulling, self.turn_weight = shares
+        self.lead, self.lag = lead_of(self.weight, self.ramp), self.weight * self.ramp ** (LAG - 1)
+
+
+class Given:
+    def __init__(self, character: Character, motion: Motion, contacts: Sequence[Contact]) -> None:
+        self.character, self.motion, self.legs = character, motion, character.legs
+        self.on_trunk = [x for x in contacts if x.joint in character.trunk and not x.leans]
+        self.knee, self.end = (Held(motion, contacts, character.uppers + x) for x in (1, 2))
+        end, self.roots = self.end, motion.places[:, character.uppers]
+        self.heels = Heels.of(character, end.place, end.turn)
+
+        upper, lower = self.knee.animated - self.roots, end.animated - self.knee.animated
+        self.bones = unit(upper) * motion.lengths[..., :1], unit(lower) * motion.lengths[..., 1:]
+        self.hinges = two_bone.hinge_of(*self.bones, motion.hinges)
+        #: The length of both bones, and from root to end as they are animated.
+        self.sizes, self.spans = motion.lengths.sum(axis=2), length(end.animated - self.roots)
+        #: The upper bone's turn under the locks alone.
+        self.plain = self.solved(end.place - self.roots, end.weight)[0]
+
+        easy = np.clip(self.spans, SOFT * self.sizes, self.sizes)
+        excess = (length(end.arrival - self.roots) - easy) / (ENGAGING * self.sizes)
+        #: How far a limb is out of reach and pulls, and how much of that is in play on the frame.
+        self.engaged = eased(excess) * end.pulling * (1 - self.knee.weight)
+        self.drive = self.engaged * end.lead * end.pull * motion.shares
+        #: The span at which the body starts to help.
+        self.soft = easy + (SOFT * self.sizes - easy) * self.engaged
+
+        soles = motion.sole_heights(character) + (end.place - end.animated)[..., 2]
+        soles = np.where(motion.shares > 0.5, soles, np.inf)
+        self.floor = self._floor(soles)
+        heights = (soles - self.floor[:, None] - STANDING) / (LIFTED - STANDING)
+        self.standing = (1 - eased(heights)) * self.legs
+
+    def solved(self, reach: Points, on: Numbers) -> tuple[Quaternions, Quaternions]:
+        """The turns of both bones that a plain lock makes."""
+        return two_bone.solve(*self.bones, reach, self.motion.hinges, on)
+
+    def _floor(self, soles: Numbers) -> PerFrame:
+        """It is under the lowest sole, or a trunk that lies. A hand may reach over an edge."""
+        if not self.legs.any():
+            return np.full(len(soles), NO_FLOOR)
+        trunk = (ball for ball in self.character.balls if ball.joint in self.character.trunk)
+        parts = [self.motion.point(x.joint, x.offset)[:, 2] - x.radius for x in trunk]
+        return np.asarray(np.min([*soles.T[self.legs], *parts], axis=0))
