@@ -256,11 +256,9 @@ class Goals:
         ramp = covered((replace(pin, weight=pin.ramp) for pin in placing), self.count)
         axes, ahead = self.space.axes, np.zeros((self.count, 3))
         for pin in (each for each in placing if each.lock.key in self._reading.ahead):
-            ahead += (
-                self._reading.ahead[pin.lock.key][self._rows]
-                * (pin.ramp > 0)[:, None]
-                * (ramp < 1)[:, None]
-            )
+            # It fades, or the body would stop dead as the hold starts.
+            share = (pin.ramp > 0) * (1 - ramp**4)
+            ahead += self._reading.ahead[pin.lock.key][self._rows] * share[:, None]
         return Contact(
             joint,
             self.space.points(point),

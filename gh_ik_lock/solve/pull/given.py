@@ -17,7 +17,7 @@ ENGAGING = 0.2
 #: A sole this near the floor stands on it, and one this far above bears nothing.
 STANDING, LIFTED = 0.04, 0.24
 #: The powers with which the body runs ahead of a blend, and the hand lags behind it.
-LEAD, LAG = 1.1, 1.5
+LEAD, LAG = 1.2, 1.5
 NO_FLOOR = -1e6
 
 
