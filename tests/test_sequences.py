@@ -66,18 +66,6 @@ def assert_looks(before, distance=BAKE_DISTANCE, degrees=BAKE_DEGREES):
         assert far <= distance and turned <= degrees, f"{name}: {far} m, {turned}° on {frames}"
 
 
-def assert_baked_as_live(before, distance, degrees):
-    now, pulled = look(), np.zeros(LAST, bool)
-    for lock in (x for rig in rigs() for x in api.locks(rig) if x.pull):
-        pulled[max(int(lock.start) - 1, 0) : int(lock.end)] = True
-    for name, rows in before.items():
-        gaps = np.array([difference(*pair) for pair in zip(now[name], rows, strict=True)])
-        apart = (gaps > (distance, degrees)).any(axis=1)
-        if name != prop().name and apart.any() and pulled[apart].all():
-            pytest.xfail("a pull that stays live goes by the pulls on other frames")
-    assert_looks(before, distance, degrees)
-
-
 def keys_in(action):
     slots = getattr(action, "slots", [None])
     curves = (curve for slot in slots for curve in Clip(action, slot).curves)
@@ -231,14 +219,14 @@ class User:
     def bake(self):
         before = look()
         if limits := self._bake():
-            assert_baked_as_live(before, *limits)
+            assert_looks(before, *limits)
 
     def unbake(self):
         before, action = look(), self.rig.animation_data.action.name
         old, live = keys_in(bpy.data.actions[action]), len(api.locks(self.rig))
         stored = {each.number for each in keepsakes()}
         if limits := self._bake(reversible=True):
-            assert_baked_as_live(before, *limits)
+            assert_looks(before, *limits)
             if self.pick.random() < 0.3:
                 save_and_reopen(self.folder)
             while new := [each for each in keepsakes() if each.number not in stored]:
