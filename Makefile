@@ -73,7 +73,9 @@ bench-size: $(READY)
 
 score: $(READY)
 	@missed=0; for name in slide ground; do \
-		$(RUN) -m tools.score_$$name || missed=1; done; exit $$missed
+		$(RUN) -m tools.score_$$name || missed=1; done; \
+	for script in $(wildcard ../shared/tools/score_reach.py); do \
+		$(RUN) $$script || missed=1; done; exit $$missed
 
 screenshots: $(READY)
 	$(FIND_BLENDER) && tools/in_window.sh "$$blender" tools/screenshots.py
