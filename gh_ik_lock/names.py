@@ -52,6 +52,8 @@ LEADER_TAG = "gh_ik_lock_leader"
 AS_MADE_TAG = "gh_ik_lock_as_made"
 #: On a contact's empty: where its goal is on each frame.
 PATH_TAG = "gh_ik_lock_path"
+#: On a contact's empty that has no parent: where its character stood.
+STAGE_TAG = "gh_ik_lock_stage"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.

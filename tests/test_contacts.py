@@ -22,9 +22,11 @@ from .test_libraries import bring_into_a_new_file, either_way, local
 MOVE = Matrix.Translation((3, 1, 0.5)) @ Matrix.Rotation(0.7, 4, "Z")
 
 
-def cleaned(**options):
+def cleaned(has_keys=False, **options):
     """The rig, a contact in mid-walk, and the frames that it holds."""
     rig, _ = walking(travel=1.3, cycles=2)
+    if has_keys:
+        key(rig, "scale", {1: (1, 1, 1), 60: (1, 1, 1)})
     api.auto_lock(rig, **{"path": "FEET"} | options)
     lock = [each for each in api.locks(rig) if each.bone == "Foot.L"][1]
     return rig, lock, range(round(lock.held[0]), round(lock.held[1]) + 1)
@@ -78,6 +80,36 @@ def test_the_figure_goes_whole(how):
     finally:
         gh_ik_lock.register()
     assert_same(np.array([lock.empty.matrix_world for lock in contacts]), np.array(MOVE) @ places)
+    assert not set(contacts) & set(api.auto_lock(rig, path="FEET").locks + tuple(api.locks(rig)))
+    assert worst_slide(rig, walk) < 1e-3
+
+
+@pytest.mark.parametrize("how", ["keys", "unkeyed channel", "delta", "travel", "parent's keys"])
+def test_it_goes_whole_where_the_object_has_keys(how):
+    rig, walk = walking(travel=1.3, cycles=2)
+    keyed, move = rig, Matrix.Translation(MOVE.translation)
+    if how == "parent's keys":
+        keyed = rig.parent = add_empty("Stage")
+    key(keyed, "location", {1: (0, 0, 0), 60: (0, 0.1 * (how == "travel"), 0)})
+    api.auto_lock(rig, path="FEET")
+    look, contacts = look_of(rig), api.locks(rig)
+    places = np.array([lock.empty.matrix_world for lock in contacts])
+    assert all(lock.is_offset or not lock.empty.parent for lock in contacts)
+    if how == "unkeyed channel":
+        rig.rotation_euler.z, move = 0.7, Matrix.Rotation(0.7, 4, "Z")
+    elif how in ("delta", "travel"):
+        rig.delta_location = move.translation
+    else:
+        for frame in (1, 60):
+            key(keyed, "location", {frame: move.translation})
+            go_to(frame)
+    assert_same(look_of(rig), np.array(move) @ look)
+    assert_same(np.array([lock.empty.matrix_world for lock in contacts]), np.array(move) @ places)
+    api.bake(contacts, reversible=True)
+    rig.delta_location.x += 1
+    look = look_of(rig)
+    api.unbake(rig)
+    assert_same(look_of(rig), look)
     assert not set(contacts) & set(api.auto_lock(rig, path="FEET").locks + tuple(api.locks(rig)))
     assert worst_slide(rig, walk) < 1e-3
 
@@ -174,6 +206,20 @@ def test_a_strip_is_found_when_it_is_renamed_or_retimed():
     assert_same(look_of(rig), look)
 
 
+def test_strips_are_found_when_their_tracks_are_renamed_too():
+    rig, lock, _ = cleaned()
+    look, before = look_of(rig), {x: x.spans for x in api.locks(rig)}
+    for number, each in enumerate(before):
+        each.strips[0].strip.name, each.strips[0].track.name = f"Step {number}", "Steps"
+    assert_same(look_of(rig), look)
+    assert {x: x.spans for x in api.locks(rig) if x.empty} == before
+    lock.strips[0].strip.frame_start_ui += 100
+    assert [x.empty for x in api.locks(rig) if x.start > 100] == [lock.empty]
+    lock.strips[0].strip.frame_start_ui -= 100
+    api.bake(api.locks(rig))
+    assert_same(look_of(rig), look)
+
+
 @pytest.mark.parametrize("bone", ["Foot.L", "Hips"])
 @pytest.mark.parametrize("is_moved", [False, True])
 def test_one_bakes_and_unbakes_alone(bone, is_moved):
@@ -266,8 +312,9 @@ def test_a_lock_made_by_hand_wins_over_the_contacts():
     assert_same(look_of(rig), look)
 
 
-def test_a_copy_of_the_action_and_a_duplicate_have_their_own():
-    rig, _, frames = cleaned()
+@pytest.mark.parametrize("has_keys", [False, True])
+def test_a_copy_of_the_action_and_a_duplicate_have_their_own(has_keys):
+    rig, _, frames = cleaned(has_keys)
     look, action = look_of(rig), rig.animation_data.action
     action.use_fake_user = True
     switch(rig, action.copy().name)
@@ -284,8 +331,9 @@ def test_a_copy_of_the_action_and_a_duplicate_have_their_own():
 
 
 @either_way
-def test_they_come_along_into_another_file(is_linked, tmp_path):
-    rig, _, _ = cleaned()
+@pytest.mark.parametrize("has_keys", [False, True])
+def test_they_come_along_into_another_file(is_linked, has_keys, tmp_path):
+    rig, _, _ = cleaned(has_keys)
     name, frames, count = rig.name, scene_frames(), len(api.locks(rig))
     look = np.array(MOVE) @ look_of(rig)
     bring_into_a_new_file(tmp_path, is_linked)

@@ -10,7 +10,7 @@ from gh_ik_lock import api
 from gh_ik_lock.locks.request import LockRequest
 from gh_ik_lock.ui.locks import finishing, snapshot
 from gh_ik_lock.workflows.locks.pin import pin
-from tests.support.rigs import add_empty, select_bones
+from tests.support.rigs import add_empty, key, select_bones
 
 from .long_takes import walk_of
 from .timing import best_seconds, check, clip_path, finish, fresh_file
@@ -36,13 +36,15 @@ def _redraw():
         finishing.GHIKLOCK_OT_bake_all.obstacle(bpy.context)
 
 
-def _contacts():
+def _contacts(*, has_keys):
     """Both on one long walk, and in turn, so that a busy moment of the machine hits both alike."""
     scenes = {}
     with tempfile.TemporaryDirectory() as folder:
         for count in (FEW_CONTACTS, MANY_CONTACTS):
             fresh_file()
             rig = walk_of(MANY_CONTACTS)
+            if has_keys:  # as importers leave it
+                key(rig, "location", {1: (0, 0, 0), bpy.context.scene.frame_end: (0, 0, 0)})
             last = bpy.context.scene.frame_end * count // MANY_CONTACTS
             made = len(api.auto_lock(rig, frames=(1, last)).locks)
             scenes[made] = (
@@ -56,7 +58,7 @@ def _contacts():
             cost = best_seconds(partial(_play, frames.tolist())) / len(frames) * 1e3
             costs[made] = min(costs[made], cost)
     print(
-        "A walk, in ms a frame:",
+        f"A walk{' whose object has keys' * has_keys}, in ms a frame:",
         ", ".join(f"{x:.2f} with {n:,} contacts" for n, x in costs.items()),
     )
     few, many = costs.values()
@@ -83,7 +85,8 @@ def main():
     crowded = best_seconds(_redraw)
     print(f"The panel, in ms a redraw: {alone / REDRAWS * 1e3:.3f} alone,", end=" ")
     print(f"{crowded / REDRAWS * 1e3:.3f} with {CROWD} more objects")
-    return all([*results, check("times the cost", crowded / alone, at_most=2), _contacts()])
+    results.append(check("times the cost", crowded / alone, at_most=2))
+    return all([*results, _contacts(has_keys=False), _contacts(has_keys=True)])
 
 
 if __name__ == "__main__":

@@ -16,25 +16,21 @@ from ..blender.constraints import ConstraintKind
 from ..blender.curves import Clip
 from ..blender.dependencies import Node
 from ..blender.journal import Journal
-from ..blender.sampling import sample_object
 from ..blender.stepping import Stepping
 from ..blender.typed import present
 from ..motion.arrays import Array, Frames
 from ..skeleton.limits import final_limits
-from . import clips, saving, standing, toes, unkeyed
+from . import clips, saving, toes, unkeyed
 from .capture import Capture, Poses
 from .edit import fitted_blends
 from .kinds.base import Kind, Plan
-from .live import base_track, blends, build, empties, followers, limbs, tracking
+from .live import base_track, blends, build, empties, followers, limbs, stage, tracking
 from .live.naming import Names
 from .model import LINK_TYPE, Lock
 from .plan import make_plans
 from .record import Record
 from .request import LockRequest
 from .store import Store
-
-#: An object whose matrix changes by less than this does not move.
-STILL = 1e-5
 
 
 def create_locks(rig: Object, requests: Iterable[LockRequest], journal: Journal) -> list[Lock]:
@@ -91,13 +87,8 @@ class _Builder:
         self.clips: dict[object, Clip] = {}
 
     @cached_property
-    def _ground(self) -> tuple[Node, Array] | None:
-        """What contacts stand on, and its matrix: the rig, or the first parent that keeps still."""
-        worlds = ((x, sample_object(x, self.frames)) for x in standing.line_of(self.rig))
-        return next(
-            ((Node(x), world[0]) for x, world in worlds if np.allclose(world, world[0], 0, STILL)),
-            None,
-        )
+    def _still_matrix(self) -> Array | None:
+        return stage.still_matrix(self.rig, self.frames)
 
     def add(self, plan: Plan, captured: Capture) -> str:
         request, name = plan.request, self.names.for_lock(plan.request.bone, plan.request.frame)
@@ -181,8 +172,8 @@ class _Builder:
             empties.attach(empty, plan.attached_to, captured.attach_matrix)
         elif request.is_offset:
             empties.attach(empty, Node(self.rig), present(captured.attach_matrix))
-        elif request.path is not None and self._ground:
-            empties.attach(empty, *self._ground)
+        elif request.path is not None and self._still_matrix is not None:
+            empties.attach(empty, Node(self.rig), self._still_matrix)
         return empty
 
     def _constrain(

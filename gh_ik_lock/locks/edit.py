@@ -14,7 +14,7 @@ from ..blender.sampling import sample_object
 from ..blender.typed import present
 from ..motion.arrays import Frames, PerFrame, WorldMatrices
 from . import saving, store
-from .live import blends, contacts, empties, paths
+from .live import blends, contacts, empties, paths, stage
 from .model import LINK_TYPE, SOFTNESS_SETTING, Lock
 from .record import Address
 
@@ -27,7 +27,8 @@ def goal_of(lock: Lock, frames: Frames) -> WorldMatrices:
     """Where the lock wants its bone or its pivot: at its empty, or on a contact's path."""
     empty = present(lock.empty)
     path = paths.at(empty, frames, is_stepped=lock.record.is_stepped)
-    return np.asarray(sample_object(empty, frames) @ path)
+    move = stage.moves_left([lock]).get(lock, np.eye(4))
+    return np.asarray(move @ sample_object(empty, frames) @ path)
 
 
 def strength(lock: Lock, frames: Frames) -> PerFrame:

@@ -1,7 +1,7 @@
 """Take a lock along when its character was moved while the lock was away: parked, baked or copied.
 
-A lock that is playing stays in the world, where the user sees it. A contact's empty is a child of
-its character, unless that travels as an object.
+A lock that is playing stays in the world, where the user sees it. A contact always goes along: as a
+child of its character, or by `live.stage`.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -41,28 +41,34 @@ def place_of(rig: Object, clip: Clip | None) -> Place:
     """As far as no animation decides it: from its topmost parent down to the first that moves."""
     line = line_of(rig)
     own = {name for bone, name, _ in (layers.transform_channels(clip) if clip else ()) if not bone}
-    matrix = rest = np.eye(4)
+    matrix = np.eye(4)
     while line and not (_moves(line[-1]) or (own and line[-1] == rig)):
         owner = line.pop()
-        matrix = matrix @ _parent_inverse(owner) @ np.array(owner.matrix_basis)
+        matrix = matrix @ parent_inverse(owner) @ np.array(owner.matrix_basis)
     if line == [rig] and not rig.constraints and "delta_location" not in own:
         # That is how an object with keys is placed.
         shift = np.array(Matrix.Translation(rig.delta_location[:]))
-        matrix = matrix @ _parent_inverse(rig) @ shift
-    elif not line and rig.pose and (bones := rest_bones(rig)):
+        matrix = matrix @ parent_inverse(rig) @ shift
+    return as_place(rig, len(line), matrix)
+
+
+def as_place(rig: Object, travelling: int, matrix: Array) -> Place:
+    """`travelling` counts the rig and those of its parents that the matrix leaves out."""
+    rest = np.eye(4)
+    if not travelling and rig.pose and (bones := rest_bones(rig)):
         rest = np.array(bones[0].matrix_local) @ np.diag([*[bones[0].length] * 3, 1])
-    return len(line), *np.ravel([matrix, matrix @ rest]).tolist()
+    return travelling, *np.ravel([matrix, matrix @ rest]).tolist()
 
 
-def _parent_inverse(owner: Object) -> Array:
+def parent_inverse(owner: Object) -> Array:
     return np.array(owner.matrix_parent_inverse) if owner.parent else np.eye(4)
 
 
 def _moves(owner: Object) -> bool:
-    return _has_rigging(owner) or any(layer.channels({""}) for layer in layers.playing(owner))
+    return has_rigging(owner) or any(layer.channels({""}) for layer in layers.playing(owner))
 
 
-def _has_rigging(owner: Object) -> bool:
+def has_rigging(owner: Object) -> bool:
     is_driven = any(x.data_path in (*channels.WIDTHS, *DELTAS) for x in drivers_of(owner))
     rides = owner.parent and (owner.parent_type != "OBJECT" or owner.parent.type == "CURVE")
     return bool(is_driven or rides or owner.constraints or owner.rigid_body)
@@ -71,7 +77,7 @@ def _has_rigging(owner: Object) -> bool:
 def is_moved_only_by(rig: Object, layer: Layer) -> bool:
     others = (each for each in layers.playing(rig) if each.clip != layer.clip)
     is_keyed = any(each.channels({""}) for each in others)
-    return place_of(rig, None)[0] <= 1 and not (is_keyed or _has_rigging(rig))
+    return place_of(rig, None)[0] <= 1 and not (is_keyed or has_rigging(rig))
 
 
 def move_between(before: Place, now: Place) -> Array | None:
@@ -108,13 +114,16 @@ def catch_up(locks: Collection[Lock], journal: Journal) -> None:
 
 
 def take_along(lock: Lock, move: Array | None, journal: Journal) -> None:
-    if move is None or not is_in_the_world(lock):
-        return
+    if move is not None and is_in_the_world(lock) and not lock.is_contact:
+        move_empty(lock, move, journal)
+
+
+def move_empty(lock: Lock, move: Array, journal: Journal) -> None:
     with as_made.no_edit(lock.empty, journal):
-        _move_empty(lock, move, journal)
+        _move_channels(lock, move, journal)
 
 
-def _move_empty(lock: Lock, move: Array, journal: Journal) -> None:
+def _move_channels(lock: Lock, move: Array, journal: Journal) -> None:
     empty = present(lock.empty)
     clip, name = (
         Clip.played_by(empty.animation_data),

@@ -22,6 +22,7 @@ from ..blender.paths import split_constraint
 from ..blender.typed import driver_of
 from ..errors import IKLockError
 from . import format_1
+from .live import paths
 from .model import KINDS, Lock
 from .record import Address, LiveLimb, Record, from_text
 
@@ -89,15 +90,31 @@ class Store:
     def _with_strips(self) -> Iterator[Lock]:
         """In the order of their tracks."""
         strips: dict[str, list[nla.Placed]] = defaultdict(list)
-        for placed in self.lock_strips:
-            strips[placed.action.get(names.ID_TAG) or self._title_of(placed)].append(placed)
+        titles = [x.action.get(names.ID_TAG) or self._title_of(x) for x in self.lock_strips]
+        lost = [] if all(titles) else self._lost(titles)
+        for title, placed in zip(titles, self.lock_strips, strict=True):
+            strips[title or self._made_for(placed, lost) or placed.strip.name].append(placed)
         return filter(None, (self._from_strips(*each) for each in strips.items()))
 
     def _title_of(self, placed: nla.Placed) -> str:
-        """The user may have renamed, split or duplicated a contact's strip."""
-        name = placed.strip.name
-        titles = name, placed.track.name, name.rpartition(".")[0]
-        return next((each for each in titles if each in self._contacts), name)
+        return next((each for each in titles_of(placed) if each in self._contacts), "")
+
+    def _lost(self, found: list[str]) -> list[str]:
+        """The titles of the contacts that no strip is named for."""
+        known = set(found)
+        return [
+            title for title, (x, _) in self._contacts.items() if known.isdisjoint((title, x.key))
+        ]
+
+    def _made_for(self, placed: nla.Placed, titles: list[str]) -> str:
+        """The one of these contacts that keys the same, and whose path the strip lies on."""
+        middle = (placed.strip.frame_start + placed.strip.frame_end) / 2
+        for title in titles:
+            record, empty = self._contacts[title]
+            frames = paths.read(empty)[0]
+            if record.keyed == self._keyed(placed.clip) and frames[0] <= middle <= frames[-1]:
+                return title
+        return ""
 
     def _from_strips(self, key: str, strips: list[nla.Placed]) -> Lock | None:
         strips.sort(key=lambda placed: placed.strip.frame_start)
@@ -185,6 +202,11 @@ class Store:
             slot = own[0] if own else next(played, next(iter(slots), None))
             self._clips[action, number] = Clip(action, slot)
         return self._clips[action, number]
+
+
+def titles_of(placed: nla.Placed) -> tuple[str, ...]:
+    """The user may have renamed, split or duplicated a contact's strip."""
+    return placed.strip.name, placed.track.name, placed.strip.name.rpartition(".")[0]
 
 
 def _last_bone(rig: Object, lower: str) -> str:

@@ -17,7 +17,7 @@ from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, temporarily, transaction
 from ..blender.typed import present, read_all
 from ..locks import clips, copies, duplicates, echoes, leftovers, open_ends, saving, store
-from ..locks.live import build, contacts, limits
+from ..locks.live import build, contacts, limits, stage
 from ..locks.model import Lock
 from ..locks.pull import live as pull
 from ..locks.remove import remove_locks
@@ -288,6 +288,7 @@ def _follow_rig(own: Store, journal: Journal) -> Store:
         was_parked, own = {lock.key: lock.is_parked for lock in own.all}, Store(rig)
         _show_empties([x for x in own.all if x.is_parked != was_parked.get(x.key)], journal)
     own = Store(rig) if open_ends.follow(own, journal) else own
+    stage.follow(own.locks, journal)
     # Outdated echoes must be gone before anything is built for them.
     with transaction() as at_once:
         has_new_echoes = echoes.follow(own, at_once)

@@ -25,8 +25,9 @@ from ...motion import keys as key_tables
 from ...motion.arrays import Frames, Matrices, PerFrame, WorldMatrices
 from ...motion.channels import DEFAULTS
 from ..model import Lock
-from ..store import PINNING_TYPES, Store
-from . import paths
+from ..saving import save
+from ..store import PINNING_TYPES, Store, titles_of
+from . import paths, stage
 from .helpers import follow, is_helper, own_target
 
 #: A strip counts this much at least, so that there is a goal where its blend starts.
@@ -48,6 +49,8 @@ def update(store: Store, journal: Journal) -> Store:
     # Its strip would go on pulling the bone toward the goals of the others.
     for placed in (x for lock in own if not lock.empty for x in lock.strips if not x.muted):
         journal.set(placed.strip, "mute", True)
+    _follow_renames(own, journal)
+    stage.follow(own, journal)
     groups = grouped(own)
     guides = [_guide(group[0], journal) for group in groups]
     settings = [(x.key, x.spans, x.held) for x in own], [x.session_uid for x in guides]
@@ -57,6 +60,15 @@ def update(store: Store, journal: Journal) -> Store:
                 _record(guide, group, journal)
     is_same = all(guide == group[0].guide for guide, group in zip(guides, groups, strict=True))
     return store if is_same else Store(rig)
+
+
+def _follow_renames(contacts: list[Lock], journal: Journal) -> None:
+    """A strip that was known only by its frames may be dragged off them next."""
+    for lock in (x for x in contacts if x.empty and x.strips and x.shares_its_action):
+        if not (
+            lock.is_from_library or any(lock.record.title in titles_of(x) for x in lock.strips)
+        ):
+            save(lock, journal, title=lock.strips[0].strip.name)
 
 
 def record_again(locks: Iterable[Lock], journal: Journal) -> None:
@@ -103,11 +115,12 @@ def _record(guide: Object, group: list[Lock], journal: Journal) -> None:
     rig, spans = group[0].rig, [span for lock in group for span in lock.spans]
     keyed_on = np.concatenate([paths.read(present(lock.empty))[0] for lock in group])
     frames = np.unique(np.r_[ranges.whole_frames(spans), np.ravel(spans), keyed_on])
-    spaces = {rig: sample_object(rig, frames)}
+    spaces, moves = {rig: sample_object(rig, frames)}, stage.moves_left(group)
     goals, total = np.zeros((len(frames), 4, 4)), np.zeros((len(frames), 1, 1))
     for lock, rows, ramp in blends(group, frames):
         weight, share = max(lock.weight, FAINT), ramp.clip(FAINT)[:, None, None]
-        goals[rows] += (weight * _goal(lock, frames, rows, spaces) - goals[rows]) * share
+        goal = moves.get(lock, np.eye(4)) @ _goal(lock, frames, rows, spaces)
+        goals[rows] += (weight * goal - goals[rows]) * share
         total[rows] += (weight - total[rows]) * share
     if not (is_on := total.ravel() > 0).any():
         return

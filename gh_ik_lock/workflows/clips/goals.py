@@ -53,6 +53,8 @@ def going_along(
     goals = {lock: _space_of(lock, frames[lock]) @ _basis(lock, frames[lock]) for lock in locks}
     before = beneath() if offsets or moves != "NOT" else None
     yield
+    for empty in (x.empty for x in locks if x.empty and not x.empty.library):
+        journal.tag(empty, names.STAGE_TAG, None)
     if before:
         after = beneath()
         for lock in offsets if moves != "AS_AT_SEAM" else ():
