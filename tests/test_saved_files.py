@@ -6,7 +6,8 @@ the bones' world matrices on FRAMES, as they were when it was saved in Blender 4
 them renamed, one muted and one without its strip. Each `_shot` has eased holds with a pivot, a
 knee and a pull, a carried prop, two characters who take turns at leading, and a stored bake.
 Each `_laps` has a locked clip in a strip that repeats. `format_4_pulls` has a pull that was baked
-reversibly, a live one, and a lean.
+reversibly, a live one, and a lean. From format 4 on, each `_walk` has automatic locks, and those of
+the right foot are baked reversibly. Each `_toes` has a hold on the ball that bends the toes.
 """
 
 from pathlib import Path
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 
 from gh_ik_lock import api, names
+from tools.walker import Walk
 
 from .support.actions import press_push_down, switch
 from .support.poses import (
@@ -28,6 +30,7 @@ from .support.poses import (
     save_and_reopen,
 )
 from .support.rigs import key, select_bones
+from .support.walks import worst_slide
 
 FRAMES = range(1, 50, 4)
 
@@ -71,6 +74,33 @@ def test_the_locks_of_format_1_are_in_scene_time_until_they_are_handed_over(tmp_
     assert {lock.action.name for lock in api.locks(rig)} == {"Walk"}
     assert_bake_is_exact(api.locks(rig))
     assert list(bpy.data.objects) == [rig] and not any(b.constraints for b in rig.pose.bones)
+
+
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("then", ["bake", "run again"])
+def test_automatic_locks_open_live_and_come_back_from_their_bake(version, then):
+    rig = opened(f"format_{version}_walk")
+    assert_looks_as_saved(rig, distance=1e-4)
+    assert {(x.bone, x.origin) for x in api.locks(rig)} == {("Hips", "auto"), ("Foot.L", "auto")}
+    assert [lock.bone for lock in api.unbake(rig)] == ["Foot.R"] * 2
+    assert_looks_as_saved(rig, distance=1e-4)
+    before = api.locks(rig)
+    if then == "bake":
+        api.bake(before)
+        assert list(bpy.data.objects) == [rig]
+        assert_looks_as_saved(rig, distance=1e-4)
+    else:
+        assert set(api.auto_lock(rig, path="FEET").locks) == set(api.locks(rig)) - set(before)
+        assert len(api.locks(rig)) == len(before)
+        assert worst_slide(rig, Walk(travel=1.3, cycles=2)) < 1e-3
+
+
+def test_a_hold_on_the_ball_still_bends_its_toes():
+    rig = opened("format_5_toes")
+    assert_looks_as_saved(rig, distance=1e-4)
+    (lock,) = api.locks(rig)
+    assert "Toe.L" in lock.moved_bones
+    assert_bake_is_exact([lock])
 
 
 def test_a_linked_rig_of_format_1_shows_its_locks():

@@ -12,6 +12,7 @@ from tests.support.actions import add_sway, press_push_down, switch
 from tests.support.poses import go_to, poses
 from tests.support.rigs import add_empty, humanoid, key
 from tests.support.shots import fk_shot
+from tests.support.walks import walking
 from tests.test_saved_files import FRAMES
 
 from .timing import finish, fresh_file
@@ -60,6 +61,24 @@ def _laps():
     bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
 
 
+def _walk():
+    fresh_file()
+    rig, _ = walking(travel=1.3, cycles=2)
+    key(rig, "location", {1: (0, 0, 0)})
+    limit = rig.pose.bones["Shin.L"].constraints.new("LIMIT_ROTATION")
+    limit.owner_space, limit.use_limit_x, limit.min_x, limit.max_x = "LOCAL", True, 0.6, 2.5
+    locks = api.auto_lock(rig, path="FEET").locks
+    bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
+    api.bake([lock for lock in locks if lock.bone == "Foot.R"], reversible=True)
+
+
+def _toes():
+    fresh_file()
+    rig, _ = walking(cycles=2)
+    api.hold(rig, "Foot.L", 30, 43, pivot="BALL").empty.location.y += 0.03
+    bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
+
+
 def _save(ending):
     name = f"format_{names.FORMAT_VERSION}{ending}.blend"
     path = Path(__file__).parents[1] / "tests" / "files" / name
@@ -76,4 +95,8 @@ if __name__ == "__main__":
     _save("_shot")
     _laps()
     _save("_laps")
+    _walk()
+    _save("_walk")
+    _toes()
+    _save("_toes")
     finish(passed=True)
