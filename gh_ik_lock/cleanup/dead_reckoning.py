@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion.ranges import true_runs
-from ..motion.rotations import Array, dot, length
+from ..motion.rotations import Array, dot, eased, length
 from ..solve.quantity import SPEED, VALUE, unknown
 from ..solve.solver import fitted
-from .signals import both_ends, ease, frames_in, path_of, running_max, smooth, smooth_ends, velocity
+from .signals import both_ends, frames_in, path_of, running_max, smooth, smooth_ends, velocity
 from .tracks import GRAVITY, LEVEL, UP, LimbTrack, body_path, body_size, joint_levels
 
 # Lengths are in leg lengths. A cost is a squared acceleration, times seconds.
@@ -146,7 +146,7 @@ def _coast(steps: Array, bearer: Array, fps: float) -> None:
         count = run.stop - run.start
         edge = min(EDGE_SECONDS * fps, count / 2)
         since, until = np.arange(count) + 0.5, np.arange(count)[::-1] + 0.5
-        trust[run] = ease(np.minimum(since, until) / edge)
+        trust[run] = eased(np.minimum(since, until) / edge)
     for axis in (0, 1):
         speed = unknown(len(trust)).near(VALUE, trust + 1e-9, steps[:, axis])
         steps[:, axis] = fitted(speed.near(SPEED, (INERTIA_SECONDS * fps) ** 2))

@@ -9,13 +9,14 @@ from ..motion.rotations import (
     Array,
     cross,
     dot,
+    eased,
     from_rotation_vector,
     length,
     multiply,
     rotate,
     unit,
 )
-from .signals import ease, frames_in, running_max, slope_limited_cover, smooth_cover
+from .signals import frames_in, running_max, slope_limited_cover, smooth_cover
 from .tracks import UP, LimbTrack
 
 TOE_SECONDS = 0.025
@@ -53,7 +54,7 @@ def toe_bend(track: LimbTrack, heel: Array, lowest: Array, fps: float) -> Array:
         toe = rotate(bend, track.tip - track.ball)
         axis = cross(unit(toe), UP) if hinge is None else hinge
         # That way up is not to be trusted for a toe that points down.
-        trust = -smooth_cover(-ease(length(axis) / STEEP_TOE - 1), frames_in(TOE_SECONDS, fps))
+        trust = -smooth_cover(-eased(length(axis) / STEEP_TOE - 1), frames_in(TOE_SECONDS, fps))
         up, down = (
             smooth_cover(slope_limited_cover(x, FASTEST_TOE / fps), frames_in(TOE_SECONDS, fps))
             for x in _needed(toe, unit(axis), room, fps)

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import IKLockError
-from ..motion.rotations import IDENTITY, Array, inverse, multiply, power
-from .body import Room
+from ..motion.rotations import IDENTITY, Array, eased, inverse, multiply, power
 from .contacts import Contacts, Finder
 from .dead_reckoning import reckoned, what_is_missing
 from .feet import toe_bend
 from .floor import Floor, Footing, find_floor, footing_on, given_floor, only_on_floor
+from .hips import Room
 from .legs import RELEASE_SECONDS, Aim
 from .path import height_from_feet, slides_together, travel_from_feet
 from .settings import PlantSettings, Progress, Terrain
-from .signals import ease, frames_from, frames_in, running_max, smooth_cover
+from .signals import frames_from, frames_in, running_max, smooth_cover
 from .solve import NEGLIGIBLE, solve
 from .steadying import without_jitter, without_swivel
 from .support import ROUGH
@@ -223,4 +223,4 @@ class Grounding:
 
     def _freedom(self, fixed: Array) -> Array:
         """From 0 on those frames to 1 a little way off."""
-        return ease(frames_from(fixed) / (2 * frames_in(RELEASE_SECONDS, self.fps) + 1))
+        return eased(frames_from(fixed) / (2 * frames_in(RELEASE_SECONDS, self.fps) + 1))

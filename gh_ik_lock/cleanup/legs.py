@@ -11,24 +11,25 @@ from ..motion import two_bone
 from ..motion.rotations import (
     TINY,
     Array,
+    about,
     angle_between,
     cross,
     dot,
-    from_rotation_vector,
+    eased,
     length,
     multiply,
     rotate,
     unit,
 )
 from ..solve.quantity import FROZEN, SPEED, VALUE, Quantity, beyond
-from .body import Body
 from .contacts import Contacts, held_steps
 from .feet import across_foot
 from .floor import Footing
+from .hips import Hips
 from .knees import Knee
 from .ranges import Ranges
 from .settings import PlantSettings
-from .signals import both_ends, ease, frames_from, frames_in, path_of
+from .signals import both_ends, frames_from, frames_in, path_of
 from .tracks import LEVEL, UP, LimbTrack
 
 #: Weights, beside 1 for shifting a foot. What is held is so to a thousandth of a millimetre.
@@ -94,7 +95,7 @@ class Leg:
         self.lifted = np.zeros_like(self.far)
         #: The frames near one on which the knee has needed help.
         self.helped = np.zeros_like(self.far)
-        self.freedom = ease(frames_from(self.frozen) / (frames_in(RELEASE_SECONDS, fps) + 1))
+        self.freedom = eased(frames_from(self.frozen) / (frames_in(RELEASE_SECONDS, fps) + 1))
         self.lowest = [
             self._eased_in(lowest / size, points[:, 2])
             for lowest, points in (
@@ -137,17 +138,24 @@ class Leg:
         room = angle_between(self.to_ankle, self.hip - self.ball) - TIPTOE
         return -np.minimum(HEEL_PRESS + raised.clip(0) / 2, most), np.clip(room, 0, most)
 
-    def loosen(self, body: Body, own: Array) -> Array:
+    def _lift(self, own: Array) -> Array:
+        return about(self.axis, own[3])
+
+    def _leg(self, own: Array) -> Array:
+        """From the hip to the ankle."""
+        return np.asarray(self.ball + own[:3].T + rotate(self._lift(own), self.to_ankle) - self.hip)
+
+    def loosen(self, hips: Hips, own: Array) -> Array:
         """Free the foot where it is in the ground, and the heel where the knee needs help.
 
         Returns the frames on which the knee needs the hips too.
         """
-        turn = from_rotation_vector(self.axis * own[3, :, None])
+        turn = self._lift(own)
         ball = self.ball + own[:3].T
-        height = (ball + body.shift * self.aim.start.hangs_from_hips)[:, 2] + ROUNDING
+        height = (ball + hips.shift * self.aim.start.hangs_from_hips)[:, 2] + ROUNDING
         is_heel_sunk = height + rotate(turn, self.to_heel)[:, 2] < self.lowest[1]
         self.lifted |= frames_from((height < self.lowest[0]) | is_heel_sunk) <= self.fade
-        reach = length(ball + rotate(turn, self.to_ankle) - self.hip)
+        reach = length(self._leg(own))
         stretched = taut = pops = straight = limited = np.zeros_like(self.far)
         if self.knee:
             stretched, taut = (
@@ -164,18 +172,18 @@ class Leg:
         is_heel_spent |= not self.aim.start.has_ball
         return np.asarray(((taut & is_heel_spent) | is_strained) & self.planted)
 
-    def quantities(self, body: Body, own: Array, firmness: float) -> list[Quantity]:
+    def quantities(self, hips: Hips, own: Array, firmness: float) -> list[Quantity]:
         """`own` are its unknowns so far. `firmness` weighs the limits."""
-        shift, turn = own[:3].T, from_rotation_vector(self.axis * own[3, :, None])
+        shift, turn = own[:3].T, self._lift(own)
         to_ankle, to_heel = rotate(turn, self.to_ankle), rotate(turn, self.to_heel)
-        ball = self.ball + shift + body.shift * self.aim.start.hangs_from_hips
-        found = [*self._costs(own), *self._holds(body, ball, to_heel, firmness)]
+        ball = self.ball + shift + hips.shift * self.aim.start.hangs_from_hips
+        found = [*self._costs(own), *self._holds(hips, ball, to_heel, firmness)]
         low, high = self.lift_limits
         found[3].within(VALUE, firmness, low, high)
         for each, most in zip(found, self.slid.T, strict=False):
             each.within(VALUE, min(firmness, STRAY_COST), -most, most)
         if self.knee:
-            leg = self.ball + shift + to_ankle - self.hip
+            leg = self._leg(own)
             slopes = self._slopes(unit(leg), cross(self.axis, to_ankle))
             of_knee, pull = self.knee.quantities(length(leg), slopes, firmness)
             found += of_knee
@@ -185,9 +193,8 @@ class Leg:
         return found + self._ranges(own, firmness)
 
     def _angles(self, ranges: Ranges, own: Array) -> Array:
-        turn = from_rotation_vector(self.axis * own[3, :, None])
-        leg = self.ball + own[:3].T + rotate(turn, self.to_ankle) - self.hip
-        return ranges.angles(leg * self.size, multiply(turn, self.aim.start.rotation))
+        foot = multiply(self._lift(own), self.aim.start.rotation)
+        return ranges.angles(self._leg(own) * self.size, foot)
 
     def _ranges(self, own: Array, firmness: float) -> list[Quantity]:
         if (ranges := self.aim.start.ranges) is None:
@@ -221,12 +228,12 @@ class Leg:
             each.near(VALUE, FROZEN * fixed)
         return found
 
-    def _holds(self, body: Body, ball: Array, to_heel: Array, firmness: float) -> list[Quantity]:
+    def _holds(self, hips: Hips, ball: Array, to_heel: Array, firmness: float) -> list[Quantity]:
         contacts, found = self.aim.contacts, []
         held, lever = both_ends(self.planted), cross(self.axis, to_heel)
         on_ball, down = both_ends(contacts.on_ball), contacts.ball_down
         for axis in range(3):
-            slopes = {self.first + axis: 1.0, **body.slopes(axis, self.aim.start)}
+            slopes = {self.first + axis: 1.0, **hips.slopes(axis, self.aim.start)}
             front = Quantity(ball[:, axis], slopes)
             back = Quantity((ball + to_heel)[:, axis], {**slopes, self.first + 3: lever[:, axis]})
             if axis < 2:
@@ -249,17 +256,16 @@ class Leg:
         columns = range(self.first, self.first + 4)
         return dict(zip(columns, [*direction.T, dot(direction, lever)], strict=True))
 
-    def kneeling(self, body: Body, own: Array, aim: Aim) -> list[Quantity]:
+    def kneeling(self, hips: Hips, own: Array, aim: Aim) -> list[Quantity]:
         """Holds its knee through the contacts of `aim`."""
-        to_ankle = rotate(from_rotation_vector(self.axis * own[3, :, None]), self.to_ankle)
-        leg = self.ball + own[:3].T + to_ankle - self.hip
+        to_ankle, leg = rotate(self._lift(own), self.to_ankle), self._leg(own)
         knee = self.knee_from_hip(leg)
         moves = [(self.knee_from_hip(leg + NUDGE * way) - knee) / NUDGE for way in np.eye(3)]
         found, planted = [], aim.contacts.planted
         for axis in range(3):
             slopes = self._slopes(np.array(moves)[:, :, axis].T, cross(self.axis, to_ankle))
-            place = (self.hip + body.shift + knee)[:, axis]
-            found.append(Quantity(place, {**slopes, **body.slopes(axis, self.aim.start)}))
+            place = (self.hip + hips.shift + knee)[:, axis]
+            found.append(Quantity(place, {**slopes, **hips.slopes(axis, self.aim.start)}))
             found[-1].near(SPEED, KNEEL * self.fps**2 * both_ends(planted))
         found[2].near(VALUE, KNEEL / 100 * planted, np.nan_to_num(aim.footing.level) / self.size)
         return found
@@ -272,11 +278,11 @@ class Leg:
         )
         return rotate(two_bone.solve(thigh, shin, leg, unit(cross(thigh, shin)))[0], thigh)
 
-    def result(self, body: Body, own: Array) -> tuple[LimbTrack, Array]:
+    def result(self, hips: Hips, own: Array) -> tuple[LimbTrack, Array]:
         """The limb as solved, and how far its foot falls short of its spot."""
         track = self.aim.start
-        carried = body.shift * track.hangs_from_hips
-        turn = from_rotation_vector(self.axis * own[3, :, None])
+        carried = hips.shift * track.hangs_from_hips
+        turn = self._lift(own)
         wanted = self.ball + carried + own[:3].T
         # The solve comes very near to the limits. From here on they are kept exactly.
         shift = own[:3].T.copy()

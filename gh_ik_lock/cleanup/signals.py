@@ -10,12 +10,6 @@ def frames_in(seconds: float, fps: float) -> int:
     return max(1, round(seconds * fps))
 
 
-def ease(share: Array) -> Array:
-    """From 0 to 1 as the share goes from 0 to 1, level at both ends."""
-    share = np.clip(share, 0.0, 1.0)
-    return np.asarray(share * share * (3 - 2 * share))
-
-
 def smooth(values: Array, radius: int) -> Array:
     """A bell-shaped moving mean. Nothing spreads further than the radius."""
     if values.ndim > 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..motion.rotations import Array
 from ..solve.solver import Linearised, Round, minimise
-from .body import Body, Room
+from .hips import Hips, Room
 from .legs import Aim, Leg
 from .settings import PlantSettings, Progress
 from .tracks import LimbTrack, body_size
@@ -48,17 +48,17 @@ def solve(
         leg.free_near(aim.contacts.planted)
     kneeling = [(leg, aim) for leg, aim in knees if aim.contacts.spans]
     unknowns = _settled(room, list(legs.values()), kneeling, fps, done)
-    body = Body(room, unknowns)
-    body.shift[:, 2] = np.clip(body.shift[:, 2], -room.down, room.up)
+    hips = Hips(room, unknowns)
+    hips.shift[:, 2] = np.clip(hips.shift[:, 2], -room.down, room.up)
     # A straight leg turns the least change of its length into a plain bend.
     needs_all = any(leg.knee and leg.knee.is_ever_straight for leg in legs.values())
-    if 0 < np.abs(body.shift).max() < NEGLIGIBLE and not needs_all:
+    if 0 < np.abs(hips.shift).max() < NEGLIGIBLE and not needs_all:
         return solve(aims, room.without_any(), untouched, fps, settings, done)
     results = {
-        number: leg.result(body, unknowns[leg.first : leg.first + 4])
+        number: leg.result(hips, unknowns[leg.first : leg.first + 4])
         for number, leg in legs.items()
     }
-    shift, limbs, shortfalls = body.shift * size, [], []
+    shift, limbs, shortfalls = hips.shift * size, [], []
     for number, aim in enumerate(aims):
         track, short = aim.start.moved(shift * aim.start.hangs_from_hips), np.zeros(len(shift))
         if aim.start.knee_of is not None:
@@ -80,16 +80,16 @@ def _settled(
         nonlocal room, strained
         number, values = this.number, this.values
         done(number / len(FIRMNESS))
-        body, own = Body(room, values.T), {x: values.T[x.first : x.first + 4] for x in legs}
+        hips, own = Hips(room, values.T), {x: values.T[x.first : x.first + 4] for x in legs}
         if number in HEELS_HELP:
-            now = np.any([leg.loosen(body, own[leg]) for leg in legs], axis=0)
+            now = np.any([leg.loosen(hips, own[leg]) for leg in legs], axis=0)
             # A strain that passes by the next round was the solve's own overshoot.
             lasting, strained = strained & now, now
             if number in HIPS_HELP:
-                room = body.room = room.also_near(lasting, fps)
-        quantities = body.quantities(fps, FIRMNESS[number])
-        quantities += [x for leg in legs for x in leg.quantities(body, own[leg], FIRMNESS[number])]
-        quantities += [x for leg, aim in kneeling for x in leg.kneeling(body, own[leg], aim)]
+                room = hips.room = room.also_near(lasting, fps)
+        quantities = hips.quantities(fps, FIRMNESS[number])
+        quantities += [x for leg in legs for x in leg.quantities(hips, own[leg], FIRMNESS[number])]
+        quantities += [x for leg, aim in kneeling for x in leg.kneeling(hips, own[leg], aim)]
         fixed = np.concatenate([room.is_fixed()[room.axes], *(leg.is_fixed() for leg in legs)])
         return Linearised(quantities, fixed.T, is_final=number >= HIPS_HELP[0])
 

@@ -8,6 +8,7 @@ from ..errors import IKLockError
 from ..motion.rotations import (
     IDENTITY,
     Array,
+    eased,
     from_rotation_vector,
     length,
     rotate,
@@ -19,7 +20,7 @@ from .contacts import Contacts
 from .feet import across_foot
 from .floor import Floor, Footing
 from .settings import Terrain
-from .signals import ease, frames_from, frames_in, running_max, smooth, smooth_ends
+from .signals import frames_from, frames_in, running_max, smooth, smooth_ends
 from .tracks import LEVEL, UP, Figure, LimbTrack, body_size
 
 # Lengths are in leg lengths.
@@ -174,7 +175,9 @@ def _between(prints: list[Footprint], count: int) -> Array:
     place = np.interp(np.arange(count), edges, np.repeat(np.arange(len(prints)), 2))
     values = np.array([np.r_[each.shift, each.tilt] for each in [*prints, prints[-1]]])
     index = place.astype(int)
-    return np.asarray(values[index] + np.diff(values, axis=0)[index] * ease(place - index)[:, None])
+    return np.asarray(
+        values[index] + np.diff(values, axis=0)[index] * eased(place - index)[:, None]
+    )
 
 
 def _body_over(

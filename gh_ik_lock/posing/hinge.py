@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cleanup.signals import ease
 from ..motion import rotations
 from ..motion.arrays import Axes, Directions, PerFrame, Points, Quaternions, Vectors
+from ..motion.rotations import eased
 
 # Between these bends the joint's own direction takes over from the natural one.
 NEARLY_STRAIGHT, CLEARLY_BENT = np.radians(10), np.radians(25)
@@ -78,7 +78,7 @@ def solve(
     offset = across(thigh, along)
     astray = np.arctan2(rotations.dot(np.cross(front, offset), along), rotations.dot(front, offset))
     bend = rotations.angle_between(thigh, shin)
-    trust = ease((bend - NEARLY_STRAIGHT) / (CLEARLY_BENT - NEARLY_STRAIGHT))
+    trust = eased((bend - NEARLY_STRAIGHT) / (CLEARLY_BENT - NEARLY_STRAIGHT))
     roll = rotations.from_rotation_vector(along * (trust * astray)[:, None])
     front = rotations.rotate(roll, front)
     aim = rotations.from_matrix(axes(along, front))

@@ -16,7 +16,7 @@ from ...locks.store import Store
 from ...motion import fk, ranges
 from ...motion.rotations import Array
 from .choice import HeldLimb
-from .reading import Motion, Poses
+from .reading import Poses, Reading
 
 SAME_FRAME = 0.02
 
@@ -76,10 +76,10 @@ def claimed_frames(edited: Sequence[Lock]) -> dict[str, Array]:
 def without_claimed(
     claimed: dict[str, Array],
     held_limbs: list[HeldLimb],
-    motion: Motion,
+    motion: Reading,
     planting: Planting,
     poses: Poses,
-) -> tuple[Motion, Planting]:
+) -> tuple[Reading, Planting]:
     """For the report, which says nothing of the user's contacts."""
     tracks, fixes = [], []
     for held, track, fix in zip(held_limbs, motion.tracks, planting.limbs, strict=True):

@@ -20,7 +20,7 @@ from ...motion import ranges
 from ...motion.rotations import length, unit
 from ...skeleton import Skeleton
 from .choice import HeldLimb
-from .reading import Motion, Poses, cycle_facing, facings, guessed_up
+from .reading import Poses, Reading, cycle_facing, facings, guessed_up
 from .report import VISIBLE, AutoLockReport, Contact, LimbReport
 
 
@@ -28,7 +28,7 @@ def measure(
     rig: Object,
     skeleton: Skeleton,
     held_limbs: list[HeldLimb],
-    motion: Motion,
+    motion: Reading,
     tracks: list[LimbTrack],
     planting: Planting,
     poses: Poses,
@@ -87,7 +87,7 @@ def measure(
 
 def _ground_notes(
     report: AutoLockReport,
-    motion: Motion,
+    motion: Reading,
     planting: Planting,
     poses: Poses,
     settings: PlantSettings,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from bpy.types import Object
 
-from ...blender.bones import rest_bones
+from ...blender.bones import rest_matrix
 from ...blender.sampling import PoseSamples
 from ...blender.stepping import new_poses
 from ...cleanup.ramps import Ramp, total_influence
@@ -30,8 +30,6 @@ class Move:
     turn: Array | None  # about its own head
     #: Its locks add to the bone's keys, and hold nothing.
     is_offset: bool = False
-    #: For a toe: its parent, and the matrices of that which go with `start`.
-    rides_on: tuple[str, Array] | None = None
     backward: str = ""
     bent_on: int | None = None
     #: By the first row of a ramp: the foot as it lies flat on its footprint.
@@ -61,7 +59,7 @@ class Move:
         if not self.is_offset:
             path = self.matrices(share)
             return [self._request(samples, ramp, path, None) for ramp in self.ramps]
-        rest = np.array(rest_bones(rig)[self.handle.bone].matrix_local)
+        rest = rest_matrix(rig, self.handle.bone)
         path = self._at_rest(rest).matrices(share)
         return [self._request(samples, ramp, path, rest) for ramp in self.ramps]
 

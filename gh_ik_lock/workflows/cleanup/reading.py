@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object
 
-from ...blender.bones import rest_bones
+from ...blender.bones import rest_matrix
 from ...blender.dependencies import Dependencies, Node
 from ...blender.sampling import PoseSamples, play_pose, sample_pose
 from ...blender.stepping import new_poses
@@ -32,7 +32,7 @@ STRIDE = 0.4
 
 
 @dataclass(frozen=True)
-class Motion:
+class Reading:
     """A rig's motion on the frames to clean."""
 
     samples: PoseSamples
@@ -73,7 +73,7 @@ class Poses:
 
     @classmethod
     def of(
-        cls, rig: Object, held_limbs: list[HeldLimb], motion: Motion, animated: slice, fps: float
+        cls, rig: Object, held_limbs: list[HeldLimb], motion: Reading, animated: slice, fps: float
     ) -> "Poses":
         frames = motion.samples.frames
         rows = np.arange(len(frames))[animated]
@@ -122,7 +122,7 @@ def read_motion(
     roots: tuple[str, ...],
     on_terrain: bool,
     times: Array | None = None,
-) -> Motion:
+) -> Reading:
     """`times` are the frames themselves, for a clip whose ends lie between two."""
     names = [name for held in held_limbs for name in held.sampled_bones]
     with silenced(handmade):
@@ -157,7 +157,7 @@ def read_motion(
     hips = to_tracks @ samples.pose[skeleton.hips] if skeleton.hips else to_tracks
     figure = Figure(tracks, *rotations.decompose(hips)[:2])
     under_roots = _under(rig, roots, list(samples.pose))
-    return Motion(
+    return Reading(
         samples, to_tracks, figure, under_hips, roots, under_roots, (bool(start), bool(end))
     )
 
@@ -169,20 +169,16 @@ def facings(
     axes, forward = (upright @ samples.rig_world)[:, :3, :3], np.array(skeleton.forward)
     if skeleton.hips is None:
         return axes @ forward * LEVEL, axes @ forward * LEVEL
-    from_rest = samples.pose[skeleton.hips] @ fk.inverted(_rest(rig, skeleton.hips))
+    from_rest = samples.pose[skeleton.hips] @ fk.inverted(rest_matrix(rig, skeleton.hips))
     posed, up = from_rest[:, :3, :3] @ forward, np.linalg.inv(axes[0]) @ UP
     left, right = (skeleton.limb("LEG", side) for side in ("LEFT", "RIGHT"))
     if left and right and abs(rotations.unit(posed).mean(axis=0) @ rotations.unit(up)) > 0.7:
         # Some rest poses are no figure at all, and then only the line between the legs tells.
-        line = (_rest(rig, left.upper) - _rest(rig, right.upper))[:3, 3]
+        line = (rest_matrix(rig, left.upper) - rest_matrix(rig, right.upper))[:3, 3]
         posed = rotations.unit(rotations.cross(from_rest[:, :3, :3] @ line, up))
         forward = rotations.unit(posed.mean(axis=0))
     built = _squared(forward, rotations.unit(posed.mean(axis=0)))
     return axes @ built * LEVEL, (axes @ posed[..., None])[..., 0] * LEVEL
-
-
-def _rest(rig: Object, bone: str) -> Array:
-    return np.array(rest_bones(rig)[bone].matrix_local)
 
 
 def _squared(at_rest: Array, posed: Array) -> Array:
@@ -203,7 +199,7 @@ def _leg_of(held: HeldLimb, held_limbs: list[HeldLimb]) -> HeldLimb:
 
 
 def read_again(
-    rig: Object, held_limbs: list[HeldLimb], motion: Motion, handmade: list[Lock]
+    rig: Object, held_limbs: list[HeldLimb], motion: Reading, handmade: list[Lock]
 ) -> list[LimbTrack]:
     """The same limbs as the rig moves them now."""
     names = list(dict.fromkeys(name for held in held_limbs for name in held.sampled_bones))

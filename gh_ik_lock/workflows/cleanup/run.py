@@ -26,12 +26,12 @@ from ...locks.saving import save
 from ...skeleton import Skeleton, recognise
 from .. import upkeep
 from . import edited
-from .body import body_bones, body_of, refuse_own_mesh
 from .choice import HeldLimb, choose
-from .correction import Correction
 from .keying import key
 from .measuring import measure
-from .reading import Motion, Poses, locks_on, read_again, read_motion
+from .mobility import body_bones, mobility_of, refuse_own_mesh
+from .plan import MovePlan
+from .reading import Poses, Reading, locks_on, read_again, read_motion
 from .report import AutoLockReport
 from .request import Cleanup
 from .size import require_room
@@ -81,17 +81,13 @@ def hold_feet(
     claimed = edited.claimed_frames(changed)
     if terrain:
         refuse_own_mesh(rig, terrain)
-    body = body_of(
+    body = mobility_of(
         rig, skeleton, held_limbs, kept, must_travel, bool(terrain) or settings.floor not in FLOORS
     )
     settings = replace(settings, moves_body=body.may_move, moves_hips=body.may_part)
 
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
-    followers = _followers(rig, skeleton, held_limbs) if cleanup.bake else {}
-    own = (x for each in held_limbs for x in (*each.keyed_bones, each.toe))
-    rekeyed = (
-        set(filter(None, (skeleton.hips, *body.roots, *own, *followers))) if cleanup.bake else ()
-    )
+    rekeyed = _rekeyed(rig, skeleton, held_limbs) | set(body.roots) if cleanup.bake else ()
     with (
         scenes.unkeyed_posing_kept({rig: rekeyed}),
         transaction() as journal,
@@ -109,7 +105,7 @@ def hold_feet(
             settings = replace(settings, floor=Ground(terrain, motion.from_world))
         animated = _animated_rows(rig, motion)
         poses = Poses.of(rig, held_limbs, motion, animated, scenes.frames_per_second(scene))
-        planting, correction = _planted(
+        planting, plan = _planted(
             rig,
             skeleton,
             held_limbs,
@@ -118,11 +114,11 @@ def hold_feet(
             settings,
             lambda share: done(0.15 + 0.5 * share),
         )
-        correction.leave_out(claimed)
+        plan.leave_out(claimed)
         if cleanup.bake:
-            notes, made = key(rig, correction, followers, animated, handmade, journal), []
+            notes, made = key(rig, plan, animated, handmade, journal), []
         else:
-            notes, made = [], create_locks(rig, correction.requests(), journal)
+            notes, made = [], create_locks(rig, plan.requests(), journal)
             edited.stamp(made, journal)
             journal.on_success(lambda: edited.restack(rig, changed))
         done(0.85)
@@ -147,11 +143,11 @@ def _planted(
     rig: Object,
     skeleton: Skeleton,
     held_limbs: list[HeldLimb],
-    motion: Motion,
+    motion: Reading,
     poses: Poses,
     settings: PlantSettings,
     done: Progress,
-) -> tuple[Planting, Correction]:
+) -> tuple[Planting, MovePlan]:
     planting = plant(motion.figure.at(poses.rows), poses.rate, settings, motion.joined, done)
     if not planting.is_finite:
         raise IKLockError(
@@ -159,17 +155,19 @@ def _planted(
             "Check its bones in the Skeleton panel, or choose other feet"
         )
     shown = planting.spread(poses.shown)
-    correction = Correction(rig, skeleton, motion, held_limbs, shown, settings.fade, poses.fps)
-    if settings.moves_hips and correction.leaves_behind(held_limbs):
+    plan = MovePlan(rig, skeleton, motion, held_limbs, shown, settings.fade, poses.fps)
+    if settings.moves_hips and plan.leaves_behind(held_limbs):
         settings = replace(settings, moves_hips=False)
         return _planted(rig, skeleton, held_limbs, motion, poses, settings, done)
-    return planting, correction
+    return planting, plan
 
 
-def _followers(rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb]) -> dict[str, str]:
-    """Of all that may move: the limbs, and whatever hangs from the hips."""
+def _rekeyed(rig: Object, skeleton: Skeleton, held_limbs: list[HeldLimb]) -> set[str]:
+    """The limbs, the hips, and the followers of all that hangs from those."""
+    own = (bone for each in held_limbs for bone in (*each.keyed_bones, each.toe))
     tops = (bone for each in held_limbs for bone in each.keyed_bones[:1])
-    return dict(followers_of(rig, skeleton, *filter(None, (skeleton.hips, *tops))))
+    followers = dict(followers_of(rig, skeleton, *filter(None, (skeleton.hips, *tops))))
+    return set(filter(None, (skeleton.hips, *own, *followers)))
 
 
 def _frame_range(first: int, last: int) -> range:
@@ -213,7 +211,7 @@ def _retire(rig: Object, locks: list[Lock], journal: Journal) -> None:
             save(lock, journal, title=name)
 
 
-def _animated_rows(rig: Object, motion: Motion) -> slice:
+def _animated_rows(rig: Object, motion: Reading) -> slice:
     """Leave out the frames before and after the animation, where a foot may hang in the air."""
     frames, moving = motion.samples.frames, moving_frames(motion.tracks)
     spans = [(frames[moving][0], frames[moving][-1])] if moving.stop else []

@@ -1,4 +1,4 @@
-"""The pose that a correction's locks give, for rigs where only the locks can tell."""
+"""The pose that locks would give, read from locks that are made and taken back."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ from ...motion.rotations import Array
 from ..locks.bake import moved_bones, only_turned
 from ..locks.look import Look
 
-#: Each live lock adds a little to the cost of a frame, so a long take's are made a few at a time.
-LOCKS_AT_ONCE = 64
+#: Each lock makes the next one a little slower to add, so a long take's are made in batches.
+LOCKS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Room:
         return [0, 1] * bool(self.sideways.any()) + [2] * bool((self.down + self.up).any())
 
 
-class Body:
+class Hips:
     """The hips' shift so far. Its unknowns come first, one for each axis that has room."""
 
     def __init__(self, room: Room, unknowns: Array) -> None:

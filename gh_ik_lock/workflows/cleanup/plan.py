@@ -1,12 +1,11 @@
-"""Planted feet as moves of the rig's bones: the locks that play them, or their pose."""
+"""Planted feet as moves of the rig's bones, and the locks that play them."""
 
 from dataclasses import replace
 
 import numpy as np
 from bpy.types import Object
 
-from ...blender.bones import pose_bones, rest_bones
-from ...blender.typed import present
+from ...blender.bones import rest_matrix
 from ...cleanup.planting import LimbFix, Planting, Step
 from ...cleanup.ramps import Ramp, ramps_for, total_influence
 from ...cleanup.signals import frames_in, running_max, span_mask
@@ -17,9 +16,8 @@ from ...motion.ranges import true_runs
 from ...motion.rotations import Array, length
 from ...skeleton import Skeleton
 from .choice import Handle, HeldLimb
-from .limb_pose import reaching
 from .moves import Move
-from .reading import Motion
+from .reading import Reading
 
 #: A change of less than this, in leg lengths or radians, is rounding.
 UNCHANGED = 1e-6
@@ -27,14 +25,14 @@ UNCHANGED = 1e-6
 TOE_PAUSE = 2.0
 
 
-class Correction:
+class MovePlan:
     """A planting, as moves of the rig's own bones."""
 
     def __init__(
         self,
         rig: Object,
         skeleton: Skeleton,
-        motion: Motion,
+        motion: Reading,
         held_limbs: list[HeldLimb],
         planting: Planting,
         fade: float,
@@ -50,8 +48,6 @@ class Correction:
             self._turns(planting.hips_turn),
         )
         self.moves = self._body()
-        #: By toe: the bone whose locks move its foot.
-        self._feet: dict[str, str] = {}
         for held, track, fix in zip(held_limbs, motion.tracks, planting.limbs, strict=True):
             if held.is_chosen and not held.is_knee:
                 knees = (
@@ -88,14 +84,12 @@ class Correction:
         return self._is_change(self._hips_shift - carried, self._hips_turn)
 
     def _vectors(self, vectors: Array) -> Array:
-        return np.asarray((self._from_tracks[:, :3, :3] @ vectors[..., None])[..., 0])
+        return rotations.apply(self._from_tracks[:, :3, :3], vectors)
 
     def _turns(self, turns: Array) -> Array:
         spin = rotations.to_rotation_vector(turns)
-        axis = (
-            rotations.unit(self._vectors(spin)) * np.sign(np.linalg.det(self._from_tracks))[:, None]
-        )
-        return rotations.from_rotation_vector(axis * length(spin)[:, None])
+        axis = self._vectors(spin) * np.sign(np.linalg.det(self._from_tracks))[:, None]
+        return rotations.about(axis, length(spin))
 
     def _is_change(self, shift: Array | None, turn: Array | None) -> Array:
         moved = np.False_ if shift is None else length(shift) > UNCHANGED * self._size
@@ -178,7 +172,7 @@ class Correction:
     def _footprints(self, move: Move, track: LimbTrack, fix: LimbFix) -> dict[int, Array]:
         """In the world: the bone where its foot, turned about the ball, lies flat on the ground."""
         goal, found = self.motion.to_tracks @ move.matrices(np.ones(len(move.start))), {}
-        rest = np.array(rest_bones(self.rig)[move.handle.bone].matrix_local)[:3, :3]
+        rest = rest_matrix(self.rig, move.handle.bone)[:3, :3]
         ups = goal[:, :3, :3] @ (rest.T @ self.skeleton.up)
         ball, firsts = fix.carried(track, track.ball), [ramp.first for ramp in move.ramps]
         tilt = rotations.angle_between(ups, fix.normal)
@@ -198,29 +192,8 @@ class Correction:
         turn = self._turns(fix.toe)
         if held.toe is None or not (changed := self._is_change(None, turn)).any():
             return []
-        pose, parent = self.motion.samples.pose, present(pose_bones(self.rig)[held.toe].parent).name
         foot = self._turns(fix.turn)
-        start, above = (fk.turned(pose[bone], foot) for bone in (held.toe, parent))
-        arm = (pose[held.toe] - pose[parent])[:, :3, 3]
-        start[:, :3, 3] = above[:, :3, 3] + rotations.rotate(foot, arm)
+        start = fk.turned(self.motion.samples.pose[held.toe], foot)
         turn = rotations.multiply(foot, rotations.multiply(turn, rotations.inverse(foot)))
         ramps = self._ramps(changed, frames_in(TOE_PAUSE / 2, self.fps))
-        self._feet[held.toe] = held.bone
-        return [Move(Handle(held.toe), ramps, changed, start, None, turn, True, (parent, above))]
-
-    def pose(self, moves: list[Move]) -> dict[str, Array]:
-        """The sampled bones once they have made these moves."""
-        animated = self.motion.samples.pose
-        pose = {name: self._placed(name) for name in animated}
-        for move in moves:
-            goal, bone = move.matrices(move.changed.astype(float)), move.handle.bone
-            if move.handle.turns:
-                on = total_influence(move.ramps, len(goal))
-                pose |= reaching(self.rig, move.handle.turns, pose, goal, on, move.backward)
-            elif move.rides_on:
-                (parent, above), foot = move.rides_on, self._feet[bone]
-                pose[parent] = pose[foot] @ fk.inverted(animated[foot]) @ animated[parent]
-                pose[bone] = pose[parent] @ fk.inverted(above) @ goal
-            else:
-                pose[bone] = goal
-        return pose
+        return [Move(Handle(held.toe), ramps, changed, start, None, turn, True)]

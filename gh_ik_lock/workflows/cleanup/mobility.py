@@ -16,7 +16,7 @@ from .choice import HeldLimb
 
 
 @dataclass(frozen=True)
-class Body:
+class Mobility:
     #: The whole figure may be moved.
     may_move: bool
     #: The hips may also move on their own, against what does not hang from them.
@@ -27,14 +27,14 @@ class Body:
     notes: tuple[str, ...] = ()
 
 
-def body_of(
+def mobility_of(
     rig: Object,
     skeleton: Skeleton,
     held_limbs: list[HeldLimb],
     locks: list[Lock],
     must_travel: bool,
     may_travel: bool,
-) -> Body:
+) -> Mobility:
     """`locks` are those that stay."""
     obstacle = _obstacle(rig, skeleton.hips, locks)
     if obstacle and must_travel:
@@ -44,7 +44,7 @@ def body_of(
     has_loose_limbs = any(limb.is_free and limb.end not in held for limb in skeleton.limbs)
     # A foot that is left alone would be taken along.
     may_move = not obstacle and all(each.is_chosen for each in held_limbs)
-    body = Body(may_move, may_move and not has_loose_limbs)
+    body = Mobility(may_move, may_move and not has_loose_limbs)
     if not may_move or not (must_travel or may_travel):
         return body
     notes = [
@@ -53,7 +53,7 @@ def body_of(
     ]
     if staying := [lock.name for lock in locks if lock.record.location]:
         notes.append(f"Your lock '{staying[0]}' stays where it is while the body moves")
-    return Body(body.may_move, body.may_part, _roots(rig, skeleton, held), tuple(notes))
+    return Mobility(body.may_move, body.may_part, _roots(rig, skeleton, held), tuple(notes))
 
 
 def body_bones(rig: Object) -> set[str | None]:
