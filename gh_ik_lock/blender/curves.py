@@ -6,7 +6,7 @@ from math import ceil, floor
 
 import bpy
 import numpy as np
-from bpy.types import Action, AnimData, FCurve, FCurveKeyframePoints, Key, Object
+from bpy.types import Action, ActionConstraint, AnimData, FCurve, FCurveKeyframePoints, Key, Object
 
 from .. import names
 from ..motion import keys as key_tables
@@ -41,7 +41,7 @@ class Clip:
         return cls(action, versions.new_slot(action, owner_name))
 
     @classmethod
-    def played_by(cls, player: Player | None) -> "Clip | None":
+    def played_by(cls, player: Player | ActionConstraint | None) -> "Clip | None":
         """The clip of animation data or of an NLA strip."""
         if player is None or player.action is None:
             return None

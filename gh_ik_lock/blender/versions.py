@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, Action, PoseBone, Theme
+from bpy.types import ID, Action, ActionConstraint, PoseBone, Theme
 
 from .typed import Player, Slot, Struct, present
 
@@ -19,7 +19,7 @@ SELECTS_POSE_BONES = bpy.app.version >= (5, 0, 0)
 TIMELINE_LISTS_CHANNELS = bpy.app.version < (5, 0, 0)
 
 
-def slot_of(player: Player) -> Slot:
+def slot_of(player: Player | ActionConstraint) -> Slot:
     """The slot that animation data or an NLA strip plays, or None."""
     return player.action_slot if HAS_SLOTS else None
 

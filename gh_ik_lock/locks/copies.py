@@ -7,7 +7,6 @@ lists another's lock is a copy, and gets a lock of its own like it.
 from collections import defaultdict
 from collections.abc import Container
 from dataclasses import replace
-from typing import Any
 from uuid import uuid4
 
 import bpy
@@ -20,6 +19,7 @@ from ..blender.constraints import give_name
 from ..blender.curves import Clip, read_keys
 from ..blender.journal import Journal
 from ..blender.paths import constraint_path, split_constraint
+from ..blender.typed import as_copy
 from . import saving, store
 from .live import base_track, empties
 from .live.naming import Names
@@ -160,13 +160,13 @@ def _copy_constraint(
 ) -> Address:
     bone, name = address
     stack = pose_bones(lock.rig)[bone].constraints
-    copy: Any = stack.copy(stack[name])
+    copy = stack.copy(stack[name])
     journal.on_failure(lambda: stack.remove(copy))
     stem = name.partition("_")[0].partition(".")[0]
     is_ours = stem.startswith(names.CONSTRAINT_PREFIX)
     give_name(copy, taken.for_constraint(stem if is_ours else names.CONSTRAINT_PREFIX, frame))
     if getattr(copy, "target", None) == lock.empty:
-        copy.target = empty
+        as_copy(copy).target = empty
     # Next to its original, it has the same place among the bone's other constraints.
     stack.move(len(stack) - 1, stack.find(name) + 1)
     return bone, copy.name

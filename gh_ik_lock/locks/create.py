@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import CopyRotationConstraint, Object
 
 from .. import names
 from ..blender import nla, scenes, tags
@@ -17,7 +16,7 @@ from ..blender.curves import Clip
 from ..blender.dependencies import Node
 from ..blender.journal import Journal
 from ..blender.stepping import Stepping
-from ..blender.typed import present
+from ..blender.typed import assign, present
 from ..motion.arrays import Array, Frames
 from ..skeleton.limits import final_limits
 from . import clips, saving, toes, unkeyed
@@ -179,7 +178,7 @@ class _Builder:
     def _constrain(
         self, kind: type[Kind], record: Record, empty: Object, captured: Capture
     ) -> None:
-        def add(sort: ConstraintKind, bone: str, name: str) -> Any:
+        def add(sort: ConstraintKind, bone: str, name: str) -> CopyRotationConstraint:
             return limbs.add_constraint(self.rig, bone, sort, name, self.journal)
 
         def lacks(bone: str, name: str) -> bool:
@@ -195,14 +194,12 @@ class _Builder:
             location.use_x = location.use_y = location.use_z = kind.PLACES
             kind.adjust(self.rig, record, record.location)
         if record.pivot and kind.PLACES:
-            add("COPY_TRANSFORMS", *record.pivot_on).mix_mode = "AFTER_FULL"
+            assign(add("COPY_TRANSFORMS", *record.pivot_on), mix_mode="AFTER_FULL")
         elif record.pivot:
             add("LIMIT_LOCATION", *record.pivot_on)
         if captured.toe_limit:
             limit = add("LIMIT_ROTATION", *record.toes)
-            limit.owner_space, limit.space_object = "CUSTOM", empty
-            for setting, value in captured.toe_limit.items():
-                setattr(limit, setting, value)
+            assign(limit, owner_space="CUSTOM", space_object=empty, **captured.toe_limit)
         if lacks(record.bone, record.rotation):
             rotation = add("COPY_ROTATION", record.bone, record.rotation)
             rotation.target = empty
@@ -213,9 +210,9 @@ class _Builder:
             rotation.euler_order = "XYZ" if x_axis[2] <= max(x_axis[1], 0.7) else "XZY"
             kind.adjust(self.rig, record, record.rotation)
         if record.rotation and captured.space:
-            rotation = constraints_of(self.rig, record.bone)[record.rotation]
-            rotation.owner_space = rotation.target_space = "CUSTOM"
-            rotation.space_object, rotation.space_subtarget = self.rig, captured.space.bone
+            turn = constraints_of(self.rig, record.bone)[record.rotation]
+            turn.owner_space = turn.target_space = "CUSTOM"
+            turn.space_object, turn.space_subtarget = self.rig, captured.space.bone
         # Keys cannot hold shear. Without limits, this constraint removes it and keeps the Y axis.
         for address in (each for each in (*record.extras, *record.limits) if lacks(*each)):
             add("LIMIT_ROTATION", *address).owner_space = "LOCAL"

@@ -1,14 +1,12 @@
 """Records for the locks of format 1, which had none: each is worked out from its constraints."""
 
-from typing import Any
-
-from bpy.types import ID, Object
+from bpy.types import ID, Constraint, LimitLocationConstraint, Object
 
 from .. import names
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip
 from ..blender.paths import split_constraint
-from ..blender.typed import as_copy
+from ..blender.typed import as_copy, named
 from .model import SOFTNESS_SETTING
 from .record import Address, LiveLimb, Record, kind_before_5
 
@@ -43,7 +41,7 @@ def record_of(
         (upper, first), (lower, second), (end, third) = turns
         limb = LiveLimb(upper, lower, end, carriers[0][1], (first, second, third))
         locations = locations or _unkeyed_location(rig, rotations[0])
-        if carrier := _constraint(rig, carriers[0]):
+        if isinstance(carrier := _constraint(rig, carriers[0]), LimitLocationConstraint):
             hinge = carrier.max_x, carrier.max_y, carrier.max_z
         if curve := clip.find(limb.path(SOFTNESS_SETTING)):
             softness = curve.evaluate(clip.span[0])
@@ -62,9 +60,9 @@ def record_of(
     )
 
 
-def _constraint(rig: Object, address: Address) -> Any:
-    bone = pose_bones(rig).get(address[0])
-    return bone and bone.constraints.get(address[1])
+def _constraint(rig: Object, address: Address) -> Constraint | None:
+    bone = named(pose_bones(rig), address[0])
+    return named(bone.constraints, address[1]) if bone else None
 
 
 def _part(rig: Object, address: Address) -> str:
@@ -77,8 +75,8 @@ def _part(rig: Object, address: Address) -> str:
 
 def _unkeyed_location(rig: Object, rotation: Address) -> list[Address]:
     """On a crowded limb, only the Copy Rotation was keyed."""
-    bone, keyed = rotation[0], _constraint(rig, rotation)
-    for each in pose_bones(rig)[bone].constraints if keyed and keyed.target else ():
-        if each.type == "COPY_LOCATION" and as_copy(each).target == keyed.target:
+    bone, empty = rotation[0], getattr(_constraint(rig, rotation), "target", None)
+    for each in pose_bones(rig)[bone].constraints if empty else ():
+        if each.type == "COPY_LOCATION" and as_copy(each).target == empty:
             return [(bone, each.name)]
     return [(bone, rotation[1].replace(names.ROTATION_CONSTRAINT, names.LOCATION_CONSTRAINT))]

@@ -1,9 +1,9 @@
 """A live lock: its record, with the parts of the file that play it."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Final
+from typing import ClassVar, Final
 
-from bpy.types import Action, Object
+from bpy.types import Action, CopyRotationConstraint, Object
 
 from .. import names
 from ..blender.bones import constraints_of
@@ -11,7 +11,7 @@ from ..blender.curves import Clip
 from ..blender.nla import Extrapolation, Placed, is_from_library
 from ..blender.paths import constraint_path
 from ..blender.tags import is_shared, role_of
-from ..blender.typed import present
+from ..blender.typed import as_copy, present
 from .arguments import LONGEST_PULL
 from .record import Address, LiveLimb, Record
 
@@ -111,11 +111,11 @@ class Lock:
         own = self.own_constraints or self.constraints
         return not (self.spans or any(constraints_of(self.rig, b)[name].enabled for b, name in own))
 
-    def constraint(self, kind: str) -> Any:
+    def constraint(self, kind: str) -> CopyRotationConstraint | None:
         """Its constraint of this type on its own bone, or None."""
         stack = constraints_of(self.rig, self.bone)
         own = (stack[name] for bone, name in self.constraints if bone == self.bone)
-        return next((each for each in own if each.type == kind), None)
+        return next((as_copy(each) for each in own if each.type == kind), None)
 
     @property
     def weighted(self) -> list[str]:

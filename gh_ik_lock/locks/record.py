@@ -232,5 +232,5 @@ def _filled(kind: Any, stored: dict[str, Any]) -> Any:
     return kind(**{f.name: _frozen(stored[f.name]) for f in fields(kind) if f.name in stored})
 
 
-def _frozen(value: Any) -> Any:
+def _frozen(value: object) -> object:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value

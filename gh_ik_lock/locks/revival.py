@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import repeat
-from typing import Any
 
 import bpy
 from bpy.types import NlaTrack, Object
@@ -17,6 +16,7 @@ from ..blender.dependencies import SUBTARGETS
 from ..blender.journal import Journal
 from ..blender.keepsakes import Keepsake
 from ..blender.paths import constraint_path, split_constraint
+from ..blender.typed import present
 from ..errors import IKLockError
 from . import saving, standing
 from .baked import Kept
@@ -147,9 +147,8 @@ class _Revival:
                 if name.startswith(names.TAG_PREFIX) and name not in set(original.keys()):
                     value = names.LOCK_ROLE if name == names.ROLE_TAG else copy[name]
                     self.journal.tag(original, name, value)
-            found: Object = original
-            return found
-        empty: Any = self.journal.created(copy.copy())
+            return original
+        empty: Object = self.journal.created(present(copy.copy()))
         empty.name, empty[names.ROLE_TAG] = self.kept["name"], names.LOCK_ROLE
         homes = (bpy.data.collections.get((name, None)) for name in kept["collections"])
         scene = scenes.scene_of(self.rig)
@@ -168,8 +167,7 @@ class _Revival:
             for curve in kept["path"][1]:
                 packing.unpack_curve(curve, path)
             path.assign_to(empty.animation_data)
-        made: Object = empty
-        return made
+        return empty
 
     def _constraint(self, kept: Kept, empty: Object) -> None:
         old_bone, old_name = kept["address"]

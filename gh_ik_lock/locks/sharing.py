@@ -1,12 +1,12 @@
 """Keys must change one rig alone, so a rig first gets its own copy of a clip that others play."""
 
 from dataclasses import replace
-from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import ActionConstraint, Object
 
 from ..blender import nla
+from ..blender.bones import constraint_stacks
 from ..blender.curves import Clip
 from ..blender.journal import Journal
 from . import saving
@@ -51,8 +51,7 @@ def _other_player(rig: Object, clip: Clip) -> str:
                     return f"The strip '{placed.strip.name}' on '{owner.name}'"
             if owner.pose and any(lock.clip == clip for lock in Store(owner).all):
                 return f"'{owner.name}'"
-        holders: Any = (owner, *(owner.pose.bones if owner.pose else ()))
-        for each in (constraint for holder in holders for constraint in holder.constraints):
-            if each.type == "ACTION" and Clip.played_by(each) == clip:
+        for each in (constraint for _, stack in constraint_stacks(owner) for constraint in stack):
+            if isinstance(each, ActionConstraint) and Clip.played_by(each) == clip:
                 return f"The constraint '{each.name}' on '{owner.name}'"
     return ""

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any, cast
+from typing import cast
 
 import bpy
-from bpy.types import ID, Action, Constraint, Object
+from bpy.types import ID, Action, Constraint, DriverVariable, Object
 
 from .. import names
 from ..blender import nla, tags, versions
@@ -19,7 +19,7 @@ from ..blender.bones import constraint_stacks, pose_bones
 from ..blender.curves import Clip
 from ..blender.dependencies import drivers_of
 from ..blender.paths import split_constraint
-from ..blender.typed import driver_of
+from ..blender.typed import as_copy, driver_of
 from ..errors import IKLockError
 from . import format_1
 from .live import paths
@@ -44,7 +44,7 @@ class Store:
                 self.base.append(placed)
             elif role == names.LOCK_ROLE:
                 self.lock_strips.append(placed)
-        self._present: dict[Address, Any] = {
+        self._present: dict[Address, Constraint] = {
             (bone, name): constraint
             for bone, stack in constraint_stacks(rig)
             for name, constraint in stack.items()
@@ -64,7 +64,7 @@ class Store:
         self.limbs: list[LiveLimb] = list(dict.fromkeys(x.limb for x in self.all if x.limb))
 
     @cached_property
-    def constraints(self) -> dict[Address, Any]:
+    def constraints(self) -> dict[Address, Constraint]:
         """Every constraint of ours in the order of the stacks, also where its lock is gone."""
         ours = {address for lock in self.all for address in lock.constraints}
         ours |= {address for limb in self.limbs for address in limb.constraints}
@@ -83,9 +83,9 @@ class Store:
     @cached_property
     def _contacts(self) -> dict[str, tuple[Record, Object]]:
         """By title: their records, which are on their empties."""
-        links = (x for (_, name), x in self._present.items() if name.startswith(LINK) and x.target)
-        records = ((_stored(each.target), each) for each in links)
-        return {x.title: (x, each.target) for x, each in records if x and x.link == each.name}
+        links = (as_copy(x) for (_, name), x in self._present.items() if name.startswith(LINK))
+        records = ((_stored(each.target), each.target, each.name) for each in links if each.target)
+        return {x.title: (x, empty) for x, empty, link in records if x and x.link == link}
 
     def _with_strips(self) -> Iterator[Lock]:
         """In the order of their tracks."""
@@ -142,8 +142,9 @@ class Store:
         pins: dict[Object, list[Address]] = defaultdict(list)
         for address, constraint in self._present.items():
             is_ours = address[1].startswith(names.CONSTRAINT_PREFIX) and address not in claimed
-            if is_ours and constraint.type in PINNING_TYPES and is_lock_empty(constraint.target):
-                pins[constraint.target].append(address)
+            target = is_ours and constraint.type in PINNING_TYPES and as_copy(constraint).target
+            if target and is_lock_empty(target):
+                pins[target].append(address)
         for empty, addresses in pins.items():
             record = _stored(empty)
             if record is None or not set(addresses) <= set(record.constraints):
@@ -156,22 +157,21 @@ class Store:
     def _lock(self, record: Record, action: Action | None, strips: list[nla.Placed]) -> Lock | None:
         if record.limb and (record.bone, record.location) not in self._present:
             record = self._with_renamed_location(record)
-        pins = [self._present.get((record.bone, n)) for n in (record.location, record.rotation)]
-        if not any(pins):
+        own = (self._present.get((record.bone, x)) for x in (record.location, record.rotation))
+        if not (pins := [as_copy(each) for each in own if each]):
             return None
-        empty = guide = next((pin.target for pin in pins if pin and pin.target), None)
+        empty = guide = next((pin.target for pin in pins if pin.target), None)
         if record.link:
             empty = getattr(self._present.get((record.bone, record.link)), "target", None)
         limb = record.limb
         if limb and limb.last and limb.last not in pose_bones(self.rig):
             limb = replace(limb, last=_last_bone(self.rig, limb.lower))
-        named: Any = empty or (strips[0].action if strips else pins[0] or pins[1])
-        named = strips[0].strip if record.link and strips and not empty else named
+        played = strips and (strips[0].strip if record.link else strips[0].action)
         return KINDS.get(record.kind, Lock)(
             rig=self.rig,
             key=record.key,
             bone=record.bone,
-            name=named.name,
+            name=(empty or played or pins[0]).name,
             empty=empty,
             guide=guide,
             constraints=tuple(each for each in record.constraints if each in self._present),
@@ -184,7 +184,8 @@ class Store:
 
     def _with_renamed_location(self, record: Record) -> Record:
         """On a crowded limb the Copy Location is not keyed, so no curve shows its new name."""
-        for (bone, name), each in self._present.items():
+        for (bone, name), constraint in self._present.items():
+            each = as_copy(constraint)
             is_idle = bone == record.bone and each.type == "COPY_LOCATION" and not each.use_x
             if is_idle and each.target and each.target.get(names.ID_TAG) == record.key:
                 return replace(record, location=name)
@@ -215,7 +216,7 @@ def _last_bone(rig: Object, lower: str) -> str:
     return bone.children[0].name if bone and bone.children else lower
 
 
-def relayed_from(owner: Object, constraint: Constraint) -> Any:
+def relayed_from(owner: Object, constraint: Constraint) -> DriverVariable | None:
     """On an IK target: the driver variable by which a rig's lock works this constraint."""
     path = constraint.path_from_id("influence")
     drivers = (driver_of(curve) for curve in drivers_of(owner) if curve.data_path == path)

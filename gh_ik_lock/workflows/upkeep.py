@@ -7,15 +7,14 @@ the scene's end and rate. Playback needs none of this.
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import AnimData, Object
 
 from ..blender import freshness, keepsakes, nla, rendering, scenes, stand_in, tags, versions
 from ..blender.bones import pose_bones
 from ..blender.journal import Journal, commit_count, is_mid_change, temporarily, transaction
-from ..blender.typed import present, read_all
+from ..blender.typed import named, present, read_all
 from ..locks import clips, copies, duplicates, echoes, leftovers, open_ends, saving, store
 from ..locks.live import build, contacts, limits, stage
 from ..locks.model import Lock
@@ -54,10 +53,10 @@ class _Watch:
     limited: set[str]
     seen: object = None
 
-    def facts(self, rig: Any) -> object:
+    def facts(self, rig: Object) -> object:
         """Few enough to compare on every frame."""
         bones = [pose_bones(rig).get(name) for name in self.bones]
-        empties: list[Any] = [bpy.data.objects.get(name) for name in self.anchors]
+        empties = [named(bpy.data.objects, name) for name in self.anchors]
         scene = scenes.scene_of(rig) if self.goes_by_the_scene else None
         return (
             [bone and (bone.rotation_mode, bone.constraints.keys()) for bone in bones],
@@ -67,7 +66,7 @@ class _Watch:
             rig.animation_data and self._playing(rig.animation_data),
         )
 
-    def _playing(self, data: Any) -> object:
+    def _playing(self, data: AnimData) -> object:
         tracks = data.nla_tracks
         strips = (x for at in self.tracks for track in tracks[at : at + 1] for x in track.strips)
         return (

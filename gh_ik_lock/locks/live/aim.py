@@ -14,6 +14,7 @@ from ...blender.bones import pose_bones, rest_bones
 from ...blender.drivers import Distance, Sheet, Value, cross, dot, each_axis
 from ...blender.journal import Journal
 from ...blender.paths import constraint_path
+from ...blender.typed import assign
 from ...skeleton import recognise
 from ...skeleton.controls import IKChain, ik_chains
 from .. import edit
@@ -49,7 +50,7 @@ def connect(lock: Lock, above: Sequence[Lock], journal: Journal) -> None:
             journal.set(pose_bones(rig)[bone].constraints[present[bone]], "target", pivot)
             continue
         constraint = add_constraint(rig, bone, "COPY_TRANSFORMS", name, journal)
-        constraint.target, constraint.mix_mode = pivot, "BEFORE_FULL"
+        assign(constraint, target=pivot, mix_mode="BEFORE_FULL")
         edit.set_keyed(lock, {constraint_path(bone, name): 1.0}, journal)
         lock = save(lock, journal, extras=(*lock.record.extras, (bone, name)))
     base_track.update(rig, journal)

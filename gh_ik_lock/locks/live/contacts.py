@@ -13,7 +13,7 @@ from bpy.types import ChildOfConstraint, Object
 from mathutils import Matrix
 
 from ...blender import freshness, keyed, nla, recordings
-from ...blender.bones import rest_bones
+from ...blender.bones import rest_matrix
 from ...blender.curves import evaluate
 from ...blender.dependencies import drivers_of
 from ...blender.edits import name_of
@@ -126,7 +126,7 @@ def _record(guide: Object, group: list[Lock], journal: Journal) -> None:
         return
     goals = fk.inverted(spaces[rig][is_on]) @ goals[is_on] / total[is_on]
     if group[0].is_offset:
-        rest = np.array(rest_bones(rig)[group[0].bone].matrix_local)
+        rest = rest_matrix(rig, group[0].bone)
         goals[:, :3, :3] = rest[:3, :3].T @ goals[:, :3, :3]
         goals[:, :3, 3] -= rest[:3, 3]
     else:

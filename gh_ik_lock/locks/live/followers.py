@@ -1,9 +1,8 @@
 """A bone that follows a hand or a foot by its keys goes along when locks move that hand or foot."""
 
 from collections import defaultdict
-from typing import Any
 
-from bpy.types import Object
+from bpy.types import CopyRotationConstraint, Object
 
 from ... import names
 from ...blender.bones import pose_bones, with_ancestors
@@ -39,7 +38,7 @@ def add(rig: Object, bone: str, name: str, leader: str, journal: Journal) -> Non
 def update(store: Store, journal: Journal) -> None:
     """Point the constraints at a helper that has the follower's keyed place on its leader."""
     rig, bones = store.rig, pose_bones(store.rig)
-    pairs: dict[tuple[str, str], list[Any]] = defaultdict(list)
+    pairs: dict[tuple[str, str], list[CopyRotationConstraint]] = defaultdict(list)
     for bone, name, _ in (each for lock in store.locks for each in lock.record.followers):
         if bone in bones and (constraint := bones[bone].constraints.get(name)):
             pairs[bone, constraint.space_subtarget].append(constraint)

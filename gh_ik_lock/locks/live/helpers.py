@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from typing import Any
 
 import bpy
 from bpy.types import Constraint, FCurve, Object
@@ -80,7 +79,7 @@ def rig_behind(helper: Object | None) -> Object | None:
     return as_copy(helper.constraints[0]).target if helper and helper.constraints else None
 
 
-def _used_by(owner: Object) -> Iterator[Any]:
+def _used_by(owner: Object) -> Iterator[Object | None]:
     yield from (owner.parent, owner.get(names.LEADER_TAG))
     yield from (node.block for node in driver_inputs(drivers_of(owner)))
     for holder in (owner, *(owner.pose.bones if owner.pose else ())):
@@ -93,7 +92,7 @@ def _helpers_behind(owners: list[Object]) -> set[Object]:
     found: set[Object] = set()
     waiting = list(owners)
     while waiting:
-        fresh = {each for each in _used_by(waiting.pop()) if is_helper(each)} - found
+        fresh = {x for x in _used_by(waiting.pop()) if x and is_helper(x)} - found
         found |= fresh
         waiting += fresh
     return found

@@ -1,19 +1,24 @@
 """The constraints that connect an FK limb to its solver, and keeping that solver up to date."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import CopyRotationConstraint, Object, PoseBone
 
 from ... import names
 from ...blender import scenes
-from ...blender.bones import bones_between, constraints_of, pose_bones, rest_bones, with_ancestors
+from ...blender.bones import (
+    bones_between,
+    constraints_of,
+    pose_bones,
+    rest_matrix,
+    with_ancestors,
+)
 from ...blender.constraints import ConstraintKind, give_name
 from ...blender.journal import Journal
 from ...blender.sampling import sample_pose
-from ...blender.typed import present
+from ...blender.typed import as_copy, assign, present
 from ...motion import rotations
 from ...motion.rotations import Array
 from ...motion.two_bone import FAR_BACKWARD, KEPT, natural_hinge
@@ -34,10 +39,10 @@ FRAMES_TO_LOOK_AT = 16
 
 def add_constraint(
     rig: Object, bone: str, kind: ConstraintKind, name: str, journal: Journal
-) -> Any:
+) -> CopyRotationConstraint:
     """A constraint that is off until a strip turns it on."""
     stack = constraints_of(rig, bone)
-    constraint: Any = stack.new(kind)
+    constraint = as_copy(stack.new(kind))
     journal.on_failure(lambda: stack.remove(constraint))
     give_name(constraint, name)
     constraint.influence, constraint.show_expanded = 0.0, False
@@ -76,7 +81,7 @@ def join(store: Store, limb: LiveLimb, taken: Names, journal: Journal) -> LiveLi
 
 def _add_turn(store: Store, bone: PoseBone, name: str, journal: Journal) -> None:
     turn = add_constraint(store.rig, bone.name, "COPY_TRANSFORMS", name, journal)
-    turn.mix_mode, turn.owner_space = "BEFORE_SPLIT", "POSE"
+    assign(turn, mix_mode="BEFORE_SPLIT", owner_space="POSE")
     # What a pull does to a limb's bones comes before the solve.
     pulls = store.pulls
     if earlier := [x[1] for x in store.constraints if x[0] == bone.name and x not in pulls]:
@@ -106,7 +111,7 @@ def hinge_for(
     bent_on = request.frame if request.bent_on is None else request.bent_on
     pose = sample_pose(rig, bones, [*frames, bent_on]).pose
     knee, ankle = pose[limb.lower][:, :3, 3], end_of(limb, pose)
-    rest = np.array(rest_bones(rig)[limb.upper].matrix_local)[:3, :3]
+    rest = rest_matrix(rig, limb.upper)[:3, :3]
     hinge = natural_hinge(pose[limb.upper], knee, ankle, rest.T @ limb.bend)
     bones_ways = (rotations.unit(x) for x in (knee - pose[limb.upper][:, :3, 3], ankle - knee))
     sides = rotations.dot(rotations.cross(*bones_ways), hinge)[:FRAMES_TO_LOOK_AT]
@@ -125,13 +130,13 @@ def update(store: Store, journal: Journal) -> None:
         turns = [
             store.constraints[each] for each in limb.constraints[1:] if each in store.constraints
         ]
-        targets: list[Any] = [turn.target for turn in turns]
+        targets = [as_copy(turn).target for turn in turns]
         if locks:
             wanted = _blueprint(rig, limb, locks)
-            if _is_own(targets, rig) and targets[0].get(names.BLUEPRINT_TAG) == wanted:
+            if _is_own(targets, rig) and present(targets[0]).get(names.BLUEPRINT_TAG) == wanted:
                 continue
-            targets = list(solver.build(store, limb, locks, journal))
-            targets[0][names.BLUEPRINT_TAG] = wanted
+            targets = list(built := solver.build(store, limb, locks, journal))
+            built[0][names.BLUEPRINT_TAG] = wanted
         elif any(targets):
             targets = [None] * len(turns)
         else:
@@ -141,11 +146,11 @@ def update(store: Store, journal: Journal) -> None:
         journal.on_success(delete_unused_helpers)
 
 
-def _is_own(solved: list[Any], rig: Object) -> bool:
+def _is_own(solved: Sequence[Object | None], rig: Object) -> bool:
     """A duplicated rig still uses its original's solver."""
     if not all(solved) or rig_behind(solved[0]) != rig:
         return False
-    return not (rig.override_library and reads_a_replaced_recording(solved, rig))
+    return not (rig.override_library and reads_a_replaced_recording([*filter(None, solved)], rig))
 
 
 def _blueprint(rig: Object, limb: LiveLimb, locks: list[Lock]) -> str:

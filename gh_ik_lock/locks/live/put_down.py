@@ -4,8 +4,6 @@ Its lock lets go, and from then on a constraint adds a recorded move and turn, a
 axes. One that is to stay keeps its lock on instead.
 """
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Constraint, Object
 
@@ -13,7 +11,7 @@ from ... import names
 from ...blender.dependencies import Node, node_at
 from ...blender.journal import Journal
 from ...blender.sampling import play_pose
-from ...blender.typed import Struct, as_copy, present
+from ...blender.typed import Struct, as_copy, assign, named, present
 from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array
 from .. import edit, saving
@@ -53,7 +51,7 @@ def wire(lock: Lock, has_offset: bool, journal: Journal) -> bool:
     if is_new:
         frame = names.frame_in(lock.name, round(lock.start))
         name = Names(prop).for_constraint(names.OFFSET_CONSTRAINT, frame)
-        add_constraint(prop, "", "COPY_TRANSFORMS", name, journal).mix_mode = "BEFORE_SPLIT"
+        assign(add_constraint(prop, "", "COPY_TRANSFORMS", name, journal), mix_mode="BEFORE_SPLIT")
         stack, pins = prop.constraints, (name for _, name in lock.constraints)
         stack.move(len(stack) - 1, min(map(stack.find, pins)))
         lock = saving.save(lock, journal, offset=name)
@@ -67,8 +65,8 @@ def wire(lock: Lock, has_offset: bool, journal: Journal) -> bool:
     return is_new
 
 
-def _constraint(lock: Lock) -> Any:
-    return lock.rig.constraints.get(lock.record.offset)
+def _constraint(lock: Lock) -> Constraint | None:
+    return named(lock.rig.constraints, lock.record.offset)
 
 
 def _set(owner: Struct, setting: str, value: object, journal: Journal) -> None:
@@ -117,7 +115,7 @@ def _bone_or_object(block: Object, bone: str) -> Node:
 
 def record(lock: Lock, span: tuple[float, float], journal: Journal) -> None:
     """With the later locks off, and this one's grip up to date."""
-    prop, constraint, end = lock.rig, _constraint(lock), span[0]
+    prop, constraint, end = lock.rig, as_copy(present(_constraint(lock))), span[0]
     frames = np.unique(ranges.whole_frames([span]).clip(*span))
     axes = [constraint.space_object] if constraint.space_object else []
     with edit.disabled([lock]):
@@ -129,7 +127,7 @@ def record(lock: Lock, span: tuple[float, float], journal: Journal) -> None:
     # Blender's frames have seven digits.
     frames[0] = end + max(ranges.MOMENT, abs(end) * 2.4e-7)
     tracking.record_matrices(
-        constraint.target, np.r_[end, frames], np.r_[np.eye(4)[None], offsets], journal
+        present(constraint.target), np.r_[end, frames], np.r_[np.eye(4)[None], offsets], journal
     )
 
 

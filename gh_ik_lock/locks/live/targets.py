@@ -47,8 +47,8 @@ def _pass_on(lock: Lock, target: Object, journal: Journal) -> Iterator[Constrain
         if as_copy(pin).target != lock.guide:
             journal.set(pin, "target", lock.guide)
         yield pin
-    if lock.record.pivot and (source := lock.constraint("COPY_LOCATION")):
-        step = _relay(source, "COPY_TRANSFORMS", lock.record.pivot_on[1], target, journal)
+    if lock.record.pivot and (location := lock.constraint("COPY_LOCATION")):
+        step = _relay(location, "COPY_TRANSFORMS", lock.record.pivot_on[1], target, journal)
         if getattr(step, "mix_mode", "") != "AFTER_FULL":
             assign(step, mix_mode="AFTER_FULL")
         step_back(step, lock, journal)

@@ -5,10 +5,10 @@ so a chain of empties rebuilds the animated pose from those.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import Bone, Constraint, Object, PoseBone
+from mathutils import Matrix
 
 from ...blender import tags
 from ...blender.bones import pose_bones, with_ancestors
@@ -45,8 +45,8 @@ def blueprint(rig: Object, chain: Sequence[str]) -> list[object]:
     ]
 
 
-def _is_a_pull(constraint: Any) -> bool:
-    return bool(constraint.name.startswith(PULL_CONSTRAINT) and constraint.target)
+def _is_a_pull(constraint: Constraint) -> bool:
+    return bool(constraint.name.startswith(PULL_CONSTRAINT) and as_copy(constraint).target)
 
 
 def unlocked_chain(
@@ -98,7 +98,7 @@ def unlocked_pair(store: Store, first: str, second: str, journal: Journal) -> tu
 
 
 def _head_marker(bone: PoseBone, above: Object, journal: Journal) -> Object:
-    rest: Any = bone.bone
+    rest = bone.bone
     offset = rest.matrix_local
     if rest.parent:
         offset = rest.parent.matrix_local.inverted() @ offset
@@ -109,8 +109,8 @@ def _head_marker(bone: PoseBone, above: Object, journal: Journal) -> Object:
     return marker
 
 
-def _turned(bone: Any, marker: Any, world: Object | None, journal: Journal) -> Object:
-    rest, above = bone.bone, marker.parent
+def _turned(bone: PoseBone, marker: Object, world: Object | None, journal: Journal) -> Object:
+    rest, above = bone.bone, present(marker.parent)
     if rest.parent and not (rest.use_inherit_rotation and rest.inherit_scale in INHERITS_SCALE):
         # The head goes with the whole of the parent; the axes, with just what is inherited.
         frame = new_helper(bone.name, journal, _inherited(rest, above, world, journal))
@@ -122,13 +122,12 @@ def _turned(bone: Any, marker: Any, world: Object | None, journal: Journal) -> O
     marker.rotation_mode = bone.rotation_mode
     _mirror(marker, bone, rotation_property(bone.rotation_mode))
     _mirror(marker, bone, "scale")
-    turned: Object = marker
-    return turned
+    return marker
 
 
-def _inherited(rest: Any, above: Object, world: Object | None, journal: Journal) -> Object:
+def _inherited(rest: Bone, above: Object, world: Object | None, journal: Journal) -> Object:
     helper = new_helper(f"inherited by {rest.name}", journal)
-    helper.rotation_euler = rest.parent.matrix_local.to_euler()
+    helper.rotation_euler = present(rest.parent).matrix_local.to_euler()
     if world:
         follow(helper, "COPY_TRANSFORMS", world, mix_mode="BEFORE_FULL")
     if rest.use_inherit_rotation:
@@ -138,9 +137,9 @@ def _inherited(rest: Any, above: Object, world: Object | None, journal: Journal)
     return helper
 
 
-def _mirror(marker: Object, bone: Any, name: str, mixing: Any = None) -> None:
+def _mirror(marker: Object, bone: PoseBone, name: str, mixing: Matrix | None = None) -> None:
     path = bone_path(bone.name, name)
-    sources = {f"v{i}": Value(bone.id_data, f"{path}[{i}]") for i in range(WIDTHS[name])}
+    sources = {f"v{i}": Value(object_of(bone), f"{path}[{i}]") for i in range(WIDTHS[name])}
     for index in range(WIDTHS[name]):
         formula = f"v{index}"
         if mixing:

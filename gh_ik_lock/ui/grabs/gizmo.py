@@ -1,14 +1,15 @@
 """Arrows and rings on the chosen lock's point, in Pose Mode."""
 
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import cast
 
 import bpy
-from bpy.types import Context, GizmoGroup, SpaceView3D
+from bpy.types import Context, Gizmo, GizmoGroup, OperatorProperties, SpaceView3D
 from mathutils import Matrix, Vector
 
 from ...blender import scenes, versions
 from ...blender.bones import pose_bones
-from ...blender.typed import in_editor, present
+from ...blender.typed import assign, in_editor, present
 from ..locks import choice, snapshot
 from ..locks.snapshot import Row
 from ..overlay import paint
@@ -52,22 +53,23 @@ class GHIKLOCK_GGT_point(GizmoGroup):
     def poll(cls, context: Context) -> bool:
         return _shown_lock(context) is not None
 
-    def setup(self: Any, context: Context) -> None:
+    def setup(self, context: Context) -> None:
         theme = scenes.preferences().themes[0].user_interface
-        self.parts = list[Any]()
+        self.parts = list[tuple[Gizmo, OperatorProperties, bool]]()
         for axis in AXES:
             colour = getattr(theme, f"axis_{axis.lower()}")
             arrow = self._add("GIZMO_GT_arrow_3d", "move_point", axis, colour, ARROW)
-            arrow.length, arrow.line_width = 0.8, 2
+            assign(arrow, length=0.8, line_width=2)
             # Its stem starts outside the centre, which stays free to be grabbed.
             arrow.matrix_offset, arrow.use_draw_offset_scale = Matrix.Translation((0, 0, 0.2)), True
             ring = self._add("GIZMO_GT_dial_3d", "turn_point", axis, colour, RING)
-            ring.draw_options, ring.line_width = {"CLIP"}, 3
+            assign(ring, draw_options={"CLIP"}, line_width=3)
         centre = self._add("GIZMO_GT_move_3d", "move_point", "VIEW", paint.WHITE, CENTRE)
-        centre.draw_options, centre.line_width = {"ALIGN_VIEW", "FILL_SELECT"}, 2
-        centre.select_bias = 2
+        assign(centre, draw_options={"ALIGN_VIEW", "FILL_SELECT"}, line_width=2, select_bias=2)
 
-    def _add(self: Any, kind: str, operator: str, axis: str, colour: Any, size: float) -> Any:
+    def _add(
+        self, kind: str, operator: str, axis: str, colour: Sequence[float], size: float
+    ) -> Gizmo:
         gizmo = self.gizmos.new(kind)
         gizmo.color, gizmo.color_highlight = colour, paint.WHITE
         gizmo.alpha, gizmo.alpha_highlight, gizmo.scale_basis = 0.8, 1.0, size
@@ -76,7 +78,7 @@ class GHIKLOCK_GGT_point(GizmoGroup):
         self.parts.append((gizmo, settings, operator == "turn_point"))
         return gizmo
 
-    def draw_prepare(self: Any, context: Context) -> None:
+    def draw_prepare(self, context: Context) -> None:
         if (row := _shown_lock(context)) is None:
             return
         world = bpy.data.objects[row.empty].matrix_world

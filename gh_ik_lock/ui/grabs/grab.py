@@ -1,7 +1,6 @@
 """One of Blender's own transforms on a locked bone, handed on to the lock's point."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import numpy as np
@@ -10,7 +9,7 @@ from mathutils import Quaternion, Vector
 
 from ...blender.bones import pose_bones
 from ...blender.journal import Journal, transaction
-from ...blender.typed import object_of
+from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...locks import store
 from ...motion.rotations import length
@@ -45,9 +44,9 @@ class Leftovers:
     #: The empty, its channels as they were last shown, and as they ended.
     late_move: tuple[str, dict[str, Values], dict[str, Values]] | None
 
-    def _bone(self) -> Any:
+    def _bone(self) -> PoseBone | None:
         rig = bpy.data.objects.get((self.rig, None))
-        return pose_bones(rig).get(self.bone) if rig and rig.pose else None
+        return named(pose_bones(rig), self.bone) if rig and rig.pose else None
 
     def _has_keys(self, known: dict[PoseBone, Keys]) -> bool:
         """`known` has the keys of the bones that have been read already."""
@@ -68,7 +67,7 @@ class Leftovers:
     def clear_away(self, known: dict[PoseBone, Keys]) -> None:
         if self._has_keys(known):
             keys = {name: self.before.keys[name] for name in self.written.keys}
-            bone_state.put_keys_back(self._bone(), keys, had_action=self.before.had_action)
+            bone_state.put_keys_back(present(self._bone()), keys, had_action=self.before.had_action)
             known.clear()
         for name in self._posed_channels():
             setattr(self._bone(), name, self.before.channels[name])

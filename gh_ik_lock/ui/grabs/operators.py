@@ -1,7 +1,7 @@
 """Move and turn a lock's point with the mouse, or by an amount."""
 
 from math import degrees, pi
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
@@ -16,7 +16,7 @@ from ...blender.units import in_words
 from ...errors import IKLockError
 from ...locks.model import Lock
 from ...workflows.locks.point import Point, move_points
-from ..base import counted, selected_bones
+from ..base import Outcome, counted, selected_bones
 from ..locks import snapshot
 from ..locks.row_operators import OnRow
 from ..overlay import placing
@@ -53,18 +53,24 @@ def _needs_own_grab(context: Context) -> bool:
 class _OnPoint(OnRow):
     bl_options = {"REGISTER", "UNDO", "BLOCKING"}
 
-    __annotations__ = {
-        "on_selected": BoolProperty(
+    on_selected: Annotated[
+        bool,
+        BoolProperty(
             description="Act on the locks that hold the selected bones now", options=HIDDEN
         ),
-        "axis": EnumProperty(
+    ]
+    axis: Annotated[
+        str,
+        EnumProperty(
             description="The axis that a drag starts with",
             items=[(name, name, "") for name in ("VIEW", *AXES)],
             options=HIDDEN,
         ),
-        "is_local": BoolProperty(description="Take the point's own axis", options=HIDDEN),
-        "until_release": BoolProperty(description="End when the button is let go", options=HIDDEN),
-    }
+    ]
+    is_local: Annotated[bool, BoolProperty(description="Take the point's own axis", options=HIDDEN)]
+    until_release: Annotated[
+        bool, BoolProperty(description="End when the button is let go", options=HIDDEN)
+    ]
 
     def change(self) -> tuple[Vector, Quaternion]:
         raise NotImplementedError
@@ -73,7 +79,7 @@ class _OnPoint(OnRow):
         """Set the amount from the mouse, and return it in words."""
         raise NotImplementedError
 
-    def locks(self: Any, context: Context) -> list[Lock]:
+    def locks(self, context: Context) -> list[Lock]:
         if not self.on_selected:
             lock = self.lock(context)
             # The redo panel must find the same lock, whatever is chosen by then.
@@ -92,7 +98,7 @@ class _OnPoint(OnRow):
         warnings = move_points(locks, *self.change())
         self.tell(f"Changed the point of {counted(len(locks), 'lock')}", warnings)
 
-    def invoke(self: Any, context: Context, event: Event) -> Any:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         if self.on_selected and not (_is_grab_key(event) and _needs_own_grab(context)):
             return {"PASS_THROUGH"}
         if context.area is None or context.area.type != "VIEW_3D":
@@ -116,7 +122,7 @@ class _OnPoint(OnRow):
         scenes.window_manager().modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self: Any, context: Context, event: Event) -> Any:
+    def modal(self, context: Context, event: Event) -> Outcome:
         is_press = event.value == "PRESS"
         if event.type in ("ESC", "RIGHTMOUSE") and is_press:
             self.cancel(context)
@@ -138,7 +144,7 @@ class _OnPoint(OnRow):
             return {"CANCELLED"}
         return {"RUNNING_MODAL"}
 
-    def cancel(self: Any, context: Context) -> None:
+    def cancel(self, context: Context) -> None:
         with transaction():
             self.journal.roll_back()
         scenes.refresh()
@@ -153,16 +159,17 @@ class GHIKLOCK_OT_move_point(_OnPoint):
     bl_idname = "gh_ik_lock.move_point"
     bl_label = "Move IK Lock's Point"
 
-    __annotations__ = {
-        "offset": FloatVectorProperty(
+    offset: Annotated[
+        Vector,
+        FloatVectorProperty(
             name="Move", description="In the world", subtype="TRANSLATION", options={"SKIP_SAVE"}
-        )
-    }
+        ),
+    ]
 
-    def change(self: Any) -> tuple[Vector, Quaternion]:
-        return Vector(self.offset), Quaternion()
+    def change(self) -> tuple[Vector, Quaternion]:
+        return self.offset.copy(), Quaternion()
 
-    def take(self: Any, mouse: Mouse) -> str:
+    def take(self, mouse: Mouse) -> str:
         self.offset = mouse.move()
         return in_words(self.offset.length, self.held[0].rig)
 
@@ -173,20 +180,21 @@ class GHIKLOCK_OT_turn_point(_OnPoint):
     bl_idname = "gh_ik_lock.turn_point"
     bl_label = "Turn IK Lock's Point"
 
-    __annotations__ = {
-        "rotation": FloatVectorProperty(
+    rotation: Annotated[
+        Euler,
+        FloatVectorProperty(
             name="Turn",
             description="About the world's axes",
             subtype="EULER",
             unit="ROTATION",
             options={"SKIP_SAVE"},
-        )
-    }
+        ),
+    ]
 
-    def change(self: Any) -> tuple[Vector, Quaternion]:
-        return Vector(), Euler(self.rotation).to_quaternion()
+    def change(self) -> tuple[Vector, Quaternion]:
+        return Vector(), self.rotation.to_quaternion()
 
-    def take(self: Any, mouse: Mouse) -> str:
+    def take(self, mouse: Mouse) -> str:
         turn = mouse.turn()
         self.rotation = turn.to_euler()
         return f"{degrees(min(turn.angle, 2 * pi - turn.angle)):.1f}°"

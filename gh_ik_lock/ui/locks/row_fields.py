@@ -7,7 +7,7 @@ undo step only for a property of something in the file.
 from collections.abc import Callable
 from itertools import product
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
@@ -29,21 +29,23 @@ from .choice import listed_rig
 from .settings import STAY
 
 PREFIX = "gh_ik_lock_"
+#: Sets a field of a lock. Each takes its own type of value.
+Change: TypeAlias = Callable[[Lock, Any, Journal], None]
 
 
-def _timing(name: str) -> Callable[[Lock, Any, Journal], None]:
+def _timing(name: str) -> Change:
     return lambda lock, value, journal: edit.set_timing(lock, journal, **{name: value})
 
 
-def _held(part: str) -> Callable[[Lock, Any, Journal], None]:
-    def change(lock: Lock, value: Any, journal: Journal) -> None:
+def _held(part: str) -> Change:
+    def change(lock: Lock, value: float, journal: Journal) -> None:
         set_timing(lock, timing_of(lock).with_part(part, value), journal)
 
     return change
 
 
-def _pull(setting: str) -> Callable[[Lock, Any, Journal], None]:
-    def change(lock: Lock, value: Any, journal: Journal) -> None:
+def _pull(setting: str) -> Change:
+    def change(lock: Lock, value: float, journal: Journal) -> None:
         change_pull(lock, journal, **{setting: value})
         build.update(store.Store(lock.rig), journal)
 
@@ -51,7 +53,7 @@ def _pull(setting: str) -> Callable[[Lock, Any, Journal], None]:
 
 
 #: Field: kind, label, tooltip, how to set it, and limits.
-FIELDS: dict[str, tuple[Any, str, str, Callable[[Lock, Any, Journal], None], dict[str, Any]]] = {
+FIELDS: dict[str, tuple[Callable[..., object], str, str, Change, dict[str, object]]] = {
     "first": (IntProperty, "First Frame", "The first frame of the hold", _held("first"), {}),
     "last": (IntProperty, "Last Frame", "The last frame of the hold", _held("last"), {}),
     "lead_in": (
@@ -139,10 +141,10 @@ SOURCES = {
 }
 
 
-def _declare(field: str) -> Any:
+def _declare(field: str) -> object:
     kind, label, tooltip, change, limits = FIELDS[field]
 
-    def read(holder: ID) -> Any:
+    def read(holder: ID) -> float:
         # Blender also reads them while it compares an override, with no active object to ask for.
         rig = hasattr(bpy.context, "active_object") and listed_rig(bpy.context)
         row = (
@@ -151,7 +153,7 @@ def _declare(field: str) -> Any:
         value = attrgetter(SOURCES.get(field, field))(row) if row else False
         return round(value) if kind is IntProperty else value
 
-    def write(holder: ID, value: Any) -> None:
+    def write(holder: ID, value: float) -> None:
         rig = listed_rig(bpy.context)
         for lock in store.locks_of(rig) if rig else ():
             if lock.key == holder.get(names.ID_TAG):

@@ -17,6 +17,7 @@ from mathutils import Vector
 from ...blender import nla, scenes
 from ...blender.bones import pose_bones
 from ...blender.journal import commit_count
+from ...blender.typed import named
 from ...locks import check, edit, store
 from ...locks.kinds.misses import ball_gap
 from ...locks.live.props import holder_of
@@ -153,8 +154,8 @@ def armatures() -> list[Object]:
     """Every armature. The file is searched only when its objects have changed."""
     global _armatures
     count, names = _armatures
-    found: list[Any] = [bpy.data.objects.get(name) for name in names]
-    if count != len(bpy.data.objects) or not all(each and each.pose for each in found):
+    found = [x for name in names if (x := named(bpy.data.objects, name)) and x.pose]
+    if (count, len(names)) != (len(bpy.data.objects), len(found)):
         found = [each for each in bpy.data.objects if each.type == "ARMATURE"]
         _armatures = len(bpy.data.objects), [each.name for each in found]
     return found
@@ -235,7 +236,7 @@ def _holder(lock: Lock) -> str:
     return (holder.bone or holder.block.name) if holder else lock.name
 
 
-def shortfall(rig: Object, row: Row, frame: float) -> tuple[Any, Any] | None:
+def shortfall(rig: Object, row: Row, frame: float) -> tuple[Vector, Vector] | None:
     """Where the bone is and where it should be, if it is fully locked now and falls short."""
     if not ((row.limb or row.pull) and not row.holds_target and _is_full(row, frame)):
         return None

@@ -25,7 +25,7 @@ def viewport_shapes(rigs: list[Object], frame: float) -> dict[tuple[Primitive, C
             short = snapshot.shortfall(rig, row, frame)
             colour = colour_of(row, frame, short=bool(short))
             if short:
-                shapes["LINES", TROUBLED] += [tuple(point) for point in short]
+                shapes["LINES", TROUBLED] += [point[:] for point in short]
             place = _resting_place(empty, rig)
             shapes["POINTS", colour].append(place.translation[:])
             is_flat = row.holds_position and not row.has_pivot

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -15,6 +14,7 @@ from ...blender.curves import read_keys, write_keys
 from ...blender.dependencies import drivers_of
 from ...blender.drivers import drive
 from ...blender.journal import Journal
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks import edit, store
 from ...locks.create import create_locks
@@ -154,7 +154,7 @@ def _set_release(
     activation: Activation, anchor: Object, release: float | None, journal: Journal
 ) -> None:
     """Lay out the strip. With no release, it holds to the scene's end."""
-    lock: Any = activation.lock
+    lock, empty = activation.lock, present(activation.lock.empty)
     scene = scenes.scene_of(lock.rig)
     blend_in, blend_out = _blends(anchor, lock.rig)
     if release is None:
@@ -167,7 +167,7 @@ def _set_release(
     # Released before it is fully in, it turns back from as far as it got.
     reached = min(1.0, held / blend_in) if blend_in else float(held > 0)
     blend_in, end = min(blend_in, held), release + blend_out
-    same_times = list(lock.empty.get(TIMES_TAG, ())) == _blends(anchor, lock.rig)
+    same_times = list(empty.get(TIMES_TAG, ())) == _blends(anchor, lock.rig)
     if same_times and np.allclose(
         (lock.end, lock.strips[-1].strip.blend_out), (end, blend_out), rtol=0, atol=0.01
     ):
@@ -175,11 +175,11 @@ def _set_release(
     edit.set_timing(lock, journal, end=end, blend_in=blend_in, blend_out=blend_out)
     if edit.weight_of(lock) != reached:
         edit.set_weight(lock, reached, journal)
-    lock.empty[TIMES_TAG], lock.empty[SPAN_TAG] = _blends(anchor, lock.rig), (activation.start, end)
+    empty[TIMES_TAG], empty[SPAN_TAG] = _blends(anchor, lock.rig), (activation.start, end)
 
 
-def _end_was_dragged(lock: Any) -> bool:
-    start, end = lock.empty.get(SPAN_TAG, (lock.start, lock.end))
+def _end_was_dragged(lock: Lock) -> bool:
+    start, end = present(lock.empty).get(SPAN_TAG, (lock.start, lock.end))
     return bool(abs(lock.start - start) < 0.01 < abs(lock.end - end))
 
 
@@ -214,7 +214,7 @@ def update(anchor: Object, journal: Journal) -> None:
     """Bring the strips and the active state into line with the anchor's settings."""
     own = _in_every_clip(anchor)
     for activation in (each for each in own if not each.lock.is_from_library):
-        empty: Any = activation.lock.empty
+        empty = present(activation.lock.empty)
         if activation.is_open and _end_was_dragged(activation.lock):
             _close(activation.lock)
         elif activation.is_open:

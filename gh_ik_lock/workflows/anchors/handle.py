@@ -137,7 +137,7 @@ class Anchor:
         self._store(blend_out_time=float(seconds))
 
     @property
-    def aim_offset(self) -> Any:
+    def aim_offset(self) -> Vector | float:
         """A vector in the anchor's axes that pulls the elbow or knee, or an angle that turns it."""
         offset, angle = Vector(self.empty["aim_offset"]), float(self.empty["aim_angle"])
         return angle if angle and not offset.length else offset.freeze()

@@ -5,13 +5,13 @@ Z is up: along the fingers and out of the back of a hand, or as a foot and the p
 """
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 from bpy.types import Object
 from mathutils import Vector
 
-from ...blender.bones import pose_bones
+from ...blender.bones import pose_bones, rest_bones, rest_head, rest_matrix
 from ...errors import IKLockError
 from ...motion import fk, rotations
 from ...motion.rotations import Array
@@ -37,7 +37,7 @@ def label(anchor_type: str) -> str:
     return anchor_type.replace("_", " ").lower()
 
 
-def socket_for(rig: Any, anchor_type: str, skeleton: Skeleton | None = None) -> Socket:
+def socket_for(rig: Object, anchor_type: str, skeleton: Skeleton | None = None) -> Socket:
     skeleton = skeleton or recognise(rig)
     side, _, part = anchor_type.partition("_")
     limb = skeleton.limb(KINDS[part], side) if part else None
@@ -58,9 +58,9 @@ def socket_for(rig: Any, anchor_type: str, skeleton: Skeleton | None = None) -> 
             f"anchor cannot take over. Lock '{limb.end}', and attach the lock to the prop"
         )
     tip = (limb and limb.tip) or (0.0, 0.0, 0.0)
-    frame[:3, 3] = fk.shifted(np.array(rig.data.bones[joint].matrix_local), tip)[:3, 3]
+    frame[:3, 3] = fk.shifted(rest_matrix(rig, joint), tip)[:3, 3]
     point = tip if bone == joint else (0.0, 0.0, 0.0)
-    rest = fk.shifted(np.array(rig.data.bones[bone].matrix_local), point)
+    rest = fk.shifted(rest_matrix(rig, bone), point)
     return Socket(bone, np.linalg.inv(frame) @ rest, point)
 
 
@@ -101,11 +101,9 @@ def upright_frame(skeleton: Skeleton) -> Array:
     return _axes(nearest_axis(np.array(skeleton.forward) * (1 - np.abs(up))), up)
 
 
-def _hand_frame(rig: Any, limb: Limb, skeleton: Skeleton) -> Array:
-    def head(bone: str) -> Array:
-        return np.array(rig.data.bones[bone].head_local)
-
-    wrist = np.array(rig.data.bones[limb.end].matrix_local @ Vector(limb.tip or (0, 0, 0)))
+def _hand_frame(rig: Object, limb: Limb, skeleton: Skeleton) -> Array:
+    head = partial(rest_head, rig)
+    wrist = np.array(rest_bones(rig)[limb.end].matrix_local @ Vector(limb.tip or (0, 0, 0)))
     along, thumb_side = wrist - head(limb.lower), np.array(skeleton.forward)
     if len(limb.fingers) >= 4:
         # The last joints are the furthest apart. The thumb's points away from all the others.
@@ -131,15 +129,18 @@ def _quarter_turned(side: Array, axis: Array, thumb: Array) -> Array:
     return max((LEANING * side, across, -across, -LEANING * side), key=lambda x: float(x @ thumb))
 
 
-def _handle(rig: Any, limb: Limb) -> str:
+def _handle(rig: Object, limb: Limb) -> str:
     """The IK control, unless the limb has none or is switched to FK."""
-    if limb.control is None or limb.control not in rig.pose.bones:
+    if limb.control is None or limb.control not in pose_bones(rig):
         return limb.end
     switch = ik_switch(rig, limb.control)
-    if switch is None or abs(rig.pose.bones[switch.owner][switch.prop] - switch.active_value) < 0.5:
+    if (
+        switch is None
+        or abs(pose_bones(rig)[switch.owner][switch.prop] - switch.active_value) < 0.5
+    ):
         return limb.control
-    joint = rig.data.bones[limb.end].head_local
-    for bone in rig.data.bones:
+    joint = rest_bones(rig)[limb.end].head_local
+    for bone in rest_bones(rig):
         if (bone.head_local - joint).length < 0.01 * bone.length:
             other = ik_switch(rig, bone.name)
             if other and other != switch and limb_ending_at(rig, bone.name):

@@ -28,7 +28,7 @@ TYPE_TAG = names.ANCHOR_TYPE_TAG
 UPRIGHT_TAG = "gh_ik_lock_upright"
 SIZE = 0.12
 #: Name: default, limits, subtype and tooltip.
-SETTINGS: dict[str, tuple[Any, dict[str, Any]]] = {
+SETTINGS: dict[str, tuple[object, dict[str, object]]] = {
     "weight": (1.0, {"min": 0.0, "max": 1.0, "subtype": "FACTOR"}),
     "pull": (0.0, {"min": 0.0, "max": 1.0, "subtype": "FACTOR"}),
     "lean": (False, {}),

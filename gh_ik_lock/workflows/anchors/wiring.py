@@ -1,7 +1,6 @@
 """Make an activation's lock follow its anchor's place, weight and aim, with no script running."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -13,7 +12,7 @@ from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.drivers import Value, drive
 from ...blender.journal import Journal
-from ...blender.typed import driver_of
+from ...blender.typed import as_copy, driver_of, present
 from ...locks import edit
 from ...locks.live import aim, empties, limbs
 from ...locks.live.helpers import (
@@ -38,7 +37,7 @@ FADED = "1-weight"
 
 def seat(lock: Lock, anchor: Object, socket: Socket, journal: Journal) -> None:
     """Put a new lock's empty where its bone belongs on the anchor."""
-    empty: Any = lock.empty
+    empty = present(lock.empty)
     offset = socket.offset.copy()
     offset[:3, 3] *= abs(lock.rig.matrix_world.median_scale)
     empty.matrix_parent_inverse = Matrix()
@@ -58,7 +57,7 @@ def seat(lock: Lock, anchor: Object, socket: Socket, journal: Journal) -> None:
     limbs.update(Store(lock.rig), journal)
 
 
-def _is_aimed(anchor: Any) -> bool:
+def _is_aimed(anchor: Object) -> bool:
     clip = Clip.played_by(anchor.animation_data)
     curves = [*drivers_of(anchor), *(clip.curves if clip else ())]
     animated = any(setting in curve.data_path for curve in curves for setting in AIM_SETTINGS)
@@ -145,7 +144,7 @@ def restack(rig: Object, journal: Journal) -> None:
             connect(lock, in_time[number + 1 :], journal)
 
 
-def _weighs_other_rig(empty: Any, rig: Object) -> bool:
+def _weighs_other_rig(empty: Object, rig: Object) -> bool:
     """A duplicated rig shares its activations' empties, which fade toward the original's pose."""
-    unlocked = empty.constraints[0].target if empty.constraints else None
+    unlocked = as_copy(empty.constraints[0]).target if empty.constraints else None
     return is_helper(unlocked) and rig_behind(unlocked) != rig

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from bpy.types import Object
 from mathutils import Matrix, Quaternion, Vector
@@ -95,12 +94,12 @@ class Point:
             # Blender applies the delta last.
             delta = as_quaternion(self.before[f"delta_{name}"], mode)
             local = delta.inverted() @ local @ delta
-        turned: Any = local @ as_quaternion(self.before[name], mode)
+        turned = local @ as_quaternion(self.before[name], mode)
         if mode == "AXIS_ANGLE":
-            return (turned.angle, *turned.axis)
-        if mode != "QUATERNION":
-            turned = turned.to_euler(mode, getattr(self.empty, name))
-        return tuple(turned)
+            return (turned.angle, *turned.axis[:])
+        return (
+            turned if mode == "QUATERNION" else turned.to_euler(mode, getattr(self.empty, name))
+        )[:]
 
 
 def as_quaternion(values: Sequence[float], mode: str) -> Quaternion:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -20,8 +19,10 @@ from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...blender.keepsakes import Keepsake, keepsakes
 from ...blender.sampling import PoseSamples, sample_pose
+from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks import baked, revival
+from ...locks.baked import Kept
 from ...locks.model import Lock
 from ...locks.pull import live as pull
 from ...locks.record import from_text
@@ -56,11 +57,11 @@ def way_back(
 @dataclass(frozen=True)
 class _Bake:
     keepsake: Keepsake
-    kept: Any
+    kept: Kept
 
     @property
-    def rig(self) -> Any:
-        return self.keepsake.owner
+    def rig(self) -> Object:
+        return present(self.keepsake.owner)
 
     def old_keys(self) -> OldKeys:
         return OldKeys(self.kept["keys"], self.keepsake)
@@ -223,7 +224,7 @@ def _spare_copy(clip: Clip, journal: Journal) -> str:
     return copy.name
 
 
-def _stop_sharing(keepsake: Keepsake, kept: Any, journal: Journal, notes: list[str]) -> None:
+def _stop_sharing(keepsake: Keepsake, kept: Kept, journal: Journal, notes: list[str]) -> None:
     """A duplicate that was made since plays the baked keys too, and keeps them."""
     curves = kept["keys"]["curves"]
     for owner, clip in {
