@@ -26,6 +26,7 @@ def final_limits(rig: Object, bone: str) -> list[LimitRotationConstraint]:
             found.append(each)
     return found
 
+
 #: Past any angle.
 NO_LIMIT = 4.0
 

@@ -1,5 +1,7 @@
 """Put the planned moves into keys, and leave no lock."""
 
+from contextlib import suppress
+
 import numpy as np
 from bpy.types import Object
 
@@ -11,21 +13,15 @@ from ...cleanup.signals import running_max
 from ...locks.create import create_locks
 from ...locks.edit import silenced
 from ...locks.model import Lock
-from ...locks.request import LockRequest
 from ...locks.sharing import own_clip
 from ...motion.rotations import Array
 from ..locks.bake import bake_within
-from .moves import Move
 from .plan import MovePlan
 from .trial import tried
 
 
 def key(
-    rig: Object,
-    plan: MovePlan,
-    animated: slice,
-    handmade: list[Lock],
-    journal: Journal,
+    rig: Object, plan: MovePlan, animated: slice, handmade: list[Lock], journal: Journal
 ) -> list[str]:
     """Returns notes for the user. Outside `animated` the rig only holds its first or last pose."""
     notes: list[str] = []
@@ -35,28 +31,15 @@ def key(
     requests, frames = plan.requests(), plan.motion.samples.frames
     if not any(move.handle.target for move in moves):
         own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
-        try:
-            with silenced(handmade):
-                return [*notes, *_key_bones(rig, requests, frames, moves, animated, journal)]
-        except InexactBakeError:
-            pass  # A mechanism in the rig answers the keys in its own way; live locks show how.
+        changed = np.any([move.changed for move in moves], axis=0)
+        whole = _replaces_action(rig, frames[animated], changed[animated])
+        rows = animated if whole else np.flatnonzero(running_max(changed, 1))
+        # A mechanism in the rig may answer the keys in its own way; a bake of locks allows for it.
+        with suppress(InexactBakeError), silenced(handmade):
+            pose, bones, turned = tried(rig, requests, frames[rows])
+            return notes + key_pose(rig, pose, bones, journal, whole=whole, rotation_only=turned)
     locks = create_locks(rig, requests, journal)
     return [*notes, *bake_within(rig, locks, journal)]
-
-
-def _key_bones(
-    rig: Object,
-    requests: list[LockRequest],
-    frames: Array,
-    moves: list[Move],
-    animated: slice,
-    journal: Journal,
-) -> list[str]:
-    changed = np.any([move.changed for move in moves], axis=0)
-    whole = _replaces_action(rig, frames[animated], changed[animated])
-    rows = animated if whole else np.flatnonzero(running_max(changed, 1))
-    trial = tried(rig, requests, frames[rows])
-    return key_pose(rig, trial.pose, trial.bones, journal, whole=whole, rotation_only=trial.turned)
 
 
 def _replaces_action(rig: Object, frames: Array, changed: Array) -> bool:

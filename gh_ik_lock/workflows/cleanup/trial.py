@@ -1,8 +1,8 @@
 """The pose that locks would give, read from locks that are made and taken back."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -21,8 +21,7 @@ from ..locks.look import Look
 LOCKS_AT_ONCE = 500
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     pose: PoseSamples
     #: The bones that the locks move, and those of them that are only turned.
     bones: list[str]
