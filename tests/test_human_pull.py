@@ -8,6 +8,8 @@ import pytest
 from mathutils import Matrix, Quaternion, Vector
 
 from gh_ik_lock import api
+from gh_ik_lock.blender.curves import Clip
+from gh_ik_lock.motion import rotations
 from gh_ik_lock.skeleton.levers import neck_of
 from gh_ik_lock.ui.locks import snapshot
 
@@ -22,7 +24,7 @@ from .support.poses import (
     world,
 )
 from .support.reaching import BODIES, FORWARD, UP, Figure, figure
-from .support.rigs import key, select_bones
+from .support.rigs import add_empty, key, select_bones
 from .support.walks import walking
 
 MM, SHOT = 0.001, range(1, 42, 2)
@@ -319,3 +321,101 @@ def test_a_walker_does_not_lunge_for_what_it_is_about_to_walk_up_to():
         Figure(rig).miss(lock, "Hand.L", [30]) < MM
         and 0 < moved[:20].max() < 1.3 * moved[20:].max()
     )
+
+
+def fastest_turn(body, bones, frames=range(8, 38)):
+    """In degrees a frame."""
+    turns = rotations.decompose(poses(body.rig, frames, bones))[1]
+    cosines = np.abs((turns[1:] * turns[:-1]).sum(axis=2)).clip(0, 1)
+    return np.degrees(2 * np.arccos(cosines)).max()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "action"), [("CesiumMan.glb", None), ("Knight.glb", "Walking_A")])
+def test_a_low_reach_from_a_walk_does_not_jerk_the_body(name, action):
+    body = Figure(character(name, action))
+    for curve in Clip.played_by(body.rig.animation_data).curves:
+        curve.modifiers.new("CYCLES")
+    size = head(body.rig, body.arms[0].upper, 1).z
+    hand = body.hold(body.arms[0], 15, 62, 12, pull=1, rotation=False)
+    hand.empty.location = Vector((0.2, -0.3, 0.25)) * size
+    jerks = np.diff(body.path(body.skeleton.hips, range(15, 63)), 2, axis=0)
+    assert np.linalg.norm(jerks, axis=1).max() < 0.03 * size
+
+
+def test_a_goal_that_crosses_the_body_is_followed_round_the_front():
+    body, prop = figure("mixamo"), add_empty("Prop")
+    hang_arms(body)
+    angles = dict(enumerate(np.linspace(0, 1.8, 100), 1))
+    key(prop, "location", {f: (-np.sin(x), -np.cos(x), 1.1) for f, x in angles.items()})
+    go_to(1)
+    hand = api.hold(
+        body.rig, body.arms[0].end, 1, 100, 0, 0, pull=1, rotation=False, attach_to=prop
+    )
+    hand.empty.matrix_world = prop.matrix_world.copy()
+    assert fastest_turn(body, [body.skeleton.hips, body.arms[0].upper], range(1, 101)) < 8
+    assert (turn_of(body, "Spine2", 100) @ FORWARD).x < -0.7
+
+
+@pytest.mark.parametrize("ahead", [-0.3, 0, 0.15])
+def test_the_foot_of_a_knee_that_goes_down_slides_back_along_the_floor(ahead):
+    body = figure("mixamo")
+    leg = body.legs[0]
+    knee = api.hold(body.rig, leg.lower, 20, 24, 12, 12)
+    knee.empty.location = knee.empty.location * Vector((1, 1, 0)) + Vector((0, -ahead, 0.06))
+    shin = head(body.rig, leg.end, 22) - knee.empty.location
+    assert shin.y > 0.3 and 0 < shin.z < 0.15 and api.check(knee) == []
+    assert fastest_turn(body, [body.skeleton.hips, leg.upper, leg.lower, leg.end]) < 25
+
+
+def test_the_forearm_of_an_elbow_on_a_table_lies_level():
+    body = figure("mixamo")
+    hang_arms(body)
+    arm = body.arms[0]
+    elbow = api.hold(body.rig, arm.lower, 20, 24, 12, 12)
+    elbow.empty.location = 0.2, -0.5, 0.85
+    forearm = head(body.rig, arm.end, 22) - elbow.empty.location
+    assert abs(forearm.z) < 0.02 and forearm.y < -0.15 and api.check(elbow) == []
+    assert fastest_turn(body, [arm.upper, arm.lower, arm.end]) < 35
+
+
+def test_hips_that_are_pulled_up_take_the_feet_along():
+    body = figure("mixamo")
+    hips = api.hold(body.rig, body.skeleton.hips, 20, 24, 12, 12, pull=1)
+    hips.empty.location.z += 0.3
+    assert api.check(hips) == [] and head(body.rig, body.legs[0].toe, 22).z > 0.15
+
+
+def test_a_switch_of_rigifys_legs_to_fk_does_not_move_the_body():
+    body = figure("rigify")
+    for bone in (body.rig.pose.bones[f"thigh_parent.{side}"] for side in "LR"):
+        for frame, value in {16: 0.0, 28: 1.0}.items():
+            bone["IK_FK"] = value
+            bone.keyframe_insert('["IK_FK"]', frame=frame)
+    toes = body.path(body.legs[0].toe, range(18, 27))
+    to_the_floor(body)
+    assert np.abs(np.diff(body.path("torso", range(20, 25)), axis=0)).max() < 0.02
+    assert np.abs(body.path(body.legs[0].toe, range(18, 27)) - toes).max() < 0.03
+
+
+def test_a_pulling_anchor_is_removed_beside_another_pull():
+    body = figure("mixamo")
+    before = poses(body.rig, [20])
+    hand, anchor = to_the_floor(body), api.create_anchor("RIGHT_HAND")
+    anchor.pull, anchor.empty.location = 1, (-0.2, -0.5, 0.3)
+    anchor.activate(body.rig, frame=10)
+    anchor.deactivate(frame=26)
+    go_to(20)
+    api.remove([lock for lock in api.locks(body.rig) if lock != hand])
+    assert api.check(hand) == []
+    api.remove_all(body.rig)
+    assert_same(poses(body.rig, [20]), before)
+
+
+def test_a_lean_under_a_pull_is_no_miss():
+    body = figure("mixamo")
+    pelvis = api.create_anchor("PELVIS", attach_to=body.rig)
+    pelvis.lean, pelvis.empty.rotation_euler.x = True, radians(15)
+    pelvis.activate(body.rig, frame=1)
+    to_the_floor(body)
+    assert api.check(api.locks(body.rig)) == []

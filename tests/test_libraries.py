@@ -15,7 +15,7 @@ either_way = pytest.mark.parametrize("is_linked", [True, False])
 
 
 def bring_into_a_new_file(tmp_path, is_linked):
-    bpy.context.view_layer.update()
+    bpy.context.scene.frame_set(1)
     shot, library = bpy.data.collections.new("Shot"), str(tmp_path / "library.blend")
     for each in bpy.context.scene.objects:
         shot.objects.link(each)

@@ -15,7 +15,7 @@ from ..motion.channels import WIDTHS
 from . import tags, versions
 from .bones import pose_bones
 from .journal import Journal
-from .paths import split_bone
+from .paths import evaluate_again, split_bone
 from .typed import Player, Slot, present, read_all
 
 #: What `keyframe_points.add` gives a key, whatever the preferences.
@@ -193,7 +193,7 @@ def write_keys(curve: FCurve, keys: Keys, *, settle_handles: bool = True) -> Non
                 points.foreach_set(field, values)
     if settle_handles:
         curve.update()
-    block.update_tag()
+    evaluate_again(block)
 
 
 def _set_one_by_one(points: FCurveKeyframePoints, field: str, values: Array) -> None:

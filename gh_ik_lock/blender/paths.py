@@ -4,7 +4,7 @@ import re
 from functools import lru_cache, partial
 from typing import cast
 
-from bpy.types import ID
+from bpy.types import ID, Object
 from bpy.utils import escape_identifier, unescape_identifier
 
 from .journal import Journal
@@ -59,4 +59,9 @@ def set_path(owner: ID, path: str, value: object, journal: Journal) -> None:
             partial(setattr, holder, name, tuple(before) if isinstance(value, tuple) else before)
         )
         setattr(holder, name, value)
-    owner.update_tag()
+    evaluate_again(owner)
+
+
+def evaluate_again(block: ID) -> None:
+    """Tagging all of an object from a handler crashes Blender, if another was just deleted."""
+    block.update_tag(refresh={"OBJECT", "DATA"} if isinstance(block, Object) else set())

@@ -17,6 +17,7 @@ from .curves import key_points
 from .dependencies import drivers_of
 from .drivers import drive
 from .journal import Journal
+from .paths import evaluate_again
 
 #: In place of a digest.
 AMENDED = "amended"
@@ -83,7 +84,7 @@ def _set_points(curve: Any, points: Array, between: int, journal: Journal) -> No
         keys.add(len(rows))
         keys.foreach_set("co", rows.astype(np.float32).ravel())
         keys.foreach_set("interpolation", np.full(len(rows), between, np.int32))
-        curve.id_data.update_tag()
+        evaluate_again(curve.id_data)
 
     journal.on_failure(partial(write, key_points(curve)))
     write(points)

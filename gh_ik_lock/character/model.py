@@ -52,6 +52,8 @@ class Limb:
     tip: Vectors
     #: [point, xyz] from its end and from its toe at rest: the skin that may touch the floor.
     sole: tuple[Vectors, Vectors]
+    #: How far a hand's skin is from its line.
+    girth: float
 
     @property
     def lower(self) -> int:

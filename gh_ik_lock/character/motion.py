@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion.arrays import Array, Axes, Directions, Numbers, PerFrame, Points, Vectors
+from ..motion.arrays import Array, Axes, Directions, Frames, Numbers, PerFrame, Points, Vectors
 from ..motion.rotations import apply
 from .model import Character
 
 
 @dataclass(frozen=True)
 class Motion:
+    frames: Frames
     #: [frame, joint]
     places: Points
     #: [frame, joint] each joint's turn from rest, which is its own left, back and top.
@@ -22,6 +23,7 @@ class Motion:
     #: [frame, limb] the axis that it bends about when nearly straight, as for `two_bone.solve`.
     hinges: Directions
     #: [frame, limb] from 0 to 1. A rig may have an IK and an FK limb that take turns.
+    #: Halfway, both count in full.
     shares: Numbers
 
     def point(self, joint: int, offset: Vectors) -> Points:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, length
+from ..motion.signals import both_ends, frames_in, path_of, span_mask
 from .deliberate import (
     gliding,
     hovers,
@@ -17,7 +18,6 @@ from .deliberate import (
 )
 from .drift import stride_error, wander
 from .settings import PlantSettings
-from .signals import both_ends, frames_in, path_of, span_mask
 from .stillness import Stillness
 from .support import ROUGH, SKATING, Support
 from .tracks import LEVEL, UP, LimbTrack, body_size, legs_of

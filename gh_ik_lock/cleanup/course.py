@@ -6,7 +6,7 @@ import numpy as np
 
 from ..motion import rotations
 from ..motion.rotations import Array, length
-from .signals import smooth, smooth_ends
+from ..motion.signals import smooth, smooth_ends
 from .tracks import LEVEL, UP
 
 #: Smoothing over this many seconds each way takes out the sway of a slow walk.

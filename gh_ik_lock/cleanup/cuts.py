@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..motion.rotations import Array, decompose, length, transform
+from ..motion.signals import running_max
 from .course import Course, headings, lap_moves, shortest_turn
-from .signals import running_max
 from .tracks import LEVEL, Figure, LimbTrack, body_path, body_size
 
 # A cut is a step this many times longer than those around it, and this many leg lengths at least.

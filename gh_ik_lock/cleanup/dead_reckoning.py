@@ -10,9 +10,17 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, dot, eased, length
+from ..motion.signals import (
+    both_ends,
+    frames_in,
+    path_of,
+    running_max,
+    smooth,
+    smooth_ends,
+    velocity,
+)
 from ..solve.quantity import SPEED, VALUE, unknown
 from ..solve.solver import fitted
-from .signals import both_ends, frames_in, path_of, running_max, smooth, smooth_ends, velocity
 from .tracks import GRAVITY, LEVEL, UP, LimbTrack, body_path, body_size, joint_levels
 
 # Lengths are in leg lengths. A cost is a squared acceleration, times seconds.

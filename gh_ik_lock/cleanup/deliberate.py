@@ -4,7 +4,7 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, length, unit
-from .signals import frames_in, velocity
+from ..motion.signals import frames_in, velocity
 from .tracks import GRAVITY, LEVEL, LimbTrack, body_path, body_size
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.

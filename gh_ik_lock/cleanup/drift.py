@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion.rotations import TINY, Array, length
-from .signals import frames_in, path_of, running_max, smooth, velocity
+from ..motion.signals import frames_in, path_of, running_max, smooth, velocity
 from .tracks import LEVEL, LimbTrack, body_path, body_size, legs_of
 
 # Speeds are in leg lengths a second.

@@ -16,7 +16,7 @@ from ..motion.rotations import (
     rotate,
     unit,
 )
-from .signals import frames_in, running_max, slope_limited_cover, smooth_cover
+from ..motion.signals import frames_in, running_max, slope_limited_cover, smooth_cover
 from .tracks import UP, LimbTrack
 
 TOE_SECONDS = 0.025

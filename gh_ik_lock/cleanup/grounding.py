@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import IKLockError
 from ..motion.rotations import IDENTITY, Array, eased, inverse, multiply, power
+from ..motion.signals import frames_from, frames_in, running_max, smooth_cover
 from .contacts import Contacts, Finder
 from .dead_reckoning import reckoned, what_is_missing
 from .feet import toe_bend
@@ -14,7 +15,6 @@ from .hips import Room
 from .legs import RELEASE_SECONDS, Aim
 from .path import height_from_feet, slides_together, travel_from_feet
 from .settings import PlantSettings, Progress, Terrain
-from .signals import frames_from, frames_in, running_max, smooth_cover
 from .solve import NEGLIGIBLE, solve
 from .steadying import without_jitter, without_swivel
 from .support import ROUGH

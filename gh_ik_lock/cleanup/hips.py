@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.rotations import Array
+from ..motion.signals import frames_from
 from ..solve.quantity import FROZEN, VALUE, Quantity
-from .signals import frames_from
 from .tracks import LimbTrack
 
 #: Beside 1 for shifting a foot: the hips move last, and slowly.

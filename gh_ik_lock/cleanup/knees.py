@@ -8,8 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..motion.rotations import TINY, Array, length
+from ..motion.signals import frames_in, running_max, slope_limited_cover, smooth_cover
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity, beyond
-from .signals import frames_in, running_max, slope_limited_cover, smooth_cover
 from .tracks import LimbTrack
 
 COST, STRAIGHT_COST, SECONDS = 0.004, 0.1, 0.09

@@ -21,6 +21,7 @@ from ..motion.rotations import (
     rotate,
     unit,
 )
+from ..motion.signals import both_ends, frames_from, frames_in, path_of
 from ..solve.quantity import FROZEN, SPEED, VALUE, Quantity, beyond
 from .contacts import Contacts, held_steps
 from .feet import across_foot
@@ -29,7 +30,6 @@ from .hips import Hips
 from .knees import Knee
 from .ranges import Ranges
 from .settings import PlantSettings
-from .signals import both_ends, frames_from, frames_in, path_of
 from .tracks import LEVEL, UP, LimbTrack
 
 #: Weights, beside 1 for shifting a foot. What is held is so to a thousandth of a millimetre.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.rotations import Array, length
+from ..motion.signals import frames_in, running_max, span_mask, velocity
 from .planting import LimbFix, Planting, Step, plant
 from .settings import PlantSettings
-from .signals import frames_in, running_max, span_mask, velocity
 from .tracks import LEVEL, Figure, LimbTrack
 
 #: A foot this near the lowest that it gets, and slower than this, is on the ground; in leg lengths.

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..motion.rotations import Array, length
+from ..motion.signals import both_ends, path_of
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, unknown
 from ..solve.solver import fitted
 from .contacts import Contacts, held_steps, slide
 from .floor import Footing
-from .signals import both_ends, path_of
 from .tracks import LEVEL, LimbTrack, body_size
 
 #: How quickly the correction may change, in seconds. What is faster is left to the legs.

@@ -9,11 +9,11 @@ import numpy as np
 
 from ..errors import IKLockError
 from ..motion.rotations import IDENTITY, Array, inverse, length, multiply, rotate
+from ..motion.signals import both_ends
 from .contacts import Contacts, held_steps, slide
 from .cuts import SAME_POSE, continuous_parts, loop_of
 from .grounding import Grounding
 from .settings import PlantSettings, Progress
-from .signals import both_ends
 from .tracks import LEVEL, UP, Figure, LimbTrack, body_size
 from .treadmill import treadmill_velocity
 

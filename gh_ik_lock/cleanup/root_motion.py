@@ -6,9 +6,9 @@ import numpy as np
 
 from ..motion import fk, rotations
 from ..motion.rotations import Array, length
+from ..motion.signals import frames_in, smooth_ends
 from .course import Course, shortest_turn
 from .settings import RootSettings
-from .signals import frames_in, smooth_ends
 from .tracks import LEVEL, UP
 from .treadmill import SPIN
 

@@ -12,11 +12,11 @@ from ..motion.rotations import (
     same_sign,
     unit,
 )
+from ..motion.signals import frames_in, smooth_ends
 from ..solve.quantity import VALUE, unknown
 from ..solve.solver import fitted
 from .contacts import Contacts
 from .feet import across_foot
-from .signals import frames_in, smooth_ends
 from .tracks import UP, Figure, LimbTrack
 
 #: A planted foot that turns by more than this is meant to.

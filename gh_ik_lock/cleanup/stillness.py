@@ -6,8 +6,8 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import TINY, Array, dot, inverse, length, rotate
+from ..motion.signals import frames_in, jitter, span_mask, velocity
 from .settings import PlantSettings
-from .signals import frames_in, jitter, span_mask, velocity
 from .tracks import LEVEL, UP, LimbTrack
 
 # In leg lengths a second. A contact must get as slow as the first, and ends above the second.

@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from ..motion.rotations import Array, length
+from ..motion.signals import path_of
 from .contacts import held_steps
 from .cuts import loop_of
 from .dead_reckoning import what_is_missing
 from .planting import FEWEST_FRAMES, Planting, plant
 from .settings import PlantSettings
-from .signals import path_of
 from .tracks import LEVEL, Figure, body_path, body_size, legs_of
 from .treadmill import treadmill_velocity
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, length
-from .signals import frames_in, running_max, step_speed, velocity
+from ..motion.signals import frames_in, running_max, step_speed, velocity
 from .tracks import LEVEL, LimbTrack, body_path, body_size, joint_levels
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.

@@ -16,11 +16,11 @@ from ..motion.rotations import (
     to_rotation_vector,
     unit,
 )
+from ..motion.signals import frames_from, frames_in, running_max, smooth, smooth_ends
 from .contacts import Contacts
 from .feet import across_foot
 from .floor import Floor, Footing
 from .settings import Terrain
-from .signals import frames_from, frames_in, running_max, smooth, smooth_ends
 from .tracks import LEVEL, UP, Figure, LimbTrack, body_size
 
 # Lengths are in leg lengths.

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..motion.ranges import true_runs
 from ..motion.rotations import Array, length, unit
+from ..motion.signals import both_ends, step_speed
 from .drift import AGREEING_SPEED, agreement, foot_samples
-from .signals import both_ends, step_speed
 from .tracks import LEVEL, LimbTrack, body_path, body_size, legs_of
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.

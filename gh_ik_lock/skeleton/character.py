@@ -19,8 +19,8 @@ from .pivots import pivots_of, rests_on_its_sole
 from .skin import Skin
 from .soles import rest_ankle, stands_on_zero
 
-#: In leg lengths: the radius of a knee, an elbow, and a part of the trunk that has no skin.
-KNEE, ELBOW, TRUNK = 0.06, 0.04, 0.12
+#: In leg lengths: the radius of a knee, an elbow, a hand and a part of the trunk without skin.
+KNEE, ELBOW, PALM, TRUNK = 0.06, 0.04, 0.02, 0.12
 SIDES = {"LEFT": 1, "RIGHT": -1, "": 0}
 #: An angle with less room than this is locked. An axis with less than this along a hinge is off it.
 LOCKED, OFF_THE_HINGE = 0.1, 0.3
@@ -120,7 +120,14 @@ class Reader:
         hinge = unit(cross(np.array(limb.bend) @ self.axes, knee - hip))
         upright = UP if stands_on_zero(rig, skeleton) else unit(knee - ankle)
         tip, sole = (ball if is_leg else tip) - ankle, (foot - ankle, toes - self.joints[toe].rest)
-        return character.Limb(is_leg, SIDES[limb.side], upper, toe, hinge, upright, tip, sole)
+        girth = PALM
+        own = (limb.end, *limb.palms, *(bone for finger in limb.fingers for bone in finger))
+        hand = np.vstack([self._skin_of(bone) for bone in own]) - ankle
+        if len(hand) and not (is_leg or limb.tip):
+            way = unit(hand.mean(axis=0))
+            tip, girth = way * (hand @ way).max(), float(np.median(length(cross(hand, way))))
+        side = SIDES[limb.side]
+        return character.Limb(is_leg, side, upper, toe, hinge, upright, tip, sole, girth)
 
     def _skin_of(self, bone: str) -> Points:
         """Rigify's skin hangs on twins of the bones that are posed."""

@@ -82,7 +82,9 @@ class Rigged:
             lengths[:, at] = _unstretched(self._lengths[at], lengths[:, at], span)
         hinges = rotations.apply(turns[:, uppers], character.hinges)
         shares = np.reshape([share_of(drive, samples) for drive in self.drives], (-1, count)).T
-        return Motion(places, turns, sockets, lengths, hinges, shares)
+        return Motion(
+            samples.frames, places, turns, sockets, lengths, hinges, (2 * shares).clip(0, 1)
+        )
 
 
 def ankle_of(drive: Drive, pose: Mapping[str, PoseMatrices]) -> Points:

@@ -93,7 +93,7 @@ class Kind(Lock):
     @property
     def goal(self) -> Object | None:
         """The object that it should be at, if it may be anywhere else."""
-        return self.guide if self.pull and self.record.location else None
+        return self.guide if self.pull and self.record.location and not self.leans else None
 
     def led_limb(self, skeleton: Skeleton) -> Limb | None:
         """The limb that the rig's own IK brings after it."""

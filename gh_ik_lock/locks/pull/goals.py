@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object
 
+from ...blender import scenes
 from ...blender.curves import Clip
 from ...blender.dependencies import Dependencies, Node, drivers_of
 from ...blender.sampling import PoseSamples, play_pose
@@ -32,6 +33,7 @@ from .layout import Layout
 from .reading import Reading
 
 WEIGHT = '["weight"]'
+CALM_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -275,9 +277,13 @@ class Goals:
 
     def manner(self) -> Manner:
         pins = [self.pins[lock] for lock in self.layout.pulling]
-        return Manner(
-            *self._mixed(pins, lambda x: (*x.record.give, x.record.gaze), (0.5, 0.5, 0.5, 1))
+        rate = scenes.frames_per_second(scenes.scene_of(self.layout.rig))
+        spine, hips, knees, gaze, flows = self._mixed(
+            pins,
+            lambda x: (*x.record.give, x.record.gaze, not x.record.is_stepped),
+            (0.5, 0.5, 0.5, 1, 0),
         )
+        return Manner(spine, hips, knees, gaze, flows * CALM_SECONDS * rate)
 
     def _mixed(
         self,

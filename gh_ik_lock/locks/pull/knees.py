@@ -8,7 +8,7 @@ import numpy as np
 from ...blender.bones import rest_bones
 from ...character import Contact, Motion
 from ...motion import rotations
-from ...motion.arrays import PerFrame, PoseMatrices, Quaternions
+from ...motion.arrays import Mask, PerFrame, PoseMatrices, Quaternions
 from ...motion.rotations import angle_about, cross, length, transform, unit
 from ...skeleton.drives import Drive
 from ...solve.correction import Correction
@@ -25,6 +25,8 @@ class AimedKnees:
         self._on, rigged = {each.joint: each for each in contacts}, goals.rigged
         pairs = enumerate(zip(rigged.character.limbs, rigged.drives, strict=True))
         self.drives = {x: n for n, (limb, x) in pairs if x.is_ik and limb.lower in self._on}
+        weights = (self._on[rigged.character.limbs[x].lower].weight for x in self.drives.values())
+        self.are_held: Mask = np.any([np.zeros(goals.count), *weights], axis=0)
         self._angles = {drive: np.zeros(goals.count) for drive in self.drives}
         self.swivels: dict[Drive, Quaternions] = {}
         #: Of each limb's first bone.

@@ -40,9 +40,10 @@ def update(store: Store, journal: Journal) -> Store:
     spent = [x for x in store.locks if x.record.pulled and not (x.pull and x.empty)]
     store = Store(store.rig) if wiring.disconnect(spent, journal) else store
     rig, key = store.rig, (store.rig.session_uid, KIND)
-    if not (
-        any(map(pulls, store.locks)) and (edited := freshness.edits_since(key, _settings(store)))
-    ):
+    if not any(map(pulls, store.locks)):
+        _readings.pop(rig.session_uid, None)
+        return store
+    if not (edited := freshness.edits_since(key, _settings(store))):
         return store
     known = _readings.get(rig.session_uid)
     is_known = known and _are_idle_goals(edited, store, known)
@@ -74,6 +75,7 @@ def _solves(
     motion, manner = goals.motion(), goals.manner()
     contacts = goals.contacts(motion)
     knees = AimedKnees(goals, motion, contacts)
+    first: Moves = {}
     for left in reversed(range(MOST_LOOKS if knees.drives else 1)):
         correction = pulled(goals.rigged.character, knees.motion, contacts, manner, start)
         moves, start = moves_of(goals, correction, knees.swivels), correction.unknowns
@@ -81,7 +83,9 @@ def _solves(
             moves[drive.first, AFTER] = moves[drive.first, AFTER]._replace(
                 scale=knees.scales[drive]
             )
-        yield moves, start
+        # A further solve is a hair different, and is no business of the frames without a knee.
+        first = first or moves
+        yield {key: x.on(knees.are_held, first[key]) for key, x in moves.items()}, start
         if not left or knees.look(correction, look(knees.bones)):
             return
 

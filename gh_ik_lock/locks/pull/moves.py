@@ -37,6 +37,11 @@ class Move(NamedTuple):
             self.shift[rows], self.turn[rows], None if self.scale is None else self.scale[rows]
         )
 
+    def on(self, rows: Mask, other: "Move") -> "Move":
+        """With the other's shift and turn on the remaining rows."""
+        shift = np.where(rows[:, None], self.shift, other.shift)
+        return Move(shift, np.where(rows[:, None], self.turn, other.turn), self.scale)
+
     def size(self) -> float:
         """In the armature's units, or in hundreds of radians."""
         return float(
@@ -116,7 +121,7 @@ class _Poser:
                 for x in goals.on(drive, layout.ends)
                 if x in goals.riding and drive.is_ik
             )
-            share = share_of(drive, goals.animated) * (1 - covered(riding, goals.count))
+            share = (share_of(drive, goals.animated) > 0) * (1 - covered(riding, goals.count))
             self.moves = before | (
                 self.moves
                 if share.min() == 1

@@ -1,7 +1,7 @@
 """Bring a body to contacts that are out of reach, as a person would.
 
-Nothing ties one frame to another. So a pull changes only its own frames, and the frame on show can
-be solved before the others.
+Each frame is solved alone, so the frame on show can come before the others. Jerks between them are
+then evened out, within the pull's own frames.
 """
 
 from collections.abc import Sequence
@@ -49,10 +49,12 @@ def pulled(
         values = start[blends.used]
     values = minimise(partial(reaching, ended, True), values, ROUNDS, SETTLED)
 
-    poses, travels = (np.zeros((*blends.shares.shape, x)) for x in (values.shape[1], 3))
-    poses[blends.used], travels[blends.used] = values, ended.intent.rise.hips
-    values = blends.mixed(poses)
-    values[:, MOVE] += terms.intent.rise.hips - blends.mixed(travels)
-    if len(blends.mixes):
-        values = minimise(Closing(terms, values), values, ROUNDS, SETTLED, blends.mixes)
-    return finished(terms.intent, Pose(terms.body, values), poses)
+    calmed = blends.calmed(values, contacts, motion.frames, manner.calm)
+
+    travel = terms.intent.rise.hips - blends.mixed(ended.intent.rise.hips)
+    mixed, wanted = blends.mixed(values), blends.mixed(calmed)
+    mixed[:, MOVE] += travel
+    wanted[:, MOVE] += travel
+    if len(rough := np.union1d(blends.mixes, np.flatnonzero((wanted != mixed).any(axis=1)))):
+        mixed = minimise(Closing(terms, mixed, wanted), wanted, ROUNDS, SETTLED, rough)
+    return finished(terms.intent, Pose(terms.body, mixed), blends.by_frame(calmed))

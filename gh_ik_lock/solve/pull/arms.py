@@ -4,7 +4,7 @@ import numpy as np
 
 from ...character.model import LEFT, UP
 from ...motion import rotations
-from ...motion.arrays import Directions, Points, Quaternions, Vectors
+from ...motion.arrays import Directions, Numbers, Points, Quaternions, Vectors
 from ...motion.rotations import (
     about,
     apply,
@@ -26,8 +26,6 @@ FALLS = 0.9
 DRAWN_IN = 0.12
 #: The forearm takes this share of a wrist's twist, past what a wrist does without it.
 FOREARM_SHARE, WRIST_TWIST = 0.5, np.radians(15)
-#: Half the thickness of a hand.
-PALM = 0.02
 
 
 def falling(intent: Intent, pose: Pose, carried: Quaternions) -> Quaternions:
@@ -58,9 +56,13 @@ def arcs(intent: Intent, home: Directions, start: Vectors, goal: Vectors) -> Vec
     return np.asarray(line * reach[..., None])
 
 
+def _palms(intent: Intent) -> Numbers:
+    return np.array([limb.girth for limb in intent.character.limbs])
+
+
 def above_the_floor(intent: Intent, wrists: Points) -> Points:
     """On its way, a hand keeps its fingers' length from the floor."""
-    end, clear = intent.end, intent.floor[:, None] + length(intent.character.tips) + PALM
+    end, clear = intent.end, intent.floor[:, None] + length(intent.character.tips) + _palms(intent)
     lowest = np.minimum(clear, np.minimum(end.animated, end.goal)[..., 2])
     rise = (lowest - wrists[..., 2]).clip(0) * ~intent.legs * (1 - intent.knee.weight)
     return np.asarray(wrists + UP * rise[..., None])
@@ -71,7 +73,7 @@ def hand_turns(intent: Intent, free: Quaternions, lower: Quaternions) -> Quatern
     end = intent.end
     is_loose = 1 - end.turn_weight / np.maximum(end.weight, end.turn_weight).clip(rotations.TINY)
     reaches = np.maximum(
-        intent.engaged * is_loose * ~end.is_pivot, intent.knee.weight * (1 - end.weight)
+        intent.own_way * is_loose * ~end.is_pivot, intent.knee.weight * (1 - end.weight)
     )
     held = power(free, (1 - end.weight) * (1 - end.turn_weight))
     return multiply(
@@ -85,10 +87,12 @@ def finger_lifts(intent: Intent, hips: Points, wrists: Points, turns: Quaternion
     way = rotate(turns, apply(intent.motion.turns[:, intent.character.uppers + 2], tips))
     # Fingers that are in the floor without a pull stay there.
     plain = (end.place + apply(end.turn, tips))[..., 2] + intent.engaged * end.weight
-    room = (wrists[..., 2] - np.minimum(intent.floor[:, None] + PALM, plain)) / length(tips).clip(
-        1e-6
-    )
-    needed = (np.arccos(room.clip(0, 1)) - rotations.angle_between(way, -UP)).clip(0)
+    room = wrists[..., 2] - np.minimum(intent.floor[:, None] + _palms(intent), plain)
+    room /= length(tips).clip(1e-6)
+    # The bare minimum would come all at once, as the fingers meet the floor.
+    least = np.arccos(room.clip(0, 1))
+    least += (np.pi / 2 - room.clip(0, np.pi / 2) - least) * intent.engaged * end.weight
+    needed = (least - rotations.angle_between(way, -UP)).clip(0)
     axis = rotations.cross(-UP, unit(way) + unit((wrists - hips) * (1, 1, 0)))
     return about(axis, needed * (1 - end.turn_weight) * ~(intent.legs | end.is_pivot))
 

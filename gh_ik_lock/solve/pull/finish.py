@@ -51,7 +51,7 @@ def finished(intent: Intent, pose: Pose, unknowns: Array) -> Correction:
     turns[:, uppers], turns[:, uppers + 1], turns[:, uppers + 2] = upper, twisted, own
     places[:, uppers], places[:, uppers + 2] = limbs.roots, limbs.reached(aims)
     places[:, uppers + 1] = limbs.roots + rotate(upper, intent.bones[0])
-    changes = pose.values, intent.engaged, intent.knee.weight, lift[..., 1:], twisted - lower
+    changes = pose.values, intent.own_way, intent.knee.weight, lift[..., 1:], twisted - lower
     is_needed = np.hstack([x.reshape(len(x), -1) for x in changes]).round(6).any(axis=1)
     swings = limbs.swings(line, hinge)
     return Correction(places, turns, aims, lift, swings, intent.knees, is_needed, unknowns)
@@ -101,18 +101,22 @@ class _Limbs:
         steps = between(intent.ends - end.place + end.animated, end.goal, end.lag)
         arcs = self.roots + arms.arcs(intent, self.home, self.way, end.goal - self.roots)
         reaching = np.where((intent.legs | (end.lag == 1))[..., None], steps, arcs)
-        return arms.above_the_floor(intent, between(plain, reaching, intent.engaged))
+        return arms.above_the_floor(intent, between(plain, reaching, intent.own_way))
 
     def plane(self, ends: Points) -> tuple[Directions, Directions]:
         """The line of each limb, and its hinge."""
         line, weight = unit(ends - self.roots), self.intent.knee.weight
         hinge = swivelled(transported(self.home_hinge, self.home, line), line, self.swivels)
         if weight.any():
-            to_knee = self.intent.knees - self.roots
-            clear = length(cross(line, to_knee)) ** 2
-            aim = angle_about(line, cross(line, hinge), to_knee)
-            hinge = swivelled(hinge, line, aim * weight * clear / (clear + ON_THE_LINE**2))
+            hinge = swivelled(hinge, line, self._to_pins(line, cross(line, hinge)))
         return line, hinge
+
+    def _to_pins(self, line: Directions, knees: Directions) -> Radians:
+        """The turn about its line that brings each pinned knee to its side."""
+        to_knee = self.intent.knees - self.roots
+        clear = length(cross(line, to_knee)) ** 2
+        share = self.intent.knee.weight * clear / (clear + ON_THE_LINE**2)
+        return np.asarray(angle_about(line, knees, to_knee) * share)
 
     def heel_lifts(self, ends: Points) -> tuple[Radians, Points]:
         """With them, the ends. A heel lifts where its ankle runs out, or its leg is too short."""
@@ -141,6 +145,10 @@ class _Limbs:
         change = np.abs(length(way) - intent.spans) / (UNLOCKING * intent.sizes)
         upper, lower = intent.solved(way, np.clip(change.round(3), self.end.weight, 1))
         twist = about(line, angle_about(line, rotate(upper, intent.hinges), hinge))
+        if (weight := intent.knee.weight).any():
+            # A leg that is nearly straight may be animated a little off its hinge.
+            rest = self._to_pins(line, rotate(multiply(twist, upper), intent.bones[0]))
+            twist = multiply(about(line, rest * (weight == 1)), twist)
         return multiply(twist, upper), multiply(twist, lower)
 
     def swings(self, line: Directions, hinge: Directions) -> Quaternions:

@@ -7,7 +7,7 @@ import numpy as np
 from ...character import Character, Contact, Motion
 from ...motion import two_bone
 from ...motion.arrays import Numbers, PerFrame, Points, Quaternions, Rows
-from ...motion.rotations import TINY, eased, length, unit
+from ...motion.rotations import TINY, angle_between, eased, length, unit
 from .heels import Heels
 
 #: As shares of a limb: how straight it likes to be, and how straight it may get.
@@ -18,6 +18,8 @@ ENGAGING = 0.2
 STANDING, LIFTED = 0.04, 0.24
 #: The powers with which the body runs ahead of a blend, and the hand lags behind it.
 LEAD, LAG = 1.2, 1.5
+#: An arm that is swung so far starts to find its own way, and does so fully a little further on.
+SWUNG, FURTHER = np.radians([110, 35])
 NO_FLOOR = -1e6
 
 
@@ -63,6 +65,11 @@ class Given:
         #: How far a limb is out of reach and pulls, and how much of that is in play on the frame.
         self.engaged = eased(excess) * end.pulling * (1 - self.knee.weight)
         self.drive = self.engaged * end.lead * end.pull * motion.shares
+        #: How far an arm has left its animation's side. A plain lock would go through the shoulder.
+        self.gone = angle_between(end.animated - self.roots, end.goal - self.roots)
+        swung = eased((self.gone - SWUNG) / FURTHER) * end.pulling * character.arms
+        #: How far a limb finds its own way.
+        self.own_way = np.maximum(self.engaged, swung * (1 - self.knee.weight))
         #: The span at which the body starts to help.
         self.soft = easy + (SOFT * self.sizes - easy) * self.engaged
 

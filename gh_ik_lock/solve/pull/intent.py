@@ -23,6 +23,8 @@ SLACK = 1.5
 ARM_HOME, ELBOW = unit(0.6 * LEFT - BACK - 0.15 * UP), 0.6 * LEFT - UP
 #: A knee this far from its limb's line shows clearly which way it points.
 CLEARLY_BENT = 0.1
+#: In radians for each leg length that the hips sink.
+BOW = 0.9
 
 
 class Intent(Given):
@@ -34,6 +36,12 @@ class Intent(Given):
         for hips in (each for each in contacts if each.leans):
             leaned = rotations.from_matrix(motion.turns[:, 0].swapaxes(1, 2) @ hips.turn)
             self.lean = rotations.to_rotation_vector(leaned)
+
+        #: [frame] who sits down bows on the way.
+        self.bow: Radians = np.zeros(len(motion.places))
+        for hips in (each for each in self.on_trunk if each.joint == 0 and character.is_upright):
+            sinks = (hips.point - hips.goal)[:, 2].clip(0) * hips.pulling
+            self.bow += BOW * sinks * 4 * hips.weight * (1 - hips.ramp)
 
         ends = self.heels.lifted(self.rise.lifts) + self.rise.feet[:, None] * self.legs[:, None]
         #: Where the knees and the ends are while no end pulls, and the heels' lifts.
@@ -69,7 +77,7 @@ class Intent(Given):
         # A limb that does not pull points its knee as its locks alone do.
         plain, locked = unit(end.place - self.roots), rotate(self.plain, self.hinges)
         swivel = angle_about(plain, transported(home_hinge, home, plain), locked)
-        home_hinge = swivelled(home_hinge, home, swivel * (1 - self.engaged))
+        home_hinge = swivelled(home_hinge, home, swivel * (1 - self.own_way))
 
         axes = bone_axes(line, hinge, bend_at(self.spans, motion.lengths)[0], motion.lengths)
         turns = motion.turns[:, character.uppers[:, None] + np.arange(3)]
@@ -82,10 +90,9 @@ class Intent(Given):
         """The further an arm goes from its animation, the more its elbow finds its own way."""
         home, end = self.limbs.home, self.end
         easy = angle_about(home, self.limbs.home_hinge, cross(self._of_chest(ELBOW), home))
-        gone = rotations.angle_between(end.animated - self.roots, end.goal - self.roots)
         # Near half a turn, either way round is as short.
-        share = eased(gone) * eased(np.pi - np.abs(easy)) * self.engaged * self.character.arms
-        return np.asarray(easy * share)
+        share = eased(self.gone) * eased(np.pi - np.abs(easy)) * self.own_way * end.weight
+        return np.asarray(easy * share * self.character.arms)
 
     def _pinned_swivels(self) -> Radians | float:
         if not self.knee.weight.any():

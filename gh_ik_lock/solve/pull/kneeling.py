@@ -3,13 +3,16 @@
 import numpy as np
 
 from ...character.model import UP
-from ...motion.arrays import Points, Radians
-from ...motion.rotations import between, cross, rotate, unit
+from ...motion.arrays import Directions, Points, Radians, Vectors
+from ...motion.rotations import between, cross, dot, eased, length, power, rotate, swing, unit
 from .given import Given
 from .heels import MOST_BENT
 
 #: The weight from which the knee and the foot of a pin are a shin's length apart.
 TAKES_HOLD = 0.2
+#: A knee that is moved so far no longer stands. Its foot is then this share of the shin behind it.
+FAR, BEHIND = 0.15, 0.7
+LEVEL = 1 - UP
 
 
 def pinned(given: Given, ends: Points, lifts: Radians) -> tuple[Points, Points, Radians]:
@@ -21,18 +24,31 @@ def pinned(given: Given, ends: Points, lifts: Radians) -> tuple[Points, Points, 
     shins, early = given.motion.lengths[..., 1:], np.minimum(knee.weight / TAKES_HOLD, 1)
     knees = between(knees, end.goal + unit(knees - end.goal) * shins, end.weight * early)
 
-    # A foot that stands goes on its toes. Any other keeps the direction of its shin.
+    moved = knee.goal - knee.animated
+    kneels = eased(-moved[..., 2] / FAR) * given.standing * (1 - end.weight)
+    back = unit(cross(UP, heels.axes))
+
+    def shin_to(ankles: Points) -> Directions:
+        """A foot that stands stays on the floor, and under a knee that goes down it slides back."""
+        way = (ankles - knees) / shins
+        level = way * LEVEL + back * ((BEHIND - dot(way, back)).clip(0) * kneels)[..., None]
+        drop = way[..., 2:].clip(-1, 1)
+        slid = unit(level + 0.01 * back) * np.sqrt(1 - drop**2) + UP * drop
+        return unit(between(unit(way), slid, np.maximum(kneels, length(way) < 1)))
+
     most = np.maximum(MOST_BENT, heels.bend(0 * lifts, knee.animated))
     most += np.pi * (1 - given.standing * (knee.weight > 0))
-    lifts = heels.lifts_within(most, lifts, lambda _: knees) * (1 - end.weight)
-    loose = between(knees + given.bones[1], heels.lifted(lifts), given.standing)
-    shin = unit(between(loose, end.goal, end.weight) - knees)
-
-    # It slides back rather than into the floor.
-    drop = np.maximum(shin[..., 2], ((loose - knees) / shins)[..., 2].clip(max=1))
-    back = unit(shin * (1, 1, 0) + 0.01 * cross(UP, heels.axes))
-    slid = back * np.sqrt(1 - drop**2)[..., None] + UP * drop[..., None]
-    shin = unit(between(shin, slid, given.standing * (1 - end.weight) * (drop > shin[..., 2])))
+    lifts = heels.lifts_within(most, lifts, lambda x: x - shin_to(x) * shins) * (1 - end.weight)
+    loose = between(_free(given, knees, moved), shin_to(heels.lifted(lifts)), given.standing)
+    shin = unit(between(loose * shins, end.goal - knees, end.weight))
 
     late = (knee.weight - TAKES_HOLD).clip(0) / (1 - TAKES_HOLD)
     return knees, between(ends, knees + shin * shins, early + (late - early) * end.weight), lifts
+
+
+def _free(given: Given, knees: Points, moved: Vectors) -> Directions:
+    """A shin keeps its direction. A forearm that is brought far is laid level, and ahead."""
+    own, hips = unit(given.bones[1]), given.motion.turns[:, 0, None]
+    ahead = unit((unit(knees - given.roots) - 2 * hips[..., 1]) * LEVEL)
+    rests = eased(length(moved) / FAR / 2) * given.knee.weight * given.character.arms
+    return rotate(power(swing(own, ahead), rests * (1 - eased(2 * own[..., 2]))), own)

@@ -1,16 +1,20 @@
 """A pull's tasks and limits, linearised for the solver."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from ...character import Contact, Role
+from ...character.model import LEFT
 from ...motion.arrays import Array, PerFrame, Rows
 from ...motion.rotations import TINY, between, length
 from .. import limits, tasks
-from ..body import Pose
+from ..body import Pose, exponential
 from ..quantity import VALUE, Quantity, yielding
 from ..solver import Linearised, Round
 from .given import lead_of
-from .terms import EXACT, FACING, PULL_FORCE, Term, Terms
+from .terms import EXACT, FACING, OWN, PULL_FORCE, Term, Terms
 
 #: The most that a limit weighs in the first rounds. Soft at first, it finds where it matters.
 FIRMNESS = (100.0, 1e3, 1e4)
@@ -72,11 +76,10 @@ class _Round:
             goal = between(contact.point, contact.goal, share)
             place = tasks.point(self.pose, contact.joint, contact.point[rows], goal[rows])
             found.append(self._held(place, contact, contact.weight))
-            # Hips that pull take their turn last, so that they can tip the trunk on the way.
-            late = contact.ramp ** (8 * contact.pulling)
             if intent.character.joints[contact.joint].role is not Role.CARRIED:
-                turn = tasks.orientation(self.pose, contact.joint, contact.turn[rows])
-                found.append(self._held(turn, contact, contact.turn_weight * late))
+                bow = exponential(np.outer(intent.bow[rows] * (contact.joint == 0), LEFT))[0]
+                turn = tasks.orientation(self.pose, contact.joint, contact.turn[rows] @ bow)
+                found.append(self._held(turn, contact, contact.turn_weight))
         return found
 
     def _held(self, miss: Quantity, contact: Contact, shares: PerFrame) -> Quantity:
@@ -154,8 +157,9 @@ def reaching(terms: Terms, is_warm: bool, this: Round) -> Linearised:
 class Closing:
     """The least change to a mix of poses that closes what the mixing has opened."""
 
-    def __init__(self, terms: Terms, mixed: Array) -> None:
-        self.terms, self.posture = terms, terms.posture._replace(low=mixed)
+    def __init__(self, terms: Terms, mixed: Array, calmed: Array) -> None:
+        """A limb that pulls may stay as far short as it is in the mix."""
+        self.terms, self.posture = terms, terms.posture._replace(low=calmed)
         weight, low, high, most = terms.reach
         now = Pose(terms.body, mixed).limbs.reach
         self.reach = Term(
@@ -164,12 +168,26 @@ class Closing:
             high + (now - high).clip(0) * terms.gives,
             most,
         )
+        self.limits: list[tuple[Callable[[Pose, Rows], Quantity], Term]] = [
+            (lambda pose, _: limits.heights(pose), terms.settled_heights)
+        ]
+        if not all(each.name for each in terms.character.ranges):
+            own = terms.angles[1]
+            own = own._replace(weight=own.weight * (own.weight == OWN))
+            self.limits.append(
+                (lambda pose, rows: limits.joint_angles(pose, terms.axes[rows]), own)
+            )
 
     def __call__(self, this: Round) -> Linearised:
         now = _Round(self.terms, this.rows, this.values, this.number + 1)
-        return now.linearised(
+        linearised = now.linearised(
             self.posture,
             now.within(limits.reach(now.pose), self.reach),
-            now.pins(aims=False),
+            [
+                *now.pins(aims=False),
+                *(now.within(x(now.pose, this.rows), y) for x, y in self.limits),
+            ],
             this,
         )
+        # So near the answer, a folded limb's curvature would only lead away.
+        return replace(linearised, curvature=0.0)

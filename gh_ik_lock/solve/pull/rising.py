@@ -8,7 +8,7 @@ from ...character import Role
 from ...character.model import UP
 from ...motion.arrays import Numbers, PerFrame, Radians, Vectors
 from ...motion.rotations import TINY, eased, length
-from .given import STRAIGHT, Given
+from .given import STRAIGHT, Given, lead_of
 
 #: Once the feet are this far off the floor, the body hangs under its hands.
 HANGING = 0.25
@@ -37,6 +37,10 @@ def rise_of(given: Given) -> Rise:
     drive = given.drive * ~given.legs * (1 - held)[:, None] * given.character.hips_move
     # A body does not float up ahead of its hands.
     rise = np.max(short * drive * end.ramp**2, axis=1, initial=0)
+
+    for hips in (each for each in given.on_trunk if each.joint == 0):
+        lifted = (hips.goal - hips.point)[:, 2] * lead_of(hips.weight, hips.ramp) * hips.pulling
+        rise += (lifted - bent).clip(0) * (1 - holds.max(axis=1, initial=0))
 
     lifts = given.heels.lifts_by(rise[:, None]) * given.standing
     raised = (given.heels.lifted(lifts) - end.place)[..., 2]

@@ -35,6 +35,8 @@ HEEL_FORCE = 4.0
 #: Of the way down past the arm's reach, the knees take this share. For each leg length of the
 #: rest, the hips and the spine fold by so many radians.
 SQUAT, FOLD = 0.42, {Role.HIPS: 1.1, Role.SPINE: 0.4}
+#: For a goal that is further across the body than this, hips and spine turn by these shares.
+ACROSS, WIND = np.radians(50), {Role.HIPS: 0.6, Role.SPINE: 0.4}
 #: Of the room that the feet leave on the side of the goal, the weight moves over by this share.
 SHIFT = 0.25
 MOST_FOLDED = np.radians(150)
@@ -52,6 +54,8 @@ class Manner:
     hips: PerFrame
     knees: PerFrame
     gaze: PerFrame
+    #: Not a share: the frames that a sudden change of the body's answer is spread over.
+    calm: PerFrame
 
 
 class Term(NamedTuple):
@@ -121,17 +125,14 @@ class Terms:
         wanted[:, 2] -= drop + kneels.max(
             axis=1, initial=0
         ) * character.hips_move * intent.knee.weight.max(axis=1, initial=0)
-        folds = (down - drop).clip(0) * (1 - self._behind)
-        for hips in (each for each in intent.on_trunk if each.joint == 0):
-            # Who sits down bows on the way.
-            sinks = (hips.point - hips.goal)[:, 2].clip(0) * hips.pulling * character.is_upright
-            folds += 3 * sinks * hips.weight * (1 - hips.ramp)
+        folds = (down - drop).clip(0) * (1 - self._behind) + intent.bow
         gives = {Role.HIPS: manner.hips * character.hips_turn, Role.SPINE: manner.spine}
         for group, role in enumerate(unknowns.roles):
             give, own = gives.get(role, np.full(len(down), 0.5)), unknowns.of(group)
             count = unknowns.roles.count(role) if role is Role.SPINE else 1
             costs[:, own] = TURNS[role] * _stiffness(give) * count
             wanted[:, own.start] += FOLD.get(role, 0) * 2 * give / count * folds
+            wanted[:, own.stop - 1] += WIND.get(role, 0) * 2 * give / count * self._across
         costs[:, TURN] += FROZEN * (not character.hips_turn)
         return Term(costs, wanted, wanted)
 
@@ -210,25 +211,17 @@ class Terms:
             np.minimum(MARGIN, (high - low) / 2) * is_own,
             np.repeat([x.child for x in ranges], 3),
         )
-        # A knee that is pinned leaves its ankle no choice.
-        kneels = self._of_limbs(self.intent.knee.weight, joints) * is_ankle
+        # A knee that is pinned leaves the ankles no choice.
+        kneels = (
+            np.max(self.intent.knee.weight * self.intent.legs, axis=1, initial=0)[:, None]
+            * is_ankle
+        )
         weight = np.where(is_own, OWN, HUMAN * (1 - kneels) ** 8)
         costs = np.tile(ANKLE, len(ranges)) * is_ankle * self._of_limbs(self._stands, joints)
         bounds = np.minimum(low + margin, animated), np.maximum(high - margin, animated)
-        return Term(costs, start, start), self._limit(weight, *bounds, start, joints)._replace(
-            most=np.where(
-                is_ankle,
-                HEEL_FORCE
-                / self._of_limbs(
-                    np.maximum(
-                        self.intent.may_lift,
-                        self.intent.knee.weight.max(axis=1, keepdims=True, initial=0),
-                    ),
-                    joints,
-                ).clip(TINY),
-                np.inf,
-            )
-        )
+        most = HEEL_FORCE / self._of_limbs(self.intent.may_lift, joints).clip(TINY)
+        limit = self._limit(weight, *bounds, start, joints)
+        return Term(costs, start, start), limit._replace(most=np.where(is_ankle, most, np.inf))
 
     @cached_property
     def arms(self) -> tuple[Rows, Array]:
@@ -267,6 +260,13 @@ class Terms:
             limits.heights(self._start).values,
         )
         return self._limit(OWN, low, start + 1e3, start, joints)
+
+    @property
+    def settled_heights(self) -> Term:
+        """Without elbows and pinned knees, which get their places after the solve."""
+        joints = np.array([ball.joint for ball in self.character.balls])
+        is_placed = self._of_limbs(~self.intent.legs | (self.intent.knee.weight > 0), joints)
+        return self.heights._replace(weight=self.heights.weight * (1 - is_placed))
 
     @cached_property
     def masses(self) -> Numbers:
@@ -307,6 +307,15 @@ class Terms:
         """A goal overhead or underfoot lies to no side."""
         way = (self.sight - self.intent.motion.places[:, 0] - self.intent.rise.hips) * (1, 1, 0)
         return np.asarray(way / np.hypot(length(way), 0.4)[:, None])
+
+    @cached_property
+    def _across(self) -> PerFrame:
+        """A turn to the left. Without it, an arm might as well go round behind the back."""
+        left, back = (dot(self.heading, self.intent.motion.turns[:, 0, :, n]) for n in (0, 1))
+        side = (self.intent.drive * self.character.arms) @ self.character.sides[:, 0]
+        angle = np.arctan2(-left * np.sign(side), -back)
+        turn = (angle - ACROSS).clip(0) * eased((np.pi - angle) / ACROSS)
+        return np.asarray(-turn * side.clip(-1, 1) * length(self.heading) ** 2)
 
     @cached_property
     def _behind(self) -> PerFrame:

@@ -9,12 +9,12 @@ from ...bake.core import InexactBakeError, key_pose
 from ...blender import layers
 from ...blender.curves import Clip
 from ...blender.journal import Journal
-from ...cleanup.signals import running_max
 from ...locks.create import create_locks
 from ...locks.edit import silenced
 from ...locks.model import Lock
 from ...locks.sharing import own_clip
 from ...motion.rotations import Array
+from ...motion.signals import running_max
 from ..locks.bake import bake_within
 from .plan import MovePlan
 from .trial import tried

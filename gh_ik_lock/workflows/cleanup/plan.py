@@ -8,12 +8,12 @@ from bpy.types import Object
 from ...blender.bones import rest_matrix
 from ...cleanup.planting import LimbFix, Planting, Step
 from ...cleanup.ramps import Ramp, ramps_for, total_influence
-from ...cleanup.signals import frames_in, running_max, span_mask
 from ...cleanup.tracks import UP, LimbTrack
 from ...locks.request import LockRequest
 from ...motion import fk, rotations
 from ...motion.ranges import true_runs
 from ...motion.rotations import Array, length
+from ...motion.signals import frames_in, running_max, span_mask
 from ...skeleton import Skeleton
 from .choice import Handle, HeldLimb
 from .moves import Move

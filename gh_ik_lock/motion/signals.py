@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..motion.rotations import Array, length
+from .rotations import Array, length
 
 
 def frames_in(seconds: float, fps: float) -> int:
@@ -96,3 +96,9 @@ def smooth_ends(values: Array, radius: int) -> Array:
         return values
     widths = [(radius, radius)] + [(0, 0)] * (values.ndim - 1)
     return smooth(np.pad(values, widths, "reflect", reflect_type="odd"), radius)[radius:-radius]
+
+
+def without_jitter(values: Array, radius: int) -> Array:
+    """Adding back the smooth part of what was lost keeps the height of a step or a jump."""
+    once = smooth_ends(values, radius := min(radius, len(values) - 1))
+    return np.asarray(once + smooth_ends(values - once, radius))
