@@ -20,5 +20,5 @@ class Correction:
     knees: Points
     #: [frame] false where the locks alone give this pose.
     is_needed: Mask
-    #: [frame, pose, unknown] from which a solve of nearly the same problem can start.
+    #: [frame, pose] the unknowns and their calming, from which a similar solve can start.
     unknowns: Array

@@ -69,7 +69,9 @@ class AimedKnees:
         if drive.first and foot:
             play = np.abs(sizes - seen)[:, 1]
             shin = length(knee.goal - foot.goal).clip(seen[:, 1] - play, seen[:, 1] + play)
-            self.scales[drive] = 1 + (shin / seen[:, 1] - 1) * knee.weight * foot.weight
+            # Ahead of the foot's blend, or the knee would give way meanwhile.
+            share = knee.weight * (1 - (1 - foot.weight) ** 4)
+            self.scales[drive] = 1 + (shin / seen[:, 1] - 1) * share
         self.motion.lengths[:, number] = rotations.between(
             sizes, seen * self.scales[drive][:, None], knee.weight
         )

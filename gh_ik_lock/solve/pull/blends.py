@@ -11,17 +11,14 @@ from typing import TypeVar
 import numpy as np
 
 from ...character import Character, Contact, Motion
-from ...motion.arrays import Array, Frames, PerFrame, Rows
-from ...motion.rotations import TINY, between, eased
-from ...motion.signals import without_jitter
+from ...motion.arrays import Array, Rows
+from ...motion.rotations import TINY, between
 from .given import lead_of
 from .terms import Manner
 
 PerFrames = TypeVar("PerFrames", Motion, Contact, Manner)
 #: One pose in so many is solved from nothing.
 SEEDED = 8
-#: In leg lengths or radians: a smaller jerk is part of the motion.
-GENTLE = 0.005
 
 
 def on_rows(each: PerFrames, rows: Rows) -> PerFrames:
@@ -70,23 +67,6 @@ class Blends:
         number = np.arange(len(is_first))
         number -= np.maximum.accumulate(number * is_first)
         return np.flatnonzero((number % SEEDED == 0) | np.r_[is_first[1:], True])
-
-    def calmed(
-        self, values: Array, contacts: Sequence[Contact], frames: Frames, calm: PerFrame
-    ) -> Array:
-        """The unknowns of each pose without their jerks, as a body has inertia.
-
-        A pose is evened out only with those next to it in time that have the same pulls on.
-        """
-        pulls = [np.zeros(len(values)), *(x.weight * x.pulling > 0 for x in contacts)]
-        kinds, frames = np.unique(pulls, axis=1, return_inverse=True)[1].ravel(), frames[self.rows]
-        order, calmed = np.lexsort((frames, kinds)), values.copy()
-        ends = np.flatnonzero((np.diff(kinds[order]) != 0) | (np.diff(frames[order]) > 1))
-        for own in np.split(order, ends + 1):
-            calmed[own] = without_jitter(values[own], round(calm[self.rows[own]].min()))
-        change = calmed - values
-        size = np.abs(change).max(axis=1, keepdims=True)
-        return np.asarray(values + change * eased(size / GENTLE - 1))
 
     def by_frame(self, values: Array) -> Array:
         """[frame, pose, unknown] from a row for each pose that is used."""

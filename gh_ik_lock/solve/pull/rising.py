@@ -14,6 +14,8 @@ from .given import STRAIGHT, Given, lead_of
 HANGING = 0.25
 #: The share of its length by which a clavicle raises its shoulder.
 SHRUG = 0.3
+#: The feet rise by a little more than the hips, as a lifted heel also moves ahead.
+SPARE = 1.05
 
 
 class Rise(NamedTuple):
@@ -40,7 +42,7 @@ def rise_of(given: Given) -> Rise:
 
     for hips in (each for each in given.on_trunk if each.joint == 0):
         lifted = (hips.goal - hips.point)[:, 2] * lead_of(hips.weight, hips.ramp) * hips.pulling
-        rise += (lifted - bent).clip(0) * (1 - holds.max(axis=1, initial=0))
+        rise += (SPARE * lifted - bent).clip(0) * (1 - holds.max(axis=1, initial=0))
 
     lifts = given.heels.lifts_by(rise[:, None]) * given.standing
     raised = (given.heels.lifted(lifts) - end.place)[..., 2]
