@@ -16,6 +16,7 @@ from ...locks.sharing import own_clip
 from ...motion.rotations import Array
 from ...motion.signals import running_max
 from ..locks.bake import bake_within
+from .direct import worked_out
 from .plan import MovePlan
 from .trial import tried
 
@@ -28,7 +29,7 @@ def key(
     moves = [move for move in plan.moves if move.changed.any()]
     if not any(move.ramps for move in moves):
         return notes
-    requests, frames = plan.requests(), plan.motion.samples.frames
+    frames = plan.motion.samples.frames
     if not any(move.handle.target for move in moves):
         own_clip(rig, Clip.played_by(rig.animation_data), journal, notes)
         changed = np.any([move.changed for move in moves], axis=0)
@@ -36,9 +37,10 @@ def key(
         rows = animated if whole else np.flatnonzero(running_max(changed, 1))
         # A mechanism in the rig may answer the keys in its own way; a bake of locks allows for it.
         with suppress(InexactBakeError), silenced(handmade):
-            pose, bones, turned = tried(rig, requests, frames[rows])
+            direct = worked_out(rig, plan, moves, rows)
+            pose, bones, turned = direct or tried(rig, plan.requests(), frames[rows])
             return notes + key_pose(rig, pose, bones, journal, whole=whole, rotation_only=turned)
-    locks = create_locks(rig, requests, journal)
+    locks = create_locks(rig, plan.requests(), journal)
     return [*notes, *bake_within(rig, locks, journal)]
 
 

@@ -1,6 +1,7 @@
 """What one bone does on top of its animation, and the locks that play it."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -17,6 +18,16 @@ from ...names import AUTO_ORIGIN
 from .choice import Handle
 
 
+class Ride(NamedTuple):
+    """What takes a toe along."""
+
+    #: The bone whose locks move its foot.
+    foot: str
+    parent: str
+    #: The parent's matrices that go with the toe's `start`.
+    matrices: Array
+
+
 @dataclass(frozen=True)
 class Move:
     """In armature space."""
@@ -30,6 +41,7 @@ class Move:
     turn: Array | None  # about its own head
     #: Its locks add to the bone's keys, and hold nothing.
     is_offset: bool = False
+    rides_on: Ride | None = None
     backward: str = ""
     bent_on: int | None = None
     #: By the first row of a ramp: the foot as it lies flat on its footprint.

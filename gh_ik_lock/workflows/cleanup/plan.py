@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ...blender.bones import rest_matrix
+from ...blender.bones import pose_bones, rest_matrix
+from ...blender.typed import present
 from ...cleanup.planting import LimbFix, Planting, Step
 from ...cleanup.ramps import Ramp, ramps_for, total_influence
 from ...cleanup.tracks import UP, LimbTrack
@@ -16,7 +17,7 @@ from ...motion.rotations import Array, length
 from ...motion.signals import frames_in, running_max, span_mask
 from ...skeleton import Skeleton
 from .choice import Handle, HeldLimb
-from .moves import Move
+from .moves import Move, Ride
 from .reading import Reading
 
 #: A change of less than this, in leg lengths or radians, is rounding.
@@ -101,8 +102,8 @@ class MovePlan:
         matrices[:, :3, 3] += self._travel * (bone in self.motion.under_roots)
         return matrices
 
-    def _placed(self, bone: str) -> Array:
-        """The same once the hips have moved too."""
+    def placed(self, bone: str) -> Array:
+        """A bone's matrices once the whole figure and the hips have moved."""
         if bone not in self.motion.under_hips:
             return self._carried(bone)
         pose = self.motion.samples.pose
@@ -142,7 +143,7 @@ class MovePlan:
     def _limb(self, handle: Handle, track: LimbTrack, fix: LimbFix, steps: list[Step]) -> Move:
         # A control need not sit at the ankle, but it moves as one piece with the foot.
         samples, limb = self.motion.samples, handle.turns
-        own, start = samples.pose[handle.bone], self._placed(handle.bone)
+        own, start = samples.pose[handle.bone], self.placed(handle.bone)
         turn, is_free = self._turns(fix.turn), bool(limb and limb.is_free)
         if handle.target:
             own = start = fk.inverted(samples.rig_world) @ samples.objects[handle.target]
@@ -192,8 +193,12 @@ class MovePlan:
         turn = self._turns(fix.toe)
         if held.toe is None or not (changed := self._is_change(None, turn)).any():
             return []
-        foot = self._turns(fix.turn)
-        start = fk.turned(self.motion.samples.pose[held.toe], foot)
+        pose, foot = self.motion.samples.pose, self._turns(fix.turn)
+        parent = present(pose_bones(self.rig)[held.toe].parent).name
+        start, above = fk.turned(pose[held.toe], foot), fk.turned(pose[parent], foot)
+        arm = (pose[held.toe] - pose[parent])[:, :3, 3]
+        start[:, :3, 3] = above[:, :3, 3] + rotations.rotate(foot, arm)
         turn = rotations.multiply(foot, rotations.multiply(turn, rotations.inverse(foot)))
         ramps = self._ramps(changed, frames_in(TOE_PAUSE / 2, self.fps))
-        return [Move(Handle(held.toe), ramps, changed, start, None, turn, True)]
+        ride = Ride(held.bone, parent, above)
+        return [Move(Handle(held.toe), ramps, changed, start, None, turn, True, ride)]
