@@ -1,11 +1,12 @@
 """The bones of an object that is known to be an armature."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 import numpy as np
 from bpy.types import Armature, ArmatureBones, Bone, Object, PoseBone
 
+from ..motion import fk
 from ..motion.arrays import Matrices, Points, PoseMatrices
 from .typed import Constraints, PoseBones, present
 
@@ -70,8 +71,13 @@ def rest_head(rig: Object, bone: str) -> Points:
 
 def rest_offset(bone: Bone) -> Matrices:
     """A rest bone's matrix within its parent."""
-    own = np.array(bone.matrix_local)
-    return np.linalg.inv(np.array(bone.parent.matrix_local)) @ own if bone.parent else own
+    return np.asarray(rest_offsets([bone])[0])
+
+
+def rest_offsets(bones: Sequence[Bone]) -> Matrices:
+    own = np.array([bone.matrix_local for bone in bones], float).reshape(-1, 4, 4)
+    above = np.array([x.parent.matrix_local if x.parent else np.eye(4) for x in bones], float)
+    return np.asarray(fk.inverted(above.reshape(own.shape)) @ own)
 
 
 def inherits_everything(bone: Bone) -> bool:

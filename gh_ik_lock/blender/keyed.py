@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
-from bpy.types import FCurve, Object
+from bpy.types import FCurve, Object, PoseBone
 
 from ..motion import channels, fk, rotations
 from ..motion.arrays import (
@@ -20,7 +20,7 @@ from .bones import (
     armature_of,
     inherits_everything,
     pose_bones,
-    rest_offset,
+    rest_offsets,
     with_ancestors,
 )
 from .curves import Clip, evaluate, is_playing
@@ -28,6 +28,8 @@ from .dependencies import Dependencies, drivers_of, is_idle
 from .paths import bone_path
 
 DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
+#: On a few frames the time goes into NumPy's calls, so several bones share each.
+MATRICES_AT_ONCE = 4000
 
 
 class KeyedBones:
@@ -43,22 +45,32 @@ class KeyedBones:
         self.names = with_ancestors(rig, bones)
         self.parents: dict[str, str] = {}
         self.channels: dict[str, dict[str, ChannelValues]] = {}
-        self._offsets: dict[str, Matrices] = {}
+        bones_there = [pose_bones(rig)[name] for name in self.names]
+        offsets = rest_offsets([bone.bone for bone in bones_there])
+        self._offsets: dict[str, Matrices] = dict(zip(self.names, offsets, strict=True))
         self._locals: dict[str, LocalMatrices] = {}
         curves = _curves(clip)
-        for name in self.names:
-            bone = pose_bones(rig)[name]
+        by_mode: dict[str, list[PoseBone]] = {}
+        for name, bone in zip(self.names, bones_there, strict=True):
             used = "location", channels.rotation_property(bone.rotation_mode), "scale"
-            values = {
-                each: _values(curves, bone_path(name, each), getattr(bone, each), frames)
+            self.channels[name] = {
+                each: _on(
+                    frames, _values(curves, bone_path(name, each), getattr(bone, each), frames)
+                )
                 for each in used
             }
             self.parents[name] = bone.parent.name if bone.parent else ""
-            self.channels[name] = {each: _on(frames, rows) for each, rows in values.items()}
-            self._offsets[name] = rest_offset(bone.bone)
-            if bone.bone.use_connect:
-                values["location"] = np.zeros((1, 3))
-            self._locals[name] = _on(frames, fk.basis(values, bone.rotation_mode))
+            by_mode.setdefault(bone.rotation_mode, []).append(bone)
+        size = max(1, MATRICES_AT_ONCE // max(len(frames), 1))
+        for mode, alike in by_mode.items():
+            for start in range(0, len(alike), size):
+                self._compose(alike[start : start + size], mode)
+
+    def _compose(self, bones: list[PoseBone], mode: str) -> None:
+        own = [self.channels[bone.name] for bone in bones]
+        values = {channel: np.array([each[channel] for each in own]) for channel in own[0]}
+        values["location"][[bone.bone.use_connect for bone in bones]] = 0
+        self._locals.update(zip((x.name for x in bones), fk.basis(values, mode), strict=True))
 
     def under(self, pose: dict[str, PoseMatrices], name: str) -> PoseMatrices:
         """A bone's matrices, given its parent's in `pose`."""
@@ -168,7 +180,9 @@ def _values(
     """A row per frame, or a single row if no curve plays."""
     found = ((index, curves.get((path, index))) for index in range(len(still)))
     playing = [(index, curve) for index, curve in found if curve and is_playing(curve)]
-    values = np.tile(np.array(still, float), (len(frames) if playing else 1, 1))
+    values = np.empty((len(frames) if playing else 1, len(still)))
+    if len(playing) < len(still):
+        values[:] = still[:]
     for index, curve in playing:
         values[:, index] = evaluate(curve, frames)
     return values

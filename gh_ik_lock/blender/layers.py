@@ -45,7 +45,7 @@ class Layer:
     def hides(self, others: list["Layer"], bones: Collection[str]) -> bool:
         """Whether nothing shows of what the others do to these bones."""
         beneath = {channel for other in others for channel in other.channels(bones)}
-        return self.replaces and beneath <= self.channels(bones)
+        return self.replaces and (not beneath or beneath <= self.channels(bones))
 
     def action_time(self, frames: Frames) -> Frames:
         """The frames of its action that it plays on these frames of the scene."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion import rotations
+from ..motion import fk, rotations
 from ..motion.rotations import Array, length
 from ..motion.signals import smooth, smooth_ends
 from .tracks import LEVEL, UP
@@ -74,7 +74,7 @@ class Course:
 
     def since(self, row: int) -> Array:
         """The moves that take what stood by it on that frame along."""
-        return np.asarray(self.matrices @ np.linalg.inv(self.at(slice(row, row + 1)).matrices))
+        return np.asarray(self.matrices @ fk.inverted(self.at(slice(row, row + 1)).matrices))
 
     def seen(self, vectors: Array) -> Array:
         """Vectors as one who follows it sees them."""
@@ -132,7 +132,8 @@ class Course:
 
 def lap_moves(lap: Array, laps: Array) -> Array:
     """A loop's move over the ground, made so many times on each frame."""
-    powers = [np.linalg.matrix_power(lap, count) for count in range(laps[0], laps[-1] + 1)]
+    back, counts = fk.inverted(lap), range(laps[0], laps[-1] + 1)
+    powers = [np.linalg.matrix_power(back if x < 0 else lap, abs(x)) for x in counts]
     return np.asarray(np.array(powers)[laps - laps[0]])
 
 

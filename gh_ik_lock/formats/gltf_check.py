@@ -125,8 +125,10 @@ def _found(value: Any, steps: list[str], where: str) -> Iterator[tuple[str, Any]
     _require(where, value, LIST if step == "*" else OBJECT)
     if step == "*":
         inner = [(f"[{number}]", each) for number, each in enumerate(value)]
+    elif key == "%":
+        inner = [(f".{name}", each) for name, each in value.items()]
     else:
-        inner = [(f".{name}", each) for name, each in value.items() if key in (name, "%")]
+        inner = [(f".{key}", value[key])] if key in value else []
     if step != key and not inner:
         raise malformed("glTF", f"{where[1:]} has no {key}")
     for name, each in inner:

@@ -5,7 +5,7 @@ tell which node and which clip is which. The copy lacks whatever Blender cannot 
 """
 
 from collections.abc import Iterator
-from copy import deepcopy
+import json
 
 import bpy
 import numpy as np
@@ -53,7 +53,7 @@ def load(document: Document) -> None:
         can_set_aside=document.original is not None,
     )
     found = [glimpse(x) if take in refused else x for take, x in enumerate(found)]
-    tidy = Gltf(deepcopy(gltf.tree), [bytearray(each) for each in gltf.buffers])
+    tidy = Gltf(json.loads(json.dumps(gltf.tree)), [bytearray(each) for each in gltf.buffers])
     try:
         _add_missing_skin(tidy.tree)
         _label(tidy)

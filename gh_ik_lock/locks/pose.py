@@ -10,7 +10,7 @@ from ..blender.bones import rest_bones, with_ancestors
 from ..blender.curves import is_playing
 from ..blender.sampling import PoseSamples, play_pose, samples_of
 from ..blender.typed import present
-from ..motion import shear
+from ..motion import fk, shear
 from ..motion.rotations import Array
 from .live import contacts
 from .live.solver import is_aimed
@@ -81,7 +81,7 @@ def _worked_out(
     if plain is None or not shear.is_rigid(plain[0]):
         return None
     world, from_keys = plain
-    to_rig, goals = np.linalg.inv(world), []
+    to_rig, goals = fk.inverted(world), []
     for group in contacts.grouped(locks):
         ramp, weighted = np.zeros((2, len(frames)))
         on = list(contacts.blends(group, frames))

@@ -26,8 +26,15 @@ def unposed(parent: Matrices | None, offset: Matrices, pose: Matrices) -> LocalM
 
 def inverted(matrices: Matrices) -> Matrices:
     """Inverses; a bone scaled to nothing, which has none, gives the identity."""
-    flat = np.abs(np.linalg.det(matrices)) < 1e-24
-    return np.linalg.inv(np.where(flat[..., None, None], np.eye(4), matrices))
+    rows, volume = rotations.cofactors(np.asarray(matrices[..., :3, :3], float))
+    is_flat = np.abs(volume) < 1e-24
+    result = np.zeros(matrices.shape)
+    result[..., :3, :3] = rows.swapaxes(-1, -2) / (volume + is_flat)[..., None, None]
+    result[..., :3, 3] = -rotations.apply(result[..., :3, :3], matrices[..., :3, 3])
+    result[..., 3, 3] = 1
+    if is_flat.any():
+        result[is_flat] = np.eye(4)
+    return result
 
 
 def turned(matrices: Matrices, turn: Quaternions) -> Matrices:

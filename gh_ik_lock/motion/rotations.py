@@ -19,19 +19,27 @@ TINY = 1e-12
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 #: Up to so many numbers, the time goes into NumPy's calls and not into the arithmetic.
 FEW = 300
+#: For a product with more rows BLAS wakes its threads, which cost more than they save.
+ROWS_AT_ONCE = 4000
 #: [part of a, part of b, part of the answer] for the cross product and the product of quaternions.
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3))
+_CROSSING = _CROSS.swapaxes(1, 2).reshape(3, 9)
 _PRODUCT = np.zeros((4, 4, 4))
 _PRODUCT[0] = _PRODUCT[:, 0] = np.eye(4)
 _PRODUCT[1:, 1:, 0], _PRODUCT[1:, 1:, 1:] = -np.eye(3), _CROSS
 
 
+def _times(rows: Array, table: Array) -> Array:
+    if len(rows) <= ROWS_AT_ONCE:
+        return np.asarray(rows.dot(table))
+    starts = range(0, len(rows), ROWS_AT_ONCE)
+    return np.concatenate([rows[at : at + ROWS_AT_ONCE].dot(table) for at in starts])
+
+
 def _product(a: Array, b: Array, table: Array) -> Array:
     pairs = a[..., :, None] * b[..., None, :]
     size = len(table)
-    return np.asarray(pairs.reshape(-1, size**2) @ table.reshape(-1, size)).reshape(
-        pairs.shape[:-1]
-    )
+    return _times(pairs.reshape(-1, size**2), table.reshape(-1, size)).reshape(pairs.shape[:-1])
 
 
 def length(vectors: Vectors) -> Numbers:
@@ -172,11 +180,21 @@ def apply(axes: Array, vectors: Array) -> Array:
     return np.asarray(np.einsum("...ij,...j->...i", axes, vectors))
 
 
+def cofactors(axes: Axes) -> tuple[Axes, Numbers]:
+    """Of 3×3 matrices, with their determinants."""
+    rows = cross(axes[..., [1, 2, 0], :], axes[..., [2, 0, 1], :])
+    return rows, dot(rows[..., 0, :], axes[..., 0, :])
+
+
+def undone(axes: Axes) -> Axes:
+    """Inverses of 3×3 matrices. `np.linalg.inv` wakes threads, which then spin for a while."""
+    rows, volume = cofactors(axes)
+    return np.asarray(rows.swapaxes(-1, -2) / volume[..., None, None])
+
+
 def crossing(vectors: Array) -> Array:
     """The matrices that take the cross product of each vector with another."""
-    return np.asarray(vectors.reshape(-1, 3) @ _CROSS.swapaxes(1, 2).reshape(3, 9)).reshape(
-        *vectors.shape, 3
-    )
+    return _times(vectors.reshape(-1, 3), _CROSSING).reshape(*vectors.shape, 3)
 
 
 def angle_about(axis: Array, start: Array, end: Array) -> Array:

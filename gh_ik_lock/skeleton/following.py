@@ -38,15 +38,22 @@ def followers(rig: Object, bone: str) -> list[str]:
 
     Of a group that follows together, only the topmost.
     """
-    clip = _playing_clip(rig)
-    return _topmost(next(_following(rig, bone, [clip]), [])) if clip else []
+    return followers_by_bone(rig, [bone]).get(bone, [])
+
+
+def followers_by_bone(rig: Object, bones: Sequence[str]) -> dict[str, list[str]]:
+    """The same for several, from one reading of the clip. Those without any may be left out."""
+    clip = _playing_clip(rig) if bones else None
+    found = next(_following(rig, bones, [clip])) if clip else {}
+    return {bone: _topmost(joints) for bone, joints in found.items()}
 
 
 def usual_followers(rig: Object, bone: str) -> list[str]:
     """Also those of most of the file's clips, or without any, those that rest as followers do."""
     above = [each.name for each in pose_bones(rig)[bone].parent_recursive[:2]]
     clips = list(islice(clips_moving(rig, [bone, *above]), MOST_CLIPS))
-    votes = Counter(joint for found in _following(rig, bone, clips or [None]) for joint in found)
+    in_each = _following(rig, [bone], clips or [None])
+    votes = Counter(joint for found in in_each for joint in found.get(bone, ()))
     usual = [joint for joint, count in votes.items() if 2 * count >= len(clips)]
     playing = [read_tree(rig).joints[name] for name in followers(rig, bone)]
     return _topmost(list(dict.fromkeys([*playing, *usual])))
@@ -56,34 +63,50 @@ def _topmost(joints: list[Joint]) -> list[str]:
     return [joint.name for joint in joints if set(joints).isdisjoint(joint.ancestors())]
 
 
-def _following(rig: Object, bone: str, clips: Sequence[Clip | None]) -> Iterator[list[Joint]]:
-    """The followers in each clip. None stands for the rest pose."""
-    tree = read_tree(rig)
-    if (leader := tree.joints.get(bone)) is None:
-        return
-    skeleton = recognise(rig)
-    limb = next((x for x in skeleton.limbs if bone in (*x.chain, x.toe, x.control)), None)
-    size, loose = _size(leader, limb, tree), _loose_bones(rig, tree, skeleton, leader)
-    rivals = [x.end for x in skeleton.limbs if x is not limb and limb and x.kind == limb.kind]
-    for clip in clips:
-        frames = np.unique(np.round(np.linspace(*clip.span, POSES))) if clip else np.zeros(1)
-        moving = {x for x in loose if clip and _travels(clip, x, frames, STILL * size)}
-        possible = [
+class _Leader:
+    """A bone, and those that might follow it."""
+
+    def __init__(self, rig: Object, tree: Tree, skeleton: Skeleton, bone: str) -> None:
+        self.joint, limbs = tree.joints[bone], skeleton.limbs
+        self.limb = limb = next((x for x in limbs if bone in (*x.chain, x.toe, x.control)), None)
+        self.size = _size(self.joint, limb, tree)
+        self.loose = _loose_bones(rig, tree, skeleton, self.joint) if self.size else []
+        self.rivals = [x.end for x in limbs if x is not limb and limb and x.kind == limb.kind]
+
+    def candidates(self, travels: dict[Joint, float]) -> list[Joint]:
+        moving = {joint for joint in self.loose if travels[joint] > STILL * self.size}
+        return [
             joint
-            for joint in loose
-            if _is_named_after(joint, leader, limb)
+            for joint in self.loose
+            if _is_named_after(joint, self.joint, self.limb)
             or not moving.isdisjoint((joint, *joint.ancestors()))
         ]
-        if not possible or not size:
-            yield []
-            continue
-        pose = _pose(rig, [bone, *rivals, *(x.name for x in possible)], frames, clip)
-        yield [
-            joint
-            for joint in possible
-            if _is_nearest(pose, joint, leader, rivals, size)
-            and any(_follows(pose, joint, x, limb, size) for x in _with_wrist(leader, limb))
-        ]
+
+    def is_followed_by(self, joint: Joint, pose: dict[str, PoseMatrices]) -> bool:
+        return _is_nearest(pose, joint, self.joint, self.rivals, self.size) and any(
+            _follows(pose, joint, each, self.limb, self.size)
+            for each in _with_wrist(self.joint, self.limb)
+        )
+
+
+def _following(
+    rig: Object, bones: Sequence[str], clips: Sequence[Clip | None]
+) -> Iterator[dict[str, list[Joint]]]:
+    """The followers of each bone, in each clip. None stands for the rest pose."""
+    tree, skeleton = read_tree(rig), recognise(rig)
+    leaders = [_Leader(rig, tree, skeleton, bone) for bone in bones if bone in tree.joints]
+    loose = {joint for leader in leaders for joint in leader.loose}
+    for clip in clips:
+        frames = np.unique(np.round(np.linspace(*clip.span, POSES))) if clip else np.zeros(1)
+        travels = {joint: _travel(clip, joint, frames) if clip else 0.0 for joint in loose}
+        possible = {leader: own for leader in leaders if (own := leader.candidates(travels))}
+        needed = [name for leader in possible for name in (leader.joint.name, *leader.rivals)]
+        needed += [joint.name for own in possible.values() for joint in own]
+        pose = _pose(rig, list(dict.fromkeys(needed)), frames, clip) if needed else {}
+        yield {
+            leader.joint.name: [joint for joint in own if leader.is_followed_by(joint, pose)]
+            for leader, own in possible.items()
+        }
 
 
 def _pose(
@@ -137,10 +160,12 @@ def _is_tie(constraint: Constraint) -> bool:
     return bool(has_target and not (is_ours or constraint.mute))
 
 
-def _travels(clip: Clip, joint: Joint, frames: Frames, least: float) -> bool:
+def _travel(clip: Clip, joint: Joint, frames: Frames) -> float:
     """Only location keys can keep a bone with a limb that bends."""
     curves = (clip.find(bone_path(joint.name, "location"), index) for index in range(3))
-    return any(x and is_playing(x) and np.ptp(evaluate(x, frames)) > least for x in curves)
+    return max(
+        (float(np.ptp(evaluate(x, frames))) for x in curves if x and is_playing(x)), default=0.0
+    )
 
 
 def _is_named_after(joint: Joint, leader: Joint, limb: Limb | None) -> bool:

@@ -15,6 +15,8 @@ from .quantity import Quantity
 BLOCK = 2
 #: For the equations of one piece of a long clip, and for what is kept to spare work on the pieces.
 PIECE_BYTES, KEPT_BYTES = 8 << 20, 256 << 20
+#: Larger than any block's inverse.
+HUGE = 1e100
 
 
 def best_step(quantities: list[Quantity], width: int) -> Array:
@@ -82,7 +84,23 @@ def _equations(quantities: list[Quantity], width: int, start: int, stop: int) ->
 
 def _solved(system: _System) -> Array:
     (own, _, pull), rounds = _reduced(system, 1)
-    return _filled(np.linalg.solve(own, pull), rounds)
+    return _filled(_divided(own, pull), rounds)
+
+
+def _divided(own: Array, sides: Array) -> Array:
+    """As `np.linalg.solve`, which starts threads for each of these small blocks.
+
+    With the identity below a block, its Cholesky factor has its own inverse below it.
+    """
+    size = own.shape[1]
+    bordered = np.zeros((len(own), 2 * size, 2 * size))
+    bordered[:, :size, :size] = own
+    bordered[:, size:] = np.hstack([np.eye(size), HUGE * np.eye(size)])
+    try:
+        inverse = np.linalg.cholesky(bordered)[:, size:, :size]
+    except np.linalg.LinAlgError:
+        return np.linalg.solve(own, sides)  # Rounding has left a block indefinite.
+    return np.asarray(inverse @ (inverse.swapaxes(1, 2) @ sides))
 
 
 def _solved_in_pieces(
@@ -118,7 +136,7 @@ def _reduced(system: _System, left: int) -> tuple[_System, list[Array]]:
         size, odd, inner = own.shape[1], len(own) // 2, (len(own) - 1) // 2
         before, after = onward[: 2 * odd : 2], onward[1::2]
         ties = np.concatenate([before.swapaxes(1, 2), pull[1::2], after], axis=2)
-        solved = np.linalg.solve(own[1::2], ties)
+        solved = _divided(own[1::2], ties)
         back, forth = before @ solved, after[:inner].swapaxes(1, 2) @ solved[:inner, :, size:]
         own, pull, onward = own[::2].copy(), pull[::2].copy(), np.zeros_like(own[::2])
         own[:odd] -= back[..., :size]

@@ -40,7 +40,7 @@ def orientation(pose: Pose, joint: int, goal: Axes) -> Quantity:
     miss = rotations.to_rotation_vector(
         rotations.from_matrix(pose.turns[:, joint] @ goal.swapaxes(1, 2))
     )
-    return Quantity(miss, np.linalg.solve(exponential(miss)[1], pose.spins[:, joint]))
+    return Quantity(miss, rotations.undone(exponential(miss)[1]) @ pose.spins[:, joint])
 
 
 def centre_of_mass(pose: Pose, masses: Numbers) -> Quantity:

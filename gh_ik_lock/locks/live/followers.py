@@ -7,7 +7,8 @@ from bpy.types import CopyRotationConstraint, Object
 from ... import names
 from ...blender.bones import pose_bones, with_ancestors
 from ...blender.journal import Journal
-from ...skeleton import Skeleton, followers
+from ...skeleton import Skeleton
+from ...skeleton.following import followers_by_bone
 from ..store import Store
 from .helpers import delete_unused_helpers, digest, follow, new_helper
 from .limbs import add_constraint
@@ -16,10 +17,14 @@ from .unlocked import blueprint, unlocked_pair
 
 def followers_of(rig: Object, skeleton: Skeleton, *tops: str) -> tuple[tuple[str, str], ...]:
     """`tops` are the highest bones that locks move. What hangs from one goes along already."""
+    moved_by = [
+        (limb, {limb.control, *with_ancestors(rig, [limb.end, *limb.chain])}.intersection(tops))
+        for limb in skeleton.limbs
+    ]
+    following = followers_by_bone(rig, [limb.end for limb, above in moved_by if above])
     found = {}
-    for limb in skeleton.limbs:
-        above = {limb.control, *with_ancestors(rig, [limb.end, *limb.chain])}.intersection(tops)
-        for bone in followers(rig, limb.end) if above else ():
+    for limb, above in moved_by:
+        for bone in following.get(limb.end, ()) if above else ():
             if not above.issubset(with_ancestors(rig, [bone])):
                 found[bone] = limb.end
         # They hang from the forearm, and so lack the turn of the one that stands for the hand.

@@ -41,7 +41,7 @@ class MovePlan:
     ) -> None:
         self.rig, self.skeleton, self.motion = rig, skeleton, motion
         self.parts, self.fade, self.fps = planting.parts, frames_in(fade, fps), fps
-        self._from_tracks = np.linalg.inv(motion.to_tracks)
+        self._from_tracks = fk.inverted(motion.to_tracks)
         self._size = motion.size * length(self._vectors(UP))
         self._travel = self._vectors(planting.travel)
         self._hips_shift, self._hips_turn = (

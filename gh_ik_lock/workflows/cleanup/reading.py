@@ -57,7 +57,7 @@ class Reading:
 
     @property
     def from_world(self) -> Array:
-        return np.asarray(self.to_tracks[0] @ np.linalg.inv(self.samples.rig_world[0]))
+        return np.asarray(self.to_tracks[0] @ fk.inverted(self.samples.rig_world[0]))
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ def facings(
     if skeleton.hips is None:
         return axes @ forward * LEVEL, axes @ forward * LEVEL
     from_rest = samples.pose[skeleton.hips] @ fk.inverted(rest_matrix(rig, skeleton.hips))
-    posed, up = from_rest[:, :3, :3] @ forward, np.linalg.inv(axes[0]) @ UP
+    posed, up = from_rest[:, :3, :3] @ forward, rotations.undone(axes[0]) @ UP
     left, right = (skeleton.limb("LEG", side) for side in ("LEFT", "RIGHT"))
     if left and right and abs(rotations.unit(posed).mean(axis=0) @ rotations.unit(up)) > 0.7:
         # Some rest poses are no figure at all, and then only the line between the legs tells.
