@@ -82,7 +82,7 @@ def test_the_curvature_of_the_reach():
     values[:, 3:] = 0
     tension = np.random.default_rng(2).uniform(size=(len(FRAMES), 4))
     measured = differences(
-        lambda x: np.einsum("nl,nlw->nw", tension, Pose(body, x).limbs.reach_jacobian), values
+        lambda x: np.einsum("nl,nlw->nw", tension, Pose(body, x).jacobians.limbs.reach), values
     )
     assert np.allclose(Pose(body, values).reach_curvature(tension), measured, atol=1e-5)
 

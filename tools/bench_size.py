@@ -40,6 +40,17 @@ def _hold(bone, **options):
     return lambda rig: api.hold(rig, bone, 4, bpy.context.scene.frame_end - 3, **options)
 
 
+def _pull(frames, bones, folder):
+    """A hand reaches far ahead, for the whole of a walk on the spot."""
+    rig = long_walk(frames, bones, travel=0)
+
+    def reach():
+        api.hold(rig, "Hand.L", 4, frames - 3, pull=1).empty.location.y -= 0.9
+        bpy.context.scene.frame_set(frames // 2)
+
+    return reach
+
+
 def _export(frames, bones, folder):
     long_walk(frames, bones)
     return partial(api.export_fbx, folder / "out.fbx")
@@ -67,6 +78,7 @@ JOBS = {
     "Root motion": _walk(api.extract_root_motion),
     "Bake": _walk(api.bake_all, _hold("Foot.L")),
     "Bake, few keys": _walk(partial(api.bake_all, keys="FEW"), _hold("Hips")),
+    "Pull": _pull,
     "Controls": _walk(_controls),
     "Export FBX": _export,
     **{f"{x} file": _file(x, x) for x in (".bvh", ".glb", ".fbx", ".blend")},

@@ -109,6 +109,19 @@ class Character:
         return range(sum(joint.role not in (Role.LIMB, Role.TOE) for joint in self.joints))
 
     @cached_property
+    def parents(self) -> Rows:
+        """For each joint of the trunk. The hips are their own."""
+        return np.array([max(self.joints[number].parent, 0) for number in self.trunk], int)
+
+    @cached_property
+    def lineage(self) -> Array:
+        """[joint of the trunk, another] 1 for the joint itself and for those that carry it."""
+        lineage = np.eye(len(self.trunk))
+        for joint in self.trunk[1:]:
+            lineage[joint] += lineage[self.parents[joint]]
+        return lineage
+
+    @cached_property
     def uppers(self) -> Rows:
         return np.array([limb.upper for limb in self.limbs], int)
 
@@ -161,6 +174,20 @@ class Character:
         for limb in self.limbs:
             masses[limb.upper : limb.end + 1] = LEG_MASSES if limb.is_leg else (SHOULDER_MASS, 0, 0)
         return masses
+
+    @cached_property
+    def all_balls(self) -> tuple[Rows, Vectors, Numbers]:
+        """Their joints, offsets and radii."""
+        joints = np.array([ball.joint for ball in self.balls], int)
+        offsets = np.reshape([ball.offset for ball in self.balls], (-1, 3))
+        return joints, offsets, np.array([ball.radius for ball in self.balls])
+
+    @cached_property
+    def all_ranges(self) -> tuple[Rows, Rows, Axes]:
+        """Their parents, their children, and the children's axes."""
+        parents = np.array([each.parent for each in self.ranges], int)
+        children = np.array([each.child for each in self.ranges], int)
+        return parents, children, np.reshape([x.child_axes for x in self.ranges], (-1, 3, 3))
 
     def with_role(self, role: Role) -> list[int]:
         return [number for number, joint in enumerate(self.joints) if joint.role is role]

@@ -4,7 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion.arrays import Array, Axes, Directions, Frames, Numbers, PerFrame, Points, Vectors
+from ..motion.arrays import (
+    Array,
+    Axes,
+    Directions,
+    Frames,
+    Numbers,
+    PerFrame,
+    Points,
+    Rows,
+    Vectors,
+)
 from ..motion.rotations import apply
 from .model import Character
 
@@ -26,9 +36,14 @@ class Motion:
     #: Halfway, both count in full.
     shares: Numbers
 
-    def point(self, joint: int, offset: Vectors) -> Points:
+    def point(self, joint: int | Rows, offset: Vectors) -> Points:
         """[frame] a point that the joint carries, given from the joint at rest."""
         return np.asarray(self.places[:, joint] + apply(self.turns[:, joint], offset))
+
+    def ball_heights(self, character: Character) -> Numbers:
+        """[frame, ball] of their undersides."""
+        joints, offsets, radii = character.all_balls
+        return np.asarray(self.point(joints, offsets)[..., 2] - radii)
 
     def lowest(self, joint: int, offsets: Vectors) -> PerFrame:
         """The height of the lowest of these points."""

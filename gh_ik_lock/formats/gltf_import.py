@@ -4,8 +4,8 @@ Blender's importer is given a copy in which each clip has its keys on whole fram
 tell which node and which clip is which. The copy lacks whatever Blender cannot read.
 """
 
-from collections.abc import Iterator
 import json
+from collections.abc import Iterator
 
 import bpy
 import numpy as np

@@ -17,6 +17,8 @@ from .arrays import (
 
 TINY = 1e-12
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+_SUM = np.ones(3)
+_CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
 #: Up to so many numbers, the time goes into NumPy's calls and not into the arithmetic.
 FEW = 300
 #: For a product with more rows BLAS wakes its threads, which cost more than they save.
@@ -27,6 +29,12 @@ _CROSSING = _CROSS.swapaxes(1, 2).reshape(3, 9)
 _PRODUCT = np.zeros((4, 4, 4))
 _PRODUCT[0] = _PRODUCT[:, 0] = np.eye(4)
 _PRODUCT[1:, 1:, 0], _PRODUCT[1:, 1:, 1:] = -np.eye(3), _CROSS
+_CROSS_OF_PAIRS, _PRODUCT_OF_PAIRS = _CROSS.reshape(9, 3), _PRODUCT.reshape(16, 4)
+#: [pair of a quaternion's parts, entry of its matrix], from turning each axis by q v q*.
+_SANDWICH = np.einsum("ajm,mbi,b->abij", _PRODUCT[:, 1:], _PRODUCT[..., 1:], _CONJUGATE)
+_FROM_MATRIX = (_SANDWICH + _SANDWICH.swapaxes(0, 1)).reshape(16, 9).T / 2
+_UNTURNED, _ONES = np.eye(3).ravel(), np.eye(4).ravel()
+_TO_MATRIX = _FROM_MATRIX.T - np.outer(_ONES, _UNTURNED)
 
 
 def _times(rows: Array, table: Array) -> Array:
@@ -38,8 +46,7 @@ def _times(rows: Array, table: Array) -> Array:
 
 def _product(a: Array, b: Array, table: Array) -> Array:
     pairs = a[..., :, None] * b[..., None, :]
-    size = len(table)
-    return _times(pairs.reshape(-1, size**2), table.reshape(-1, size)).reshape(pairs.shape[:-1])
+    return _times(pairs.reshape(-1, len(table)), table).reshape(pairs.shape[:-1])
 
 
 def length(vectors: Vectors) -> Numbers:
@@ -47,6 +54,9 @@ def length(vectors: Vectors) -> Numbers:
 
 
 def dot(a: Vectors, b: Vectors) -> Numbers:
+    a, b = np.asarray(a), np.asarray(b)
+    if a.size + b.size <= FEW and a.shape[-1] == 3:
+        return np.asarray((a * b).dot(_SUM))
     return np.asarray(np.einsum("...i,...i", a, b))
 
 
@@ -54,7 +64,7 @@ def cross(a: Vectors, b: Vectors) -> Vectors:
     """As `np.cross`, which takes longer to check its arguments than a few hundred rows take."""
     a, b = np.asarray(a), np.asarray(b)
     if a.size + b.size <= FEW:
-        return _product(a, b, _CROSS)
+        return _product(a, b, _CROSS_OF_PAIRS)
     (ax, ay, az), (bx, by, bz) = ((v[..., 0], v[..., 1], v[..., 2]) for v in (a, b))
     first = ay * bz - az * by
     result = np.empty((*np.shape(first), 3))
@@ -73,11 +83,11 @@ def angle_between(a: Vectors, b: Vectors) -> Radians:
 
 def multiply(a: Quaternions, b: Quaternions) -> Quaternions:
     """The rotation b, followed by a."""
-    return _product(a, b, _PRODUCT)
+    return _product(a, b, _PRODUCT_OF_PAIRS)
 
 
 def inverse(quaternions: Quaternions) -> Quaternions:
-    return np.asarray(quaternions * [1.0, -1.0, -1.0, -1.0])
+    return np.asarray(quaternions * _CONJUGATE)
 
 
 def rotate(quaternions: Quaternions, vectors: Vectors) -> Vectors:
@@ -96,8 +106,9 @@ def from_rotation_vector(vectors: RotationVectors) -> Quaternions:
 def to_rotation_vector(quaternions: Quaternions) -> RotationVectors:
     """Axis times angle, the short way round."""
     short = np.where(quaternions[..., :1] < 0, -quaternions, quaternions)
-    angle = 2 * np.arctan2(length(short[..., 1:]), short[..., 0])
-    return np.asarray(unit(short[..., 1:]) * angle[..., None])
+    sine = length(short[..., 1:])
+    angle = 2 * np.arctan2(sine, short[..., 0])
+    return np.asarray(short[..., 1:] * (angle / np.maximum(sine, TINY))[..., None])
 
 
 def power(quaternions: Quaternions, exponent: Numbers | float) -> Quaternions:
@@ -107,42 +118,31 @@ def power(quaternions: Quaternions, exponent: Numbers | float) -> Quaternions:
 
 def swing(start: Vectors, end: Vectors) -> Quaternions:
     """The smallest rotation that turns one direction into the other."""
-    return from_rotation_vector(unit(cross(start, end)) * angle_between(start, end)[..., None])
+    axis = cross(start, end)
+    sine = length(axis)
+    angle = np.arctan2(sine, dot(start, end))
+    return from_rotation_vector(axis * (angle / np.maximum(sine, TINY))[..., None])
 
 
 def to_matrix(quaternions: Quaternions) -> Axes:
-    scaled = unit(quaternions) * np.sqrt(2)
-    w, x, y, z = (scaled[..., part] for part in range(4))
-    matrices = np.empty((*quaternions.shape[:-1], 3, 3))
-    matrices[..., 0, 0], matrices[..., 0, 1] = 1 - y * y - z * z, x * y - w * z
-    matrices[..., 0, 2], matrices[..., 1, 0] = x * z + w * y, x * y + w * z
-    matrices[..., 1, 1], matrices[..., 1, 2] = 1 - x * x - z * z, y * z - w * x
-    matrices[..., 2, 0], matrices[..., 2, 1] = x * z - w * y, y * z + w * x
-    matrices[..., 2, 2] = 1 - x * x - y * y
-    return matrices
+    own = unit(quaternions)
+    pairs = own[..., :, None] * own[..., None, :]
+    entries: Array = _times(pairs.reshape(-1, 16), _TO_MATRIX) + _UNTURNED
+    return entries.reshape(*own.shape[:-1], 3, 3)
 
 
 def from_matrix(matrices: Axes) -> Quaternions:
     """Quaternions of pure rotations."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
     # Every row is the answer times one of its parts; the longest row is the most precise.
-    rows = np.array(
-        [
-            [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
-            [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
-            [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
-            [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
-        ]
-    )
-    rows = np.moveaxis(rows, (0, 1), (-2, -1))
-    best = length(rows).argmax(axis=-1)[..., None, None]
-    return unit(np.take_along_axis(rows, best, axis=-2)[..., 0, :])
+    rows = (_times(matrices.reshape(-1, 9), _FROM_MATRIX) + _ONES).reshape(-1, 4, 4)
+    longest = rows[np.arange(len(rows)), dot(rows, rows).argmax(axis=1)]
+    return unit(longest).reshape(*matrices.shape[:-2], 4)
 
 
 def same_sign(quaternions: Quaternions) -> Quaternions:
     """A sequence with no sign flip from one row to the next."""
     flips = np.where(dot(quaternions[1:], quaternions[:-1]) < 0, -1.0, 1.0)
-    return np.asarray(quaternions * np.cumprod(np.r_[1.0, flips])[:, None])
+    return np.asarray(quaternions * np.concatenate([[1.0], flips]).cumprod()[:, None])
 
 
 def decompose(
@@ -150,7 +150,7 @@ def decompose(
 ) -> tuple[Points, Quaternions, Vectors]:
     """Location, quaternion and scale. `signs` says which axes are mirrored."""
     linear = matrices[..., :3, :3]
-    scale = np.linalg.norm(linear, axis=-2) * (1.0 if signs is None else signs)
+    scale = length(linear.swapaxes(-1, -2)) * (1.0 if signs is None else signs)
     mirrored = np.linalg.det(linear) * scale.prod(axis=-1) < 0
     scale = np.where(mirrored[..., None], -scale, scale)
     divisor = np.where(np.abs(scale) < TINY, 1.0, scale)
@@ -214,5 +214,5 @@ def between(start: Array, end: Array, share: Array) -> Array:
 
 def eased(share: Array) -> Array:
     """From 0 to 1 as the share is, but level at both ends."""
-    share = np.clip(share, 0, 1)
+    share = np.minimum(np.maximum(share, 0), 1)
     return np.asarray(share * share * (3 - 2 * share))

@@ -9,7 +9,13 @@ EVEN_ENOUGH = 1e-4
 
 
 def is_uneven(matrices: Matrices) -> bool:
-    stretches = np.linalg.svd(matrices[..., :3, :3], compute_uv=False)
+    linear = matrices[..., :3, :3]
+    # Axes that are this near to square and of one length need no closer look.
+    products = linear.swapaxes(-1, -2) @ linear
+    square = products[..., :1, :1]
+    if (np.abs(products - square * np.eye(3)) <= EVEN_ENOUGH / 4 * square).all():
+        return False
+    stretches = np.linalg.svd(linear, compute_uv=False)
     return bool((np.ptp(stretches, axis=-1) > EVEN_ENOUGH * stretches[..., 0]).any())
 
 

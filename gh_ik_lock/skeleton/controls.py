@@ -166,9 +166,8 @@ def _rigify_switch(rig: Object, bone: str) -> IKSwitch | None:
     match = _RIGIFY_CONTROL.fullmatch(bone)
     if match is None or hint(bone).is_internal:
         return None
-    owners = [
-        x for x in pose_bones(rig) if x.get("IK_FK") is not None and x.name.endswith(match[3])
-    ]
+    on_its_side = (x for name, x in pose_bones(rig).items() if name.endswith(match[3]))
+    owners = [each for each in on_its_side if each.get("IK_FK") is not None]
     # Each owner sits at the top of its own ORG chain, where the control has a namesake.
     stem = re.sub(r"_(heel|spin)$", "", match[1])
     original = named(pose_bones(rig), f"ORG-{stem}{match[3]}")

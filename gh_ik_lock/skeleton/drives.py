@@ -60,7 +60,7 @@ def drives_of(rig: Object, skeleton: Skeleton) -> list[Drive]:
 
 def _drives(rig: Object, limb: Limb, chains: list[IKChain]) -> Iterator[Drive]:
     behind = chains_behind(pose_bones(rig)[limb.lower], chains)
-    handles = [name for name, _ in limb_handles(rig, limb)] if behind else [limb.end]
+    handles = [name for name, _ in limb_handles(rig, limb, chains)] if behind else [limb.end]
     own = [x for x in chains if x.target and x.control == limb.control and x.control in handles]
     aiming = [x for x in behind if x.target_object and not x.is_muted]
     by_hand = [name for name in handles if name != limb.control]

@@ -17,15 +17,18 @@ from .controls import IKChain, chains_behind, fk_controls, ik_chains, ik_switch
 from .model import IKSwitch, Limb
 
 
-def limb_handles(rig: Object, limb: Limb) -> list[tuple[str, IKSwitch | None]]:
+def limb_handles(
+    rig: Object, limb: Limb, all_chains: list[IKChain] | None = None
+) -> list[tuple[str, IKSwitch | None]]:
     """The IK control and then the FK end, each with the switch that gives it its effect.
 
     A plain limb has only its end. Where the IK constraint's influence is animated by other means
     than a switch, both are listed without one, and `driving_control` says which is in charge at
     a frame. An IK target that is an object is not listed: see `driving_object`.
+    `all_chains` are the rig's, where the caller has read them.
     """
     bones = pose_bones(rig)
-    chains = chains_behind(bones[limb.lower], ik_chains(rig))
+    chains = chains_behind(bones[limb.lower], all_chains or ik_chains(rig))
     if not chains:
         return [(limb.end, None)]
     controls = [limb.control] if limb.control else []

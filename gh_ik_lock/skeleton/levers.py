@@ -1,7 +1,7 @@
 """The bones by which a limb can bring the body along: its clavicle, the spine and the hips."""
 
-from collections.abc import Container
-from itertools import pairwise
+from collections.abc import Container, Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 from bpy.types import CopyRotationConstraint, Object
@@ -16,12 +16,16 @@ SPACES = ("WORLD", "POSE")
 
 def carriers(rig: Any, bone: str) -> list[str]:
     """The bones that take this one along, nearest first: parents, or what constraints put there."""
-    line: list[str] = []
-    above = rig.pose.bones[bone].parent
-    while above and above.name not in line:
-        line.append(above.name)
+    return list(each_carrier(rig, bone))
+
+
+def each_carrier(rig: Any, bone: str) -> Iterator[str]:
+    """The same, for a caller that needs only the nearest few."""
+    seen, above = set(), rig.pose.bones[bone].parent
+    while above and above.name not in seen:
+        seen.add(above.name)
+        yield above.name
         above = _leader(rig, above) or above.parent
-    return line
 
 
 def _leader(rig: Any, bone: Any) -> Any:
@@ -99,7 +103,7 @@ def turned_by(rig: Object, bone: str, moved: Container[str]) -> list[tuple[str, 
     The empty name stands for the armature. A control rig's head may follow the chest only in part.
     """
     found, bones = list[tuple[str, float]](), pose_bones(rig)
-    for below, name in pairwise([bone, *carriers(rig, bone), ""]):
+    for below, name in pairwise(chain([bone], each_carrier(rig, bone), [""])):
         if not bones[below].bone.use_inherit_rotation:
             name = ""
         if not name or name in moved:

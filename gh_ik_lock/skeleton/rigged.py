@@ -48,8 +48,10 @@ class Rigged:
         reader, self.drives = Reader(rig, skeleton, drives), list(drives)
         self.character, self.axes, self.size = reader.read(trunk), reader.axes, reader.size
         own = [joint.name for joint in self.character.joints]
-        #: The joints' bones and then their parents, and what takes the rest pose out of each.
-        self._bones = [*own, *(name and parent_of(rig, name) for name in own)]
+        parents = [name and parent_of(rig, name) for name in own]
+        #: The joints' bones and their parents, and what takes the rest pose out of each.
+        self._bones = list(dict.fromkeys([*own, *parents]))
+        self._joints, self._parents = (list(map(self._bones.index, x)) for x in (own, parents))
         rests = [rest_matrix(rig, name)[:3, :3] if name else np.eye(3) for name in self._bones]
         self._undone = np.swapaxes(rests, 1, 2) @ self.axes
         ends = [
@@ -69,13 +71,12 @@ class Rigged:
     def motion(self, samples: PoseSamples, space: Space) -> Motion:
         character, count, uppers = self.character, len(samples.frames), self.character.uppers
         pose = {"": np.tile(np.eye(4), (count, 1, 1))} | samples.pose
-        heads, turns, _ = rotations.decompose(np.stack([pose[x] for x in self._bones], axis=1))
-        turns, sockets = np.split(
-            space.axes[:, None] @ rotations.to_matrix(turns) @ self._undone, 2, 1
-        )
+        heads, own, _ = rotations.decompose(np.stack([pose[x] for x in self._bones], axis=1))
+        own = space.axes[:, None] @ rotations.to_matrix(own) @ self._undone
+        heads, turns, sockets = heads[:, self._joints], own[:, self._joints], own[:, self._parents]
         for limb, drive in zip(character.limbs, self.drives, strict=True):
             heads[:, limb.end] = ankle_of(drive, pose)
-        places = space.points(heads[:, : len(character.joints)])
+        places = space.points(heads)
         lengths = length(np.diff(places[:, uppers[:, None] + np.arange(3)], axis=2))
         for at in (n for n, drive in enumerate(self.drives) if drive.control):
             span = length(places[:, uppers[at] + 2] - places[:, uppers[at]])

@@ -87,20 +87,28 @@ def _solved(system: _System) -> Array:
     return _filled(_divided(own, pull), rounds)
 
 
-def _divided(own: Array, sides: Array) -> Array:
-    """As `np.linalg.solve`, which starts threads for each of these small blocks.
+def factored(blocks: Array) -> tuple[Array, Array] | None:
+    """The pivots of symmetric blocks, and matrices F with F Fᵀ as their inverse.
 
-    With the identity below a block, its Cholesky factor has its own inverse below it.
+    None unless all are positive definite. `np.linalg.solve` would start threads for each block.
     """
-    size = own.shape[1]
-    bordered = np.zeros((len(own), 2 * size, 2 * size))
-    bordered[:, :size, :size] = own
-    bordered[:, size:] = np.hstack([np.eye(size), HUGE * np.eye(size)])
+    size = blocks.shape[1]
+    # With the identity below a block, its Cholesky factor has its own inverse below it.
+    bordered = np.zeros((len(blocks), 2 * size, 2 * size))
+    bordered[:, :size, :size] = blocks
+    bordered[:, size:, :size] = identity = np.eye(size)
+    bordered[:, size:, size:] = HUGE * identity
     try:
-        inverse = np.linalg.cholesky(bordered)[:, size:, :size]
+        factor = np.linalg.cholesky(bordered)
     except np.linalg.LinAlgError:
+        return None
+    return factor.diagonal(axis1=1, axis2=2)[:, :size] ** 2, factor[:, size:, :size]
+
+
+def _divided(own: Array, sides: Array) -> Array:
+    if (found := factored(own)) is None:
         return np.linalg.solve(own, sides)  # Rounding has left a block indefinite.
-    return np.asarray(inverse @ (inverse.swapaxes(1, 2) @ sides))
+    return np.asarray(found[1] @ (found[1].swapaxes(1, 2) @ sides))
 
 
 def _solved_in_pieces(

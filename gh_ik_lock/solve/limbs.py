@@ -32,6 +32,9 @@ class Limbs:
     def at(self, rows: Rows) -> "Limbs":
         return Limbs(*(getattr(self, each.name)[rows] for each in fields(self)))
 
+    def reach_from(self, roots: Points) -> Numbers:
+        return np.asarray(np.maximum(length(self.ends - roots), 1e-6))
+
     def homes(self, change: Axes) -> tuple[Directions, Directions]:
         """Once the trunk has turned by this."""
         follows = self.follows[..., None] > 0
@@ -46,9 +49,8 @@ def transported(vector: Directions, start: Directions, end: Directions) -> Direc
 
 
 def swivelled(hinge: Directions, line: Directions, angle: Radians) -> Directions:
-    return np.asarray(
-        hinge * np.cos(angle)[..., None] + cross(line, hinge) * np.sin(angle)[..., None]
-    )
+    angle = angle[..., None]
+    return np.asarray(hinge * np.cos(angle) + cross(line, hinge) * np.sin(angle))
 
 
 def bend_at(reach: Numbers, lengths: Array) -> tuple[Radians, Numbers]:
@@ -65,7 +67,7 @@ def bone_axes(line: Directions, hinge: Directions, bend: Radians, lengths: Array
     """[frame, limb, 2] for the upper and the lower bone: the hinge, a third axis, and the bone."""
     upper, lower = lengths[..., 0], lengths[..., 1]
     back = np.arctan2(lower * np.sin(bend), upper + lower * np.cos(bend))
-    angles = np.stack([-back, bend - back], axis=-1)[..., None]
+    angles = (bend[..., None] * (0, 1) - back[..., None])[..., None]
     along, aside = line[..., None, :], cross(hinge, line)[..., None, :]
     cosine, sine = np.cos(angles), np.sin(angles)
     axes = np.empty((*angles.shape[:-1], 3, 3))
@@ -75,59 +77,56 @@ def bone_axes(line: Directions, hinge: Directions, bend: Radians, lengths: Array
 
 
 class LimbsPose:
-    def __init__(
-        self,
-        limbs: Limbs,
-        roots: Points,
-        moves: Array,
-        change: Axes,
-        spins: Array,
-        swivels: Radians,
-    ) -> None:
-        """`change` is how the trunk has turned there. `moves` and `spins` are their Jacobians."""
-        self.limbs, self.roots, self._moves = limbs, roots, moves
-        self.reach = np.maximum(length(limbs.ends - roots), 1e-6)
-        self.line = line = (limbs.ends - roots) / self.reach[..., None]
-        self.reach_jacobian = -np.einsum("nli,nliw->nlw", line, moves)
-        self.bend, self._per_reach = bend_at(self.reach, limbs.lengths)
-        self.bend_jacobian = self.reach_jacobian * self._per_reach[..., None]
+    def __init__(self, limbs: Limbs, roots: Points, change: Axes, swivels: Radians) -> None:
+        """`change` is how the trunk has turned at each root."""
+        self.limbs, self.roots = limbs, roots
+        self.reach = limbs.reach_from(roots)
+        self.line = (limbs.ends - roots) / self.reach[..., None]
+        self.bend, self.bend_per_reach = bend_at(self.reach, limbs.lengths)
+        self.home, hinge = limbs.homes(change)
+        self.hinge = swivelled(transported(hinge, self.home, self.line), self.line, swivels)
+        self.axes = bone_axes(self.line, self.hinge, self.bend, limbs.lengths)
+        self.thigh = self.axes[:, :, 0, :, 2] * limbs.lengths[..., :1]
 
-        home, hinge = limbs.homes(change)
-        self.hinge = swivelled(transported(hinge, home, line), line, swivels)
-        self.axes = bone_axes(line, self.hinge, self.bend, limbs.lengths)
-        # A line that is swung away from home also twists, by this much for each way that it goes.
-        drift = cross(home, line) / np.maximum(1 + dot(home, line), 0.01)[..., None]
-        self._per_move = (line[..., None] * drift[..., None, :] - crossing(line)) / self.reach[
-            ..., None, None
-        ]
-        carried = (line + cross(line, drift)) * limbs.follows[..., None]
-        self._twist = np.einsum("nli,nliw->nlw", carried, spins)
-        count = swivels.shape[1]
-        self._twist[..., self._twist.shape[2] - count :] += np.eye(count)
-
-    def fill(self, places: Points, turns: Axes, moves: Array, spins: Array) -> None:
+    def fill(self, places: Points, turns: Axes) -> None:
         """Write each limb's three joints, as `Pose` has them."""
-        limbs, hinge = self.limbs, self.hinge[..., None]
-        upper, lower = limbs.lengths[..., 0], limbs.lengths[..., 1]
-        thigh, cosine = self.axes[:, :, 0, :, 2] * upper[..., None], np.cos(self.bend)
-        places[:, 0::3], places[:, 1::3], places[:, 2::3] = (
-            self.roots,
-            self.roots + thigh,
-            limbs.ends,
-        )
-        bones = self.axes @ limbs.turns[:, :, :2]
-        turns[:, 0::3], turns[:, 1::3], turns[:, 2::3] = (
-            bones[:, :, 0],
-            bones[:, :, 1],
-            limbs.turns[:, :, 2],
-        )
+        places[:, 0::3] = self.roots
+        places[:, 1::3] = self.roots + self.thigh
+        places[:, 2::3] = self.limbs.ends
+        bones = self.axes @ self.limbs.turns[:, :, :2]
+        turns[:, 0::3] = bones[:, :, 0]
+        turns[:, 1::3] = bones[:, :, 1]
+        turns[:, 2::3] = self.limbs.turns[:, :, 2]
 
+
+class LimbsJacobians:
+    def __init__(self, pose: LimbsPose, moves: Array, spins: Array) -> None:
+        """`moves` and `spins` are the Jacobians of its roots, and of the trunk's turn there."""
+        self._pose, self._moves, line = pose, moves, pose.line
+        self.reach = -(line[:, :, None] @ moves)[:, :, 0]
+        self.bend = self.reach * pose.bend_per_reach[..., None]
+        # A line that is swung away from home also twists, by this much for each way that it goes.
+        drift = cross(pose.home, line) / np.maximum(1 + dot(pose.home, line), 0.01)[..., None]
+        swing = line[..., None] * drift[..., None, :] - crossing(line)
+        self._per_move = swing / pose.reach[..., None, None]
+        carried = (line + cross(line, drift)) * pose.limbs.follows[..., None]
+        self._twist = carried[:, :, None] @ spins
+        count, width = line.shape[1], spins.shape[-1]
+        self._twist[:, :, 0, width - count :] += np.eye(count)
+
+    def fill(self, moves: Array, spins: Array) -> None:
+        """Write those of each limb's three joints. Its end stays where it is."""
+        pose, hinge = self._pose, self._pose.hinge[..., None]
+        upper, lower = pose.limbs.lengths[..., 0], pose.limbs.lengths[..., 1]
+        cosine = np.cos(pose.bend)
         square = np.maximum(upper**2 + lower**2 + 2 * upper * lower * cosine, TINY)
-        back = lower * (lower + upper * cosine) / square * self._per_reach
-        per_move = self._per_move + hinge * (self.line * back[..., None])[..., None, :]
-        spins[:, 0::3] = per_move @ self._moves + self.line[..., None] * self._twist[:, :, None]
-        spins[:, 1::3] = spins[:, 0::3] + hinge * self.bend_jacobian[:, :, None]
-        moves[:, 0::3], moves[:, 1::3] = self._moves, self._moves - crossing(thigh) @ spins[:, 0::3]
+        back = lower * (lower + upper * cosine) / square * pose.bend_per_reach
+        per_move = self._per_move + hinge * (pose.line * back[..., None])[..., None, :]
+        thigh_spins = per_move @ self._moves + pose.line[..., None] * self._twist
+        spins[:, 0::3] = thigh_spins
+        spins[:, 1::3] = thigh_spins + hinge * self.bend[:, :, None]
+        moves[:, 0::3] = self._moves
+        moves[:, 1::3] = self._moves - crossing(pose.thigh) @ thigh_spins
 
 
 def hinge_across(line: Directions, hinge: Directions) -> Directions:

@@ -14,15 +14,14 @@ LEAST_COSINE = 0.05
 
 def reach(pose: Pose) -> Quantity:
     """From each limb's root to its end."""
-    return Quantity(pose.limbs.reach, pose.limbs.reach_jacobian)
+    return Quantity(pose.limbs.reach, pose.jacobians.limbs.reach)
 
 
 def heights(pose: Pose) -> Quantity:
     """Of the underside of each of the character's balls."""
-    balls = pose.character.balls
-    joints, offsets = np.array([x.joint for x in balls]), np.array([x.offset for x in balls])
-    places, jacobian = pose.points(joints, offsets)
-    return Quantity(places[..., 2] - [ball.radius for ball in balls], jacobian[:, :, 2])
+    joints, offsets, radii = pose.character.all_balls
+    places = pose.points(joints, offsets)
+    return Quantity(places[..., 2] - radii, pose.moves_at(joints, places)[:, :, 2])
 
 
 def alignments(pose: Pose, limbs: Rows, joint: int, ways: Directions) -> Quantity:
@@ -35,16 +34,16 @@ def alignments(pose: Pose, limbs: Rows, joint: int, ways: Directions) -> Quantit
 
 def parent_axes(character: Character, motion: Motion) -> Axes:
     """[frame, range] as its parent joint carries them. The rig's own parent may lie in between."""
-    axes = np.empty((len(motion.places), len(character.ranges), 3, 3))
-    for number, each in enumerate(character.ranges):
-        between = motion.turns[:, each.parent].swapaxes(1, 2) @ motion.sockets[:, each.child]
-        axes[:, number] = each.parent_axes if each.name else between @ each.parent_axes
-    return axes
+    parents, children, _ = character.all_ranges
+    axes = np.reshape([each.parent_axes for each in character.ranges], (-1, 3, 3))
+    between = motion.turns[:, parents].swapaxes(2, 3) @ motion.sockets[:, children]
+    is_own = np.array([not each.name for each in character.ranges], bool)
+    return np.where(is_own[:, None, None], between @ axes, axes)
 
 
 def joint_angles(pose: Pose, axes: Axes) -> Quantity:
     """Three for each of the character's ranges. `axes` are from `parent_axes`."""
-    ranges, count = pose.character.ranges, len(axes)
+    (parents, children, _), count = pose.character.all_ranges, len(axes)
     above, own = _axes(pose.character, pose.turns, axes)
     angles = angles_between(above, own)
     # The rates of the three angles, from the angular velocity about their three axes.
@@ -52,7 +51,7 @@ def joint_angles(pose: Pose, axes: Axes) -> Quantity:
     sine = np.sin(angles[..., 1:2])
     square = np.maximum(1 - sine**2, LEAST_COSINE**2)
     rows = first - sine * third, cross(third, first) * np.sqrt(square), third - sine * first
-    spins = pose.spins[:, [x.child for x in ranges]] - pose.spins[:, [x.parent for x in ranges]]
+    spins = pose.spins[:, children] - pose.spins[:, parents]
     jacobian = np.stack(rows, axis=2) / square[..., None] @ spins
     return Quantity(angles.reshape(count, -1), jacobian.reshape(count, -1, spins.shape[-1]))
 
@@ -63,11 +62,8 @@ def angles_in(character: Character, turns: Axes, axes: Axes) -> Radians:
 
 
 def _axes(character: Character, turns: Axes, axes: Axes) -> tuple[Axes, Axes]:
-    ranges = character.ranges
-    own = turns[:, [x.child for x in ranges]] @ np.reshape(
-        [x.child_axes for x in ranges], (-1, 3, 3)
-    )
-    return turns[:, [x.parent for x in ranges]] @ axes, own
+    parents, children, child_axes = character.all_ranges
+    return turns[:, parents] @ axes, turns[:, children] @ child_axes
 
 
 def angles_between(above: Axes, own: Axes) -> Radians:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion.arrays import Array, Mask
-from .equations import stacked
+from .equations import factored, stacked
 from .quantity import Quantity, beyond, yielding
 
 #: How often a step is taken again with other limits in force, and how finely it is then shortened.
 MOST_PASSES, HALVINGS = 8, 16
 LEAST_CURVATURE = 0.1
+#: For more frames than this, eliminating all at once is faster than LAPACK on each.
+FEW_FRAMES = 48
 
 
 class _Model(NamedTuple):
@@ -54,17 +56,13 @@ class _Model(NamedTuple):
     def least_between(self, start: Array, end: Array) -> Array:
         way = end - start
         first, rate = self.change(start), self.change(way)
-        slope, bend = (
-            (way * x).sum(axis=(1, 2))
-            for x in (self.curvature @ start - self.pull, self.curvature @ way)
-        )
+        slope = (way * (self.curvature @ start - self.pull)).sum(axis=(1, 2))
+        bend = (way * (self.curvature @ way)).sum(axis=(1, 2))
         share = np.ones(len(way))
         for halving in range(1, HALVINGS + 1):
             less = share - 0.5**halving
-            uphill = (
-                slope + bend * less + (self.forces(first + rate * less[:, None]) * rate).sum(axis=1)
-            )
-            share = np.where(uphill > 0, less, share)
+            of_limits = (self.forces(first + rate * less[:, None]) * rate).sum(axis=1)
+            share = np.where(slope + bend * less + of_limits > 0, less, share)
         return np.asarray(start + way * share[:, None, None])
 
 
@@ -80,8 +78,10 @@ def best_steps(
     # What the limits have added so far comes out, as each pass puts it back.
     excess, is_on = beyond(values, low, high), np.eye(force.shape[1])[numbers]
     paid = yielding(weights, most, excess) * (excess != 0)
-    own = jacobian.swapaxes(1, 2) @ (jacobian * (bands[0] - paid @ is_on)[..., None]) + curvature
-    pull = ((force + (paid * excess) @ is_on)[:, None] @ jacobian).swapaxes(1, 2)
+    task_weights = bands[0, :, None] - paid[:, None] @ is_on
+    task_forces = force[:, None] + (paid * excess)[:, None] @ is_on
+    own = jacobian.swapaxes(1, 2) @ (jacobian * task_weights.swapaxes(1, 2)) + curvature
+    pull = (task_forces @ jacobian).swapaxes(1, 2)
     whole = model = _Model(own, pull, jacobian[:, numbers], values, weights, low, high, most)
 
     steps, rows = np.zeros(pull.shape), np.arange(len(pull))
@@ -101,6 +101,10 @@ def best_steps(
 
 def _downhill(curvature: Array, pull: Array) -> Array:
     """Gaussian elimination. Where the objective curves down, the step goes on downhill."""
+    if len(pull) <= FEW_FRAMES and (found := factored(curvature)):
+        pivots, inverse = found
+        if pivots.min(initial=np.inf) >= LEAST_CURVATURE:
+            return np.asarray(inverse @ (inverse.swapaxes(1, 2) @ pull))
     table = np.concatenate([curvature, pull], axis=2).transpose(1, 2, 0).copy()
     for at, row in enumerate(table):
         below = row[at + 1 : -1, None].copy()

@@ -52,11 +52,9 @@ class Quantity:
         """The same, but only outside these bounds, and with no more force than `most`."""
         self.bounds += [Bound(weight, low, high, most)] * (order == VALUE)
         excess = beyond(self._now(order), low, high)
-        return (
-            self._pay(order, yielding(weight, most, excess) * (excess != 0), excess)
-            if excess.any()
-            else self
-        )
+        if not excess.any():
+            return self
+        return self._pay(order, yielding(weight, most, excess) * (excess != 0), excess)
 
     def smooth(self, weight: Array | float, frames: float) -> Self:
         """Keep it small, and make any change take about so many frames."""
@@ -68,6 +66,10 @@ class Quantity:
         return np.diff(self.values, order, axis=0) if order else self.values
 
     def _pay(self, order: int, weight: Array | float, miss: Array) -> Self:
+        if order == VALUE:
+            self.force -= weight * miss
+            self.bands[0] += weight
+            return self
         stencil, count = STENCILS[order], len(miss)
         for at, factor in enumerate(stencil):
             self.force[at : at + count] -= factor * weight * miss

@@ -11,6 +11,8 @@ from . import lone_frames
 from .equations import best_step
 from .quantity import Quantity
 
+FRAMES_AT_ONCE = 500
+
 
 @dataclass(frozen=True)
 class Linearised:
@@ -69,6 +71,15 @@ def minimise(
         if forces is not None and not are_tied:
             rows, forces, longest = rows[goes_on], forces[goes_on], longest[goes_on]
     return unknowns
+
+
+def minimise_each(
+    objective: Callable[[Round], Linearised], start: Array, rounds: int, settled: float, rows: Rows
+) -> Array:
+    """For these frames, which nothing ties. In pieces, their Jacobians take little memory."""
+    for first in range(0, len(rows), FRAMES_AT_ONCE):
+        start = minimise(objective, start, rounds, settled, rows[first : first + FRAMES_AT_ONCE])
+    return start
 
 
 def fitted(quantity: Quantity) -> Array:

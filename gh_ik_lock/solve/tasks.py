@@ -12,18 +12,18 @@ from .quantity import Quantity
 def posture(pose: Pose) -> Quantity:
     """The unknowns themselves, which are zero in the animation."""
     count, width = pose.values.shape
-    return Quantity(pose.values, np.broadcast_to(np.eye(width), (count, width, width)))
+    return Quantity(pose.values, np.eye(width)[None].repeat(count, axis=0))
 
 
 def bends(pose: Pose) -> Quantity:
     """Of each knee and elbow."""
-    return Quantity(pose.limbs.bend, pose.limbs.bend_jacobian)
+    return Quantity(pose.limbs.bend, pose.jacobians.limbs.bend)
 
 
 def point(pose: Pose, joint: int, animated: Points, goal: Points) -> Quantity:
     """From a goal to a point that a joint of the trunk carries."""
-    place, jacobian = pose.carried(joint, animated)
-    return Quantity(place - goal, jacobian)
+    place = pose.trunk.carried(joint, animated)
+    return Quantity(place - goal, pose.moves_at(joint, place))
 
 
 def joint_at(pose: Pose, joint: int, goal: Points) -> Quantity:
@@ -37,9 +37,8 @@ def distance(pose: Pose, joint: int, goal: Points) -> Quantity:
 
 def orientation(pose: Pose, joint: int, goal: Axes) -> Quantity:
     """The rotation vector from a goal to the joint's turn."""
-    miss = rotations.to_rotation_vector(
-        rotations.from_matrix(pose.turns[:, joint] @ goal.swapaxes(1, 2))
-    )
+    turn = rotations.from_matrix(pose.turns[:, joint] @ goal.swapaxes(1, 2))
+    miss = rotations.to_rotation_vector(turn)
     return Quantity(miss, rotations.undone(exponential(miss)[1]) @ pose.spins[:, joint])
 
 
@@ -56,9 +55,8 @@ def gaze(pose: Pose, joint: int, goal: Points) -> Quantity:
     size = np.maximum(length(way), 1e-6)[:, None]
     line = way / size
     across = (np.eye(3) - line[:, :, None] * line[:, None]) / size[..., None]
-    return Quantity(
-        front - line, across @ pose.moves[:, joint] - crossing(front) @ pose.spins[:, joint]
-    )
+    jacobian = across @ pose.moves[:, joint] - crossing(front) @ pose.spins[:, joint]
+    return Quantity(front - line, jacobian)
 
 
 def facing(pose: Pose, joint: int, way: Directions) -> Quantity:

@@ -79,6 +79,8 @@ def _before_frame(scene: Any, *_: Any) -> None:
         # This may be the render's own thread.
         return
     freshness.notice(scene)
+    if is_mid_change():
+        return
     if versions.SURVIVES_EDITS_TO_NEW_SCENES or scene.session_uid in _evaluated_scenes:
         upkeep.catch_up(can_wait=_is_playing())
 

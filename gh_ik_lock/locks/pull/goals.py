@@ -57,14 +57,16 @@ def _weight(lock: Lock, frames: Frames) -> PerFrame | float:
     if anchor is None or lock.leans:
         return weight
     if is_weight_animated(anchor):
-        return np.asarray(
-            weight * play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT].clip(0, 1)
-        )
+        played = play_pose(anchor, [], frames, paths=[WEIGHT]).values[WEIGHT]
+        return np.asarray(weight * played.clip(0, 1))
     return weight * float(np.clip(anchor.get("weight", 1.0), 0, 1))
 
 
 def covered(pins: Iterable[Pin], count: int) -> PerFrame:
-    return np.asarray(1 - np.reshape([1 - pin.weight for pin in pins], (-1, count)).prod(axis=0))
+    left = np.ones(count)
+    for pin in pins:
+        left *= 1 - pin.weight
+    return 1 - left
 
 
 def placed(matrices: PoseMatrices, pins: Iterable[Pin]) -> PoseMatrices:
@@ -92,11 +94,16 @@ def solved(
 
 
 def _turn(matrices: PoseMatrices, pins: Iterable[Pin]) -> Quaternions:
-    turn = np.tile(IDENTITY, (len(matrices), 1))
-    for pin in (each for each in pins if each.lock.record.rotation):
-        own, wanted = rotations.decompose(np.array([matrices, pin.matrices]))[1]
-        turn = multiply(rotations.blend(multiply(turn, own), wanted, pin.weight), turn)
+    turn = _unturned(len(matrices))
+    if turning := [pin for pin in pins if pin.lock.record.rotation]:
+        own, *goals = rotations.decompose(np.array([matrices, *(x.matrices for x in turning)]))[1]
+        for pin, goal in zip(turning, goals, strict=True):
+            turn = multiply(rotations.blend(multiply(turn, own), goal, pin.weight), turn)
     return turn
+
+
+def _unturned(count: int) -> Quaternions:
+    return IDENTITY[None].repeat(count, axis=0)
 
 
 class Goals:
@@ -107,39 +114,29 @@ class Goals:
         animated: PoseSamples,
         world_of: Callable[[Object], WorldMatrices],
     ) -> None:
-        self.layout, self.rigged, self.animated, self._world_of = (
-            layout,
-            reading.rigged,
-            animated,
-            world_of,
-        )
-        self.sheared = reading.sheared
+        self.layout, self.animated, self._world_of = layout, animated, world_of
+        self._reading, self.rigged, self.sheared = reading, reading.rigged, reading.sheared
+        self._rows = np.searchsorted(reading.animated.frames, animated.frames)
         self.count, self.space = len(animated.frames), reading.rigged.space(animated)
         self._to_rig = fk.inverted(animated.rig_world)
         self.pins = {lock: self._pin(lock) for lock in layout.locks}
-        self._reading, self._rows = (
-            reading,
-            np.searchsorted(reading.animated.frames, animated.frames),
-        )
         if animated is reading.animated:
             reading.ahead = {
-                x.key: self._ahead(x, layout.drives[n])
-                for n, own in layout.ends.items()
-                for x in own
-                if x.pull
+                lock.key: self._ahead(lock, layout.drives[number])
+                for number, locks in layout.ends.items()
+                for lock in locks
+                if lock.pull
             }
         self.riding = {lock for lock in layout.locks if layout.rides_along(lock)}
 
     def _pin(self, lock: Lock) -> Pin:
         empty, frames = present(lock.empty), self.animated.frames
         if lock.anchor and not lock.leans:
-            world = self._world_of(lock.anchor) @ np.array(
-                empty.matrix_parent_inverse @ empty.matrix_basis
-            )
+            on_anchor = np.array(empty.matrix_parent_inverse @ empty.matrix_basis)
+            world = self._world_of(lock.anchor) @ on_anchor
         else:
-            world = self._world_of(empty) @ paths.at(
-                empty, frames, is_stepped=lock.record.is_stepped
-            )
+            path = paths.at(empty, frames, is_stepped=lock.record.is_stepped)
+            world = self._world_of(empty) @ path
         ramp = edit.strength(lock, frames)
         return Pin(lock, self._to_rig @ world, ramp, ramp * _weight(lock, frames))
 
@@ -163,60 +160,55 @@ class Goals:
         for number, drive in enumerate(self.rigged.drives):
             if pins := [self.pins[x] for x in self.on(drive, self.layout.ends) if x.limb]:
                 record, upper = pins[0].lock.record, self.rigged.character.uppers[number]
-                hinge = rotations.unit(
-                    self.space.points(
-                        self.animated.pose[drive.limb.upper][:, :3, :3] @ record.hinge
-                    )
-                )
-                bones = np.diff(motion.places[:, upper : upper + 3], axis=1).swapaxes(0, 1)
-                hinge = two_bone.leaning(hinge, bones[0], bones[1], record.backward)
-                motion.hinges[:, number] = between(
-                    motion.hinges[:, number], hinge, covered(pins, self.count)
-                )
+                axes = self.animated.pose[drive.limb.upper][:, :3, :3]
+                hinge = rotations.unit(self.space.points(axes @ record.hinge))
+                root, knee, end = motion.places[:, upper : upper + 3].swapaxes(0, 1)
+                hinge = two_bone.leaning(hinge, knee - root, end - knee, record.backward)
+                share = covered(pins, self.count)
+                motion.hinges[:, number] = between(motion.hinges[:, number], hinge, share)
         return motion
 
     def contacts(self, motion: Motion) -> list[Contact]:
-        layout, pose, found = self.layout, self.animated.pose, []
-        for limb, drive in zip(self.rigged.character.limbs, self.rigged.drives, strict=True):
-            pins, end = self.of(self.on(drive, layout.ends)), ankle_of(drive, pose)
+        layout, character, found = self.layout, self.rigged.character, []
+        for limb, drive in zip(character.limbs, self.rigged.drives, strict=True):
+            pins = self.of(self.on(drive, layout.ends))
             if drive.target:
                 found += self._of_target(motion, limb.end, drive, pins)
-            elif pins and drive.control:
-                move = placed(pose[drive.control], pins) @ fk.inverted(pose[drive.control])
-                found.append(
-                    self._contact(
-                        motion,
-                        limb.end,
-                        pins,
-                        end,
-                        transform(move, end),
-                        rotations.decompose(move)[1],
-                    )
-                )
             elif pins:
-                found.append(self._contact(motion, limb.end, pins, end, *solved(drive, pose, pins)))
+                found.append(self._of_end(motion, limb.end, drive, pins))
             if knees := self.of(self.on(drive, layout.knees)):
                 found.append(self._of_bone(motion, limb.lower, drive.limb.lower, knees))
-        for joint in self.rigged.character.trunk:
-            name = self.rigged.character.joints[joint].name
-            if pins := self.of(x for x in layout.pins if x.bone == name):
-                found.append(self._with_others(self._of_bone(motion, joint, name, pins), pins))
-            if holds := self.of(x for x in layout.holds if x.bone == name):
-                head = pose[name][:, :3, 3]
-                still = self._contact(
-                    motion, joint, holds, head, head, np.tile(IDENTITY, (self.count, 1))
-                )
-                weight = covered((x for x in holds if layout.places(x.lock)), self.count)
-                found.append(replace(still, weight=weight, pull=0 * weight + 1, pulling=0 * weight))
+        for joint in character.trunk:
+            bone = character.joints[joint].name
+            if pins := self.of(x for x in layout.pins if x.bone == bone):
+                found.append(self._with_others(self._of_bone(motion, joint, bone, pins), pins))
+            if holds := self.of(x for x in layout.holds if x.bone == bone):
+                found.append(self._of_holds(motion, joint, bone, holds))
         return found
+
+    def _of_end(self, motion: Motion, joint: int, drive: Drive, pins: list[Pin]) -> Contact:
+        pose = self.animated.pose
+        end = ankle_of(drive, pose)
+        if drive.control:
+            move = placed(pose[drive.control], pins) @ fk.inverted(pose[drive.control])
+            place, turn = transform(move, end), rotations.decompose(move)[1]
+        else:
+            place, turn = solved(drive, pose, pins)
+        return self._contact(motion, joint, pins, end, place, turn)
+
+    def _of_holds(self, motion: Motion, joint: int, bone: str, holds: list[Pin]) -> Contact:
+        """The animation was read with these on, so the bone is where they want it."""
+        head = self.animated.pose[bone][:, :3, 3]
+        still = self._contact(motion, joint, holds, head, head, _unturned(self.count))
+        weight = covered((x for x in holds if self.layout.places(x.lock)), self.count)
+        return replace(still, weight=weight, pull=np.ones(self.count), pulling=np.zeros(self.count))
 
     def _of_bone(self, motion: Motion, joint: int, bone: str, pins: list[Pin]) -> Contact:
         before, point = self.animated.pose[bone], np.array(pins[-1].lock.point)
         after = placed(before, pins)
         turn = rotations.decompose(after @ fk.inverted(before))[1]
-        return self._contact(
-            motion, joint, pins, transform(before, point), transform(after, point), turn
-        )
+        animated, place = transform(before, point), transform(after, point)
+        return self._contact(motion, joint, pins, animated, place, turn)
 
     def _with_others(self, contact: Contact, pins: list[Pin]) -> Contact:
         """A lock with no pull of its own keeps its bone on its joint for as long as others pull."""
@@ -233,16 +225,9 @@ class Goals:
             return []
         goal = (self._to_rig @ self._world_of(present(drive.target)))[:, :3, 3]
         end, on = ankle_of(drive, self.animated.pose), np.ones(self.count)
-        own = self._contact(motion, joint, pins, end, goal, np.tile(IDENTITY, (self.count, 1)))
-        return [
-            replace(
-                own,
-                weight=on,
-                ramp=on,
-                pull=own.pull * own.weight,
-                pulling=own.pulling * own.weight,
-            )
-        ]
+        own = self._contact(motion, joint, pins, end, goal, _unturned(self.count))
+        pull, pulling = own.pull * own.weight, own.pulling * own.weight
+        return [replace(own, weight=on, ramp=on, pull=pull, pulling=pulling)]
 
     def _contact(
         self,
@@ -261,28 +246,28 @@ class Goals:
             # It fades, or the body would stop dead as the hold starts.
             share = (pin.ramp > 0) * (1 - ramp**4)
             ahead += self._reading.ahead[pin.lock.key][self._rows] * share[:, None]
+        change = axes @ rotations.to_matrix(turn) @ axes.swapaxes(1, 2)
         return Contact(
             joint,
-            self.space.points(point),
-            self.space.points(place),
-            covered(placing, self.count),
-            ramp,
-            pull,
-            pulling,
-            axes @ rotations.to_matrix(turn) @ axes.swapaxes(1, 2) @ motion.turns[:, joint],
-            covered((pin for pin in pins if pin.lock.record.rotation), self.count),
-            self.space.points(ahead),
-            any(pin.lock.record.pivot or pin.lock.bone != pins[0].lock.bone for pin in pins),
+            point=self.space.points(point),
+            place=self.space.points(place),
+            weight=covered(placing, self.count),
+            ramp=ramp,
+            pull=pull,
+            pulling=pulling,
+            turn=change @ motion.turns[:, joint],
+            turn_weight=covered((pin for pin in pins if pin.lock.record.rotation), self.count),
+            ahead=self.space.points(ahead),
+            is_pivot=any(x.lock.record.pivot or x.lock.bone != pins[0].lock.bone for x in pins),
         )
 
     def manner(self) -> Manner:
+        def settings(lock: Lock) -> Sequence[float]:
+            return *lock.record.give, lock.record.gaze, not lock.record.is_stepped
+
         pins = [self.pins[lock] for lock in self.layout.pulling]
+        spine, hips, knees, gaze, flows = self._mixed(pins, settings, (0.5, 0.5, 0.5, 1, 0))
         rate = scenes.frames_per_second(scenes.scene_of(self.layout.rig))
-        spine, hips, knees, gaze, flows = self._mixed(
-            pins,
-            lambda x: (*x.record.give, x.record.gaze, not x.record.is_stepped),
-            (0.5, 0.5, 0.5, 1, 0),
-        )
         return Manner(spine, hips, knees, gaze, flows * CALM_SECONDS * rate)
 
     def _mixed(

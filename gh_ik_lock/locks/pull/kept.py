@@ -35,11 +35,8 @@ def still_kept(goals: Goals, journal: Journal) -> list[Lock]:
 
 def _is_recorded(lock: Lock) -> bool:
     """On the frames that it has now. A lean had no recording."""
-    own = (
-        x
-        for x in lock.record.pulled
-        if x in lock.constraints and not x[1].startswith(names.SQUARE_CONSTRAINT)
-    )
+    present = (each for each in lock.record.pulled if each in lock.constraints)
+    own = (each for each in present if not each[1].startswith(names.SQUARE_CONSTRAINT))
     helpers = [as_copy(constraints_of(lock.rig, bone)[name]).target for bone, name in own]
     if not all(each and each.get(names.RECORDED_TAG) for each in helpers):
         return False
@@ -53,9 +50,8 @@ def _is_as_it_was(lock: Lock, goals: Goals, journal: Journal) -> bool:
     bones = dict.fromkeys([lock.bone, *(bone for bone, _ in lock.record.pulled)])
     parts = [pose[bone][rows, :3] for bone in bones if bone in pose]
     pins = (pin for other, pin in goals.pins.items() if overlap(other, lock))
-    parts.append(
-        np.sum([(x.matrices[:, :3].T * x.weight * (1 + x.lock.pull)).T[rows] for x in pins], axis=0)
-    )
+    weighted = [(x.matrices[:, :3].T * x.weight * (1 + x.lock.pull)).T[rows] for x in pins]
+    parts.append(np.sum(weighted, axis=0))
     numbers = (np.array(parts) / (1, 1, 1, goals.rigged.size)).ravel()
     if lock.leans and lock.anchor:
         numbers = np.append(numbers, np.array(lock.anchor.matrix_basis)[:3, :3])

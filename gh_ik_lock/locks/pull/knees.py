@@ -72,6 +72,5 @@ class AimedKnees:
             # Ahead of the foot's blend, or the knee would give way meanwhile.
             share = knee.weight * (1 - (1 - foot.weight) ** 4)
             self.scales[drive] = 1 + (shin / seen[:, 1] - 1) * share
-        self.motion.lengths[:, number] = rotations.between(
-            sizes, seen * self.scales[drive][:, None], knee.weight
-        )
+        scaled = seen * self.scales[drive][:, None]
+        self.motion.lengths[:, number] = rotations.between(sizes, scaled, knee.weight)

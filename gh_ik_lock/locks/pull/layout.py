@@ -20,9 +20,8 @@ class Layout:
     def __init__(self, store: Store, skeleton: Skeleton, drives: list[Drive]) -> None:
         self.rig, self.skeleton = store.rig, skeleton
         self.pulling = [lock for lock in store.locks if pulls(lock)]
-        self.locks = [
-            x for x in store.locks if x.empty and any(overlap(x, y) for y in self.pulling)
-        ]
+        with_goals = (lock for lock in store.locks if lock.empty)
+        self.locks = [x for x in with_goals if any(overlap(x, y) for y in self.pulling)]
         self.drives = list(drives)
         #: By the number of a drive, in the order in which they apply.
         self.ends: dict[int, list[Lock]] = {}
@@ -33,22 +32,17 @@ class Layout:
         # Auto Lock's locks on the trunk only correct its animation.
         loose = [x for x in loose if x.origin != names.AUTO_ORIGIN or x.pull]
         loose = [x for x in loose if x.bone == skeleton.hips or self._hangs(x.bone, limbs)]
-        levers = {
-            skeleton.hips,
-            *skeleton.spine,
-            *(levers_of(self.rig, skeleton, x.limb.upper)[1] for x in drives if loose),
-        }
+        clavicles = (levers_of(self.rig, skeleton, x.limb.upper)[1] for x in drives if loose)
+        levers = {skeleton.hips, *skeleton.spine, *clavicles}
+        placing = filter(self.places, loose)
         #: The locks on the trunk that the body is brought to. It is read with the others on.
-        self.pins = [
-            x for x in loose if self.places(x) and (x in self.pulling or x.bone not in levers)
-        ]
+        self.pins = [x for x in placing if x in self.pulling or x.bone not in levers]
         self.holds = [x for x in loose if x not in self.pins]
         own = [x for each in (*self.ends.values(), *self.knees.values(), self.pins) for x in each]
         #: What the animation is read without.
         self.silenced: set[Address] = set(store.pulls)
-        self.silenced.update(
-            x for lock in own if not lock.record.holds_target for x in lock.constraints
-        )
+        on_bones = (lock for lock in own if not lock.record.holds_target)
+        self.silenced.update(address for lock in on_bones for address in lock.constraints)
         self.silenced.update(address for limb in store.limbs for address in limb.constraints)
 
     @property
@@ -75,19 +69,15 @@ class Layout:
     def _as_solved(self, lock: Lock, live: LiveLimb) -> int:
         """The number of its drive. The skeleton may have other bones for this limb, or none."""
         by_hand = ((n, x) for n, x in enumerate(self.drives) if not x.is_ik)
-        twins = (
-            (n, x) for n, x in by_hand if not {x.limb.upper, x.limb.lower}.isdisjoint(live.bones)
-        )
+        twins = ((n, x) for n, x in by_hand if {x.limb.upper, x.limb.lower} & {*live.bones})
         number, drive = next(twins, (len(self.drives), None))
         if drive is None:
             switch = setting_for(self.rig, self.skeleton.limbs, lock.bone)
             drive = Drive(Limb("ARM", "", *live.bones, live.bones), switch)
         if (drive.limb.upper, drive.limb.lower, drive.limb.end) != live.bones:
             upper, lower, end = live.bones
-            limb = replace(
-                drive.limb, upper=upper, lower=lower, end=end, chain=live.bones, toe=None
-            )
-            drive = replace(drive, limb=limb, toe="")
+            limb = replace(drive.limb, upper=upper, lower=lower, end=end, chain=live.bones)
+            drive = replace(drive, limb=replace(limb, toe=None), toe="")
         limb = replace(drive.limb, tip=live.tip, is_free=bool(live.last))
         self.drives[number : number + 1] = [replace(drive, limb=limb)]
         return number
@@ -108,10 +98,10 @@ class Layout:
     def rides_along(self, lock: Lock) -> bool:
         """Whether the lock's goal is attached to something that the pull moves."""
         goal = lock.anchor or lock.empty
-        if goal is None or (
-            goal.parent in (None, self.rig)
-            and not (goal.parent_bone or goal.constraints or drivers_of(goal))
-        ):
+        if goal is None:
+            return False
+        is_led = goal.parent_bone or goal.constraints or drivers_of(goal)
+        if goal.parent in (None, self.rig) and not is_led:
             return False
         needed = {x.bone for x in Dependencies().upstream([Node(goal)]) if x.block == self.rig}
         moved = {self.skeleton.hips, *(bone for drive in self.drives for bone in drive.bones)}

@@ -80,12 +80,13 @@ def _solves(
         correction = pulled(goals.rigged.character, knees.motion, contacts, manner, start)
         moves, start = moves_of(goals, correction, knees.swivels), correction.unknowns
         for drive in (each for each in knees.drives if each.first):
-            moves[drive.first, AFTER] = moves[drive.first, AFTER]._replace(
-                scale=knees.scales[drive]
-            )
+            key = drive.first, AFTER
+            moves[key] = moves[key]._replace(scale=knees.scales[drive])
         # A further solve is a hair different, and is no business of the frames without a knee.
+        if first:
+            moves = {key: move.on(knees.are_held, first[key]) for key, move in moves.items()}
         first = first or moves
-        yield {key: x.on(knees.are_held, first[key]) for key, x in moves.items()}, start
+        yield moves, start
         if not left or knees.look(correction, look(knees.bones)):
             return
 
@@ -96,10 +97,8 @@ def show(rig: Object, edited: set[Name] | None) -> bool:
     store, key = Store(rig), (rig.session_uid, KIND)
     if known is None or known.unknowns is None or not freshness.has_settings(key, _settings(store)):
         return False
-    layout, rows = (
-        Layout(store, known.skeleton, known.drives),
-        np.flatnonzero(known.animated.frames == frame),
-    )
+    layout = Layout(store, known.skeleton, known.drives)
+    rows = np.flatnonzero(known.animated.frames == frame)
     shown = [lock for lock in layout.pulling if lock.start < frame + 1 and frame - 1 < lock.end]
     is_kept = any(lock.record.kept_for is not None for lock in shown)
     if is_kept or not (shown and len(rows) and scenes.is_on_show(rig)):
@@ -143,9 +142,8 @@ def take_look(rig: Object, keys: Collection[str], look: PoseSamples, journal: Jo
         goals = _with_goals(layout, now)
         wanted = now.rigged.motion(replace(look, values=now.animated.values), goals.space)
         correction = kept.correction_to(goals.motion(), wanted, now.rigged.character.uppers)
-        store = wiring.record(
-            store, own, layout.skeleton, frames, moves_of(goals, correction, {}), journal
-        )
+        moves = moves_of(goals, correction, {})
+        store = wiring.record(store, own, layout.skeleton, frames, moves, journal)
         for lock in (each for each in store.locks if each in own):
             saving.save(lock, journal, kept_for=())
 

@@ -59,11 +59,8 @@ def read(store: Store, known: Reading | None) -> tuple[Layout, Reading]:
     animated = _played(layout, bones, frames)
     used = [drive for drive in layout.drives if share_of(drive, animated).any()]
     rigged = Rigged(rig, skeleton, used, trunk)
-    parents = {
-        x.name: x.parent.name
-        for x in map(rest_bones(rig).__getitem__, bones)
-        if x.parent and x.inherit_scale == "FULL"
-    }
+    rests = (rest_bones(rig)[name] for name in bones)
+    parents = {x.name: x.parent.name for x in rests if x.parent and x.inherit_scale == "FULL"}
     sheared = {bone for bone, above in parents.items() if shear.is_uneven(animated.pose[above])}
     return layout, Reading(skeleton, drives, asked, rigged, animated, sheared)
 
@@ -88,10 +85,8 @@ def as_shown(layout: Layout, played: PoseSamples) -> PoseSamples | None:
     else:
         with _silence(layout):
             pose = shown_pose(rig, bones)
-    world, values = (
-        np.array([rig.matrix_world]),
-        {x: np.array([rig.path_resolve(x)]) for x in paths},
-    )
+    world = np.array([rig.matrix_world])
+    values = {path: np.array([rig.path_resolve(path)]) for path in paths}
     before, now = [played.rig_world, *played.pose.values()], [world, *(pose[x] for x in bones)]
     is_same = np.allclose(now, before, atol=1e-5)
     return None if is_same else PoseSamples(played.frames, world, pose, values=values)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from math import copysign
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -73,9 +74,8 @@ def record(
                 continue
             facts = lock.rig.name, lock.key, bone, *[FINISH] * (place == FINISH)
             helper = own_target(stack[name], f"{bone} pull", journal, *facts)
-            recordings.record(
-                helper, times, _channels(own.get((bone, place)), len(times)), journal, between
-            )
+            channels = _channels(own.get((bone, place)), len(times))
+            recordings.record(helper, times, channels, journal, between)
     # A look at the result needs the limbs' solvers to know of new constraints.
     limbs.update(store, journal)
     return store
@@ -89,9 +89,8 @@ def amend(store: Store, locks: Sequence[Lock], frames: Frames, moves: Moves) -> 
             return False
         for (bone, name), place in (each for each in places.items() if each[1] != SQUARE):
             helper = as_copy(constraints_of(lock.rig, bone)[name]).target
-            if not (
-                helper and recordings.amend(helper, frames[0], _channels(own.get((bone, place)), 1))
-            ):
+            channels = _channels(own.get((bone, place)), 1)
+            if not (helper and recordings.amend(helper, frames[0], channels)):
                 return False
     return True
 
@@ -104,23 +103,20 @@ def _shared_out(
     total = np.sum(strengths, axis=0).clip(rotations.TINY)
     for lock, strength in zip(locks, strengths, strict=True):
         rows = (lock.start - 1 < frames) & (frames < lock.end + 1)
-        own, share = {key: move.at(rows) for key, move in moves.items()}, (strength / total)[rows]
-        yield (
-            lock,
-            (
-                frames[rows],
-                own if (share == 1).all() else {key: x.part(share) for key, x in own.items()},
-            ),
-        )
+        own = moves if rows.all() else {key: move.at(rows) for key, move in moves.items()}
+        if not ((share := (strength / total)[rows]) == 1).all():
+            own = {key: move.part(share) for key, move in own.items()}
+        yield lock, (frames[rows], own)
 
 
 def _channels(move: Move | None, count: int) -> dict[str, Array]:
     shift, turn, scale = move or Move(np.zeros((count, 3)), np.tile(rotations.IDENTITY, (count, 1)))
-    values = {
+    steady = rotations.same_sign(turn) if count > 1 else turn
+    return {
         "location": shift,
-        "rotation_quaternion": rotations.same_sign(turn) * np.copysign(1, turn[0, 0]),
+        "rotation_quaternion": steady * copysign(1, turn[0, 0]),
+        "scale": np.ones((count, 3)) if scale is None else np.tile(scale[:, None], 3),
     }
-    return values | {"scale": np.ones((count, 3)) if scale is None else np.tile(scale[:, None], 3)}
 
 
 def _places(store: Store, lock: Lock, moves: Moves) -> Iterator[tuple[Address, str]]:
@@ -171,11 +167,8 @@ def _arrange(
         journal.set(stack[name], "mix_mode", MIX_MODES[place])
     others = [(n, x) for n, x in enumerate(stack) if (bone, x.name) not in store.pulls]
     now = stack.find(name)
-    earlier = (
-        n
-        for n, x in others
-        if (bone, x.name) in store.constraints or not x.type.startswith("LIMIT")
-    )
+    ours = store.constraints
+    earlier = (n for n, x in others if (bone, x.name) in ours or not x.type.startswith("LIMIT"))
     last = {BEFORE: -1, SQUARE: len(stack) - 1}.get(place, max(earlier, default=-1))
     following = min((n for n, _ in others if n > last), default=len(stack))
     if now != last and not last < now < following:

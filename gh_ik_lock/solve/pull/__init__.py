@@ -11,15 +11,18 @@ import numpy as np
 
 from ...character import Character, Contact, Motion
 from ...motion.arrays import Array, Rows
-from ..body import MOVE, Pose
+from ..body import MOVE, Trunk
 from ..correction import Correction
-from ..solver import minimise
+from ..solver import minimise_each
 from .blends import Blends, on_rows
+from .bounds import Bounds
 from .calming import calming
 from .finish import finished
 from .intent import Intent
+from .manner import Manner
 from .objective import Closing, reaching
-from .terms import Manner, Terms
+from .terms import Start
+from .wishes import Wishes
 
 __all__ = ["Manner", "pulled"]
 
@@ -34,29 +37,44 @@ def pulled(
     start: Array | None = None,
 ) -> Correction:
     """`start` are the unknowns of a correction that is nearly right."""
-    terms = ended = Terms(Intent(character, motion, contacts), manner)
-    blends = Blends(character, contacts, len(motion.places))
-    if not np.array_equal(blends.rows, np.arange(len(motion.places))):
-        contacts = blends.contacts()
-        intent = Intent(character, on_rows(motion, blends.rows), contacts)
-        ended = Terms(intent, on_rows(manner, blends.rows))
-    solve = partial(minimise, partial(reaching, ended, True), rounds=ROUNDS, settled=SETTLED)
+    count = len(motion.places)
+    blends = Blends(character, contacts, count)
+    motion, manner = on_rows(motion, blends.sources), on_rows(manner, blends.sources)
+    contacts, poses = blends.contacts(), blends.rows
+    intent = Intent(character, motion, contacts)
+    unbent = Start(intent)
+    wishes, bounds = Wishes(unbent, manner), Bounds(unbent)
+
+    def solved(guess: Array) -> Array:
+        values = np.zeros(unbent.values.shape)
+        values[poses] = guess
+        objective = partial(reaching, wishes, bounds, True)
+        return np.asarray(minimise_each(objective, values, ROUNDS, SETTLED, np.sort(poses))[poses])
+
     if start is None or start.shape[1] < blends.shares.shape[1]:
-        values = solve(_first_guess(ended, blends.seeds(contacts)))
-        change = calming(character, ended.intent.motion, contacts, ended.manner.calm, values)
+        values = solved(_first_guess(wishes, bounds, poses, blends.seeds(contacts)))
+        held = [on_rows(contact, poses) for contact in contacts]
+        change = calming(character, on_rows(motion, poses), held, manner.calm[poses], values)
     else:
-        values, change = np.split(start[blends.used], 2, axis=1)
-        values = solve(values)
+        guess, change = np.split(start[blends.used], 2, axis=1)
+        values = solved(guess)
 
-    travel = terms.intent.rise.hips - blends.mixed(ended.intent.rise.hips)
-    mixed, wanted = blends.mixed(values), blends.mixed(values + change)
-    mixed[:, MOVE] += travel
-    wanted[:, MOVE] += travel
-    if len(rough := np.union1d(blends.mixes, np.flatnonzero((wanted != mixed).any(axis=1)))):
-        mixed = minimise(Closing(terms, mixed, wanted), wanted, ROUNDS, SETTLED, rough)
-    return finished(terms.intent, Pose(terms.body, mixed), blends.by_frame(np.c_[values, change]))
+    mixed, calmed = np.zeros((2, *unbent.values.shape))
+    mixed[:count], calmed[:count] = blends.mixed(values), blends.mixed(values + change)
+    travel = intent.rise.hips[:count] - blends.mixed(intent.rise.hips[poses])
+    mixed[:count, MOVE] += travel
+    calmed[:count, MOVE] += travel
+    is_rough = blends.is_mix | (calmed != mixed).any(axis=1)[:count]
+    if is_rough.any():
+        closing = Closing(wishes, bounds, mixed, calmed)
+        mixed = minimise_each(closing, calmed, ROUNDS, SETTLED, np.flatnonzero(is_rough))
+    unknowns = blends.by_frame(np.hstack([values, change]))
+    return on_rows(finished(intent, Trunk(unbent.body, mixed), unknowns), slice(count))
 
 
-def _first_guess(terms: Terms, seeds: Rows) -> Array:
-    values = minimise(partial(reaching, terms, False), terms.posture.low, ROUNDS, SETTLED, seeds)
-    return np.column_stack([np.interp(range(len(values)), seeds, x) for x in values[seeds].T])
+def _first_guess(wishes: Wishes, bounds: Bounds, poses: Rows, seeds: Rows) -> Array:
+    """For these rows. `seeds` are numbers among them."""
+    objective, rows = partial(reaching, wishes, bounds, False), poses[seeds]
+    values = minimise_each(objective, wishes.posture.low, ROUNDS, SETTLED, np.sort(rows))[rows]
+    numbers = np.arange(len(poses))
+    return np.column_stack([np.interp(numbers, seeds, each) for each in values.T])

@@ -17,7 +17,7 @@ from ...motion.rotations import (
     swing,
     unit,
 )
-from ..body import Pose
+from ..body import Trunk
 from .intent import Intent
 
 #: The share of the trunk's tilt by which a free arm falls back.
@@ -28,7 +28,7 @@ DRAWN_IN = 0.12
 FOREARM_SHARE, WRIST_TWIST = 0.5, np.radians(15)
 
 
-def falling(intent: Intent, pose: Pose, carried: Quaternions) -> Quaternions:
+def falling(intent: Intent, pose: Trunk, carried: Quaternions) -> Quaternions:
     """An arm that hangs goes on hanging while the trunk tilts, but not into the trunk."""
     character, own = intent.character, unit(intent.end.animated - intent.roots)
     # A lean takes the arms along.
@@ -36,10 +36,8 @@ def falling(intent: Intent, pose: Pose, carried: Quaternions) -> Quaternions:
     upright = swing(rotate(carried, UP), rotate(lean, UP)[:, None])
     fall = power(upright, FALLS * eased(-1.4 * own[..., 2]) * character.arms)
     before = rotate(carried, own)
-    after, outward = (
-        rotate(fall, before),
-        apply(pose.turns[:, character.chest, None], LEFT * character.sides),
-    )
+    after = rotate(fall, before)
+    outward = apply(pose.turns[:, character.chest, None], LEFT * character.sides)
     inward = dot(before - after, outward).clip(0)
     return multiply(swing(after, after + outward * inward[..., None]), fall)
 
@@ -72,13 +70,11 @@ def hand_turns(intent: Intent, free: Quaternions, lower: Quaternions) -> Quatern
     """A hand that reaches goes with its forearm, unless a lock holds its turn or a pivot."""
     end = intent.end
     is_loose = 1 - end.turn_weight / np.maximum(end.weight, end.turn_weight).clip(rotations.TINY)
-    reaches = np.maximum(
-        intent.own_way * is_loose * ~end.is_pivot, intent.knee.weight * (1 - end.weight)
-    )
+    by_elbow = intent.knee.weight * (1 - end.weight)
+    reaches = np.maximum(intent.own_way * is_loose * ~end.is_pivot, by_elbow)
     held = power(free, (1 - end.weight) * (1 - end.turn_weight))
-    return multiply(
-        rotations.blend(held, lower, reaches * ~intent.legs * (1 - end.turn_weight)), held
-    )
+    share = reaches * ~intent.legs * (1 - end.turn_weight)
+    return multiply(rotations.blend(held, lower, share), held)
 
 
 def finger_lifts(intent: Intent, hips: Points, wrists: Points, turns: Quaternions) -> Quaternions:

@@ -26,11 +26,8 @@ def calming(
 
     trunk = slice(len(character.trunk))
     given = [motion.places[:, trunk], motion.turns[:, 0]]
-    given += [
-        (x.place - x.point if x.joint in character.trunk else x.goal)
-        for x in contacts
-        if x.pulling.any()
-    ]
+    pulling = [each for each in contacts if each.pulling.any()]
+    given += [x.place - x.point if x.joint in character.trunk else x.goal for x in pulling]
     given += [x.turn for x in contacts if x.joint in character.trunk]
     asked = np.hstack([each.reshape(len(values), -1) for each in given])
     for rows in np.split(order, ends + 1):

@@ -18,7 +18,7 @@ from ...motion.rotations import (
     rotate,
     unit,
 )
-from ..body import Pose
+from ..body import Trunk
 from ..correction import Correction
 from ..limbs import bend_at, bone_axes, hinge_across, swivelled, transported
 from . import arms
@@ -33,7 +33,7 @@ ANKLE_GIVE = np.radians(6)
 ON_THE_LINE = 0.002
 
 
-def finished(intent: Intent, pose: Pose, unknowns: Array) -> Correction:
+def finished(intent: Intent, pose: Trunk, unknowns: Array) -> Correction:
     character, end, limbs = intent.character, intent.end, _Limbs(intent, pose)
     (places, turns), uppers = _trunk(intent, pose), character.uppers
     lifts, aims = limbs.heel_lifts(limbs.ends())
@@ -61,14 +61,14 @@ def _change(turns: Axes, before: Axes) -> Quaternions:
     return rotations.from_matrix(turns @ before.swapaxes(-1, -2))
 
 
-def _trunk(intent: Intent, pose: Pose) -> tuple[Points, Quaternions]:
+def _trunk(intent: Intent, pose: Trunk) -> tuple[Points, Quaternions]:
     """With room for the other joints."""
     motion, trunk = intent.motion, slice(len(intent.character.trunk))
     places, turns = motion.places.copy(), np.empty((*motion.places.shape[:2], 4))
-    places[:, trunk], turns[:, trunk] = pose.places[:, trunk], rotations.from_matrix(pose.changes)
+    places[:, trunk], turns[:, trunk] = pose.places, rotations.from_matrix(pose.changes)
     for contact in (each for each in intent.on_trunk if each.joint):
         # As far as it does not pull, a lock takes its bone off the joint.
-        joint, gap = contact.joint, contact.goal - pose.carried(contact.joint, contact.point)[0]
+        joint, gap = contact.joint, contact.goal - pose.carried(contact.joint, contact.point)
         places[:, joint] += gap * (contact.weight * (1 - contact.pull))[:, None]
         if intent.character.joints[joint].role is Role.CARRIED:
             locked = _change(contact.turn, motion.turns[:, joint])
@@ -77,8 +77,8 @@ def _trunk(intent: Intent, pose: Pose) -> tuple[Points, Quaternions]:
 
 
 class _Limbs:
-    def __init__(self, intent: Intent, pose: Pose) -> None:
-        self.intent, self.end, self.roots = intent, intent.end, pose.limbs.roots
+    def __init__(self, intent: Intent, pose: Trunk) -> None:
+        self.intent, self.end, self.roots = intent, intent.end, pose.roots
         change = pose.changes[:, intent.character.carriers]
         self.home, self.home_hinge = intent.limbs.homes(change)
         carried = np.where(intent.legs[:, None], rotations.IDENTITY, rotations.from_matrix(change))
@@ -90,9 +90,8 @@ class _Limbs:
         line = unit(self.end.animated - intent.roots)
         hinge, fallen = hinge_across(line, intent.hinges), unit(self.way)
         at_home = transported(rotate(carried, hinge), rotate(carried, line), self.home)
-        fall = angle_about(
-            fallen, transported(at_home, self.home, fallen), rotate(self.free, hinge)
-        )
+        unfallen = transported(at_home, self.home, fallen)
+        fall = angle_about(fallen, unfallen, rotate(self.free, hinge))
         self.swivels = pose.values[:, pose.body.unknowns.swivels] + fall * self.loose
 
     def ends(self) -> Points:
@@ -123,7 +122,8 @@ class _Limbs:
         intent, heels, lengths = self.intent, self.intent.heels, self.intent.motion.lengths
         before = heels.bend(0 * intent.lifts, intent.roots + rotate(intent.plain, intent.bones[0]))
         heels = replace(heels, ankles=ends - heels.lifted(intent.lifts) + heels.ankles)
-        hinge, stands = self.plane(ends)[1], intent.standing * (intent.knee.weight == 0)
+        hinge = self.plane(ends)[1]
+        stands = intent.standing * (intent.knee.weight == 0)
 
         def knees(ankles: Points) -> Points:
             line, bend = unit(ankles - self.roots), bend_at(length(ankles - self.roots), lengths)[0]

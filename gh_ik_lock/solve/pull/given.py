@@ -33,9 +33,10 @@ class Held:
     def __init__(self, motion: Motion, contacts: Sequence[Contact], joints: Rows) -> None:
         self.animated, self.turn = motion.places[:, joints], motion.turns[:, joints]
         self.place, self.goal, self.arrival = (self.animated.copy() for _ in range(3))
-        self.is_pivot, shares = np.zeros(len(joints), bool), np.zeros((5, *motion.shares.shape))
-        for own in (each for each in contacts if each.joint in joints):
-            at = joints.tolist().index(own.joint)
+        self.is_pivot, numbers = np.zeros(len(joints), bool), joints.tolist()
+        shares = np.zeros((5, *motion.shares.shape))
+        for own in (each for each in contacts if each.joint in numbers):
+            at = numbers.index(own.joint)
             self.place[:, at], self.goal[:, at] = own.place, own.goal
             self.arrival[:, at] = self.goal[:, at] - own.ahead
             self.turn[:, at], self.is_pivot[at] = own.turn, own.is_pivot
@@ -87,6 +88,6 @@ class Given:
         """It is under the lowest sole, or a trunk that lies. A hand may reach over an edge."""
         if not self.legs.any():
             return np.full(len(soles), NO_FLOOR)
-        trunk = (ball for ball in self.character.balls if ball.joint in self.character.trunk)
-        parts = [self.motion.point(x.joint, x.offset)[:, 2] - x.radius for x in trunk]
-        return np.asarray(np.min([*soles.T[self.legs], *parts], axis=0))
+        is_on_trunk = self.character.all_balls[0] < len(self.character.trunk)
+        parts = self.motion.ball_heights(self.character)[:, is_on_trunk]
+        return np.asarray(np.hstack([soles[:, self.legs], parts]).min(axis=1))

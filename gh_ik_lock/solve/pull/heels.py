@@ -7,7 +7,7 @@ import numpy as np
 
 from ...character import Character, anatomy
 from ...motion.arrays import Axes, Directions, Numbers, Points, Quaternions, Radians, Vectors
-from ...motion.rotations import about, angle_about, apply, cross, length, rotate, unit
+from ...motion.rotations import IDENTITY, about, angle_about, apply, cross, length, rotate, unit
 
 TIPTOE, KNEELING = np.radians([30, 75])
 #: How far a shin leans over its foot.
@@ -32,10 +32,14 @@ class Heels:
         return cls(ankles, apply(turns, tips), unit(across), apply(turns, shins))
 
     def turns(self, lifts: Radians) -> Quaternions:
+        if not lifts.any():
+            return np.full((*lifts.shape, 4), IDENTITY)
         return about(self.axes, lifts * (length(self.axes) > 0))
 
     def lifted(self, lifts: Radians) -> Points:
         """The ankles."""
+        if not lifts.any():
+            return self.ankles
         return np.asarray(self.ankles + self.to_ball - rotate(self.turns(lifts), self.to_ball))
 
     def lifts_by(self, rise: Numbers) -> Radians:

@@ -1,20 +1,22 @@
 """A pull's tasks and limits, linearised for the solver."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
 from ...character import Contact, Role
 from ...character.model import LEFT
-from ...motion.arrays import Array, PerFrame, Rows
+from ...motion.arrays import Array, Mask, PerFrame, Rows
 from ...motion.rotations import TINY, between, length
 from .. import limits, tasks
-from ..body import Pose, exponential
+from ..body import Pose, Trunk, exponential
 from ..quantity import VALUE, Quantity, yielding
 from ..solver import Linearised, Round
+from .blends import on_rows
+from .bounds import PULL_FORCE, Bounds
 from .given import lead_of
-from .terms import EXACT, FACING, OWN, PULL_FORCE, Term, Terms
+from .terms import EXACT, OWN, Start, Term
+from .wishes import FACING, Wishes
 
 #: The most that a limit weighs in the first rounds. Soft at first, it finds where it matters.
 FIRMNESS = (100.0, 1e3, 1e4)
@@ -37,12 +39,12 @@ AIMED_KNEE, HALF_HELD = 20.0, 100.0
 class _Round:
     """The terms on the frames of one round."""
 
-    def __init__(self, terms: Terms, rows: Rows, values: Array, number: int) -> None:
-        self.terms, self.rows, self.number = terms, rows, number
-        self.pose = Pose(
-            terms.body if len(rows) == len(terms.gives) else terms.body.at(rows), values
-        )
-        self.firm = FIRMNESS[number] if number < len(FIRMNESS) else np.inf
+    def __init__(self, start: Start, this: Round, rounds_skipped: int) -> None:
+        self.intent, self.this, self.number = start.intent, this, this.number + rounds_skipped
+        is_whole = len(this.rows) == len(start.values)
+        self.rows: Rows | slice = slice(None) if is_whole else this.rows
+        self.pose = Pose(start.body if is_whole else start.body.at(this.rows), this.values)
+        self.firm = FIRMNESS[self.number] if self.number < len(FIRMNESS) else np.inf
 
     def near(self, quantity: Quantity, term: Term) -> Quantity:
         return quantity.near(VALUE, term.weight[self.rows], term.low[self.rows])
@@ -53,141 +55,123 @@ class _Round:
 
     def pins(self, *, aims: bool = True) -> list[Quantity]:
         """Of knees and elbows, and of the trunk."""
-        intent, rows, found = self.terms.intent, self.rows, []
-        for number in np.flatnonzero(intent.knee.weight.any(axis=0)):
-            limb, goal = intent.character.limbs[number], intent.knees[rows, number]
-            weight = (intent.knee.weight * intent.motion.shares)[rows, number]
-            thigh, force = (
-                intent.motion.lengths[rows, number, 0],
-                3 * PULL_FORCE * np.minimum(5 * weight, 1),
-            )
-            apart = tasks.distance(self.pose, limb.upper, goal)
-            found.append(
-                apart.within(VALUE, min(EXACT, self.firm) * (weight > 0), thigh, thigh, force)
-            )
-            found.append(
-                tasks.joint_at(self.pose, limb.lower, goal).near(
-                    VALUE, aims * AIMED_KNEE * weight[:, None] ** 2
-                )
-            )
-        for contact in intent.on_trunk:
-            # The hips cannot leave a joint, so they go all the way whatever their pull.
-            share = lead_of(contact.weight, contact.ramp) * (contact.pull if contact.joint else 1)
-            goal = between(contact.point, contact.goal, share)
-            place = tasks.point(self.pose, contact.joint, contact.point[rows], goal[rows])
-            found.append(self._held(place, contact, contact.weight))
-            if intent.character.joints[contact.joint].role is not Role.CARRIED:
-                bow = exponential(np.outer(intent.bow[rows] * (contact.joint == 0), LEFT))[0]
-                turn = tasks.orientation(self.pose, contact.joint, contact.turn[rows] @ bow)
-                found.append(self._held(turn, contact, contact.turn_weight))
-        return found
+        limbs = np.flatnonzero(self.intent.knee.weight.any(axis=0)).tolist()
+        found = [each for number in limbs for each in self._knee_pin(number, aims)]
+        return found + [each for own in self.intent.on_trunk for each in self._trunk_pin(own)]
 
-    def _held(self, miss: Quantity, contact: Contact, shares: PerFrame) -> Quantity:
+    def _knee_pin(self, number: int, aims: bool) -> Iterator[Quantity]:
+        intent, rows = self.intent, self.rows
+        limb, goal = intent.character.limbs[number], intent.knees[rows, number]
+        weight = intent.knee.weight[rows, number] * intent.motion.shares[rows, number]
+        thigh = intent.motion.lengths[rows, number, 0]
+        force = 3 * PULL_FORCE * np.minimum(5 * weight, 1)
+        apart = tasks.distance(self.pose, limb.upper, goal)
+        yield apart.within(VALUE, min(EXACT, self.firm) * (weight > 0), thigh, thigh, force)
+        miss = tasks.joint_at(self.pose, limb.lower, goal)
+        yield miss.near(VALUE, aims * AIMED_KNEE * weight[:, None] ** 2)
+
+    def _trunk_pin(self, contact: Contact) -> Iterator[Quantity]:
+        own, joint = on_rows(contact, self.rows), contact.joint
+        # The hips cannot leave a joint, so they go all the way whatever their pull.
+        share = lead_of(own.weight, own.ramp) * (own.pull if joint else 1)
+        place = tasks.point(self.pose, joint, own.point, between(own.point, own.goal, share))
+        yield self._held(place, own.weight, own.pulling)
+        if self.intent.character.joints[joint].role is not Role.CARRIED:
+            bow = exponential(np.outer(self.intent.bow[self.rows] * (joint == 0), LEFT))[0]
+            turn = tasks.orientation(self.pose, joint, own.turn @ bow)
+            yield self._held(turn, own.turn_weight, own.pulling)
+
+    def _held(self, miss: Quantity, share: PerFrame, pulling: PerFrame) -> Quantity:
         """From nothing to exact, as its lock takes hold."""
-        share, most = (
-            shares[self.rows],
-            min(10 * EXACT, self.firm),
-        )
-        weight = np.minimum(HALF_HELD * share / np.maximum(1 - share, TINY), most)
-        force = 3 * PULL_FORCE / np.maximum(contact.pulling[self.rows], TINY)
+        weight = HALF_HELD * share / np.maximum(1 - share, TINY)
+        weight = np.minimum(weight, min(10 * EXACT, self.firm))
+        force = 3 * PULL_FORCE / np.maximum(pulling, TINY)
         return miss.near(VALUE, yielding(weight, force, length(miss.values))[:, None])
 
     def linearised(
-        self, posture: Term, reach: Quantity, others: list[Quantity], this: Round
+        self, posture: Term, reach: Quantity, others: list[Quantity], *, is_curved: bool
     ) -> Linearised:
-        pose, forces, rows = self.pose, this.forces, len(reach.bounds) * reach.values.shape[1]
-        caution = np.clip((this.last_step[:, None] / LONGEST_STEP) ** 2, DECAY**self.number, 1)
-        tension, strain = -reach.force.clip(-PULL_FORCE / 2, PULL_FORCE / 2), 0.0
-        if forces is not None:
-            # What a stiff limit shows now is mostly what the last step overshot by.
-            tension = forces[:, :rows].reshape(len(forces), len(reach.bounds), -1).sum(axis=1)
-            strain = np.abs(forces[:, rows:]).sum(axis=1, keepdims=True)
-        damping = (
-            caution * DAMPING * (np.abs(tension).sum(axis=1, keepdims=True) + strain)
-            + STEADY * strain
-        )
-        own = self.near(tasks.posture(pose), posture).near(VALUE, damping, pose.values)
-        is_final = np.full(len(tension), self.firm == np.inf)
-        if self.firm < np.inf:
-            is_final = ~np.any(
-                [
-                    (np.abs(x.force) > 1e-6).reshape(len(tension), -1).any(axis=1)
-                    for x in (reach, *others)
-                ],
-                axis=0,
-            )
-        curvature = pose.reach_curvature(tension * (1 - caution))
+        tension, strain = self._forces(reach)
+        last_step = self.this.last_step[:, None]
+        caution = ((last_step / LONGEST_STEP) ** 2).clip(DECAY**self.number, 1)
+        load = np.abs(tension).sum(axis=1, keepdims=True) + strain
+        damping = caution * DAMPING * load + STEADY * strain
+        own = self.near(tasks.posture(self.pose), posture).near(VALUE, damping, self.pose.values)
         return Linearised(
             [own, reach, *others],
-            None,
-            is_final,
-            LONGEST_STEP * SHRINKS ** max(self.number - WEARY, 0),
-            curvature,
+            is_final=self.firm == np.inf or _are_idle([reach, *others]),
+            longest_step=LONGEST_STEP * SHRINKS ** max(self.number - WEARY, 0),
+            curvature=self.pose.reach_curvature(tension * (1 - caution)) if is_curved else 0.0,
         )
 
+    def _forces(self, reach: Quantity) -> tuple[Array, Array | float]:
+        """The tension in each limb, and the sum of the other limits' forces."""
+        if (forces := self.this.forces) is None:
+            return -reach.force.clip(-PULL_FORCE / 2, PULL_FORCE / 2), 0.0
+        # What a stiff limit shows now is mostly what the last step overshot by.
+        first_other = len(reach.bounds) * reach.values.shape[1]
+        tension = forces[:, :first_other].reshape(len(forces), len(reach.bounds), -1).sum(axis=1)
+        return tension, np.abs(forces[:, first_other:]).sum(axis=1, keepdims=True)
 
-def reaching(terms: Terms, is_warm: bool, this: Round) -> Linearised:
-    now, rows = _Round(terms, this.rows, this.values, this.number + WARM * is_warm), this.rows
-    pose, character, attention = now.pose, terms.character, terms.attention[rows]
-    reach = now.within(now.within(limits.reach(pose), terms.reach), terms.soft_elbows)
-    mass, (weight, wanted, *_) = tasks.centre_of_mass(pose, terms.masses[rows]), terms.balance
-    off = length(mass.values - wanted[rows])[:, None]
-    found = [
-        now.near(tasks.bends(pose), terms.bends),
-        mass.near(VALUE, weight[rows] / np.hypot(1, off / TOPPLING), wanted[rows]),
-        tasks.gaze(pose, character.head, terms.sight[rows]).near(VALUE, terms.gaze[rows, None]),
-        tasks.facing(pose, character.chest, terms.heading[rows]).within(
-            VALUE, FACING * attention, -AHEAD, AHEAD
-        ),
-        now.within(limits.heights(pose), terms.heights),
+
+def _are_idle(quantities: list[Quantity]) -> Mask:
+    """The frames on which none of these has any force."""
+    forces = np.hstack([each.force.reshape(len(each.force), -1) for each in quantities])
+    return np.asarray(~(np.abs(forces) > 1e-6).any(axis=1))
+
+
+def reaching(wishes: Wishes, bounds: Bounds, is_warm: bool, this: Round) -> Linearised:
+    now = _Round(wishes.start, this, WARM * is_warm)
+    pose, rows, character = now.pose, now.rows, wishes.character
+    reach = now.within(now.within(limits.reach(pose), bounds.reach), bounds.soft_elbows)
+
+    mass, over = tasks.centre_of_mass(pose, wishes.masses[rows]), wishes.balance.low[rows]
+    toppling = length(mass.values - over)[:, None] / TOPPLING
+    gaze = tasks.gaze(pose, character.head, wishes.sight[rows])
+    facing = tasks.facing(pose, character.chest, wishes.heading[rows])
+    others = [
+        now.near(tasks.bends(pose), wishes.bends),
+        mass.near(VALUE, wishes.balance.weight[rows] / np.hypot(1, toppling), over),
+        gaze.near(VALUE, wishes.gaze[rows, None]),
+        facing.within(VALUE, FACING * wishes.attention[rows], -AHEAD, AHEAD),
+        now.within(limits.heights(pose), bounds.heights),
         *now.pins(),
     ]
     if character.ranges:
-        ankles, ranges = terms.angles
-        found.append(
-            now.within(now.near(limits.joint_angles(pose, terms.axes[rows]), ankles), ranges)
-        )
-    if len((arms := terms.arms)[0]):
-        found.append(
-            now.within(limits.alignments(pose, arms[0], character.chest, arms[1]), terms.shoulders)
-        )
-    return now.linearised(terms.posture, reach, found, this)
+        ankles, ranges = bounds.angles
+        angles = limits.joint_angles(pose, bounds.axes[rows])
+        others.append(now.within(now.near(angles, ankles), ranges))
+    arms, ways = bounds.arms
+    if len(arms):
+        alignments = limits.alignments(pose, arms, character.chest, ways)
+        others.append(now.within(alignments, bounds.shoulders))
+    return now.linearised(wishes.posture, reach, others, is_curved=True)
 
 
 class Closing:
     """The least change to a mix of poses that closes what the mixing has opened."""
 
-    def __init__(self, terms: Terms, mixed: Array, calmed: Array) -> None:
+    def __init__(self, wishes: Wishes, bounds: Bounds, mixed: Array, calmed: Array) -> None:
         """A limb that pulls may stay as far short as it is in the mix."""
-        self.terms, self.posture = terms, terms.posture._replace(low=calmed)
-        weight, low, high, most = terms.reach
-        now = Pose(terms.body, mixed).limbs.reach
-        self.reach = Term(
-            weight,
-            low + (now - low).clip(max=0) * terms.gives,
-            high + (now - high).clip(0) * terms.gives,
-            most,
+        self.bounds, self.posture = bounds, Term(wishes.costs, calmed, calmed)
+        body, reach = bounds.start.body, bounds.reach
+        in_mix = body.limbs.reach_from(Trunk(body, mixed).roots)
+        self.reach = reach._replace(
+            low=reach.low + (in_mix - reach.low).clip(max=0) * bounds.gives,
+            high=reach.high + (in_mix - reach.high).clip(0) * bounds.gives,
         )
-        self.limits: list[tuple[Callable[[Pose, Rows], Quantity], Term]] = [
-            (lambda pose, _: limits.heights(pose), terms.settled_heights)
-        ]
-        if not all(each.name for each in terms.character.ranges):
-            own = terms.angles[1]
-            own = own._replace(weight=own.weight * (own.weight == OWN))
-            self.limits.append(
-                (lambda pose, rows: limits.joint_angles(pose, terms.axes[rows]), own)
-            )
+        self.heights = bounds.settled_heights
+        self.own_ranges: Term | None = None
+        if not all(each.name for each in bounds.character.ranges):
+            ranges = bounds.angles[1]
+            self.own_ranges = ranges._replace(weight=ranges.weight * (ranges.weight == OWN))
 
     def __call__(self, this: Round) -> Linearised:
-        now = _Round(self.terms, this.rows, this.values, this.number + 1)
-        linearised = now.linearised(
-            self.posture,
-            now.within(limits.reach(now.pose), self.reach),
-            [
-                *now.pins(aims=False),
-                *(now.within(x(now.pose, this.rows), y) for x, y in self.limits),
-            ],
-            this,
-        )
+        now = _Round(self.bounds.start, this, 1)
+        reach = now.within(limits.reach(now.pose), self.reach)
+        others = [*now.pins(aims=False), now.within(limits.heights(now.pose), self.heights)]
+        if self.own_ranges:
+            angles = limits.joint_angles(now.pose, self.bounds.axes[now.rows])
+            others.append(now.within(angles, self.own_ranges))
         # So near the answer, a folded limb's curvature would only lead away.
-        return replace(linearised, curvature=0.0)
+        return now.linearised(self.posture, reach, others, is_curved=False)
