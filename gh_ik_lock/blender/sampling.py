@@ -16,6 +16,7 @@ from .dependencies import Dependencies, Node
 from .journal import Journal, temporarily
 from .paths import split_bone
 from .stand_in import stand_ins
+from .still_drivers import rest_still_drivers
 from .typed import present
 
 
@@ -150,6 +151,8 @@ def _sweep(
         evaluated = [each.evaluated_get(present(layer.depsgraph)) for each in placed]
         if rows is None:
             rows = np.array([pose_bones(evaluated[0]).find(name) for name in order.bones])
+            if copies:
+                rest_still_drivers(placed[0], evaluated[0])
         for key, buffer in buffers.items():
             pose_bones(evaluated[0]).foreach_get(key, buffer.ravel())
             tables[key][step] = buffer[rows]
