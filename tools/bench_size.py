@@ -133,7 +133,7 @@ def _holds(name, bones):
     """The limit is taken from the refusal of a clip that is too long."""
     frames, refusals = 100_001 if bones < 100 else 12_000, [0.0]
     while (long := _measured(name, frames, bones)) and long[3]:
-        if not (limit := re.search(r"the limit is ([\d,]*\d)", long[3])):
+        if not (limit := re.search(r"(?:the limit is|the body on over) ([\d,]*\d)", long[3])):
             print(f"  MISS {name} was refused: {long[3]}")
             return False
         frames = int(limit[1].replace(",", ""))

@@ -9,13 +9,17 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, Action, CopyLocationConstraint, Object
+from bpy.types import ID, Action, Constraint, CopyLocationConstraint, Object
 
 from .. import names
 from . import tags, versions
 from .constraints import add_constraint
 from .curves import Clip, clips_in
 from .journal import Journal
+from .typed import assign
+
+#: So many references share a name, and differ in the number that Blender adds to it.
+NAMESAKES = 16
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,15 @@ class Keepsake:
         if target is None:
             return None
         if (target, bone) not in self._numbers:
-            # Blender is slow to find a free name among many that are alike.
-            settings = {"name": str(len(self._numbers)), "target": target, "subtarget": bone}
-            add_constraint(self.holder, "COPY_LOCATION", **settings, enabled=False)
+            assign(self._new_reference(len(self._numbers)), target=target, subtarget=bone)
             self._numbers[target, bone] = len(self._numbers)
         return self._numbers[target, bone]
+
+    def _new_reference(self, number: int) -> Constraint:
+        """A new name takes a search of the file, and a free one among many alike is slow too."""
+        if number % NAMESAKES:
+            return self.holder.constraints.copy(self.holder.constraints[-1])
+        return add_constraint(self.holder, "COPY_LOCATION", name=str(number), enabled=False)
 
     @property
     def _references(self) -> Sequence[CopyLocationConstraint]:
