@@ -23,6 +23,16 @@ def rest_bones(rig: Object) -> ArmatureBones:
     return armature_of(rig).bones
 
 
+def mend_pose(rig: Object) -> None:
+    """An undo that reloads just the armature leaves the pose pointing at freed bones.
+
+    Blender mends that when it next evaluates the rig, but handlers run before then.
+    """
+    rests = dict(rest_bones(rig).items())
+    if any(bone.bone != rests.get(bone.name) for bone in pose_bones(rig)):
+        rig.data = rig.data  # Assigning it rebuilds the pose.
+
+
 def bone_or_object(owner: Object, bone: str) -> PoseBone | Object:
     """The empty name stands for the object itself."""
     return pose_bones(owner)[bone] if bone else owner

@@ -8,6 +8,7 @@ from bpy.app.handlers import persistent
 from bpy.types import Object
 
 from ..blender import freshness, rendering, scenes, versions
+from ..blender.bones import mend_pose
 from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
@@ -106,6 +107,8 @@ def _forget() -> None:
 
 
 def _after_undo(*_: Any) -> None:
+    for rig in (each for each in bpy.data.objects if each.pose and scenes.is_editable(each)):
+        mend_pose(rig)
     _forget()
     watch.after_undo()
 
