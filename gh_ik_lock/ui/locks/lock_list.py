@@ -48,7 +48,7 @@ class GHIKLOCK_UL_locks(UIList):
         line.alignment = "RIGHT"
         mark: Icon = "RADIOBUT_ON" if row.is_active(frame) else "RADIOBUT_OFF"
         title.active, title.alert = not row.muted, bool(_problem(rig, row, frame))
-        title.label(text=row.title, icon="ERROR" if title.alert else mark, translate=False)
+        title.label(text=row.short_title, icon="ERROR" if title.alert else mark, translate=False)
         if holder := row.holder:
             # Number fields this narrow would cut frame 250 down to 25.
             line.label(text=f"{row.timing.first:.0f}–{row.timing.last:.0f}", translate=False)

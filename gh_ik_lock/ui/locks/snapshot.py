@@ -98,6 +98,11 @@ class Row:
         ramps = (nla.ramp(frame, *strip, is_eased=self.is_eased) for strip in self.strips)
         return max(map(float, ramps), default=0.0)
 
+    @property
+    def short_title(self) -> str:
+        """Without a namespace such as `mixamorig:`, which would crowd out the bone's name."""
+        return self.title.rpartition(":")[2] or self.title
+
     def is_active(self, frame: float) -> bool:
         return any(start <= frame <= end for start, end, _, _ in self.strips)
 

@@ -115,8 +115,7 @@ def _held_frames(bar: Bar) -> str:
 
 def _draw_name(bar: Bar, band: placing.Band, shown: list[Bar]) -> None:
     """On the held part if it fits there, else beside the bar, else cut short."""
-    padding, grips, name = PADDING * paint.ui_scale(), bar.grips, bar.row.title
-    name = name.rpartition(":")[2] or name
+    padding, grips, name = PADDING * paint.ui_scale(), bar.grips, bar.row.short_title
     left = max(grips["first"], band.left) + padding
     room = min(grips["last"], band.right) - padding - left
     text = f"{name}   {_held_frames(bar)}"
