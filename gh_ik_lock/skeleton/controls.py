@@ -166,16 +166,17 @@ def _rigify_switch(rig: Object, bone: str) -> IKSwitch | None:
     match = _RIGIFY_CONTROL.fullmatch(bone)
     if match is None or hint(bone).is_internal:
         return None
-    on_its_side = (x for name, x in pose_bones(rig).items() if name.endswith(match[3]))
-    owners = [each for each in on_its_side if each.get("IK_FK") is not None]
+    bones, side = pose_bones(rig), match[3]
+    on_its_side = [name for name in bones.keys() if name.endswith(side)]  # noqa: SIM118
     # Each owner sits at the top of its own ORG chain, where the control has a namesake.
     stem = re.sub(r"_(heel|spin)$", "", match[1])
-    original = named(pose_bones(rig), f"ORG-{stem}{match[3]}")
+    original = named(bones, f"ORG-{stem}{side}")
     line = [x.name for x in (original, *original.parent_recursive)] if original else []
-    own = [x for x in owners if f"ORG-{x.name.replace('_parent', '')}" in line]
-    alike = [x for x in owners if hint(x.name).kind == hint(bone).kind is not None]
-    owner = next(iter(own or alike), None)
-    return IKSwitch(owner.name, "IK_FK", float(match[2] == "fk")) if owner else None
+    own = (x for x in on_its_side if f"ORG-{x.replace('_parent', '')}" in line)
+    alike = (x for x in on_its_side if hint(x).kind == hint(bone).kind is not None)
+    owners = (x for names in (own, alike) for x in names if bones[x].get("IK_FK") is not None)
+    owner = next(owners, None)
+    return IKSwitch(owner, "IK_FK", float(match[2] == "fk")) if owner else None
 
 
 def _is_on(constraint: Constraint, least: float = 1e-6) -> bool:
