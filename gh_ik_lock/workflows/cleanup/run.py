@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from bpy.types import Object
@@ -27,6 +28,7 @@ from ...skeleton import Skeleton, recognise
 from .. import upkeep
 from . import edited
 from .choice import HeldLimb, choose
+from .coverage import over_scene
 from .keying import key
 from .measuring import measure
 from .mobility import body_bones, mobility_of, refuse_own_mesh
@@ -49,10 +51,16 @@ def auto_lock(
 
     It makes one lock per contact, or with `bake` writes keys, and replaces its own earlier locks,
     but for those that the user has edited.
-    `frames` is (first, last), by default the scene's range. The settings are the options of
+    `frames` is (first, last). By default it is the scene's range, and the rest of the clip where
+    that would leave a jump. The settings are the options of
     `PlantSettings`; `floor` is "AUTO", "NONE", a height in the world, or a mesh object.
     """
-    return hold_feet(rig, Cleanup.of(bones, bake=bake, **settings), frames)
+    cleanup = Cleanup.of(bones, bake=bake, **settings)
+    return hold_feet(rig, cleanup, frames) if frames else hold_in_scene(rig, cleanup)
+
+
+def hold_in_scene(rig: Object, cleanup: Cleanup) -> AutoLockReport:
+    return over_scene(rig, cleanup, partial(hold_feet, rig, cleanup))
 
 
 def hold_feet(
