@@ -22,6 +22,7 @@ from .workflows.anchors import storage
 from .workflows.anchors.handle import Anchor
 from .workflows.cleanup import AutoLockReport, auto_lock
 from .workflows.cleanup.clip_reports import LoopReport, RootMotionReport
+from .workflows.clips import reversal
 from .workflows.clips.actions import clean_actions
 from .workflows.clips.loops import close_loop
 from .workflows.clips.root_motion import extract_root_motion, remove_root_motion
@@ -58,6 +59,7 @@ __all__ = [
     "clean_actions",
     "close_loop",
     "create_anchor",
+    "discard_cleanups",
     "discard_unbake",
     "export_fbx",
     "export_poses",
@@ -70,8 +72,11 @@ __all__ = [
     "remove_all",
     "remove_root_motion",
     "set_pull",
+    "show_cleanup",
     "snap_controls",
     "split_poses",
+    "stored_cleanups",
+    "take_back_cleanup",
     "unbake",
 ]
 
@@ -240,6 +245,30 @@ def unbake(rig: Object, keep_edits: bool = False) -> list[Lock]:
 def discard_unbake(rig: Object) -> int:
     """Delete what `unbake` would need. Returns how many bakes are now final."""
     return unbaking.discard(rig)
+
+
+def stored_cleanups(rig: Object) -> dict[str, str]:
+    """For each action whose clean-up can be taken back: whether it shows "BEFORE" or "AFTER"."""
+    scenes.require_armature(rig)
+    return {x.name: "BEFORE" if x.shows_before else "AFTER" for x in reversal.stored(rig)}
+
+
+def show_cleanup(rig: Object, action: Action | str, before: bool = False) -> None:
+    """Give an action its keys from before or after its latest reversible clean-up."""
+    _warn(reversal.show(rig, action, before=bool(before)))
+
+
+def take_back_cleanup(rig: Object, action: Action | str, keep_edits: bool = False) -> None:
+    """Give an action its old keys for good.
+
+    If the cleaned ones were edited since, it refuses, unless `keep_edits` saves them in a copy.
+    """
+    _warn(reversal.take_back(rig, action, keep_edits=keep_edits))
+
+
+def discard_cleanups(rig: Object) -> int:
+    """Delete the old keys that are stored. Returns how many clips' clean-ups are now final."""
+    return reversal.discard(rig)
 
 
 def remove(locks: Lock | Iterable[Lock]) -> None:

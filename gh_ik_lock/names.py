@@ -54,6 +54,9 @@ AS_MADE_TAG = "gh_ik_lock_as_made"
 PATH_TAG = "gh_ik_lock_path"
 #: On a contact's empty that has no parent: where its character stood.
 STAGE_TAG = "gh_ik_lock_stage"
+#: On a stored clean-up: JSON of its row in the table, and whether the clip shows its old keys.
+ROW_TAG = "gh_ik_lock_row"
+SHOWS_BEFORE_TAG = "gh_ik_lock_shows_before"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.
@@ -65,6 +68,8 @@ COLLECTION_ROLE = "collection"
 #: What a reversible bake stores, and the copy of a lock's empty in it.
 KEEPSAKE_ROLE = "keepsake"
 KEPT_ROLE = "kept"
+#: What a reversible clean-up of one clip stores.
+CLEANUP_ROLE = "cleanup"
 
 # The origins of a contact that Auto Lock found, and of an anchor's activation.
 AUTO_ORIGIN = "auto"

@@ -4,6 +4,7 @@ import json
 
 import bpy
 import pytest
+from mathutils import Quaternion, Vector
 
 from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip
@@ -11,7 +12,10 @@ from gh_ik_lock.cli import main
 
 from .support import rigs
 from .support.actions import look_of, switch
+from .support.bodies import offsets, opening
+from .support.creatures import biped_joints, exported
 from .support.games import add_clip, with_root
+from .support.humanoids import build
 from .support.poses import assert_same, file_state, keys_of
 from .support.walks import heads, open_file, save_as, spread, walking, worst_slide
 
@@ -139,3 +143,22 @@ def test_the_command_line_writes_a_row_for_each_clip(cast, tmp_path, capsys):
     assert rig.animation_data.action.name == "Walk"
     switch(rig, "Long")
     assert worst_slide(rig, cast[1]["Long"]) < 0.001
+
+
+@pytest.mark.parametrize("has_free_feet", [False, True])
+def test_a_crouch_that_keys_only_thighs_and_shins_is_cleaned(has_free_feet):
+    rig = exported(biped_joints(), ["foot_l", "foot_r"]) if has_free_feet else build(biped_joints())
+    legs = [f"{part}_{side}" for side in "lr" for part in ("thigh", "calf")]
+    rig.animation_data_create().action = None
+    for bone in rig.pose.bones:
+        bone.matrix_basis.identity()
+    for name in legs:
+        bone = rig.pose.bones[name]
+        axis = bone.bone.matrix_local.to_3x3().inverted() @ Vector((1, 0, 0))
+        bent = Quaternion(axis, -0.1 if "thigh" in name else 0.16)
+        rigs.key(bone, "rotation_quaternion", {1: (1, 0, 0, 0), 16: bent, 31: (1, 0, 0, 0)})
+    ankles = offsets(rig, [("foot_l", "calf_l")], range(1, 32))
+    results = api.clean_actions(rig, [rig.animation_data.action])
+    assert len(results) == 1, results.table
+    assert spread(heads(rig, ["ball_l"], range(1, 32))[:, 0, :2]) < 1e-3
+    assert opening(offsets(rig, [("foot_l", "calf_l")], range(1, 32)), ankles) < 1e-3

@@ -466,3 +466,67 @@ def test_a_turn_that_is_keyed_on_the_root_comes_off_under_hips_that_twist_furthe
     set_curves(rig, "Root", "rotation_quaternion", frames, yaw(0.45 * share))
     api.remove_root_motion(rig)
     assert turned(poses(rig, frames, ["Hips"])[:, 0]) == pytest.approx(np.degrees(0.4), abs=0.1)
+
+
+@pytest.mark.parametrize("last", [61, 60])
+@pytest.mark.parametrize("travel", [1, 0])
+def test_a_straight_run_whose_hips_swing_gets_a_straight_root(travel, last):
+    rig, walk = swaying_walk(cycles=2, travel=travel)
+    swing = np.radians(30) * np.sin(np.arange(61) * np.pi / 15 + 1)
+    for bone, turn in (("Thigh.L", -swing), ("Thigh.R", -swing), ("Hips", swing)):
+        turn_about_the_vertical(rig, bone, walk.frames, turn)
+    frames = trim(rig, last)
+    before = poses(rig, frames, body(rig))
+    report = api.extract_root_motion(rig)
+    root = root_path(rig, frames)
+    along = rotations.unit(root[-1, :3, 3] - root[0, :3, 3])
+    assert np.abs(root[:, :3, :3] - root[0, :3, :3]).max() < 1e-5 and abs(report.turn) < 1e-5
+    assert np.ptp(root[:, :3, 3] @ np.cross(along, (0, 0, 1))) < 1e-4 and along[1] < -0.99
+    if travel:
+        assert_same(poses(rig, frames, body(rig)), before)
+        assert root[0, 1, 3] - root[-1, 1, 3] == pytest.approx(1.1 * (last - 1) / 30, abs=1e-3)
+
+
+def turn_about_the_vertical(rig, bone, frames, angles):
+    own = poses(rig, frames, [bone])[:, 0, :3, :3]
+    basis = np.array([go_to(x) or rig.pose.bones[bone].matrix_basis.to_3x3() for x in frames])
+    turn = basis @ np.linalg.inv(own) @ rotations.to_matrix(yaw(angles)) @ own
+    rows = [Matrix(each.tolist()).to_quaternion() for each in turn]
+    set_curves(rig, bone, "rotation_quaternion", frames, rotations.same_sign(np.array(rows)))
+
+
+@pytest.mark.parametrize("rise", [0, 0.5])
+def test_a_rope_climb_gets_no_way_over_the_ground(rise):
+    """Each foot pushes down and a little back, and is then drawn up quickly."""
+
+    def climbs(seconds):
+        pitches = {"Foot": 0.0}
+        for side, delay in (("L", 0), ("R", 0.5)):
+            pushed = np.interp((seconds + delay) % 1, (0, 0.8, 1), (0, 1, 0))
+            x, z = 0.3 - 0.28 * pushed, 0.4 + 0.42 * pushed
+            lean, fold = np.arctan2(-x, z), np.arccos(np.hypot(x, z) / 0.86)
+            pitches |= {f"Thigh.{side}": lean - fold, f"Shin.{side}": lean + fold}
+        return (0, 0, 1.5 + rise * seconds), pitches
+
+    rig, frames = with_root(posed(121, climbs)), range(1, 122)
+    before = poses(rig, frames, body(rig))
+    assert not api.extract_root_motion(rig).ground_speed
+    assert_same(poses(rig, frames, body(rig)), before)
+
+
+@pytest.mark.parametrize("lies_on_root", [True, False])
+def test_the_root_ends_under_a_figure_that_stands_up(lies_on_root):
+    """Its feet stay where they are, either 80 cm from the root or on it."""
+
+    def stands_up(seconds):
+        pitch = -1.2 * (1 - seconds)
+        place = 0, -0.86 * np.sin(pitch) - 0.8 * lies_on_root, 0.08 + 0.86 * np.cos(pitch)
+        return place, {"Hips": pitch, "Foot": 0.0}
+
+    rig, frames = with_root(posed(31, stands_up)), range(1, 32)
+    before = poses(rig, frames, body(rig))
+    assert spread(heads(rig, ["Foot.L"], frames)[:, 0]) < 1e-3
+    assert api.extract_root_motion(rig).is_changed == lies_on_root
+    assert_same(poses(rig, frames, body(rig)), before)
+    root, hips = heads(rig, ["Root", "Hips"], (1, 31)).swapaxes(0, 1)
+    assert np.abs(root[0]).max() < 1e-5 and np.abs(root[1] - hips[1])[:2].max() < 0.01

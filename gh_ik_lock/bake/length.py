@@ -41,10 +41,10 @@ def is_set_by_hand(action: Action) -> bool:
 @contextmanager
 def kept(clip: Clip, journal: Journal, written: Written) -> Iterator[None]:
     """The keys that the block writes leave the clip as long as it is."""
-    span, has_keys = clip.span, not all(curve.is_empty for curve in clip.curves)
+    span, has_keys = clip.extent, not all(curve.is_empty for curve in clip.curves)
     before = _stored(clip.action)
     yield
-    if before or (has_keys and clip.span != span):
+    if before or (has_keys and clip.extent != span):
         _set(clip.action, span, journal)
         written.ranged, written.length_before = clip, before
         written.notes += [] if before else note(clip)

@@ -141,6 +141,13 @@ def _unassign_if_empty(owner: Object | None, clip: Clip | None) -> None:
         data.action = None
 
 
+def delete_if_empty(owner: Object) -> None:
+    """The action that it plays, if that has no curves and no other user."""
+    if clip := Clip.played_by(owner.animation_data):
+        _unassign_if_empty(owner, clip)
+        delete_unused([clip.action])
+
+
 def delete_unused(actions: list[Action]) -> None:
     bpy.data.batch_remove([each for each in actions if not each.users])
 

@@ -8,12 +8,13 @@ from bpy.types import FCurve, Object
 
 from ..blender import nla, scenes
 from ..blender.bones import bone_or_object
-from ..blender.curves import Clip, clips_for, evaluate, keep_keys, write_keys
+from ..blender.curves import Clip, clips_for, evaluate, keep_keys, moves, repeats_after, write_keys
 from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
 from ..blender.layers import Layer
 from ..blender.paths import bone_path
 from ..blender.stepping import new_poses
+from ..blender.typed import present
 from ..errors import IKLockError
 from ..motion import keys as key_tables
 from ..motion import ranges
@@ -113,6 +114,7 @@ class _ActionWriter:
         self.frames = frames - delay
         self.is_stepped, self.span = is_new is not None, clip.span
         self.is_cyclic = any(x.type == "CYCLES" for curve in clip.curves for x in curve.modifiers)
+        self.cycle = clip.cycle if self.is_cyclic else None
         #: The frames that need no key where the value does not change: held poses, or those
         #: beyond the clip's ends.
         self.spare = self.frames[~is_new if is_new is not None else _beyond(clip, self.frames)]
@@ -203,6 +205,11 @@ class _ActionWriter:
         for modifier in curve.modifiers:
             if modifier.type != "CYCLES":
                 self.journal.set(modifier, "mute", True)
+        is_lap = bool(self.cycle and np.ptp(self.cycle) < np.ptp(frames) + 1)
+        if is_lap and not (curve.modifiers or moves(curve)):
+            # A channel that stood still on every lap now moves on every lap.
+            cycles = present(curve.modifiers.new("CYCLES"))
+            self.journal.on_failure(partial(curve.modifiers.remove, cycles))
         if not (self.clip.action.use_frame_range or self.is_cyclic):
             # A clip that ends between two frames holds its last pose on the second.
             frames = np.r_[
@@ -214,7 +221,9 @@ class _ActionWriter:
         keys = key_tables.new(frames, values, key_tables.CONSTANT if self.is_stepped else between)
         # The last key marks the clip's end.
         keys = key_tables.without_repeats(keys, self.spare[self.spare < self.frames[-1]], unit)
-        # Keys outside a manual frame range are the user's still.
+        # Keys outside a manual frame range are the user's still, unless they only repeat these.
+        if is_lap and (repeats_after(curve, np.ptp(frames)) or not moves(curve)):
+            old = old[:0]
         times = key_tables.times(old)
         earlier, later = old[times < frames[0] - 0.5], old[times > frames[-1] + 0.5]
         write_keys(curve, key_tables.joined(earlier, keys, later))

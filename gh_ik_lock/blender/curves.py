@@ -1,12 +1,22 @@
 """Actions, slots and F-curves."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 
 import bpy
 import numpy as np
-from bpy.types import Action, ActionConstraint, AnimData, FCurve, FCurveKeyframePoints, Key, Object
+from bpy.types import (
+    Action,
+    ActionConstraint,
+    AnimData,
+    FCurve,
+    FCurveKeyframePoints,
+    FModifierCycles,
+    Key,
+    Object,
+)
 
 from .. import names
 from ..motion import keys as key_tables
@@ -26,6 +36,8 @@ AS_ADDED = {
     "easing": 0,
     "type": 0,
 }
+#: Frames that are nearer than this are the same.
+SAME_TIME = 0.01
 
 
 @dataclass(frozen=True)
@@ -57,9 +69,29 @@ class Clip:
         return self.action.frame_range[0], self.action.frame_range[1]
 
     @property
+    def cycle(self) -> tuple[float, float] | None:
+        """One lap, if Cycles modifiers repeat its motion. Some curves may be early or late."""
+        curves = self.curves
+        moving = list(filter(moves, curves)) if any(x.modifiers for x in curves) else []
+        periods = list(map(period_of, moving))
+        if not (longest := max(periods, default=0.0)):
+            return None
+        whole = (x for x, own in zip(moving, periods, strict=True) if own > longest - SAME_TIME)
+        start = Counter(sorted(x.range()[0] for x in whole)).most_common(1)[0][0]
+        others = (x.range() for x in moving if not repeats_after(x, longest))
+        fits = all(start - SAME_TIME < x[0] and x[1] < start + longest + SAME_TIME for x in others)
+        return (start, start + longest) if fits else None
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """Its own start and end: those of its manual range, else of its cycle, else of its keys."""
+        return self.span if self.action.use_frame_range else self.cycle or self.span
+
+    @property
     def frames(self) -> tuple[int, int]:
         """The whole frames that cover it. Times in seconds come back a little off their frames."""
-        return floor(round(self.span[0], 2)), ceil(round(self.span[1], 2))
+        start, end = self.extent
+        return floor(round(start, 2)), ceil(round(end, 2))
 
     def is_named_for(self, owner: Object) -> bool:
         return bool(self.slot and self.slot.name_display == owner.name)
@@ -210,6 +242,27 @@ def evaluate(curve: FCurve, frames: Frames) -> PerFrame:
 def is_playing(curve: FCurve) -> bool:
     muted = curve.mute or (curve.group and curve.group.mute)
     return not (muted or curve.is_empty)
+
+
+def moves(curve: FCurve) -> bool:
+    """Whether it plays, and has more than one value."""
+    values = key_points(curve)[:, 1] if is_playing(curve) else np.zeros(1)
+    return not len(values) or bool(np.ptp(values) > 1e-6)
+
+
+def period_of(curve: FCurve) -> float:
+    """In frames; 0 unless a Cycles modifier repeats it without end."""
+    cycles = curve.modifiers[0] if curve.modifiers else None
+    if not isinstance(cycles, FModifierCycles) or cycles.mute or cycles.use_restricted_range:
+        return 0.0
+    is_endless = cycles.mode_after in ("REPEAT", "REPEAT_OFFSET") and not cycles.cycles_after
+    return (curve.range()[1] - curve.range()[0]) * is_endless
+
+
+def repeats_after(curve: FCurve, frames: float) -> bool:
+    """Whether these frames are a whole number of its laps."""
+    period = period_of(curve)
+    return bool(period) and abs(frames - period * round(frames / period)) < SAME_TIME
 
 
 def keep_keys(curve: FCurve, journal: Journal) -> Keys:

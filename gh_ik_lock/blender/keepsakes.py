@@ -31,11 +31,14 @@ class Keepsake:
     _names: dict[ID, str] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def new(cls, owner: Object, number: int, journal: Journal) -> "Keepsake":
+    def new(
+        cls, owner: Object, number: int, journal: Journal, role: str = names.KEEPSAKE_ROLE
+    ) -> "Keepsake":
         # The dot keeps it out of Blender's object pickers.
-        holder = journal.created(bpy.data.objects.new(names.fit(f".GHIK bake {owner.name}"), None))
+        title = f".GHIK {'bake' if role == names.KEEPSAKE_ROLE else role} {owner.name}"
+        holder = journal.created(bpy.data.objects.new(names.fit(title), None))
         holder.use_fake_user, holder[names.ID_TAG] = True, number
-        tags.stamp(holder, names.KEEPSAKE_ROLE)
+        tags.stamp(holder, role)
         made = cls(holder)
         made.refer(owner)
         return made
@@ -113,18 +116,18 @@ class Keepsake:
         bpy.data.batch_remove([*own, self.holder])
 
 
-def keepsakes(owner: Object | None = None) -> list[Keepsake]:
+def keepsakes(owner: Object | None = None, role: str = names.KEEPSAKE_ROLE) -> list[Keepsake]:
     """Oldest first."""
     holders = (x for x in bpy.data.objects if x.use_fake_user and not x.library)
-    found = (Keepsake(x) for x in holders if tags.role_of(x) == names.KEEPSAKE_ROLE)
+    found = (Keepsake(x) for x in holders if tags.role_of(x) == role)
     return sorted((x for x in found if owner in (None, x.owner)), key=lambda each: each.number)
 
 
-def next_number() -> int:
-    return max((each.number for each in keepsakes()), default=0) + 1
+def next_number(role: str = names.KEEPSAKE_ROLE) -> int:
+    return max((each.number for each in keepsakes(role=role)), default=0) + 1
 
 
 def delete_ownerless() -> None:
-    for each in keepsakes():
+    for each in (*keepsakes(), *keepsakes(role=names.CLEANUP_ROLE)):
         if each.owner is None and not tags.is_newer(each.holder):
             each.delete()

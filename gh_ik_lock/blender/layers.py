@@ -128,7 +128,7 @@ def play_alone(owner: Object, clip: Clip, journal: Journal) -> None:
     """Have one clip play by itself, with nothing left over from what played before."""
     scenes.keep_pose(owner, journal)
     if owner.pose:
-        _rest_what_others_key(owner, clip)
+        rest_what_others_key(owner, clip)
     data = animation_data(owner, journal)
     for placed in nla.placed_strips(owner):
         if not (placed.muted or placed.serves_locks):
@@ -138,7 +138,7 @@ def play_alone(owner: Object, clip: Clip, journal: Journal) -> None:
     clip.assign_to(data, journal)
 
 
-def _rest_what_others_key(rig: Object, clip: Clip) -> None:
+def rest_what_others_key(rig: Object, clip: Clip) -> None:
     """A channel without a curve keeps the last value that any clip gave it."""
     bones, posed = pose_bones(rig).keys(), set()
     for name, rest in DEFAULTS.items():

@@ -54,25 +54,32 @@ def pack_curve(curve: FCurve) -> dict[str, Any]:
         "settings": settings_of(curve),
         "group": curve.group.name if curve.group else "",
         "keys": pack_keys(read_keys(curve)),
-        "modifiers": [
-            (
-                each.type,
-                settings_of(each),
-                list(map(settings_of, getattr(each, "control_points", ()))),
-            )
-            for each in curve.modifiers
-        ],
+        "modifiers": pack_modifiers(curve),
     }
+
+
+def pack_modifiers(curve: FCurve) -> list[Any]:
+    return [
+        [x.type, settings_of(x), list(map(settings_of, getattr(x, "control_points", ())))]
+        for x in curve.modifiers
+    ]
 
 
 def unpack_curve(packed: dict[str, Any], clip: Clip, path: str | None = None) -> None:
     settings = packed["settings"] | ({"data_path": path} if path else {})
     curve = clip.add(settings["data_path"], settings["array_index"], packed["group"])
     apply_settings(curve, settings)
-    for kind, own, points in packed["modifiers"]:
+    unpack_modifiers(packed["modifiers"], curve)
+    write_keys(curve, unpack_keys(packed["keys"]), settle_handles=False)
+
+
+def unpack_modifiers(packed: list[Any], curve: FCurve) -> None:
+    """In place of those that it has."""
+    while curve.modifiers:
+        curve.modifiers.remove(curve.modifiers[-1])
+    for kind, own, points in packed:
         modifier = present(curve.modifiers.new(kind))
         apply_settings(modifier, own)
         if isinstance(modifier, FModifierEnvelope):
             for point in points:
                 apply_settings(modifier.control_points.add(point["frame"]), point)
-    write_keys(curve, unpack_keys(packed["keys"]), settle_handles=False)

@@ -10,7 +10,7 @@ from ..motion import steps
 from ..motion.arrays import Frames, Mask
 from . import layers
 from .bones import with_ancestors
-from .curves import evaluate, is_playing, key_points
+from .curves import evaluate, moves
 from .layers import Layer
 from .paths import split_bone
 from .typed import read_all
@@ -53,17 +53,12 @@ def _stepped_curves(
         for curve in layer.clip.curves:
             bone, rest = split_bone(curve.data_path)
             is_wanted = bone and (bones is None or bone in bones) and "constraints[" not in rest
-            if is_wanted and is_playing(curve) and _moves(curve):
+            if is_wanted and moves(curve):
                 verdicts.append(_is_stepped(curve))
                 if verdicts[-1] is False:
                     return None
                 found.append((layer, curve))
     return found if any(verdicts) or not found else None
-
-
-def _moves(curve: FCurve) -> bool:
-    values = key_points(curve)[:, 1]
-    return not len(values) or bool(np.ptp(values) > 1e-6)
 
 
 def _is_stepped(curve: FCurve) -> bool | None:

@@ -53,8 +53,8 @@ def is_shared(action: Action) -> bool:
 
 
 def is_kept(block: ID | None) -> bool:
-    """Whether it is part of what a reversible bake has stored."""
-    return role_of(block) in (names.KEEPSAKE_ROLE, names.KEPT_ROLE)
+    """Whether it is part of what a reversible bake or clean-up has stored."""
+    return role_of(block) in (names.KEEPSAKE_ROLE, names.KEPT_ROLE, names.CLEANUP_ROLE)
 
 
 def is_hidden_part(owner: Object) -> bool:

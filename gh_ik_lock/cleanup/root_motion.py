@@ -7,7 +7,8 @@ import numpy as np
 from ..motion import fk, rotations
 from ..motion.rotations import Array, length
 from ..motion.signals import frames_in, smooth_ends
-from .course import Course, shortest_turn
+from .course import WIDEST_SWAY, Course, shortest_turn
+from .cuts import SAME_HEADING
 from .settings import RootSettings
 from .tracks import LEVEL, UP
 from .treadmill import SPIN
@@ -24,6 +25,8 @@ UNDER_BODY = 0.3
 #: The body moves by less than the first against a root that is only a copy of it, and by less
 #: than the second against one that was animated to carry it.
 COPIED, CARRIED = 0.01, 1.0
+#: A clip whose feet and hips end this much higher or lower climbs on.
+CLIMB = 0.15
 STILL, LEVEL_ROOT = 0.02, np.radians(2)
 LANDING_SECONDS = 0.15
 
@@ -59,6 +62,40 @@ class Travel:
         # In a whole spin, hips that lean out go all the way round.
         stray = FARTHEST_STRAY * (2 if abs(body.turn) > SPIN else 1)
         return not (moves or turns or body.reach > stray * self.size)
+
+    @property
+    def leaves_root(self) -> bool:
+        """Whether hips and feet all end well off its start and its root, as when it gets up."""
+        body, *feet = (each.at(self.main).place for each in (self.body, *self.feet))
+
+        def ends_beyond(start: Array) -> bool:
+            away = rotations.unit((body[-1] - start) * LEVEL)
+            return all((x[-1] - start) @ away > UNDER_BODY * self.size for x in (body, *feet))
+
+        return ends_beyond(body[0]) and ends_beyond(self.root[self.main][-1, :3, 3])
+
+    def meant_turn(self, course: Course) -> float:
+        """Its turn from end to end, unless that is only a drift or the twist of a stride."""
+        turn = shortest_turn(course.turn)
+        apart = [abs(shortest_turn(foot.at(self.main).turn - turn)) for foot in self.feet]
+        feet_share_it = abs(turn) > LEAST_TURN / 2 and max(apart, default=np.inf) < abs(turn) / 3
+        # However slight a turn, it is meant if the pose closes with it.
+        is_meant = abs(turn) > LEAST_TURN or self.is_loop or feet_share_it
+        return turn if is_meant and not self.goes_nowhere else 0.0
+
+    def straightened(self, course: Course) -> Course:
+        """Without sway and twist if it keeps to a line, and otherwise as it is."""
+        own = course.at(self.main)
+        along = rotations.unit((own.place[-1] - own.place[0]) * LEVEL)
+        aside = rotations.cross(UP, along)
+        sway = (course.place - own.place[0]) @ aside
+        if self.changes_heading or np.abs(sway[self.main]).max() > WIDEST_SWAY * self.size:
+            return course
+        # Hips that end with another twist than the feet have not turned the figure.
+        turn = self.meant_turn(own) * (abs(shortest_turn(own.turn)) <= LEAST_TURN)
+        place = course.place - np.outer(sway, aside) * (abs(turn) < SAME_HEADING)
+        ends = [self.start, self.main.stop - 1]
+        return Course(place, np.interp(np.arange(len(place)), ends, [0, turn]))
 
     @property
     def changes_heading(self) -> bool:
@@ -108,6 +145,10 @@ class Travel:
         rise = smooth_ends(rise, frames_in(LANDING_SECONDS, self.fps))
         return np.asarray(rise - rise[self.start])
 
+    @property
+    def climbs(self) -> bool:
+        return bool(abs(self.rise[self.main][-1]) > CLIMB * self.size)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -122,11 +163,13 @@ def extraction(clip: Travel, missing: Array | None, settings: RootSettings) -> P
     first = clip.root[clip.start]
     if missing is None and clip.is_on_root and settings.is_plain:
         return Plan(clip.root)
-    if missing is None and clip.goes_nowhere and not settings.height:
+    stays = clip.goes_nowhere and not clip.leaves_root
+    if missing is None and stays and not settings.height:
         return Plan(clip.root)
     body, move = clip.body, None
     if missing is not None:
-        added = clip.smoothed(Course(missing, 0 * body.heading), settings.smooth)
+        added = Course(missing, 0 * body.heading)
+        added = clip.smoothed(clip.straightened(added) if clip.is_loop else added, settings.smooth)
         move = added.since(clip.start)
         # A cycle's own sway and twist belong to the body.
         body = (
@@ -134,9 +177,10 @@ def extraction(clip: Travel, missing: Array | None, settings: RootSettings) -> P
             if clip.goes_nowhere and (clip.is_loop or not clip.changes_heading)
             else Course(body.place + move[:, :3, 3], body.heading)
         )
-    elif clip.goes_nowhere:
+    elif stays:
         body = body.at(np.full(len(clip.root), clip.start))
-    course = _as_asked(clip.smoothed(body, settings.smooth), clip.rise, settings)
+    body = clip.smoothed(clip.straightened(body), settings.smooth)
+    course = _as_asked(body, clip.rise, settings)
     course = Course(course.place, course.heading - course.heading[clip.start])
     offset = first[:3, 3] - course.place[clip.start]
     # A game's cycle may lean far out, and must keep its place beside the character's other clips.

@@ -1,4 +1,4 @@
-"""Close a loop's seam: bend a curve near its ends, so that they meet in value and in speed."""
+"""A loop's seam: whether a clip has one, and how to bend a curve so that its ends meet."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,21 @@ import numpy as np
 
 from ..motion import rotations
 from ..motion.rotations import Array, length
+from .signals import ease
 
-#: On each side of the seam: the seconds over which a gap is closed, and a change of speed.
-GAP_SECONDS, KINK_SECONDS = 2.0, 0.25
-#: A closed seam is left alone unless the speed changes this many times more than next to it.
-KINK = 1.5
+#: The seconds over which a gap is closed, and on each side of the seam a change of speed.
+GAP_SECONDS, KINK_SECONDS = 3.0, 0.25
+#: In leg lengths: ends that are nearer are those of a cycle, and ends that are further are not.
+NARROW_SEAM, WIDEST_SEAM = 0.05, 0.5
+
+
+def comes_back(joints: Array, gap: float, size: float) -> bool:
+    """Whether a clip is a cycle: its pose returns more than half the way to its first.
+
+    `joints` are seen from the hips, and indexed [frame, joint, axis].
+    """
+    furthest = length(joints - joints[0]).max()
+    return bool(gap < np.clip(furthest / 2, NARROW_SEAM * size, WIDEST_SEAM * size))
 
 
 @dataclass(frozen=True)
@@ -22,8 +32,11 @@ class Seam:
     lap: Array
     #: Whether to leave the speeds as they are.
     only_gaps: bool = False
-    #: The share of the way that the last frame goes. The first goes the rest.
-    end_share: float = 0.5
+    #: Under a lock: the share of the way that the last frame goes. The first goes the rest.
+    #: Without one the first pose stays, as another clip may end on it.
+    end_share: float | None = None
+    #: Below 1, it closes over that share of the frames, and evens out the speed that much less.
+    reach: float = 1.0
 
     @property
     def _lap_turn(self) -> Array:
@@ -54,25 +67,32 @@ class Seam:
         return np.asarray(at_start[:, None] * before + at_end[:, None] * change)
 
     def _ramps(self) -> tuple[Array, Array]:
-        """On a short clip, two even shares add up to a straight line."""
-        width = min(GAP_SECONDS, self.seconds[-1])
-        start, end = ((1 - x / width).clip(0) ** 2 for x in self._from_ends())
-        return -start * (1 - self.end_share), end * self.end_share
+        """They add no change of speed at the seam. A short clip drifts evenly all the way."""
+        whole = self.seconds[-1]
+        width = min(GAP_SECONDS, whole) * self.reach
+        start, end = (
+            1 - x / whole if whole <= width else ease(1 - x / width) for x in self._from_ends()
+        )
+        share = 1.0 if self.end_share is None else self.end_share
+        return -start * (1 - share), end * share
 
     def _from_ends(self) -> tuple[Array, Array]:
         return self.seconds, self.seconds[-1] - self.seconds
 
     def _smoothing(self, across: Array, gap: Array, tolerance: float) -> Array:
-        """`across` has five values with the seam in their middle."""
+        """Evens out the speed. `across` has five values with the seam in their middle."""
+        if self.only_gaps or gap <= tolerance:
+            return np.zeros((len(self.seconds), 3))
         steps = np.r_[np.diff(self.seconds[-3:]), np.diff(self.seconds[:3])]
         before, kink, after = np.diff(np.diff(across, axis=0) / steps[:, None], axis=0)
-        usual = KINK * max(length(before), length(after)) + tolerance / steps.max()
-        if self.only_gaps or (gap <= tolerance and length(kink) <= usual):
-            return np.zeros((len(self.seconds), 3))
         # The seam may keep as much of a change as both of its neighbours have.
         natural = np.median([np.zeros(3), before, after], axis=0)
         width = min(max(KINK_SECONDS, 3 * steps.max()), self.seconds[-1] / 2)
         start, end = (x * (1 - x / width).clip(0) ** 2 for x in self._from_ends())
-        start, end = 2 * (1 - self.end_share) * start, 2 * self.end_share * end
+        if self.end_share is not None:
+            start, end = 2 * (1 - self.end_share) * start, 2 * self.end_share * end
         slope = start[1] / steps[2] + end[-2] / steps[1]
-        return self._spread((natural - kink) / max(slope, 0.25), start, end)
+        change = self._spread((natural - kink) / max(slope, 0.25), start, end)
+        # A change of speed that is far larger than the gap is meant, like that of a footfall.
+        most = self.reach * gap / 2
+        return np.asarray(change * most / max(length(change).max(), most))

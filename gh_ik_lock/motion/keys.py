@@ -82,7 +82,7 @@ def between(keys: Keys, first: float, last: float) -> Keys:
     return np.asarray(keys[(first <= times(keys)) & (times(keys) <= last)])
 
 
-def _shapes(keys: Keys) -> Array:
+def shapes(keys: Keys) -> Array:
     """A row of numbers per key, without what Blender changes by itself, as automatic handles."""
     is_set = [np.isin(keys[f"handle_{x}_type"], (FREE, ALIGNED)) for x in ("left", "right")]
     handles = [keys[name] * own[:, None] for name, own in zip(POINTS[::2], is_set, strict=True)]
@@ -92,7 +92,7 @@ def _shapes(keys: Keys) -> Array:
 
 def _alike(a: Keys, b: Keys) -> Mask:
     # Blender keeps aligned handles in line, which changes their last digits.
-    is_close = np.isclose(_shapes(a), _shapes(b), rtol=2e-6, atol=2e-6).all(axis=1)
+    is_close = np.isclose(shapes(a), shapes(b), rtol=2e-6, atol=2e-6).all(axis=1)
     return np.asarray(is_close & (a["co"] == b["co"]).all(axis=1))
 
 

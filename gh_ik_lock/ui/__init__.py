@@ -8,8 +8,8 @@ from . import handlers, keymap, menus, panel, preferences
 from .anchors import operators as anchors
 from .anchors import panel as anchors_panel
 from .cleanup import operators as cleanup
+from .clips import comparing, table
 from .clips import operators as clips
-from .clips import table
 from .export import gltf
 from .export import operators as export
 from .grabs import gizmo
@@ -38,7 +38,7 @@ from .skeleton import operators as skeleton
 MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
     *(row_fields, choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel),
-    *(props, anchors, anchors_panel, table, posing, skeleton, export, gltf),
+    *(props, anchors, anchors_panel, table, comparing, posing, skeleton, export, gltf),
     *(menus, keymap, drawing, handlers),
 )
 

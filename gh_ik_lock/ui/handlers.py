@@ -12,6 +12,7 @@ from ..blender.bones import mend_pose
 from ..blender.journal import is_mid_change
 from ..workflows import upkeep
 from ..workflows.anchors import events
+from ..workflows.clips import reversal
 from . import preferences
 from .export import gltf
 from .grabs import watch
@@ -133,6 +134,7 @@ def _before_save(*_: Any) -> None:
     """What is saved must play without the extension, also straight after a switch of action."""
     gltf.after_export()
     upkeep.verify()
+    reversal.forget_deleted()
 
 
 HANDLERS = {

@@ -1,5 +1,8 @@
 """Clean All Actions, root motion and Close Loop."""
 
+from typing import Annotated
+
+from bpy.props import BoolProperty
 from bpy.types import Context, Event
 
 from ...blender.typed import present
@@ -50,7 +53,7 @@ def _with_figures(report: RootMotionReport) -> list[str]:
 
 
 class GHIKLOCK_OT_close_loop(Command):
-    """Make the action end as it starts, in pose and in speed, and hold its feet across the seam"""
+    """Make the action end as it starts, and hold its feet across the seam"""
 
     bl_idname = "gh_ik_lock.close_loop"
     bl_label = "Close Loop"
@@ -68,6 +71,14 @@ class GHIKLOCK_OT_clean_actions(CleanUp):
     # It asks first: a redo panel would run it all again for each change.
     bl_options = {"UNDO"}
     __annotations__ = declared(ClipSettings.by_alias())
+    reversible: Annotated[
+        bool,
+        BoolProperty(
+            name="Reversible",
+            description="Store each clip's old keys, to compare with them or to take it back",
+            default=True,
+        ),
+    ]
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         manager = present(context.window_manager)
@@ -77,14 +88,15 @@ class GHIKLOCK_OT_clean_actions(CleanUp):
         layout, job = self.layout, self.as_keywords()["root_motion"]
         layout.use_property_split = True
         layout.row().prop(self, "root_motion", expand=True)
-        for name in (*(ROOT[x].alias or x for x in SHOWN.get(job, ())), "loop"):
+        for name in (*(ROOT[x].alias or x for x in SHOWN.get(job, ())), "loop", "reversible"):
             layout.prop(self, name)
         layout.separator()
         self.draw_settings(context)
 
     def run(self, context: Context) -> None:
         rig = active_object(context)
-        results = clean_actions(rig, **self.settings(), **values_of(self, ClipSettings.by_alias()))
+        settings = self.settings() | values_of(self, ClipSettings.by_alias())
+        results = clean_actions(rig, reversible=self.reversible, **settings)
         table.show(context, rig, results)
         warned = sum(bool(report.warnings) for report in results.values())
         trouble = f"{results.summary}; {counted(warned, 'clip')} with warnings. See Game Clips"

@@ -3,20 +3,27 @@
 from typing import TYPE_CHECKING, cast
 
 import bpy
-from bpy.props import CollectionProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Context, Object, PropertyGroup, UILayout, UIList
 
-from ...blender.typed import present
-from ...workflows.clips.table import CLEANED, FAILED, SKIPPED, CleanedActions
+from ...blender.typed import assign, present
+from ...workflows.clips import reversal
+from ...workflows.clips.table import CLEANED, FAILED, SKIPPED, CleanedActions, Row
 from ..base import Icon, SubPanel, active_object, draw_text
 
 ICONS: dict[str, Icon] = {CLEANED: "CHECKMARK", SKIPPED: "REMOVE", FAILED: "CANCEL"}
+NOT_STORED = Row(SKIPPED, "", "Its clean-up was taken back, or made final")
 
 
 class GHIKLOCK_PG_cleaned_clip(PropertyGroup):
     if TYPE_CHECKING:
         state = brief = text = warnings = ""
-    __annotations__ = {name: StringProperty() for name in ("state", "brief", "text", "warnings")}
+        #: That of its stored clean-up; 0 without one.
+        number, shows_before = 0, False
+    __annotations__ = {name: StringProperty() for name in Row._fields} | {
+        "number": IntProperty(),
+        "shows_before": BoolProperty(),
+    }
 
 
 class GHIKLOCK_PG_cleaned_clips(PropertyGroup):
@@ -40,16 +47,43 @@ def _shown(context: Context) -> GHIKLOCK_PG_cleaned_clips:
 
 
 def show(context: Context, rig: Object, results: CleanedActions) -> None:
-    """What needs a look comes first."""
     shown = _shown(context)
-    shown.rig, shown.summary, shown.chosen = rig.name, results.summary, 0
+    shown.rig, shown.summary = rig.name, results.summary
     shown.rows.clear()
-    warned = {name for name, report in results.items() if report.warnings}
-    for name in sorted(results.names, key=lambda x: (x not in results.failed, x not in warned)):
-        row, report = shown.rows.add(), results.get(name)
-        row.name, (row.state, row.text) = name, results.row(name)
-        row.brief = report.in_words(report.slide_after) if report else row.state
-        row.warnings = "\n".join(report.warnings) if report else ""
+    numbers = {each.name: each.keepsake.number for each in reversal.stored(rig)}
+    _add(shown, [(name, results.row(name), numbers.get(name, 0)) for name in results.names])
+    shown.chosen = 0
+
+
+def _add(shown: GHIKLOCK_PG_cleaned_clips, rows: list[tuple[str, Row, int]]) -> None:
+    """What needs a look comes first."""
+    for name, row, number in sorted(rows, key=lambda x: (x[1].state != FAILED, not x[1].warnings)):
+        assign(shown.rows.add(), name=name, number=number, **row._asdict())
+
+
+def rows_of(context: Context, rig: Object) -> GHIKLOCK_PG_cleaned_clips:
+    """Blender neither saves the table nor undoes it, so it follows the file's stored clean-ups."""
+    shown, stored = _shown(context), {x.keepsake.number: x for x in reversal.stored(rig)}
+    if shown.rig != rig.name and stored:
+        shown.rig, shown.summary, shown.chosen = rig.name, "", 0
+        shown.rows.clear()
+    if shown.rig != rig.name:
+        return shown
+    by_name = {each.name: number for number, each in stored.items()}
+    for row in shown.rows:
+        number = row.number if row.number in stored else by_name.get(row.name, 0)
+        if own := stored.pop(number, None):
+            wanted = {} if row.number == number else own.row._asdict()
+            _update(row, name=own.name, number=number, shows_before=own.shows_before, **wanted)
+        elif row.number:
+            _update(row, number=0, shows_before=False, **NOT_STORED._asdict())
+    _add(shown, [(x.name, x.row, number) for number, x in stored.items()])
+    return rows_of(context, rig) if stored else shown
+
+
+def _update(row: GHIKLOCK_PG_cleaned_clip, **values: object) -> None:
+    """Each write asks for another redraw."""
+    assign(row, **{name: x for name, x in values.items() if getattr(row, name) != x})
 
 
 class GHIKLOCK_UL_cleaned_clips(UIList):
@@ -64,11 +98,14 @@ class GHIKLOCK_UL_cleaned_clips(UIList):
         name: str,
     ) -> None:
         halves = layout.split(factor=0.68)
-        halves.alert, halves.active = item.state == FAILED, item.state != SKIPPED
+        halves.alert, halves.active = (
+            item.state == FAILED or item.shows_before,
+            item.state != SKIPPED,
+        )
         halves.label(
             text=item.name, icon="ERROR" if item.warnings else ICONS[item.state], translate=False
         )
-        halves.label(text=item.brief)
+        halves.label(text="before" if item.shows_before else item.brief)
 
 
 class GHIKLOCK_PT_clips(SubPanel):
@@ -81,13 +118,30 @@ class GHIKLOCK_PT_clips(SubPanel):
         column.operator("gh_ik_lock.extract_root_motion", icon="CON_FOLLOWPATH")
         column.operator("gh_ik_lock.remove_root_motion", icon="SNAP_FACE_CENTER")
         column.operator("gh_ik_lock.close_loop", icon="FILE_REFRESH")
-        shown = _shown(context)
-        if shown.rows and shown.rig == active_object(context).name:
-            draw_text(layout, context, f"Last run: {shown.summary}")
+        rig = active_object(context)
+        shown = rows_of(context, rig)
+        if shown.rows and shown.rig == rig.name:
+            if shown.summary:
+                draw_text(layout, context, f"Last run: {shown.summary}")
             layout.template_list(
                 "GHIKLOCK_UL_cleaned_clips", "", shown, "rows", shown, "chosen", rows=5
             )
             row = shown.rows[min(shown.chosen, len(shown.rows) - 1)]
+            _draw_comparison(layout, row)
             draw_text(layout, context, row.text, ICONS[row.state])
             for warning in row.warnings.splitlines():
                 draw_text(layout, context, warning, "ERROR")
+
+
+def _draw_comparison(layout: UILayout, row: GHIKLOCK_PG_cleaned_clip) -> None:
+    column = layout.column(align=True)
+    sides, ends = column.row(align=True), column.row(align=True)
+    for text, before in (("Before", True), ("After", False)):
+        is_on = bool(row.number) and row.shows_before == before
+        button = sides.operator("gh_ik_lock.show_cleanup", text=text, depress=is_on)
+        assign(present(button), action=row.name, before=before)
+    back = ends.row(align=True)
+    button = back.operator("gh_ik_lock.take_back_cleanup", text="Take Back", icon="LOOP_BACK")
+    assign(present(button), action=row.name)
+    ends.operator("gh_ik_lock.discard_cleanups", text="", icon="X")
+    sides.enabled = back.enabled = bool(row.number)

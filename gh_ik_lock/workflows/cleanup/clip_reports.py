@@ -7,8 +7,6 @@ from math import degrees
 LIFE_SIZE = (0.1, 2.5)
 #: As a share of a leg: slide that a clean-up would be worth.
 NOTABLE_SLIDE = 0.02
-#: As a share of a leg: ends that are further apart are not those of a cycle.
-WIDEST_SEAM = 0.5
 
 
 def in_words(distance: float, leg_length: float) -> str:
@@ -79,9 +77,19 @@ class LoopReport:
     kink_after: float
     leg_length: float
     notes: tuple[str, ...] = ()
+    #: False for a clip that ends in another pose than it starts in, such as a death.
+    is_cycle: bool = True
+    #: Its ends met already.
+    was_closed: bool = False
+    #: It is no cycle or has a cut, and was one of many clips.
+    is_left_open: bool = False
 
     @property
     def summary(self) -> str:
+        if self.is_left_open:
+            return "Left open: it is no cycle"
+        if self.was_closed:
+            return "The loop is closed already"
         gaps = (in_words(each, self.leg_length) for each in (self.gap_before, self.gap_after))
         kinks = (_per_second(x, self.leg_length) for x in (self.kink_before, self.kink_after))
         return "Seam: gap {} before, {} after; change of speed {} before, {} after".format(
@@ -90,11 +98,12 @@ class LoopReport:
 
     @property
     def warnings(self) -> list[str]:
+        if self.is_left_open:
+            return list(self.notes)
         is_open = self.gap_after > NOTABLE_SLIDE / 10 * self.leg_length
         advice = "The seam is still open. Check what else moves the bones, such as an IK target"
         doubt = (
             f"The clip's ends were {in_words(self.gap_before, self.leg_length)} apart, so closing "
             "it changed much. If it is no cycle, leave it open; else trim it to a whole stride"
         )
-        is_wide = self.gap_before > WIDEST_SEAM * self.leg_length
-        return [*self.notes, *[advice] * is_open, *[doubt] * is_wide]
+        return [*self.notes, *[advice] * is_open, *[doubt] * (not self.is_cycle)]

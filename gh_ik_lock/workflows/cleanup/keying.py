@@ -50,6 +50,6 @@ def _replaces_action(rig: Object, frames: Array, changed: Array) -> bool:
     if not stack or stack[-1].placed or any(layer.clip != stack[-1].clip for layer in stack):
         return False
     clip = stack[-1].clip
-    is_whole_action = np.abs(frames[[0, -1]] - clip.span).max() < 1
+    is_whole_action = np.abs(frames[[0, -1]] - clip.extent).max() < 1
     reaches_an_end = changed[[0, -1]].any() or any(curve.modifiers for curve in clip.curves)
     return bool(is_whole_action and reaches_an_end)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from bpy.types import Action, Object
@@ -10,7 +11,7 @@ from bpy.types import Action, Object
 from ...blender import layers, nla, scenes
 from ...blender.curves import Clip, clips_for
 from ...blender.dependencies import bones_behind
-from ...blender.journal import transaction
+from ...blender.journal import Journal, transaction
 from ...cleanup.planting import FEWEST_FRAMES
 from ...cleanup.settings import ClipSettings, RootSettings
 from ...errors import IKLockError
@@ -20,10 +21,12 @@ from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
 from ..cleanup.size import require_room
-from .loops import close_and_hold
+from .loops import close_and_hold, left_open
 from .playing import alone
+from .reversal import reversibly
 from .root_motion import change_root_motion, varies_on_the_spot
-from .size import require_room_for_root_motion
+from .seam import read_seam
+from .size import require_room_for_loop, require_room_for_root_motion
 from .table import CleanedActions
 from .unkeyed import UNKEYED_ROOT, left_behind, owned_by_another
 
@@ -52,6 +55,7 @@ def clean_actions(
     rig: Object,
     actions: Iterable[Action | str] | Action | str | None = None,
     *,
+    reversible: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
     **settings: Any,
 ) -> CleanedActions:
@@ -60,6 +64,7 @@ def clean_actions(
     Returns {action's name: report} of those that were cleaned; `skipped` and `failed` have the
     reasons for the others. The settings are those of `auto_lock`, and `loop`, `root_motion`
     ("EXTRACT" or "REMOVE"), `root_smooth`, `root_height`, `root_turn` and `add_root`.
+    `reversible` stores each clip's old keys in the file, to show them or to take it back.
     """
     job = ClipJob.of(**settings)
     scenes.require_posable(rig)
@@ -76,7 +81,8 @@ def clean_actions(
                 results.skip(name, reason)
                 continue
             with results.trying(name), alone(rig, clip):
-                results[name] = clean_clip(rig, job, clip.frames)
+                clean = partial(clean_clip, rig, job, clip.frames)
+                results[name] = reversibly(rig, clean) if reversible else clean()
     renew_left_overs(rig, results)
     progress(len(clips), len(clips))
     for name, reason in results.failed.items():
@@ -84,25 +90,42 @@ def clean_actions(
     return results
 
 
-def clean_clip(rig: Object, job: ClipJob, frames: tuple[int, int]) -> AutoLockReport:
-    """All of the job or none of it, on the clip that plays alone."""
+def clean_clip(
+    rig: Object,
+    job: ClipJob,
+    frames: tuple[int, int],
+    within: Journal | None = None,
+    *,
+    is_one_of_all: bool = True,
+) -> AutoLockReport:
+    """All of the job or none of it, on the clip that plays alone.
+
+    `within` is a larger transaction. Among many clips, only the cycles are closed.
+    """
     root, extracted = job.root_motion, None
     # No step starts unless the later ones fit too.
     require_room(rig, recognise(rig), job.cleanup, frames[1] - frames[0] + 1, is_whole_clip=True)
     if root:
         require_room_for_root_motion(rig, frames)
+    if job.loop:
+        require_room_for_loop(rig, frames)
+    seam = read_seam(rig, frames) if job.loop else None
+    closes = seam and (not is_one_of_all or (seam.is_cycle and not seam.cut))
     with transaction() as journal:
         # Only a cycle's feet can be held on the spot. Any other clip needs its travel first.
-        if root and root.job == "EXTRACT" and not job.loop and varies_on_the_spot(rig, frames):
+        if root and root.job == "EXTRACT" and not closes and varies_on_the_spot(rig, frames):
             extracted = replace(change_root_motion(rig, root, frames, journal), slide=None)
-        if job.loop:
-            loop, held = close_and_hold(rig, job.cleanup, frames, journal)
+        if seam and closes:
+            loop, held = close_and_hold(rig, seam, job.cleanup, frames, journal)
             assert held is not None
             report = replace(held, loop=loop)
         else:
             report = hold_feet(rig, job.cleanup, frames, journal, is_whole_clip=True)
+            report = replace(report, loop=left_open(rig, seam, frames) if seam else None)
         if root and not extracted:
             extracted = change_root_motion(rig, root, frames, journal, report)
+        if within:
+            within.adopt(journal)
     return replace(report, root_motion=extracted)
 
 
@@ -115,12 +138,14 @@ def reason_to_skip(rig: Object, clip: Clip, frames: tuple[int, int], job: ClipJo
     count = frames[1] - frames[0] + 1
     if count < FEWEST_FRAMES:
         return "It is a single pose" if count < 3 else f"It has only {count} frames"
-    limbs = recognise(rig).limbs
-    ends = job.cleanup.bones or [
-        x.end for x in limbs if x.kind == "LEG" or job.cleanup.settings.hands_and_knees
-    ]
+    held = choose(
+        rig, recognise(rig), job.cleanup.bones, range(1), job.cleanup.settings.hands_and_knees
+    )
+    # A free foot does not hang from its leg, so every bone of the limb counts.
+    chains = ((x.bone, *(x.limb.chain if x.limb else ())) for x in held if x.is_chosen)
+    behind = bones_behind(rig, [bone for chain in chains for bone in chain])
     keyed = {bone for bone, _, _ in layers.transform_channels(clip)}
-    return "It does not move the legs" if keyed.isdisjoint(bones_behind(rig, ends)) else ""
+    return "It does not move the legs" if keyed.isdisjoint(behind) else ""
 
 
 def renew_left_overs(rig: Object, results: CleanedActions) -> None:

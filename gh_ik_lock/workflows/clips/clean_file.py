@@ -21,7 +21,7 @@ from ...formats.graft import grafting
 from ...formats.losses import losses
 from ...skeleton.naming import hint
 from ..cleanup.report import AutoLockReport
-from ..cleanup.run import hold_feet
+from ..cleanup.run import hold_in_scene
 from .actions import ClipJob, clean_clip, reason_to_skip, renew_left_overs, require_limbs
 from .file_choice import chosen_armature, chosen_take
 from .file_output import hold_between_takes, require_room, show_result, write
@@ -130,10 +130,10 @@ def _clean_take(
     if take is None and is_for_clip:
         raise IKLockError(f"'{rig.name}' has no action assigned. Use --action or --all-actions")
     if take is None or (document.plays_as_saved(rig, take) and not is_for_clip):
-        report = hold_feet(rig, job.cleanup, None)
+        report = hold_in_scene(rig, job.cleanup)
     else:
         with _playing(document, rig, take), grafting(document, rig, take):
-            report = clean_clip(rig, job, take.frames(rig))
+            report = clean_clip(rig, job, take.frames(rig), is_one_of_all=is_one_of_all)
     notes = [*(take.notes if take else ()), *report.notes, *_root_notes(document, rig, report)]
     # Any other file has such channels held, or leaves none at its last value.
 

@@ -3,124 +3,159 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
+from typing import cast
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import FCurve, FModifierCycles, Object
 
 from ...bake import convert
 from ...bake.placement import Placement, require_own_travel
 from ...bake.write import write
 from ...blender import layers
-from ...blender.bones import pose_bones, rest_bones
-from ...blender.curves import evaluate, is_playing
-from ...blender.journal import Journal, transaction
+from ...blender.bones import pose_bones
+from ...blender.curves import SAME_TIME, evaluate, is_playing, key_points, period_of
+from ...blender.journal import Journal, temporarily, transaction
 from ...blender.paths import split_bone
-from ...blender.sampling import PoseSamples, sample_pose
+from ...blender.sampling import sample_pose
 from ...blender.stepping import new_poses
-from ...cleanup.course import Course, shortest_turn
-from ...cleanup.root_motion import LEAST_TURN, SHORTEST_TRAVEL, Travel
-from ...cleanup.seams import Seam
-from ...cleanup.tracks import LEVEL, UP
+from ...cleanup.seams import GAP_SECONDS, Seam
 from ...errors import IKLockError
 from ...locks.edit import silenced, strength
 from ...locks.model import Lock
 from ...locks.sharing import own_clip
 from ...motion import channels, fk, rotations
 from ...motion.rotations import Array, length
-from ...skeleton import Skeleton, recognise
-from ...skeleton.naming import hint
-from ..cleanup.clip_reports import LoopReport
+from ...skeleton import recognise
+from ..cleanup.clip_reports import NOTABLE_SLIDE, LoopReport, in_words
 from ..cleanup.edited import untouched
 from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
 from ..locks.bake import bake_within, moved_bones
 from .goals import going_along
-from .playing import alone, assigned_clip, clip_times, its_locks, refuse_scene_time
+from .playing import alone, assigned_clip, its_locks, refuse_scene_time
+from .seam import OPEN, SeamReading, read_seam, skin_bones, travels
 from .size import require_room_for_loop
-from .travel import Reading, read_travel
 
 #: Of a leg, or in radians: ends that are nearer than this are the same.
 CLOSED = 2e-5
-#: Of a leg: a gap that shows.
-OPEN = 1e-3
-#: In leg lengths: a clip whose feet and hips end this much higher or lower climbs on.
-CLIMB = 0.15
 MOST_ROUNDS = 6
+#: A joint may move by the gap, and by half as much again to even out its speed.
+MOST_CHANGE = 1.5
+#: Values of `Seam.reach`, the smoothest first.
+REACHES = (1.0, 0.5, 0.25)
 
 
 def close_loop(rig: Object) -> LoopReport:
-    """Make the assigned action end as it starts, in pose and in speed, with its contacts held.
+    """Make the assigned action end as it starts, with its contacts held across the seam.
 
     A clip that travels, turns or climbs goes on doing so from one lap to the next.
     """
     clip = assigned_clip(rig)
     with alone(rig, clip), transaction() as journal:
-        cleanup = Cleanup.of(bake=True) if recognise(rig).legs else None
-        loop, held = close_and_hold(rig, cleanup, clip.frames, journal)
+        require_room_for_loop(rig, clip.frames)
+        before = read_seam(rig, clip.frames)
+        if before.is_closed and not untouched(its_locks(rig)):
+            return _report(before, before, _open_curves(rig, before.times))
+        # Only the slide that closing makes is Close Loop's to mend.
+        slides = recognise(rig).legs and before.gap_of_legs > NOTABLE_SLIDE * before.size
+        cleanup = Cleanup.of(bake=True) if slides else None
+        loop, held = close_and_hold(rig, before, cleanup, clip.frames, journal)
     return replace(loop, notes=(*loop.notes, *(held.warnings if held and held.contacts else ())))
 
 
 def close_and_hold(
-    rig: Object, cleanup: Cleanup | None, frames: tuple[int, int], journal: Journal
+    rig: Object,
+    before: SeamReading,
+    cleanup: Cleanup | None,
+    frames: tuple[int, int],
+    journal: Journal,
 ) -> tuple[LoopReport, AutoLockReport | None]:
     notes: list[str] = []
-    require_room_for_loop(rig, frames)
-    times = clip_times(assigned_clip(rig), frames)
+    times = before.times
+    if before.cut:
+        raise IKLockError(before.cut)
     own_clip(rig, assigned_clip(rig), journal, notes)
     require_own_travel(rig, times)
     refuse_scene_time(rig)
     automatic = untouched(its_locks(rig))
     own = [lock for lock in its_locks(rig) if lock not in automatic]
-    skeleton = recognise(rig)
-    reading = _read(rig, skeleton, frames, times)
-    before = _measured(rig, reading, times)
+    at_seam = [lock for lock in own if strength(lock, times[[0, -1]]).any()]
     with silenced(own):
         if automatic:
-            notes.append(
-                "The clip's automatic locks were baked first, as its contacts are held anew"
-            )
+            notes.append("The clip's automatic locks were baked first")
             notes += bake_within(rig, automatic, journal)
-        _close(rig, reading, times, journal)
-    at_seam = [lock for lock in own if strength(lock, times[[0, -1]]).any()]
+        if not before.is_closed:
+            _close_gently(rig, before, journal)
     if at_seam:
-        _close_what_is_left(rig, skeleton, frames, times, at_seam, journal)
+        _close_what_is_left(rig, frames, at_seam, journal, reach=REACHES[0])
     held = hold_feet(rig, cleanup, frames, journal, is_whole_clip=True) if cleanup else None
     # The feet were held as a loop, unless the clip was not taken for one.
-    reading, after = _close_what_is_left(rig, skeleton, frames, times, at_seam, journal)
-    if at_seam and after[0] > OPEN * reading.travel.size:
+    # What that leaves is closed near the seam, so that the other contacts stay held.
+    after = _close_what_is_left(rig, frames, at_seam, journal, reach=REACHES[-1])
+    if at_seam and after.gap > OPEN * after.size:
         shares = _end_shares(at_seam, times)
         opposed = [x for x in at_seam if shares.get(x.bone) == 0.5] or at_seam
         raise IKLockError(
             "The loop cannot be closed while its seam is held by "
             f"{' and '.join(repr(lock.name) for lock in opposed)}. Shorten or bake those first"
         )
-    notes += _open_properties(rig, times)
-    return LoopReport(
-        before[0], after[0], before[1], after[1], reading.travel.size, tuple(notes)
-    ), held
+    return _report(before, after, [*notes, *_open_curves(rig, times)]), held
+
+
+def left_open(rig: Object, before: SeamReading, frames: tuple[int, int]) -> LoopReport:
+    """The report on a clip that was cleaned without being closed."""
+    after = read_seam(rig, frames)
+    reason = before.cut or (
+        f"The clip ends {in_words(after.gap, after.size)} from its first pose, so it is no cycle, "
+        "and was left open. To close it anyway, close it by itself"
+    )
+    return replace(_report(before, after, [reason]), is_left_open=True)
+
+
+def _report(before: SeamReading, after: SeamReading, notes: list[str]) -> LoopReport:
+    figures = before.gap, after.gap, before.kink, after.kink, after.size
+    return LoopReport(*figures, tuple(notes), before.is_cycle, before.is_closed)
+
+
+def _close_gently(rig: Object, seam: SeamReading, journal: Journal) -> None:
+    """Over as many frames as keep the change near the gap.
+
+    Turns that cancel at the seam, such as twists of an arm, add up in a pose that is far from it.
+    """
+    seconds = (seam.times[-1] - seam.times) / seam.reading.travel.fps
+    times, bones = seam.times[seconds <= GAP_SECONDS], skin_bones(rig)
+
+    def joints() -> Array:
+        samples = sample_pose(rig, bones, times)
+        return np.array([samples.world(bone)[:, :3, 3] for bone in bones])
+
+    before, changes = joints(), {}
+    for reach in REACHES:
+        with temporarily() as attempt:
+            _close(rig, seam, attempt, reach=reach)
+            changes[reach] = length(joints() - before).max()
+            if changes[reach] <= MOST_CHANGE * seam.gap + OPEN * seam.size:
+                journal.adopt(attempt)
+                return
+    _close(rig, seam, journal, reach=min(changes, key=changes.__getitem__))
 
 
 def _close_what_is_left(
-    rig: Object,
-    skeleton: Skeleton,
-    frames: tuple[int, int],
-    times: Array,
-    at_seam: list[Lock],
-    journal: Journal,
-) -> tuple[Reading, tuple[float, float]]:
-    """Returns the clip as it is then, and its measures."""
-    shares = _end_shares(at_seam, times)
+    rig: Object, frames: tuple[int, int], at_seam: list[Lock], journal: Journal, *, reach: float
+) -> SeamReading:
+    """Returns the seam as it is then."""
+    seam = read_seam(rig, frames)
+    shares = _end_shares(at_seam, seam.times)
     # Where locks hold both ends, only their goals can give way.
     giving = [lock for lock in at_seam if any(shares[x] == 0.5 for x in lock.moved_bones)]
-    for left in range(MOST_ROUNDS if at_seam else 1, -1, -1):
-        reading = _read(rig, skeleton, frames, times)
-        after = _measured(rig, reading, times)
-        if not left or after[0] <= 10 * CLOSED * reading.travel.size:
+    for _ in range(MOST_ROUNDS if at_seam else 1):
+        if seam.gap <= 10 * CLOSED * seam.size:
             break
-        with going_along(rig, giving, times, journal, moves="AS_AT_SEAM"):
-            _close(rig, reading, times, journal, only_gaps=True, held=shares)
-    return reading, after
+        with going_along(rig, giving, seam.times, journal, moves="AS_AT_SEAM"):
+            _close(rig, seam, journal, reach=reach, only_gaps=True, held=shares)
+        seam = read_seam(rig, frames)
+    return seam
 
 
 def _end_shares(locks: list[Lock], times: Array) -> dict[str, float]:
@@ -133,51 +168,18 @@ def _end_shares(locks: list[Lock], times: Array) -> dict[str, float]:
     return {bone: float(first / (int(first) + last)) for bone, (first, last) in ends.items()}
 
 
-def _read(rig: Object, skeleton: Skeleton, frames: tuple[int, int], times: Array) -> Reading:
-    reading = read_travel(rig, skeleton, "", frames, times)
-    if len(reading.travel.parts) > 1:
-        first, last = times[reading.travel.main][[0, -1]]
-        raise IKLockError(
-            f"The clip has a cut or a calibration pose, so it cannot loop. Give its action the "
-            f"manual frame range {first:g} to {last:g}, or trim it to that"
-        )
-    return reading
-
-
-def _lap(reading: Reading) -> Array:
-    """The move in the world from one lap to the next. What is too small to be meant is closed."""
-    clip = reading.travel
-    body = (clip.root_course if clip.is_on_root else clip.body).at(np.array([0, -1]))
-    turn, way = shortest_turn(body.turn), body.place[1] - body.place[0]
-    goes = not clip.goes_nowhere
-    keeps = LEVEL * (goes and body.distance > SHORTEST_TRAVEL * clip.size)
-    keeps = keeps + UP * (abs(clip.rise[-1]) > CLIMB * clip.size)
-    # However slight a turn, it is meant if the pose closes with it.
-    turns = goes and (abs(turn) > LEAST_TURN or clip.is_loop or _feet_turn_too(clip, turn))
-    ends = Course(
-        body.place[0] + [0 * way, way * keeps],
-        np.array([0, turn * turns]),
-    )
-    return np.asarray(fk.inverted(reading.upright) @ ends.since(0)[1] @ reading.upright)
-
-
-def _feet_turn_too(clip: Travel, turn: float) -> bool:
-    apart = [abs(shortest_turn(foot.turn - turn)) for foot in clip.feet]
-    return bool(abs(turn) > LEAST_TURN / 2 and max(apart, default=np.inf) < abs(turn) / 3)
-
-
 def _close(
     rig: Object,
-    reading: Reading,
-    times: Array,
+    seam: SeamReading,
     journal: Journal,
     *,
+    reach: float,
     only_gaps: bool = False,
     held: Mapping[str, float] = MappingProxyType({}),
 ) -> None:
     """`held` has the `_end_shares`. Those bones' keys change by as much as closes their look."""
     keyed = {bone for bone, _, _ in layers.transform_channels(assigned_clip(rig))}
-    lap = _lap(reading)
+    lap, times = seam.lap, seam.times
     bones = [bone for bone in pose_bones(rig) if bone.name in keyed or bone.name in held]
     with silenced(its_locks(rig)):
         samples = sample_pose(rig, [x.name for x in bones], times)
@@ -189,26 +191,25 @@ def _close(
         else np.flatnonzero(np.r_[True, is_new[1:-1], True])
     )
     shown = np.searchsorted(rows, np.arange(len(times)), "right") - 1
-    seconds, size = (times[rows] - times[0]) / reading.travel.fps, reading.travel.size
+    seconds, size = (times[rows] - times[0]) / seam.reading.travel.fps, seam.size
 
     def closed(
-        values: dict[str, Array], mode: str, world: Array, above: Array, share: float = 0.5
+        values: dict[str, Array], mode: str, world: Array, above: Array, share: float | None = None
     ) -> Array:
         basis = fk.basis(values, mode)
         space = world[0] @ fk.inverted(basis[0])
         # Only what travels under a parent that does not has the lap in its own curves.
-        goes, parent_goes = (_travels(x, lap, size) for x in (world, above))
+        goes, parent_goes = (travels(x, lap, size) for x in (world, above))
         own = fk.inverted(space) @ lap @ space if goes and not parent_goes else np.eye(4)
         # A free end also takes on the speed of a held one.
-        seam, still = (
-            Seam(seconds, x, only_gaps and share == 0.5, share) for x in (own, np.eye(4))
-        )
+        keeps_speed = only_gaps and share in (None, 0.5)
+        moving, still = (Seam(seconds, x, keeps_speed, share, reach) for x in (own, np.eye(4)))
         turn = channels.to_quaternions(values[channels.rotation_property(mode)], mode)
         closed = rotations.compose(
-            seam.closed_points(
+            moving.closed_points(
                 values["location"][rows], CLOSED * size / max(float(length(space[:3, 0])), 1e-9)
             ),
-            seam.closed_turns(turn[rows], CLOSED),
+            moving.closed_turns(turn[rows], CLOSED),
             still.closed_points(values["scale"][rows], CLOSED),
         )
         return np.asarray(closed[shown])
@@ -245,40 +246,18 @@ def _changed_alike(basis: Array, before: Array, after: Array) -> Array:
     return rotations.compose(own[0] + new[0] - old[0], turn, own[2] + new[2] - old[2])
 
 
-def _travels(world: Array, lap: Array, size: float) -> bool:
-    """Whether it ends nearer to where the lap would take it than to where it started."""
+def _open_curves(rig: Object, times: Array) -> list[str]:
+    """One that moves no bone, or one that is early or late and has a seam of its own."""
 
-    def apart(one: Array, other: Array) -> float:
-        axes = rotations.unit(one[:3, :3].T) - rotations.unit(other[:3, :3].T)
-        return float(length(one[:3, 3] - other[:3, 3]) / size + length(axes).mean())
+    def is_open(curve: FCurve) -> bool:
+        name = split_bone(curve.data_path)[1]
+        if name not in channels.WIDTHS:
+            return bool(np.ptp(evaluate(curve, times[[0, -1]])) > 1e-4)
+        if not period_of(curve) or abs(curve.range()[0] - times[0]) < SAME_TIME:
+            return False
+        ends = key_points(curve)[[0, -1], 1]
+        adds_up = cast("FModifierCycles", curve.modifiers[0]).mode_after == "REPEAT_OFFSET"
+        return not adds_up and np.ptp(np.abs(ends) if name.endswith("quaternion") else ends) > 1e-4
 
-    return apart(world[-1], lap @ world[0]) < apart(world[-1], world[0])
-
-
-def _measured(rig: Object, reading: Reading, times: Array) -> tuple[float, float]:
-    """The widest gap between a joint's ends, and the largest change of its speed at the seam."""
-    bones = [
-        x.name for x in rest_bones(rig) if x.use_deform and not hint(x.name).is_mechanism
-    ] or rest_bones(rig).keys()
-    ends: PoseSamples = sample_pose(rig, bones, times[[0, 1, -2, -1]])
-    lap, size = _lap(reading), reading.travel.size
-    going = [
-        x
-        for x in map(ends.world, bones)
-        if _travels(x, lap, size) or np.allclose(lap, np.eye(4), atol=1e-6)
-    ]
-    points = np.array(going or [ends.rig_world])[..., :3, 3].swapaxes(0, 1)
-    (first, second), (next_to_last, last) = rotations.transform(lap, points[:2]), points[2:]
-    steps = np.diff(times)[[0, -1]] / reading.travel.fps
-    kink = (second - first) / steps[0] - (last - next_to_last) / steps[1]
-    return float(length(first - last).max()), float(length(kink).max())
-
-
-def _open_properties(rig: Object, times: Array) -> list[str]:
-    curves = (x for x in assigned_clip(rig).curves if is_playing(x))
-    others = [x for x in curves if split_bone(x.data_path)[1] not in channels.WIDTHS]
-    open_ends = [x.data_path for x in others if np.ptp(evaluate(x, times[[0, -1]])) > 1e-4]
-    return [
-        f"The curve {path} does not end as it starts. Match its keys by hand"
-        for path in open_ends[:1]
-    ]
+    found = [x.data_path for x in assigned_clip(rig).curves if is_playing(x) and is_open(x)]
+    return [f"The curve {x} does not end as it starts. Match its keys by hand" for x in found[:1]]

@@ -56,7 +56,7 @@ def clip_times(clip: Clip, frames: tuple[int, int]) -> Array:
             f"Use a clip of {FEWEST_FRAMES} frames or more"
         )
     times = np.arange(first, last + 1, dtype=float)
-    for row, end in zip((0, -1), clip.span, strict=True):
+    for row, end in zip((0, -1), clip.extent, strict=True):
         times[row] = end if 0.01 < (times[row] - end) * (1 if row else -1) < 1 else times[row]
     return times
 
@@ -77,5 +77,7 @@ def refuse_scene_time(rig: Object) -> None:
 
 def is_whole(clip: Clip, times: Array) -> bool:
     """Whether these frames have all its keys. A manual frame range may leave some out."""
+    if clip.cycle and np.ptp(clip.cycle) < np.ptp(times) + 1:
+        return True
     spans = np.array([curve.range() for curve in clip.curves if not curve.is_empty])
     return bool(spans.min() > times[0] - 0.5 and spans.max() < times[-1] + 0.5)

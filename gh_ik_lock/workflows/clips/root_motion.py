@@ -83,6 +83,18 @@ def varies_on_the_spot(rig: Object, frames: tuple[int, int]) -> bool:
 
 
 def _stride(reading: Reading, held: AutoLockReport | None) -> Stride | None:
+    """None for a climb, whose steps ask for no way over the ground."""
+    found = None if reading.travel.climbs else _stride_on_the_spot(reading, held)
+    if found is None or reading.figure is None:
+        return None
+    pairs = zip(reading.figure.at(found.rows).limbs, found.planting.limbs, strict=True)
+    ways = np.array(
+        [np.ptp(track.ball[step.span], axis=0) for track, fix in pairs for step in fix.steps]
+    )
+    return found if length(ways * LEVEL).sum() >= ways[:, 2].sum() else None
+
+
+def _stride_on_the_spot(reading: Reading, held: AutoLockReport | None) -> Stride | None:
     """Its travel is given on every frame, and changes when the pose does."""
     figure, poses = reading.figure, reading.poses
     if figure is None:
@@ -154,10 +166,11 @@ def change_root_motion(
         remember(assigned_clip(rig), unkeyed, journal)
         if stranded := left_behind(rig, assigned_clip(rig), root):
             notes = [x for x in notes if LEFT_OVER not in x] + stranded
-        if stride is None and clip.goes_nowhere and before.figure and takes_steps(before.figure):
+        stays = stride is None and clip.goes_nowhere and not clip.climbs
+        if stays and before.figure and takes_steps(before.figure):
             notes.append(
-                "The feet swing as in a walk, but keep to no one speed, so the clip got no travel. "
-                "If it needs some, key the root by hand"
+                "The feet swing as in a walk, but keep to no one speed over the ground, so the "
+                "clip got no travel. If it needs some, key the root by hand"
             )
     after = read_travel(rig, skeleton, root, frames, times)
     if plan.move is None:

@@ -2,11 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ...errors import IKLockError
 from ..cleanup.report import AutoLockReport
 
 CLEANED, SKIPPED, FAILED = "cleaned", "skipped", "failed"
+
+
+class Row(NamedTuple):
+    """A clip in the panel's table."""
+
+    state: str
+    brief: str
+    text: str
+    #: One to a line.
+    warnings: str = ""
+
+    @classmethod
+    def of(cls, report: AutoLockReport) -> "Row":
+        brief = report.in_words(report.slide_after)
+        return cls(CLEANED, brief, report.summary, "\n".join(report.warnings))
 
 
 class CleanedActions(dict[str, AutoLockReport]):
@@ -33,13 +49,12 @@ class CleanedActions(dict[str, AutoLockReport]):
         except IKLockError as error:
             self.failed[name] = str(error)
 
-    def row(self, name: str) -> tuple[str, str]:
+    def row(self, name: str) -> Row:
         """What became of a clip, and the figures or the reason."""
         if name in self:
-            return CLEANED, self[name].summary
-        return (
-            (SKIPPED, self.skipped[name]) if name in self.skipped else (FAILED, self.failed[name])
-        )
+            return Row.of(self[name])
+        state, reasons = (SKIPPED, self.skipped) if name in self.skipped else (FAILED, self.failed)
+        return Row(state, state, reasons[name])
 
     @property
     def summary(self) -> str:
@@ -58,7 +73,7 @@ class CleanedActions(dict[str, AutoLockReport]):
         """A line for each clip, and under it its warnings."""
         width, lines = max(map(len, self.names), default=0), []
         for name in self.names:
-            state, text = self.row(name)
+            state, _, text, _ = self.row(name)
             lines.append(f"{name:{width}}  {state:{len(CLEANED)}}  {text}")
             lines += [
                 f"{'':{width}}  warning  {x}" for x in (self[name].warnings if name in self else ())

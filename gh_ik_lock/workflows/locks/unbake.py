@@ -139,7 +139,7 @@ def unbake(rig: Object, *, keep_edits: bool = False) -> tuple[list[Lock], list[s
     old_pulls = [] if edits else [(bake.rig, *each) for bake in bakes for each in _old_pulls(bake)]
     with scenes.unkeyed_posing_kept({x.rig: x.rekeyed() for x in bakes}), transaction() as journal:
         for clip in dict.fromkeys(edit.clip for edit in edits):
-            notes.append(f"The edited keys are in the new action '{_spare_copy(clip, journal)}'")
+            notes.append(f"The edited keys are in the new action '{spare_copy(clip, journal)}'")
         for bake in bakes:
             keys[bake.rig] = _take_back(bake, journal, notes)
         journal.on_success(lambda: activations.forget_baked(_locks(keys)))
@@ -218,7 +218,7 @@ def _locks(keys: dict[Object, set[str]]) -> list[Lock]:
     return sorted(found, key=lambda lock: lock.start)
 
 
-def _spare_copy(clip: Clip, journal: Journal) -> str:
+def spare_copy(clip: Clip, journal: Journal) -> str:
     copy = journal.created(clip.copy().action)
     copy.name, copy.use_fake_user = names.fit(clip.action.name, "_Edited"), True
     return copy.name

@@ -1,0 +1,49 @@
+"""Clean All Actions, then compare a clip in the table and take it back."""
+
+import bpy
+
+from gh_ik_lock import api
+from tests.support.games import add_clip
+from tests.support.poses import assert_same, difference, poses
+from tests.support.rigs import select_objects
+from tests.support.walks import first_rig, walking
+from tools import window
+
+FRAMES = range(1, 32, 3)
+
+
+def look():
+    return poses(first_rig(), FRAMES)
+
+
+def script():
+    window.clear_scene()
+    window.draw_plainly()
+    rig, _ = walking(travel=1.3, cycles=1)
+    rig.animation_data.action.name = "Amble"
+    add_clip(rig, "Stroll", travel=0.8, cycles=1)
+    select_objects(rig)
+    bpy.ops.ed.undo_push()
+    old = look()
+    yield from window.open_panel("Game Clips")
+
+    at = yield from window.find("clean_actions(")
+    yield from window.press("LEFTMOUSE", "RET", at=at)
+    new = look()
+    assert difference(new, old)[0] > 0.05
+
+    yield from window.click("before=True")
+    assert_same(look(), old)
+    yield from window.click("before=False", across=0.8)
+    assert_same(look(), new)
+
+    yield from window.click("take_back_cleanup(")
+    assert_same(look(), old)
+    assert api.stored_cleanups(first_rig()) == {"Stroll": "AFTER"}
+    yield from window.undo()
+    assert_same(look(), new)
+    yield from window.click("before=True")
+    assert api.stored_cleanups(first_rig()) == {"Amble": "BEFORE", "Stroll": "AFTER"}
+
+
+window.run(script)
