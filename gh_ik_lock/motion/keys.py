@@ -97,7 +97,7 @@ def _alike(a: Keys, b: Keys) -> Mask:
 
 
 def are_same(a: Keys, b: Keys) -> bool:
-    return len(a) == len(b) and bool(_alike(a, b).all())
+    return len(a) == len(b) and (a.tobytes() == b.tobytes() or bool(_alike(a, b).all()))
 
 
 def changed_between(before: Keys, after: Keys) -> tuple[float, float]:
