@@ -6,7 +6,7 @@ import numpy as np
 
 from ..motion import rotations
 from ..motion.rotations import Array, length
-from .signals import ease
+from ..motion.rotations import eased
 
 #: The seconds over which a gap is closed, and on each side of the seam a change of speed.
 GAP_SECONDS, KINK_SECONDS = 3.0, 0.25
@@ -71,7 +71,7 @@ class Seam:
         whole = self.seconds[-1]
         width = min(GAP_SECONDS, whole) * self.reach
         start, end = (
-            1 - x / whole if whole <= width else ease(1 - x / width) for x in self._from_ends()
+            1 - x / whole if whole <= width else eased(1 - x / width) for x in self._from_ends()
         )
         share = 1.0 if self.end_share is None else self.end_share
         return -start * (1 - share), end * share
