@@ -74,7 +74,7 @@ bench-size: $(READY)
 score: $(READY)
 	@missed=0; for name in slide ground; do \
 		$(RUN) -m tools.score_$$name || missed=1; done; \
-	for script in $(wildcard ../shared/tools/score_reach.py); do \
+	for script in $(wildcard ../shared/tools/score_reach.py ../shared/tools/score_clips.py); do \
 		$(RUN) $$script || missed=1; done; exit $$missed
 
 screenshots: $(READY)

@@ -20,7 +20,7 @@ from .locks.request import AttachTarget, LockRequest
 from .workflows import upkeep
 from .workflows.anchors import storage
 from .workflows.anchors.handle import Anchor
-from .workflows.cleanup import AutoLockReport, auto_lock
+from .workflows.cleanup import AutoLockReport, auto_lock, set_ground
 from .workflows.cleanup.clip_reports import LoopReport, RootMotionReport
 from .workflows.clips import reversal
 from .workflows.clips.actions import clean_actions
@@ -71,6 +71,7 @@ __all__ = [
     "remove",
     "remove_all",
     "remove_root_motion",
+    "set_ground",
     "set_pull",
     "show_cleanup",
     "snap_controls",

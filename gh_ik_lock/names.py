@@ -57,6 +57,8 @@ STAGE_TAG = "gh_ik_lock_stage"
 #: On a stored clean-up: JSON of its row in the table, and whether the clip shows its old keys.
 ROW_TAG = "gh_ik_lock_row"
 SHOWS_BEFORE_TAG = "gh_ik_lock_shows_before"
+#: On a user's action: whether they say that it has ground.
+GROUND_TAG = "gh_ik_lock_ground"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.

@@ -12,7 +12,7 @@ MOST_BYTES = 2.6e9
 #: Blender holds a key up to four times while its clip plays; an importer holds it twice.
 KEY_BYTES, IDLE_KEY_BYTES = 290, 160
 #: On each frame: for a limb in the solve, and for a bone that is keyed, watched or exported.
-LIMB_BYTES, KEYED_BYTES, WATCHED_BYTES, EXPORTED_BYTES = 4000, 1100, 160, 1000
+LIMB_BYTES, KEYED_BYTES, WATCHED_BYTES, EXPORTED_BYTES = 7000, 1100, 160, 1000
 #: While a mesh is imported.
 TRIANGLE_BYTES = 800
 #: A gap between keys of this share of a clip sets some of them apart.

@@ -16,6 +16,7 @@ from gh_ik_lock.workflows.cleanup import auto_lock
 from .support import humanoids, rigs
 from .support.clips import load_clip
 from .support.poses import assert_same, curves_of, poses
+from .support.skins import assert_held
 from .support.walks import heads, scene_frames, spread, walking, worst_slide
 
 pytestmark = pytest.mark.slow
@@ -135,13 +136,8 @@ def test_the_robots_ik_feet_keep_one_ground_speed():
     play(rig, "Robot_Walking")
     report = live_then_baked(rig, ["Foot.L", "Foot.R", "LowerLeg.L"])
     assert [limb.bone for limb in report.limbs] == ["Foot.L", "Foot.R"]
-    for limb in report.limbs:
-        contact = max(limb.contacts, key=lambda each: each.last - each.first)
-        steps = np.diff(
-            heads(rig, [limb.bone], range(contact.first, contact.last + 1))[:, 0], axis=0
-        )
-        assert len(steps) > 4 and spread(steps[:, :2]) < MILLIMETRE
-        assert np.linalg.norm(steps[0, :2]) * report.fps == pytest.approx(report.ground_speed, 0.01)
+    assert report.ground_speed > 0
+    assert_held(rig, report)
 
 
 @pytest.mark.parametrize(

@@ -179,9 +179,12 @@ def test_a_gltf_keeps_all_but_the_cleaned_curves(name, options, fps, feet, tmp_p
     assert old != new and all(a == b for a, b in others)
     assert after.key_times(new)[[0, -1]].tolist() == before.key_times(old)[[0, -1]].tolist()
 
-    baked = over_its_action(open_file(clean(source, tmp_path / "o.blend", *options)), feet)
-    after.tree["animations"] = [new]
-    target.write_bytes(after.encode(binary=True))
+    for each, clip, path in ((before, old, tmp_path / "i.glb"), (after, new, target)):
+        each.tree["animations"] = [clip]
+        path.write_bytes(each.encode(binary=True))
+    rig = open_file(tmp_path / "i.glb", fps, guess_original_bind_pose=False)
+    api.clean_actions(rig)
+    baked = over_its_action(rig, feet)
     size = 50 if name == "Fox.glb" else 1
     assert np.abs(over_its_action(open_file(target, fps), feet) - baked).max() < MILLIMETRE * size
 

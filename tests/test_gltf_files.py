@@ -13,7 +13,8 @@ from .support.clips import clip_path
 from .support.creatures import add_skin
 from .support.games import add_clip
 from .support.readers import in_three
-from .support.walks import save_as, spread, walking
+from .support.skins import CM, leg_length, slips, soles
+from .support.walks import heads, open_file, save_as, spread, walking
 
 pytestmark = pytest.mark.slow
 
@@ -140,19 +141,17 @@ def test_a_game_characters_planted_feet_stand_still_in_three(name, clip, fps, tm
     read = in_three(clean(source, tmp_path / "o.glb", *options), clip, fps=fps)
     (row,), before = json.loads(report.read_text())["files"], in_three(source)
     assert read.errors == before.errors and read.seconds == before.seconds
-    played, nodes = read.played[clip], gltf_data.read(source).tree["nodes"]
+    played, written = read.played[clip], gltf_data.read(tmp_path / "o.glb")
     assert spread(played[row["root_motion"]["root"] or row["armature"]]) == pytest.approx(
         row["ground_speed"] * (row["last_frame"] - row["first_frame"]) / fps, rel=0.01
     )
-    for limb in row["limbs"]:
-        (foot,) = (each for each in nodes if each["name"] == limb["bone"])
-        joints = [foot["name"], *(nodes[x]["name"] for x in foot.get("children", ()))]
-        for contact in (each for each in limb["contacts"] if each["last"] > each["first"]):
-            steps = np.array(
-                [
-                    np.diff(played[x][contact["first"] : contact["last"] + 1, ::2], axis=0)
-                    for x in joints
-                ]
-            )
-            # The heel is no joint, so the ankle moves a little while the foot rolls down.
-            assert np.median(np.linalg.norm(steps, axis=2).min(axis=0)) < 0.002 * row["leg_length"]
+    written.tree["animations"] = [x for x in written.animations if x["name"] == clip]
+    (tmp_path / "one.glb").write_bytes(written.encode(binary=True))
+    rig, step = open_file(tmp_path / "one.glb", fps), row["ground_speed"] / fps
+    frames, cm = range(row["first_frame"], row["last_frame"] + 1), CM * leg_length(rig)
+    for limb, sole in zip(row["limbs"], soles(rig, frames), strict=True):
+        # Blender has the skin, and three.js agrees with it on the joints.
+        own = heads(rig, [limb["bone"]], frames)[:, 0]
+        assert np.abs(own[:, 2] - played[limb["bone"]][: len(own), 1]).max() < 0.1 * cm
+        held = [range(*x["held"]) for x in limb["contacts"] if x["held"]]
+        assert held and slips(sole, 0, cm)[np.concatenate(held)].mean() < 0.1 * step

@@ -36,7 +36,7 @@ def stance_rows(walk, **shares):
 
 def bobbing(**options):
     rig, walk = walking(**options)
-    rigs.key(rig, "location", {f: (0, 0, 0.025 * np.sin(f / 9)) for f in walk.frames})
+    rigs.key(rig, "location", {f: (0, 0, 0.025 * np.sin(f / 9 + 0.5)) for f in walk.frames})
     return rig, walk
 
 

@@ -40,10 +40,11 @@ def angles(rig, name):
     return np.degrees(found)
 
 
-def assert_within(rig, joint, low, high):
+def room_within(rig, joint, low, high):
+    """How near the joint comes to a limit, neither of which it may pass."""
     own = np.array([angles(rig, f"{joint}.{side}") for side in "LR"])
     assert low - 0.01 < own.min() and own.max() < high + 0.01
-    assert min(own.min() - low, high - own.max()) < 0.2
+    return min(own.min() - low, high - own.max())
 
 
 def assert_bakes(rig):
@@ -63,7 +64,8 @@ def test_auto_lock_holds_the_feet_within_them(limit, travel, bake):
     assert not api.auto_lock(rig, bake=bake).leaves_much_slide
     assert worst_slide(rig, walk) < 1e-3
     assert fastest_knee(heads(rig)) < 1.2 * knee
-    assert_within(rig, *limit)
+    room = room_within(rig, *limit)
+    assert room < 0.2 or travel < 1, "longer steps use all of the range"
     if not bake:
         assert_bakes(rig)
 
@@ -74,7 +76,7 @@ def test_on_a_figure_that_was_imported_in_centimetres_and_turned(limit):
     rig.scale, rig.rotation_euler.z = (0.01,) * 3, 2
     api.auto_lock(rig, bake=True)
     assert worst_slide(rig, walk) < 1e-5
-    assert_within(rig, *limit)
+    assert room_within(rig, *limit) < 0.2
 
 
 @each_limit
@@ -82,7 +84,7 @@ def test_on_a_figure_that_was_imported_in_centimetres_and_turned(limit):
 def test_a_hold_stops_at_them_and_bakes(limit, pivot):
     rig, _ = limited_walk(*limit)
     lock = api.hold(rig, "Foot.L", 28, 42, pivot=pivot)
-    assert_within(rig, *limit)
+    assert room_within(rig, *limit) < 0.2
     assert pivot or api.check([lock])
     assert_bakes(rig)
 
@@ -117,5 +119,5 @@ def test_a_bone_that_is_locked_alone_keeps_to_its_limit():
     free = poses(rig, [32])
     api.hold(rig, "Foot.L", 28, 36, position=False).empty.rotation_euler.x += 1
     assert difference(poses(rig, [32]), free)[1] > 5
-    assert_within(rig, "Foot", -26, 10)
+    assert room_within(rig, "Foot", -26, 10) < 0.2
     assert_bakes(rig)

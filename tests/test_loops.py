@@ -16,6 +16,7 @@ from .support.clips import load_clip
 from .support.games import move_hips, set_curves, swaying_walk, trim, with_root
 from .support.grounds import change_keys, crouch, posed
 from .support.poses import assert_same, curves_of, difference, file_state, keys_of, poses
+from .support.skins import CM, leg_length
 from .support.walks import LEGS, heads, spread, walking
 from .test_root_motion import turned
 
@@ -127,9 +128,11 @@ def test_a_gentle_curve_stays_and_a_drift_is_closed(degrees, last, kept):
 def test_cleaning_keeps_a_loop_closed_whose_foot_turns_out_and_back():
     bpy.context.scene.render.fps = 30
     rig = character("Knight.glb", "Cheer")
+    before = heads(rig, ["toes.l", "foot.l"], range(51))
     api.clean_actions(rig, [rig.animation_data.action])
-    points = heads(rig, ["toes.l", "foot.l"], range(51))
-    assert np.abs(points[-1] - points[0]).max() < 1e-4 and spread(points[:, 0]) < 1e-3
+    points, cm = heads(rig, ["toes.l", "foot.l"], range(51)), CM * leg_length(rig)
+    assert np.abs(points[-1] - points[0]).max() < 1e-4
+    assert np.abs(points - before).max() < cm, "it turns on the spot, which is no slide"
 
 
 def test_a_closed_loop_keeps_its_keys_even_if_it_slides():

@@ -76,7 +76,7 @@ def test_a_driven_bone_is_refused_with_its_control_on_offer():
 
 def test_every_operator_has_a_tooltip_and_a_menu_entry():
     in_menus = {*sum(menus.GROUPS, ()), *menus.LIST_GROUP, *menus.SKELETON_GROUP, "export_fbx"}
-    assert set(dir(ops)) - in_menus == {"ignore_limb"}  # it belongs to one row of a panel
+    assert set(dir(ops)) - in_menus == {"ignore_limb", "set_ground"}  # each for a panel's row
     assert all(len(getattr(ops, name).get_rna_type().description) > 20 for name in dir(ops))
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from gh_ik_lock.cleanup.planting import plant as plant_figure
 from gh_ik_lock.cleanup.ramps import ramps_for, total_influence
 from gh_ik_lock.cleanup.settings import PlantSettings
+from gh_ik_lock.cleanup.soles import Sole
 from gh_ik_lock.cleanup.tracks import UP, Figure, LimbTrack, body_path
 from gh_ik_lock.motion import rotations, two_bone
 from gh_ik_lock.motion.ranges import true_runs
@@ -19,7 +20,15 @@ LEG = walker.THIGH + walker.SHIN
 
 
 def plant(tracks, fps, settings):
-    return plant_figure(Figure(tracks, body_path(tracks), tracks[0].rotation), fps, settings)
+    hips = body_path(tracks)
+    figure = Figure(tracks, hips, tracks[0].rotation, np.zeros(len(hips)))
+    return plant_figure(figure, fps, settings)
+
+
+def track_of(hip, knee, ankle, ball, turn, size):
+    to_ball = rotations.rotate(rotations.inverse(turn[0]), (ball - ankle)[0])
+    sole = Sole.of_joints(0 * to_ball, to_ball, to_ball)
+    return LimbTrack(hip, knee, ankle, ball, turn, size, turn, turn, sole)
 
 
 def tracks_of(walk):
@@ -37,7 +46,7 @@ def tracks_of(walk):
         ankle = knee + rotations.rotate(turns[1], -UP * walker.SHIN)
         foot = np.array([0, -walker.FOOT_LENGTH, -walker.ANKLE_HEIGHT])
         tracks.append(
-            LimbTrack(hip, knee, ankle, ankle + rotations.rotate(turns[2], foot), turns[2], LEG)
+            track_of(hip, knee, ankle, ankle + rotations.rotate(turns[2], foot), turns[2], LEG)
         )
     return tracks
 
@@ -72,7 +81,7 @@ def test_every_step_is_held_whatever_the_rate_unit_stride_drift_and_noise(
     )
     fault = drift + random.normal(0, noise, drift.shape) * (1, 1, 0.3)
     tracks = [
-        LimbTrack(*(track.moved(fault).joints.swapaxes(0, 1) * unit), track.rotation, LEG * unit)
+        track_of(*(track.moved(fault).joints.swapaxes(0, 1) * unit), track.rotation, LEG * unit)
         for track in tracks_of(walk)
     ]
 

@@ -25,6 +25,7 @@ from .support.poses import (
     world,
 )
 from .support.rigs import add_empty, generate_rigify, humanoid, key, rigify_metarig, select_bones
+from .support.skins import assert_held
 from .support.walks import heads, scene_frames, spread, walking, worst_slide
 
 pytestmark = pytest.mark.slow
@@ -112,10 +113,7 @@ def test_exported_ik_rigs_keep_their_feet_on_and_hold_them(name, action, chosen)
     source = offsets(rig, pairs)
     report = api.auto_lock(rig, feet if chosen else None, bake=chosen)
     assert opening(offsets(rig, pairs), source) < 0.001 * height(rig)
-    for limb, leg in zip(report.limbs, recognise(rig).legs, strict=True):
-        contact = max(limb.contacts, key=lambda each: each.last - each.first)
-        path = heads(rig, [leg.toe or leg.end], range(contact.first, contact.last + 1))[:, 0]
-        assert spread(np.diff(path, axis=0)[:, :2]) < 0.002 * height(rig)
+    assert_held(rig, report)
 
 
 def footless(**options):
@@ -146,7 +144,7 @@ def test_a_leg_without_a_foot_is_held_by_its_tip():
 def test_auto_lock_holds_legs_without_feet(bake):
     rig, _ = footless(travel=1.2)
     contact = api.auto_lock(rig, bake=bake).limbs[0].contacts[1]
-    path = np.array([tip(rig, frame) for frame in range(contact.first, contact.last + 1)])
+    path = np.array([tip(rig, frame) for frame in range(contact.held[0], contact.held[1] + 1)])
     assert len(path) > 8 and spread(path[:, :2]) < 0.05 * contact.slide_before
     assert spread(path[:, :2]) == pytest.approx(contact.slide_after, abs=1e-4)
 
@@ -346,7 +344,8 @@ def test_a_second_run_finds_what_the_first_said_was_left():
     first = api.auto_lock(rig, bake=True)
     second = api.auto_lock(rig, bake=True)
     assert second.slide_before == pytest.approx(first.slide_after, abs=0.003 * first.leg_length)
-    assert first.slide_after < 0.3 * first.slide_before and 0 < first.unheld_share < 0.5
+    assert first.slide_after < 0.3 * first.slide_before and first.unheld_share < 0.5
+    assert second.largest_change < 0.01 * first.leg_length
 
 
 def test_a_foot_without_contacts_and_much_slide_are_warned_of():

@@ -20,6 +20,8 @@ CHARACTERS = {
     "Horse.glb": ("Walk", 4, False),
     "Knight.glb": ("Walking_A", 2, True),
     "mannequiny.glb": ("run", 2, True),
+    "m2m_addon_clips.glb": ("Jumping Jacks", 2, True),
+    "m2m_base_clips.glb": ("Walk_Loop", 2, True),
     "robot.blend": ("Robot_Walking", 2, False),
     "robot.glb": ("Robot_Walking", 2, True),
     "cmu_01_01_jump_turn.bvh": (None, 2, True),

@@ -8,7 +8,6 @@ from mathutils.bvhtree import BVHTree
 from ..errors import IKLockError
 from ..motion.arrays import Matrices, Numbers, Points
 from ..motion.rotations import transform
-from . import scenes
 from .sampling import sample_pose
 from .typed import named, present, read_all
 
@@ -18,8 +17,8 @@ UP, DOWN = (0.0, 0.0, 1.0), (0.0, 0.0, -1.0)
 class Ground:
     """The mesh as it shows on the current frame, modifiers included."""
 
-    def __init__(self, mesh: Object, to_space: Matrices) -> None:
-        """`to_space` leads from the world to where heights are along Z."""
+    def __init__(self, mesh: Object, to_space: Matrices, frame: int) -> None:
+        """It is put where it is on `frame`. `to_space` leads from the world to where Z is up."""
         if mesh.type != "MESH":
             raise IKLockError(f"The floor '{mesh.name}' is no mesh. Choose a mesh, or a height")
         shown = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
@@ -33,7 +32,7 @@ class Ground:
         if not len(corners):
             raise IKLockError(f"The floor '{mesh.name}' has no faces. Choose another mesh")
         # The matrix of a hidden object is not kept up to date.
-        world = sample_pose(mesh, [], [scenes.current_frame(mesh)]).rig_world[0]
+        world = sample_pose(mesh, [], [frame]).rig_world[0]
         placed = transform(to_space @ world, points)
         self._outside = np.sign(np.linalg.det(world))
         self._tree = BVHTree.FromPolygons(placed.tolist(), corners.tolist())

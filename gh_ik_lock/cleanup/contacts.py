@@ -1,206 +1,182 @@
-"""When each foot is planted, and on which part."""
+"""When each foot is down, on which part, and for how much of that it is held."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from ..motion.arrays import Array, Mask, Rows, Vectors
 from ..motion.ranges import true_runs
-from ..motion.rotations import Array, length
-from ..motion.signals import both_ends, frames_in, path_of, span_mask
-from .deliberate import (
-    gliding,
-    hovers,
-    is_alike,
-    is_in_the_air,
-    is_kneeling,
-    turning_on_heel,
-    without_hanging,
-)
-from .drift import stride_error, wander
+from ..motion.rotations import length
+from ..motion.signals import both_ends, frames_in, least_speed, path_of, span_mask, velocity
+from .evidence import Evidence
+from .labelling import AIR, labels
 from .settings import PlantSettings
-from .stillness import Stillness
-from .support import ROUGH, SKATING, Support
-from .tracks import LEVEL, UP, LimbTrack, body_size, legs_of
-from .treadmill import carried_by_belt
+from .soles import BALL, TIP, twists
+from .tracks import LEVEL, LimbTrack
 
-#: The ground wanders at up to this many times the calm speed of a foot, less its noise.
-WANDER, CAPTURE_NOISE = 4.0, 0.04
-FASTEST_WANDER = 0.6
-MOSTLY = 0.7
-ROCKING_SECONDS = 0.15
-SHORTEST_SWING_SECONDS = 0.1
+#: The usual evidence in a contact that is only just long enough.
+TYPICAL = 0.7
+#: For this long at either end, a foot that is so much faster than usual is still on its way.
+EDGE_SECONDS, ARRIVING = 0.07, 8.0
+#: In leg lengths a second: a faster foot lands or leaves, unless it always slips nearly so.
+LANDING, UNEVEN, IN_STRIDE = 0.55, 2.0, (0.15, 0.25)
+#: Noise adds to that speed, up to the noise of generated motion.
+OF_NOISE, NOISIEST = 4.5, 0.3
+#: As shares of the floor's blur: how far a sole may be above the rest of its contact while it
+#: stays level, and while it rises or sinks by more leg lengths a second than this.
+RAISED, LEVEL_SPEED = (1.5, 0.5), 0.2
+#: In leg lengths a second: what rounding makes of a foot that is dead still.
+PINNED = 0.02
+#: In leg lengths: how far from a joint the spot may be that its foot spins on.
+OFF_CENTRE = 0.05
 
 
 @dataclass(frozen=True)
 class Contacts:
-    """The contacts of one limb. The ball is held where it is planted, and else the heel."""
+    """Of one limb. A contact lasts from the first touch to the last."""
 
-    spans: list[slice]
-    on_ball: Array
-    #: From the ankle, along the foot's axes.
-    heel: Array
-    rocking: Array  # the ball is slow enough to hold, but it is the heel that bears the foot
-    dangling: Array  # the ball is still, but does not seem to bear any weight
-    left_alone: Array  # the user's own locks, and the contacts that they touch
-
-    @property
-    def planted(self) -> Array:
-        return span_mask(self.spans, len(self.on_ball))
+    #: [frame] the part of the sole that is down, or `AIR`.
+    parts: Rows
+    #: It is held here. At the ends of a contact it may still land or leave as it is animated to.
+    firm: Mask
+    #: The user's own locks, and the contacts that they touch.
+    left_alone: Mask
 
     @property
-    def ball_down(self) -> Array:
-        return np.asarray(self.on_ball & ~self.rocking)
+    def planted(self) -> Mask:
+        return np.asarray(self.parts != AIR)
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return true_runs(self.planted)
+
+    @cached_property
+    def held(self) -> Mask:
+        """[step, part] what stays from each frame to the next."""
+        parts = _of_steps(self.parts)
+        return np.asarray((parts[:, None] == np.arange(3)) & both_ends(self.firm)[:, None])
+
+    def at(self, frames: slice | Rows) -> "Contacts":
+        return Contacts(self.parts[frames], self.firm[frames], self.left_alone[frames])
+
+    def tiled(self, start: int, period: int) -> "Contacts":
+        """With every lap of a loop as the one from that frame."""
+        return self.at(start + (np.arange(len(self.parts)) - start) % period)
 
     def only(self, spans: list[slice]) -> "Contacts":
-        return replace(
-            self, spans=spans, on_ball=self.on_ball & span_mask(spans, len(self.on_ball))
-        )
+        kept = span_mask(spans, len(self.parts))
+        return replace(self, parts=np.where(kept, self.parts, AIR), firm=self.firm & kept)
 
-    def trimmed(self, unwanted: Array) -> "Contacts":
-        """The same, with the unwanted frames taken off both ends of each contact."""
-        kept = (span.start + np.flatnonzero(~unwanted[span]) for span in self.spans)
-        return self.only([slice(int(rows[0]), int(rows[-1]) + 1) for rows in kept if len(rows)])
+    def leaving(self, frames: Mask) -> "Contacts":
+        """Without the contacts that touch these frames. All of that is left alone."""
+        kept = self.only([span for span in self.spans if not frames[span].any()])
+        return replace(kept, left_alone=self.left_alone | frames | (self.planted ^ kept.planted))
+
+    def loosened(self, frames: Mask) -> "Contacts":
+        """Not firm on these frames, where they are at an end of a contact."""
+        firm = np.zeros_like(self.firm)
+        for span in self.spans:
+            if len(rows := span.start + np.flatnonzero((self.firm & ~frames)[span])):
+                firm[rows[0] : rows[-1] + 1] = True
+        return replace(self, firm=firm)
+
+    def slips(self, track: LimbTrack) -> Vectors:
+        """From each frame to the next: the move of the skin that is held."""
+        return np.asarray((np.diff(track.touches, axis=0) * self.held[..., None]).sum(axis=1))
+
+    def slides(self, track: LimbTrack) -> list[float]:
+        """For each contact: the diagonal of the box that the held skin covers on the ground."""
+        path = path_of(self.slips(track)) * LEVEL
+        return [float(length(np.ptp(path[span], axis=0))) for span in self.spans]
 
 
-def held_steps(track: LimbTrack, on_ball: Array, heel: Array) -> Array:
-    """From each frame to the next: the move of the ball where that is held, else of the heel."""
-    ball, back = (np.diff(points, axis=0) for points in (track.ball, track.on_foot(heel)))
-    return np.where(both_ends(on_ball)[:, None], ball, back)
+def find_contacts(evidence: Evidence, settings: PlantSettings) -> list[Contacts]:
+    tracks, fps = evidence.tracks, evidence.fps
+    scores = np.array([evidence.of(number) for number in range(len(tracks))]) / fps
+    found = []
+    for number, parts in enumerate(labels(scores, TYPICAL * settings.shortest_contact)):
+        track, nothing = tracks[number], np.zeros(len(parts), bool)
+        own = Contacts(parts, _firm(evidence, number, parts), nothing)
+        own = own.only([_touching(evidence, number, own.firm, span) for span in own.spans])
+        path, gap = evidence.paths[number][:, BALL], frames_in(settings.fade, fps)
+        own = own.only([x for span in own.spans for x in _split(track, path, span, gap, settings)])
+        found.append(own.leaving(nothing if track.reserved is None else track.reserved))
+    return found
 
 
-def slide(track: LimbTrack, on_ball: Array, heel: Array) -> float:
-    """The diagonal of the box that the planted part covers on the ground."""
-    path = path_of(held_steps(track, on_ball, heel))
-    return float(length(np.ptp(path * LEVEL, axis=0)))
+def _firm(evidence: Evidence, number: int, parts: Rows) -> Mask:
+    """Without the ends of each contact on which it moves more, or is higher, than in the rest."""
+    paths, fps, firm = evidence.paths[number], evidence.fps, np.zeros(len(parts), bool)
+    held = np.diff(paths, axis=0)[np.arange(len(parts) - 1), _of_steps(parts)]
+    path, heights = path_of(held), paths[..., 2].min(axis=1)
+    is_level = least_speed(heights[:, None], frames_in(1 / 30, fps)) * fps < LEVEL_SPEED
+    stays_level = np.abs(velocity(heights, frames_in(1 / 30, fps), fps)) < LEVEL_SPEED
+    track = evidence.tracks[number]
+    # Where the sole's shape is a guess, so are the end of its toe and the spot that it spins on.
+    is_sure = (parts != TIP) | track.sole.is_known
+    spun = np.r_[0, np.cumsum(twists(track.pose))] * OFF_CENTRE * (not track.sole.is_known)
+    edge = frames_in(EDGE_SECONDS, fps)
+    landing = evidence.sensitivity * np.hypot(LANDING, OF_NOISE * min(evidence.noise, NOISIEST))
+    for span in true_runs(parts != AIR):
+        raised = (heights[span] - np.quantile(heights[span], 0.25)) / evidence.blur
+        is_down = is_sure[span] & (raised < np.where(stays_level[span], *RAISED))
+        window = min(evidence.windows[number], span.stop - span.start - 1)
+        moves = (path[span][window:] - path[span][: -window or None]) * fps / max(window, 1)
+        speed = length(moves)
+        pace = evidence.pace[span].mean()
+        most = max(landing, np.clip(UNEVEN * speed.min(), *np.multiply(IN_STRIDE, pace)))
+        is_arriving = speed > ARRIVING * np.median(speed) + PINNED + evidence.noise
+        is_arriving[edge:-edge] = False
+        is_arriving &= ~(is_level[span][window:] & (length(moves * LEVEL) < PINNED))
+        # A walker's sole that is as low as it gets has arrived.
+        bears = (raised <= 0) & (evidence.walks[span] > 0.5)
+        is_arriving &= ~(bears[window:] & bears[: -window or None])
+        is_off = is_arriving | ~is_down[window:] | ~is_down[: -window or None]
+        spin = (spun[span][window:] - spun[span][: -window or None]) * fps / max(window, 1)
+        worth = np.where(is_off, -1e-3, (1 - np.hypot(speed, spin) / most).clip(-1))
+        if worth.max() > 0:
+            start, stop = _best_run(worth)
+            firm[span][start : stop + window] = True
+        else:
+            firm[span][heights[span].argmin()] = True
+    return firm
 
 
-class Finder:
-    """Finds the contacts of every limb.
+def _touching(evidence: Evidence, number: int, firm: Mask, span: slice) -> slice:
+    """Without the ends on which a foot that has lifted merely hangs still."""
+    heights, held = evidence.paths[number][span, :, 2].min(axis=1), np.flatnonzero(firm[span])
+    raised = (heights - np.median(heights[held])) / evidence.blur
+    # A heel strikes while it still sinks, and a toe has left as soon as it rises.
+    before, after = np.flatnonzero(raised > 1), np.flatnonzero(raised > RAISED[1])
+    start = before[before < held[0]].max(initial=-1) + 1
+    stop = after[after > held[-1]].min(initial=len(heights))
+    return slice(span.start + int(start), span.start + int(stop))
 
-    `belt` is the velocity of a treadmill, which must already be taken out of the tracks.
-    """
 
-    def __init__(
-        self, tracks: list[LimbTrack], fps: float, settings: PlantSettings, belt: Array
-    ) -> None:
-        self.tracks, self.fps, self.settings, self.belt = tracks, fps, settings, belt
-        self.limbs = [Stillness(track, fps, settings) for track in tracks]
-        self.legs = [number for number, track in enumerate(tracks) if track.is_leg]
-        still = np.zeros_like(tracks[0].ball)
-        self.drag = still if belt.any() else stride_error(tracks, fps)
-        self.grounds, self.roughness, fastest = [still, self.drag], 0.0, FASTEST_WANDER
-        if self.legs:
-            level, whole = (
-                Support(legs_of(tracks), [self.drag], fps, axes).calm_speed()
-                for axes in (LEVEL, LEVEL + UP)
-            )
-            self.roughness = level if ROUGH < level < SKATING and not belt.any() else 0.0
-            fastest = float(np.clip(WANDER * (whole - CAPTURE_NOISE), 0, fastest)) * (
-                level < SKATING
-            )
-        # The contacts so far show how the ground wanders, and that shows more of the contacts.
-        balls = [track.ball - self.drag for track in tracks]
-        for _ in range(2 if fastest else 0):
-            drift = wander(balls, self._still_balls(), fastest * body_size(tracks), fps)
-            self.grounds[2:] = [self.drag + drift]
+def _best_run(worth: Array) -> tuple[int, int]:
+    """The start and the stop of the stretch with the greatest sum."""
+    totals = np.r_[0, np.cumsum(worth)]
+    stop = int((totals - np.minimum.accumulate(totals)).argmax())
+    return int(totals[:stop].argmin()), stop
 
-    def contacts(self, roughness: float | None = None) -> list[Contacts]:
-        """`roughness` is given where the tracks have been mended since it was measured."""
-        roughness = self.roughness if roughness is None else roughness
-        on_ball = np.array(self._still_balls())
-        bearing = np.zeros_like(on_ball)
-        if self.legs and self.belt.any():
-            bearing[self.legs] = self._on_the_belt(on_ball[self.legs])
-        elif self.legs:
-            bearing[self.legs] = self._bearing(on_ball[self.legs], roughness)
-        on_ball |= bearing
-        is_rough = bool(roughness > ROUGH or self.belt.any())
-        found = [
-            self._contacts(n, on_ball, bearing[n], is_rough, is_rough or roughness > 0)
-            for n in range(len(self.tracks))
-        ]
-        if not is_rough and hovers(
-            legs_of(self.tracks), [found[n].spans for n in self.legs], self.fps
-        ):
-            return [each.only([]) if n in self.legs else each for n, each in enumerate(found)]
-        return found
 
-    def _on_the_belt(self, still: Array) -> Array:
-        """Only for the steps that are too uneven to be found by their speed."""
-        legs, sensitivity = legs_of(self.tracks), self.settings.sensitivity
-        found = carried_by_belt(legs, self.belt, self.fps, sensitivity)
-        for own, is_still in zip(found, still, strict=True):
-            for run in true_runs(own):
-                own[run] = is_still[run].mean() < MOSTLY
-        return found
+def _of_steps(parts: Rows) -> Rows:
+    """From a frame to the next, the ball is held only if it is down on both."""
+    return np.where(parts[:-1] == BALL, parts[1:], parts[:-1])
 
-    def _still_balls(self) -> list[Array]:
-        return [limb.planted(limb.track.ball, self.grounds) for limb in self.limbs]
 
-    def _bearing(self, still: Array, roughness: float) -> Array:
-        # Rough motion is as wrong in its heights, so there a rise or a fall says less.
-        axes = LEVEL + UP * (0.5 if roughness > ROUGH else 1.0)
-        support = Support(legs_of(self.tracks), self.grounds, self.fps, axes)
-        found = np.zeros_like(still)
-        if roughness:
-            found = support.bearing(roughness, self.settings.sensitivity)
-            found = np.array([self._tidied(*each) for each in zip(found, still, strict=True)])
-        return np.asarray(found | support.touchdowns(still | found, self.settings.sensitivity))
-
-    def _tidied(self, bearing: Array, still: Array) -> Array:
-        """Without gaps too short for a step, and without contacts of a moment."""
-        count, planted = len(still), bearing | still
-        gaps = (gap for gap in true_runs(~planted) if gap.start and gap.stop < count)
-        shortest = SHORTEST_SWING_SECONDS * self.fps
-        added = bearing | span_mask(
-            [gap for gap in gaps if gap.stop - gap.start <= shortest], count
-        )
-        least = max(2, self.settings.shortest_contact * self.fps)
-        runs = [run for run in true_runs(added | still) if run.stop - run.start >= least]
-        return np.asarray(added & span_mask(runs, count))
-
-    def _contacts(
-        self, number: int, on_balls: Array, bearing: Array, is_rough: bool, is_generous: bool
-    ) -> Contacts:
-        limb, track, on_ball = self.limbs[number], self.tracks[number], on_balls[number]
-        count, heel = len(on_ball), limb.heel(on_ball, self.grounds[-1])
-        heel_path = track.on_foot(heel)
-        on_heel = limb.planted(heel_path, self.grounds)
-        stances = []
-        others = [(self.tracks[x], on_balls[x]) for x in self.legs if x != number]
-        # Front and hind feet have their joints at different heights.
-        others = [x for x in others if track.is_leg and is_alike(track, x[0])]
-        if not is_rough:
-            # A foot that is not chosen may stand still only because it is locked already.
-            beside = [each for each in others if each[0].is_chosen]
-            on_heel &= ~(moving := gliding(track, on_ball | on_heel, beside, self.fps))
-            on_ball = on_ball & ~moving & ~turning_on_heel(track, heel_path, on_heel, self.fps)
-        if not is_generous:
-            on_heel = limb.without_travel(on_heel, heel_path, self.grounds, keeps_all=False)
-            on_ball = limb.without_travel(on_ball, track.ball, self.grounds, keeps_all=True)
-        # The wandering ground is fitted to the feet, so against it they are still by chance.
-        speed = limb.slowest_point(heel_path, self.grounds[:2])
-        for run in true_runs(on_ball | on_heel):
-            is_sure = bearing[run].any()
-            if on_ball[run].any() and (is_sure or not is_in_the_air(track, run, others, self.fps)):
-                stances.append(run if is_sure and is_generous else limb.to_the_pin(run, speed))
-        if track.is_leg and not is_generous:
-            stances = without_hanging(track, stances, others)
-        if track.knee_of is not None:
-            stances = [run for run in stances if is_kneeling(track, run)]
-        spans = [part for run in stances for part in limb.within_shift(run, self.grounds[-1])]
-        rocking = self._rocking(spans, on_ball, on_heel & limb.is_rocking(heel_path))
-        reserved = span_mask([], count) if track.reserved is None else track.reserved
-        free = [span for span in spans if not reserved[span].any()]
-        left_alone = (reserved | span_mask(spans, count)) & ~span_mask(free, count)
-        dangling = on_balls[number] & ~span_mask(spans, count)
-        return Contacts([], on_ball, heel, rocking, dangling, left_alone).only(free)
-
-    def _rocking(self, spans: list[slice], on_ball: Array, seems_to: Array) -> Array:
-        """Only as the ball arrives or leaves. In between it is the noise of a planted foot."""
-        rocking, longest = np.zeros_like(on_ball), frames_in(ROCKING_SECONDS, self.fps)
-        for run in true_runs(on_ball & span_mask(spans, len(on_ball))):
-            most = min(longest, (run.stop - run.start - 1) // 2)
-            for way in (1, -1):
-                rocking[run][::way][:most] = np.logical_and.accumulate(seems_to[run][::way][:most])
-        return rocking
+def _split(
+    track: LimbTrack, path: Array, run: slice, gap: int, settings: PlantSettings
+) -> list[slice]:
+    """Split a contact that creeps so far that one spot would drag the leg out of shape."""
+    points, count = path[run], run.stop - run.start
+    spread = length(points - (points.min(axis=0) + points.max(axis=0)) / 2).max()
+    if spread <= settings.max_shift or count < 4 * gap:
+        return [run]
+    # The foot shuffles where it moves fastest anyway, if that is well between the two ends.
+    between = np.minimum(length(points - points[0]), length(points - points[-1]))
+    merit, margin = length(velocity(points, gap // 2 + 1, 1)) * between, max(gap, count // 10)
+    cut = run.start + margin + int(merit[margin:-margin].argmax()) - gap // 2
+    halves = slice(run.start, cut), slice(cut + gap, run.stop)
+    return [part for half in halves for part in _split(track, path, half, gap, settings)]

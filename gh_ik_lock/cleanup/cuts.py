@@ -15,6 +15,7 @@ CUT_RATIO = 4.0
 SHORTEST_BODY_CUT = 0.2
 SHORTEST_POSE_CUT = 0.05
 SAME_POSE, SAME_HEADING = 0.002, np.radians(1)
+NEARLY_SAME = 0.025
 SHORTEST_STEP = 0.25
 MOTIONLESS = 1e-7
 SIMILAR_POSE = 0.35
@@ -68,6 +69,16 @@ def nearly_loops(tracks: list[LimbTrack]) -> bool:
     return bool(length(ends[1] - ends[0]).max() < SIMILAR_POSE)
 
 
+def ends_meet(figure: Figure) -> bool:
+    """Whether a game could play it as a loop, though its seam is not quite closed."""
+    ends = _poses(figure.limbs)[[0, -1]]
+    way = np.diff(body_path(figure.limbs)[[0, -1]], axis=0) * LEVEL / body_size(figure.limbs)
+    way *= length(way) > SHORTEST_STEP
+    swings = length(np.ptp(_poses(figure.limbs), axis=0)).max()
+    seam = length(ends[1] - way - ends[0]).max()
+    return bool(seam < min(NEARLY_SAME, swings / 2))
+
+
 def loop_of(figure: Figure, in_place: bool) -> Loop | None:
     """How the clip starts over, if it loops."""
     tracks, size = figure.limbs, body_size(figure.limbs)
@@ -79,12 +90,15 @@ def loop_of(figure: Figure, in_place: bool) -> Loop | None:
             body_path(tracks)[[0, -1]] * LEVEL, np.array([0, turn * (abs(turn) > SAME_HEADING)])
         )
         lap = ends.since(0)[1]
+        rise = np.diff(body_path(tracks)[[0, -1], 2])[0]
+        lap[2, 3] = rise * (abs(rise) > SHORTEST_STEP * size)
         # A body that ends up elsewhere without taking steps is drifting, not cycling.
-        swings = [length(np.ptp((x.ball - x.hip) * LEVEL, axis=0)) / x.size for x in tracks]
-        if ends.distance > SAME_POSE * size and min(swings) < SHORTEST_STEP:
+        swings = [length(np.ptp(x.ball - x.hip, axis=0)) / x.size for x in tracks if x.is_leg]
+        goes = ends.distance > SAME_POSE * size or lap[2, 3]
+        if goes and min(swings, default=0) < SHORTEST_STEP:
             return None
     seam = length(poses[-1] - transform(lap, poses[0] * size) / size).max()
     step = length(poses[[1, -1]] - poses[[0, -2]]).max()
-    if seam < (max(SAME_POSE, 0.5 * step) if in_place else SAME_POSE):
+    if seam < (max(NEARLY_SAME, 0.5 * step) if in_place else SAME_POSE):
         return Loop(count - 1, lap)
     return Loop(count, lap) if in_place and seam < 1.6 * step else None

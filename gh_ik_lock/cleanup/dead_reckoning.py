@@ -38,6 +38,8 @@ PUSH = 0.1
 #: The hips of a tracked body move by at least this share of what its lowest foot does.
 TRACKED_TRAVEL, TRACKED_HEIGHT = 0.35, 0.5
 STILL_FOOT = 0.004
+#: Hips that rise and sink by more were tracked, whatever the feet do, as in a cartwheel.
+FIXED = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,16 @@ def what_is_missing(legs: list[LimbTrack], fps: float) -> Missing:
         return Missing(travel=False, height=False)
     balls, hips = np.array([leg.ball for leg in legs]), body_path(legs)
     lowest, frames = balls[:, :, 2].argmin(axis=0), np.arange(len(hips))
-    radius, least = frames_in(0.1, fps), STILL_FOOT * body_size(legs)
+    size, radius = body_size(legs), frames_in(0.1, fps)
+    least = STILL_FOOT * size
     feet = np.array([length(velocity(ball * LEVEL, radius, fps)) for ball in balls])
     body = length(velocity(hips * LEVEL, 2 * radius, fps)).mean()
     return Missing(
         travel=bool(body + least < TRACKED_TRAVEL * feet[lowest, frames].mean()),
-        height=bool(hips[:, 2].std() + least / 4 < TRACKED_HEIGHT * balls[lowest, frames, 2].std()),
+        height=bool(
+            hips[:, 2].std() + least / 4
+            < min(TRACKED_HEIGHT * balls[lowest, frames, 2].std(), FIXED * size)
+        ),
     )
 
 
@@ -72,7 +78,7 @@ def reckoned(legs: list[LimbTrack], missing: Missing, fps: float) -> Array:
     feet = np.array([smooth_ends(leg.ball - hips, every // 2) for leg in legs]) / size
     implied = -np.diff(feet[:, rows], axis=1) * fps / np.diff(rows)[:, None]
     heights = np.array([leg.ball[rows, 2] for leg in legs]) / size
-    joints = joint_levels(heights)
+    joints = joint_levels(heights, [leg.is_leg for leg in legs])
     heights, feet = heights - joints, feet - UP * joints[..., None]
     floor = heights.min(axis=0)
     if not missing.height:

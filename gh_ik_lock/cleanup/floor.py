@@ -1,152 +1,176 @@
-"""The floor: where it is, which contacts lie on it, and the height that holds each."""
+"""Whether a clip has a floor, where it is, and the height that holds each contact.
 
-from dataclasses import dataclass
+Lengths are in leg lengths.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..motion.rotations import TINY, Array, length
+from ..motion.arrays import Array, Directions, Mask, Numbers, PerFrame
+from ..motion.rotations import TINY
+from ..motion.signals import frames_in, least_speed
 from .contacts import Contacts
 from .settings import PlantSettings
-from .tracks import UP, LimbTrack, body_size
+from .soles import BALL, TIP
+from .tracks import UP, Figure, LimbTrack, bearers_of, body_size, legs_of
+from .weight import BOUNCE, falling, upward
 
-# Lengths are in leg lengths.
 #: A contact this near the floor is on it: less than half of a stair.
 NEAR = 0.08
 #: On rough motion that grows with how far planted feet rise and sink, up to the lowest stair.
 STAIR = 0.17
-#: A wrist or a knee that is this high may still be lying on the floor.
-LIMB_THICKNESS = 0.2
+#: Feet that are no higher touch the character's floor. None that stand on it sink further.
+TOUCHING, DEEPEST = 0.03, 0.35
 #: A body that is further above a given floor is taken to stand on something.
 FURTHEST_FALL = 0.5
 #: Under this share of the time on the floor, a foot is lower. Lifting a foot is the lesser harm.
 LOWER_SHARE = 0.4
-#: How far the heel may seem to sink, for its place on the foot is only an estimate.
-HEEL_DOUBT = 0.012
 ALREADY_THERE = 0.001
-TOES_UP = 0.5
 DEEPEST_PRESS = 0.012
+#: A toe's tip that is no deeper needs no bend.
+SLIGHTLY_SUNK = 0.001
+#: A sole that rises or sinks more slowly, in leg lengths a second, for this share of a clip rests.
+LEVEL_SPEED, RESTS = 0.3, 0.2
+#: A body is on its feet, or falls between two steps, for this share of the time at least.
+BORNE = 0.5
 
 
 @dataclass(frozen=True)
 class Footing:
     """What the ground asks of one limb on each frame."""
 
-    #: The height of the ball in each contact; NaN outside them.
-    level: Array
-    on_floor: Array
-    lowest_ball: Array
-    lowest_heel: Array
-    lowest_tip: Array
-    normal: Array
+    #: [frame, part] the ground's height under the sole. Where it is not solid, it is only a zero.
+    ground: Numbers
+    is_solid: Mask
+    #: How far above that the sole is held in a contact.
+    level: PerFrame
+    #: [frame, part] what is held on that level, whichever of it is the lowest.
+    bears: Mask
+    on_floor: Mask
+    normal: Directions
 
-    def raised(self, rise: Array | float) -> "Footing":
-        ball, heel, tip = (x + rise for x in (self.lowest_ball, self.lowest_heel, self.lowest_tip))
-        return Footing(self.level + rise, self.on_floor, ball, heel, tip, self.normal)
+    def gaps(self, track: LimbTrack) -> Numbers:
+        give = SLIGHTLY_SUNK * track.size * (track.tip is not None)
+        return np.asarray(track.heights - self.ground + give * np.eye(3)[TIP])
+
+    def errors(self, track: LimbTrack) -> PerFrame:
+        """How far the sole is above its level."""
+        lowest = self.gaps(track).min(axis=1, where=self.bears, initial=np.inf)
+        return np.where(self.bears.any(axis=1), lowest - self.level, 0.0)
 
 
 @dataclass(frozen=True)
 class Floor:
-    #: Under the soles.
     height: float
-    #: For each limb: the height of its ball on the floor, and of its toe's tip.
-    balls: list[float]
-    tips: list[float]
-    #: How far above that a contact may be, and still be put on the floor.
+    #: How far above that a contact may be, and still be put on it.
     near: float
 
-    def raised(self, rise: float) -> "Floor":
-        balls, tips = ([each + rise for each in heights] for heights in (self.balls, self.tips))
-        return Floor(self.height + rise, balls, tips, self.near)
+
+def own_level(figure: Figure) -> float:
+    """A first guess at what the feet stand on."""
+    lowest = np.min([x.heights.min(axis=1) for x in bearers_of(figure.limbs)], axis=0)
+    return float(np.quantile(lowest, 0.1))
 
 
-def find_floor(tracks: list[LimbTrack], contacts: list[Contacts], *, doubt: float) -> Floor | None:
-    """The lowest level that the feet stand on.
+def is_on_shared_floor(figure: Figure, fps: float, *, takes_steps: bool) -> bool:
+    """Whether it rests, steps or bounces there. In a fall, feet only dangle about its level."""
+    if figure.floor is None:
+        return False
+    legs, size = legs_of(figure.limbs), body_size(figure.limbs)
+    gaps = (np.array([x.heights.min(axis=1) for x in legs]) - figure.floor) / size
+    # A sole that lies flat is meant to stand, also where it is a little off.
+    is_near = np.abs(gaps) < TOUCHING + (STAIR - TOUCHING) * np.array([x.flatness for x in legs])
+    is_near &= gaps < gaps.min(axis=0) + TOUCHING
+    is_level = least_speed(gaps.T[..., None], frames_in(1 / 30, fps)).T * fps < LEVEL_SPEED
+    others = [x.heights.min(axis=1) for x in figure.limbs if x.needs_floor]
+    lies = np.min([figure.lowest, *others], axis=0) < figure.floor + TOUCHING * size
+    lies &= figure.hips[:, 2] > figure.floor
+    rests = (is_near & is_level).any(axis=0) | (lies & (gaps.min(axis=0) > -STAIR))
+    touches = is_near & (is_level | (np.abs(gaps) < TOUCHING))
+    bounces = np.quantile(np.abs(upward(legs, fps)), 0.9) > BOUNCE
+    steps = takes_steps and (np.abs(gaps.min(axis=1)) < TOUCHING).all()
+    return bool(
+        rests.mean() > RESTS or ((bounces or steps) and touches.any(axis=0).mean() > RESTS / 4)
+    )
+
+
+def is_borne(figure: Figure, contacts: list[Contacts], fps: float) -> bool:
+    """Whether the contacts account for the body's weight."""
+    falls = falling(legs_of(figure.limbs), fps)
+    down = np.any([each.planted | each.left_alone for each in contacts], axis=0)
+    return bool(down.mean() > BORNE / 2 and np.maximum(down, falls).mean() > BORNE)
+
+
+def find_floor(
+    figure: Figure, contacts: list[Contacts], shared: float | None, doubt: float
+) -> Floor | None:
+    """The character's own, or else the lowest level that two steps share and no foot goes under.
 
     A contact may be off it by `doubt` times as much as planted feet rise and sink.
     """
-    pairs = [(track, _flat(track, found)) for track, found in zip(tracks, contacts, strict=True)]
-    legs = [pair for pair in pairs if pair[0].is_leg and pair[1].spans]
-    if not legs:
-        return None
-    size = body_size(tracks)
-    unrest = np.median([np.ptp(x) for track, found in legs for x in _ball_heights(track, found)])
+    pairs = [
+        (x, own) for x, own in zip(figure.limbs, contacts, strict=True) if x.is_leg or x.needs_floor
+    ]
+    heights = [each for pair in pairs for each in _heights(*pair)]
+    size = body_size(figure.limbs)
+    if not heights:
+        return None if shared is None else Floor(shared, NEAR * size)
+    unrest = np.median([np.ptp(each) for each in heights])
     near = float(np.clip(doubt * (unrest + TINY), NEAR * size, STAIR * size))
-    common = _lowest_level(legs, near, size)
-    is_biped, balls = sum(track.is_leg for track in tracks) <= 2, []
-    for track, found in pairs:
-        # Front and hind feet, wrists and knees all have their joints at their own heights.
-        is_own = bool(found.spans) and not (is_biped and track.is_leg)
-        own = _lowest_level([(track, found)], near, size) if is_own else common
-        if track.is_leg and not (is_biped or is_own):
-            own = min(common, float(track.ball[:, 2].min()))
-        lowest = -np.inf if track.is_leg else common
-        balls.append(max(own, lowest) if abs(own - common) < LIMB_THICKNESS * size else common)
-    depths = [_toe_depth(track, found) for track, found in pairs]
-    shared = min((depth for depth in depths if depth is not None), default=0.0)
-    tips = [
-        ball - (shared if is_biped or depth is None else depth)
-        for ball, depth in zip(balls, depths, strict=True)
-    ]
-    soles = [
-        x - (track.sole or 0.0) for x, track in zip(balls, tracks, strict=True) if track.is_leg
-    ]
-    return Floor(min(soles), balls, tips, near)
+    level = _lowest_level(heights, near, size)
+    if shared is not None:
+        return Floor(shared, near + np.clip(level - shared, 0, STAIR * size))
+    is_passed = own_level(figure) < level - DEEPEST * size
+    is_a_rung = sum(np.median(each) < level + near for each in heights) < min(2, len(heights))
+    return None if is_passed or is_a_rung else Floor(level, near)
 
 
 def given_floor(
-    height: float, found: Floor | None, tracks: list[LimbTrack], settings: PlantSettings
+    height: float, found: Floor | None, figure: Figure, settings: PlantSettings
 ) -> tuple[Floor, float]:
     """The floor at that height, and how far the whole figure rises to stand on it."""
-    size = body_size(tracks)
+    size = body_size(figure.limbs)
     if found is None:
-        balls = [height + (track.sole or 0.0) for track in tracks]
-        depth = max(ball - x.ball[:, 2].min() for ball, x in zip(balls, tracks, strict=True))
-        lowest = Floor(height, balls, [height] * len(tracks), NEAR * size)
-        return lowest, max(float(depth), 0.0) * settings.moves_body
+        depth = height - min(track.heights.min() for track in figure.limbs)
+        return Floor(height, NEAR * size), max(float(depth), 0.0) * settings.moves_body
     rise = height - found.height
-    floor = found.raised(rise)
-    floor = Floor(height, floor.balls, [max(tip, height) for tip in floor.tips], floor.near)
     comes_down = rise > -FURTHEST_FALL * size or settings.rebuilds_path
     is_needed = abs(rise) > ALREADY_THERE * size
-    return floor, rise if comes_down and is_needed and settings.moves_body else 0.0
+    return replace(found, height=height), rise * (comes_down and is_needed and settings.moves_body)
 
 
-def footing_on(floor: Floor | None, number: int, track: LimbTrack, contacts: Contacts) -> Footing:
-    count, size = len(track.ball), track.size
-    ball, tip = (floor.balls[number], floor.tips[number]) if floor else (-np.inf, -np.inf)
-    level, on_floor = np.full(count, np.nan), np.zeros(count, dtype=bool)
-    flat = _flat(track, contacts).planted
-    for span, heights in zip(contacts.spans, _ball_heights(track, contacts), strict=True):
-        own = float(np.median(heights))
-        on_floor[span] = is_on = bool(floor and own < ball + floor.near * flat[span.start])
-        # Off the floor there is no telling what a foot would be pressed into.
-        level[span] = ball if is_on else max(own, np.quantile(heights, 0.95) - DEEPEST_PRESS * size)
-    at_ball, at_heel, at_tip = (np.full(count, x) for x in (ball, ball - HEEL_DOUBT * size, tip))
-    return Footing(level, on_floor, at_ball, at_heel, at_tip, np.tile(UP, (count, 1)))
+def footing_on(floor: Floor | None, track: LimbTrack, contacts: Contacts) -> Footing:
+    count, height = len(track.ball), floor.height if floor else 0.0
+    level, on_floor = np.zeros(count), np.zeros(count, dtype=bool)
+    bears = _bearing(track, contacts)
+    for span, heights in zip(contacts.spans, _heights(track, contacts), strict=True):
+        on_floor[span] = is_on = bool(floor and np.median(heights) < height + floor.near)
+        if not is_on:
+            # A rung is under one part alone, and there is no telling what it would be pressed into.
+            parts = contacts.parts[span]
+            part = BALL if BALL in parts else np.bincount(parts).argmax()
+            bears[span] = np.outer(parts == part, np.arange(3) == part)
+            usual, highest = np.quantile(track.heights[span, part][parts == part], [0.5, 0.95])
+            level[span] = max(usual, highest - DEEPEST_PRESS * track.size) - height
+    ground, normal = np.full((count, 3), height), np.tile(UP, (count, 1))
+    return Footing(ground, np.full(count, floor is not None), level, bears, on_floor, normal)
 
 
-def only_on_floor(
-    floor: Floor | None, track: LimbTrack, contacts: Contacts, size: float
-) -> Contacts:
-    """For hands and knees, which also rest against the body."""
-    top = min(floor.balls) + LIMB_THICKNESS * size if floor else -np.inf
-    return contacts.only([x for x in contacts.spans if np.median(track.ball[x, 2]) < top])
+def _bearing(track: LimbTrack, contacts: Contacts) -> Mask:
+    """A toe that can bend gives way, unless the foot stands on it."""
+    bears = np.ones(track.heights.shape, bool)
+    bears[:, TIP] = (contacts.parts == TIP) | (track.tip is None)
+    return bears
 
 
-def _flat(track: LimbTrack, contacts: Contacts) -> Contacts:
-    """Without the contacts on the heel alone, as of a figure that lies on its back."""
-    foot = track.ball - track.on_foot(contacts.heel)
-    most = TOES_UP * length(foot[0]) + 1e-6 * track.size
-    return contacts.only([span for span in contacts.spans if np.median(foot[span, 2]) <= most])
+def _heights(track: LimbTrack, contacts: Contacts) -> list[Array]:
+    lowest = track.heights.min(axis=1, where=_bearing(track, contacts), initial=np.inf)
+    firm = contacts.firm
+    return [lowest[x][firm[x] | ~firm[x].any()] for x in contacts.spans]
 
 
-def _ball_heights(track: LimbTrack, contacts: Contacts) -> list[Array]:
-    down = contacts.ball_down
-    return [track.ball[x, 2][down[x] | ~down[x].any()] for x in contacts.spans]
-
-
-def _lowest_level(limbs: list[tuple[LimbTrack, Contacts]], near: float, size: float) -> float:
-    contacts = [each for pair in limbs for each in _ball_heights(*pair)]
+def _lowest_level(contacts: list[Array], near: float, size: float) -> float:
     # A long stand counts for more than a step, but must not outvote all the steps.
     votes = np.ceil(np.sqrt([len(each) for each in contacts])).astype(int)
     heights = np.sort(np.repeat([np.median(each) for each in contacts], votes))
@@ -156,12 +180,3 @@ def _lowest_level(limbs: list[tuple[LimbTrack, Contacts]], near: float, size: fl
     for _ in range(3):
         level = float(np.quantile(heights[heights < level + near], LOWER_SHARE))
     return level
-
-
-def _toe_depth(track: LimbTrack, contacts: Contacts) -> float | None:
-    """How far the tip is below the ball when the foot lies flat."""
-    if track.tip is None or not (down := contacts.ball_down).any():
-        return None
-    raised = (track.ankle - track.ball)[down, 2]
-    depth = (track.ball - track.tip)[down, 2][raised <= np.median(raised)]
-    return max(float(np.median(depth)), 0.0)

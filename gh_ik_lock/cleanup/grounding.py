@@ -1,34 +1,43 @@
 """The steps that put one continuous stretch of motion on the ground."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 
 from ..errors import IKLockError
+from ..motion.ranges import true_runs
 from ..motion.rotations import IDENTITY, Array, eased, inverse, multiply, power
-from ..motion.signals import frames_from, frames_in, running_max, smooth_cover
-from .contacts import Contacts, Finder
+from ..motion.signals import frames_from, frames_in, path_of, running_max, smooth_cover
+from .contacts import Contacts
 from .dead_reckoning import reckoned, what_is_missing
+from .ends import DEEPEST, settled
 from .feet import toe_bend
-from .floor import Floor, Footing, find_floor, footing_on, given_floor, only_on_floor
+from .floor import Floor, Footing, footing_on, given_floor
 from .hips import Room
-from .legs import RELEASE_SECONDS, Aim
-from .path import height_from_feet, slides_together, travel_from_feet
+from .leeway import RELEASE_SECONDS, Aim
+from .path import belt_of, has_one_speed, height_from_feet, slides_together, travel_from_feet
 from .settings import PlantSettings, Progress, Terrain
+from .soles import TIP
 from .solve import NEGLIGIBLE, solve
 from .steadying import without_jitter, without_swivel
-from .support import ROUGH
+from .survey import ROUGH, Survey, survey
 from .terrain import drape
-from .tracks import LEVEL, UP, Figure, LimbTrack, body_size, legs_of
+from .tracks import LEVEL, UP, Figure, LimbTrack, bearers_of, body_size
+from .verdict import harms
 
 #: A planted foot that is further than this from its spot is out of reach, in leg lengths.
 OUT_OF_REACH = 0.002
 #: With the path kept, the floor may move the hips this many times as far as a leg may lower them.
 FLOOR_LIFT = 1.2
-#: For `find_floor`. Whoever asks for the path from the feet distrusts the clip's heights.
-DOUBT = {"KEEP": 2.5, "FEET": 6.0}
 #: In leg lengths: a rise to a given floor that is too much to ease in at the end of a range.
 FAR_RISE = 0.1
+#: In leg lengths: the hips are free once nothing else of the body is this near the floor.
+CLEAR = 0.06
+#: So often, the frames that came out worse are left as they are. After that, their whole limb is.
+RETRIES = 2
+#: In leg lengths a second: as much noise as capture has.
+BUSY, LIVELY_SECONDS = 0.1, 1.5
 
 
 class Grounding:
@@ -41,8 +50,13 @@ class Grounding:
         settings: PlantSettings,
         joined: tuple[bool, bool],
         done: Progress,
+        lap: range | None,
     ) -> None:
-        """`joined` says whether uncorrected motion goes on before and after these frames."""
+        """`joined` says whether uncorrected motion goes on before and after these frames.
+
+        For a loop, the figure has several laps, and `lap` is the one that counts.
+        """
+        self.lap = lap
         self.figure, self.fps, self.settings = figure, fps, settings
         count, self.done = len(figure.hips), done
         self.size = body_size(figure.limbs)
@@ -55,10 +69,11 @@ class Grounding:
         self.contacts: list[Contacts] = []
         self.footings: list[Footing] = []
         self.floor: Floor | None = None
-        self.roughness = 0.0
-        self.drag = np.zeros((count, 3))
+        self.seen: Survey
         self.shortfalls = [np.zeros(count) for _ in figure.limbs]
         self.off_terrain = np.zeros(count, dtype=bool)
+        #: For each limb: the frames that were left as they are, by what would have got worse.
+        self.spared: list[dict[str, Array]] = [{} for _ in figure.limbs]
 
     @property
     def tracks(self) -> list[LimbTrack]:
@@ -80,87 +95,171 @@ class Grounding:
             )
         self.figure = replace(body, limbs=limbs)
 
-    def find_contacts(self, belt: Array) -> None:
-        finder = Finder(self.tracks, self.fps, self.settings, belt)
-        self.roughness, self.drag = finder.roughness, finder.drag
-        self.take(finder.contacts())
+    def look(self, *, climbs: bool = False, least_noise: float = 0.0) -> None:
+        self.seen = survey(
+            self.figure, self.fps, self.settings, climbs=climbs, least_noise=least_noise
+        )
+        self.figure, self.contacts = self.seen.figure, list(map(self._looped, self.seen.contacts))
+        self._take_floor(None if self.settings.floor == "NONE" else self.seen.floor)
+
+    def _looped(self, contacts: Contacts) -> Contacts:
+        return contacts.tiled(self.lap.start, len(self.lap)) if self.lap else contacts
+
+    def leave_belt(self, start: int) -> Array:
+        """Have a clip on the spot walk off from the frame `start`. Returns the belt's velocity."""
+        belt = belt_of(self.tracks, self.contacts, self.seen.ground, self.fps, self.lap)
+        way = path_of(belt[1:] / self.fps)
+        self.move(way[start] - way)
+        self.seen = replace(
+            self.seen, ground=replace(self.seen.ground, drag=self.seen.ground.drag - belt)
+        )
+        return belt
 
     def path_is_off(self) -> bool:
         """Whether the feet slide because of the way that the body takes."""
-        if what_is_missing(legs_of(self.tracks), self.fps):
+        if what_is_missing(bearers_of(self.tracks), self.fps):
             return True
         return slides_together(self.tracks, self.contacts, self._travel_from_feet())
 
-    def rebuild_path(self, belt: Array, start: int) -> None:
+    def rebuild_path(self, start: int) -> None:
         """The body stays where it is on the frame `start`."""
-        if belt.any():
-            self.find_contacts(belt)
-            self._rebuild_height()
-            return
-        if missing := what_is_missing(legs_of(self.tracks), self.fps):
-            self.move(reckoned(legs_of(self.tracks), missing, self.fps))
-        self.find_contacts(belt)
-        roughness = max(self.roughness, ROUGH)
+        missing, ground = what_is_missing(bearers_of(self.tracks), self.fps), self.seen.ground
+        is_reckoned = bool(missing)
+        if ground.is_treadmill and (self.lap or not missing.height):
+            self.leave_belt(start)
+            is_reckoned = False
+            if self.lap and has_one_speed(ground, self.lap, self.fps):
+                self.rebuild_height()
+                return
+        elif missing:
+            self.move(reckoned(bearers_of(self.tracks), missing, self.fps))
+        noise = self.seen.noise * (not missing)
+        if missing:
+            self.look(least_noise=ROUGH / 2)
         # The contacts show the path, and on a better path more of them show.
-        for _ in range(3 if self.roughness else 1):
-            if not missing.travel:
+        for _ in range(3 if self.seen.noise > ROUGH or ground.is_treadmill else 1):
+            if not (is_reckoned and missing.travel):
                 self.move(self._travel_from_feet())
-            self._rebuild_height()
-            finder = Finder(self.tracks, self.fps, self.settings, belt)
-            self.drag = finder.drag
-            self.take(finder.contacts(roughness))
+            self.rebuild_height()
+            self.look(least_noise=max(noise, ROUGH / 2))
         self.move(-self.travel[start] * LEVEL)
 
     def _travel_from_feet(self) -> Array:
-        return travel_from_feet(self.tracks, self.contacts, self.drag, self.fps, self.roughness)
+        drag = np.cumsum(self.seen.ground.drag, axis=0) / self.fps
+        return travel_from_feet(self.tracks, self.contacts, drag, self.fps, self.seen.noise)
 
-    def _rebuild_height(self) -> None:
+    def rebuild_height(self) -> None:
         rise = height_from_feet(
             self.tracks, self.contacts, self.footings, self.fps, keeps_path=False
         )
         self.move(UP * (rise - rise[0] * self.untouched[0])[:, None])
-        self.take(self.contacts)
+        self._take_floor(self.floor)
 
     def move(self, offsets: Array) -> None:
         self.figure, self.travel = self.figure.moved(offsets), self.travel + offsets
 
-    def take(self, contacts: list[Contacts]) -> None:
-        """These contacts, and the floor that they show."""
-        doubt = DOUBT[self.settings.path] if not self.roughness else np.inf
-        floor = find_floor(self.tracks, contacts, doubt=doubt)
-        self.contacts = [
-            only_on_floor(floor, track, found, self.size) if track.needs_floor else found
-            for track, found in zip(self.tracks, contacts, strict=True)
-        ]
-        self._take_floor(None if self.settings.floor == "NONE" else floor)
-
     def _take_floor(self, floor: Floor | None) -> None:
         self.floor = floor
-        pairs = enumerate(zip(self.tracks, self.contacts, strict=True))
-        self.footings = [footing_on(floor, number, *pair) for number, pair in pairs]
+        pairs = zip(self.tracks, self.contacts, strict=True)
+        self.footings = [self._past_falls(footing_on(floor, *pair), pair[0]) for pair in pairs]
 
-    def hold(self, belt: Array) -> None:
-        """Put the feet on the ground, and hold them. `belt` is the path of a treadmill."""
+    def _past_falls(self, footing: Footing, track: LimbTrack) -> Footing:
+        """A game lifts a jumping character itself, so its clip may dangle through the floor."""
+        is_solid, gaps = footing.is_solid.copy(), footing.gaps(track).min(axis=1)
+        flies = ~np.any([x.planted | x.left_alone for x in self.contacts], axis=0)
+        for run in true_runs(flies & (self.seen.ground.walks < 0.5) & track.sole.is_known):
+            is_solid[run] &= gaps[run].min() > -DEEPEST * self.size
+        return replace(footing, is_solid=is_solid)
+
+    def share_poses(self, rows: list[int]) -> None:
+        """The poses of these rows are also in other clips or laps."""
+        count, fixed = len(self.untouched), [x.left_alone for x in self.contacts]
+        is_shared = self.floor is not None and self.floor.height == self.figure.floor
+        # All of a loop's rows have one pose.
+        for same in [rows] if self.lap and rows else [[row] for row in rows]:
+            is_same = np.isin(range(count), same)
+            others = np.isin(range(count), rows) & ~is_same
+            share, row = (1 - self._freedom(is_same)) * self._freedom(others), same[0]
+            if is_shared and self.settings.floor == "AUTO":
+                self.figure = settled(self.figure, row, share, [x[[row]] for x in fixed], self.fps)
+        self.untouched[rows] = True
+
+    def hold(self, source: Figure) -> None:
+        """Hold the feet on the ground. What comes out worse is left as in `source`."""
         if not (isinstance(self.settings.floor, str) or callable(self.settings.floor)):
-            floor, rise = given_floor(self.settings.floor, self.floor, self.tracks, self.settings)
+            floor, rise = given_floor(self.settings.floor, self.floor, self.figure, self.settings)
             self.untouched &= abs(rise) < FAR_RISE * self.size
-            self.move(UP * rise * self._freedom(self.untouched)[:, None])
+            lift = UP * rise * self._freedom(self.untouched)[:, None]
+            self.move(lift)
             self._take_floor(floor)
-        before = self.figure
-        self._hold_on_the_flat()
-        too_far = [short > OUT_OF_REACH * self.size for short in self.shortfalls]
-        if belt.any() and np.any(too_far):
-            # A treadmill's wide tolerance can take in frames after the foot has left.
-            pairs = zip(self.contacts, too_far, strict=True)
-            self.figure, self.contacts = before, [found.trimmed(far) for found, far in pairs]
+            source = source.moved(lift)
+        start = self.figure
+        for attempt in itertools.count():
             self._hold_on_the_flat()
+            if (
+                attempt == 0
+                and self.seen.ground.is_treadmill
+                and np.any(too_far := self._too_far())
+            ):
+                # A treadmill's wide tolerance can take in frames after the foot has left.
+                self.figure, self.contacts = (
+                    start,
+                    [
+                        self._looped(x.loosened(y))
+                        for x, y in zip(self.contacts, too_far, strict=True)
+                    ],
+                )
+                self._hold_on_the_flat()
+            if not self._spare(source, attempt):
+                break
+            limbs = zip(source.limbs, start.limbs, self.contacts, strict=True)
+            self.figure = replace(
+                start, limbs=[x if own.left_alone.all() else y for x, y, own in limbs]
+            )
         if callable(self.settings.floor):
             self._hold_on(self.settings.floor)
-        self.move(belt)
+
+    def _too_far(self) -> list[Array]:
+        return [short > OUT_OF_REACH * self.size for short in self.shortfalls]
+
+    def _spare(self, source: Figure, attempt: int) -> bool:
+        """Leave alone what came out worse. False if nothing did."""
+        seconds, is_worse = len(self.lap or self.untouched) / self.fps, False
+        walks = self.seen.ground.walks * self.seen.ground.in_steps
+        # Feet that never rest show noise only in a long clip. A short one may just be lively.
+        is_rough = eased(np.array(seconds / LIVELY_SECONDS - 1)) * min(self.seen.noise / BUSY, 1)
+        busy = np.maximum(walks, 1.0 if self.settings.rebuilds_path else is_rough)
+        for number, parts in enumerate(
+            zip(source.limbs, self.tracks, self.contacts, self.footings, strict=True)
+        ):
+            own, spared = parts[2], self.spared[number]
+            if own.left_alone.all() or not parts[0].is_chosen or parts[0].knee_of is not None:
+                continue
+            for harm, frames in harms(*parts, busy, self.fps).items():
+                if self.lap:
+                    frames = frames[
+                        self.lap.start + (np.arange(len(busy)) - self.lap.start) % len(self.lap)
+                    ]
+                if attempt == 0 and (frames & own.planted & (walks > 0.5)).any():
+                    # A step that cannot be held can still come out of the floor.
+                    steps = [x for x in self.contacts[number].spans if not frames[x].any()]
+                    self.contacts[number], is_worse = self.contacts[number].only(steps), True
+                    self._take_floor(self.floor)
+                elif frames.any():
+                    frames = running_max(frames, frames_in(self.settings.fade, self.fps))
+                    frames |= attempt >= RETRIES
+                    self.contacts[number] = self.contacts[number].leaving(frames)
+                    left = self.contacts[number].left_alone & ~own.left_alone
+                    spared[harm], is_worse = spared.get(harm, False) | left, True
+        return is_worse
 
     def _hold_on_the_flat(self) -> None:
         source, most = self.figure, self.settings.max_hip_drop * self.settings.moves_hips
         share = self._freedom(self.untouched | self._locked_by_hand())
+        if self.floor:
+            clear = (source.lowest - self.floor.height) / self.size
+            radius = frames_in(self.settings.fade, self.fps)
+            share = share * -smooth_cover(-eased(clear / CLEAR), radius)
         rise: Array = np.zeros(len(share))
         if self.floor and most and not self.settings.rebuilds_path:
             rise = height_from_feet(
@@ -169,13 +268,32 @@ class Grounding:
             rise = share * np.clip(rise / self.size, -FLOOR_LIFT * most, FLOOR_LIFT * most)
             rise *= np.abs(rise).max() > NEGLIGIBLE
         self.figure = source.with_hips(UP * self.size * rise[:, None], IDENTITY)
+        limbs = self.tracks
         if self.settings.stop_swivel:
-            pairs = zip(self.tracks, self.contacts, strict=True)
+            pairs = zip(limbs, self.contacts, strict=True)
             limbs = [without_swivel(x, found, self.untouched, self.fps) for x, found in pairs]
-            self.figure = replace(self.figure, limbs=limbs)
+        self.figure = replace(self.figure, limbs=self._with_toes_bent(limbs))
         may_rise = rise.any() or self.settings.rebuilds_path
         down = np.clip(most + rise, most / 2, most) * share
         self._solve(source, down, most * share, bool(may_rise), keeps_course=False)
+
+    def _with_toes_bent(self, limbs: list[LimbTrack]) -> list[LimbTrack]:
+        bent = []
+        for track, found, footing in zip(limbs, self.contacts, self.footings, strict=True):
+            gaps = footing.gaps(track)
+            # The rest of the sole is going to be lifted out of the ground, or put down on it.
+            rest = gaps[:, :TIP].min(axis=1)
+            is_put_down = found.firm & (found.parts != TIP) & footing.on_floor
+            tips = np.where(
+                footing.is_solid,
+                gaps[:, TIP] - np.where(is_put_down, rest, rest.clip(max=0)),
+                np.inf,
+            )
+            share = self._freedom(self.untouched | found.left_alone) * track.is_chosen
+            bent.append(
+                track.with_toes(power(toe_bend(track, tips.clip(max=self.size), self.fps), share))
+            )
+        return bent
 
     def _hold_on(self, terrain: Terrain) -> None:
         if self.floor is None:
@@ -187,10 +305,14 @@ class Grounding:
         draped = drape(flat, self.contacts, self.footings, self.floor, terrain, self.fps)
         self.figure, self.footings, self.floor = draped.figure, draped.footings, None
         self.travel, self.off_terrain = self.travel + draped.travel, draped.off_terrain
+        self.figure = replace(self.figure, limbs=self._with_toes_bent(self.tracks))
         steps = smooth_cover(draped.unevenness / self.size, frames_in(self.settings.fade, self.fps))
-        room = (self.settings.max_hip_drop + steps) * self.settings.moves_hips
+        # The body is already most of the way down to the lower foot.
+        down, up = (
+            (self.settings.max_hip_drop + x) * self.settings.moves_hips for x in (steps / 4, steps)
+        )
         shortfalls = self.shortfalls
-        self._solve(flat, room, room, True, keeps_course=True)
+        self._solve(flat, down, up, True, keeps_course=True)
         self.shortfalls = list(np.maximum(shortfalls, self.shortfalls))
 
     def _solve(
@@ -204,17 +326,9 @@ class Grounding:
             kneels |= running_max(aim.contacts.planted, frames_in(self.settings.fade, self.fps))
         room = Room(down, up, kneels & (down > 0), kneels | in_use)
         solved = solve(aims, room, self.untouched, self.fps, self.settings, self.done)
-        self.figure = Figure(
-            solved.limbs, self.figure.hips + solved.hips_shift, self.figure.rotation
-        )
+        hips = self.figure.hips + solved.hips_shift
+        self.figure = replace(self.figure, limbs=solved.limbs, hips=hips)
         self.shortfalls = solved.shortfalls
-
-    def toe_bends(self) -> list[Array]:
-        bends = []
-        for track, found, footing in zip(self.tracks, self.contacts, self.footings, strict=True):
-            share = self._freedom(self.untouched | found.left_alone) * track.is_chosen
-            bends.append(power(toe_bend(track, found.heel, footing.lowest_tip, self.fps), share))
-        return bends
 
     def _locked_by_hand(self) -> Array:
         masks = [found.left_alone for found in self.contacts]

@@ -10,6 +10,7 @@ import numpy as np
 from ..motion.rotations import TINY, Array, length
 from ..motion.signals import frames_in, running_max, slope_limited_cover, smooth_cover
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity, beyond
+from .jolts import Calming
 from .tracks import LimbTrack
 
 COST, STRAIGHT_COST, SECONDS = 0.004, 0.1, 0.09
@@ -21,6 +22,8 @@ KEPT_SLACK, AMPLE_SLACK = 0.15, 0.02
 STRAIGHT, SLIGHT_BEND = np.radians(10), np.radians(0.5)
 SLOW_KNEE = np.radians(20)  # a second
 GENTLE_KNEE = np.radians(300)  # a second, each second
+#: A radian of bend moves a knee about this far, and shows so many times as much as that move.
+LEVER, WORTH = 0.25, 20.0
 POP_MARGIN = np.radians(0.5)
 MOST_GIVEN = 0.006
 CROSSING_SECONDS = 0.03
@@ -46,6 +49,7 @@ class Knee:
         jerks = np.abs(np.diff(self.bend, 2))
         usual = max(float(np.quantile(jerks, 0.97)), GENTLE_KNEE / fps**2)
         self.sharpest = haste**2 * np.maximum(jerks, usual)
+        self.calming = Calming(LEVER * self.bend[:, None], fps, WORTH)
         # It can pass from bent forward to bent backward only by being straight.
         self.crossing = np.zeros(len(self.full))
         if source.backward is not None:
@@ -70,6 +74,12 @@ class Knee:
         )
         limits = Quantity(reach, slopes).within(VALUE, firmness, self.shortest, self.longest)
         return [change, own, limits], np.abs(limits.force + (change.force + own.force) * per_reach)
+
+    def jolts(self, reach: Array, slopes: Mapping[int, Array]) -> list[Quantity]:
+        bend, per_reach = (LEVER * x for x in self._rounded(reach))
+        if not self.calming.look_at(bend[:, None]):
+            return []
+        return self.calming.drawn([Quantity(bend, {at: x * per_reach for at, x in slopes.items()})])
 
     @property
     def is_ever_straight(self) -> bool:

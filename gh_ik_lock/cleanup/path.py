@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ..motion.rotations import Array, length
-from ..motion.signals import both_ends, path_of
+from ..motion.rotations import Array, eased, length, unit
+from ..motion.signals import both_ends, frames_in, path_of, smooth
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, unknown
 from ..solve.solver import fitted
-from .contacts import Contacts, held_steps, slide
+from .contacts import Contacts
 from .floor import Footing
+from .ground_motion import GroundMotion
 from .tracks import LEVEL, LimbTrack, body_size
 
 #: How quickly the correction may change, in seconds. What is faster is left to the legs.
@@ -16,8 +17,38 @@ TRAVEL_SECONDS, HEIGHT_SECONDS, KEPT_HEIGHT_SECONDS = 0.07, 0.08, 0.3
 DOUBTFUL_SPEED = 0.15
 #: Where no foot says otherwise, the correction fades by this weight.
 NO_EVIDENCE = 1e-3
+UPRIGHT = 0.35
+#: A shorter clip on the spot is one cycle, and has one speed.
+STEADY_SECONDS = 2.0
 #: The feet of a body that is on the wrong path slide together by this much, in leg lengths.
 SHARED_SLIDE = 0.04
+
+
+def has_one_speed(ground: GroundMotion, lap: range | None, fps: float) -> bool:
+    return ground.is_steady or len(lap or ground.drag) < STEADY_SECONDS * fps
+
+
+def belt_of(
+    tracks: list[LimbTrack],
+    contacts: list[Contacts],
+    ground: GroundMotion,
+    fps: float,
+    lap: range | None,
+) -> Array:
+    """On each frame: the treadmill's velocity that leaves its planted feet least to mend."""
+    held = np.array([both_ends(found.firm) for found in contacts])
+    slips = (
+        np.array([found.slips(x) for x, found in zip(tracks, contacts, strict=True)]) * LEVEL * fps
+    )
+    if not held.any():
+        return np.tile(ground.drag.mean(axis=0), (len(ground.drag), 1))
+    if has_one_speed(ground, lap, fps):
+        return np.tile(slips[held].mean(axis=0), (len(ground.drag), 1))
+    misses, radius = (slips - ground.drag[1:]) * held[..., None], frames_in(STEADY_SECONDS / 4, fps)
+    miss = smooth(misses.sum(axis=0), radius) / (
+        smooth(1.0 * held.sum(axis=0), radius)[:, None] + 0.01
+    )
+    return np.asarray(ground.drag + np.r_[miss[:1], miss])
 
 
 def travel_from_feet(
@@ -26,8 +57,8 @@ def travel_from_feet(
     """Over the ground, from zero on the first frame. `drag` is a first guess at its opposite."""
     pairs = list(zip(tracks, contacts, strict=True))
     guess = -np.diff(drag, axis=0)
-    asked = np.array([-held_steps(x, found.on_ball, found.heel) - guess for x, found in pairs])
-    held = np.array([both_ends(found.planted) for found in contacts])
+    asked = np.array([-found.slips(x) - guess for x, found in pairs])
+    held = np.array([both_ends(found.firm) for found in contacts])
     doubt = (DOUBTFUL_SPEED + roughness) * body_size(tracks) / fps
     steps, trust = np.zeros_like(guess), held.astype(float)
     for _ in range(3):
@@ -53,14 +84,14 @@ def height_from_feet(
     rise = unknown(len(tracks[0].ball)).near(ACCELERATION, frames**4).near(SPEED, 0.1 * frames**2)
     rise.near(VALUE, 0.05 if keeps_path else NO_EVIDENCE / 10)
     for track, found, footing in zip(tracks, contacts, footings, strict=True):
-        down, height = found.ball_down, track.ball[:, 2]
-        rise.near(
-            VALUE,
-            1.0 * (down & (footing.on_floor | keeps_path)),
-            np.nan_to_num(footing.level - height),
-        )
+        # Only a leg that is under the body carries it up or down.
+        bears = eased(unit(track.hip - track.ball)[:, 2] / UPRIGHT - 1) if keeps_path else 1.0
+        errors, is_level = footing.errors(track), footing.on_floor | keeps_path
+        is_held = found.firm & footing.bears.any(axis=1)
+        rise.near(VALUE, bears * is_held * is_level, -errors)
         if not keeps_path:
-            rise.near(SPEED, both_ends(down & ~footing.on_floor) * fps**2 / 10, -np.diff(height))
+            on_step = both_ends(is_held & ~footing.on_floor)
+            rise.near(SPEED, on_step * fps**2 / 10, -np.diff(errors))
     return fitted(rise)
 
 
@@ -68,11 +99,7 @@ def slides_together(tracks: list[LimbTrack], contacts: list[Contacts], travel: A
     """Whether most of the slide would go with that change of the body's path."""
 
     def mean_slide(limbs: list[LimbTrack]) -> float:
-        slides = [
-            slide(track.at(span), found.on_ball[span], found.heel)
-            for track, found in zip(limbs, contacts, strict=True)
-            for span in found.spans
-        ]
+        slides = [x for track, own in zip(limbs, contacts, strict=True) for x in own.slides(track)]
         return float(np.mean(slides or 0.0))
 
     before, after = mean_slide(tracks), mean_slide([track.moved(travel) for track in tracks])

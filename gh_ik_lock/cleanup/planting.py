@@ -2,40 +2,48 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import is_not
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..errors import IKLockError
 from ..motion.rotations import IDENTITY, Array, inverse, length, multiply, rotate
-from ..motion.signals import both_ends
-from .contacts import Contacts, held_steps, slide
-from .cuts import SAME_POSE, continuous_parts, loop_of
+from ..motion.signals import path_of
+from .contacts import Contacts
+from .cuts import Loop, continuous_parts, ends_meet, loop_of
+from .ground_motion import ground_motion
 from .grounding import Grounding
 from .settings import PlantSettings, Progress
+from .soles import BALL, Sole
 from .tracks import LEVEL, UP, Figure, LimbTrack, body_size
-from .treadmill import treadmill_velocity
 
 FEWEST_FRAMES = 4
 TURNS_AROUND, MOST_SECONDS_AROUND = 2, 20.0
 #: In leg lengths: a loop that gets no further is on the spot.
 SAME_PLACE = 0.2
-BALL_LIFTS = 0.02
+
+
+class Ends(NamedTuple):
+    """What holds for the first and the last frame."""
+
+    #: The motion goes on there, uncorrected.
+    joined: tuple[bool, bool] = (False, False)
+    #: Another clip of the character ends or starts with that pose.
+    shared: tuple[bool, bool] = (False, False)
 
 
 @dataclass(frozen=True)
 class Step:
-    """One contact, with the frames of it on which the ball is held and not the heel."""
+    """One contact."""
 
     span: slice
-    on_ball: Array
-    #: The heel, from the ankle and along the foot's axes.
-    heel: Array
+    #: On its own frames.
+    contact: Contacts
+    sole: Sole
     is_on_floor: bool
 
     def slide(self, track: LimbTrack) -> float:
-        return slide(track.at(self.span), self.on_ball, self.heel)
+        return sum(self.contact.slides(replace(track.at(self.span), sole=self.sole)))
 
 
 @dataclass(frozen=True)
@@ -44,11 +52,14 @@ class LimbFix:
     turn: Array  # of the foot, about the ankle
     toe: Array  # the toe's turn about the ball, before the foot is turned
     shortfall: Array
-    #: The height of the ball on the ground below it; minus infinity without a floor.
+    #: [frame, part] the height of the ground under the sole; minus infinity without a floor.
     ground: Array
-    ground_at_tip: Array
     normal: Array  # of that ground
     is_down: Array  # the ball is on it
+    #: With what the motion has shown of it.
+    sole: Sole
+    #: The frames that were left as they are, by what would have got worse.
+    spared: dict[str, Array] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
 
     @property
@@ -73,10 +84,14 @@ class Planting:
     off_terrain: Array
     #: The frames of each part whose feet a path from the feet would hold better.
     path_is_off: Array
+    #: Something bears the feet.
+    has_ground: Array
     parts: list[slice]
 
     @classmethod
-    def unchanged(cls, limbs: int, count: int, parts: list[slice]) -> "Planting":
+    def unchanged(cls, figure: Figure, parts: list[slice]) -> "Planting":
+        count = len(figure.hips)
+
         def still() -> Array:
             return np.zeros((count, 3))
 
@@ -89,14 +104,14 @@ class Planting:
                 straight(),
                 straight(),
                 np.zeros(count),
-                np.full(count, -np.inf),
-                np.full(count, -np.inf),
+                np.full((count, 3), -np.inf),
                 np.tile(UP, (count, 1)),
                 np.zeros(count, dtype=bool),
+                track.sole,
             )
-            for _ in range(limbs)
+            for track in figure.limbs
         ]
-        flags = np.zeros((2, count), dtype=bool)
+        flags = np.zeros((3, count), dtype=bool)
         return cls(
             fixes,
             still(),
@@ -106,6 +121,7 @@ class Planting:
             np.full(count, np.nan),
             flags[0],
             flags[1],
+            flags[2],
             parts,
         )
 
@@ -142,30 +158,19 @@ def plant(
     figure: Figure,
     fps: float,
     settings: PlantSettings,
-    joined: tuple[bool, bool] = (False, False),
+    ends: Ends = Ends(),  # noqa: B008
     done: Progress = lambda _: None,
     *,
     only_find: bool = False,
 ) -> Planting:
-    """`joined` says whether the motion goes on, uncorrected, before and after these frames.
-
-    With `only_find`, the contacts are found and the travel that they go with, and no limb is moved.
-    """
+    """With `only_find`, the contacts are found and the travel that they go with, and no more."""
     count = len(figure.hips)
-    result = Planting.unchanged(len(figure.limbs), count, continuous_parts(figure.limbs))
+    result = Planting.unchanged(figure, continuous_parts(figure.limbs))
     for part in result.parts:
         if part.stop - part.start >= FEWEST_FRAMES:
-            ends = joined[0] and part.start == 0, joined[1] and part.stop == count
-            _plant_part(
-                figure.at(part),
-                fps,
-                settings,
-                ends,
-                result,
-                part,
-                partial(_share_of, done, part, count),
-                only_find,
-            )
+            own = Ends(*((x[0] and part.start == 0, x[1] and part.stop == count) for x in ends))
+            share = partial(_share_of, done, part, count)
+            _plant_part(figure.at(part), fps, settings, own, result, part, share, only_find)
     return result
 
 
@@ -177,105 +182,111 @@ def _plant_part(
     figure: Figure,
     fps: float,
     settings: PlantSettings,
-    joined: tuple[bool, bool],
+    ends: Ends,
     result: Planting,
     part: slice,
     done: Progress,
     only_find: bool,
 ) -> None:
-    treadmill = treadmill_velocity(figure.limbs, fps)
-    loop = loop_of(figure, in_place=treadmill is not None)
-    if callable(settings.floor) and not only_find:
-        if treadmill is not None and not settings.rebuilds_path:
+    count, loop = part.stop - part.start, loop_of(figure, in_place=False)
+    if loop is None and (open_loop := loop_of(figure, in_place=True)):
+        loop = open_loop if ground_motion(figure, fps).is_treadmill else None
+    on_terrain = callable(settings.floor) and not only_find
+    way = length((figure.hips[-1] - figure.hips[0]) * LEVEL) / body_size(figure.limbs)
+    loop = None if on_terrain and way > SAME_PLACE else loop
+    shared = np.array(ends.shared) | (loop is None and ends_meet(figure))
+    first = min(TURNS_AROUND * (loop.period if loop else 0), round(MOST_SECONDS_AROUND * fps))
+    if loop:
+        figure, ends = loop.played_on(figure, first), Ends()
+    kept = slice(first, first + count)
+
+    grounding = Grounding(
+        figure,
+        fps,
+        settings,
+        ends.joined,
+        done,
+        range(first, first + loop.period) if loop else None,
+    )
+    if settings.smooth:
+        grounding.calm()
+    grounding.look(climbs=bool(loop and loop.lap[2, 3]))
+    is_treadmill, belt = grounding.seen.ground.is_treadmill, np.zeros_like(figure.hips)
+    # Without its path, capture shows no contacts. A character with a floor of its own does.
+    may_show = settings.rebuilds_path and figure.floor is None and settings.ground != "NEVER"
+    if settings.rebuilds_path and (grounding.seen.has_ground or may_show):
+        grounding.rebuild_path(first)
+    elif is_treadmill and grounding.seen.has_ground:
+        if on_terrain:
             raise IKLockError(
                 "The clip walks on the spot, so it crosses no terrain. "
                 'Take the path from the feet (path="FEET"), or move the character first'
             )
-        loop = None if treadmill is None else loop
-    way = length((figure.hips[-1] - figure.hips[0]) * LEVEL) / body_size(figure.limbs)
-    is_meant_to_stay = bool(loop) and way < SAME_PLACE
-    first = min(TURNS_AROUND * (loop.period if loop else 0), round(MOST_SECONDS_AROUND * fps))
-    if loop:
-        figure, joined = loop.played_on(figure, first), (False, False)
-    elif settings.rebuilds_path:
-        treadmill = None  # It need not keep one speed and heading.
-    kept = slice(first, first + part.stop - part.start)
-
-    grounding = Grounding(figure, fps, settings, joined, done)
-    if settings.smooth:
-        grounding.calm()
-    velocity = np.zeros(3) if treadmill is None else treadmill
-    seconds = (np.arange(len(figure.hips)) - first)[:, None] / fps
-    grounding.move(-velocity * seconds)
-    if settings.rebuilds_path:
-        grounding.rebuild_path(velocity, first)
-        velocity = np.zeros(3)
-    else:
-        grounding.find_contacts(velocity)
-    if loop:
-        pairs = zip(grounding.tracks, grounding.contacts, strict=True)
-        steady = [_without_shuffle(track, found, kept) for track, found in pairs]
-        if any(map(is_not, steady, grounding.contacts)):
-            grounding.take(steady)
+        belt = grounding.leave_belt(first)
+    result.has_ground[part] = grounding.seen.has_ground
+    if not (grounding.seen.has_ground or any(x.spans for x in grounding.contacts)):
+        return
     if not only_find:
-        if not (settings.rebuilds_path or is_meant_to_stay):
-            result.path_is_off[part] = grounding.path_is_off() or treadmill is not None
-        grounding.hold(belt=velocity * seconds)
-        _note_changes(figure, grounding, kept, result, part)
-    result.travel[part], result.ground_velocity[part] = grounding.travel[kept], velocity
-    for track, found, footing, limb in zip(
-        figure.limbs, grounding.contacts, grounding.footings, result.limbs, strict=True
-    ):
-        limb.steps.extend(_steps(found, footing.on_floor, kept, part) if track.is_chosen else [])
-        if loop and loop.period == part.stop - part.start - 1 and found.planted[kept].all():
-            _keep_closed(limb.shift[part], found.on_ball[kept])
+        if not (settings.rebuilds_path or (loop and way < SAME_PLACE)):
+            result.path_is_off[part] = grounding.path_is_off() or is_treadmill
+        source = grounding.figure
+        if not (settings.rebuilds_path or on_terrain):
+            grounding.share_poses(_shared_rows(grounding.contacts, loop, shared, kept))
+        grounding.hold(source)
+        way_back = path_of(belt[1:] / fps)
+        grounding.move(way_back - way_back[first])
+        rows = np.arange(kept.start, kept.stop)
+        if loop and not settings.rebuilds_path and np.allclose(loop.lap[:3, :3], np.eye(3)):
+            rows = first + (rows - first) % loop.period  # The solve only nearly repeats.
+        _note_changes(figure, grounding, rows, result, part)
+    result.travel[part], result.ground_velocity[part] = grounding.travel[kept], belt[kept]
+    for number, (track, found) in enumerate(zip(grounding.tracks, grounding.contacts, strict=True)):
+        limb = result.limbs[number] = replace(result.limbs[number], sole=track.sole)
+        on_floor = grounding.footings[number].on_floor
+        limb.steps.extend(
+            _steps(found, track.sole, on_floor, kept, part) if track.is_chosen else []
+        )
 
 
-def _without_shuffle(track: LimbTrack, found: Contacts, lap: slice) -> Contacts:
-    """A foot that never lifts, held by heel and ball in turn, would move on with each lap."""
-    own, on_ball = track.at(lap), found.on_ball[lap]
-    way = length(held_steps(own, on_ball, found.heel).sum(axis=0) * LEVEL)
-    is_down = found.planted[lap].all() and np.ptp(own.ball[:, 2]) < BALL_LIFTS * track.size
-    if on_ball.all() or not is_down or way < SAME_POSE * track.size:
-        return found
-    return replace(found, on_ball=found.planted)
-
-
-def _keep_closed(shift: Array, on_ball: Array) -> None:
-    """Where the ball does leave the ground, the heel gives instead."""
-    on_heel = np.r_[0, np.cumsum(~both_ends(on_ball))]
-    if on_heel[-1]:
-        shift -= np.outer(on_heel / on_heel[-1], (shift[-1] - shift[0]) * LEVEL)
+def _shared_rows(
+    contacts: list[Contacts], loop: Loop | None, shared: Array, kept: slice
+) -> list[int]:
+    """A foot that never lifts would also creep on with each lap, unless the seam holds it."""
+    if loop is None:
+        return [row for row, is_on in zip((0, kept.stop - 1), shared, strict=True) if is_on]
+    is_held = any(each.firm[kept].all() for each in contacts) or shared.any()
+    return (
+        list(range(kept.start % loop.period, len(contacts[0].firm), loop.period)) if is_held else []
+    )
 
 
 def _note_changes(
-    source: Figure, grounding: Grounding, kept: slice, result: Planting, part: slice
+    source: Figure, grounding: Grounding, kept: Array, result: Planting, part: slice
 ) -> None:
     before, after = source.at(kept), grounding.figure.at(kept)
     result.hips_shift[part] = after.hips - before.hips
     result.hips_turn[part] = multiply(after.rotation, inverse(before.rotation))
     result.floor[part] = grounding.floor.height if grounding.floor else np.nan
     result.off_terrain[part] = grounding.off_terrain[kept]
-    for number, (limb, bend) in enumerate(zip(result.limbs, grounding.toe_bends(), strict=True)):
+    for number, (limb, footing) in enumerate(zip(result.limbs, grounding.footings, strict=True)):
         old, new = before.limbs[number], after.limbs[number]
         limb.shift[part] = new.ankle - old.ankle
         limb.turn[part] = turn = multiply(new.rotation, inverse(old.rotation))
-        limb.toe[part] = multiply(inverse(turn), multiply(bend[kept], turn))
+        limb.toe[part] = multiply(inverse(turn), multiply(new.toes, inverse(old.toes)))
         limb.shortfall[part] = grounding.shortfalls[number][kept]
-        limb.ground[part] = grounding.footings[number].lowest_ball[kept]
-        limb.ground_at_tip[part] = grounding.footings[number].lowest_tip[kept]
-        limb.normal[part] = grounding.footings[number].normal[kept]
-        limb.is_down[part] = grounding.contacts[number].ball_down[kept]
+        limb.ground[part] = footing.ground[kept] if footing.is_solid.any() else -np.inf
+        limb.normal[part] = footing.normal[kept]
+        limb.is_down[part] = grounding.contacts[number].parts[kept] == BALL
+        for harm, frames in grounding.spared[number].items():
+            limb.spared.setdefault(harm, np.zeros(len(limb.shift), bool))[part] = frames[kept]
 
 
-def _steps(contacts: Contacts, on_floor: Array, kept: slice, part: slice) -> list[Step]:
+def _steps(contacts: Contacts, sole: Sole, on_floor: Array, kept: slice, part: slice) -> list[Step]:
     """The contacts that fall in the kept frames, numbered as in the whole clip."""
-    offset, steps = part.start - kept.start, []
-    for whole in contacts.spans:
-        span = slice(max(whole.start, kept.start), min(whole.stop, kept.stop))
-        if span.stop > span.start:
-            frames = slice(span.start + offset, span.stop + offset)
-            steps.append(
-                Step(frames, contacts.on_ball[span], contacts.heel, bool(on_floor[span.start]))
-            )
-    return steps
+    offset, own = part.start, contacts.at(kept)
+    return [
+        Step(
+            slice(x.start + offset, x.stop + offset), own.at(x), sole, bool(on_floor[kept][x.start])
+        )
+        for x in own.spans
+    ]

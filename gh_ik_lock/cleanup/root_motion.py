@@ -11,7 +11,9 @@ from .course import WIDEST_SWAY, Course, shortest_turn
 from .cuts import SAME_HEADING
 from .settings import RootSettings
 from .tracks import LEVEL, UP
-from .treadmill import SPIN
+
+#: Hips that turn further than this do not keep one heading.
+SPIN = np.radians(270)
 
 # Lengths are in leg lengths.
 #: A clip that ends nearer than this, strays less and turns less stays where it is.

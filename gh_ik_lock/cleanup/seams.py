@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import rotations
-from ..motion.rotations import Array, length
-from ..motion.rotations import eased
+from ..motion.rotations import Array, eased, length
 
 #: The seconds over which a gap is closed, and on each side of the seam a change of speed.
 GAP_SECONDS, KINK_SECONDS = 3.0, 0.25

@@ -24,6 +24,11 @@ PATHS = (
     ("FEET", "From Feet", "Rebuild the body's travel and height so that planted feet stand still"),
 )
 FLOORS = ("AUTO", "NONE")
+GROUNDS = (
+    ("AUTO", "Detect", "Leave a swim, a flight, a fall or a hang as it is"),
+    ("ALWAYS", "On the Ground", "The feet stand on the lowest level that they reach"),
+    ("NEVER", "No Ground", "Nothing bears the feet, so leave the clip as it is"),
+)
 ROOT_JOBS = (
     ("KEEP", "Keep", "Leave each clip's travel where it is"),
     ("EXTRACT", "Extract", "Put the travel on the root, also that of clips on the spot"),
@@ -44,6 +49,9 @@ class PlantSettings(Settings):
     )
     #: A height is in the tracks' units.
     floor: str | float | Terrain = option("AUTO", "Floor", "What the feet stand on")
+    ground: str = option(
+        "AUTO", "Ground", "Whether anything bears the feet in this clip", choices=GROUNDS
+    )
     sensitivity: float = option(
         1.0,
         "Sensitivity",

@@ -7,7 +7,8 @@ import numpy as np
 from ..motion.rotations import Array
 from ..solve.solver import Linearised, Round, minimise
 from .hips import Hips, Room
-from .legs import Aim, Leg
+from .leeway import Aim
+from .legs import Leg
 from .settings import PlantSettings, Progress
 from .tracks import LimbTrack, body_size
 
@@ -15,6 +16,8 @@ from .tracks import LimbTrack, body_size
 FIRMNESS = (0.1, 1, 5, 25, 100, 400, 2e3, 1e4, 4e4, 1e5, 1e5, 1e5)
 #: The rounds before which heels and hips are called on, if a knee is strained by then.
 HEELS_HELP, HIPS_HELP = range(1, 9), range(4, 9)
+#: The rounds that look at the skin. On every round, a straight knee would keep that from settling.
+MEASURED = (3, 6, 9)
 #: In leg lengths. Hips that would move less are left alone, and so need no lock.
 NEGLIGIBLE = 0.002
 SETTLED = 1e-6
@@ -81,8 +84,10 @@ def _settled(
         number, values = this.number, this.values
         done(number / len(FIRMNESS))
         hips, own = Hips(room, values.T), {x: values.T[x.first : x.first + 4] for x in legs}
+        for leg in legs:
+            (leg.measure if number in MEASURED else leg.follow)(hips, own[leg])
         if number in HEELS_HELP:
-            now = np.any([leg.loosen(hips, own[leg]) for leg in legs], axis=0)
+            now = np.any([leg.loosen(own[leg]) for leg in legs], axis=0)
             # A strain that passes by the next round was the solve's own overshoot.
             lasting, strained = strained & now, now
             if number in HIPS_HELP:

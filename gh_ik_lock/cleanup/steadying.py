@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..motion import signals
 from ..motion.rotations import (
     Array,
     from_rotation_vector,
@@ -12,7 +13,7 @@ from ..motion.rotations import (
     same_sign,
     unit,
 )
-from ..motion.signals import frames_in, smooth_ends
+from ..motion.signals import frames_in
 from ..solve.quantity import VALUE, unknown
 from ..solve.solver import fitted
 from .contacts import Contacts
@@ -30,9 +31,7 @@ def without_jitter(figure: Figure, seconds: float, fps: float) -> Figure:
     radius = frames_in(seconds, fps)
 
     def calm(values: Array) -> Array:
-        # Adding back the smooth part of what was lost keeps the height of a step or a jump.
-        once = smooth_ends(values, radius)
-        return np.asarray(once + smooth_ends(values - once, radius))
+        return signals.without_jitter(values, radius)
 
     def calming(rotation: Array) -> Array:
         return multiply(unit(calm(same_sign(rotation))), inverse(rotation))
@@ -49,7 +48,7 @@ def without_jitter(figure: Figure, seconds: float, fps: float) -> Figure:
 
 def without_swivel(track: LimbTrack, contacts: Contacts, untouched: Array, fps: float) -> LimbTrack:
     """The foot keeps one heading through each contact, unless it pivots."""
-    across = across_foot(track, contacts.heel)
+    across = across_foot(track)
     heading = np.unwrap(np.arctan2(across[:, 1], across[:, 0]))
     wanted = np.zeros(len(heading))
     for span in contacts.spans:

@@ -22,12 +22,14 @@ def are_jumps(is_new: Array) -> bool:
 def blended(figure: Figure, rows: Array, rows_of_limbs: list[Array]) -> Figure:
     """`rows` are the frames that bring a new pose, for the figure and for each of its limbs."""
     limbs = [blended_limb(*each) for each in zip(figure.limbs, rows_of_limbs, strict=True)]
-    return Figure(limbs, _points(figure.hips, rows), _turns(figure.rotation, rows))
+    hips, rotation = _points(figure.hips, rows), _turns(figure.rotation, rows)
+    return replace(figure, limbs=limbs, hips=hips, rotation=rotation)
 
 
 def blended_limb(track: LimbTrack, rows: Array) -> LimbTrack:
     track = track.with_points(lambda points: _points(points, rows))
-    return replace(track, rotation=_turns(track.rotation, rows))
+    rotation, shin, toes = (_turns(x, rows) for x in (track.rotation, track.shin, track.toes))
+    return replace(track, rotation=rotation, shin=shin, toes=toes)
 
 
 def _points(points: Array, rows: Array) -> Array:

@@ -1,19 +1,19 @@
 """The travel that a clip on the spot lacks: that which keeps its planted feet still."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from ..motion.rotations import Array, length
 from ..motion.signals import path_of
-from .contacts import held_steps
 from .cuts import loop_of
 from .dead_reckoning import what_is_missing
+from .ground_motion import ground_motion
+from .path import has_one_speed
 from .planting import FEWEST_FRAMES, Planting, plant
 from .settings import PlantSettings
 from .tracks import LEVEL, Figure, body_path, body_size, legs_of
-from .treadmill import treadmill_velocity
 
 #: Feet whose speeds are within this share of one another move at one speed.
 SAME_SPEED, MOST_STEPS = 0.015, 0.6
@@ -40,20 +40,24 @@ def missing_travel(figure: Figure, fps: float, velocity: Array | None = None) ->
     legs, size = legs_of(figure.limbs), body_size(figure.limbs)
     if not legs or len(figure.hips) < FEWEST_FRAMES:
         return None
-    is_treadmill = velocity is not None or treadmill_velocity(figure.limbs, fps) is not None
+    loop = loop_of(figure, in_place=False)
+    ground = ground_motion(loop.played_on(figure, loop.period) if loop else figure, fps)
+    is_treadmill = velocity is not None or ground.is_treadmill
     stays = length(np.ptp(body_path(legs) * LEVEL, axis=0)) < size
     if not (is_treadmill or (stays and what_is_missing(legs, fps).travel)):
         return None
-    is_cycle = is_treadmill and loop_of(figure, in_place=True) is not None
+    is_steady = has_one_speed(ground, range(len(figure.hips)), fps)
+    is_cycle = is_treadmill and is_steady and loop_of(figure, in_place=True) is not None
     planting = plant(
         figure, fps, PlantSettings(path="KEEP" if is_cycle else "FEET"), only_find=True
     )
     if not any(limb.steps for limb in planting.limbs):
         return None
     steps = np.diff(planting.travel * LEVEL, axis=0)
-    steps = (
-        _steps_of_feet(figure, planting, steps) if velocity is None else 0 * steps + velocity / fps
-    )
+    if velocity is None or not is_steady:
+        steps = _steps_of_feet(figure, planting, steps)
+    else:
+        steps[:] = velocity / fps
     travel = path_of(steps)
     rows = np.arange(len(travel))
     goes_far = (
@@ -78,8 +82,9 @@ def _steps_of_feet(figure: Figure, planting: Planting, guess: Array) -> Array:
     for number, (track, fix) in enumerate(zip(figure.limbs, planting.limbs, strict=True)):
         for step in fix.steps:
             rows = slice(step.span.start, step.span.stop - 1)
-            asked[number, rows] = -held_steps(track.at(step.span), step.on_ball, step.heel) * LEVEL
-            held[number, rows] = True
+            own = replace(track.at(step.span), sole=step.sole)
+            asked[number, rows] = -step.contact.slips(own) * LEVEL
+            held[number, rows] = step.contact.held.any(axis=1)
     if not held.any():
         return guess
     usual = np.median(asked[held], axis=0)

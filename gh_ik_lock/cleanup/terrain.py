@@ -17,10 +17,12 @@ from ..motion.rotations import (
     unit,
 )
 from ..motion.signals import frames_from, frames_in, running_max, smooth, smooth_ends
+from . import soles
 from .contacts import Contacts
 from .feet import across_foot
 from .floor import Floor, Footing
 from .settings import Terrain
+from .soles import BALL, HEEL, TIP
 from .tracks import LEVEL, UP, Figure, LimbTrack, body_size
 
 # Lengths are in leg lengths.
@@ -83,7 +85,8 @@ def drape(
         track = replace(foot, hip=body.limbs[number].hip, knee=body.limbs[number].knee)
         limbs.append(track)
         footing = replace(
-            footings[number].raised(move[:, 2]),
+            footings[number],
+            ground=footings[number].ground + move[:, 2:3],
             normal=rotate(from_rotation_vector(move[:, 3:]), UP),
         )
         ground = floor.height + move[:, 2]
@@ -121,7 +124,7 @@ def _footprints(
 
 def _with_ends(contacts: Contacts) -> list[slice]:
     """A foot that starts or ends in the air goes by the ground that is under it then."""
-    spans, count = contacts.spans, len(contacts.on_ball)
+    spans, count = contacts.spans, len(contacts.parts)
     first = [slice(0, 1)] * bool(spans and spans[0].start > 0)
     return [*first, *spans, *[slice(count - 1, count)] * bool(spans and spans[-1].stop < count)]
 
@@ -130,15 +133,13 @@ def _footprint(
     track: LimbTrack, contacts: Contacts, span: slice, flat: float, rise: float, terrain: Terrain
 ) -> Footprint | None:
     """The foot is moved along itself to where it has the most even ground, and room to swing."""
-    row = span.start + int(np.argmax(contacts.ball_down[span]))
+    row = span.start + int(np.argmax(contacts.parts[span] == BALL))
     foot, size = track.at(slice(row, row + 1)), track.size
-    across = unit(across_foot(foot, contacts.heel)[0] * LEVEL)
+    across = unit(across_foot(foot)[0] * LEVEL)
     across = across if across.any() else np.array([0.0, 1.0, 0.0])
     forward, ball = np.cross(across, UP), foot.ball[0]
-    back, front = (
-        max(float(length(end[0] - ball)) / size, SHORTEST_SOLE / 2) + OVERHANG
-        for end in (foot.on_foot(contacts.heel), foot.ball if foot.tip is None else foot.tip)
-    )
+    ahead = (soles.outline(foot.pose, foot.sole)[0] - ball) @ forward / size
+    back, front = (max(float(x), SHORTEST_SOLE / 2) + OVERHANG for x in (-ahead.min(), ahead.max()))
     sole = [(x, y) for x in np.linspace(-back, front, 6) for y in (-HALF_WIDTH, HALF_WIDTH)]
     around = [(-back - ROOM, 0.0), (-back - 2 * ROOM, 0.0), (front + ROOM, 0.0)]
     points = np.array([*sole, *around])
@@ -209,13 +210,12 @@ def _clearing(
 ) -> Footing:
     """In a swing the foot passes over what is below it. In a contact it lies on its footprint."""
     swings, size = ~contacts.planted, track.size
-    was, now = (_sole_points(each, contacts) for each in (flat, track))
-    overhang = (
-        unit((now[0] - now[1]) * LEVEL) * OVERHANG * size * np.array([0, -1, 1])[:, None, None]
-    )
+    now = soles.outline(track.pose, track.sole).swapaxes(0, 1)
+    forward = unit((now[BALL] - now[HEEL]) * LEVEL)
+    overhang = forward * OVERHANG * size * np.array([-1, 0, 1])[:, None, None]
     above = (now + overhang) * LEVEL + UP * (ground + HEADROOM * size)[:, None]
-    # In a contact, the ground under each point is as far off the level as the foot was tilted.
-    tilts = ((now - track.ball) - (was - flat.ball))[..., 2]
+    # In a contact, the ground under each part is as far off the level as the foot was tilted.
+    tilts = (track.heights - track.ball[:, 2:] - flat.heights + flat.ball[:, 2:]).T
     bumps, in_flight = tilts.copy(), frames_from(contacts.planted) > frames_in(LANDING_SECONDS, fps)
     for bump, points in zip(bumps, above, strict=True):
         bump[swings] = np.nan_to_num(terrain(points[swings]) - ground[swings])
@@ -223,23 +223,7 @@ def _clearing(
         is_edge = np.pad(np.abs(np.diff(bump, 2)) > 2 * EVEN * size, 1)
         near = running_max(is_edge, frames_in(1 / 30, fps)) & in_flight
         bump[near] = running_max(bump, 1)[near] + CLEARANCE * size
-    ball, heel, tip = bumps
     # A step in front of the ball is not left to the toe.
-    toe_up = np.maximum((now[2] - track.ball)[:, 2], tilts[2])
-    ball = np.where(swings, np.maximum(ball, tip - toe_up), ball)
-    # Whatever the doubt about the heel, it goes no deeper than it was on the flat.
-    under_heel = (was[1] + track.ball - flat.ball)[:, 2].clip(
-        footing.lowest_heel, footing.lowest_ball
-    )
-    return replace(
-        footing,
-        lowest_ball=footing.lowest_ball + ball,
-        lowest_heel=under_heel + heel,
-        lowest_tip=footing.lowest_tip + tip,
-    )
-
-
-def _sole_points(track: LimbTrack, contacts: Contacts) -> Array:
-    """The paths of ball, heel and tip."""
-    tip = track.ball if track.tip is None else track.tip
-    return np.array([track.ball, track.on_foot(contacts.heel), tip])
+    toe_up = np.maximum((now[TIP] - now[BALL])[:, 2], tilts[TIP])
+    bumps[BALL] = np.where(swings, np.maximum(bumps[BALL], bumps[TIP] - toe_up), bumps[BALL])
+    return replace(footing, ground=footing.ground + bumps.T, is_solid=np.ones_like(swings))

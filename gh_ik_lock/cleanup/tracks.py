@@ -1,17 +1,23 @@
 """What a clean-up works on: the paths of each limb's joints, and of the hips."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ..motion.rotations import Array, length, multiply, rotate
+from ..motion.rotations import Array, eased, length, multiply, rotate, to_matrix
+from . import soles
 from .ranges import Ranges
+from .soles import Sole
 
 UP = np.array([0.0, 0.0, 1.0])
 LEVEL = np.array([1.0, 1.0, 0.0])
 #: In leg lengths a second, each second, for a figure of human size.
 GRAVITY = 9.81 / 0.85
+#: In leg lengths: a wrist or a knee that is this high may still be lying on the floor.
+THICKEST = 0.2
+FLAT = np.cos(np.radians([20, 10]))
 
 
 @dataclass(frozen=True)
@@ -24,11 +30,14 @@ class LimbTrack:
     ball: Array  # the ankle again, where the limb has no toe
     rotation: Array  # the foot's
     size: float  # thigh plus shin
-    tip: Array | None = None  # of a toe that can bend
-    #: The ball's height over the ground as the figure stands at rest, if that is known.
-    sole: float | None = None
-    #: Along the foot's axes: which way is down in that pose.
-    down: Array | None = None
+    #: The foot's rotation as the shin would carry it, and as the toes would.
+    shin: Array
+    toes: Array
+    sole: Sole
+    #: From the ankle at rest, along the foot's axes: the end of a toe that can bend.
+    tip: Array | None = None
+    #: How far the knee's skin is from its joint.
+    thickness: float = 0.0
     is_leg: bool = True
     is_jointed: bool = True  # false for a free bone, which can reach anywhere
     hangs_from_hips: bool = True
@@ -45,6 +54,12 @@ class LimbTrack:
     bend_range: tuple[float, float] = (0.0, np.pi)
     ranges: Ranges | None = None
 
+    @classmethod
+    def of_point(cls, top: Array, point: Array, rotation: Array, size: float) -> "LimbTrack":
+        """For a knee, or a bone that is in no limb."""
+        turns = rotation, size, rotation, rotation
+        return cls(top, point, point, point, *turns, soles.POINT, is_leg=False, is_jointed=False)
+
     @property
     def joints(self) -> Array:
         """Indexed [frame, joint, axis]."""
@@ -59,6 +74,8 @@ class LimbTrack:
         return replace(
             taken,
             rotation=self.rotation[frames],
+            shin=self.shin[frames],
+            toes=self.toes[frames],
             reserved=None if self.reserved is None else self.reserved[frames],
             backward=None if self.backward is None else self.backward[frames],
             ranges=self.ranges and self.ranges.at(frames),
@@ -71,21 +88,48 @@ class LimbTrack:
         """The whole limb, turned about a point."""
         swung = self.with_points(lambda points: np.asarray(pivot + rotate(turn, points - pivot)))
         ranges = self.ranges and self.ranges.swung(turn)
-        return replace(swung, rotation=multiply(turn, self.rotation), ranges=ranges)
+        rotation, shin, toes = (multiply(turn, x) for x in (self.rotation, self.shin, self.toes))
+        return replace(swung, rotation=rotation, shin=shin, toes=toes, ranges=ranges)
 
     def with_foot(self, ball: Array, turn: Array) -> "LimbTrack":
         """With the ball there, and the foot turned about it. Hip and knee stay."""
         foot = self.swung(turn, self.ball).moved(ball - self.ball)
-        return replace(foot, hip=self.hip, knee=self.knee, ranges=self.ranges)
+        return replace(foot, hip=self.hip, knee=self.knee, shin=self.shin, ranges=self.ranges)
 
-    def on_foot(self, point: Array) -> Array:
-        """The path of a point that is given from the ankle, along the foot's axes."""
-        return np.asarray(self.ankle + rotate(self.rotation, point))
+    def with_toes(self, turn: Array) -> "LimbTrack":
+        return replace(self, toes=multiply(turn, self.toes))
+
+    @property
+    def pose(self) -> soles.FootPose:
+        turns = np.stack([self.shin, self.rotation, self.toes], axis=1)
+        return soles.FootPose(self.ankle, self.ball, to_matrix(turns))
+
+    @cached_property
+    def heights(self) -> Array:
+        """[frame, part] of the sole."""
+        return self.sole.heights(self.pose)
+
+    @cached_property
+    def touches(self) -> Array:
+        """[frame, part] the way that the touching skin goes."""
+        return soles.paths(self.pose, self.sole)
+
+    @cached_property
+    def flatness(self) -> Array:
+        """From 0 for a sole that is tilted or unknown, to 1 for one that lies level."""
+        return eased((-rotate(self.rotation, self.sole.down)[:, 2] - FLAT[0]) / np.ptp(FLAT))
+
+    @property
+    def to_heel(self) -> Array:
+        """From the ball to the middle of the heel's underside."""
+        heel = self.sole.points[self.sole.parts == soles.HEEL]
+        depth = heel @ self.sole.down
+        heel = heel[depth >= np.median(depth)].mean(axis=0)
+        return np.asarray(self.ankle + rotate(self.rotation, heel) - self.ball)
 
     def with_points(self, change: Callable[[Array], Array]) -> "LimbTrack":
         hip, knee, ankle, ball = map(change, (self.hip, self.knee, self.ankle, self.ball))
-        tip = None if self.tip is None else change(self.tip)
-        return replace(self, hip=hip, knee=knee, ankle=ankle, ball=ball, tip=tip)
+        return replace(self, hip=hip, knee=knee, ankle=ankle, ball=ball)
 
 
 @dataclass(frozen=True)
@@ -94,19 +138,22 @@ class Figure:
     #: The head and the rotation of the bone that carries the body.
     hips: Array
     rotation: Array
+    #: From the hips down to the lowest skin that is on no held limb, such as a hand or the back.
+    underside: Array
+    #: The height of the floor that the character's clips share, if its rest pose tells it.
+    floor: float | None = None
 
     def at(self, frames: Array | slice) -> "Figure":
-        limbs = [limb.at(frames) for limb in self.limbs]
-        return Figure(limbs, self.hips[frames], self.rotation[frames])
+        limbs, rotation = [limb.at(frames) for limb in self.limbs], self.rotation[frames]
+        return Figure(limbs, self.hips[frames], rotation, self.underside[frames], self.floor)
 
     def moved(self, offsets: Array) -> "Figure":
-        limbs = [limb.moved(offsets) for limb in self.limbs]
-        return Figure(limbs, self.hips + offsets, self.rotation)
+        return replace(self, limbs=[x.moved(offsets) for x in self.limbs], hips=self.hips + offsets)
 
     def swung(self, turn: Array) -> "Figure":
         """Turned about the origin."""
-        limbs = [limb.swung(turn, np.zeros(3)) for limb in self.limbs]
-        return Figure(limbs, rotate(turn, self.hips), multiply(turn, self.rotation))
+        limbs, hips = [x.swung(turn, np.zeros(3)) for x in self.limbs], rotate(turn, self.hips)
+        return replace(self, limbs=limbs, hips=hips, rotation=multiply(turn, self.rotation))
 
     def with_hips(self, shift: Array, turn: Array) -> "Figure":
         """With the hips turned about their head and shifted, and all that hangs from them."""
@@ -114,18 +161,32 @@ class Figure:
             limb.swung(turn, self.hips).moved(shift) if limb.hangs_from_hips else limb
             for limb in self.limbs
         ]
-        return Figure(limbs, self.hips + shift, multiply(turn, self.rotation))
+        rotation = multiply(turn, self.rotation)
+        return replace(self, limbs=limbs, hips=self.hips + shift, rotation=rotation)
+
+    @property
+    def lowest(self) -> Array:
+        """The height of its underside."""
+        return np.asarray(self.hips[:, 2] - self.underside)
 
 
 def legs_of(tracks: list[LimbTrack]) -> list[LimbTrack]:
     return [track for track in tracks if track.is_leg]
 
 
-def joint_levels(heights: Array) -> Array:
-    """To take from heights indexed [leg, frame]: front and hind joints differ in height."""
-    if len(heights) <= 2:
-        return np.zeros((len(heights), 1))
-    return np.asarray(np.quantile(heights, 0.1, axis=1, keepdims=True))
+def bearers_of(tracks: list[LimbTrack]) -> list[LimbTrack]:
+    """The legs, and the hands and knees that may be on the floor."""
+    return [track for track in tracks if track.is_leg or track.needs_floor]
+
+
+def joint_levels(heights: Array, are_legs: Sequence[bool] = ()) -> Array:
+    """To take from heights indexed [limb, frame]: front and hind joints differ in height."""
+    levels = np.quantile(heights, 0.1, axis=1, keepdims=True)
+    legs = np.array(are_legs or [True] * len(heights))
+    if legs.sum() <= 2 and legs.any():
+        # A hand or a knee that never gets near the floor has no level there.
+        return np.asarray((levels - levels[legs].min()).clip(0, THICKEST) * ~legs[:, None])
+    return np.asarray(levels - levels.min())
 
 
 def body_path(tracks: list[LimbTrack]) -> Array:

@@ -98,6 +98,7 @@ def _success(job: Job, result: CleanResult, are_all: bool) -> Outcome:
         if name in clips:
             row |= _figures(clips[name]) | {"warnings": [*result.notes, *clips[name].warnings]}
         else:
+            row["largest_change"] = 0.0
             row |= (
                 {"skipped": clips.skipped[name]}
                 if name in clips.skipped
@@ -130,6 +131,8 @@ def _figures(report: AutoLockReport) -> dict[str, object]:
         "bearing": ground.bearing,
         "floor": report.floor,
         "depth": report.depth,
+        "largest_change": report.largest_change,
+        "no_ground": report.no_ground,
         "path_change": report.path_change,
         "advice": report.advice,
         "root_motion": root
@@ -139,7 +142,11 @@ def _figures(report: AutoLockReport) -> dict[str, object]:
             "turn": degrees(root.turn),
         },
         "loop": loop
-        and {name: x for name, x in asdict(loop).items() if name.startswith(("gap", "kink"))},
+        and {
+            name: x
+            for name, x in asdict(loop).items()
+            if name.startswith(("gap", "kink", "is_left"))
+        },
         "limbs": [
             {"bone": limb.bone, "contacts": [asdict(contact) for contact in limb.contacts]}
             for limb in report.limbs

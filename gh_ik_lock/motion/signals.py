@@ -1,5 +1,7 @@
 """Filters along the first axis, which is time. Widths are in frames."""
 
+from typing import Literal
+
 import numpy as np
 
 from .rotations import Array, length
@@ -10,12 +12,12 @@ def frames_in(seconds: float, fps: float) -> int:
     return max(1, round(seconds * fps))
 
 
-def smooth(values: Array, radius: int) -> Array:
-    """A bell-shaped moving mean. Nothing spreads further than the radius."""
+def smooth(values: Array, radius: int, beyond: Literal["edge", "constant"] = "edge") -> Array:
+    """A bell-shaped moving mean. Past the ends the values stay, or are zero."""
     if values.ndim > 1:
-        return np.stack([smooth(column, radius) for column in values.T], axis=1)
+        return np.stack([smooth(column, radius, beyond) for column in values.T], axis=1)
     bell = np.hanning(2 * radius + 3)[1:-1]
-    return np.convolve(np.pad(values, radius, "edge"), bell / bell.sum(), "valid")
+    return np.convolve(np.pad(values, radius, beyond), bell / bell.sum(), "valid")
 
 
 def running_max(values: Array, radius: int) -> Array:
@@ -50,14 +52,14 @@ def frames_from(mask: Array) -> Array:
 
 def path_of(steps: Array) -> Array:
     """Where these moves lead, starting from zero. It has one more row than they have."""
-    return np.asarray(np.cumsum(np.r_[np.zeros((1, 3)), steps], axis=0))
+    return np.asarray(np.cumsum(np.r_[np.zeros((1, *steps.shape[1:])), steps], axis=0))
 
 
 def velocity(points: Array, radius: int, fps: float) -> Array:
     """Units a second, measured from `radius` frames before to as many after."""
     frames = np.arange(len(points))
     before, after = np.maximum(frames - radius, 0), np.minimum(frames + radius, len(points) - 1)
-    return np.asarray((points[after] - points[before]) * (fps / (after - before))[:, None])
+    return np.asarray(((points[after] - points[before]).T * fps / (after - before)).T)
 
 
 def jitter(points: Array) -> float:
@@ -68,14 +70,6 @@ def jitter(points: Array) -> float:
     lower_quartile = 9.2
     roughness = np.linalg.norm(np.diff(points, 4, axis=0), axis=1)
     return float(np.quantile(roughness, 0.25) / lower_quartile)
-
-
-def step_speed(points: Array, window: int, fps: float) -> Array:
-    """The lower of the speeds over the window before a frame and the one after it."""
-    window = min(window, len(points) // 2)
-    across = length(points[window:] - points[:-window]) * fps / window
-    beyond = np.full(window, np.inf)
-    return np.asarray(np.minimum(np.r_[beyond, across], np.r_[across, beyond]))
 
 
 def span_mask(spans: list[slice], count: int) -> Array:
@@ -102,3 +96,21 @@ def without_jitter(values: Array, radius: int) -> Array:
     """Adding back the smooth part of what was lost keeps the height of a step or a jump."""
     once = smooth_ends(values, radius := min(radius, len(values) - 1))
     return np.asarray(once + smooth_ends(values - once, radius))
+
+
+def least_speed(points: Array, window: int) -> Array:
+    """For each frame: the shortest mean step over any window of so many steps that holds it."""
+    window = min(window, len(points) - 1)
+    across = length(points[window:] - points[:-window]) / window
+    speed = np.full(points.shape[:-1], np.inf)
+    for offset in range(window + 1):
+        held = speed[offset : offset + len(across)]
+        np.minimum(held, across, out=held)
+    return speed
+
+
+def accelerations(points: Array, fps: float) -> Array:
+    """How hard points accelerate as seen at 30 frames a second, in units a second, each second."""
+    step = min(frames_in(1 / 30, fps), (len(points) - 1) // 2)
+    changes = length(points[2 * step :] - 2 * points[step:-step] + points[: -2 * step])
+    return np.pad(changes * (fps / step) ** 2, [(step, step), *[(0, 0)] * (changes.ndim - 1)])

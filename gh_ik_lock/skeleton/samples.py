@@ -35,14 +35,17 @@ def clips_moving(rig: Object, bones: Iterable[str]) -> Iterator[Clip]:
 
 
 def sample_poses(
-    rig: Object, bones: Iterable[str], clips: Sequence[Clip]
+    rig: Object,
+    bones: Iterable[str],
+    clips: Sequence[Clip],
+    frames: list[list[float]] | None = None,
 ) -> dict[str, PoseMatrices]:
     """Matrices, clip after clip, of these bones and their ancestors.
 
     Unlike in `KeyedBones`, a channel without a curve is at rest: its value now is left over from
     whichever clip played last.
     """
-    frames = [_frames(clip) for clip in clips]
+    frames = frames or [_frames(clip) for clip in clips]
     bags = [present(versions.channel_bag(clip.action, clip.slot)).fcurves for clip in clips]
     poses: dict[str, PoseMatrices] = {}
     for name in with_ancestors(rig, bones):

@@ -1,21 +1,25 @@
 """Which bones carry the visible character, and where its surface lies at rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import cast
 
 import bpy
 import numpy as np
-from bpy.types import Mesh, MeshVertices, Object
+from bpy.types import Mesh, MeshVertices, MirrorModifier, Object
 from mathutils import Matrix, Vector
 
 from ..blender.bones import rest_bones
-from ..motion.arrays import Points
+from ..blender.typed import read_all
+from ..motion.arrays import Numbers, Points, Rows
+from ..motion.rotations import length, transform
 from .joints import Joint
 
 # Reading weights is slow, and about this many vertices show the shape well enough.
 SAMPLE_SIZE = 1500
 LEAST_WEIGHT = 0.4
+#: In cells: how far a part may reach beyond the sample of it.
+MARGIN = 10
 
 
 class Skin:
@@ -40,17 +44,72 @@ class Skin:
     def points(self, bone: str) -> list[Vector]:
         """Some of the vertices that this bone carries, in armature space."""
         points = []
-        for mesh, indices in self._carriers.get(bone, {}).items():
-            matrix, vertices = self._rest_matrix(mesh), _vertices(mesh)
-            points += [matrix @ vertices[index].co for index in indices]
+        for mesh in self._meshes:
+            for matrix, named in self._halves(mesh):
+                indices = self._carriers.get(named(bone), {}).get(mesh, ())
+                points += [matrix @ _vertices(mesh)[index].co for index in indices]
         return points
+
+    def surface(self, parts: Sequence[Collection[str]], cell: float) -> tuple[Points, Numbers]:
+        """The vertices that these sets of bones mostly carry, and [vertex, set] their weights.
+
+        Of those in one cube with the side `cell`, only the outermost is read.
+        """
+        points, weights = [np.zeros((0, 3))], [np.zeros((0, len(parts)))]
+        own = {bone: number for number, bones in enumerate(parts) for bone in bones}
+        sample = self.points_of(own)
+        for mesh in self._meshes if len(sample) else ():
+            for matrix, named in self._halves(mesh):
+                places = transform(np.array(matrix), read_all(_vertices(mesh), "co", 3))
+                rows = _outermost(places, sample, cell)
+                shares = np.zeros((len(rows), len(parts)))
+                for row, members in zip(shares, self._members(mesh, rows, named), strict=True):
+                    for bone in members.keys() & own:
+                        row[own[bone]] += members[bone] / sum(members.values())
+                is_own = shares.sum(axis=1) > 0.5
+                points.append(places[rows[is_own]])
+                weights.append(shares[is_own])
+        return np.vstack(points), np.vstack(weights)
+
+    def _members(
+        self, mesh: Object, rows: Rows, named: Callable[[str], str]
+    ) -> Iterator[dict[str, float]]:
+        """For each of these vertices: its weights, by bone."""
+        bones, vertices = rest_bones(self._rig), _vertices(mesh)
+        names = {x.index: named(x.name) for x in mesh.vertex_groups}
+        names = {number: x for number, x in names.items() if x in bones and bones[x].use_deform}
+        if self._is_on_bone(mesh):
+            return iter([{mesh.parent_bone: 1.0}] * len(rows))
+        return (
+            {
+                names[x.group]: x.weight
+                for x in vertices[row].groups
+                if x.weight and x.group in names
+            }
+            for row in rows.tolist()
+        )
+
+    def _halves(self, mesh: Object) -> Iterator[tuple[Matrix, Callable[[str], str]]]:
+        """Where its vertices are at rest, and what their groups are called there."""
+        yield self._rest_matrix(mesh), str
+        for mirror in (
+            x for x in mesh.modifiers if isinstance(x, MirrorModifier) and x.show_render
+        ):
+            flip = Matrix.Diagonal([*(1 - 2 * x for x in np.array(mirror.use_axis)), 1])
+            if mirror.mirror_object:
+                about = mesh.matrix_world.inverted_safe() @ mirror.mirror_object.matrix_world
+                flip = about @ flip @ about.inverted_safe()
+            yield self._rest_matrix(mesh) @ flip, bpy.utils.flip_name
+
+    @cached_property
+    def _meshes(self) -> list[Object]:
+        return [each for each in bpy.data.objects if self._is_worn(each)]
 
     @cached_property
     def _carriers(self) -> dict[str, dict[Object, list[int]]]:
-        meshes = [each for each in bpy.data.objects if self._is_worn(each)]
-        step = 1 + sum(len(_vertices(mesh)) for mesh in meshes) // SAMPLE_SIZE
+        step = 1 + sum(len(_vertices(mesh)) for mesh in self._meshes) // SAMPLE_SIZE
         carriers: dict[str, dict[Object, list[int]]] = {}
-        for mesh in meshes:
+        for mesh in self._meshes:
             for bone, indices in self._parts(mesh, step):
                 if indices and bone in rest_bones(self._rig):
                     carriers.setdefault(bone, {})[mesh] = indices
@@ -88,3 +147,13 @@ class Skin:
 
 def _vertices(mesh: Object) -> MeshVertices:
     return cast("Mesh", mesh.data).vertices
+
+
+def _outermost(places: Points, sample: Points, cell: float) -> Rows:
+    """Of the places round the sample: in each cell, the one that is furthest from its middle."""
+    low, high = sample.min(axis=0), sample.max(axis=0)
+    middle, reach = (low + high) / 2, (high - low) * 0.75 + MARGIN * cell
+    rows = np.flatnonzero((np.abs(places - middle) < reach).all(axis=1))
+    rows = rows[np.argsort(-length(places[rows] - middle))]
+    cells = np.floor((places[rows] - middle + reach) / cell) @ (1, 2**16, 2**32)
+    return np.asarray(rows[np.unique(cells, return_index=True)[1]])

@@ -76,7 +76,7 @@ def save_as(path):
     return path
 
 
-def open_file(path, fps=30):
+def open_file(path, fps=30, **gltf_options):
     """Open a file with Blender's default settings, and return its armature."""
     if path.suffix == ".blend":
         bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
@@ -88,7 +88,7 @@ def open_file(path, fps=30):
     elif path.suffix == ".fbx":
         bpy.ops.import_scene.fbx(filepath=str(path))
     else:
-        bpy.ops.import_scene.gltf(filepath=str(path))
+        bpy.ops.import_scene.gltf(filepath=str(path), **gltf_options)
     return first_rig()
 
 

@@ -45,7 +45,7 @@ class CleanUp(Command):
             layout.prop(self, "floor_height")
         elif self.floor == "OBJECT":
             layout.prop_search(self, "floor_object", context.scene, "objects")
-        for name in ("sensitivity", "smooth", "stop_swivel", "hands_and_knees", *more):
+        for name in ("ground", "sensitivity", "smooth", "stop_swivel", "hands_and_knees", *more):
             layout.prop(self, name)
         for heading, settings in (
             ("Timing", ("shortest_contact", "fade")),

@@ -2,14 +2,18 @@
 
 from typing import Annotated
 
-from bpy.props import BoolProperty
+import bpy
+from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event
 
-from ...blender.typed import present
-from ...cleanup.settings import ClipSettings, RootSettings
+from ...blender.typed import named, present
+from ...cleanup.settings import ClipSettings, PlantSettings, RootSettings
+from ...errors import IKLockError
+from ...workflows.cleanup import set_ground
 from ...workflows.cleanup.clip_reports import RootMotionReport
 from ...workflows.clips.actions import clean_actions
 from ...workflows.clips.loops import close_loop
+from ...workflows.clips.playing import assigned_clip
 from ...workflows.clips.root_motion import extract_root_motion, remove_root_motion
 from ..base import Command, Outcome, active_object, counted
 from ..cleanup.settings import CleanUp
@@ -101,3 +105,28 @@ class GHIKLOCK_OT_clean_actions(CleanUp):
         warned = sum(bool(report.warnings) for report in results.values())
         trouble = f"{results.summary}; {counted(warned, 'clip')} with warnings. See Game Clips"
         self.tell(results.summary, [trouble] * bool(warned or results.failed))
+
+
+class GHIKLOCK_OT_set_ground(Command):
+    """Say whether anything bears the feet in this clip. It counts from the next clean-up on"""
+
+    bl_idname = "gh_ik_lock.set_ground"
+    bl_label = "Set Clip's Ground"
+    bl_options = {"UNDO"}
+    __annotations__ = declared(PlantSettings.options(), "ground")
+    action: Annotated[
+        str,
+        StringProperty(
+            name="Action", description="By default, the assigned one", options={"SKIP_SAVE"}
+        ),
+    ]
+
+    def run(self, context: Context) -> None:
+        action = (
+            named(bpy.data.actions, self.action)
+            if self.action
+            else assigned_clip(active_object(context)).action
+        )
+        if action is None:
+            raise IKLockError(f"There is no action '{self.action}'. Check its name")
+        set_ground(action, **values_of(self, ["ground"]))

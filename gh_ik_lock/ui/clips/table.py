@@ -6,7 +6,9 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Context, Object, PropertyGroup, UILayout, UIList
 
-from ...blender.typed import assign, present
+from ...blender.typed import assign, named, present
+from ...cleanup.settings import GROUNDS
+from ...workflows.cleanup.overruling import ground_of
 from ...workflows.clips import reversal
 from ...workflows.clips.table import CLEANED, FAILED, SKIPPED, CleanedActions, Row
 from ..base import Icon, SubPanel, active_object, draw_text
@@ -128,6 +130,7 @@ class GHIKLOCK_PT_clips(SubPanel):
             )
             row = shown.rows[min(shown.chosen, len(shown.rows) - 1)]
             _draw_comparison(layout, row)
+            _draw_ground(layout, row.name)
             draw_text(layout, context, row.text, ICONS[row.state])
             for warning in row.warnings.splitlines():
                 draw_text(layout, context, warning, "ERROR")
@@ -145,3 +148,12 @@ def _draw_comparison(layout: UILayout, row: GHIKLOCK_PG_cleaned_clip) -> None:
     assign(present(button), action=row.name)
     ends.operator("gh_ik_lock.discard_cleanups", text="", icon="X")
     sides.enabled = back.enabled = bool(row.number)
+
+
+def _draw_ground(layout: UILayout, name: str) -> None:
+    if action := named(bpy.data.actions, name):
+        chosen = next(label for value, label, _ in GROUNDS if value == ground_of(action))
+        menu = layout.operator_menu_enum(
+            "gh_ik_lock.set_ground", "ground", text=f"Ground: {chosen}"
+        )
+        assign(present(menu), action=name)

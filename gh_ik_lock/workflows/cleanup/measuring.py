@@ -8,7 +8,8 @@ from bpy.types import Object
 
 from ...bake.core import BAKE_CONSTRAINTS
 from ...blender import tags
-from ...blender.bones import pose_bones
+from ...blender.bones import pose_bones, rest_bones, rest_offset
+from ...blender.sampling import PoseSamples
 from ...cleanup.course import bearing
 from ...cleanup.grounding import OUT_OF_REACH
 from ...cleanup.outcome import LimbOutcome, judge
@@ -21,7 +22,7 @@ from ...motion.rotations import length, unit
 from ...skeleton import Skeleton
 from .choice import HeldLimb
 from .reading import Poses, Reading, cycle_facing, facings, guessed_up
-from .report import VISIBLE, AutoLockReport, Contact, LimbReport
+from .report import NO_GROUND, TOLD_NO_GROUND, VISIBLE, AutoLockReport, Contact, LimbReport
 
 
 def measure(
@@ -29,13 +30,13 @@ def measure(
     skeleton: Skeleton,
     held_limbs: list[HeldLimb],
     motion: Reading,
-    tracks: list[LimbTrack],
+    result: Reading,
     planting: Planting,
     poses: Poses,
     settings: PlantSettings,
 ) -> AutoLockReport:
     """Refuses a result that a constraint has made no better."""
-    before, after = poses.of_tracks(motion.tracks), poses.of_tracks(tracks)
+    before, after = poses.of_tracks(motion.tracks), poses.of_tracks(result.tracks)
     if not all(np.isfinite(track.joints).all() for track in after):
         raise IKLockError(
             f"Holding the feet of '{rig.name}' would break its pose. "
@@ -45,7 +46,7 @@ def measure(
     outcomes = judge(motion.figure.at(poses.rows), after, planting, poses.rate, settings)
     limbs, notes = [], []
     for held, track, fix, outcome, whole in zip(
-        held_limbs, before, planting.limbs, outcomes, tracks, strict=True
+        held_limbs, before, planting.limbs, outcomes, result.tracks, strict=True
     ):
         if not held.is_chosen:
             continue
@@ -76,6 +77,8 @@ def measure(
         path_change=float(length(np.mean(moved, axis=0) * LEVEL).max()),
         path_is_off=bool(planting.path_is_off.any()),
         is_on_terrain=callable(settings.floor),
+        largest_change=_largest_change(rig, motion.samples, result.samples),
+        no_ground=_no_ground(planting, settings),
     )
     if notes and report.leaves_much_slide and report.slide_after > report.slide_before / 2:
         raise IKLockError(f"The feet of '{rig.name}' cannot be held. {notes[0]}")
@@ -83,6 +86,23 @@ def measure(
     return replace(
         report, notes=(*notes, *_ground_notes(report, motion, planting, poses, settings))
     )
+
+
+def _largest_change(rig: Object, before: PoseSamples, after: PoseSamples) -> float:
+    """Of the limbs' joints, and of those that they carry, such as a toe's end."""
+    changes = [0.0]
+    for bone in before.pose.keys() & after.pose.keys():
+        children = (x for x in rest_bones(rig)[bone].children if x.name not in after.pose)
+        joints = np.array([(0, 0, 0, 1), *(rest_offset(x)[:, 3] for x in children)])
+        moves = (after.world(bone) - before.world(bone))[:, :3] @ joints.T
+        changes.append(float(length(moves.swapaxes(1, 2)).max()))
+    return max(changes)
+
+
+def _no_ground(planting: Planting, settings: PlantSettings) -> str:
+    if planting.has_ground.any() or any(fix.steps for fix in planting.limbs):
+        return ""
+    return TOLD_NO_GROUND if settings.ground == "NEVER" else NO_GROUND
 
 
 def _ground_notes(
@@ -133,7 +153,9 @@ def _limb_report(
     shown, contacts = poses.shown, []
     for step, *slides in zip(fix.steps, outcome.slides_before, outcome.slides_after, strict=True):
         start, stop = np.searchsorted(shown, [step.span.start, step.span.stop]).tolist()
-        contacts.append(Contact(frames[start], frames[stop - 1], slides[0], slides[1]))
+        firm = start + np.flatnonzero(step.contact.firm[shown[start:stop] - step.span.start])
+        still = (frames[firm[0]], frames[firm[-1]]) if len(firm) else None
+        contacts.append(Contact(frames[start], frames[stop - 1], slides[0], slides[1], still))
     shortfall = fix.shortfall + outcome.miss * misses_by_reach
     missed = frames.start + np.flatnonzero(shortfall[shown] > OUT_OF_REACH * track.size)
     frames_each = np.diff(poses.rows, append=poses.rows[-1] + 1)
@@ -148,8 +170,13 @@ def _limb_report(
         int(frames_each[outcome.grounded].sum()),
         int(frames_each[outcome.grounded & ~outcome.held].sum()),
         outcome.depth,
-        fix.ground[shown],
+        outcome.ground[shown],
         tuple((frames.start + np.flatnonzero(outcome.knee_jumps[shown])).tolist()),
+        {
+            harm: tuple((frames.start + np.flatnonzero(spared[shown])).tolist())
+            for harm, spared in fix.spared.items()
+            if spared.any()
+        },
     )
 
 

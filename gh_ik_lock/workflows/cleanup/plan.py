@@ -24,6 +24,8 @@ from .reading import Reading
 UNCHANGED = 1e-6
 #: A toe that bends again within this many seconds does so under the same lock.
 TOE_PAUSE = 2.0
+#: A toe that never bends by more needs no lock.
+UNSEEN_BEND = np.radians(1)
 
 
 class MovePlan:
@@ -191,8 +193,9 @@ class MovePlan:
 
     def _toe(self, held: HeldLimb, fix: LimbFix) -> list[Move]:
         turn = self._turns(fix.toe)
-        if held.toe is None or not (changed := self._is_change(None, turn)).any():
+        if held.toe is None or length(rotations.to_rotation_vector(turn)).max() < UNSEEN_BEND:
             return []
+        changed = self._is_change(None, turn)
         pose, foot = self.motion.samples.pose, self._turns(fix.turn)
         parent = present(pose_bones(self.rig)[held.toe].parent).name
         start, above = fk.turned(pose[held.toe], foot), fk.turned(pose[parent], foot)

@@ -21,7 +21,9 @@ from ...locks.store import Store
 from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array, length
 from ...skeleton import Skeleton
+from ...skeleton.surface import Surface
 from .choice import HeldLimb
+from .deck import moving_ground
 from .tracking import joints_of, track_of
 
 #: Hips that are turned further than this from the way that the rig was built have turned around.
@@ -29,6 +31,10 @@ WIDEST_STRAFE = np.radians(100)
 MOSTLY = 0.75
 #: In leg lengths: how far a leg swings against the others in a walk, at least.
 STRIDE = 0.4
+#: In leg lengths: a walker's hips are this far from its ankles at least, unlike a crawler's.
+EXTENDED = 0.75
+TRUNK, HAND, FAR = 0.13, 0.1, 1e3
+UPRIGHT = np.cos(np.radians(2))
 
 
 @dataclass(frozen=True)
@@ -114,20 +120,20 @@ def _changes(held: HeldLimb, samples: PoseSamples, rows: Array) -> Array:
 
 
 def read_motion(
-    rig: Object,
-    skeleton: Skeleton,
+    surface: Surface,
     held_limbs: list[HeldLimb],
     frames: range,
-    handmade: list[Lock],
-    roots: tuple[str, ...],
-    on_terrain: bool,
+    handmade: Sequence[Lock] = (),
+    roots: tuple[str, ...] = (),
+    terrain: Object | None = None,
     times: Array | None = None,
 ) -> Reading:
     """`times` are the frames themselves, for a clip whose ends lie between two."""
+    rig, skeleton, parts = surface.rig, surface.skeleton, _other_parts(surface.skeleton, held_limbs)
     names = [name for held in held_limbs for name in held.sampled_bones]
     with silenced(handmade):
         padded = np.r_[frames.start - 1, frames if times is None else times, frames.stop]
-        wider = sample_pose(rig, [*names, *roots, *filter(None, [skeleton.hips])], padded)
+        wider = sample_pose(rig, [*names, *roots, *parts], padded)
         handles = (handle for held in held_limbs for handle in held.handles)
         targets = {x.target: play_pose(x.target, [], frames).rig_world for x in handles if x.target}
     everything = np.array([wider.world(name) for name in names])
@@ -138,14 +144,16 @@ def read_motion(
         )
     start, end = (np.abs(everything[:, a] - everything[:, a + 1]).max() > 1e-6 for a in (0, -2))
     samples = replace(wider.at(slice(1, -1)), objects=targets)
-    to_tracks = _uprighting(skeleton, samples) @ samples.rig_world
+    deck = None if times is not None else moving_ground(rig, skeleton, samples, terrain)
+    on_deck = samples if deck is None else replace(samples, rig_world=deck @ samples.rig_world)
+    to_tracks = _uprighting(skeleton, on_deck) @ on_deck.rig_world
     under_hips = _under(rig, [skeleton.hips] if skeleton.hips else [], list(samples.pose))
     # While it is locked, a free foot goes with its leg.
     free = (held.limb for held in held_limbs if held.limb and held.limb.is_free)
     under_hips |= {limb.end for limb in free if limb.upper in under_hips}
     tracks = [
         replace(
-            track_of(rig, skeleton, held, samples, to_tracks, on_terrain),
+            track_of(surface, held, samples, to_tracks, terrain is not None),
             needs_floor=held.needs_floor,
             knee_of=[x.limb for x in held_limbs].index(held.limb) if held.is_knee else None,
             hangs_from_hips=(held.limb.upper if held.limb else held.bone) in under_hips,
@@ -155,11 +163,39 @@ def read_motion(
         for held in held_limbs
     ]
     hips = to_tracks @ samples.pose[skeleton.hips] if skeleton.hips else to_tracks
-    figure = Figure(tracks, *rotations.decompose(hips)[:2])
+    place, turn, _ = rotations.decompose(hips)
+    lowest = _lowest_of(surface, parts, samples, to_tracks, body_size(tracks))
+    figure = Figure(tracks, place, turn, place[:, 2] - lowest, _shared_floor(surface, to_tracks[0]))
     under_roots = _under(rig, roots, list(samples.pose))
     return Reading(
         samples, to_tracks, figure, under_hips, roots, under_roots, (bool(start), bool(end))
     )
+
+
+def _other_parts(skeleton: Skeleton, held_limbs: list[HeldLimb]) -> dict[str, float]:
+    """The joints by which a body may lie on the floor, each with its radius without skin."""
+    held = {each.limb.end for each in held_limbs if each.limb}
+    parts = dict.fromkeys(filter(None, [skeleton.hips, *skeleton.spine[-1:]]), TRUNK)
+    return parts | {x: HAND for arm in skeleton.arms if arm.end not in held for x in arm.joints}
+
+
+def _lowest_of(
+    surface: Surface, parts: dict[str, float], samples: PoseSamples, to_tracks: Array, size: float
+) -> Array:
+    scale, lowest = float(length(to_tracks[0, :3, 0])), np.full(len(to_tracks), FAR * size)
+    heights = [
+        (to_tracks @ samples.pose[bone])[:, 2, 3]
+        - max(surface.radius(bone, size / scale) * scale, usual * size)
+        for bone, usual in parts.items()
+    ]
+    return np.asarray(np.min(heights or [lowest], axis=0))
+
+
+def _shared_floor(surface: Surface, to_tracks: Array) -> float | None:
+    up = surface.up
+    if surface.floor is None or rotations.unit(to_tracks[:3, :3] @ up)[2] < UPRIGHT:
+        return None
+    return float(rotations.transform(to_tracks, up * surface.floor)[2])
 
 
 def facings(
@@ -200,7 +236,7 @@ def _leg_of(held: HeldLimb, held_limbs: list[HeldLimb]) -> HeldLimb:
 
 def read_again(
     rig: Object, held_limbs: list[HeldLimb], motion: Reading, handmade: list[Lock]
-) -> list[LimbTrack]:
+) -> Reading:
     """The same limbs as the rig moves them now."""
     names = list(dict.fromkeys(name for held in held_limbs for name in held.sampled_bones))
     with silenced(handmade):
@@ -208,15 +244,13 @@ def read_again(
     tracks = []
     for held, before in zip(held_limbs, motion.tracks, strict=True):
         now = joints_of(rig, held, samples, motion.to_tracks, before.has_ball)
-        joints = {name: getattr(now, name) for name in ("hip", "knee", "ankle", "ball", "rotation")}
-        if before.tip is not None and held.limb and held.limb.toe:
-            was, toe = (motion.to_tracks @ x.pose[held.limb.toe] for x in (motion.samples, samples))
-            joints["tip"] = rotations.transform(toe @ fk.inverted(was), before.tip)
+        moving = "hip", "knee", "ankle", "ball", "rotation", "shin", "toes"
+        joints = {name: getattr(now, name) for name in moving}
         tracks.append(replace(before, **joints))
-    return tracks
+    return replace(motion, samples=samples, figure=replace(motion.figure, limbs=tracks))
 
 
-def locks_on(held: HeldLimb, locks: list[Lock]) -> list[Lock]:
+def locks_on(held: HeldLimb, locks: Sequence[Lock]) -> list[Lock]:
     bones = [*held.keyed_bones, held.toe]
     return [lock for lock in locks if not _own_bones(lock).isdisjoint(bones)]
 
@@ -225,7 +259,7 @@ def _own_bones(lock: Lock) -> set[str]:
     return {lock.bone, *(lock.limb.bones if lock.limb else ())}
 
 
-def _frames_held(held: HeldLimb, locks: list[Lock]) -> Array:
+def _frames_held(held: HeldLimb, locks: Sequence[Lock]) -> Array:
     return ranges.whole_frames(span for lock in locks_on(held, locks) for span in lock.spans)
 
 
@@ -263,6 +297,8 @@ def _uprighting(skeleton: Skeleton, samples: PoseSamples) -> Array:
     goes_across = length(travel * across) > length(height) + 2 * abs(travel @ axis)
     # A body that sits down, falls or rolls goes across too, but its legs stay side by side.
     stride = length(np.ptp((spans - spans.mean(axis=0)) * across, axis=1)).max()
-    if axis[:2].any() and (rests_so or (goes_across and stride > STRIDE * length(height))):
+    leg = length(np.diff(legs[0].places(samples.world)[:, 0], axis=0)).sum()
+    walks = goes_across and stride > STRIDE * length(height) > STRIDE * EXTENDED * leg
+    if axis[:2].any() and (rests_so or walks):
         matrix[:3, :3] = rotations.to_matrix(rotations.swing(axis, UP))
     return matrix

@@ -16,16 +16,28 @@ PATH_ADVICE = (
     "The body's path does not fit its steps. "
     'Path From Feet (path="FEET", or --path feet) would do better than bending the legs'
 )
+NO_GROUND = "Nothing bears the feet, as in a swim, a flight, a fall or a hang"
+TOLD_NO_GROUND = "It is set to have no ground"
+HARMS = {
+    "slide": "slid further",
+    "depth": "sunk deeper",
+    "jolt": "jolted",
+    "change": "moved too far",
+}
 
 
 @dataclass(frozen=True)
 class Contact:
-    """Slide is the diagonal of the box that the planted part covers on the ground."""
+    """Slide is the diagonal of the box that the planted skin covers on the ground."""
 
+    #: From the first touch to the last.
     first: int
     last: int
     slide_before: float
     slide_after: float
+    #: The first and the last frame on which it is held still, if any. Beside those it lands
+    #: and leaves.
+    held: tuple[int, int] | None
 
 
 @dataclass(frozen=True)
@@ -41,12 +53,14 @@ class LimbReport:
     #: The frames on which the foot is on the ground, and those of them that no lock holds.
     grounded_frames: int = 0
     unheld_frames: int = 0
-    #: How far its ball or its toe's tip is still under the ground at most.
+    #: How far its sole is still under the ground at most.
     depth: float = 0.0
     #: On each frame: the height that its ball has on the ground; minus infinity without a floor.
     ground: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     #: The frames on which its knee jumps, where it did not before.
     knee_jumps: tuple[int, ...] = ()
+    #: The frames that were left as they are, by what would have got worse: a key of `HARMS`.
+    spared: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,10 @@ class AutoLockReport:
     #: The way that a clip on the spot is meant to go: a unit vector in the world, and in words.
     ground_direction: tuple[float, float, float] = (0.0, 0.0, 0.0)
     bearing: str = ""
+    #: The furthest that any joint was moved.
+    largest_change: float = 0.0
+    #: Why it was taken to have no ground, and left as it is; else empty.
+    no_ground: str = ""
     #: What else was done to the clip.
     loop: LoopReport | None = None
     root_motion: RootMotionReport | None = None
@@ -99,7 +117,7 @@ class AutoLockReport:
 
     @property
     def depth(self) -> float:
-        """How far a ball or a toe's tip is still under the ground at most."""
+        """How far a sole is still under the ground at most."""
         return max(limb.depth for limb in self.limbs)
 
     @property
@@ -125,6 +143,9 @@ class AutoLockReport:
             f"{missed} frame{'s' * (missed != 1)} out of reach",
             f"{self.unheld_share:.0%} of grounded frames unheld",
         ]
+        parts = [f"Left as it is. {self.no_ground}"] if self.no_ground else parts
+        if self.largest_change:
+            parts.append(f"largest change {self.in_words(self.largest_change)}")
         if self.path_change > VISIBLE * self.leg_length:
             parts.append(f"path changed by {self.in_words(self.path_change)}")
         if self.ground_speed and not self.root_motion:
@@ -147,7 +168,15 @@ class AutoLockReport:
             for limb in self.limbs
             if limb.knee_jumps
         ]
-        if not self.contacts:
+        found += [
+            f"'{limb.bone}' was left as it is on {ranges.describe(np.array(frames))}, "
+            f"where it would have {HARMS[harm]}"
+            for limb in self.limbs
+            for harm, frames in limb.spared.items()
+        ]
+        if self.no_ground or any(limb.spared for limb in self.limbs):
+            pass
+        elif not self.contacts:
             found.append("No contacts were found. Raise the sensitivity, or check the frame range")
         elif bare := [f"'{limb.bone}'" for limb in self.limbs if not limb.contacts]:
             found.append(

@@ -1,12 +1,15 @@
 """What the user asks of Auto Lock Contacts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bpy.types import Object
 
 from ...cleanup.settings import PlantSettings
 from ...errors import IKLockError
+from ...skeleton import Skeleton
+from ...skeleton.surface import Surface
+from .joins import Joins
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,13 @@ class Cleanup:
     bake: bool
     settings: PlantSettings
     terrain: Object | None
+    _known: dict[Object, tuple[Surface, Joins]] = field(default_factory=dict, compare=False)
+
+    def known_of(self, rig: Object, skeleton: Skeleton) -> tuple[Surface, Joins]:
+        """What all of a character's clips share is read once."""
+        if rig not in self._known or self._known[rig][0].skeleton != skeleton:
+            self._known[rig] = (surface := Surface(rig, skeleton)), Joins(surface)
+        return self._known[rig]
 
     @classmethod
     def of(

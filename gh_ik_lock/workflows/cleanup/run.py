@@ -14,7 +14,7 @@ from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...blender.terrain import Ground
 from ...cleanup.cuts import moving_frames
-from ...cleanup.planting import FEWEST_FRAMES, Planting, plant
+from ...cleanup.planting import FEWEST_FRAMES, Ends, Planting, plant
 from ...cleanup.settings import FLOORS, PlantSettings, Progress
 from ...errors import IKLockError
 from ...locks import store
@@ -32,6 +32,7 @@ from .coverage import over_scene
 from .keying import key
 from .measuring import measure
 from .mobility import body_bones, mobility_of, refuse_own_mesh
+from .overruling import ground_of
 from .plan import MovePlan
 from .reading import Poses, Reading, locks_on, read_again, read_motion
 from .report import AutoLockReport
@@ -93,6 +94,9 @@ def hold_feet(
         rig, skeleton, held_limbs, kept, must_travel, bool(terrain) or settings.floor not in FLOORS
     )
     settings = replace(settings, moves_body=body.may_move, moves_hips=body.may_part)
+    if settings.ground == "AUTO" and (clip := Clip.played_by(rig.animation_data)):
+        settings = replace(settings, ground=ground_of(clip.action))
+    surface, joins = cleanup.known_of(rig, skeleton)
 
     handmade = [lock for each in held_limbs if each.is_chosen for lock in locks_on(each, kept)]
     rekeyed = _rekeyed(rig, skeleton, held_limbs) | set(body.roots) if cleanup.bake else ()
@@ -104,13 +108,11 @@ def hold_feet(
         silenced(changed),
     ):
         _retire(rig, earlier, journal)
-        motion = read_motion(
-            rig, skeleton, held_limbs, span, handmade, body.roots, terrain is not None
-        )
+        motion = read_motion(surface, held_limbs, span, handmade, body.roots, terrain)
         motion = replace(motion, joined=(False, False)) if is_whole_clip else motion
         done(0.15)
         if terrain:
-            settings = replace(settings, floor=Ground(terrain, motion.from_world))
+            settings = replace(settings, floor=Ground(terrain, motion.from_world, span.start))
         animated = _animated_rows(rig, motion)
         poses = Poses.of(rig, held_limbs, motion, animated, scenes.frames_per_second(scene))
         planting, plan = _planted(
@@ -120,6 +122,7 @@ def hold_feet(
             motion,
             poses,
             settings,
+            Ends(motion.joined, joins.shared(motion.samples.at(animated))),
             lambda share: done(0.15 + 0.5 * share),
         )
         plan.leave_out(claimed)
@@ -130,7 +133,7 @@ def hold_feet(
             edited.stamp(made, journal)
             journal.on_success(lambda: edited.restack(rig, changed))
         done(0.85)
-        after = read_again(rig, held_limbs, motion, handmade)
+        after = read_again(rig, held_limbs, motion, handmade) if plan.moves else motion
         motion, planting = edited.without_claimed(claimed, held_limbs, motion, planting, poses)
         report = measure(rig, skeleton, held_limbs, motion, after, planting, poses, settings)
         if within:
@@ -154,9 +157,10 @@ def _planted(
     motion: Reading,
     poses: Poses,
     settings: PlantSettings,
+    ends: Ends,
     done: Progress,
 ) -> tuple[Planting, MovePlan]:
-    planting = plant(motion.figure.at(poses.rows), poses.rate, settings, motion.joined, done)
+    planting = plant(motion.figure.at(poses.rows), poses.rate, settings, ends, done)
     if not planting.is_finite:
         raise IKLockError(
             f"A limb of '{rig.name}' has a bone of no length on some frames, and cannot be solved. "
@@ -166,7 +170,7 @@ def _planted(
     plan = MovePlan(rig, skeleton, motion, held_limbs, shown, settings.fade, poses.fps)
     if settings.moves_hips and plan.leaves_behind(held_limbs):
         settings = replace(settings, moves_hips=False)
-        return _planted(rig, skeleton, held_limbs, motion, poses, settings, done)
+        return _planted(rig, skeleton, held_limbs, motion, poses, settings, ends, done)
     return planting, plan
 
 

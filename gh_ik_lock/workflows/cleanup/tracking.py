@@ -6,17 +6,19 @@ import numpy as np
 from bpy.types import Object
 
 from ...blender import scenes
-from ...blender.bones import parent_of, rest_bones, rest_matrix, rest_offset
+from ...blender.bones import parent_of, rest_bones, rest_head, rest_matrix, rest_offset
 from ...blender.sampling import PoseSamples
 from ...blender.typed import present
 from ...cleanup.ranges import Ranges
-from ...cleanup.tracks import LimbTrack
+from ...cleanup.soles import POINT, Sole
+from ...cleanup.tracks import UP, LimbTrack
 from ...errors import IKLockError
 from ...motion import fk, rotations, two_bone
 from ...motion.rotations import Array, length
 from ...skeleton import Limb, Skeleton
 from ...skeleton.limits import bend_range, rotation_limits
 from ...skeleton.soles import rest_ankle, stands_on_zero
+from ...skeleton.surface import Surface
 from .choice import HeldLimb
 
 # Lengths are in leg lengths.
@@ -27,23 +29,27 @@ SHORTEST_TOE, LONGEST_TOE = 0.02, 0.4
 #: A toe's tail that is further than this from pointing forward is an importer's guess.
 FORWARD = np.radians(55)
 TOE_PER_FOOT = 0.4
+#: The radius of a knee without skin.
+KNEE = 0.05
 CLEARLY_BACKWARD = np.radians(3)
 
 
 def track_of(
-    rig: Object,
-    skeleton: Skeleton,
-    held: HeldLimb,
-    samples: PoseSamples,
-    to_tracks: Array,
-    on_terrain: bool,
+    surface: Surface, held: HeldLimb, samples: PoseSamples, to_tracks: Array, on_terrain: bool
 ) -> LimbTrack:
-    track, limb = joints_of(rig, held, samples, to_tracks), held.limb
-    if limb is None or held.is_knee:
+    rig, limb = surface.rig, held.limb
+    track = joints_of(rig, held, samples, to_tracks)
+    if limb is None:
         return track
-    if limb.toe and held.toe:
-        toe = to_tracks @ samples.pose[limb.toe]
-        track = replace(track, tip=_tip(rig, skeleton, limb, toe, track.size))
+    foot = to_tracks @ samples.pose[limb.end]
+    scale = float(length(foot[len(foot) // 2, :3, 1]))
+    thickness = surface.radius(limb.lower, track.size / scale) * scale
+    if held.is_knee:
+        sole = replace(track.sole, clearances=np.full(3, thickness), down=-UP * bool(thickness))
+        return replace(track, sole=sole)
+    track = replace(
+        _with_sole(surface, held, limb, track, foot), thickness=thickness or KNEE * track.size
+    )
     if held.is_turned:
         upper = to_tracks @ samples.pose[limb.upper]
         points = rest_matrix(rig, limb.upper)[:3, :3].T @ limb.bend
@@ -52,8 +58,6 @@ def track_of(
         bends = bend_range(rig, limb, np.linalg.pinv(upper[0, :3, :3]) @ hinge[0])
         ranges = _ranges(rig, limb, track, hinge, samples, to_tracks)
         track = replace(track, bend_range=bends, ranges=ranges)
-    if track.is_leg and stands_on_zero(rig, skeleton):
-        track = _standing(rig, skeleton, limb, track, to_tracks @ samples.pose[limb.end])
     return track
 
 
@@ -72,7 +76,7 @@ def joints_of(
     rotation = rotations.decompose(end)[1]
     if limb is None:
         head, size = end[:, :3, 3], scenes.figure_size(rig) / 2
-        return LimbTrack(head, head, head, head, rotation, size, is_leg=False, is_jointed=False)
+        return LimbTrack.of_point(head, head, rotation, size)
     hip, knee, ankle = limb.places(matrices_of)
     size = float(np.median(length(knee - hip) + length(ankle - knee)))
     if size < rotations.TINY:
@@ -80,12 +84,18 @@ def joints_of(
             f"The limb of '{held.bone}' on '{rig.name}' has no length. Choose another bone"
         )
     if held.is_knee:
-        return LimbTrack(hip, knee, knee, knee, rotation, size, is_leg=False, is_jointed=False)
+        return LimbTrack.of_point(hip, knee, rotation, size)
     if limb.toe:
         ball = matrices_of(limb.toe)[:, :3, 3]
     else:
         ball = _ball_without_toe(rig, limb, fk.shifted(end, limb.ankle), size, has_ball)
-    return LimbTrack(hip, knee, ankle, ball, rotation, size, is_leg=held.is_leg)
+    shin, toes = (
+        rotations.decompose(
+            matrices_of(x) @ fk.inverted(rest_matrix(rig, x)) @ rest_matrix(rig, limb.end)
+        )[1]
+        for x in (limb.chain[-1 if limb.tip else -2], limb.toe or limb.end)
+    )
+    return LimbTrack(hip, knee, ankle, ball, rotation, size, shin, toes, POINT, is_leg=held.is_leg)
 
 
 def _ball_without_toe(
@@ -107,34 +117,52 @@ def _ball_without_toe(
     return tail if (has_ball if known is None else known) else ankle
 
 
-def _tip(rig: Object, skeleton: Skeleton, limb: Limb, toe: Array, size: float) -> Array | None:
-    """The end of the toe: its child or its tail, or where those point elsewhere, a likely place."""
+def _with_sole(
+    surface: Surface, held: HeldLimb, limb: Limb, track: LimbTrack, foot: Array
+) -> LimbTrack:
+    """From the skin; else from the joints, and what the rest pose tells. `foot` are matrices."""
+    rig, skeleton, row = surface.rig, surface.skeleton, len(foot) // 2
+    ankle, up = rest_ankle(rig, limb), surface.up
+    to_foot = rotations.to_matrix(track.rotation[row]).T
+    from_rest = to_foot @ foot[row, :3, :3] @ rest_matrix(rig, limb.end)[:3, :3].T
+    scale, down = float(length(from_rest @ up)), rotations.unit(from_rest @ -up)
+    ball = to_foot @ (track.ball - track.ankle)[row]
+    if limb.toe:
+        ball = from_rest @ (rest_head(rig, limb.toe) - ankle)
+    if pad := surface.pad(limb):
+        points = (pad.points - ankle) @ from_rest.T
+        sole = Sole(
+            points, pad.parts, pad.weights, np.zeros(3), ball, rotations.unit(from_rest @ pad.down)
+        )
+        bent = points[pad.weights[:, 2] > 0.5]
+        tip = bent[(bent @ (rotations.unit(ball) + sole.down)).argmax()] if len(bent) else None
+    else:
+        way = _toe_way(rig, skeleton, limb, track.size / scale) if limb.toe else None
+        tip = None if way is None else ball + from_rest @ way
+        sole = Sole.of_joints(0 * ball, ball, ball if tip is None else tip)
+        if track.is_leg and stands_on_zero(rig, skeleton):
+            heights = (ankle @ up * scale - sole.points @ down).clip(0)
+            # With a ball, the heel is the ankle let down to the floor.
+            let_down = heights * (track.has_ball, 0, 0)
+            points = sole.points + np.outer(let_down, down)
+            sole = replace(sole, points=points, clearances=heights - let_down, down=down)
+    return replace(track, sole=sole, tip=tip if held.toe else None)
+
+
+def _toe_way(rig: Object, skeleton: Skeleton, limb: Limb, size: float) -> Array | None:
+    """To the toe's end: its child or its tail, or where those point elsewhere, a likely place."""
     bone, up = rest_bones(rig)[present(limb.toe)], np.array(skeleton.up)
-    axes, head = np.array(bone.matrix_local)[:3, :3], np.array(bone.head_local)
+    head = np.array(bone.head_local)
     foot = head - rest_ankle(rig, limb)
-    ahead, scale = foot - up * (foot @ up), length(toe[0, :3, 1])
+    ahead = foot - up * (foot @ up)
     ends = sorted((np.array(child.head_local) - head for child in bone.children), key=length)
-    for way in (*ends[-1:], axes[:, 1] * bone.length, TOE_PER_FOOT * ahead):
-        if length(way) * scale < SHORTEST_TOE * size:
+    for way in (*ends[-1:], np.array(bone.tail_local) - head, TOE_PER_FOOT * ahead):
+        if length(way) < SHORTEST_TOE * size:
             break
         is_forward = min(rotations.angle_between(way, x) for x in (ahead, foot)) < FORWARD
-        if is_forward and length(way) * scale < LONGEST_TOE * size:
-            return rotations.transform(toe, way @ axes)
+        if is_forward and length(way) < LONGEST_TOE * size:
+            return np.asarray(way)
     return None
-
-
-def _standing(
-    rig: Object, skeleton: Skeleton, limb: Limb, track: LimbTrack, foot: Array
-) -> LimbTrack:
-    """With what the rest pose tells of its sole. `foot` are the foot bone's matrices."""
-    row = len(foot) // 2
-    to_rest = rest_matrix(rig, limb.end) @ np.linalg.pinv(foot[row])
-    ball, down = (
-        to_rest @ (*track.ball[row], 1.0),
-        np.linalg.pinv(to_rest)[:3, :3] @ skeleton.up * -1,
-    )
-    in_foot = rotations.rotate(rotations.inverse(track.rotation[row]), rotations.unit(down))
-    return replace(track, sole=max(float(ball[:3] @ skeleton.up * length(down)), 0.0), down=in_foot)
 
 
 def _ranges(

@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, report: AutoLockReport) -> "Row":
-        brief = report.in_words(report.slide_after)
+        brief = "no ground" if report.no_ground else report.in_words(report.largest_change)
         return cls(CLEANED, brief, report.summary, "\n".join(report.warnings))
 
 

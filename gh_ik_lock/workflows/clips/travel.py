@@ -15,6 +15,7 @@ from ...errors import IKLockError
 from ...motion import rotations
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
+from ...skeleton.surface import Surface
 from ..cleanup.choice import choose
 from ..cleanup.reading import Poses, facings, read_motion
 
@@ -47,7 +48,7 @@ def read_travel(
     if skeleton.legs:
         span = range(frames[0], frames[1] + 1)
         held = choose(rig, skeleton, None, span, False)
-        motion = read_motion(rig, skeleton, held, span, [], (), False, times)
+        motion = read_motion(Surface(rig, skeleton), held, span, times=times)
         upright, figure = motion.from_world, motion.figure
         poses = Poses.of(rig, held, motion, slice(None), fps)
     place, turn, _ = rotations.decompose(upright @ samples.world(skeleton.hips))
