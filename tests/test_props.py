@@ -254,6 +254,19 @@ def test_the_buttons_pick_it_up_hand_it_over_and_put_it_down():
     assert_same(path(prop), look)
 
 
+def test_one_list_has_a_character_with_its_props_and_edits_both():
+    rig, prop = fk_shot(), cup()
+    foot, carry = api.hold(rig, "LeftFoot", 20, 40), api.carry(prop, (rig, "RightHand"), 10, 30)
+    for active in (prop, rig):
+        select_objects(active)
+        rows = snapshot.listed(active)
+        assert [(key, row.rig) for key, row in rows.items()] == [(carry.key, prop), (foot.key, rig)]
+    rows[carry.key].holder.gh_ik_lock_last = 35
+    assert_carried(prop, rig, "RightHand", 10, 35)
+    bpy.ops.gh_ik_lock.remove_lock(key=carry.key)
+    assert not api.locks(prop) and list(snapshot.listed(rig)) == [foot.key]
+
+
 def test_a_deleted_constraint_is_repaired_and_a_deleted_holder_is_reported():
     rig, prop = fk_shot(), cup()
     lock = api.carry(prop, (rig, "RightHand"), 10, 30)

@@ -23,7 +23,7 @@ ARROW, RING, CENTRE = 0.9, 0.55, 0.14
 
 def _shown_lock(context: Context) -> Row | None:
     row = choice.at_hand(context) if context.mode == "POSE" and paint.is_on() else None
-    if row is None or row.muted or row.empty not in bpy.data.objects:
+    if row is None or row.prop or row.muted or row.empty not in bpy.data.objects:
         return None
     screen = in_editor(context).screen
     return None if screen.is_animation_playing or _has_blenders_gizmo(context, row) else row

@@ -54,7 +54,7 @@ def listed_rig(context: Context) -> Object | None:
 
 def _rows_for(rows: dict[str, Row], name: str, mode: str) -> list[Row]:
     if mode != "POSE":
-        return [row for row in rows.values() if name in (row.empty, row.anchor)]
+        return [row for row in rows.values() if name in (row.empty, row.anchor, row.prop)]
     own = [row for row in rows.values() if row.bone == name]
     return own or [row for row in rows.values() if name in row.limb]
 
@@ -64,7 +64,7 @@ def chosen(context: Context) -> Row | None:
     rig, manager = listed_rig(context), cast("_Manager", context.window_manager)
     if rig is None:
         return None
-    rows, listed, index = snapshot.rows_of(rig), manager.gh_ik_lock_rows, manager.gh_ik_lock_row
+    rows, listed, index = snapshot.listed(rig), manager.gh_ik_lock_rows, manager.gh_ik_lock_row
     key = listed[index].key if 0 <= index < len(listed) else ""
     new = set()
     wanted = [(row.key, f"{row.bone} {row.name}") for row in rows.values()]
@@ -92,7 +92,7 @@ def _followed(context: Context, rig: Object, before: Row | None, new: list[Row])
     _seen.rig, _seen.selected, _seen.frame = rig.session_uid, selected, frame
     if not (new or has_turned or has_played):
         return ""
-    own = _rows_for(snapshot.rows_of(rig), selected, context.mode)
+    own = _rows_for(snapshot.listed(rig), selected, context.mode)
     if new:
         fitting = [row for row in new if row in own] or new
     elif has_turned:

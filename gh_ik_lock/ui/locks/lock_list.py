@@ -41,7 +41,7 @@ class GHIKLOCK_UL_locks(UIList):
     ) -> None:
         rig = present(choice.listed_rig(context))
         frame = context.scene.frame_current_final
-        row = snapshot.rows_of(rig).get(item.key)
+        row = snapshot.listed(rig).get(item.key)
         if row is None:
             return
         title, line = layout.row(align=True), layout.row(align=True)
@@ -77,7 +77,7 @@ class GHIKLOCK_PT_locks(SubPanel):
     @classmethod
     def poll(cls, context: Context) -> bool:
         rig = choice.listed_rig(context)
-        return bool(rig and (snapshot.rows_of(rig) or snapshot.elsewhere(rig)))
+        return bool(rig and (snapshot.listed(rig) or snapshot.elsewhere(rig)))
 
     def draw(self, context: Context) -> None:
         layout, rig = self.layout, present(choice.listed_rig(context))

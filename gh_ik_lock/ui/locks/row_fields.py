@@ -141,21 +141,23 @@ SOURCES = {
 }
 
 
+def _row_of(holder: ID) -> snapshot.Row | None:
+    # Blender also reads the fields while it compares an override, with no active object to ask for.
+    rig = listed_rig(bpy.context) if hasattr(bpy.context, "active_object") else None
+    return snapshot.listed(rig).get(holder.get(names.ID_TAG)) if rig else None
+
+
 def _declare(field: str) -> object:
     kind, label, tooltip, change, limits = FIELDS[field]
 
     def read(holder: ID) -> float:
-        # Blender also reads them while it compares an override, with no active object to ask for.
-        rig = hasattr(bpy.context, "active_object") and listed_rig(bpy.context)
-        row = (
-            snapshot.rows_of(rig).get(holder.get(names.ID_TAG)) if isinstance(rig, Object) else None
-        )
+        row = _row_of(holder)
         value = attrgetter(SOURCES.get(field, field))(row) if row else False
         return round(value) if kind is IntProperty else value
 
     def write(holder: ID, value: float) -> None:
-        rig = listed_rig(bpy.context)
-        for lock in store.locks_of(rig) if rig else ():
+        row = _row_of(holder)
+        for lock in store.locks_of(row.rig) if row else ():
             if lock.key == holder.get(names.ID_TAG):
                 try:
                     with transaction() as journal:

@@ -37,8 +37,10 @@ class OnRow(Command):
 
     def lock(self, context: Context) -> Lock:
         rig = present(choice.listed_rig(context))
-        locks, row = api.locks(rig, all_actions=True), choice.chosen(context)
+        row = choice.chosen(context)
         key = self.properties.key or (row.key if row else "")
+        row = snapshot.listed(rig).get(key)
+        locks = api.locks(row.rig if row else rig, all_actions=True)
         for lock in (each for each in locks if each.key == key):
             # The key of a lock whose action was copied and assigned since stands for its copy.
             copies = (x for x in locks if x.record.family == lock.record.family and not x.is_parked)

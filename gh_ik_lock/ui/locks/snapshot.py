@@ -7,7 +7,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import bpy
 import numpy as np
@@ -27,6 +27,7 @@ from ...workflows.locks.props import carried_by
 from ...workflows.locks.timing import Timing, timing_of
 
 Answer = TypeVar("Answer")
+ObjectKey: TypeAlias = tuple[str, str | None]
 
 #: A held bone further from its empty than this share of the figure is falling short.
 SHORT_PER_HEIGHT = 0.001
@@ -37,6 +38,9 @@ NEAR_CONTACTS = 25
 class Row:
     key: str
     name: str
+    #: The name and the library of its armature or prop, and of what carries that prop.
+    owner: ObjectKey
+    carrier: ObjectKey | None
     bone: str
     #: The names of its empty and its action; empty where they were deleted.
     empty: str
@@ -88,6 +92,16 @@ class Row:
     falls_short: bool
 
     @property
+    def rig(self) -> Object:
+        """The armature or the prop that has this lock."""
+        return _found(self.owner)
+
+    @property
+    def prop(self) -> str:
+        """The name of the object that it carries; empty for a bone's lock."""
+        return "" if self.bone else self.owner[0]
+
+    @property
     def holder(self) -> Action | Object | None:
         """What the fields that edit it belong to; None if it has no strip."""
         if self.is_contact and self.action:
@@ -127,6 +141,31 @@ def remembered(question: object, work_out: Callable[[], Answer]) -> Answer:
 def rows_of(rig: Object) -> dict[str, Row]:
     """By key, earliest first."""
     return remembered(("rows", rig.session_uid), lambda: _read_rows(rig))
+
+
+def listed(rig: Object) -> dict[str, Row]:
+    """The rows of a character and of the props that it carries, by key, earliest first.
+
+    A prop gives the list of the character that first picks it up, with all its own locks.
+    """
+    return remembered(("listed", rig.session_uid), lambda: _with_props(rig))
+
+
+def _with_props(rig: Object) -> dict[str, Row]:
+    rows = list(rows_of(rig).values())
+    carriers = (_found(row.carrier) for row in rows if row.carrier)
+    character = rig if rig.pose else next((each for each in carriers if each.pose), rig)
+    carries = (row for prop in props() for row in rows_of(prop).values())
+    rows += [*rows_of(character).values(), *(x for x in carries if x.carrier == _key(character))]
+    return {row.key: row for row in sorted(rows, key=lambda row: (row.start, row.bone))}
+
+
+def _key(block: Object) -> ObjectKey:
+    return block.name, block.library.filepath if block.library else None
+
+
+def _found(key: ObjectKey) -> Object:
+    return bpy.data.objects[key]  # type: ignore[index]
 
 
 def rows_near(rig: Object, frame: float) -> list[Row]:
@@ -194,14 +233,17 @@ def _read_rows(rig: Object) -> dict[str, Row]:
 def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
     strips = [placed.strip for placed in lock.strips]
     problem, falls_short = (fault.problem, False) if fault else check.noted_trouble(lock)
+    holder = None if lock.bone else holder_of(lock)
     return Row(
         key=lock.key,
         name=lock.name,
+        owner=_key(lock.rig),
+        carrier=_key(holder.block) if holder else None,
         bone=lock.bone,
         empty=lock.empty.name if lock.empty else "",
         action=lock.strips[0].action.name if strips else "",
         clip=lock.action.name if lock.action else "",
-        title=lock.bone or _holder(lock),
+        title=(holder.bone or holder.block.name) if holder else lock.bone or lock.name,
         point_bone=lock.point_bone,
         point=lock.point,
         start=lock.start,
@@ -234,11 +276,6 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         falls_short=falls_short,
         remedy=fault.remedy if fault else "Shorten the Lock",
     )
-
-
-def _holder(lock: Lock) -> str:
-    holder = holder_of(lock)
-    return (holder.bone or holder.block.name) if holder else lock.name
 
 
 def shortfall(rig: Object, row: Row, frame: float) -> tuple[Vector, Vector] | None:
