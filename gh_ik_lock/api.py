@@ -28,7 +28,9 @@ from .workflows.clips.loops import close_loop
 from .workflows.clips.root_motion import extract_root_motion, remove_root_motion
 from .workflows.clips.table import CleanedActions
 from .workflows.export import fbx
+from .workflows.locks import attach as attaching
 from .workflows.locks import bake as baking
+from .workflows.locks import change as changing
 from .workflows.locks import hold as holding
 from .workflows.locks import pin as pinning
 from .workflows.locks import props
@@ -50,11 +52,13 @@ __all__ = [
     "add_controls",
     "anchors",
     "assign",
+    "attach",
     "auto_lock",
     "bake",
     "bake_all",
     "bake_controls",
     "carry",
+    "change",
     "check",
     "clean_actions",
     "close_loop",
@@ -188,6 +192,29 @@ def release(rig: Object, bone: str, frame: int) -> list[Lock]:
     released = holding.release({rig: [bone]}, whole_number("frame", frame))
     _warn(released.warnings)
     return released.locks
+
+
+def attach(lock: Lock, target: AttachTarget | None) -> Lock:
+    """Have the lock ride on `target`, or on nothing. The pose on its first held frame stays."""
+    attached = attaching.attach(lock, target)
+    _warn(attached.warnings)
+    return attached.locks[0]
+
+
+def change(
+    lock: Lock,
+    *,
+    pivot: str | Sequence[float] | None = changing.KEEP,
+    position: bool | None = None,
+    rotation: bool | None = None,
+) -> Lock:
+    """Change what the lock holds, from the pose on its first held frame.
+
+    What is left out stays. A pivot frees the rotation, and `pivot=None` holds it again.
+    """
+    changed = changing.change(lock, pivot=pivot, position=position, rotation=rotation)
+    _warn(changed.warnings)
+    return changed.locks[0]
 
 
 def _pin(rig: Object, request: LockRequest) -> Lock:

@@ -16,6 +16,7 @@ from .grabs import gizmo
 from .grabs import operators as grabs
 from .locks import (
     baking,
+    changing,
     choice,
     finishing,
     hold,
@@ -39,6 +40,7 @@ MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
     *(row_fields, choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel),
     *(props, anchors, anchors_panel, table, comparing, posing, skeleton, export, gltf),
+    changing,
     *(menus, keymap, drawing, handlers),
 )
 

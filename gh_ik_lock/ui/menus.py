@@ -6,7 +6,7 @@ from bpy.types import Context, Menu
 from ..blender.typed import present
 
 GROUPS = (
-    ("hold", "release", "lock", "auto_lock"),
+    ("hold", "release", "attach", "lock", "auto_lock"),
     ("pick_up", "put_down"),
     ("bake_bones", "bake_empties", "bake_all", "unbake", "discard_unbake"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
@@ -16,7 +16,7 @@ GROUPS = (
     ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
 )
 LIST_GROUP = (
-    *("move_point", "turn_point", "retime_lock", "select_lock", "jump_to_lock"),
+    *("move_point", "turn_point", "retime_lock", "change_lock", "select_lock", "jump_to_lock"),
     *("bake_lock", "remove_lock", "repair_lock", "move_lock"),
 )
 SKELETON_GROUP = ("correct_hips", "correct_limb", "reset_skeleton")

@@ -18,7 +18,7 @@ from ...motion import fk, ranges, rotations
 from ...motion.rotations import Array
 from ..model import Lock
 from ..store import Store
-from .helpers import follow, new_helper, own_target, rig_behind
+from .helpers import delete_unused_helpers, follow, new_helper, own_target, rig_behind
 
 
 def attach(empty: Object, target: Node, frame: float, journal: Journal) -> None:
@@ -31,7 +31,20 @@ def attach(empty: Object, target: Node, frame: float, journal: Journal) -> None:
     assign(
         child_of, inverse_matrix=Matrix(fk.inverted(world)[0].tolist()), set_inverse_pending=False
     )
-    empty[names.LEADER_TAG] = leader
+    journal.tag(empty, names.LEADER_TAG, leader)
+
+
+def detach(empty: Object, journal: Journal) -> None:
+    """It follows no recording any more."""
+    for tag in (names.LEADER_TAG, names.RECORDED_TAG):
+        journal.tag(empty, tag, None)
+    if constraint := empty.constraints.get(names.RECORDING_CONSTRAINT):
+        # A new one may take its name before this one is gone.
+        journal.set(constraint, "name", names.CONSTRAINT_PREFIX)
+        journal.set(constraint, "enabled", False)
+        journal.on_success(lambda: constraint.driver_remove("influence"))
+        journal.on_success(lambda: empty.constraints.remove(constraint))
+        journal.on_success(delete_unused_helpers)
 
 
 def leader_of(lock: Lock) -> Object | None:

@@ -73,7 +73,7 @@ class NewLock(OnBones):
 
     def run(self, context: Context) -> None:
         options = values_of(self, self.OPTIONS)
-        target = _attach_target(options.pop("attach_object"), options.pop("attach_bone"))
+        target = attach_target(options.pop("attach_object"), options.pop("attach_bone"))
         cursor = present(context.scene).cursor.location[:]
         options["pivot"] = {"NONE": None, "CURSOR": cursor}.get(options["pivot"], options["pivot"])
         requests = {}
@@ -88,6 +88,8 @@ class NewLock(OnBones):
                 for bone in bones
             ]
         pinned = pin(requests)
+        # It is meant for these locks alone.
+        settings.clear_attach_to(context)
         self.tell(self.done(pinned), pinned.warnings)
 
     def timed(self, rig: Object, request: LockRequest, bones: list[str]) -> LockRequest:
@@ -111,7 +113,7 @@ class GHIKLOCK_OT_lock(NewLock):
         settings.draw_holding(self.layout, self)
 
 
-def _attach_target(name: str, bone: str) -> AttachTarget | None:
+def attach_target(name: str, bone: str) -> AttachTarget | None:
     if not name:
         return None
     if name not in bpy.data.objects:

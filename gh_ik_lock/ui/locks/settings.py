@@ -121,6 +121,11 @@ def panel_settings(context: Context) -> PanelOptions:
     return cast("PanelOptions", present(context.window_manager).path_resolve("gh_ik_lock"))
 
 
+def clear_attach_to(context: Context) -> None:
+    for name in ("attach_object", "attach_bone"):
+        setattr(panel_settings(context), name, "")
+
+
 def take_from_panel(operator: Operator, context: Context, options: tuple[str, ...]) -> None:
     for name in options:
         if not operator.properties.is_property_set(name):

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Quaternion, Vector
 
-from ...blender import nla, scenes
+from ...blender import keyed, nla, scenes
 from ...blender.curves import Clip
 from ...blender.dependencies import drivers_of
 from ...blender.journal import Journal, transaction
+from ...blender.sampling import sample_object
 from ...blender.typed import present
 from ...errors import IKLockError
 from ...locks import edit, store
@@ -27,12 +29,20 @@ NOISE = 1e-4
 class Point:
     """A lock's point as it was when it was picked up. An activation's point is its anchor."""
 
-    def __init__(self, lock: Lock, journal: Journal) -> None:
+    def __init__(self, lock: Lock, journal: Journal, *, frame: float | None = None) -> None:
+        """On this frame, or as it is on show."""
         require_editable(lock.rig, [lock])
         if lock.empty is None:
             raise IKLockError(f"The empty of '{lock.name}' was deleted. Repair the lock first")
         shown = present(lock.anchor or lock.empty)
         self.pivot, self.world = lock.empty.matrix_world.copy(), shown.matrix_world.copy()
+        basis = shown.matrix_basis
+        if frame is not None:
+            at = np.array([frame])
+            self.pivot, self.world = (
+                Matrix(sample_object(x, at)[0].tolist()) for x in (lock.empty, shown)
+            )
+            basis = Matrix(keyed.basis_matrices(shown, at)[0].tolist())
         own = present(lock.anchor or edit.own_empty(lock, journal))
         self.empty = own
         if self.empty != shown:
@@ -40,7 +50,7 @@ class Point:
         if not scenes.is_editable(self.empty):
             raise IKLockError(f"'{self.empty.name}' is linked. Move it in the file it comes from")
         # Parents and a Child Of all multiply the empty's own matrix from the left.
-        self.above = (self.world @ shown.matrix_basis.inverted_safe()).to_3x3()
+        self.above = (self.world @ basis.inverted_safe()).to_3x3()
         self.turning = rotation_property(self.empty.rotation_mode)
         self.animated = _animated_paths(self.empty)
         channels = ("location", self.turning, "delta_location", f"delta_{self.turning}")

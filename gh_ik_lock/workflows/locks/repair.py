@@ -71,7 +71,7 @@ def _has_lost_a_constraint(lock: Lock) -> bool:
 def repair(lock: Lock) -> str:
     """Mend a broken lock, or shorten one that cannot hold. Says what was done."""
     rig = lock.rig
-    lock = _playing(lock)
+    lock = playing(lock)
     require_editable(rig, [lock])
     fault = faults(store.Store(rig), [lock]).get(lock)
     title = lock.name
@@ -91,7 +91,7 @@ def repair(lock: Lock) -> str:
     return f"Repaired '{title}'" if fault == NO_BASE else f"Removed '{title}'"
 
 
-def _playing(lock: Lock) -> Lock:
+def playing(lock: Lock) -> Lock:
     (lock,) = upkeep.current(lock)[lock.rig]
     if lock.is_parked:
         raise IKLockError(
@@ -102,7 +102,7 @@ def _playing(lock: Lock) -> Lock:
 
 def remake(lock: Lock, bone: str) -> None:
     """Replace a lock by a whole one with its timing, on this bone."""
-    rig, lock = lock.rig, _playing(lock)
+    rig, lock = lock.rig, playing(lock)
     if lock.anchor:
         if bone != lock.bone:
             raise IKLockError("An anchor's type decides its bone. Add an anchor of another type")
