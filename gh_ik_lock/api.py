@@ -255,6 +255,7 @@ def bake(
     """Turn locks into keys that look the same, and remove them. Returns notes on what was done.
 
     With `keys` "FEW", every joint stays within `tolerance` metres; "AUTO" chooses by the animation.
+    "POSES" keys only the keyed frames and the ends of holds and blends, and notes the difference.
     `unbake` takes a `reversible` bake back.
     """
     return baking.bake(locks, Keying(keys, tolerance), reversible=reversible)

@@ -10,7 +10,7 @@ from gh_ik_lock import api
 
 from .support.poses import assert_same, curves_of, file_state, keys_of, poses
 from .support.rigs import control_rig, key, push_down, select_bones, wave_hand
-from .support.shots import ARM, fk_shot, rigify_shot
+from .support.shots import ARM, BLOCKING, blocked_shot, fk_shot, rigify_shot
 from .support.walks import walking
 
 MOMENTS = np.arange(10, 72, 0.125).tolist()
@@ -23,10 +23,10 @@ def joints(rig, moments=MOMENTS):
     return np.concatenate([matrices[..., :3, 3], matrices[..., :3, 3] + tails], axis=1)
 
 
-def bake_few(locks, tolerance=0.0005, moments=MOMENTS):
+def bake_few(locks, tolerance=0.0005, moments=MOMENTS, **options):
     rig = locks[0].rig
     live = joints(rig, moments)
-    notes = api.bake(locks, keys="FEW", tolerance=tolerance)
+    notes = api.bake(locks, keys="FEW", tolerance=tolerance, **options)
     misses = np.linalg.norm(joints(rig, moments) - live, axis=-1).max(axis=1)
     measured = np.array(moments) % 0.25 == 0
     assert misses[measured].max() <= tolerance and misses.max() <= 1.1 * tolerance
@@ -101,6 +101,36 @@ def test_each_limb_is_keyed_on_its_own_frames_only(keys):
 def test_limbs_on_held_hips_stay_within_the_tolerance_together():
     rig = fk_shot()
     bake_few([api.hold(rig, bone, 20, 50) for bone in ("Hips", "RightHand", "LeftFoot")])
+
+
+def key_times(rig):
+    """For each bone."""
+    times = {}
+    for (path, _), keys in keys_of(rig).items():
+        times.setdefault(path.split('"')[1], set()).update(key[0] for key in keys)
+    return times
+
+
+def test_no_bone_gets_a_key_where_it_does_not_change():
+    rig = blocked_shot(walking(cycles=4, travel=0.9)[0], "Hand.R")
+    bones, frames = rig.pose.bones, list(range(221))
+    parents = [bones.find((bone.parent or bone).name) for bone in bones]
+
+    def local_poses():
+        world = poses(rig, frames)
+        return np.concatenate([world[:, :1], (np.linalg.inv(world[:, parents]) @ world)[:, 1:]], 1)
+
+    live, moments = local_poses(), np.arange(1, 220, 0.5).tolist()
+    bake_few(api.locks(rig), moments=moments, reversible=True)
+    added = {bone: times - set(BLOCKING) for bone, times in key_times(rig).items()}
+    assert min(added["Spine"]) >= 45 and max(added["Spine"]) <= 107
+
+    api.remove(api.unbake(rig))
+    changes = np.abs(local_poses() - live).max(axis=(2, 3)) > 5e-6
+    for bone, times in added.items():
+        # A change starts and ends on a key, and may pass through the old pose.
+        near = np.convolve(changes[:, bones.find(bone)], np.ones(5), "same") > 0
+        assert [frame for frame in times if not near[min(round(frame), 220)]] == [], bone
 
 
 @pytest.mark.parametrize("under", ["strip", "cycle", "noise", "child of"])

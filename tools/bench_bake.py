@@ -5,6 +5,7 @@ import numpy as np
 
 from gh_ik_lock import api
 from tests.support.rigs import generate_rigify, key, rigify_metarig, select_bones
+from tests.support.shots import blocked_shot
 
 from . import walker
 from .timing import RUNS, best_seconds, check, finish, fresh_file
@@ -107,6 +108,19 @@ def _unbake_check():
     return check("time per lock at 4× the locks", ratio, at_most=MOST_PER_FRAME)
 
 
+def _few_keys_check():
+    counts = []
+
+    def shot():
+        fresh_file()
+        rig = blocked_shot(walker.build(walker.Walk(cycles=4, travel=0.9)), "Hand.R")
+        counts.append(len(api.locks(rig)))
+
+    seconds = best_seconds(lambda: bpy.ops.gh_ik_lock.bake_all(keys="FEW"), shot, runs=3)
+    print(f"Few Keys on 220 frames, with {counts[0]} locks and a lean")
+    return check("seconds", seconds, at_most=3)
+
+
 def main():
     results = []
     for label, make_rig, body, bone, mode, least in (
@@ -125,7 +139,7 @@ def main():
         results.append(
             check("time per frame at 10× the frames", longer / ours / 10, at_most=MOST_PER_FRAME)
         )
-    return all([*results, *_bake_all_checks(), _unbake_check()])
+    return all([*results, *_bake_all_checks(), _unbake_check(), _few_keys_check()])
 
 
 if __name__ == "__main__":

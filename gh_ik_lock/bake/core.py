@@ -23,8 +23,9 @@ from ..motion.channels import WIDTHS
 from . import convert
 from .convert import Change
 from .destination import Destination
+from .few import FewKeys, where_changed
 from .measure import Miss, pieces, rounding_noise, worst_miss
-from .thinning import FewKeys, thin
+from .thinning import thin
 from .write import write
 from .written import Written
 
@@ -68,7 +69,7 @@ def key_pose(
     `first_guess` is the pose to start from where constraints will act on top of the keys.
     `into` is a strip whose action is to take the keys.
     `limbs` has the bones in groups, each with those of the frames on which it needs keys.
-    With `few`, every joint in `wanted` stays within its tolerance.
+    With `few`, every joint in `wanted` is measured, and a bone is keyed only where it changes.
     """
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
@@ -80,7 +81,8 @@ def key_pose(
     basis = [convert.local_matrices(b, first_guess) for b in keyed_bones] if first_guess else ideal
     # Other locks on these frames come with a first guess.
     unconstrained = len(watched) == len(bones) and not (first_guess or _is_constrained(keyed_bones))
-    if not (limbs and Destination.of(rig, into).takes_everything):
+    is_partial = bool(limbs) and Destination.of(rig, into).takes_everything
+    if not (limbs and is_partial):
         limbs = dict.fromkeys(limbs or [tuple(bones)], wanted.frames)
     frames = {bone: own for limb, own in limbs.items() for bone in limb}
 
@@ -88,7 +90,7 @@ def key_pose(
         journal.adopt(attempt)
         if few is None:
             return written.notes
-        return [*written.notes, *thin(rig, wanted, list(limbs), written.keyed, few, journal)]
+        return [*written.notes, *thin(rig, wanted, written.keyed, few, journal)]
 
     left_side, previous = False, Miss(float("inf"))
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
@@ -97,7 +99,7 @@ def key_pose(
             for bone, matrices in zip(keyed_bones, basis, strict=True)
         ]
         with temporarily() as attempt:
-            needed = _only_on(frames, keyed_bones, changes)
+            needed = _only_on(frames, keyed_bones, changes, few if is_partial else None)
             written = write(rig, wanted.frames, needed, attempt, whole=whole, into=into)
             if unconstrained and written.verbatim and basis is ideal:
                 # Such keys give their own values, so only the hardest frames need playing.
@@ -127,15 +129,18 @@ def _is_constrained(bones: Iterable[PoseBone]) -> bool:
 
 
 def _only_on(
-    frames: Mapping[str, Frames], bones: Sequence[PoseBone], changes: Sequence[list[Change]]
+    frames: Mapping[str, Frames],
+    bones: Sequence[PoseBone],
+    changes: Sequence[list[Change]],
+    few: FewKeys | None,
 ) -> list[Change]:
     """Each bone's changes, on the frames where that bone needs keys."""
-    return [
-        change.only_on(frames[bone.name], bone.rotation_mode)
-        for bone, own in zip(bones, changes, strict=True)
-        for change in own
-        if len(frames[bone.name])
-    ]
+    needed: list[Change | None] = []
+    for bone, own in zip(bones, changes, strict=True):
+        for change in own if len(frames[bone.name]) else ():
+            part = change.only_on(frames[bone.name], bone.rotation_mode)
+            needed.append(where_changed(part, bone.rotation_mode, few) if few else part)
+    return list(filter(None, needed))
 
 
 def _measured(

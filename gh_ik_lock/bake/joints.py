@@ -7,9 +7,9 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender.bones import bone_or_object, with_ancestors
-from ..blender.sampling import PoseSamples, play_pose
+from ..blender.sampling import PoseSamples, sample_pose
 from ..motion import fk, rotations
-from ..motion.arrays import Array, PerFrame, Points, Rows
+from ..motion.arrays import Array, Matrices, PerFrame, Points, Rows
 from .convert import Change
 from .measure import Figure, pieces, rounding_noise
 
@@ -28,17 +28,17 @@ class Joints:
 
     def _places(self, samples: PoseSamples, bone: str) -> Points:
         """In the world, indexed [frame, point, axis]."""
-        return rotations.transform(samples.world(bone)[:, None], self._points[bone])
+        return _placed(samples.world(bone), self._points[bone])
 
     def misses(self) -> tuple[PerFrame, Array]:
-        """Played now: on each frame, how far the worst joint is off, and the bone that it is on."""
+        """On each frame: how far the worst joint is off now, and the bone that it is on."""
         parts = map(self._misses, pieces(len(self.wanted.frames), len(self.bones)))
         gaps, bones = zip(*parts, strict=True)
         return np.concatenate(gaps), np.concatenate(bones)
 
     def _misses(self, rows: slice) -> tuple[PerFrame, Array]:
         wanted = self.wanted.at(rows)
-        got = play_pose(self.owner, self.bones, wanted.frames, with_channels=False)
+        got = sample_pose(self.owner, self.bones, wanted.frames, with_channels=False)
         got.pose.update({"": wanted.pose[""]} if not self.bones else {})
         gaps = np.array(
             [
@@ -48,27 +48,31 @@ class Joints:
         )
         return gaps.max(axis=0), np.array(list(self._points), object)[gaps.argmax(axis=0)]
 
-    def levers(self, channels: Sequence[tuple[Change, int]], run: slice, rows: Rows) -> Array:
+    def levers(self, channels: Sequence[tuple[Change, int]], rows: Rows) -> Array:
         """As `fitting.Samples` has them, were each bone moved by its parent alone."""
         samples = self.wanted.at(rows)
         moved = list(dict.fromkeys(change.bone for change, _ in channels))
         probes = [(bone, self._probes(samples, bone, moved)) for bone in moved]
         points = np.concatenate([each for _, each in probes], axis=1)
         keyed = {bone: dict(samples.channels[bone]) for bone in moved}
+        is_changed = {}
         for change, _ in channels:
-            keyed[change.bone][change.name] = change.values[run]
-        columns = []
-        for change, index in channels:
-            values, world = keyed[change.bone], samples.world(change.bone)
-            mode = bone_or_object(self.owner, change.bone).rotation_mode
-            nudged = values[change.name] + STEP * np.eye(change.values.shape[1])[index]
-            step = fk.inverted(fk.basis(values, mode)) @ fk.basis(
-                values | {change.name: nudged}, mode
-            )
-            shift = world @ (step - np.eye(4)) @ fk.inverted(world) / STEP
-            is_carried = [change.bone in self._lines[x] for x, own in probes for _ in own[0]]
-            columns.append(rotations.transform(shift[:, None], points) * np.c_[is_carried])
-        return np.asarray(np.stack(columns, axis=-1).reshape(len(rows), -1, len(channels)))
+            is_changed[change.bone, change.name] = own = np.isin(samples.frames, change.frames)
+            keyed[change.bone][change.name] = values = keyed[change.bone][change.name].copy()
+            values[own] = change.values[np.isin(change.frames, samples.frames)]
+        levers = np.zeros((len(channels), *points.shape))
+        for bone, still in keyed.items():
+            mode, world = bone_or_object(self.owner, bone).rotation_mode, samples.world(bone)
+            above = world @ fk.inverted(fk.basis(still, mode))
+            is_carried = np.array([bone in self._lines[x] for x, own in probes for _ in own[0]])
+            local = _placed(fk.inverted(world), points[:, is_carried])
+            for lever, (change, index) in zip(levers, channels, strict=True):
+                if change.bone == bone:
+                    nudged = still[change.name] + STEP * np.eye(change.values.shape[1])[index]
+                    moved_to: Matrices = above @ fk.basis(still | {change.name: nudged}, mode)
+                    lever[:, is_carried] = _placed(moved_to - world, local) / STEP
+                    lever[~is_changed[bone, change.name]] = 0
+        return np.moveaxis(levers, 0, -1).reshape(len(rows), -1, len(channels)).copy()
 
     def _probes(self, samples: PoseSamples, bone: str, moved: list[str]) -> Points:
         """The bone's own points, some beside it, and the farthest joint that it alone carries."""
@@ -81,6 +85,11 @@ class Joints:
         axes = rotations.unit(samples.world(bone)[:, :3, :3].swapaxes(1, 2))
         beside = own[:, :1] + axes * distance.max() / 3
         return np.concatenate([own, beside, carried[:, [distance.argmax()]]], axis=1)
+
+
+def _placed(matrices: Matrices, points: Points) -> Points:
+    """Each frame's matrix applied to all of its points at once."""
+    return np.asarray(points @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3])
 
 
 def _ends(rig: Object, bones: list[str]) -> dict[str, Points]:

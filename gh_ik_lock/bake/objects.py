@@ -11,9 +11,10 @@ from ..errors import IKLockError
 from ..motion import fk, rotations
 from ..motion import keys as key_tables
 from ..motion.arrays import Frames, WorldMatrices
+from .few import FewKeys
 from .measure import ANGLE_LIMIT, DISTANCE_LIMIT, RELATIVE_NOISE
 from .placement import Placement
-from .thinning import FewKeys, thin
+from .thinning import thin
 from .write import write
 
 
@@ -36,7 +37,7 @@ def key_object(
     require_same(owner, frames, wanted)
     notes = list(written.notes)
     if few is not None:
-        notes += thin(owner, now.as_samples(wanted), [("",)], written.keyed, few, journal)
+        notes += thin(owner, now.as_samples(wanted), written.keyed, few, journal)
     for each in written.keyed if stays else ():
         if comes_to_rest(each.curve):
             _stay_after(each.curve, frames[-1] - each.delay, journal)

@@ -18,10 +18,11 @@ from ..motion.arrays import ChannelValues, Frames, Mask, Rows, WorldMatrices
 from ..motion.channels import Rewinding
 from .convert import SAME_PLACE, Change
 from .destination import writable_clip
+from .few import FewKeys
 from .measure import RELATIVE_NOISE
 from .objects import comes_to_rest
 from .placement import Placement
-from .thinning import FewKeys, thin
+from .thinning import thin
 from .write import write
 from .written import Written
 
@@ -53,7 +54,8 @@ def shift_keys(
         written = write(owner, frames[rows], [_going_on(change, rows)], journal)
         if few is not None and len(rows) > len(gaps):
             look = Placement(owner, frames[rows]).as_samples(sample_object(owner, frames[rows]))
-            thin(owner, look, [("",)], written.keyed, replace(few, marks={}), journal)
+            asked = few if few.only_marks else replace(few, marks={})
+            thin(owner, look, written.keyed, asked, journal)
 
 
 def _is_nothing(offsets: ChannelValues, change: Change) -> Mask:

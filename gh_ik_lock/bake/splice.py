@@ -89,7 +89,7 @@ def _guarded(
 
     def meets(at: int, by: Stretch) -> bool:
         gap = abs(values[at] - old(frames[at], by))
-        return len(stretch.frames) > 1 and gap <= SAME_VALUE * max(unit, abs(values[at]))
+        return len(frames) > 1 and gap <= SAME_VALUE * max(unit, abs(values[at]))
 
     step = key_tables.jump_at(np.abs(frames).max())
     if is_stepped:

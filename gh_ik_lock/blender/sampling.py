@@ -60,13 +60,15 @@ class _Order:
     paths: Sequence[str]
 
 
-def sample_pose(rig: Object, bones: Iterable[str], frames: Iterable[float]) -> PoseSamples:
+def sample_pose(
+    rig: Object, bones: Iterable[str], frames: Iterable[float], *, with_channels: bool = True
+) -> PoseSamples:
     """These bones on these frames: from the keys where nothing else moves them, else played."""
     names, times = list(bones), np.array(list(frames))
     if plain := keyed.plain_motion(rig, names, times):
         world, from_keys = plain
         return samples_of(from_keys, names, times, world, from_keys.pose())
-    return play_pose(rig, names, times)
+    return play_pose(rig, names, times, with_channels=with_channels)
 
 
 def sample_object(owner: Object, frames: Frames) -> WorldMatrices:

@@ -15,10 +15,14 @@ from .rotations import length
 
 #: A change of speed by this many times the allowed error, per frame, is a corner.
 CORNER = 4.0
+#: In frames: samples this close are the two sides of a jump.
+SUDDEN = 0.1
 #: Longer motion is fitted in parts, which keeps the time linear.
 LONGEST_PART = 96
 #: Where keys are this close on average, it is not worth looking for one to spare.
 CROWDED = 1.6
+#: Leaving a key out matters as far as this many keys away.
+NEAR = 2
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,7 @@ def few_keys(samples: Samples, around: ChannelValues, wanted: Collection[int] = 
     whole = np.flatnonzero(samples.is_whole)
     starts = whole[: max(1, len(whole) - LONGEST_PART // 4) : LONGEST_PART]
     borders: list[int] = [*starts.tolist(), int(whole[-1])]
-    speeds = np.gradient(samples.values, samples.frames, axis=0)
-    speeds[[0, -1]] = around
+    speeds = _speeds(samples, around)
     is_wanted = np.isin(np.arange(len(speeds)), list(wanted))
     fits = [
         _Part(samples, slice(first, last + 1), speeds[[first, last]]).fewest(
@@ -58,6 +61,36 @@ def few_keys(samples: Samples, around: ChannelValues, wanted: Collection[int] = 
         )
         for first, last in pairwise(borders)
     ]
+    return _joined(fits, borders)
+
+
+def keys_on(samples: Samples, around: ChannelValues, wanted: Collection[int]) -> Fit:
+    """As `few_keys`, with keys on the wanted rows and the two ends alone. It measures no miss."""
+    rows = np.unique([0, *wanted, len(samples.frames) - 1])
+    borders: list[int] = [*rows[:-1:LONGEST_PART].tolist(), int(rows[-1])]
+    speeds, fits = _speeds(samples, around), []
+    steps = np.diff(samples.values, axis=0) / np.diff(samples.frames)[:, None]
+    turns = np.abs(np.diff(np.vstack([around[0], steps, around[1]]), axis=0)).max(axis=1)
+    beside = np.maximum(np.r_[0, turns[:-1]], np.r_[turns[1:], 0])
+    is_sudden = np.diff(samples.frames) < SUDDEN
+    is_corner = (turns > CORNER * beside) | np.r_[is_sudden, False] | np.r_[False, is_sudden]
+    for first, last in pairwise(borders):
+        part, own = slice(first, last + 1), rows[(first <= rows) & (rows <= last)] - first
+        corners = set(np.flatnonzero(is_corner[part]).tolist())
+        slopes, _ = _slopes(
+            samples.frames[part], samples.values[part], own, corners, speeds[[first, last]]
+        )
+        fits.append(Fit(own, slopes, np.zeros(last + 1 - first)))
+    return _joined(fits, borders)
+
+
+def _speeds(samples: Samples, around: ChannelValues) -> ChannelValues:
+    speeds = np.gradient(samples.values, samples.frames, axis=0)
+    speeds[[0, -1]] = around
+    return np.asarray(speeds)
+
+
+def _joined(fits: list[Fit], borders: list[int]) -> Fit:
     for before, after in pairwise(fits):
         after.slopes[0, 0] = before.slopes[-1, 0]
     rows = [fit.rows[:-1] + first for fit, first in zip(fits, borders, strict=False)]
@@ -99,7 +132,8 @@ class _Part:
         fit = self._enough(needed | self.corners)
         if len(fit.rows) * CROWDED > len(self.whole) > 8:
             return fit
-        while fewer := self._one_less(fit, needed):
+        costs: dict[int, float] = {}
+        while fewer := self._one_less(fit, needed, costs):
             fit = fewer
         return fit
 
@@ -119,12 +153,21 @@ class _Part:
             if count == len(rows) + len(self.corners):
                 return fit
 
-    def _one_less(self, fit: Fit, needed: set[int]) -> Fit | None:
-        rows = set(fit.rows.tolist())
-        tries = [(row, self._fit(rows - {row})) for row in sorted(rows - needed)]
-        for row, fewer in sorted(tries, key=lambda each: self._excess(each[1]).max())[:3]:
-            fewer = self._nudged(fewer, needed, row)
+    def _one_less(self, fit: Fit, needed: set[int], costs: dict[int, float]) -> Fit | None:
+        """`costs` has the excess that leaving a key out gave, until the keys near it change."""
+        keys = fit.rows.tolist()
+        rows = set(keys)
+        for at, row in enumerate(keys):
+            if row not in needed and row not in costs:
+                near = slice(keys[max(0, at - NEAR)], keys[min(at + NEAR, len(keys) - 1)])
+                costs[row] = self._excess(self._fit(rows - {row}))[near].max()
+        for row in sorted(rows - needed, key=costs.__getitem__)[:3]:
+            fewer = self._nudged(self._fit(rows - {row}), needed, row)
             if self._excess(fewer).max() <= 1:
+                for gone in rows - set(fewer.rows.tolist()):
+                    at = keys.index(gone)
+                    for other in keys[max(0, at - NEAR) : at + NEAR + 1]:
+                        costs.pop(other, None)
                 return fewer
         return None
 
@@ -150,27 +193,57 @@ class _Part:
         return fit
 
     def _fit(self, keyed: set[int]) -> Fit:
-        rows, frames, values = np.array(sorted(keyed)), self.samples.frames, self.samples.values
-        every = np.arange(len(frames))
-        segment = np.minimum(np.searchsorted(rows, every, "right"), len(rows) - 1) - 1
-        spans, rises = np.diff(frames[rows]), np.diff(values[rows], axis=0)
-        share = (frames - frames[rows][segment]) / spans[segment]
-        level = values[rows][segment] + (share * share * (3 - 2 * share))[:, None] * rises[segment]
+        rows, samples = np.array(sorted(keyed)), self.samples
+        slopes, errors = _slopes(samples.frames, samples.values, rows, self.corners, self.around)
+        return Fit(rows, slopes, self._moved(errors))
 
-        # The unknowns are the slopes. A corner has two, and the outermost two are given.
-        out_of = np.cumsum([1 + (row in self.corners) for row in rows.tolist()]) - 1
-        into = np.r_[0, out_of[:-1] + 1]
-        pulls = np.zeros((len(frames), out_of[-1] + 1))
-        pulls[every, out_of[segment]] = spans[segment] * share * (1 - share) ** 2
-        pulls[every, into[segment + 1]] = spans[segment] * share**2 * (share - 1)
-        # A segment without samples, as at a jump, stays a straight line.
-        slopes = np.zeros((pulls.shape[1], values.shape[1]))
-        slopes[out_of[:-1]] = slopes[into[1:]] = rises / spans[:, None]
-        slopes[[0, -1]] = self.around
-        free = pulls[:, 1:-1]
-        normal = free.T @ free + 1e-9 * np.eye(free.shape[1])
-        missing: Array = values - level - pulls @ slopes
-        along: Array = free.T @ missing
-        slopes[1:-1] += np.linalg.solve(normal, along)
-        misses = self._moved(level + pulls @ slopes - values)
-        return Fit(rows, np.stack([slopes[into], slopes[out_of]], axis=1), misses)
+
+def _slopes(
+    frames: Frames, values: ChannelValues, rows: Rows, corners: set[int], around: ChannelValues
+) -> tuple[Array, ChannelValues]:
+    """The best slopes for keys on these rows, as `Fit` has them, and the errors that they leave."""
+    segment = np.minimum(np.searchsorted(rows, np.arange(len(frames)), "right"), len(rows) - 1) - 1
+    spans, rises = np.diff(frames[rows]), np.diff(values[rows], axis=0)
+    share = (frames - frames[rows][segment]) / spans[segment]
+    level = values[rows][segment] + (share * share * (3 - 2 * share))[:, None] * rises[segment]
+    leaving = (spans[segment] * share * (1 - share) ** 2)[:, None]
+    arriving = (spans[segment] * share**2 * (share - 1))[:, None]
+
+    # The unknowns are the slopes. A corner has two, and the outermost two are given.
+    out_of = np.cumsum([1 + (row in corners) for row in rows.tolist()]) - 1
+    into = np.r_[0, out_of[:-1] + 1]
+    starts, ends = out_of[:-1], into[1:]
+    # A segment without samples, as at a jump, stays a straight line.
+    slopes = np.zeros((out_of[-1] + 1, values.shape[1]))
+    slopes[starts] = slopes[ends] = rises / spans[:, None]
+    slopes[[0, -1]] = around
+
+    def errors() -> ChannelValues:
+        curve = level + leaving * slopes[starts[segment]] + arriving * slopes[ends[segment]]
+        return np.asarray(curve - values)
+
+    def per_segment(terms: Array) -> Array:
+        return np.add.reduceat(terms, rows[:-1])
+
+    # Each segment ties two neighbouring slopes, so the normal equations are tridiagonal.
+    missing, along = -errors(), np.zeros_like(slopes)
+    diagonal, beside = np.full(len(slopes), 1e-9), np.zeros(len(slopes))
+    for unknowns, weights in ((starts, leaving), (ends, arriving)):
+        along[unknowns] += per_segment(weights * missing)
+        diagonal[unknowns] += per_segment(weights[:, 0] ** 2)
+    beside[starts] = per_segment((leaving * arriving)[:, 0])
+    slopes[1:-1] += _tridiagonal(diagonal[1:-1].tolist(), beside[1:-2].tolist(), along[1:-1])
+    return np.stack([slopes[into], slopes[out_of]], axis=1), errors()
+
+
+def _tridiagonal(diagonal: list[float], beside: list[float], right: Array) -> Array:
+    """Solve a symmetric tridiagonal system. LAPACK's threads would cost more than the work."""
+    rows = list(right.copy())
+    for at, tie in enumerate(beside):
+        diagonal[at + 1] -= tie * tie / diagonal[at]
+        rows[at + 1] -= tie / diagonal[at] * rows[at]
+    for at in reversed(range(len(rows))):
+        rows[at] = (rows[at] - (beside[at] * rows[at + 1] if at < len(beside) else 0)) / diagonal[
+            at
+        ]
+    return np.reshape(rows, right.shape)

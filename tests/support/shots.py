@@ -1,12 +1,21 @@
 """Hand-keyed shots: few Bezier keys, with a hand that needs holding."""
 
+import bpy
 import numpy as np
 from mathutils import Euler
 
+from gh_ik_lock import api
+from gh_ik_lock.blender.curves import evaluate, write_keys
+from gh_ik_lock.motion import keys
+
+from .poses import curves_of, go_to
 from .rigs import generate_rigify, humanoid, key
 
 ARM = ("RightArm", "RightForeArm", "RightHand")
 POSES = (1, 16, 33, 48, 66, 80, 100)
+#: Frame: how many cycles have been walked. The figure stands from frame 42 to 110.
+BLOCKING = {1: 0, 14: 0.25, 28: 0.5, 42: 0.75, 76: 0.75, 110: 0.75}
+BLOCKING |= {110 + 11 * step: 0.75 + step / 4 for step in range(1, 11)}
 
 
 def pose_to_pose(bone, spread, seed, around=(0, 0, 0)):
@@ -41,4 +50,18 @@ def rigify_shot():
     inward = np.array(hand.bone.matrix_local.to_3x3().inverted()) @ (-0.25, -0.2, -0.05)
     key(hand, "location", {f: inward + random.uniform(-0.06, 0.06, 3) for f in POSES})
     pose_to_pose(hand, 0.3, 2)
+    return rig
+
+
+def blocked_shot(rig, hand, cycle=30):
+    """From a walk of four cycles: 220 frames on 16 poses, with Auto Lock and a lean from 45."""
+    first = rig.animation_data.action.frame_range[0]
+    for curve in curves_of(rig).values():
+        values = evaluate(curve, first + cycle * np.array(list(BLOCKING.values())))
+        write_keys(curve, keys.new(np.array(list(BLOCKING)), values, keys.BEZIER))
+    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 1, 220
+    go_to(1)
+    api.auto_lock(rig)
+    api.hold(rig, hand, 57, 95, 12, 12, pull=1.0).empty.location.y -= 0.55
+    bpy.context.view_layer.update()
     return rig

@@ -13,7 +13,7 @@ from ...blender.typed import named, present
 from ...locks.arguments import SHAPES
 from ...locks.request import LockRequest
 from ...options import Settings, option
-from ...workflows.locks.keying import AUTO, EVERY_FRAME, FEW, TOLERANCE
+from ...workflows.locks.keying import AUTO, EVERY_FRAME, FEW, POSES, TOLERANCE
 from ..properties import declared
 
 MODES = (
@@ -69,7 +69,13 @@ HOLD_OPTIONS = tuple(name for name in OPTIONS if name not in ("length", "hold_no
 KEYS = (
     (EVERY_FRAME, "Every Frame", "A key on each frame: exact, and right for motion capture"),
     (FEW, "Few Keys", "Bezier keys on frames that the limb shares, within a tolerance"),
-    (AUTO, "Auto Keys", "Few keys on sparse animation, and every frame on capture"),
+    (AUTO, "Match the Animation", "Few keys on hand-keyed animation, and every frame on capture"),
+    (
+        POSES,
+        "Bake to My Poses",
+        "Keys only on the frames that you keyed, and at the ends of holds and blends. "
+        "Between them the bone may drift: the bake says how far",
+    ),
 )
 STAY = (
     "Stay Where Put Down",

@@ -1,7 +1,8 @@
 """The frames that a bake keys, and the locks that stay live on them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import ceil, floor
+from operator import attrgetter
 
 import numpy as np
 
@@ -68,11 +69,13 @@ def with_moments(frames: Array, locks: Iterable[Lock]) -> Array:
     return with_sides(np.union1d(frames, whole[:, None] + np.arange(parts) / parts), sides)
 
 
-def by_limb(locks: Iterable[Lock]) -> dict[tuple[str, ...], list[Lock]]:
+def by_limb(
+    locks: Iterable[Lock], bones_of: Callable[[Lock], list[str]] = attrgetter("moved_bones")
+) -> dict[tuple[str, ...], list[Lock]]:
     """The bones that these locks move, in groups that no lock ties to each other."""
     groups: dict[tuple[str, ...], list[Lock]] = {}
     for lock in locks:
-        bones, own = lock.moved_bones, [lock]
+        bones, own = bones_of(lock), [lock]
         for other in [each for each in groups if not set(each).isdisjoint(bones)]:
             bones, own = [*other, *bones], groups.pop(other) + own
         groups[tuple(dict.fromkeys(bones))] = own

@@ -1,4 +1,4 @@
-"""Whether a bake makes few keys, or one on every frame."""
+"""Which frames a bake keys: every one, few, or those of the animator's poses."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
-from ...bake.thinning import FewKeys
+from ...bake.few import FewKeys
 from ...blender import layers, scenes
 from ...blender.curves import is_playing, key_points
 from ...blender.dependencies import bones_behind
@@ -20,8 +20,9 @@ from ...locks.model import Lock
 from ...motion import ranges
 from ...motion.rotations import Array
 from .frames import by_limb
+from .poses import pose_frames
 
-EVERY_FRAME, FEW, AUTO = "EVERY_FRAME", "FEW", "AUTO"
+EVERY_FRAME, FEW, POSES, AUTO = "EVERY_FRAME", "FEW", "POSES", "AUTO"
 TOLERANCE = 0.0005  # metres
 #: A curve with keys on more of its frames than this was not keyed by hand.
 DENSE = 0.4
@@ -35,8 +36,10 @@ class Keying:
     tolerance: float = TOLERANCE
 
     def __post_init__(self) -> None:
-        if self.keys not in (EVERY_FRAME, FEW, AUTO):
-            raise IKLockError(f"The keys are {self.keys!r}. Use {EVERY_FRAME}, {FEW} or {AUTO}")
+        if self.keys not in (EVERY_FRAME, FEW, POSES, AUTO):
+            raise IKLockError(
+                f"The keys are {self.keys!r}. Use {EVERY_FRAME}, {FEW}, {POSES} or {AUTO}"
+            )
         require_number("tolerance", self.tolerance, 0)
 
     def few_for(self, locks: Sequence[Lock], notes: list[str]) -> FewKeys | None:
@@ -47,13 +50,30 @@ class Keying:
         if keys != FEW and (self.keys == AUTO or _is_stepped(locks)):
             notes.append(Remark(reason))
             return None
+        tolerance = self.tolerance / scenes.scene_of(locks[0].rig).unit_settings.scale_length
+        playing = [lock for lock in locks if lock.spans]
+        limbs = _sharing_keys(playing)
+        if self.keys == POSES:
+            return FewKeys(tolerance, pose_frames(playing, limbs), limbs, only_marks=True)
         marks: dict[str, list[int]] = defaultdict(list)
-        for lock in (each for each in locks if each.spans and not each.origin):
-            for bone in lock.moved_bones or [""]:
+        for lock in (each for each in playing if not each.origin):
+            for bone in (*lock.moved_bones, ""):
                 marks[bone] += [round(frame) for frame in lock.held]
-        return FewKeys(
-            self.tolerance / scenes.scene_of(locks[0].rig).unit_settings.scale_length, marks
-        )
+        return FewKeys(tolerance, marks, limbs)
+
+
+def _sharing_keys(locks: Sequence[Lock]) -> list[tuple[str, ...]]:
+    """Each locked limb, the rest of the body that is pulled along, and the object itself."""
+    limbs = list(by_limb(locks, _own_bones))
+    own = {bone for limb in limbs for bone in limb}
+    body = dict.fromkeys(bone for lock in locks for bone in lock.moved_bones if bone not in own)
+    return [limb for limb in (*limbs, tuple(body), ("",)) if limb]
+
+
+def _own_bones(lock: Lock) -> list[str]:
+    limb = {lock.bone, *(lock.limb.bones if lock.limb else ())}
+    pulled = {bone for bone, _ in lock.record.pulled} - limb
+    return [bone for bone in lock.moved_bones if bone not in pulled]
 
 
 EXACT = Keying()
