@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
+from typing import cast
 
 import bpy
 from bpy.types import Action, Object
@@ -33,7 +34,7 @@ from .workflows.locks import bake as baking
 from .workflows.locks import change as changing
 from .workflows.locks import hold as holding
 from .workflows.locks import pin as pinning
-from .workflows.locks import props
+from .workflows.locks import props, shot, timing
 from .workflows.locks import remove as removal
 from .workflows.locks import unbake as unbaking
 from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
@@ -71,10 +72,12 @@ __all__ = [
     "hold",
     "lock",
     "locks",
+    "move",
     "release",
     "remove",
     "remove_all",
     "remove_root_motion",
+    "retime",
     "set_ground",
     "set_pull",
     "show_cleanup",
@@ -215,6 +218,31 @@ def change(
     changed = changing.change(lock, pivot=pivot, position=position, rotation=rotation)
     _warn(changed.warnings)
     return changed.locks[0]
+
+
+def move(locks: Lock | Iterable[Lock], frames: float) -> list[str]:
+    """Move locks in time, with their empties' keys and the locks that are attached to them.
+
+    Returns what no longer holds.
+    """
+    return timing.move(locks, frames)
+
+
+def retime(
+    rig: Object | Sequence[Object],
+    first: float,
+    last: float,
+    new_last: float,
+    *,
+    new_first: float | None = None,
+) -> list[str]:
+    """Stretch these frames of a rig's keys, locks and props to end on `new_last`. Returns notes.
+
+    What comes later shifts. With `new_first`, the range moves too. Pass several objects to retime
+    them together.
+    """
+    owners = list(rig) if isinstance(rig, list | tuple) else [rig]
+    return shot.retime_shot(cast("list[Object]", owners), first, last, new_last, new_first)
 
 
 def _pin(rig: Object, request: LockRequest) -> Lock:

@@ -7,6 +7,8 @@ import pytest
 from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.journal import Journal
+from gh_ik_lock.blender.warping import warp_clip
+from gh_ik_lock.motion.warp import Warp
 
 from .support import rigs
 from .support.poses import assert_same, poses
@@ -22,7 +24,7 @@ def longest_step(rig, frames):
 @both_ways
 def test_a_loop_from_frame_0_still_loops_in_a_scene_from_frame_1(bake):
     rig, _ = walking(travel=0, cycles=1)
-    Clip.played_by(rig.animation_data).retime(1, -1, Journal())
+    warp_clip(Clip.played_by(rig.animation_data), Warp.even(1, -1), Journal())
     bpy.context.scene.frame_end = 250
     bpy.ops.gh_ik_lock.auto_lock(bake=bake, floor="HEIGHT", floor_height=0.05)
     assert_same(*poses(rig, (0, 30))[:, None])

@@ -7,8 +7,10 @@ import pytest
 from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip, evaluate, write_keys
 from gh_ik_lock.blender.journal import Journal
+from gh_ik_lock.blender.warping import warp_clip
 from gh_ik_lock.motion import keys as key_tables
 from gh_ik_lock.motion import rotations
+from gh_ik_lock.motion.warp import Warp
 
 from .support.actions import switch
 from .support.bodies import character
@@ -80,7 +82,7 @@ def test_a_good_loop_is_left_as_it_is():
 def test_a_clip_that_ends_between_two_frames_closes_there():
     rig, _ = walking(cycles=2, travel=0)
     trim(rig, 59)
-    Clip.played_by(rig.animation_data).retime(0.8, 0.2, Journal())
+    warp_clip(Clip.played_by(rig.animation_data), Warp.even(0.8, 0.2), Journal())
     api.close_loop(rig)
     assert rig.animation_data.action.frame_range[:] == pytest.approx((1, 47.4))
     assert not rig.animation_data.action.use_frame_range

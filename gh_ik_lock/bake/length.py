@@ -16,6 +16,7 @@ from bpy.types import Action
 from .. import names
 from ..blender.curves import Clip, key_points
 from ..blender.journal import Journal
+from ..motion.warp import Warp
 from .repeats import curves_in, lap_of
 from .written import Written
 
@@ -62,6 +63,15 @@ def cover(clip: Clip, first: float, last: float, journal: Journal) -> None:
         (start, end), keyed = clip.span, clip.action.curve_frame_range
         span = min(start, max(first, keyed[0])), max(end, min(last, keyed[1]))
         _set(clip.action, None if span == keyed[:] else span, journal)
+
+
+def retime(action: Action, warp: Warp, journal: Journal) -> None:
+    """A manual range goes with the keys, and stays the bake's or the user's."""
+    start, end = map(warp, action.frame_range[:])
+    if _stored(action):
+        _set(action, (start, end), journal)
+    elif action.use_frame_range:
+        Clip(action).fix_span(start, end, journal)
 
 
 def follow(action: Action) -> None:

@@ -138,11 +138,6 @@ class Clip:
     def hold(self, path: str, value: float, frames: Sequence[float], index: int = 0) -> None:
         self.set_keys(path, index, key_tables.new(np.array(frames), np.full(len(frames), value)))
 
-    def retime(self, scale: float, offset: float, journal: Journal) -> None:
-        for curve in self.curves:
-            keys = key_tables.moved(keep_keys(curve, journal), (scale, 1), (offset, 0))
-            write_keys(curve, keys, settle_handles=False)
-
     def copy(self) -> "Clip":
         """The keys alone, without the action's locks."""
         action = present(self.action.copy())

@@ -15,6 +15,7 @@ from ..blender.dependencies import drivers_of
 from ..blender.journal import Journal
 from ..motion import channels, rotations
 from ..motion.rotations import Array
+from ..motion.warp import Warp
 from .model import Lock
 from .record import Place
 
@@ -51,6 +52,13 @@ def timing_of(lock: Lock) -> list[float]:
     if lock.record.uncut and abs(end - (placed.until or 0)) < 0.005:
         end, last = lock.record.uncut[0], lock.record.uncut[0] - lock.record.uncut[1]
     return [(frame - placed.offset) / placed.scale for frame in (lock.start, first, last, end)]
+
+
+def retime(lock: Lock, warp: Warp, journal: Journal) -> None:
+    """The keys under it were moved too, so that this is no edit. `warp` is in its action's time."""
+    if lock.empty and (made := stamp_of(lock.empty)):
+        made = replace(made, timing=list(map(warp, made.timing)))
+        journal.tag(lock.empty, names.AS_MADE_TAG, json.dumps(vars(made)))
 
 
 def is_unmoved(empty: Object, rig_move: Array | None = None) -> bool:

@@ -16,12 +16,12 @@ from ..blender.curves import Clip
 from ..blender.dependencies import bones_behind
 from ..blender.journal import Journal
 from ..blender.layers import Layer
-from ..blender.typed import present
-from . import edit, standing, unkeyed
-from .live import build, paths
+from ..motion.warp import Warp
+from . import edit, shifting, standing, unkeyed
+from .live import build
 from .model import Lock
 from .record import Place, Placement, Unkeyed
-from .saving import own_clips, save
+from .saving import save
 from .store import Store
 
 #: In frames: how long before the next lap a lock has let go.
@@ -188,29 +188,12 @@ def _place(lock: Lock, placement: Placement, journal: Journal) -> None:
     scale = placement.scale / was.scale
     offset = placement.offset - scale * was.offset
     if (scale, offset) != (1, 0):
-        _retime(lock, scale, offset, journal)
+        shifting.shift(lock, Warp.even(scale, offset), journal)
     if placement.until is not None and lock.strips and lock.end > placement.until:
         uncut = lock.end, lock.strips[-1].strip.blend_out
         still_blending = max(0.0, placement.until - (uncut[0] - uncut[1]))
         edit.set_timing(lock, journal, end=placement.until, blend_out=still_blending)
     save(lock, journal, placement=placement, uncut=uncut, has_echo=True)
-
-
-def _retime(lock: Lock, scale: float, offset: float, journal: Journal) -> None:
-    clips = [] if lock.shares_its_action else own_clips(lock, journal)
-    if lock.is_contact and (own := edit.own_empty(lock, journal)):
-        frames, path = paths.read(own)
-        paths.write(own, offset + scale * frames, path, journal)
-    if lock.empty and Clip.played_by(lock.empty.animation_data):
-        empty = present(edit.own_empty(lock, journal))
-        clips += filter(None, [Clip.played_by(empty.animation_data)])
-    for clip in clips:
-        clip.retime(scale, offset, journal)
-    for placed in lock.strips:
-        start, end, blend_in, blend_out = nla.timing(placed.strip)
-        nla.keep_timing(placed.strip, journal)
-        nla.set_range(placed.strip, offset + scale * start, offset + scale * end)
-        nla.set_blends(placed.strip, scale * blend_in, scale * blend_out)
 
 
 def assign(lock: Lock, clip: Clip | None, journal: Journal) -> None:

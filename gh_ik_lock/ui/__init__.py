@@ -28,6 +28,7 @@ from .locks import (
     row_fields,
     row_operators,
     settings,
+    shot,
 )
 from .overlay import bar_gizmo, drawing
 from .posing import operators as posing
@@ -40,7 +41,7 @@ MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
     *(row_fields, choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel),
     *(props, anchors, anchors_panel, table, comparing, posing, skeleton, export, gltf),
-    changing,
+    *(changing, shot),
     *(menus, keymap, drawing, handlers),
 )
 

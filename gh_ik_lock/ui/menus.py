@@ -7,6 +7,7 @@ from ..blender.typed import present
 
 GROUPS = (
     ("hold", "release", "attach", "lock", "auto_lock"),
+    ("retime",),
     ("pick_up", "put_down"),
     ("bake_bones", "bake_empties", "bake_all", "unbake", "discard_unbake"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),

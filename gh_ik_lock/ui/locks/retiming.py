@@ -78,7 +78,7 @@ class GHIKLOCK_OT_retime_lock(OnRow):
         self.retime(lock, replace(timing.timing_of(lock), **given))
 
     def retime(self, lock: Lock, wanted: Timing) -> None:
-        warnings = timing.retime(lock, wanted)
+        warnings = timing.retime({lock: wanted})
         held = lock.bone or lock.rig.name
         self.tell(f"'{held}' is held on frames {wanted.first:g}–{wanted.last:g}", warnings)
 

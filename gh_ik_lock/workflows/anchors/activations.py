@@ -178,6 +178,15 @@ def _set_release(
     empty[TIMES_TAG], empty[SPAN_TAG] = _blends(anchor, lock.rig), (activation.start, end)
 
 
+def follow_retime(lock: Lock, journal: Journal) -> None:
+    """Its end was not dragged, and its blends are to last the anchor's seconds again."""
+    if lock.anchor and lock.empty:
+        for tag, value in ((SPAN_TAG, (lock.start, lock.end)), (TIMES_TAG, (-1.0, -1.0))):
+            before = tuple(lock.empty.get(tag, value))
+            journal.on_failure(partial(lock.empty.__setitem__, tag, before))
+            lock.empty[tag] = value
+
+
 def _end_was_dragged(lock: Lock) -> bool:
     start, end = present(lock.empty).get(SPAN_TAG, (lock.start, lock.end))
     return bool(abs(lock.start - start) < 0.01 < abs(lock.end - end))

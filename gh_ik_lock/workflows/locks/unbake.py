@@ -32,6 +32,7 @@ from ...motion import ranges, rotations
 from ...motion.rotations import Array
 from .. import upkeep
 from ..anchors import activations
+from . import stored_timing
 
 FRAMES_TO_COMPARE = 48
 #: Of the figure's size: well above what a bake with few keys leaves.
@@ -178,6 +179,7 @@ def _take_back(bake: _Bake, journal: Journal, notes: list[str]) -> set[str]:
         notes.append(f"That bake was in '{old.curves[0].clip.action.name}'. Assign it to see it")
     keys, own_notes = revival.bring_back(bake.rig, bake.kept["locks"], keepsake, journal)
     notes += own_notes
+    stored_timing.catch_up(bake.rig, bake.kept["locks"], journal)
     # Any later ones have lost their actions.
     for each in (x for x in keepsakes(bake.rig) if x.number >= keepsake.number):
         journal.on_success(each.delete)
@@ -190,8 +192,9 @@ class _Look:
 
     def __init__(self, bake: _Bake) -> None:
         self.rig, locks = bake.rig, bake.kept["locks"]
-        timings = [strip["timing"] for lock in locks for strip in lock["strips"]]
-        middles = sorted({(x["frame_start_raw"] + x["frame_end_raw"]) // 2 for x in timings})
+        timings = [(lock, strip["timing"]) for lock in locks for strip in lock["strips"]]
+        halves = ((lock, (x["frame_start_raw"] + x["frame_end_raw"]) // 2) for lock, x in timings)
+        middles = sorted({stored_timing.frame_now(*each) for each in halves})
         self.frames = middles[:: 1 + len(middles) // FRAMES_TO_COMPARE]
         self.bones = sorted(x for x in bake.rekeyed() if x and has_bone(self.rig, x))
         self.before = self._places()
