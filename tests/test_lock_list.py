@@ -146,7 +146,7 @@ def test_the_list_follows_the_new_lock_the_bone_the_playhead_and_the_empty(rig):
     assert chosen() == early.key and not choice.at_hand(bpy.context)
 
     select_objects(hand.empty)
-    assert chosen() == hand.key and bpy.types.GHIKLOCK_PT_locks.poll(bpy.context)
+    assert chosen() == hand.key
     bpy.data.actions[hand.name].gh_ik_lock_last = 28
     ops.select_lock()
     assert hand.end == 31 and bpy.context.active_pose_bone.name == "RightHand"

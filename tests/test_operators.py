@@ -86,7 +86,7 @@ def test_the_preferences_set_the_defaults_and_the_tab():
         chosen.length, chosen.tab_name = 25, "Locks"
         assert bpy.context.window_manager.gh_ik_lock.length == 25
         assert bpy.types.GHIKLOCK_PT_main.bl_category == "Locks"
-        assert bpy.types.GHIKLOCK_PT_locks.is_registered
+        assert bpy.types.GHIKLOCK_PT_clips.is_registered
     finally:
         chosen.length, chosen.tab_name = 10, "Animation Tools"
 

@@ -55,10 +55,10 @@ def script():
     overlay.show_relationship_lines = overlay.show_cursor = overlay.show_text = False
     yield from window.maximise_views(timeline=62)
     for name, build, section in (
-        ("foot-sliding", _sliding_walk, "Locks"),
-        ("anchors", _door_handle, "Anchors"),
-        ("posing", _pose_pack, "IK Posing"),
-        ("locks", _hand_on_a_table, "Locks"),
+        ("foot-sliding", _sliding_walk, "Clean Up"),
+        ("anchors", _door_handle, "Props and Anchors"),
+        ("posing", _pose_pack, "Posing"),
+        ("locks", _hand_on_a_table, ""),
     ):
         window.clear_scene()
         scene = bpy.context.scene

@@ -5,6 +5,7 @@ import os
 import struct
 import sys
 import traceback
+from itertools import count
 from pathlib import Path
 
 import bpy
@@ -15,7 +16,7 @@ from mathutils import Euler
 import gh_ik_lock
 from gh_ik_lock import ui
 from gh_ik_lock.ui import preferences
-from gh_ik_lock.ui.base import SubPanel
+from gh_ik_lock.ui.base import ClosedPanel, SidebarPanel
 from gh_ik_lock.ui.overlay import placing
 
 PAUSE = 0.02
@@ -89,14 +90,24 @@ def fit_timeline():
     yield
 
 
-def open_panel(*sections):
-    """Show the add-on's tab, with the sub-panels of these titles open."""
-    classes = (each for module in ui.MODULES for each in ui.classes_of(module))
-    for panel in (each for each in classes if issubclass(each, SubPanel)):
-        panel.bl_options = set() if panel.bl_label in sections else {"DEFAULT_CLOSED"}
-        # Blender remembers a panel's state by its name.
+_layouts = count()
+
+
+def open_panel(*sections, on_top=True):
+    """Show the add-on's tab, with the panels of these titles open."""
+    classes = [each for module in ui.MODULES for each in ui.classes_of(module)]
+    panels = [each for each in classes if issubclass(each, SidebarPanel)]
+    for panel in reversed(panels):
         bpy.utils.unregister_class(panel)
-        panel.bl_idname = f"{panel.__name__}_{int(panel.bl_label in sections)}"
+    # Blender remembers a panel's state by its name.
+    suffix = f"_{next(_layouts)}"
+    for panel in panels:
+        if parent := getattr(panel, "bl_parent_id", ""):
+            panel.bl_parent_id = parent.rstrip("_0123456789") + suffix
+        elif issubclass(panel, ClosedPanel):
+            panel.bl_options = set() if panel.bl_label in sections else {"DEFAULT_CLOSED"}
+        panel.bl_idname = panel.__name__ + suffix
+        panel.bl_order = int(on_top and panel.bl_label not in sections)
         bpy.utils.register_class(panel)
     area().spaces.active.show_region_ui = True
     yield
@@ -168,10 +179,7 @@ def find(name, across=0.3):
     seen = _found.setdefault(across, {})
     likely = [y for y, text in seen.items() if name in text]
     for y in [*likely, *range(sidebar.y + sidebar.height - 70, sidebar.y, -ROW)]:
-        # A button lights up only after the last one has let go.
-        yield from move_to(x + 1, y)
-        yield from move_to(x, y)
-        seen[y] = _under_mouse()
+        seen[y] = yield from button_at(x, y)
         if name in seen[y]:
             return x, y
     raise AssertionError(f"The sidebar has no {name}, but {set(seen.values())}")
@@ -179,6 +187,13 @@ def find(name, across=0.3):
 
 def click(name, across=0.3):
     yield from press("LEFTMOUSE", at=(yield from find(name, across)))
+
+
+def button_at(x, y):
+    # A button lights up only after the last one has let go.
+    yield from move_to(x + 1, y)
+    yield from move_to(x, y)
+    return _under_mouse()
 
 
 def on_screen(point):

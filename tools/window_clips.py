@@ -3,6 +3,7 @@
 import bpy
 
 from gh_ik_lock import api
+from gh_ik_lock.workflows.cleanup.overruling import ground_of
 from tests.support.games import add_clip
 from tests.support.poses import assert_same, difference, poses
 from tests.support.rigs import select_objects
@@ -25,7 +26,7 @@ def script():
     select_objects(rig)
     bpy.ops.ed.undo_push()
     old = look()
-    yield from window.open_panel("Game Clips")
+    yield from window.open_panel("Clean Up")
 
     at = yield from window.find("clean_actions(")
     yield from window.press("LEFTMOUSE", "RET", at=at)
@@ -44,6 +45,13 @@ def script():
     assert_same(look(), new)
     yield from window.click("before=True")
     assert api.stored_cleanups(first_rig()) == {"Amble": "BEFORE", "Stroll": "AFTER"}
+
+    # The Ground menu is for the clip chosen in the table, not the one that plays.
+    bpy.context.window_manager.gh_ik_lock_cleaned.chosen = 1
+    x, y = yield from window.find("take_back_cleanup(")
+    yield from window.press("LEFTMOUSE", "N", at=(x, y - 1.4 * window.ROW))
+    grounds = {name: ground_of(bpy.data.actions[name]) for name in ("Amble", "Stroll")}
+    assert grounds == {"Amble": "AUTO", "Stroll": "NEVER"}, grounds
 
 
 window.run(script)

@@ -31,13 +31,13 @@ def script():
     api.hold(rig(), HAND, 10, 50, 8, 8)
     select_bones(rig(), HAND)
     window.look_at((0.3, 0, 1), 3, (1.4, 0, 0.2))
-    yield from window.open_panel("Locks")
+    yield from window.open_panel()
     yield from window.go_to(20)
     bpy.ops.ed.undo_push()
 
     yield from window.press("G", "X", 0.25, "RET")
     assert miss() > 0.2
-    yield from window.click("pull=True")
+    yield from window.click("pull=True", across=0.8)
     assert miss() < 1e-3
     hips = head(rig(), body.skeleton.hips).copy()
     yield from window.press("G", "Y", -0.3, "RET")
@@ -48,7 +48,7 @@ def script():
     assert (head(rig(), body.skeleton.hips) - hips).length < 1e-4 and miss() < 1e-3
 
     bpy.context.window_manager.gh_ik_lock.prop = "Cup"
-    yield from window.open_panel("Props")
+    yield from window.open_panel("Props and Anchors")
     yield from window.click("pick_up(")
     yield from window.go_to(55)
     yield from window.click("put_down(", across=0.8)
@@ -61,7 +61,7 @@ def script():
     yield from window.go_to(58)
     yield from window.press("G", "X", 0.25, "ESC")
     assert "first key it on frame 55" in notice.on_show()
-    yield from window.open_panel("Locks")
+    yield from window.open_panel()
     yield from window.click("gh_ik_lock_stay")
     assert not api.locks(cup)[0].record.goes_on
     yield from window.click("bake_all(")

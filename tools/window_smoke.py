@@ -9,8 +9,7 @@ from tests.support.rigs import humanoid, key, select_bones, select_objects
 from tools import window
 
 FRAMES = range(1, 40, 3)
-SECTIONS = ("New Lock Options", "Locks", "Props", "Anchors", "Game Clips", "IK Posing")
-SECTIONS += ("Skeleton", "Export")
+SECTIONS = ("Props and Anchors", "Clean Up", "Posing", "Export", "Skeleton")
 
 
 def rig():
@@ -44,10 +43,11 @@ def script():
     yield from window.undo()
     expect(0, free)
 
+    yield from window.open_panel("Clean Up")
     yield from window.click("auto_lock(")
     assert api.locks(rig())
     yield from window.undo()
-    yield from window.click("Video", across=0.8)
+    yield from window.click("Video")
     assert "Hips" in {lock.bone for lock in api.locks(rig())}, "the path is taken from the feet"
     yield from window.undo()
     yield from window.press("L", shift=True, alt=True)
@@ -56,15 +56,15 @@ def script():
     expect(0, locked)
     yield from window.undo()
 
-    yield from window.open_panel("Locks")
-    yield from window.click("muted", across=0.8)
+    yield from window.open_panel()
+    yield from window.click("muted", across=0.88)
     expect(1, free)
     yield from window.undo()
     expect(1, locked)
 
     # Another action has none of the lock, and the panel counts it.
     add_sway(rig(), "Kick", (0, 0, -0.05))
-    yield from window.open_panel("Locks")
+    yield from window.open_panel()
     expect(0)
     assert len(api.locks(rig(), all_actions=True)) == 1
     switch(rig(), "HeroAction")

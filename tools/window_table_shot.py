@@ -58,7 +58,7 @@ def set_up():
     bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
     window.look_at((0.5, 0, 1.2), 2, (1.4, 0, 0.4))
     bpy.ops.ed.undo_push()
-    yield from window.open_panel("Locks")
+    yield from window.open_panel()
 
 
 def script():
@@ -88,7 +88,7 @@ def script():
     assert not api.check(api.locks(rig()))
 
     yield from bake(live)
-    yield from window.click("unbake(")
+    yield from window.click("unbake(", across=0.8)
     assert keys_of(rig()) == keys
     assert_same(arm(), live)
 

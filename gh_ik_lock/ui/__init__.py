@@ -8,6 +8,7 @@ from . import handlers, keymap, menus, panel, preferences
 from .anchors import operators as anchors
 from .anchors import panel as anchors_panel
 from .cleanup import operators as cleanup
+from .cleanup import panel as cleanup_panel
 from .clips import comparing, table
 from .clips import operators as clips
 from .export import gltf
@@ -18,6 +19,7 @@ from .locks import (
     baking,
     changing,
     choice,
+    details,
     finishing,
     hold,
     lock_list,
@@ -36,12 +38,12 @@ from .skeleton import operators as skeleton
 
 # Each may have classes whose names start with GHIKLOCK_, MANAGER_PROPERTIES for the window manager,
 # and register() and unregister() for anything else it adds.
-# Sub-panels appear in this order.
+# Panels appear in this order.
 MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
-    *(row_fields, choice, retiming, grabs, gizmo, bar_gizmo, panel, lock_list, options_panel),
-    *(props, anchors, anchors_panel, table, comparing, posing, skeleton, export, gltf),
-    *(changing, shot),
+    *(row_fields, choice, retiming, changing, shot, grabs, gizmo, bar_gizmo),
+    *(panel, lock_list, details, options_panel, props, anchors, anchors_panel),
+    *(cleanup_panel, table, comparing, posing, export, gltf, skeleton),
     *(menus, keymap, drawing, handlers),
 )
 

@@ -98,15 +98,23 @@ class SidebarPanel(Panel):
     layout: UILayout
 
 
-class SubPanel(SidebarPanel):
-    """A closed section of the main panel; by default shown while an armature is active."""
+class ClosedPanel(SidebarPanel):
+    """A panel below the main one; by default shown while an armature is active."""
 
-    bl_parent_id = MAIN_PANEL
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         return active_rig(context) is not None
+
+
+class Popover(Panel):
+    """A panel that only a button opens."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "HEADER"
+    bl_ui_units_x = 14
+    layout: UILayout
 
 
 def selected_bones(context: Context) -> dict[Object, list[str]]:
@@ -117,14 +125,19 @@ def selected_bones(context: Context) -> dict[Object, list[str]]:
     return bones
 
 
-def draw_text(layout: UILayout, context: Context, text: str, icon: Icon = "NONE") -> None:
-    """A label that wraps at the sidebar's width."""
+def draw_text(
+    layout: UILayout, context: Context, text: str, icon: Icon = "NONE", lines: int | None = None
+) -> None:
+    """A label that wraps at the sidebar's width. It is cut or padded to so many `lines`."""
     scale = present(context.preferences).system.ui_scale or 1.0
     width = context.region.width / scale if context.region else 260
     column = layout.column(align=True)
     column.scale_y = 0.8
     margins = 60 if icon == "NONE" else 85
-    for number, line in enumerate(textwrap.wrap(text, max(16, int((width - margins) / 5.8)))):
+    wrapped = textwrap.wrap(
+        text, max(16, int((width - margins) / 5.8)), max_lines=lines, placeholder="…"
+    )
+    for number, line in enumerate(wrapped + [""] * ((lines or 0) - len(wrapped))):
         column.label(
             text=line, icon=icon if number == 0 or icon == "NONE" else "BLANK1", translate=False
         )
@@ -136,6 +149,11 @@ def redraw(context: Context) -> None:
         for area in present(window.screen).areas:
             if area.type in ("VIEW_3D", "DOPESHEET_EDITOR"):
                 area.tag_redraw()
+
+
+def short_name(name: str) -> str:
+    """Without a namespace such as `mixamorig:`, which would crowd out the bone's name."""
+    return name.rpartition(":")[2] or name
 
 
 def counted(number: int, noun: str) -> str:

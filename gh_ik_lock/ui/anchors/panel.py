@@ -4,22 +4,20 @@ from bpy.types import Context, Object, UILayout
 
 from ...blender.typed import present
 from ...workflows.anchors import activations, orientation, storage
-from ..base import SubPanel, active_rig, mode_obstacle
+from ..base import SidebarPanel, active_rig
 from ..locks import snapshot
 from .operators import ANCHOR, CHARACTER, PLACES, chosen_anchor, chosen_character
 
 ADD = "gh_ik_lock.add_anchor"
 
 
-class GHIKLOCK_PT_anchors(SubPanel):
+class GHIKLOCK_PT_anchors(SidebarPanel):
     bl_label = "Anchors"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return not mode_obstacle(context)
+    bl_parent_id = "GHIKLOCK_PT_props"
 
     def draw(self, context: Context) -> None:
         layout, manager = self.layout, context.window_manager
+        layout.label(text="Add one at the:")
         row = layout.row(align=True)
         for place, text, _, icon, _ in PLACES:
             if place == "BONE":
@@ -30,8 +28,10 @@ class GHIKLOCK_PT_anchors(SubPanel):
                 button = row.operator_menu_enum(ADD, "anchor_type", text=text, icon=icon)
             present(button).at = place
         anchor = chosen_anchor(context)
-        if anchor is None or anchor != context.active_object:
-            layout.prop(manager, ANCHOR, text="", icon="EMPTY_ARROWS", placeholder="Anchor")
+        if anchor and anchor == context.active_object:
+            layout.label(text=anchor.name, icon="EMPTY_ARROWS", translate=False)
+        else:
+            layout.prop(manager, ANCHOR, text="", icon="EMPTY_ARROWS", placeholder="Pick an anchor")
         if anchor:
             _draw_anchor(layout, context, anchor)
 
@@ -39,7 +39,9 @@ class GHIKLOCK_PT_anchors(SubPanel):
 def _draw_anchor(layout: UILayout, context: Context, anchor: Object) -> None:
     title = orientation.label(anchor[storage.TYPE_TAG]).title()
     layout.label(text=title + _status(context, anchor), translate=False)
-    if not active_rig(context):
+    if rig := active_rig(context):
+        layout.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
+    else:
         name = rig.name if (rig := chosen_character(context)) else "Character"
         layout.prop(
             context.window_manager, CHARACTER, text="", icon="ARMATURE_DATA", placeholder=name
@@ -50,11 +52,11 @@ def _draw_anchor(layout: UILayout, context: Context, anchor: Object) -> None:
     column, is_pelvis = layout.column(align=True), anchor[storage.TYPE_TAG] == "PELVIS"
     for name, text in (
         ("weight", "Weight"),
-        ("lean", "Lean, and Keep the Motion") if is_pelvis else ("pull", "Pull"),
-        ("blend_in_time", "Blend In (s)"),
-        ("blend_out_time", "Blend Out (s)"),
-        ("aim_angle", "Aim Angle"),
-        ("aim_offset", "Aim Offset"),
+        ("lean", "Lean, and Keep the Motion") if is_pelvis else ("pull", "Pull Body"),
+        ("blend_in_time", "Blend In, Seconds"),
+        ("blend_out_time", "Blend Out, Seconds"),
+        ("aim_angle", "Turn Elbow or Knee"),
+        ("aim_offset", "Aim Elbow or Knee Toward"),
     ):
         if anchor.get(name) is not None:
             column.prop(anchor, f'["{name}"]', text=text, slider=name in ("weight", "pull"))

@@ -34,7 +34,7 @@ class GHIKLOCK_OT_auto_lock(CleanUp):
 
     @classmethod
     def description(cls, context: Context, properties: OperatorProperties) -> str:
-        return PRESETS[properties.preset][0] if properties.preset in PRESETS else ""
+        return PRESETS[properties.preset].about if properties.preset in PRESETS else ""
 
     def draw(self, context: Context) -> None:
         self.draw_settings(context, "bake")

@@ -7,6 +7,7 @@ from bpy.types import Context
 
 from ...blender.terrain import object_named
 from ...cleanup.settings import PlantSettings
+from .. import pickers
 from ..base import Command
 from ..properties import declared, values_of
 
@@ -33,7 +34,10 @@ class CleanUp(Command):
         ),
     ]
     floor_object: Annotated[
-        str, StringProperty(name="Terrain", description="The mesh to walk over")
+        str,
+        StringProperty(
+            name="Terrain", description="The mesh to walk over", search=pickers.terrains
+        ),
     ]
 
     def draw_settings(self, context: Context, *more: str) -> None:
@@ -44,7 +48,7 @@ class CleanUp(Command):
         if self.floor == "HEIGHT":
             layout.prop(self, "floor_height")
         elif self.floor == "OBJECT":
-            layout.prop_search(self, "floor_object", context.scene, "objects")
+            layout.prop(self, "floor_object", icon="MESH_DATA")
         for name in ("ground", "sensitivity", "smooth", "stop_swivel", "hands_and_knees", *more):
             layout.prop(self, name)
         for heading, settings in (

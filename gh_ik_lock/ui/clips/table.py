@@ -1,5 +1,6 @@
 """The Game Clips panel, with what Clean All Actions last did to each clip."""
 
+from os.path import commonprefix
 from typing import TYPE_CHECKING, cast
 
 import bpy
@@ -11,7 +12,7 @@ from ...cleanup.settings import GROUNDS
 from ...workflows.cleanup.overruling import ground_of
 from ...workflows.clips import reversal
 from ...workflows.clips.table import CLEANED, FAILED, SKIPPED, CleanedActions, Row
-from ..base import Icon, SubPanel, active_object, draw_text
+from ..base import Icon, SidebarPanel, active_object, draw_text
 
 ICONS: dict[str, Icon] = {CLEANED: "CHECKMARK", SKIPPED: "REMOVE", FAILED: "CANCEL"}
 NOT_STORED = Row(SKIPPED, "", "Its clean-up was taken back, or made final")
@@ -88,12 +89,18 @@ def _update(row: GHIKLOCK_PG_cleaned_clip, **values: object) -> None:
     assign(row, **{name: x for name, x in values.items() if getattr(row, name) != x})
 
 
+def shared_start(names: list[str]) -> str:
+    """Such as an importer's `Armature|`, which would leave no room for what tells clips apart."""
+    start = commonprefix([name[:-1] for name in names])
+    return start[: max(map(start.rfind, "|:_ ")) + 1] if len(names) > 1 else ""
+
+
 class GHIKLOCK_UL_cleaned_clips(UIList):
     def draw_item(  # type: ignore[override]
         self,
         context: Context,
         layout: UILayout,
-        data: object,
+        data: GHIKLOCK_PG_cleaned_clips,
         item: GHIKLOCK_PG_cleaned_clip,
         icon: int,
         active: object,
@@ -104,14 +111,16 @@ class GHIKLOCK_UL_cleaned_clips(UIList):
             item.state == FAILED or item.shows_before,
             item.state != SKIPPED,
         )
+        title = item.name.removeprefix(shared_start([each.name for each in data.rows]))
         halves.label(
-            text=item.name, icon="ERROR" if item.warnings else ICONS[item.state], translate=False
+            text=title, icon="ERROR" if item.warnings else ICONS[item.state], translate=False
         )
         halves.label(text="before" if item.shows_before else item.brief)
 
 
-class GHIKLOCK_PT_clips(SubPanel):
+class GHIKLOCK_PT_clips(SidebarPanel):
     bl_label = "Game Clips"
+    bl_parent_id = "GHIKLOCK_PT_cleanup"
 
     def draw(self, context: Context) -> None:
         layout = self.layout
@@ -125,8 +134,11 @@ class GHIKLOCK_PT_clips(SubPanel):
         if shown.rows and shown.rig == rig.name:
             if shown.summary:
                 draw_text(layout, context, f"Last run: {shown.summary}")
+            heading = layout.split(factor=0.55)
+            heading.label(text="Clip")
+            heading.label(text="Largest Change")
             layout.template_list(
-                "GHIKLOCK_UL_cleaned_clips", "", shown, "rows", shown, "chosen", rows=5
+                "GHIKLOCK_UL_cleaned_clips", "", shown, "rows", shown, "chosen", rows=5, maxrows=5
             )
             row = shown.rows[min(shown.chosen, len(shown.rows) - 1)]
             _draw_comparison(layout, row)
@@ -144,9 +156,9 @@ def _draw_comparison(layout: UILayout, row: GHIKLOCK_PG_cleaned_clip) -> None:
         button = sides.operator("gh_ik_lock.show_cleanup", text=text, depress=is_on)
         assign(present(button), action=row.name, before=before)
     back = ends.row(align=True)
-    button = back.operator("gh_ik_lock.take_back_cleanup", text="Take Back", icon="LOOP_BACK")
+    button = back.operator("gh_ik_lock.take_back_cleanup", text="Take Back")
     assign(present(button), action=row.name)
-    ends.operator("gh_ik_lock.discard_cleanups", text="", icon="X")
+    ends.operator("gh_ik_lock.discard_cleanups", text="Keep All for Good")
     sides.enabled = back.enabled = bool(row.number)
 
 

@@ -11,7 +11,7 @@ from bpy_extras.io_utils import ExportHelper
 from ...blender.typed import present
 from ...workflows.export import fbx
 from ...workflows.export.engines import ENGINES
-from ..base import Command, SubPanel, active_rig, draw_text, mode_obstacle
+from ..base import ClosedPanel, Command, active_rig, draw_text, mode_obstacle
 from ..locks import snapshot
 
 ALL_ACTIONS = "Write each action as a take, instead of the scene as it plays"
@@ -55,7 +55,7 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
         self.tell(f"Wrote {path}", warnings)
 
 
-class GHIKLOCK_PT_export(SubPanel):
+class GHIKLOCK_PT_export(ClosedPanel):
     bl_label = "Export"
 
     def draw_header_preset(self, context: Context) -> None:
@@ -63,24 +63,19 @@ class GHIKLOCK_PT_export(SubPanel):
             self.layout.label(text="FBX needs a bake", icon="ERROR")
 
     def draw(self, context: Context) -> None:
-        if _has_locks(context):
-            draw_text(
-                self.layout,
-                context,
-                "glTF export bakes live locks by itself. Blender's FBX export turns them into junk "
-                "takes: bake first, or use these buttons.",
-            )
         column = self.layout.column(align=True)
         plain = column.operator(
             "gh_ik_lock.export_fbx", text="Export FBX, Locks Baked", icon="EXPORT"
         )
         present(plain).engine = "NONE"
+        column.label(text="Every action as a take, for:")
         row = column.row(align=True)
         for name, engine in ENGINES.items():
             button = present(row.operator("gh_ik_lock.export_fbx", text=engine.label))
             button.engine, button.all_actions = name, True
+        draw_text(self.layout, context, "Blender's glTF export bakes live locks by itself")
 
 
 def _has_locks(context: Context) -> bool:
     rig = active_rig(context)
-    return bool(rig and (snapshot.rows_of(rig) or snapshot.elsewhere(rig)))
+    return bool(rig and (snapshot.listed(rig) or snapshot.elsewhere(rig)))

@@ -1,17 +1,16 @@
-"""Unbake, and the panel's section on how a bake keys."""
+"""Unbake, and discarding what is stored for it."""
 
 from typing import Annotated
 
-from bpy.types import Context, Event, Object, UILayout
+from bpy.types import Context, Event, Object, OperatorProperties
 
 from ... import api
 from ...blender import scenes
 from ...blender.keepsakes import keepsakes
 from ...errors import IKLockError
-from ...locks import store
-from ...workflows.locks import keying, unbake
-from ..base import Command, Outcome, active_object, counted, draw_text, mode_obstacle, switch
-from . import settings, snapshot
+from ...workflows.locks import unbake
+from ..base import Command, Outcome, active_object, counted, mode_obstacle, switch
+from . import snapshot
 
 
 def _stored(rig: Object) -> list[str]:
@@ -46,6 +45,11 @@ class GHIKLOCK_OT_unbake(_OnStoredBake):
         ),
     ]
 
+    @classmethod
+    def description(cls, context: Context, properties: OperatorProperties) -> str:
+        stored = _stored(context.active_object) if context.active_object else []
+        return f"{cls.__doc__}: {stored[0]}" if stored else str(cls.__doc__)
+
     def invoke(self, context: Context, event: Event) -> Outcome:
         try:
             edits = unbake.edits_since(active_object(context))
@@ -76,25 +80,3 @@ class GHIKLOCK_OT_discard_unbake(_OnStoredBake):
 
     def run(self, context: Context) -> None:
         self.tell(f"Made {counted(api.discard_unbake(active_object(context)), 'bake')} final")
-
-
-def draw_keying(layout: UILayout, context: Context, rig: Object) -> None:
-    options = settings.panel_settings(context)
-    row = layout.row(align=True)
-    row.prop(options, "keys", text="")
-    row.prop(options, "reversible", toggle=True)
-    if options.keys == keying.FEW:
-        layout.prop(options, "tolerance")
-    elif options.keys == keying.AUTO and snapshot.rows_of(rig):
-        question = "keys", rig.session_uid
-        choice = snapshot.remembered(question, lambda: keying.chosen(store.locks_of(rig))[1])
-        draw_text(layout, context, choice)
-
-
-def draw_unbake(layout: UILayout, rig: Object) -> None:
-    if stored := _stored(rig):
-        row = layout.row(align=True)
-        row.operator(
-            "gh_ik_lock.unbake", text=f"Unbake {stored[0]}", icon="LOOP_BACK", translate=False
-        )
-        row.operator("gh_ik_lock.discard_unbake", text="", icon="X")

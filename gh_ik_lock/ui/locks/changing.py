@@ -11,6 +11,7 @@ from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...locks.live.props import holder_of
 from ...workflows.locks import attach, change
+from .. import pickers
 from ..base import Outcome, counted, selected_bones
 from . import settings
 from .making import attach_target, control_for
@@ -35,6 +36,7 @@ class GHIKLOCK_OT_attach(OnRow):
         StringProperty(
             name="Attach To",
             description="An object for the lock to ride on. Without one, it holds in the world",
+            search=pickers.targets,
             options={"SKIP_SAVE"},
         ),
     ]
@@ -58,7 +60,7 @@ class GHIKLOCK_OT_attach(OnRow):
         return scenes.window_manager().invoke_props_dialog(self)
 
     def draw(self, context: Context) -> None:
-        self.layout.prop_search(self, "attach_object", context.scene, "objects")
+        self.layout.prop(self, "attach_object", icon="OBJECT_DATA")
         target = named(bpy.data.objects, self.attach_object)
         if target and target.type == "ARMATURE":
             self.layout.prop_search(self, "attach_bone", target.data, "bones")

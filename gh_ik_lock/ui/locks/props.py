@@ -11,10 +11,9 @@ from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...locks import store
 from ...workflows.locks import props
-from ..base import Command, Outcome, SubPanel, mode_obstacle, switch
-from . import settings, snapshot
+from ..base import ClosedPanel, Command, Outcome, mode_obstacle, switch
+from . import settings
 
-MOST_CARRIES_LISTED = 6
 PROP = "The object's name. By default, the one in the panel or the selected one"
 
 
@@ -34,7 +33,7 @@ class _OnProp(Command):
     def the_prop(self, context: Context) -> Object:
         if prop := _prop_for(context, self.prop):
             return prop
-        raise IKLockError("No prop is chosen. Pick one in the Props panel")
+        raise IKLockError("No prop is chosen. Pick one under Props and Anchors")
 
 
 class GHIKLOCK_OT_pick_up(_OnProp):
@@ -76,28 +75,20 @@ class GHIKLOCK_OT_put_down(_OnProp):
         self.tell(f"'{prop.name}' is put down on frame {put.locks[0].end:g}", put.warnings)
 
 
-class GHIKLOCK_PT_props(SubPanel):
-    bl_label = "Props"
+class GHIKLOCK_PT_props(ClosedPanel):
+    bl_label = "Props and Anchors"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return context.mode == "POSE"
+        return not mode_obstacle(context)
 
     def draw(self, context: Context) -> None:
         layout = self.layout
         prop, options = _prop_for(context, ""), settings.panel_settings(context)
-        layout.prop_search(options, "prop", context.scene, "objects", text="")
-        if prop and not options.prop:
-            layout.label(text=f"Selected: {prop.name}", translate=False)
+        hint = prop.name if prop else "Pick a prop"
+        layout.prop(options, "prop", text="", icon="OBJECT_DATA", placeholder=hint, translate=False)
         buttons = layout.row(align=True)
         buttons.enabled = prop is not None
         buttons.operator("gh_ik_lock.pick_up")
         buttons.operator("gh_ik_lock.put_down")
         layout.prop(options, "stay")
-        rows = [row for row in snapshot.rows_of(prop).values() if not row.bone] if prop else []
-        column = layout.column(align=True)
-        for row in rows[:MOST_CARRIES_LISTED]:
-            text = f"{row.title}: {row.start:g}–{row.end:g}"
-            column.label(text=text, icon="VIEW_PAN", translate=False)
-        if rows:
-            column.label(text="Select the prop to edit or bake these")

@@ -72,7 +72,7 @@ FIELDS: dict[str, tuple[Callable[..., object], str, str, Change, dict[str, objec
     ),
     "eased": (
         BoolProperty,
-        "Ease",
+        "Ease the Blends",
         "Start and end each blend gently, instead of at an even speed",
         edit.set_eased,
         {},
@@ -91,7 +91,7 @@ FIELDS: dict[str, tuple[Callable[..., object], str, str, Change, dict[str, objec
     ),
     "pull": (
         FloatProperty,
-        "Pull",
+        "Pull Body",
         "How far the body follows when the lock is out of reach",
         _pull("pull"),
         {"min": 0.0, "max": 1.0, "subtype": "FACTOR"},
@@ -115,11 +115,11 @@ FIELDS: dict[str, tuple[Callable[..., object], str, str, Change, dict[str, objec
     ),
     "softness": (
         FloatProperty,
-        "Softness",
+        "Knee or Elbow Softness",
         "The share of the limb's length over which it eases into full extension. "
         "More is smoother, but lets go a little sooner",
-        edit.set_softness,
-        {"min": 0.0, "max": 0.1, "precision": 3, "subtype": "FACTOR"},
+        lambda lock, percent, journal: edit.set_softness(lock, percent / 100, journal),
+        {"min": 0.0, "max": 10.0, "precision": 2, "subtype": "PERCENTAGE"},
     ),
     "stay": (BoolProperty, *STAY, set_stay, {}),
     "muted": (
@@ -138,6 +138,7 @@ SOURCES = {
     "lead_in": "timing.blend_in",
     "lead_out": "timing.blend_out",
     "eased": "is_eased",
+    "softness": "softness_percent",
 }
 
 

@@ -45,7 +45,7 @@ class OnRow(Command):
             # The key of a lock whose action was copied and assigned since stands for its copy.
             copies = (x for x in locks if x.record.family == lock.record.family and not x.is_parked)
             return next(copies, lock) if lock.is_parked else lock
-        raise IKLockError("No lock of this armature is chosen. Click one in the Locks list")
+        raise IKLockError("No lock of this armature is chosen. Click one in the list")
 
 
 class GHIKLOCK_OT_select_lock(OnRow):
@@ -131,7 +131,10 @@ class GHIKLOCK_OT_repair_lock(OnRow):
         pulls = (
             "Let the body follow this lock so that it is in reach, with blends long enough for that"
         )
-        return pulls if properties.pull else str(cls.__doc__)
+        # The panel may have had no room for all of the problem.
+        row = choice.chosen(context)
+        problem = f".\n\n{row.problem}" if row and row.problem else ""
+        return (pulls if properties.pull else str(cls.__doc__)) + problem
 
     def run(self, context: Context) -> None:
         lock = self.lock(context)
@@ -153,7 +156,7 @@ class GHIKLOCK_OT_move_lock(OnRow):
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         rig = present(choice.listed_rig(context))
-        row = snapshot.rows_of(rig).get(self.key) or choice.chosen(context)
+        row = snapshot.listed(rig).get(self.key) or choice.chosen(context)
         self.bone = row.bone if row else ""
         return scenes.window_manager().invoke_props_dialog(self)
 

@@ -14,12 +14,17 @@ from ...locks.arguments import SHAPES
 from ...locks.request import LockRequest
 from ...options import Settings, option
 from ...workflows.locks.keying import AUTO, EVERY_FRAME, FEW, POSES, TOLERANCE
+from .. import pickers
 from ..properties import declared
 
 MODES = (
-    ("AUTO", "Auto", "Solve the limb for the end of an FK limb; pin any other bone directly"),
-    ("DIRECT", "Direct", "Pin the bone alone"),
-    ("LIMB", "Limb", "Turn the two bones above it to hold it"),
+    (
+        "AUTO",
+        "Auto: by the Kind of Bone",
+        "Solve the limb for the end of an FK limb; pin any other bone directly",
+    ),
+    ("DIRECT", "Direct: Pin the Bone Alone", "Even if that pulls it off its parent"),
+    ("LIMB", "Limb: Bend the Limb to Hold It", "Turn the two bones above it to hold it"),
 )
 PIVOTS = (
     ("NONE", "No Pivot", "Hold the bone itself"),
@@ -36,21 +41,25 @@ DEFAULTS = ("length", "blend_in", "blend_out", "hold_now", "shape", "size")
 
 @dataclass(frozen=True)
 class LockOptions(Settings):
-    length: int = option(LockRequest.length, "Length", "Frames that the lock lasts", (1, inf))
+    length: int = option(
+        LockRequest.length, "Length in Frames", "Frames that the lock lasts", (1, inf)
+    )
     blend_in: float = option(LockRequest.blend_in, "Blend In", "Frames to take hold", (0, inf))
     blend_out: float = option(LockRequest.blend_out, "Blend Out", "Frames to let go", (0, inf))
     hold_now: bool = option(
         False,
-        "Hold From This Frame",
+        "Blend In Before the Current Frame",
         "Start the blend earlier, so that the bone is fully held on the current frame",
     )
     weight: float = share(1.0, "Weight", "From 0, the animation, to 1, the empty")
-    pull: float = share(0.0, "Pull", "How far the body follows when the lock is out of reach")
+    pull: float = share(0.0, "Pull Body", "How far the body follows when the lock is out of reach")
     pivot: str = option("NONE", "Pivot", "The point to hold while the bone turns", choices=PIVOTS)
     mode: str = option("AUTO", "Mode", "How the bone is held", choices=MODES)
-    position: bool = option(True, "Position", "Hold the bone's position")
-    rotation: bool = option(True, "Rotation", "Hold the bone's rotation")
-    attach_object: str = option("", "Attach To", "An object for the lock to ride on")
+    position: bool = option(True, "Hold Position", "Hold the bone's position")
+    rotation: bool = option(True, "Hold Rotation", "Hold the bone's rotation")
+    attach_object: str = option(
+        "", "Attach To", "An object for the next lock to ride on", search=pickers.targets
+    )
     attach_bone: str = option("", "Bone", "A bone of that armature to ride on")
     shape: str = option(LockRequest.shape, "Shape", "How the lock's empty is drawn", choices=LOOKS)
     size: float = option(
@@ -96,7 +105,9 @@ class BakeOptions(Settings):
         soft_min=0.1,
         soft_max=10,
     )
-    reversible: bool = option(False, "Reversible", "Store the old keys and the locks, for Unbake")
+    reversible: bool = option(
+        False, "Reversible, with Unbake", "Store the old keys and the locks, for Unbake"
+    )
 
 
 BAKE_OPTIONS = tuple(BakeOptions.options())
@@ -104,7 +115,7 @@ BAKE_OPTIONS = tuple(BakeOptions.options())
 
 @dataclass(frozen=True)
 class PanelOptions(LockOptions, BakeOptions):
-    prop: str = option("", "Prop", "The object to pick up")
+    prop: str = option("", "Prop", "The object to pick up", search=pickers.props)
     stay: bool = option(False, *STAY)
 
 
@@ -132,6 +143,21 @@ def clear_attach_to(context: Context) -> None:
         setattr(panel_settings(context), name, "")
 
 
+def unusual(context: Context) -> list[str]:
+    """In words: the options for new locks that are easy to forget behind their button."""
+    options, usual = panel_settings(context), LockOptions()
+    words = {
+        "weight": f"weight {options.weight:.2g}",
+        "pull": f"pull {options.pull:.2g}",
+        "pivot": f"a pivot at the {options.pivot.lower()}",
+        "mode": f"the mode {options.mode.title()}",
+        "position": "a free position",
+        "rotation": "a free rotation",
+        "attach_object": f"attached to {options.attach_object}",
+    }
+    return [text for name, text in words.items() if getattr(options, name) != getattr(usual, name)]
+
+
 def take_from_panel(operator: Operator, context: Context, options: tuple[str, ...]) -> None:
     for name in options:
         if not operator.properties.is_property_set(name):
@@ -145,11 +171,12 @@ def draw_length(layout: UILayout, options: object) -> None:
 
 def draw_blends(layout: UILayout, options: object) -> None:
     row = layout.row(align=True)
-    row.prop(options, "blend_in", text="Blend In")
-    row.prop(options, "blend_out", text="Out")
+    row.prop(options, "blend_in")
+    row.prop(options, "blend_out")
 
 
 def draw_look(layout: UILayout, options: object) -> None:
+    layout.label(text="Its empty is drawn as")
     row = layout.row(align=True)
     row.prop(options, "shape", text="")
     row.prop(options, "size", text="Size" if cast("LockOptions", options).size else "Auto Size")
@@ -163,10 +190,10 @@ def draw_holding(layout: UILayout, options: object) -> None:
     row = layout.row(align=True)
     row.prop(options, "position", toggle=True)
     row.prop(options, "rotation", toggle=True)
-    layout.row().prop(options, "mode", expand=True)
+    layout.prop(options, "mode")
     column = layout.column(align=True)
     column.label(text="Attach To")
-    column.prop_search(options, "attach_object", bpy.data, "objects", text="")
+    column.prop(options, "attach_object", text="", icon="OBJECT_DATA")
     target = named(bpy.data.objects, cast("LockOptions", options).attach_object)
     if target and target.type == "ARMATURE":
         column.prop_search(options, "attach_bone", target.data, "bones", text="")

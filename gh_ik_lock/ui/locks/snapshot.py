@@ -25,6 +25,7 @@ from ...locks.model import Lock
 from ...workflows.locks import repair
 from ...workflows.locks.props import carried_by
 from ...workflows.locks.timing import Timing, timing_of
+from ..base import short_name
 
 Answer = TypeVar("Answer")
 ObjectKey: TypeAlias = tuple[str, str | None]
@@ -61,7 +62,7 @@ class Row:
     #: Of two locks on a bone, the one with the higher level wins.
     level: int
     weight: float
-    softness: float
+    softness_percent: float
     pull: float
     #: How much the spine, the hips and the knees give to it, and whether the head looks.
     spine: float
@@ -83,6 +84,8 @@ class Row:
     holds_rotation: bool
     holds_target: bool
     has_pivot: bool
+    #: What it rides on, in words.
+    attached_to: str
     #: For an activation, its anchor's name.
     anchor: str
     #: What is wrong with it, and what Repair will do.
@@ -114,8 +117,7 @@ class Row:
 
     @property
     def short_title(self) -> str:
-        """Without a namespace such as `mixamorig:`, which would crowd out the bone's name."""
-        return self.title.rpartition(":")[2] or self.title
+        return short_name(self.title)
 
     def is_active(self, frame: float) -> bool:
         return any(start <= frame <= end for start, end, _, _ in self.strips)
@@ -233,7 +235,8 @@ def _read_rows(rig: Object) -> dict[str, Row]:
 def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
     strips = [placed.strip for placed in lock.strips]
     problem, falls_short = (fault.problem, False) if fault else check.noted_trouble(lock)
-    holder = None if lock.bone else holder_of(lock)
+    rides_on = None if lock.is_contact else holder_of(lock)
+    holder = None if lock.bone else rides_on
     return Row(
         key=lock.key,
         name=lock.name,
@@ -254,7 +257,7 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         level=level,
         strips=tuple(nla.timing(placed.strip) for placed in lock.strips if not placed.muted),
         weight=edit.weight_of(lock),
-        softness=lock.record.softness,
+        softness_percent=100 * lock.record.softness,
         pull=lock.pull,
         spine=lock.record.give[0],
         hips=lock.record.give[1],
@@ -271,6 +274,7 @@ def _row(lock: Lock, level: int, fault: repair.Fault | None) -> Row:
         holds_rotation=not lock.is_offset and lock.constraint("COPY_ROTATION") is not None,
         holds_target=lock.record.holds_target,
         has_pivot=lock.record.pivot is not None,
+        attached_to=short_name(rides_on.bone or rides_on.block.name) if rides_on else "",
         anchor=lock.anchor.name if lock.anchor else "",
         problem=problem,
         falls_short=falls_short,

@@ -12,7 +12,7 @@ from ...blender.typed import present
 from ...errors import IKLockError
 from ...posing.layout import has_controls
 from ...workflows.posing import bake, controls, pack, split
-from ..base import Command, Outcome, SubPanel, active_object, counted, switch
+from ..base import ClosedPanel, Command, Outcome, active_object, counted, switch
 
 
 class GHIKLOCK_OT_add_controls(Command):
@@ -115,20 +115,22 @@ class GHIKLOCK_OT_export_poses(Command):
         self.tell(f"Wrote {counted(len(poses), 'pose')} to {path}", notes)
 
 
-class GHIKLOCK_PT_posing(SubPanel):
-    bl_label = "IK Posing"
+class GHIKLOCK_PT_posing(ClosedPanel):
+    bl_label = "Posing"
 
     def draw(self, context: Context) -> None:
         layout = self.layout
         controls = layout.column(align=True)
-        if has_controls(active_object(context)):
-            snap = controls.row(align=True)
-            snap.operator(GHIKLOCK_OT_snap_controls.bl_idname, icon="SNAP_ON")
-            whole = snap.operator(GHIKLOCK_OT_snap_controls.bl_idname, text="", icon="ACTION")
-            present(whole).all_frames = True
-            controls.operator(GHIKLOCK_OT_bake_controls.bl_idname, icon="KEYINGSET")
-        else:
-            controls.operator(GHIKLOCK_OT_add_controls.bl_idname, icon="CON_KINEMATIC")
+        add, use = controls.row(align=True), controls.column(align=True)
+        use.enabled = has_controls(active_object(context))
+        add.enabled = not use.enabled
+        add.operator(GHIKLOCK_OT_add_controls.bl_idname, icon="CON_KINEMATIC")
+        snap = GHIKLOCK_OT_snap_controls.bl_idname
+        use.operator(snap, icon="SNAP_ON")
+        present(
+            use.operator(snap, text="Snap Controls on All Frames", icon="ACTION")
+        ).all_frames = True
+        use.operator(GHIKLOCK_OT_bake_controls.bl_idname, icon="KEYINGSET")
         pack = layout.column(align=True)
         pack.operator(GHIKLOCK_OT_split_poses.bl_idname, icon="NLA")
         pack.operator(GHIKLOCK_OT_export_poses.bl_idname, icon="EXPORT")

@@ -8,7 +8,7 @@ from bpy.types import Context, Event, UILayout
 from ...blender import scenes
 from ...blender.typed import present
 from ...skeleton import Kind, Limb, Side, corrections, recognise
-from ..base import Command, Outcome, SubPanel, active_object, counted, switch
+from ..base import ClosedPanel, Command, Outcome, active_object, counted, short_name, switch
 
 KINDS = (("LEG", "Leg", "It stands on the ground"), ("ARM", "Arm", "It has a hand"))
 SIDES = (
@@ -102,20 +102,19 @@ class GHIKLOCK_OT_reset_skeleton(Command):
         corrections.reset(active_object(context))
 
 
-class GHIKLOCK_PT_skeleton(SubPanel):
+class GHIKLOCK_PT_skeleton(ClosedPanel):
     bl_label = "Skeleton"
 
     def draw(self, context: Context) -> None:
         layout, rig = self.layout, active_object(context)
         skeleton, corrected = recognise(rig), corrections.read(rig)
         row = layout.row()
-        row.label(text=f"Hips: {skeleton.hips or 'not found'}", translate=False)
+        row.label(text=f"Hips: {short_name(skeleton.hips or 'not found')}", translate=False)
         edit = present(row.operator("gh_ik_lock.correct_hips", text="", icon="GREASEPENCIL"))
         edit.hips = skeleton.hips or ""
         if skeleton.spine:
-            layout.label(
-                text=f"Spine: {skeleton.spine[0]} to {skeleton.spine[-1]}", translate=False
-            )
+            first, last = short_name(skeleton.spine[0]), short_name(skeleton.spine[-1])
+            layout.label(text=f"Spine: {first} to {last}", translate=False)
         flipped = {limb.end for limb in corrected.limbs if limb.flip_bend}
         for limb in skeleton.limbs:
             _draw_limb(layout.box().column(align=True), limb, limb.end in flipped)
@@ -136,12 +135,13 @@ def _draw_limb(layout: UILayout, limb: Limb, is_flipped: bool) -> None:
     edit.kind, edit.side, edit.flip_bend = limb.kind, limb.side or "NONE", is_flipped
     present(row.operator("gh_ik_lock.ignore_limb", text="", icon="X")).end = limb.end
     lines = (
-        f"{limb.upper} > {limb.lower}",
-        f"End: {limb.end}" + (f", {counted(len(limb.fingers), 'finger')}" if limb.fingers else ""),
+        f"{short_name(limb.upper)} > {short_name(limb.lower)}",
+        f"End: {short_name(limb.end)}"
+        + (f", {counted(len(limb.fingers), 'finger')}" if limb.fingers else ""),
         limb.is_free and "Free: held to the limb by its keys",
         limb.tip and "No foot bone: it ends at the shin's tip",
-        limb.toe and f"Toe: {limb.toe}",
-        limb.control and f"IK control: {limb.control}",
+        limb.toe and f"Toe: {short_name(limb.toe)}",
+        limb.control and f"IK control: {short_name(limb.control)}",
     )
     for line in filter(None, lines):
         layout.label(text=str(line), translate=False)

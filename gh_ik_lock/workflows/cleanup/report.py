@@ -141,8 +141,9 @@ class AutoLockReport:
             f"{count} contact{'s' * (count != 1)}",
             f"slide {before} before, {after} after",
             f"{missed} frame{'s' * (missed != 1)} out of reach",
-            f"{self.unheld_share:.0%} of grounded frames unheld",
+            f"feet held for {1 - self.unheld_share:.0%} of their time on the ground",
         ]
+        parts = parts if count else parts[:-1]
         parts = [f"Left as it is. {self.no_ground}"] if self.no_ground else parts
         if self.largest_change:
             parts.append(f"largest change {self.in_words(self.largest_change)}")
