@@ -3,9 +3,8 @@
 import bpy
 
 from gh_ik_lock import api
-from tests.support.actions import add_sway
 from tests.support.poses import assert_same, poses
-from tests.support.reaching import figure
+from tests.support.reaching import figure, sway
 from tests.support.rigs import add_empty, select_bones, select_objects
 from tools import window
 
@@ -58,8 +57,7 @@ def states():
 def script():
     window.clear_scene()
     window.draw_plainly()
-    figure("mixamo")
-    add_sway(rig(), "Sway", (0, 0, -0.05))
+    sway(figure("mixamo").rig)
     select_bones(rig(), HAND)
     yield from window.open_panel("Props and Anchors", on_top=False)
     edges = {}

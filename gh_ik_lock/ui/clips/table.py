@@ -1,6 +1,6 @@
 """The Game Clips panel, with what Clean All Actions last did to each clip."""
 
-from os.path import commonprefix
+import re
 from typing import TYPE_CHECKING, cast
 
 import bpy
@@ -91,8 +91,9 @@ def _update(row: GHIKLOCK_PG_cleaned_clip, **values: object) -> None:
 
 def shared_start(names: list[str]) -> str:
     """Such as an importer's `Armature|`, which would leave no room for what tells clips apart."""
-    start = commonprefix([name[:-1] for name in names])
-    return start[: max(map(start.rfind, "|:_ ")) + 1] if len(names) > 1 else ""
+    starts = (names[0][: x.end()] for x in re.finditer(r"[|:_ ](?=.)", names[0]))
+    shared = [start for start in starts if all(name[:-1].startswith(start) for name in names)]
+    return shared[-1] if shared and len(names) > 1 else ""
 
 
 class GHIKLOCK_UL_cleaned_clips(UIList):

@@ -10,7 +10,7 @@ from ...locks import store
 from ...locks.model import Lock
 from ...workflows.anchors.storage import is_anchor
 from ...workflows.locks.bake import bake, bake_all
-from ...workflows.locks.keying import Keying
+from ...workflows.locks.keying import POSES, Keying
 from ...workflows.locks.remove import remove, remove_all
 from ..base import Command, Outcome, active_object, counted, selected_bones, switch
 from . import settings, snapshot
@@ -55,7 +55,11 @@ class Baking(Command):
     def tell_baked(self, count: int, notes: list[str]) -> None:
         how = [note for note in notes if isinstance(note, Remark)]
         done = ". ".join([f"Baked {counted(count, 'lock')}", *how])
-        self.tell(done, [note for note in notes if note not in how])
+        warnings = [note for note in notes if note not in how]
+        if warnings and self.keying().keys == POSES:
+            # The status bar shows only the last report, and the difference must not get lost.
+            warnings[-1] = f"{done}. {warnings[-1]}"
+        self.tell(done, warnings)
 
 
 class GHIKLOCK_OT_bake_bones(Baking, OnBones):

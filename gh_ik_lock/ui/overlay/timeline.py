@@ -135,7 +135,7 @@ def hint(bar: Bar, part: str) -> str:
     row = bar.row
     if part.startswith("blend"):
         return f"{row.title}: {part.replace('_', ' ')} {round(getattr(row.timing, part), 1):g}"
-    state = ", muted" if row.muted else ", in trouble: see Locks" if row.problem else ""
+    state = ", muted" if row.muted else ", in trouble: see the sidebar" if row.problem else ""
     return f"{row.title}: hold {_held_frames(bar)}{state}"
 
 
