@@ -4,7 +4,7 @@ import bpy
 
 from gh_ik_lock import api
 from tests.support.poses import assert_same, poses
-from tests.support.reaching import figure, sway
+from tests.support.reaching import figure
 from tests.support.rigs import add_empty, select_bones, select_objects
 from tools import window
 
@@ -57,7 +57,7 @@ def states():
 def script():
     window.clear_scene()
     window.draw_plainly()
-    sway(figure("mixamo").rig)
+    figure("mixamo")
     select_bones(rig(), HAND)
     yield from window.open_panel("Props and Anchors", on_top=False)
     edges = {}
