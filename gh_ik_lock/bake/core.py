@@ -80,7 +80,9 @@ def key_pose(
     ideal = [convert.local_matrices(bone, wanted) for bone in keyed_bones]
     basis = [convert.local_matrices(b, first_guess) for b in keyed_bones] if first_guess else ideal
     # Other locks on these frames come with a first guess.
-    unconstrained = len(watched) == len(bones) and not (first_guess or _is_constrained(keyed_bones))
+    unconstrained = not (first_guess or _is_constrained(keyed_bones))
+    # Few keys are measured on every bone and frame once they are fitted.
+    is_covered = len(watched) == len(bones) or few is not None
     is_partial = bool(limbs) and Destination.of(rig, into).takes_everything
     if not (limbs and is_partial):
         limbs = dict.fromkeys(limbs or [tuple(bones)], wanted.frames)
@@ -101,7 +103,7 @@ def key_pose(
         with temporarily() as attempt:
             needed = _only_on(frames, keyed_bones, changes, few if is_partial else None)
             written = write(rig, wanted.frames, needed, attempt, whole=whole, into=into)
-            if unconstrained and written.verbatim and basis is ideal:
+            if written.verbatim and basis is ideal and unconstrained and is_covered:
                 # Such keys give their own values, so only the hardest frames need playing.
                 rows = convert.hardest_rows(keyed_bones, basis, changes, wanted)
                 if _measured(rig, watched, [], wanted.at(rows))[0].excess <= GOOD_ENOUGH:

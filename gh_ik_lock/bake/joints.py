@@ -30,13 +30,13 @@ class Joints:
         """In the world, indexed [frame, point, axis]."""
         return _placed(samples.world(bone), self._points[bone])
 
-    def misses(self) -> tuple[PerFrame, Array]:
-        """On each frame: how far the worst joint is off now, and the bone that it is on."""
-        parts = map(self._misses, pieces(len(self.wanted.frames), len(self.bones)))
+    def misses(self, rows: Rows) -> tuple[PerFrame, Array]:
+        """On these rows: how far the worst joint is off now, and the bone that it is on."""
+        parts = (self._misses(rows[part]) for part in pieces(len(rows), len(self.bones)))
         gaps, bones = zip(*parts, strict=True)
         return np.concatenate(gaps), np.concatenate(bones)
 
-    def _misses(self, rows: slice) -> tuple[PerFrame, Array]:
+    def _misses(self, rows: Rows) -> tuple[PerFrame, Array]:
         wanted = self.wanted.at(rows)
         got = sample_pose(self.owner, self.bones, wanted.frames, with_channels=False)
         got.pose.update({"": wanted.pose[""]} if not self.bones else {})

@@ -47,7 +47,9 @@ def thin(
         keep_keys(each.curve, journal)
     for limb in groups:
         limb.write()
-    misses = joints.misses()[0] if few.only_marks else _tightened(joints, groups, tolerance)
+    misses, worst = joints.misses(np.arange(len(wanted.frames)))
+    if not few.only_marks:
+        _tighten(joints, groups, tolerance, misses, worst)
     for each in keyed:
         restore_handle_types(each.curve, each.before, each.change.frames - each.delay)
     count = len({frame for each in stretches for frame in each.samples.frames[each.fit.rows]})
@@ -70,21 +72,27 @@ def _frames_of(keyed: list[Keyed]) -> Frames:
     return np.asarray(np.unique(np.concatenate([each.change.frames for each in keyed])))
 
 
-def _tightened(joints: Joints, limbs: list["_Limb"], tolerance: float) -> PerFrame:
-    """The fit knows nothing of IK, constraints and other limbs, so the measure corrects it."""
-    for attempts_left in reversed(range(MOST_ATTEMPTS)):
-        misses, worst = joints.misses()
+def _tighten(
+    joints: Joints, limbs: list["_Limb"], tolerance: float, misses: PerFrame, worst: Array
+) -> None:
+    """The fit knows nothing of IK, constraints and other limbs, so the measure corrects it.
+
+    `misses` and `worst`, as `Joints.misses` gives them, are kept up to date.
+    """
+    for attempts_left in range(MOST_ATTEMPTS - 1, 0, -1):
         factor = AIM * tolerance / np.maximum(misses, 1e-30) * (attempts_left > 1)
         is_over = misses > tolerance
         behind = {bone: bones_behind(joints.owner, [bone]) for bone in set(worst[is_over])}
         for limb in limbs:
             moved = [bone for bone, causes in behind.items() if causes & limb.bones]
             limb.tighten(is_over & np.isin(worst, moved), factor)
-        if not (attempts_left and any(limb.loose for limb in limbs)):
-            break
+        refitted = [stretch.rows for limb in limbs for stretch in limb.loose]
+        if not refitted:
+            return
         for limb in limbs:
             limb.write()
-    return misses
+        rows = np.unique(np.concatenate(refitted))
+        misses[rows], worst[rows] = joints.misses(rows)
 
 
 def _poses_note(owner: Object, count: int, frames: Frames, misses: PerFrame) -> str:

@@ -32,7 +32,9 @@ class GHIKLOCK_MT_all_locks(Menu):
         layout = present(self.layout)
         layout.operator_context = "INVOKE_DEFAULT"
         layout.operator("gh_ik_lock.check_locks", text="Check All for Reach", icon="CHECKMARK")
-        layout.operator("gh_ik_lock.assign_locks", text="Hand to This Action", icon="ACTION")
+        layout.operator(
+            "gh_ik_lock.assign_locks", text="Tie Scene-Time Locks to This Action", icon="ACTION"
+        )
         layout.separator()
         for operator, verb in (("bake_all", "Bake"), ("remove_all", "Remove")):
             button = layout.operator(f"gh_ik_lock.{operator}", text=f"{verb} in This Action Only")
