@@ -65,7 +65,7 @@ build: $(READY)
 	$(RUN) -m tools.build dist
 
 bench: $(READY)
-	@missed=0; for name in bake auto_lock character playback pull; do \
+	@missed=0; for name in bake auto_lock character playback pull touch; do \
 		$(RUN) -m tools.bench_$$name || missed=1; done; exit $$missed
 
 bench-size: $(READY)
@@ -80,3 +80,4 @@ score: $(READY)
 screenshots: $(READY)
 	$(FIND_BLENDER) && tools/in_window.sh "$$blender" tools/screenshots.py
 	$(RUN) -m tools.before_after
+	$(RUN) -m tools.touch_picture

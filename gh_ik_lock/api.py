@@ -32,9 +32,9 @@ from .workflows.export import fbx
 from .workflows.locks import attach as attaching
 from .workflows.locks import bake as baking
 from .workflows.locks import change as changing
+from .workflows.locks import gripping, props, resting, shot, timing
 from .workflows.locks import hold as holding
 from .workflows.locks import pin as pinning
-from .workflows.locks import props, shot, timing
 from .workflows.locks import remove as removal
 from .workflows.locks import unbake as unbaking
 from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
@@ -77,7 +77,9 @@ __all__ = [
     "remove",
     "remove_all",
     "remove_root_motion",
+    "rest",
     "retime",
+    "set_grip",
     "set_ground",
     "set_pull",
     "show_cleanup",
@@ -178,16 +180,38 @@ def hold(
     return _pin(rig, holding.as_hold(request, first, last))
 
 
-def carry(prop: Object, holder: AttachTarget, first: int, last: int, *, stay: bool = False) -> Lock:
+def carry(
+    prop: Object,
+    holder: AttachTarget,
+    first: int,
+    last: int,
+    grip: bool = False,
+    stay: bool = False,
+) -> Lock:
     """Have `holder`, an (armature, bone name) or an object, carry any object between two frames.
 
     The prop is picked up from where it is on `first`. From where it is on `last` it goes on with
-    its parent and its own keys, or with `stay` is pinned there.
+    its parent and its own keys, or with `stay` is pinned there. With `grip` the fingers close.
     """
     first, last = whole_number("first frame", first), whole_number("last frame", last)
-    carried = props.carry(prop, holder, first, last, stay=bool(stay))
+    carried = props.carry(prop, holder, first, last, grip=bool(grip), stay=bool(stay))
     _warn(carried.warnings)
     return carried.locks[0]
+
+
+def set_grip(lock: Lock, grip: bool = True) -> None:
+    """Have the fingers close round the prop that this lock carries, or leave them as animated."""
+    _warn(gripping.set_grip(lock, bool(grip)))
+
+
+def rest(lock: Lock, surface: Object | None, at: Sequence[float] | None = None) -> Lock:
+    """Lay its palm, sole or seat on a mesh object, at the point nearest to `at`.
+
+    It rides along with the surface. With None it stays where it is, as an ordinary lock.
+    """
+    rested = resting.rest(lock, surface, at)
+    _warn(rested.warnings)
+    return rested.locks[0]
 
 
 def release(rig: Object, bone: str, frame: int) -> list[Lock]:

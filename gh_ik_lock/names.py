@@ -22,6 +22,8 @@ AIM_CONSTRAINT = "GHIKLockAim"
 FINISH_CONSTRAINT = "GHIKLockFinish"
 PIVOT_CONSTRAINT = "GHIKLockPivot"
 TOES_CONSTRAINT = "GHIKLockToes"
+DIGIT_CONSTRAINT = "GHIKLockDigit"
+ARC_CONSTRAINT = "GHIKLockFinishArc"
 PULL_CONSTRAINT = "GHIKLockPull"
 OFFSET_CONSTRAINT = "GHIKLockOffset"
 RECORDING_CONSTRAINT = "GHIKLockRecording"
@@ -59,6 +61,8 @@ ROW_TAG = "gh_ik_lock_row"
 SHOWS_BEFORE_TAG = "gh_ik_lock_shows_before"
 #: On a user's action: whether they say that it has ground.
 GROUND_TAG = "gh_ik_lock_ground"
+#: On an anchor: its activations rest on the mesh that it is parented to.
+RESTS_TAG = "gh_ik_lock_rests"
 AIM_PROPERTY = "gh_ik_lock_aim"
 
 # Values of ROLE_TAG.

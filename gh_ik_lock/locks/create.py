@@ -152,6 +152,7 @@ class _Builder:
             is_eased=request.is_eased,
             has_echo=True,
             goes_on=request.goes_on,
+            grips=request.grips,
             open_span=(request.start, request.end) if request.is_open else None,
             mode=request.mode,
             unkeyed=self.unkeyed,

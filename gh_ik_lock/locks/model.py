@@ -88,7 +88,7 @@ class Lock:
     @property
     def own_constraints(self) -> list[Address]:
         """Those that serve it alone."""
-        own = {(self.bone, self.record.link), *self.record.pulled}
+        own = {(self.bone, self.record.link), *self.record.recorded}
         return [each for each in self.constraints if each in own or not self.is_contact]
 
     @property

@@ -20,7 +20,7 @@ def make_plans(store: Store, requests: list[LockRequest]) -> list[Plan]:
     for request in requests:
         check_request(rig, request)
         asked = request.bone, request.mode, request.position, request.rotation, request.target
-        if (key := (*asked, request.is_eased, request.pull > 0)) not in known:
+        if (key := (*asked, request.is_eased, request.pull > 0, request.grips)) not in known:
             known[key] = next(filter(None, (kind.plan(store, request) for kind in IN_ORDER)))
         plan, limb, held = known[key], known[key].limb, known[key].request
         for bone in limb.joints if limb else ():

@@ -134,7 +134,7 @@ def _goal(
 
 def _strips_are_as_made(lock: Lock, first: Lock) -> bool:
     """`first` is the one that stands for all that share its constraints."""
-    if lock.record.pulled or lock.record.softness != first.record.softness:
+    if lock.record.recorded or lock.record.softness != first.record.softness:
         return False
     return all(
         (x.strip.blend_type, x.strip.extrapolation) == ("REPLACE", "NOTHING")

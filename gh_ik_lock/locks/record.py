@@ -96,6 +96,12 @@ class Record:
     #: A pull from before format 5 keeps its recording while its inputs have this signature.
     #: Empty until it is first read; None for a pull that is solved.
     kept_for: tuple[float, ...] | None = ()
+    #: Its skin lies on the mesh that it is attached to.
+    rests: bool = False
+    #: For a grip: the key of the lock that carries the prop.
+    grips: str = ""
+    #: The constraints with which it closes the digits, and takes its arcs.
+    touching: tuple[Address, ...] = ()
     #: A prop goes on with its own motion after it, by the offset that this constraint adds.
     goes_on: bool = False
     offset: str = ""
@@ -144,7 +150,17 @@ class Record:
         own = self.offset, self.location, self.rotation, self.link
         pins = ((self.bone, name) for name in own if name)
         pivot = (each for each in (self.pivot_on, self.toes) if each[1])
-        return [*pins, *pivot, *self.gated, *self.pulled]
+        return [*pins, *pivot, *self.gated, *self.recorded]
+
+    @property
+    def recorded(self) -> list[Address]:
+        """Those that play what was worked out for it."""
+        return [*self.pulled, *self.touching]
+
+    @property
+    def is_hidden(self) -> bool:
+        """It is part of another lock, as far as the user can tell."""
+        return bool(self.echo_of or self.grips)
 
     @property
     def gated(self) -> list[Address]:
@@ -200,6 +216,7 @@ class Record:
             pivot_on=now(*self.pivot_on),
             toes=now(*self.toes),
             pulled=tuple(now(*address) for address in self.pulled),
+            touching=tuple(now(*address) for address in self.touching),
             extras=tuple(now(*address) for address in self.extras),
             limits=tuple(now(*address) for address in self.limits),
             followers=tuple((*now(b, c), bones.get(lead, lead)) for b, c, lead in self.followers),

@@ -53,6 +53,8 @@ class LockRequest:
     is_carry: bool = False
     #: The prop goes on with its own motion afterwards.
     goes_on: bool = False
+    #: It is the grip of the carry with this key.
+    grips: str = ""
     #: It lasts to the scene's end, wherever that goes.
     is_open: bool = False
     #: It makes a contact: the goal's world matrices, one per frame of the strip.

@@ -171,7 +171,7 @@ class _Revival:
 
     def _constraint(self, kept: Kept, empty: Object) -> None:
         old_bone, old_name = kept["address"]
-        own = {self.stored.link, *(name for _, name in self.stored.pulled)}
+        own = {self.stored.link, *(name for _, name in self.stored.recorded)}
         is_shared = bool(self.stored.link) and old_name not in own
         if is_shared and self._has(self.bones[old_bone], old_name):
             return

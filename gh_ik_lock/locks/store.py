@@ -77,8 +77,8 @@ class Store:
 
     @cached_property
     def pulls(self) -> set[Address]:
-        """The constraints with which locks move the body."""
-        return {x for lock in self.all for x in lock.record.pulled if x in self._present}
+        """The constraints with which locks move the body, close digits and take arcs."""
+        return {x for lock in self.all for x in lock.record.recorded if x in self._present}
 
     @cached_property
     def _contacts(self) -> dict[str, tuple[Record, Object]]:

@@ -53,12 +53,16 @@ class Skin:
     def surface(self, parts: Sequence[Collection[str]], cell: float) -> tuple[Points, Numbers]:
         """The vertices that these sets of bones mostly carry, and [vertex, set] their weights.
 
-        Of those in one cube with the side `cell`, only the outermost is read.
+        Of those in one cube with the side `cell`, only the outermost is read. Where they deform a
+        mesh, one that merely hangs from them is a weapon or a tool, and is left out.
         """
         points, weights = [np.zeros((0, 3))], [np.zeros((0, len(parts)))]
         own = {bone: number for number, bones in enumerate(parts) for bone in bones}
         sample = self.points_of(own)
-        for mesh in self._meshes if len(sample) else ():
+        carried = {mesh for bone in own for mesh in self._carriers.get(bone, ())}
+        is_deformed = not all(map(self._is_on_bone, carried))
+        worn = (x for x in self._meshes if not (is_deformed and self._is_on_bone(x)))
+        for mesh in worn if len(sample) else ():
             for matrix, named in self._halves(mesh):
                 places = transform(np.array(matrix), read_all(_vertices(mesh), "co", 3))
                 rows = _outermost(places, sample, cell)

@@ -46,7 +46,7 @@ class Surface:
     """Each thing is read once, when it is first asked for."""
 
     def __init__(self, rig: Object, skeleton: Skeleton) -> None:
-        self.rig, self.skeleton, self._skin = rig, skeleton, Skin(rig)
+        self.rig, self.skeleton, self.skin = rig, skeleton, Skin(rig)
         self._pads: dict[str, Pad | None] = {}
         self._radii: dict[str, float] = {}
         #: A rest pose may lean or run, but its floor lies along the armature's axes.
@@ -61,32 +61,30 @@ class Surface:
     def _stands(self) -> bool:
         """Its toes are level with each other, and its rest pose is upright."""
         toes = [rest_head(self.rig, x.toe or x.end) @ self.up for x in self.skeleton.legs[:2]]
-        is_level = np.ptp(toes) < CELL * self._size(self.skeleton.legs[0])
+        is_level = np.ptp(toes) < CELL * self.size(self.skeleton.legs[0])
         return bool(is_level and (self.up @ self.skeleton.up > 0.9 or len(self.skeleton.legs) > 2))
 
-    def _size(self, limb: Limb) -> float:
+    def size(self, limb: Limb) -> float:
         hip, knee = (rest_head(self.rig, bone) for bone in (limb.upper, limb.lower))
         return float(length(knee - hip) + length(rest_ankle(self.rig, limb) - knee))
 
-    def _twins(self, bone: str, size: float) -> set[str]:
+    def twins(self, bone: str, size: float) -> set[str]:
         """The bones that start where it does, as a control rig hangs its skin on copies."""
         head, above = rest_bones(self.rig)[bone].head_local, with_ancestors(self.rig, [bone])
         near = (x.name for x in rest_bones(self.rig) if (x.head_local - head).length < CELL * size)
         return {bone, *(name for name in near if name not in above)}
 
-    def _below(self, bone: str | None, size: float) -> set[str]:
-        tops = [rest_bones(self.rig)[x] for x in self._twins(bone, size)] if bone else []
+    def below(self, bone: str | None, size: float) -> set[str]:
+        tops = [rest_bones(self.rig)[x] for x in self.twins(bone, size)] if bone else []
         return {each.name for top in tops for each in (top, *top.children_recursive)}
 
     def _read(self, limb: Limb) -> Pad | None:
-        size, ankle, up = self._size(limb), rest_ankle(self.rig, limb), self.up
-        toes = self._below(limb.toe, size)
+        size, ankle, up = self.size(limb), rest_ankle(self.rig, limb), self.up
+        toes = self.below(limb.toe, size)
         # Fingers curl, so a hand touches with its palm alone.
         is_whole = limb.kind == "LEG" and not limb.tip
-        own = (
-            self._below(limb.end, size) if is_whole else {*self._twins(limb.end, size), *limb.palms}
-        )
-        points, shares = self._skin.surface([own - toes, toes], CELL * size)
+        own = self.below(limb.end, size) if is_whole else {*self.twins(limb.end, size), *limb.palms}
+        points, shares = self.skin.surface([own - toes, toes], CELL * size)
         if limb.tip:
             points = points[length(points - ankle) < STUMP * size]
             shares = np.zeros((len(points), 2))
@@ -108,7 +106,7 @@ class Surface:
     def radius(self, bone: str, size: float) -> float:
         """Half the thickness of its skin, where that is least. Zero without any."""
         if bone not in self._radii:
-            points = self._skin.points_of(self._twins(bone, size)).reshape(-1, 3)
+            points = self.skin.points_of(self.twins(bone, size)).reshape(-1, 3)
             points = points if len(points) > 3 else np.zeros((3, 3))
             thinnest = np.linalg.eigh(np.cov(points.T))[1][:, 0]
             self._radii[bone] = float(np.ptp(points @ thinnest) / 2)
@@ -121,7 +119,7 @@ class Surface:
         pads = {leg: pad for leg in legs if (pad := self.pad(leg))}
         if not pads:
             return 0.0 if stands_on_zero(self.rig, self.skeleton) else None
-        soles, size = min((x.points @ up).min() for x in pads.values()), self._size(legs[0])
+        soles, size = min((x.points @ up).min() for x in pads.values()), self.size(legs[0])
         if abs(soles) < SAME_LEVEL * size:
             return float(soles)
         clips = list(islice(clips_moving(self.rig, [x.upper for x in legs]), MOST_CLIPS))

@@ -26,6 +26,7 @@ from .locks import (
     making,
     options_panel,
     props,
+    resting,
     retiming,
     row_fields,
     row_operators,
@@ -42,7 +43,7 @@ from .skeleton import operators as skeleton
 MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
     *(row_fields, choice, retiming, changing, shot, grabs, gizmo, bar_gizmo),
-    *(panel, lock_list, details, options_panel, props, anchors, anchors_panel),
+    *(panel, lock_list, details, options_panel, props, resting, anchors, anchors_panel),
     *(cleanup_panel, table, comparing, posing, export, gltf, skeleton),
     *(menus, keymap, drawing, handlers),
 )

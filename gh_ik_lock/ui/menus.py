@@ -8,7 +8,7 @@ from ..blender.typed import present
 GROUPS = (
     ("hold", "release", "attach", "lock", "auto_lock"),
     ("retime",),
-    ("pick_up", "put_down"),
+    ("rest_on", "pick_up", "put_down"),
     ("bake_bones", "bake_empties", "bake_all", "unbake", "discard_unbake"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
     ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),

@@ -21,6 +21,7 @@ from ..locks.model import Lock
 from ..locks.pull import live as pull
 from ..locks.remove import remove_locks
 from ..locks.store import Store
+from ..locks.touch import grips
 from . import baked_clips
 from .anchors import activations, wiring
 from .anchors.storage import add_settings, is_anchor
@@ -196,6 +197,7 @@ def settle(edited: Iterable[Object] = ()) -> None:
         everyone = _follow_actions(_follow_objects(everyone))
     with transaction() as journal, stand_in.without_edit_mode(), freshness.dropping_unwanted():
         everyone = [_follow_rig(each, journal) if _is_free(each) else each for each in everyone]
+        everyone = [_follow_grips(each, journal) if _is_free(each) else each for each in everyone]
         # An edited anchor may be a fresh duplicate, with its original's active state.
         anchors = {lock.anchor for each in everyone for lock in each.all if lock.anchor}
         anchors.update(filter(is_anchor, edited))
@@ -228,7 +230,7 @@ def locks_of(rig: Object, *, all_actions: bool = False) -> list[Lock]:
     scenes.require_object(rig)
     catch_up()
     found = Store(rig)
-    own = (x for x in (found.all if all_actions else found.locks) if not x.record.echo_of)
+    own = (x for x in (found.all if all_actions else found.locks) if not x.record.is_hidden)
     return sorted(own, key=lambda lock: lock.start)
 
 
@@ -298,6 +300,12 @@ def _follow_rig(own: Store, journal: Journal) -> Store:
     return build.update(own, journal)
 
 
+def _follow_grips(own: Store, journal: Journal) -> Store:
+    with transaction() as at_once:
+        changed = not own.rig.library and grips.follow(own, at_once)
+    return _follow_rig(Store(own.rig), journal) if changed else own
+
+
 def _show_empties(switched: list[Lock], journal: Journal) -> None:
     """A duplicated rig may still play an empty that this one has parked."""
     playing = {lock.empty for each in store.stores() for lock in each.locks}
@@ -319,7 +327,7 @@ def _watch(own: Store) -> _Watch:
     shaped = {
         p.track
         for x in own.locks
-        if x.record.shapes_its_blends or x.pull or x.is_carry
+        if x.record.shapes_its_blends or x.pull or x.is_carry or x.record.touching
         for p in x.strips
     }
     tracks = [

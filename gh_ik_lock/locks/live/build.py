@@ -3,6 +3,7 @@
 from ...blender.journal import Journal
 from ..pull import live as pull
 from ..store import Store
+from ..touch import live as touch
 from . import blends, contacts, followers, limbs, limits, pivots, props, targets, tracking
 
 
@@ -14,6 +15,7 @@ def update(store: Store, journal: Journal) -> Store:
     targets.update(store, journal)
     # A pull goes by the blends, and a limb's solver copies the pull.
     store = pull.update(props.update(store, journal), journal)
+    store = touch.update(store, journal)
     for part in (limits, limbs, followers) if store.rig.pose else ():
         part.update(store, journal)
     return store

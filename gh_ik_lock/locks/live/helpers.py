@@ -59,7 +59,8 @@ def own_target(constraint: Constraint, label: str, journal: Journal, *facts: obj
         helper = new_helper(label, journal)
         helper.rotation_mode, helper[names.BLUEPRINT_TAG] = "QUATERNION", wanted
         journal.set(constraint, "target", helper)
-        journal.on_success(delete_unused_helpers)
+        if now:
+            journal.on_success(delete_unused_helpers)
     return present(as_copy(constraint).target)
 
 

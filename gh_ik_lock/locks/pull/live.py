@@ -19,6 +19,7 @@ from ...blender.sampling import PoseSamples, play_pose, sample_object
 from ...motion.arrays import Array, WorldMatrices
 from ...solve.pull import pulled
 from .. import saving
+from ..live import recorded
 from ..model import Lock
 from ..record import Address
 from ..store import Store
@@ -38,7 +39,7 @@ _readings: dict[int, reading.Reading] = {}
 def update(store: Store, journal: Journal) -> Store:
     """Returns the store as it is afterwards."""
     spent = [x for x in store.locks if x.record.pulled and not (x.pull and x.empty)]
-    store = Store(store.rig) if wiring.disconnect(spent, journal) else store
+    store = Store(store.rig) if recorded.disconnect(spent, "pulled", journal) else store
     rig, key = store.rig, (store.rig.session_uid, KIND)
     if not any(map(pulls, store.locks)):
         _readings.pop(rig.session_uid, None)
@@ -159,7 +160,7 @@ def _settings(store: Store) -> object:
 
 def _pins(lock: Lock) -> list[Address]:
     """Without the constraints that a solve adds."""
-    added = {*lock.record.pulled, *(each[:2] for each in lock.record.followers)}
+    added = {*lock.record.recorded, *(each[:2] for each in lock.record.followers)}
     return [each for each in lock.constraints if each not in added]
 
 

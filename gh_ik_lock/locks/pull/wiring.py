@@ -1,7 +1,6 @@
 """The constraints with which a lock that pulls moves the body. Its strip switches them on."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from math import copysign
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from ... import names
 from ...blender import recordings
 from ...blender.bones import constraints_of
 from ...blender.journal import Journal
-from ...blender.paths import constraint_path, split_constraint
+from ...blender.paths import constraint_path
 from ...blender.typed import Constraints, as_copy
 from ...motion import keys as key_tables
 from ...motion import rotations
@@ -19,7 +18,7 @@ from ...motion.arrays import Array, Frames
 from ...skeleton import Skeleton
 from .. import edit, saving
 from ..live import base_track, followers, limbs
-from ..live.helpers import delete_unused_helpers, own_target
+from ..live.helpers import own_target
 from ..live.naming import Names
 from ..model import GATE, Lock
 from ..record import Address
@@ -174,33 +173,3 @@ def _arrange(
     if now != last and not last < now < following:
         stack.move(now, last if now < last else last + 1)
         journal.on_failure(lambda: stack.move(stack.find(name), now))
-
-
-def disconnect(locks: list[Lock], journal: Journal) -> bool:
-    """For locks that no longer pull. Their constraints are off at once, and go on success."""
-    changed = False
-    for lock in (each for each in locks if not each.is_from_library):
-        for bone, name in (x for x in lock.record.pulled if x in lock.constraints):
-            if (constraint := constraints_of(lock.rig, bone)[name]).enabled:
-                journal.set(constraint, "enabled", False)
-        journal.on_success(partial(_remove, lock))
-        changed = True
-    return changed
-
-
-def _remove(stale: Lock) -> None:
-    lock = next((each for each in Store(stale.rig).all if each == stale), None)
-    if lock is None or not lock.record.pulled:
-        return
-    journal = Journal()
-    for clip in saving.own_clips(lock, journal):
-        for curve in clip.curves:
-            if split_constraint(curve.data_path) in lock.record.pulled:
-                clip.remove(curve)
-    for bone, name in (x for x in lock.record.pulled if x in lock.constraints):
-        stack = constraints_of(lock.rig, bone)
-        stack.remove(stack[name])
-    saving.save(lock, journal, pulled=())
-    base_track.update(lock.rig, journal)
-    journal.commit()
-    delete_unused_helpers()

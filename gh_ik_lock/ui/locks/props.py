@@ -10,7 +10,7 @@ from ...blender import scenes
 from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...locks import store
-from ...workflows.locks import props
+from ...workflows.locks import gripping, props
 from ..base import ClosedPanel, Command, Outcome, mode_obstacle, switch
 from . import settings
 
@@ -42,6 +42,11 @@ class GHIKLOCK_OT_pick_up(_OnProp):
     bl_idname = "gh_ik_lock.pick_up"
     bl_label = "Pick Up Here"
 
+    grip: Annotated[
+        bool,
+        switch("Close the Fingers", "They close until they touch the prop", default=True),
+    ]
+
     @classmethod
     def obstacle(cls, context: Context) -> str:
         return "" if context.active_pose_bone else "Select the hand, in Pose Mode"
@@ -49,7 +54,9 @@ class GHIKLOCK_OT_pick_up(_OnProp):
     def run(self, context: Context) -> None:
         prop, bone = self.the_prop(context), present(context.active_pose_bone)
         frame = scenes.current_frame(prop)
-        carried = props.pick_up(prop, (object_of(bone), bone.name), frame)
+        holder = object_of(bone), bone.name
+        grip = self.grip and gripping.can_be_gripped(prop, *holder)
+        carried = props.pick_up(prop, holder, frame, grip=grip)
         self.tell(f"'{bone.name}' carries '{prop.name}' from frame {frame}", carried.warnings)
 
 

@@ -225,7 +225,7 @@ def forget_armatures() -> None:
 def _read_rows(rig: Object) -> dict[str, Row]:
     live = store.Store(rig)
     locks = sorted(
-        (x for x in live.locks if not x.record.echo_of), key=lambda lock: (lock.start, lock.bone)
+        (x for x in live.locks if not x.record.is_hidden), key=lambda lock: (lock.start, lock.bone)
     )
     faults = repair.faults(live, locks)
     levels = {lock: level for level, lock in enumerate(live.locks)}

@@ -5,23 +5,19 @@ Z is up: along the fingers and out of the back of a hand, or as a foot and the p
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from bpy.types import Object
-from mathutils import Vector
 
-from ...blender.bones import pose_bones, rest_bones, rest_head, rest_matrix
+from ...blender.bones import pose_bones, rest_bones, rest_matrix
 from ...errors import IKLockError
-from ...motion import fk, rotations
+from ...motion import fk
 from ...motion.rotations import Array
 from ...skeleton import Limb, Skeleton, driving_object, ik_switch, limb_ending_at, recognise
-from ...skeleton.naming import finger_name
+from ...skeleton.palms import axes, hand_frame
 
 ANCHOR_TYPES = ("LEFT_HAND", "RIGHT_HAND", "LEFT_FOOT", "RIGHT_FOOT", "PELVIS")
 KINDS = {"HAND": "ARM", "FOOT": "LEG"}
-#: A thumb that is within 60° of the front or the back points there.
-LEANING = float(np.tan(np.radians(60)))
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ def socket_for(rig: Object, anchor_type: str, skeleton: Skeleton | None = None) 
         )
     frame = np.eye(4)
     frame[:3, :3] = (
-        _hand_frame(rig, limb, skeleton) if limb and part == "HAND" else body_frame(skeleton)
+        hand_frame(rig, limb, skeleton) if limb and part == "HAND" else body_frame(skeleton)
     )
     bone = _handle(rig, limb) if limb else joint
     if limb and driving_object(rig, limb.end):
@@ -80,14 +76,8 @@ def anchor_at(rig: Object, bone: str) -> tuple[str, Array]:
     )
 
 
-def _axes(forward: Array, up: Array) -> Array:
-    back = -rotations.unit(forward)
-    left = rotations.unit(np.cross(back, up))
-    return np.column_stack([left, back, np.cross(left, back)])
-
-
 def body_frame(skeleton: Skeleton) -> Array:
-    return _axes(np.array(skeleton.forward), np.array(skeleton.up))
+    return axes(np.array(skeleton.forward), np.array(skeleton.up))
 
 
 def upright_frame(skeleton: Skeleton) -> Array:
@@ -98,35 +88,7 @@ def upright_frame(skeleton: Skeleton) -> Array:
         return np.asarray(np.eye(3)[longest] * np.sign(direction[longest]))
 
     up = nearest_axis(np.array(skeleton.up))
-    return _axes(nearest_axis(np.array(skeleton.forward) * (1 - np.abs(up))), up)
-
-
-def _hand_frame(rig: Object, limb: Limb, skeleton: Skeleton) -> Array:
-    head = partial(rest_head, rig)
-    wrist = np.array(rest_bones(rig)[limb.end].matrix_local @ Vector(limb.tip or (0, 0, 0)))
-    along, thumb_side = wrist - head(limb.lower), np.array(skeleton.forward)
-    if len(limb.fingers) >= 4:
-        # The last joints are the furthest apart. The thumb's points away from all the others.
-        tips = np.array([head(finger[-1]) for finger in limb.fingers]) - wrist
-        thumb = rotations.angle_between(tips, np.median(tips, axis=0)).argmax()
-        roots = np.array([head(finger[max(0, len(finger) - 3)]) for finger in limb.fingers]) - wrist
-        knuckles = np.delete(roots, thumb, axis=0)
-        nearness = rotations.length(knuckles - tips[thumb])
-        along = knuckles.mean(axis=0)
-        thumb_side = knuckles[nearness.argmin()] - knuckles[nearness.argmax()]
-    elif thumbs := [line for line in limb.fingers if finger_name(line[0]) == "thumb"]:
-        thumb_side = _quarter_turned(thumb_side, along, head(thumbs[0][-1]) - wrist)
-    up = np.cross(rotations.unit(thumb_side), rotations.unit(along))
-    if rotations.length(up) < 0.2:
-        return _axes(along, np.array(skeleton.up))
-    return _axes(along, up if limb.side == "LEFT" else -up)
-
-
-def _quarter_turned(side: Array, axis: Array, thumb: Array) -> Array:
-    """A thumb leans out of the palm, so it tells only to which of four sides the hand rests."""
-    across = np.cross(rotations.unit(axis), side)
-    side = np.cross(across, rotations.unit(axis))
-    return max((LEANING * side, across, -across, -LEANING * side), key=lambda x: float(x @ thumb))
+    return axes(nearest_axis(np.array(skeleton.forward) * (1 - np.abs(up))), up)
 
 
 def _handle(rig: Object, limb: Limb) -> str:

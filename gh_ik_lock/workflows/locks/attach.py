@@ -14,7 +14,7 @@ from ...blender.journal import Journal, transaction
 from ...blender.sampling import sample_object
 from ...blender.typed import present
 from ...errors import IKLockError
-from ...locks import edit, standing, store
+from ...locks import edit, saving, standing, store
 from ...locks.arguments import require_recordable
 from ...locks.attaching import attach_node, takes_turns
 from ...locks.live import build, empties, tracking
@@ -42,7 +42,8 @@ def attach(lock: Lock, target: AttachTarget | None) -> Pinned:
     lock = whole(lock)
     with scenes.unkeyed_posing_kept({lock.rig: ()}):
         with transaction() as journal:
-            warnings = set_target(lock, target, journal)
+            set_target(lock, target, journal)
+            warnings = check_reach(lock.rig, [store.again(lock)], journal)
         upkeep.settle()
     return Pinned([store.again(lock)], warnings)
 
@@ -62,14 +63,16 @@ def attach_bones(bones: Mapping[Object, Sequence[str]], target: AttachTarget) ->
             requests[rig].append(as_hold(request, frame, last))
     with scenes.unkeyed_posing_kept(dict.fromkeys(bones, ())):
         with transaction() as journal:
-            warnings = [text for lock in found for text in set_target(lock, target, journal)]
+            warnings = []
+            for lock in found:
+                set_target(lock, target, journal)
+                warnings += check_reach(lock.rig, [store.again(lock)], journal)
             made = pin({rig: own for rig, own in requests.items() if own})
         upkeep.settle()
     return replace(made, locks=[*found, *made.locks], warnings=[*warnings, *made.warnings])
 
 
-def set_target(lock: Lock, target: AttachTarget | None, journal: Journal) -> list[str]:
-    """Returns what then keeps the lock from holding."""
+def set_target(lock: Lock, target: AttachTarget | None, journal: Journal) -> None:
     node, first = attach_node(target), np.array(lock.held[:1])
     _require_attachable(lock, node)
     is_tracked = node is not None and _takes_turns(lock, node)
@@ -77,7 +80,8 @@ def set_target(lock: Lock, target: AttachTarget | None, journal: Journal) -> lis
     lock, world = store.again(lock), sample_object(empty, first)[0]
     above = world @ fk.inverted(keyed.basis_matrices(empty, first)[0])
 
-    _let_go(empty, journal)
+    let_go(empty, journal)
+    lock = saving.save(lock, journal, rests=False) if lock.record.rests else lock
     if node and not is_tracked:
         holder = empties.parent_matrix(node, first[0], as_shown=False)
         empties.attach(empty, node, fk.inverted(above) @ holder)
@@ -94,7 +98,6 @@ def set_target(lock: Lock, target: AttachTarget | None, journal: Journal) -> lis
             f"'{empty.name}' would jump, as a constraint, a driver or an NLA strip of its own "
             "moves it. Remove that first"
         )
-    return check_reach(lock.rig, [store.again(lock)], journal)
 
 
 def _require_attachable(lock: Lock, node: Node | None) -> None:
@@ -118,7 +121,7 @@ def _takes_turns(lock: Lock, node: Node) -> bool:
     return is_tracked
 
 
-def _let_go(empty: Object, journal: Journal) -> None:
+def let_go(empty: Object, journal: Journal) -> None:
     parent, how = empty.parent, scenes.parenting(empty)
     journal.on_failure(partial(scenes.set_parent, empty, present(parent), how))
     empty.parent, empty.parent_type, empty.parent_bone = None, "OBJECT", ""

@@ -35,7 +35,7 @@ KEEP, NO_PIVOT = "KEEP", "NONE"
 #: The fields of a record that go with its constraints.
 WIRING = (
     *("kind", "location", "rotation", "extras", "limits", "followers", "limb", "hinge", "backward"),
-    *("pivot", "pivot_on", "toes", "pulled", "kept_for", "is_rotation_only"),
+    *("pivot", "pivot_on", "toes", "pulled", "touching", "kept_for", "is_rotation_only"),
 )
 
 

@@ -6,6 +6,7 @@ from bpy.types import Object
 
 from ...blender.dependencies import Dependencies, Node
 from ...blender.typed import present
+from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...locks.store import stores
 
@@ -19,7 +20,7 @@ def with_dependants(asked: dict[Object, list[Lock]], notes: list[str]) -> dict[O
     for baked in chosen if pulling or any(lock.is_carry for lock in chosen) else ():
         for lock, why in _dependants(baked, everyone, pulling):
             if lock not in taken:
-                notes.append(f"'{lock.name}' was baked too, as {why} '{baked.name}'")
+                notes += [f"'{lock.name}' was baked too, as {why} '{baked.name}'"] * bool(why)
                 chosen.append(lock)
                 taken.add(lock)
     playing = {(lock.rig, lock.key) for lock in chosen if not lock.is_parked}
@@ -34,6 +35,9 @@ def _dependants(
     for lock in (each for each in pulling if _play_together(each, baked)):
         if lock.rig == baked.rig or _leads_back(baked, lock, everyone):
             yield lock, "its pull goes by"
+    for lock in (x for x in everyone if x.record.grips in (baked.key, baked.record.family)):
+        if baked.is_carry and (holder := holder_of(baked)) and holder.block == lock.rig:
+            yield lock, ""
     is_special = baked.record.holds_knee or baked.is_carry
     for lock in (each for each in everyone if each.rig == baked.rig) if is_special else ():
         if lock.record.echo_of:

@@ -1,6 +1,6 @@
 """Lock bones by hand, and tell the user whatever keeps the locks from holding."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,8 +40,11 @@ class Pinned:
     warnings: list[str]
 
 
-def pin(requests: Mapping[Object, Sequence[LockRequest]]) -> Pinned:
-    """Make the requested locks on each rig: all of them, or none."""
+def pin(
+    requests: Mapping[Object, Sequence[LockRequest]],
+    finish: Callable[[Lock, Journal], list[str]] | None = None,
+) -> Pinned:
+    """Make the requested locks on each rig: all of them, or none. `finish` may add warnings."""
     locks, warnings = [], []
     for rig, wanted in requests.items():
         require_lockable(rig, wanted)
@@ -51,6 +54,9 @@ def pin(requests: Mapping[Object, Sequence[LockRequest]]) -> Pinned:
             made = create_locks(rig, wanted, journal)
             locks += made
             warnings += [text for request in wanted for text in _remarks(rig, request)]
+            if finish:
+                warnings += [text for lock in made for text in finish(lock, journal)]
+                made = store.current(made)[rig]
             warnings += check_reach(rig, made, journal)
             if sum(not lock.is_contact for lock in store.locks_of(rig)) > MANY_LOCKS:
                 many = f"'{rig.name}' has over {MANY_LOCKS} live locks"
@@ -80,7 +86,7 @@ def set_pull(
             require_editable(rig, own)
             for lock in own:
                 if fit_blends:
-                    _lengthen_blends(lock, journal)
+                    lengthen_blends(lock, journal)
                 change_pull(lock, journal, **settings)
             build.update(store.Store(rig), journal)
             warnings += check_reach(rig, [x for x in store.locks_of(rig) if x in own], journal)
@@ -108,7 +114,7 @@ def change_pull(lock: Lock, journal: Journal, **settings: float) -> None:
     saving.save(lock, journal, pull=pull, give=give, gaze=gaze, kept_for=None)
 
 
-def _lengthen_blends(lock: Lock, journal: Journal) -> None:
+def lengthen_blends(lock: Lock, journal: Journal) -> None:
     """To the time that a person takes for such a reach. The held frames stay as they are."""
     if lock.anchor or not (lock.strips and lock.empty) or any(x.metas for x in lock.strips):
         return

@@ -11,12 +11,13 @@ from ...blender.journal import Journal, transaction
 from ...blender.sampling import sample_object
 from ...errors import IKLockError
 from ...locks import open_ends, saving, store
-from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...locks.remove import require_editable
 from ...locks.request import AttachTarget, LockRequest
+from ...locks.touch.touched import carries_by
 from ...motion.rotations import unit
 from .. import upkeep
+from .gripping import add_grip
 from .pin import Pinned, check_reach, pin
 
 #: The cosine between two of a prop's axes past which squaring them would show.
@@ -24,20 +25,26 @@ SHEARED = 0.002
 
 
 def carry(
-    prop: Object, holder: AttachTarget, first: int, last: int, *, stay: bool = False
+    prop: Object,
+    holder: AttachTarget,
+    first: int,
+    last: int,
+    *,
+    grip: bool = False,
+    stay: bool = False,
 ) -> Pinned:
     request = replace(_request(prop, holder, first, last), goes_on=not stay)
-    return _take_over(prop, request, [lock for lock in _carries(prop) if lock.record.open_span])
+    return _take_over(prop, request, [x for x in _carries(prop) if x.record.open_span], grip)
 
 
-def _take_over(prop: Object, request: LockRequest, carries: list[Lock]) -> Pinned:
+def _take_over(prop: Object, request: LockRequest, carries: list[Lock], grip: bool) -> Pinned:
     """Those of these carries that have the prop on the request's frame let go there."""
     with transaction() as journal:
         for lock in (each for each in carries if each.start < request.frame):
             if request.frame < lock.end or lock.record.open_span:
                 require_editable(prop, [lock])
                 open_ends.end_on(lock, request.frame, journal)
-        made = pin({prop: [request]})
+        made = pin({prop: [request]}, add_grip if grip else None)
     upkeep.settle()
     return made
 
@@ -69,7 +76,7 @@ def _carries(prop: Object) -> list[Lock]:
     return [lock for lock in upkeep.locks_of(prop) if lock.is_carry and lock.spans]
 
 
-def pick_up(prop: Object, holder: AttachTarget, frame: int) -> Pinned:
+def pick_up(prop: Object, holder: AttachTarget, frame: int, *, grip: bool = False) -> Pinned:
     """Carry it until another picks it up, or to the scene's end. Whoever has it now lets go."""
     carries = _carries(prop)
     if any(lock.start == frame for lock in carries):
@@ -79,7 +86,7 @@ def pick_up(prop: Object, holder: AttachTarget, frame: int) -> Pinned:
     later = [ceil(lock.start) for lock in carries if lock.start > frame]
     last = min(later, default=max(frame + 1, scenes.frame_range(scenes.scene_of(prop))[1]))
     request = replace(_request(prop, holder, frame, last), goes_on=True, is_open=not later)
-    return _take_over(prop, request, carries)
+    return _take_over(prop, request, carries, grip)
 
 
 def put_down(prop: Object, frame: int, *, stay: bool = False) -> Pinned:
@@ -105,5 +112,4 @@ def set_stay(lock: Lock, stay: bool, journal: Journal) -> None:
 
 def carried_by(rig: Object) -> list[Lock]:
     """The locks by which the rig's bones carry props."""
-    carries = (lock for each in store.stores() for lock in each.locks if lock.is_carry)
-    return [lock for lock in carries if (x := holder_of(lock)) and x.block == rig != lock.rig]
+    return list(dict.fromkeys(carries_by(rig).values()))

@@ -12,11 +12,15 @@ from ...locks.model import Lock
 from ...locks.remove import clear_remains_of, remove_everything, remove_locks
 from .. import upkeep
 from ..anchors import activations
+from .gripping import grip_of
 
 
 def remove(locks: Lock | Iterable[Lock], empties: Sequence[Object] = ()) -> None:
     """Delete locks, and what is left of any others that these empties belonged to."""
     by_rig = upkeep.current(locks)
+    for grip in [grip_of(x) for own in by_rig.values() for x in own if x.is_carry]:
+        if grip and not grip.is_from_library:
+            by_rig.setdefault(grip.rig, []).append(grip)
     keys = {empty.get(names.ID_TAG) for empty in empties if store.is_lock_empty(empty)}
     with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
         for rig, own in by_rig.items():
