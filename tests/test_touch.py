@@ -93,6 +93,18 @@ def test_it_changes_only_its_own_frames_and_leaves_nothing_behind():
     assert file_state() == before
 
 
+def test_a_subdivided_skin_touches_with_what_shows():
+    rig = standing(KNIGHT)
+    for mesh in rig.children:
+        mesh.modifiers.new("Weld", "WELD")
+        with bpy.context.temp_override(object=mesh):
+            bpy.ops.object.modifier_apply(modifier="Weld")
+        mesh.modifiers.new("Subdivision", "SUBSURF")
+    table, spot = table_for(rig, arm := right_arm(rig))
+    api.rest(api.hold(rig, arm.end, 20, 40), table, spot)
+    assert_lies(rig, arm, table)
+
+
 def test_it_rides_along_and_follows_edits():
     rig, arm, table, lock = rested()
     key(

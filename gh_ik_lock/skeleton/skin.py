@@ -9,8 +9,10 @@ import numpy as np
 from bpy.types import Mesh, MeshVertices, MirrorModifier, Object
 from mathutils import Matrix, Vector
 
+from ..blender import scenes
 from ..blender.bones import rest_bones
-from ..blender.typed import read_all
+from ..blender.journal import temporarily
+from ..blender.typed import present, read_all
 from ..motion.arrays import Numbers, Points, Rows
 from ..motion.rotations import length, transform
 from .joints import Joint
@@ -20,6 +22,8 @@ SAMPLE_SIZE = 1500
 LEAST_WEIGHT = 0.4
 #: In cells: how far a part may reach beyond the sample of it.
 MARGIN = 10
+#: The modifiers that shape a skin whatever its pose.
+SHAPING = ("SUBSURF", "MULTIRES", "MIRROR", "SOLIDIFY", "BEVEL")
 
 
 class Skin:
@@ -63,11 +67,13 @@ class Skin:
         is_deformed = not all(map(self._is_on_bone, carried))
         worn = (x for x in self._meshes if not (is_deformed and self._is_on_bone(x)))
         for mesh in worn if len(sample) else ():
-            for matrix, named in self._halves(mesh):
-                places = transform(np.array(matrix), read_all(_vertices(mesh), "co", 3))
+            for vertices, matrix, named in self._as_shown(mesh, is_carried=mesh in carried):
+                places = transform(np.array(matrix), read_all(vertices, "co", 3))
                 rows = _outermost(places, sample, cell)
                 shares = np.zeros((len(rows), len(parts)))
-                for row, members in zip(shares, self._members(mesh, rows, named), strict=True):
+                for row, members in zip(
+                    shares, self._members(mesh, vertices, rows, named), strict=True
+                ):
                     for bone in members.keys() & own:
                         row[own[bone]] += members[bone] / sum(members.values())
                 is_own = shares.sum(axis=1) > 0.5
@@ -76,10 +82,10 @@ class Skin:
         return np.vstack(points), np.vstack(weights)
 
     def _members(
-        self, mesh: Object, rows: Rows, named: Callable[[str], str]
+        self, mesh: Object, vertices: MeshVertices, rows: Rows, named: Callable[[str], str]
     ) -> Iterator[dict[str, float]]:
         """For each of these vertices: its weights, by bone."""
-        bones, vertices = rest_bones(self._rig), _vertices(mesh)
+        bones = rest_bones(self._rig)
         names = {x.index: named(x.name) for x in mesh.vertex_groups}
         names = {number: x for number, x in names.items() if x in bones and bones[x].use_deform}
         if self._is_on_bone(mesh):
@@ -92,6 +98,23 @@ class Skin:
             }
             for row in rows.tolist()
         )
+
+    def _as_shown(
+        self, mesh: Object, *, is_carried: bool
+    ) -> Iterator[tuple[MeshVertices, Matrix, Callable[[str], str]]]:
+        """At rest. A subdivided skin lies well inside its own vertices."""
+        shown = [each for each in mesh.modifiers if each.show_viewport]
+        is_smoothed = any(each.type in ("SUBSURF", "MULTIRES") for each in shown)
+        if not (is_carried and is_smoothed and scenes.is_on_show(mesh)):
+            yield from ((_vertices(mesh), *half) for half in self._halves(mesh))
+            return
+        layer = scenes.view_layer_of(scenes.scene_of(mesh))
+        with temporarily() as scratch:
+            for each in (x for x in shown if x.type not in SHAPING):
+                scratch.set(each, "show_viewport", False)
+            layer.update()
+            at_rest = mesh.evaluated_get(present(layer.depsgraph))
+            yield _vertices(at_rest), self._rest_matrix(mesh), str
 
     def _halves(self, mesh: Object) -> Iterator[tuple[Matrix, Callable[[str], str]]]:
         """Where its vertices are at rest, and what their groups are called there."""

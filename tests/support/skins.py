@@ -19,6 +19,7 @@ def leg_length(rig):
 
 
 def _carried(mesh, bones):
+    mesh = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
     if mesh.parent_type == "BONE":
         return np.arange(len(mesh.data.vertices) * (mesh.parent_bone in bones))
     groups = {group.index for group in mesh.vertex_groups if group.name in bones}
