@@ -10,11 +10,11 @@ from gh_ik_lock import api
 from gh_ik_lock.blender import nla
 from gh_ik_lock.ui.locks import snapshot
 from gh_ik_lock.ui.locks.retiming import dragged
-from gh_ik_lock.ui.overlay import bars
+from gh_ik_lock.ui.overlay import bars, placing
 from gh_ik_lock.workflows.locks.timing import Timing
 
 from .support.poses import assert_same, file_state, go_to, head, poses
-from .support.rigs import humanoid, key, select_bones
+from .support.rigs import add_empty, humanoid, key, select_bones
 from .test_operators import selection
 
 ops = bpy.ops.gh_ik_lock
@@ -29,8 +29,7 @@ def rig():
 
 
 def laid_out(rig, most=9):
-    rows = snapshot.rows_of(rig)
-    return bars.laid_out(rows, bars.lanes_of(rows.values(), most), RULER, 0, 20, 2)
+    return bars.laid_out(snapshot.listed(rig), placing.lanes_of(rig, most), RULER, 0, 20, 2)
 
 
 @pytest.mark.parametrize(("most", "lanes"), [(9, 4), (3, 2)])
@@ -41,6 +40,26 @@ def test_bars_never_cover_each_other(rig, most, lanes):
     assert len({bar.bottom for bar in shown}) == lanes
     for a, b in combinations(shown, 2):
         assert a.bottom != b.bottom or a.row.end <= b.row.start or b.row.end <= a.row.start
+
+
+@pytest.mark.parametrize("most", [9, 2])
+def test_bars_keep_their_lanes_and_the_shorter_of_two_can_be_hit(rig, most):
+    long, short = api.hold(rig, "LeftFoot", 10, 40), api.hold(rig, "LeftFoot", 50, 55)
+    api.hold(rig, "Head", 45, 60)
+    api.carry(cup := add_empty("Cup"), (rig, "LeftHand"), 70, 80)
+
+    def feet(shown):
+        return {bar.row.name: bar.bottom for bar in laid_out(shown, most)}
+
+    before = feet(rig)
+    assert len(before) == 4 and feet(cup) == before
+    api.move(short, -30)
+    api.move(api.locks(cup), -60)
+    go_to(30)
+    assert feet(rig) == before and before[long.name] == before[short.name]
+    for frame, lock in ((22, short), (35, long)):
+        spot = RULER.x(frame), before[long.name] + 9
+        assert bars.hit(laid_out(rig, most), *spot, 1)[0].row.key == lock.key
 
 
 @pytest.mark.parametrize("is_eased", [False, True])

@@ -10,9 +10,17 @@ from mathutils import Euler, Matrix, Vector
 from gh_ik_lock import api
 from gh_ik_lock.ui.grabs import watch
 from gh_ik_lock.ui.locks import snapshot
-from gh_ik_lock.ui.overlay import notice
+from gh_ik_lock.ui.overlay import notice, timeline
 
-from .support.poses import assert_same, file_state, go_to, keys_of, poses, world
+from .support.poses import (
+    assert_bake_is_exact,
+    assert_same,
+    file_state,
+    go_to,
+    keys_of,
+    poses,
+    world,
+)
 from .support.rigs import (
     add_empty,
     control_rig,
@@ -36,11 +44,11 @@ def changed(matrix, move=(0, 0, 0), turn=(0, 0, 0)):
     return result
 
 
-def held(rig, bone, **options):
+def held(rig, bone, auto_key=True, **options):
     lock = api.hold(rig, bone, 20, 40, **options)
     select_bones(rig, bone)
     go_to(25)
-    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = auto_key
     bpy.context.preferences.edit.use_keyframe_insert_available = False
     bpy.context.view_layer.update()
     return lock
@@ -165,9 +173,10 @@ def hand_control(kind):
 
 
 @pytest.mark.parametrize("kind", ["limb", "control", "child of", "unkeyed"])
-def test_blenders_move_and_rotate_edit_the_lock_and_key_nothing(kind):
+@pytest.mark.parametrize("auto_key", [False, True])
+def test_blenders_move_and_rotate_edit_the_lock_and_never_key_the_bone(kind, auto_key):
     rig, bone = hand_control(kind)
-    held(rig, bone)
+    empty, first = held(rig, bone, auto_key).empty, poses(rig, [20])
     wanted = changed(world(rig, bone, 25), MOVE, (0, radians(20), 0))
     before, free = file_state(), poses(rig, [10, 50])
     as_the_user(bpy.ops.transform.translate, value=MOVE)
@@ -177,8 +186,38 @@ def test_blenders_move_and_rotate_edit_the_lock_and_key_nothing(kind):
     if (world(rig, bone).to_quaternion() @ unturned.inverted()).to_euler().y < 0:
         wanted = changed(wanted, turn=(0, radians(-40), 0))
     assert_same([world(rig, bone), world(rig, bone, 38)], [wanted, wanted])
-    assert file_state() == before
     assert_same(poses(rig, [10, 50]), free)
+    if not auto_key:
+        assert file_state() == before
+        return
+    assert_same(poses(rig, [20]), first)
+    assert all(file_state()["actions"][x] == keys for x, keys in before["actions"].items())
+    assert {key[0] for keys in keys_of(empty).values() for key in keys} == {20, 25}
+
+
+def test_a_keyed_path_shows_on_the_bar_moves_whole_without_auto_key_and_bakes():
+    rig = fk_shot()
+    lock = held(rig, "RightHand", attach_to=moving_prop())
+    frames = [20, 25, 35]
+    wanted = poses(rig, frames, ["RightHand"])
+    for row, way in ((1, 1), (2, -1), (1, 1)):
+        go_to(frames[row])
+        now = world(rig, "RightHand").translation.copy()
+        bpy.context.view_layer.update()
+        as_the_user(bpy.ops.transform.translate, value=Vector(MOVE) * way / 2)
+        wanted[row, 0, :3, 3] = now + Vector(MOVE) * way / 2
+    assert_same(poses(rig, frames, ["RightHand"]), wanted)
+    assert timeline.keyed_frames(snapshot.rows_of(rig)[lock.key]) == frames
+    assert {path for path, _ in keys_of(lock.empty)} == {"location"}
+
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = False
+    keys = keys_of(lock.empty)
+    as_the_user(bpy.ops.transform.translate, value=(0, 0, -0.03))
+    wanted[..., 2, 3] -= 0.03
+    # What it rides on turns a little meanwhile.
+    assert_same(poses(rig, frames, ["RightHand"]), wanted, 1e-3)
+    assert keys_of(lock.empty) == keys
+    assert_bake_is_exact([lock])
 
 
 def test_free_bones_free_channels_and_scripts_are_keyed_as_ever():

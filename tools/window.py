@@ -73,10 +73,14 @@ def maximise_views(timeline=45):
         with bpy.context.temp_override(window=window(), area=area(kind)):
             bpy.ops.screen.area_close()
         yield
+    yield from resize_timeline(timeline)
+
+
+def resize_timeline(taller):
     edge = 400, area().y - 1
     yield from move_to(*edge)
     with bpy.context.temp_override(window=window(), area=None, region=None):
-        bpy.ops.screen.area_move(x=edge[0], y=edge[1], delta=timeline)
+        bpy.ops.screen.area_move(x=edge[0], y=edge[1], delta=taller)
     yield
 
 

@@ -94,6 +94,10 @@ def scratch_scene(name: str, timing: Scene, scratch: Journal) -> Scene:
     return scene
 
 
+def is_auto_keying() -> bool:
+    return bool(current_scene().tool_settings.use_keyframe_insert_auto)
+
+
 def current_frame(owner: Object) -> int:
     """The playhead, in the time that keys and strips use."""
     return round(scene_of(owner).frame_current_final)

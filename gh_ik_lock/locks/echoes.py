@@ -20,7 +20,7 @@ from ..motion import keys as key_tables
 from ..motion.rotations import Array
 from . import copies, saving, standing
 from .laps import Lap, laps_of, may_have_laps
-from .live import base_track, empties, paths
+from .live import aim, base_track, empties, paths
 from .live.helpers import digest
 from .live.naming import Names
 from .model import Lock
@@ -68,6 +68,7 @@ class _Echo:
     def __init__(self, lock: Lock, laps: list[Lap]) -> None:
         self.lock, self.laps = lock, laps
         self.path = np.concatenate(list(self._paths()))
+        self.aim = aim.by_hand(lock, np.concatenate([lap.own for lap in laps]))
         empty = present(lock.empty)
         curves = lock.strips[0].clip.curves
         self.stamp = digest(
@@ -81,6 +82,7 @@ class _Echo:
                 *[(lock.record.give, lock.record.gaze)] * (lock.record.kept_for is None),
                 empty.parent and empty.parent.name,
                 empty.parent_bone,
+                *([] if self.aim is None else [self.aim.round(6).tolist()]),
             ),
         )
 
@@ -139,5 +141,6 @@ class _Echo:
         frames = np.concatenate([lap.frames for lap in self.laps])
         is_stepped = self.lock.record.is_stepped
         values = {"location": location, "rotation_quaternion": rotations.same_sign(turn)}
+        values |= {} if self.aim is None else {aim.AIM_PATH: self.aim}
         for name, rows in values.items():
             empties.key_channel(path, name, frames, rows, journal, is_stepped=is_stepped)

@@ -1,7 +1,9 @@
 """Read and change a live lock's settings, most of which are its strip's."""
 
+from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import TypeAlias
 
 import numpy as np
 from bpy.types import Object
@@ -17,6 +19,8 @@ from . import saving, store
 from .live import blends, contacts, empties, paths, stage
 from .model import LINK_TYPE, SOFTNESS_SETTING, Lock
 from .record import Address
+
+Users: TypeAlias = Counter[Object | None]
 
 
 def weight_of(lock: Lock) -> float:
@@ -57,11 +61,18 @@ def set_keyed(lock: Lock, values: Mapping[str, float], journal: Journal) -> None
             clip.hold(path, value, clip.span)
 
 
-def own_empty(lock: Lock, journal: Journal) -> Object | None:
+def empty_users() -> Users:
+    """How many locks use each empty. Counting takes long, so a change to many does it once."""
+    locks = (lock for each in store.stores() for lock in each.all)
+    return Counter(lock.empty for lock in locks if not lock.record.echo_of)
+
+
+def own_empty(lock: Lock, journal: Journal, users: Users | None = None) -> Object | None:
     """The lock's empty, copied first where it is linked or a duplicated rig uses it too."""
-    shared = lock.empty
-    if shared is None or not (shared.library or len(store.locks_using([shared])) > 1):
+    shared, users = lock.empty, users or empty_users()
+    if shared is None or not (shared.library or users[shared] > 1):
         return shared
+    users[shared] -= 1
     own = empties.copy(shared, lock.rig, journal)
     set_empty(lock, own, journal)
     return own

@@ -12,15 +12,16 @@ from .saving import own_clips
 from .sharing import own_clip
 
 
-def shift(lock: Lock, warp: Warp, journal: Journal) -> None:
+def shift(lock: Lock, warp: Warp, journal: Journal, users: edit.Users | None = None) -> None:
     """Its strips, its empty's keys, and a contact's path."""
     for clip in [] if lock.shares_its_action else own_clips(lock, journal):
         warping.warp_clip(clip, warp, journal)
-    if lock.is_contact and (own := edit.own_empty(lock, journal)):
-        frames, path = paths.read(own)
-        paths.write(own, warp.of(frames), path, journal)
-    if lock.empty and Clip.played_by(lock.empty.animation_data):
-        empty = present(edit.own_empty(lock, journal))
+    is_keyed = lock.empty and Clip.played_by(lock.empty.animation_data)
+    empty = edit.own_empty(lock, journal, users) if is_keyed or lock.is_contact else None
+    if empty and lock.is_contact:
+        frames, path = paths.read(empty)
+        paths.write(empty, warp.of(frames), path, journal)
+    if empty and is_keyed:
         clip = present(own_clip(empty, Clip.played_by(empty.animation_data), journal, []))
         with as_made.no_edit(empty, journal):
             warping.warp_clip(clip, warp, journal)

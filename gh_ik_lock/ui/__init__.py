@@ -13,7 +13,7 @@ from .clips import comparing, table
 from .clips import operators as clips
 from .export import gltf
 from .export import operators as export
-from .grabs import gizmo
+from .grabs import elbow, gizmo
 from .grabs import operators as grabs
 from .locks import (
     baking,
@@ -42,7 +42,7 @@ from .skeleton import operators as skeleton
 # Panels appear in this order.
 MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
-    *(row_fields, choice, retiming, changing, shot, grabs, gizmo, bar_gizmo),
+    *(row_fields, choice, retiming, changing, shot, grabs, gizmo, elbow, bar_gizmo),
     *(panel, lock_list, details, options_panel, props, resting, anchors, anchors_panel),
     *(cleanup_panel, table, comparing, posing, export, gltf, skeleton),
     *(menus, keymap, drawing, handlers),

@@ -52,7 +52,10 @@ def register() -> None:
         keymap.keymap_items.new(operator, key, "PRESS", ctrl=ctrl, shift=shift, alt=alt)
     for name, editor, operator, event, value, option in GESTURES:
         keymap = configuration.keymaps.new(name=name, space_type=editor)
-        setattr(keymap.keymap_items.new(operator, event, value).properties, option, True)
+        # With Shift, a click adds a bar to the selected ones.
+        for shift in (False, True) if event == "LEFTMOUSE" else (False,):
+            item = keymap.keymap_items.new(operator, event, value, shift=shift)
+            setattr(item.properties, option, True)
 
 
 def unregister() -> None:

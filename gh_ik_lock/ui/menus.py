@@ -17,7 +17,15 @@ GROUPS = (
     ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
 )
 LIST_GROUP = (
-    *("move_point", "turn_point", "retime_lock", "change_lock", "select_lock", "jump_to_lock"),
+    *(
+        "move_point",
+        "turn_point",
+        "turn_elbow",
+        "retime_lock",
+        "change_lock",
+        "select_lock",
+        "jump_to_lock",
+    ),
     *("bake_lock", "remove_lock", "repair_lock", "move_lock"),
 )
 SKELETON_GROUP = ("correct_hips", "correct_limb", "reset_skeleton")

@@ -4,14 +4,14 @@ from ...blender.journal import Journal
 from ..pull import live as pull
 from ..store import Store
 from ..touch import live as touch
-from . import blends, contacts, followers, limbs, limits, pivots, props, targets, tracking
+from . import aim, blends, contacts, followers, limbs, limits, pivots, props, targets, tracking
 
 
 def update(store: Store, journal: Journal) -> Store:
     """What is up to date is left as it is. Returns the store as it is afterwards."""
     for part in (blends, pivots, tracking):
         part.update(store, journal)
-    store = contacts.update(store, journal)
+    store = contacts.update(aim.update(store, journal), journal)
     targets.update(store, journal)
     # A pull goes by the blends, and a limb's solver copies the pull.
     store = pull.update(props.update(store, journal), journal)

@@ -239,10 +239,14 @@ def _aim_formulas(
     offsets, angles = [], []
     for lock, goal in zip(locks, goals, strict=True):
         aimed = is_aimed(lock)
-        offsets.append((aim_reader(lock, (0, 1, 2), journal), lock.rig) if aimed else goal)
+        has_offset = aimed and lock.origin
+        offsets.append((aim_reader(lock, (0, 1, 2), journal), lock.rig) if has_offset else goal)
         angles.append((aim_reader(lock, (3,), journal) if aimed else sheet.holder, None))
-    sheet.point("A", _blend(ankle, locks, offsets, journal))
     sheet.point("B", _blend(sheet.holder, locks, angles, journal))
+    if offsets == list(goals):  # only an anchor has an offset
+        sheet.number("swivel", "Bx")
+        return
+    sheet.point("A", _blend(ankle, locks, offsets, journal))
     sheet.vector("o", "A@-T@")
     sheet.vector("u", "g@/max(HT,1e-20)")
     sheet.vector("s", f"u@+e@/max(sqrt({dot('e', 'e')}),1e-20)")

@@ -21,12 +21,17 @@ TOOLS_WITH_GIZMOS = ("builtin.move", "builtin.rotate", "builtin.scale", "builtin
 ARROW, RING, CENTRE = 0.9, 0.55, 0.14
 
 
-def _shown_lock(context: Context) -> Row | None:
+def lock_at_hand(context: Context) -> Row | None:
+    """The one whose gizmos may be shown."""
     row = choice.at_hand(context) if context.mode == "POSE" and paint.is_on() else None
     if row is None or row.prop or row.muted or row.empty not in bpy.data.objects:
         return None
-    screen = in_editor(context).screen
-    return None if screen.is_animation_playing or _has_blenders_gizmo(context, row) else row
+    return None if in_editor(context).screen.is_animation_playing else row
+
+
+def _shown_lock(context: Context) -> Row | None:
+    row = lock_at_hand(context)
+    return None if row is None or _has_blenders_gizmo(context, row) else row
 
 
 def _has_blenders_gizmo(context: Context, row: Row) -> bool:

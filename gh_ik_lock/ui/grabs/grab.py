@@ -7,12 +7,14 @@ import numpy as np
 from bpy.types import PoseBone
 from mathutils import Quaternion, Vector
 
+from ...blender import scenes
 from ...blender.bones import pose_bones
 from ...blender.journal import Journal, transaction
 from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
 from ...locks import store
 from ...motion.rotations import length
+from ...workflows.locks.path_keys import set_again
 from ...workflows.locks.point import Point
 from ..locks.snapshot import Row
 from . import bone_state
@@ -41,8 +43,8 @@ class Leftovers:
     bone: str
     written: Before
     before: Before
-    #: The empty, its channels as they were last shown, and as they ended.
-    late_move: tuple[str, dict[str, Values], dict[str, Values]] | None
+    #: The empty, its channels as last shown and as they ended, and the frame of its keys.
+    late_move: tuple[str, dict[str, Values], dict[str, Values], float | None] | None
 
     def _bone(self) -> PoseBone | None:
         rig = bpy.data.objects.get((self.rig, None))
@@ -72,10 +74,12 @@ class Leftovers:
         for name in self._posed_channels():
             setattr(self._bone(), name, self.before.channels[name])
         if self.late_move and (empty := bpy.data.objects.get((self.late_move[0], None))):
-            _, shown, ended = self.late_move
+            _, shown, ended, frame = self.late_move
             if all(getattr(empty, name)[:] == values for name, values in shown.items()):
                 for name, values in ended.items():
                     setattr(empty, name, values)
+                    if frame is not None and values != shown[name]:
+                        set_again(empty, name, frame, values)
 
 
 class Grab:
@@ -134,7 +138,7 @@ class Grab:
             if key not in self.points:
                 lock = next(x for x in store.locks_of(object_of(self.bone)) if x.key == key)
                 with transaction() as journal:
-                    self.points[key] = Point(lock, journal)
+                    self.points[key] = Point(lock, journal, sets_keys=scenes.is_auto_keying())
                     self.journal.adopt(journal)
             own = [name for name, row in self.held.items() if row.key == key]
             self.points[key].place(
@@ -179,7 +183,9 @@ class Grab:
         written = {x: y for x, y in self.written.items() if x in hidden and y != before.channels[x]}
         ended, late_move = self._point_channels(), None
         if self.placed and ended and self.placed != ended:
-            late_move = next(iter(self.points.values())).empty.name, self.placed, ended
+            point = next(iter(self.points.values()))
+            frame = point.keys.frame if point.keys else None
+            late_move = point.empty.name, self.placed, ended, frame
         rig = object_of(self.bone).name
         return Leftovers(rig, self.bone.name, Before(written, keyed, True), before, late_move)
 

@@ -58,7 +58,7 @@ class Mouse:
         elif event.ascii.isdigit() or (event.ascii in (".", ",") and "." not in self.typed):
             self.typed += event.ascii.replace(",", ".")
 
-    def _number(self) -> float:
+    def number(self) -> float:
         return float(self.typed) if self.typed.strip("-.") else 0.0
 
     def _direction(self, axis: str) -> Vector:
@@ -84,14 +84,14 @@ class Mouse:
         if self.typed:
             others = (each for each in AXES if each != self.axis)
             axis = next(others) if self.is_plane or not self.axis else self.axis
-            return self._direction(axis) * self._number()
+            return self._direction(axis) * self.number()
         start, now = self._reached(self.start), self._reached(self.at)
         return Vector() if start is None or now is None else now - start
 
     def turn(self) -> Quaternion:
         axis = self._direction(self.axis) if self.axis else self._toward_eye()
         if self.typed:
-            return Quaternion(axis, radians(self._number()))
+            return Quaternion(axis, radians(self.number()))
         angle = round(self.swept / STEP) * STEP if self.is_stepped else self.swept
         return Quaternion(axis, angle if axis.dot(self._toward_eye()) >= 0 else -angle)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
 from bpy.types import Context, Event, PoseBone
-from mathutils import Euler, Quaternion, Vector
+from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ... import api
 from ...blender import scenes
@@ -16,7 +16,7 @@ from ...blender.units import in_words
 from ...errors import IKLockError
 from ...locks.model import Lock
 from ...workflows.locks.point import Point, move_points
-from ..base import Outcome, counted, selected_bones
+from ..base import Outcome, counted, selected_bones, switch
 from ..locks import snapshot
 from ..locks.row_operators import OnRow
 from ..overlay import placing
@@ -50,9 +50,88 @@ def _needs_own_grab(context: Context) -> bool:
     return all(row and row.bone == bone.name for bone, row in holders)
 
 
-class _OnPoint(OnRow):
+class Drag(OnRow):
+    """Shows a change while the mouse moves, then takes it back and runs with that amount."""
+
     bl_options = {"REGISTER", "UNDO", "BLOCKING"}
 
+    until_release: Annotated[
+        bool, BoolProperty(description="End when the button is let go", options=HIDDEN)
+    ]
+    sets_keys: Annotated[
+        bool, switch("Key This Frame", "Set a key on the lock's path, and leave its other keys")
+    ]
+
+    def locks(self, context: Context) -> list[Lock]:
+        lock = self.lock(context)
+        # The redo panel must find the same lock, whatever is chosen by then.
+        self.key = lock.key
+        return [lock]
+
+    def pick_up(self, journal: Journal) -> Matrix:
+        """Get ready to change the `held` locks. Returns what the mouse turns about."""
+        raise NotImplementedError
+
+    def take(self, mouse: Mouse) -> str:
+        """Set the amount from the mouse, and return it in words."""
+        raise NotImplementedError
+
+    def show(self) -> None:
+        raise NotImplementedError
+
+    def has_changed(self) -> bool:
+        raise NotImplementedError
+
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        self.sets_keys = scenes.is_auto_keying()
+        if context.area is None or context.area.type != "VIEW_3D":
+            return self.execute(context)
+        self.journal = Journal()
+        try:
+            self.held = self.locks(context)
+            with (
+                scenes.unkeyed_posing_kept({x.rig: () for x in self.held}),
+                transaction() as journal,
+            ):
+                centre = self.pick_up(journal)
+                self.journal.adopt(journal)
+        except IKLockError as error:
+            return self.refuse(error)
+        region = placing.main_region(context.area)
+        start = Vector((event.mouse_x - region.x, event.mouse_y - region.y))
+        self.mouse = Mouse(region, present(region.data), centre, start)
+        in_editor(context).workspace.status_text_set(HINTS)
+        scenes.window_manager().modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> Outcome:
+        is_press = event.value == "PRESS"
+        if event.type in ("ESC", "RIGHTMOUSE") and is_press:
+            self.cancel(context)
+            return {"CANCELLED"}
+        is_let_go = self.until_release and event.type.endswith("MOUSE") and event.value == "RELEASE"
+        if is_let_go or (event.type in ("LEFTMOUSE", "RET", "NUMPAD_ENTER", "SPACE") and is_press):
+            self.cancel(context)
+            return self.execute(context) if self.has_changed() else {"CANCELLED"}
+        self.mouse.follow(event)
+        amount = self.take(self.mouse) + self.mouse.describe()
+        in_editor(context).area.header_text_set(f"Lock on {self.held[0].bone}:   {amount}")
+        try:
+            self.show()
+        except IKLockError as error:
+            self.cancel(context)
+            return self.refuse(error)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Context) -> None:
+        with scenes.unkeyed_posing_kept({x.rig: () for x in self.held}), transaction():
+            self.journal.roll_back()
+        in_editor(context).workspace.status_text_set(None)
+        if context.area:
+            context.area.header_text_set(None)
+
+
+class _OnPoint(Drag):
     on_selected: Annotated[
         bool,
         BoolProperty(
@@ -68,23 +147,13 @@ class _OnPoint(OnRow):
         ),
     ]
     is_local: Annotated[bool, BoolProperty(description="Take the point's own axis", options=HIDDEN)]
-    until_release: Annotated[
-        bool, BoolProperty(description="End when the button is let go", options=HIDDEN)
-    ]
 
     def change(self) -> tuple[Vector, Quaternion]:
         raise NotImplementedError
 
-    def take(self, mouse: Mouse) -> str:
-        """Set the amount from the mouse, and return it in words."""
-        raise NotImplementedError
-
     def locks(self, context: Context) -> list[Lock]:
         if not self.on_selected:
-            lock = self.lock(context)
-            # The redo panel must find the same lock, whatever is chosen by then.
-            self.key = lock.key
-            return [lock]
+            return super().locks(context)
         frame, found = in_editor(context).scene.frame_current_final, []
         for rig, bones in selected_bones(context).items():
             keys = {row.key for bone in bones if (row := snapshot.holding(rig, bone, frame)[0])}
@@ -95,66 +164,31 @@ class _OnPoint(OnRow):
 
     def run(self, context: Context) -> None:
         locks = self.locks(context)
-        warnings = move_points(locks, *self.change())
+        warnings = move_points(locks, *self.change(), sets_keys=self.sets_keys)
         self.tell(f"Changed the point of {counted(len(locks), 'lock')}", warnings)
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         if self.on_selected and not (_is_grab_key(event) and _needs_own_grab(context)):
             return {"PASS_THROUGH"}
-        if context.area is None or context.area.type != "VIEW_3D":
-            return self.execute(context)
-        self.journal = Journal()
-        try:
-            self.held = self.locks(context)
-            with transaction() as journal:
-                self.points = [Point(lock, journal) for lock in self.held]
-                self.journal.adopt(journal)
-        except IKLockError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        region = placing.main_region(context.area)
-        start = Vector((event.mouse_x - region.x, event.mouse_y - region.y))
-        axis = self.axis.removeprefix("VIEW")
-        self.mouse = Mouse(
-            region, present(region.data), self.points[0].pivot, start, axis, self.is_local
-        )
-        in_editor(context).workspace.status_text_set(HINTS)
-        scenes.window_manager().modal_handler_add(self)
-        return {"RUNNING_MODAL"}
+        if "RUNNING_MODAL" in (outcome := super().invoke(context, event)):
+            self.mouse.axis, self.mouse.is_local = self.axis.removeprefix("VIEW"), self.is_local
+        return outcome
 
-    def modal(self, context: Context, event: Event) -> Outcome:
-        is_press = event.value == "PRESS"
-        if event.type in ("ESC", "RIGHTMOUSE") and is_press:
-            self.cancel(context)
-            return {"CANCELLED"}
-        is_let_go = self.until_release and event.type.endswith("MOUSE") and event.value == "RELEASE"
-        if is_let_go or (event.type in ("LEFTMOUSE", "RET", "NUMPAD_ENTER", "SPACE") and is_press):
-            self.cancel(context)
-            move, turn = self.change()
-            return self.execute(context) if move.length or turn.angle else {"CANCELLED"}
-        self.mouse.follow(event)
-        amount = self.take(self.mouse) + self.mouse.describe()
-        in_editor(context).area.header_text_set(f"Lock on {self.held[0].bone}:   {amount}")
-        try:
-            for point in self.points:
-                point.place(*self.change())
-        except IKLockError as error:
-            self.cancel(context)
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"RUNNING_MODAL"}
+    def pick_up(self, journal: Journal) -> Matrix:
+        self.points = [Point(lock, journal, sets_keys=self.sets_keys) for lock in self.held]
+        return self.points[0].pivot
 
-    def cancel(self, context: Context) -> None:
-        with transaction():
-            self.journal.roll_back()
-        scenes.refresh()
-        in_editor(context).workspace.status_text_set(None)
-        if context.area:
-            context.area.header_text_set(None)
+    def show(self) -> None:
+        for point in self.points:
+            point.place(*self.change())
+
+    def has_changed(self) -> bool:
+        move, turn = self.change()
+        return bool(move.length or turn.angle)
 
 
 class GHIKLOCK_OT_move_point(_OnPoint):
-    """Move the point that this lock holds its bone to. No key is set"""
+    """Move the point that this lock holds its bone to"""
 
     bl_idname = "gh_ik_lock.move_point"
     bl_label = "Move IK Lock's Point"
@@ -175,7 +209,7 @@ class GHIKLOCK_OT_move_point(_OnPoint):
 
 
 class GHIKLOCK_OT_turn_point(_OnPoint):
-    """Turn the point that this lock holds its bone to. No key is set"""
+    """Turn the point that this lock holds its bone to"""
 
     bl_idname = "gh_ik_lock.turn_point"
     bl_label = "Turn IK Lock's Point"

@@ -128,7 +128,9 @@ def _explanation(grab: Grab) -> str:
         return (
             f"'{name}' is locked on this frame, so it stays. Grab it to move the lock, or mute it"
         )
-    return f"'{name}' is locked, so this edits its lock and sets no key"
+    if any(point.keys for point in grab.points.values()):
+        return f"'{name}' is locked, so this keys the path of its lock"
+    return f"'{name}' is locked, so this moves its whole lock. With auto-key on, it sets a key"
 
 
 def _explain_partial_hold(rig: Object, bone: str, frame: float) -> None:

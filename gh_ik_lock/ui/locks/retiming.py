@@ -1,5 +1,6 @@
-"""Change a lock's frames: by dragging its bar, or by typing them."""
+"""Change the frames of locks: by dragging their bars, or by typing them."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Final, Literal
@@ -7,18 +8,20 @@ from typing import Annotated, Final, Literal
 from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Event
 
+from ... import api
 from ...blender import scenes
 from ...blender.journal import Journal, transaction
-from ...blender.typed import EditorContext, in_editor
+from ...blender.typed import EditorContext, in_editor, present
 from ...errors import IKLockError
 from ...locks.model import Lock
 from ...workflows.locks import timing
+from ...workflows.locks.partners import with_partners
 from ...workflows.locks.timing import Timing
 from ..base import Outcome, redraw
-from ..overlay import placing, timeline
+from ..overlay import picking, placing, timeline
 from ..overlay.bars import Bar
 from ..overlay.timeline import Pointed
-from . import choice
+from . import choice, snapshot
 from .row_operators import OnRow
 
 PARTS = ("first", "last", "blend_in", "blend_out")
@@ -75,12 +78,13 @@ class GHIKLOCK_OT_retime_lock(OnRow):
     def run(self, context: Context) -> None:
         lock = self.lock(context)
         given = {x: getattr(self, x) for x in PARTS if self.properties.is_property_set(x)}
-        self.retime(lock, replace(timing.timing_of(lock), **given))
+        self.retime({lock: replace(timing.timing_of(lock), **given)})
 
-    def retime(self, lock: Lock, wanted: Timing) -> None:
-        warnings = timing.retime({lock: wanted})
-        held = lock.bone or lock.rig.name
-        self.tell(f"'{held}' is held on frames {wanted.first:g}–{wanted.last:g}", warnings)
+    def retime(self, wanted: dict[Lock, Timing]) -> None:
+        warnings = timing.retime(wanted)
+        lock, own = next(iter(wanted.items()))
+        done = f"'{lock.bone or lock.rig.name}' is held on frames {own.first:g}–{own.last:g}"
+        self.tell(done if len(wanted) == 1 else f"Retimed {len(wanted)} locks", warnings)
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         try:
@@ -103,14 +107,29 @@ class GHIKLOCK_OT_retime_lock(OnRow):
         if found is None or event.type == "MOUSEMOVE":
             return {"PASS_THROUGH"}
         bar, self.part = found
-        self.key = bar.row.key
-        choice.choose(context, self.key)
-        self.held, self.journal = self.lock(context), Journal()
-        self.before = self.now = timing.timing_of(self.held)
+        self.key, picked = bar.row.key, picking.picked(context)
+        if event.shift:
+            picking.toggle(context, self.key)
+            redraw(context)
+            return {"CANCELLED"}
+        others = [key for key in picked if key != self.key] if self.key in picked else []
+        picking.pick(context, [*others, self.key])
+        self.before = self.now = {lock: timing.timing_of(lock) for lock in self.held(context)}
+        self.journal = Journal()
         self.button, self.x, self.per_frame = event.type, event.mouse_x, bar.ruler.per_frame
         self.is_dragging = False
         scenes.window_manager().modal_handler_add(self)
         return {"RUNNING_MODAL"}
+
+    def held(self, context: Context) -> list[Lock]:
+        """The locks of the selected bars, and those that go along when they are moved."""
+        listed = snapshot.listed(present(choice.listed_rig(context)))
+        keys = [key for key in picking.picked(context) if key in listed]
+        rigs = dict.fromkeys(listed[key].rig for key in keys)
+        locks = [
+            lock for rig in rigs for lock in api.locks(rig) if lock.key in keys and lock.strips
+        ]
+        return with_partners(locks) if self.part == "move" else locks
 
     def modal(self, context: Context, event: Event) -> Outcome:
         try:
@@ -118,8 +137,12 @@ class GHIKLOCK_OT_retime_lock(OnRow):
                 self.follow(in_editor(context), event.mouse_x - self.x)
             elif event.type == self.button and event.value == "RELEASE" and self.now != self.before:
                 self.cancel(context)
-                self.retime(self.held, self.now)
+                self.retime(self.now)
                 return {"FINISHED"}
+            elif event.type == self.button and not self.is_dragging:
+                picking.pick(context, [self.key])
+                self.cancel(context)
+                return {"CANCELLED"}
             elif event.type in (self.button, "ESC", "RIGHTMOUSE", "WINDOW_DEACTIVATE"):
                 self.cancel(context)
                 return {"CANCELLED"}
@@ -131,20 +154,26 @@ class GHIKLOCK_OT_retime_lock(OnRow):
     def follow(self, context: EditorContext, pixels: float) -> None:
         # A click that slips a little only chooses the lock.
         self.is_dragging |= abs(pixels) > scenes.preferences().inputs.drag_threshold_mouse
-        wanted = dragged(self.before, self.part, round(pixels / self.per_frame))
+        frames = round(pixels / self.per_frame)
+        wanted = {lock: dragged(own, self.part, frames) for lock, own in self.before.items()}
         if self.is_dragging and wanted != self.now:
-            timing.require_retimable(self.held)
-            with scenes.unkeyed_posing_kept({self.held.rig: ()}), transaction() as step:
+            for lock in wanted:
+                timing.require_retimable(lock)
+            with self.posing_kept(), transaction() as step:
                 self.journal.roll_back()
-                timing.set_timing(self.held, wanted, step)
+                for lock, own in wanted.items():
+                    timing.set_timing(lock, own, step)
                 self.journal.adopt(step)
             self.now = wanted
             context.workspace.status_text_set("Let go to keep it. Esc or right click: cancel")
             redraw(context)
 
+    def posing_kept(self) -> AbstractContextManager[None]:
+        return scenes.unkeyed_posing_kept({lock.rig: () for lock in self.before})
+
     def cancel(self, context: Context) -> None:
         if self.is_dragging:
-            with scenes.unkeyed_posing_kept({self.held.rig: ()}), transaction():
+            with self.posing_kept(), transaction():
                 self.journal.roll_back()
         in_editor(context).workspace.status_text_set(None)
         point_at(in_editor(context), None)

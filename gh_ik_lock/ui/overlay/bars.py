@@ -14,14 +14,22 @@ GAP, GRIP = 2, 6
 POINTS_PER_BLEND = 9
 
 
-def lanes_of(rows: Iterable[Row], most: int) -> dict[str, int]:
-    """By key, from the top. Each bone has its own, unless that takes more than `most`."""
-    rows = sorted((row for row in rows if row.action), key=lambda row: row.start)
-    lanes: dict[str, int] = {}
-    for bone in sorted({row.bone for row in rows}):
-        first = max(lanes.values(), default=-1) + 1
-        lanes |= _packed([row for row in rows if row.bone == bone], first)
-    return lanes if max(lanes.values(), default=0) < most else _packed(rows, 0)
+class Lanes:
+    """The lane of each bar, from the top. They stay as they are until a lock comes or goes."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        rows = sorted((row for row in rows if row.action), key=lambda row: row.start)
+        self.packed, self.by_bone = _packed(rows, 0), dict[str, int]()
+        for name in sorted({(row.prop, row.bone) for row in rows}):
+            first = max(self.by_bone.values(), default=-1) + 1
+            self.by_bone |= _packed([row for row in rows if (row.prop, row.bone) == name], first)
+
+    def are_for(self, rows: Iterable[Row]) -> bool:
+        return {row.key for row in rows if row.action} == self.packed.keys()
+
+    def within(self, most: int) -> dict[str, int]:
+        """By key. Each bone and prop has its own, unless that takes more than `most`."""
+        return self.by_bone if max(self.by_bone.values(), default=0) < most else self.packed
 
 
 def _packed(rows: list[Row], first: int) -> dict[str, int]:
@@ -105,7 +113,9 @@ def laid_out(
     gap: float,
 ) -> list[Bar]:
     lowest = max(lanes.values(), default=0)
-    feet = {key: bottom + (lowest - number) * lane for key, number in lanes.items()}
+    # Of two that were dragged over each other, the shorter is in front.
+    keys = sorted(lanes, key=lambda key: rows[key].start - rows[key].end)
+    feet = {key: bottom + (lowest - lanes[key]) * lane for key in keys}
     return [Bar(rows[key], ruler, foot, foot + lane - gap) for key, foot in feet.items()]
 
 
@@ -113,7 +123,7 @@ def hit(bars: list[Bar], x: float, y: float, scale: float) -> tuple[Bar, str] | 
     near = [(found, bar) for bar in bars if (found := bar.part_at(x, y, scale))]
     if not near:
         return None
-    (_, part), bar = min(near, key=lambda each: each[0][0])
+    (_, part), bar = min(reversed(near), key=lambda each: each[0][0])
     return bar, part
 
 

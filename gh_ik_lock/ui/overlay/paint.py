@@ -1,6 +1,7 @@
 """The colours of a lock's states, and the few ways in which the overlay draws."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, TypeAlias
 
 import blf
@@ -19,6 +20,7 @@ Vertices: TypeAlias = list[Sequence[float]]
 HELD, BLENDING, WAITING = (0.25, 0.9, 0.35), (1.0, 0.8, 0.2), (0.35, 0.62, 1.0)
 MUTED, TROUBLED = (0.5, 0.5, 0.5), (1.0, 0.22, 0.18)
 WHITE, BLACK = (1.0, 1.0, 1.0), (0.05, 0.05, 0.05)
+KEY = (1.0, 0.75, 0.2)
 SHADERS = {
     "POINTS": versions.POINT_SHADER,
     "LINES": "POLYLINE_UNIFORM_COLOR",
@@ -59,6 +61,18 @@ def draw(
     batch_for_shader(shader, kind, {"pos": vertices}).draw(shader)
     gpu.state.blend_set("NONE")
     gpu.state.point_size_set(1)
+
+
+@contextmanager
+def between(left: float, right: float) -> Iterator[None]:
+    """Nothing is drawn outside these pixels of the region."""
+    x, y, width, height = gpu.state.scissor_get()
+    gpu.state.scissor_test_set(True)
+    gpu.state.scissor_set(x + round(left), y, max(0, round(right - left)), height)
+    try:
+        yield
+    finally:
+        gpu.state.scissor_set(x, y, width, height)
 
 
 def box(left: float, bottom: float, right: float, top: float) -> Vertices:

@@ -3,6 +3,7 @@
 Blender's default timeline is lower than its own keys, so there they lie in the 3D view.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +18,7 @@ from ...blender.typed import EditorContext, named, present
 from ..base import active_object
 from ..locks import choice, snapshot
 from . import bars, paint
-from .bars import Bar, Ruler
+from .bars import Bar, Lanes, Ruler
 
 #: In pixels: Blender's own, and the height that the closed redo panel takes.
 SCROLL_BAR, MARKERS, RULER, KEY_ROW, REDO_PANEL = 16, 43, 24, 18, 40
@@ -25,6 +26,11 @@ TALLEST_LANE, LOWEST_LANE, LEAST_ROOM = 19, 14, 6
 MOST_LANES_ABOVE = 6
 #: Areas whose edges are nearer than this many pixels are neighbours.
 BORDER = 12
+MOST_REMEMBERED = 32
+
+_lanes: deque[Lanes] = deque(maxlen=MOST_REMEMBERED)
+#: By 3D view: how high its redo panel last reached.
+_panel_tops: dict[int, float] = {}
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Band:
 def bands(context: EditorContext) -> list[Band]:
     """Those of the context's region."""
     rig = choice.listed_rig(context) if paint.is_on() else None
-    if rig is None or not snapshot.rows_of(rig) or context.region.type != "WINDOW":
+    if rig is None or not snapshot.listed(rig) or context.region.type != "WINDOW":
         return []
     area = context.area
     if area.type == "DOPESHEET_EDITOR":
@@ -66,7 +72,7 @@ def views_in_place_of(context: EditorContext, timeline: Area) -> list[Area]:
         return []
     bottom, top = _room(context, timeline)
     lane = LOWEST_LANE * paint.ui_scale()
-    return views if top - bottom < lane * _count(_lanes(rig, int((top - bottom) // lane))) else []
+    return views if top - bottom < lane * _count(lanes_of(rig, int((top - bottom) // lane))) else []
 
 
 def ruler_of(timeline: Area, region: Region) -> Ruler:
@@ -96,9 +102,16 @@ def _is_above(view: Area, timeline: Area) -> bool:
     return bool(is_one_view and shared > 0 and abs(gap) < BORDER * paint.ui_scale())
 
 
-def _lanes(rig: Object, most: int) -> dict[str, int]:
-    rows = snapshot.rows_of(rig).values()
-    return snapshot.remembered(("lanes", rig.session_uid, most), lambda: bars.lanes_of(rows, most))
+def lanes_of(rig: Object, most: int) -> dict[str, int]:
+    def find() -> Lanes:
+        rows = snapshot.listed(rig).values()
+        # A prop shows its character's bars, so they are known by their locks.
+        known = next((each for each in _lanes if each.are_for(rows)), None)
+        if known is None:
+            _lanes.append(known := Lanes(rows))
+        return known
+
+    return snapshot.remembered(("lanes", rig.session_uid), find).within(most)
 
 
 def _count(lanes: dict[str, int]) -> int:
@@ -107,32 +120,40 @@ def _count(lanes: dict[str, int]) -> int:
 
 def _laid_out(rig: Object, ruler: Ruler, bottom: float, room: float) -> list[Bar]:
     scale = paint.ui_scale()
-    lanes = _lanes(rig, int(room // (LOWEST_LANE * scale)))
+    lanes = lanes_of(rig, int(room // (LOWEST_LANE * scale)))
     lane = min(TALLEST_LANE * scale, room / _count(lanes))
     gap = min(bars.GAP * scale, lane / 4)
-    return bars.laid_out(snapshot.rows_of(rig), lanes, ruler, bottom, lane, gap)
+    return bars.laid_out(snapshot.listed(rig), lanes, ruler, bottom, lane, gap)
 
 
 def _inside(context: EditorContext, rig: Object) -> Band:
     bottom, top = _room(context, context.area)
     scale, ruler = paint.ui_scale(), ruler_of(context.area, context.region)
     room = max(top - bottom, LEAST_ROOM * scale)
-    needed = TALLEST_LANE * scale * _count(_lanes(rig, int(room // (LOWEST_LANE * scale))))
+    needed = TALLEST_LANE * scale * _count(lanes_of(rig, int(room // (LOWEST_LANE * scale))))
     # Clear of the redo panel, which appears as soon as keys are moved.
     bottom = max(bottom, min((REDO_PANEL + 4) * scale, top - needed))
-    return Band(_laid_out(rig, ruler, bottom, room), 0, context.region.width)
+    return Band(_laid_out(rig, ruler, bottom, room), 0, _clear_width(context))
 
 
 def _above(context: EditorContext, rig: Object, timeline: Area) -> Band:
     region, own, scale = context.region, main_region(timeline), paint.ui_scale()
-    below = (x for x in context.area.regions if x.type == "HUD" or x.alignment == "BOTTOM")
-    bottom = max(
-        [REDO_PANEL * scale, *(x.y + x.height + 4 - region.y for x in below if x.height > 1)]
-    )
+    below = [x for x in context.area.regions if x.type == "HUD" or x.alignment == "BOTTOM"]
+    # A drag closes the redo panel, and the bars must not then drop from under the mouse.
+    if tops := [x.y + x.height + 4 - region.y for x in below if x.height > 1]:
+        _panel_tops[region.as_pointer()] = max(tops)
+    bottom = max(REDO_PANEL * scale, _panel_tops.get(region.as_pointer(), 0))
     shown = _laid_out(
         rig, ruler_of(timeline, region), bottom, MOST_LANES_ABOVE * LOWEST_LANE * scale
     )
-    return Band(shown, max(0, own.x - region.x), min(region.width, own.x + own.width - region.x))
+    right = min(_clear_width(context), own.x + own.width - region.x)
+    return Band(shown, max(0, own.x - region.x), right)
+
+
+def _clear_width(context: EditorContext) -> float:
+    """Up to the sidebar, which lies over the region."""
+    region, beside = context.region, (x for x in context.area.regions if x.alignment == "RIGHT")
+    return min([region.width, *(x.x - region.x for x in beside if x.width > 1)])
 
 
 def _room(context: EditorContext, timeline: Area) -> tuple[float, float]:
@@ -170,3 +191,8 @@ def _key_rows(context: EditorContext, space: SpaceDopeSheetEditor) -> Iterator[i
                 if rows := (group not in groups) + (group is None or group.show_expanded):
                     yield rows
                 groups.add(group)
+
+
+def forget() -> None:
+    _lanes.clear()
+    _panel_tops.clear()

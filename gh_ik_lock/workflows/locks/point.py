@@ -1,4 +1,4 @@
-"""Move and turn the point that a lock holds its bone to. No key is ever written for it."""
+"""Move and turn the point that a lock holds its bone to."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,6 +20,7 @@ from ...locks.model import Lock
 from ...locks.remove import require_editable
 from ...motion.channels import rotation_property
 from .. import upkeep
+from .path_keys import PathKeys, keyed_frame
 from .pin import check_reach
 
 #: How far an empty may end from where it was put: a share of its distance from the origin.
@@ -29,8 +30,10 @@ NOISE = 1e-4
 class Point:
     """A lock's point as it was when it was picked up. An activation's point is its anchor."""
 
-    def __init__(self, lock: Lock, journal: Journal, *, frame: float | None = None) -> None:
-        """On this frame, or as it is on show."""
+    def __init__(
+        self, lock: Lock, journal: Journal, *, frame: float | None = None, sets_keys: bool = False
+    ) -> None:
+        """On this frame, or as it is on show. With `sets_keys`, a change is keyed on its path."""
         require_editable(lock.rig, [lock])
         if lock.empty is None:
             raise IKLockError(f"The empty of '{lock.name}' was deleted. Repair the lock first")
@@ -52,12 +55,14 @@ class Point:
         # Parents and a Child Of all multiply the empty's own matrix from the left.
         self.above = (self.world @ basis.inverted_safe()).to_3x3()
         self.turning = rotation_property(self.empty.rotation_mode)
-        self.animated = _animated_paths(self.empty)
+        keyed_on = keyed_frame(lock) if sets_keys else None
+        self.animated = _animated_paths(self.empty, with_action=keyed_on is None)
         channels = ("location", self.turning, "delta_location", f"delta_{self.turning}")
         self.before = {x: getattr(self.empty, x)[:] for x in channels if hasattr(self.empty, x)}
         self.wanted = self.world.translation.copy()
         for name, values in self.before.items():
             journal.on_failure(partial(self._set, name, values))
+        self.keys = None if keyed_on is None else PathKeys(lock, self.empty, keyed_on, journal)
 
     def place(self, move: Vector, turn: Quaternion) -> None:
         """Turn it about itself and move it, both in the world and from where it was picked up."""
@@ -73,6 +78,9 @@ class Point:
             values[name] = self._turned(name, turn)
         for name, value in values.items():
             self._set(name, value)
+            if self.keys and (value != self.before[name] or (name, 0) in self.keys.curves):
+                for index, part in enumerate(zip(self.before[name], value, strict=True)):
+                    self.keys.put(name, index, *part)
 
     def require_arrived(self) -> None:
         """Ask once the scene has been evaluated."""
@@ -124,17 +132,20 @@ def as_quaternion(values: Sequence[float], mode: str) -> Quaternion:
     return turn.to_quaternion()
 
 
-def _animated_paths(empty: Object) -> set[str]:
-    clips = [Clip.played_by(empty.animation_data), *(x.clip for x in nla.placed_strips(empty))]
+def _animated_paths(empty: Object, *, with_action: bool) -> set[str]:
+    own = Clip.played_by(empty.animation_data) if with_action else None
+    clips = [own, *(x.clip for x in nla.placed_strips(empty))]
     curves = [*drivers_of(empty), *(curve for clip in clips if clip for curve in clip.curves)]
     return {curve.data_path for curve in curves}
 
 
-def move_points(locks: Sequence[Lock], move: Vector, turn: Quaternion) -> list[str]:
+def move_points(
+    locks: Sequence[Lock], move: Vector, turn: Quaternion, *, sets_keys: bool = False
+) -> list[str]:
     """Move and turn each lock's point, and return whatever now keeps the locks from holding."""
     by_rig = upkeep.current(locks)
     with scenes.unkeyed_posing_kept(dict.fromkeys(by_rig, ())), transaction() as journal:
-        points = [Point(lock, journal) for own in by_rig.values() for lock in own]
+        points = [Point(x, journal, sets_keys=sets_keys) for own in by_rig.values() for x in own]
         for point in points:
             point.place(move, turn)
         scenes.refresh()

@@ -12,7 +12,7 @@ from ...blender.bones import constraint_stacks
 from ...blender.curves import Clip
 from ...blender.journal import Journal, transaction
 from ...errors import IKLockError
-from ...locks import store
+from ...locks import edit, store
 from ...locks.arguments import LAST_FRAME, require_number
 from ...locks.live.props import holder_of
 from ...locks.model import Lock
@@ -48,8 +48,9 @@ def retime_shot(
     with transaction() as journal:
         done = {owner: retime_keys(owner, warp, journal, notes) for owner in keyed}
         locks = [x for owner in owners for x in store.Store(owner).all if not x.record.echo_of]
+        users = edit.empty_users()
         for lock in (each for each in (*locks, *carries) if each.strips):
-            _retime_lock(lock, warp, done.get(lock.rig, Retimed()), journal)
+            _retime_lock(lock, warp, done.get(lock.rig, Retimed()), users, journal)
         stored_timing.follow(owners, done, warp, journal)
     upkeep.verify()
     scenes.refresh()
@@ -110,7 +111,7 @@ def _age(lock: Lock) -> tuple[int, str]:
     return names.frame_in(lock.name, 0), lock.key
 
 
-def _retime_lock(lock: Lock, warp: Warp, done: Retimed, journal: Journal) -> None:
+def _retime_lock(lock: Lock, warp: Warp, done: Retimed, users: edit.Users, journal: Journal) -> None:
     placed = lock.record.placement
     strips = [x for x in done.strips if x[0] == lock.clip and not lock.is_parked]
     if strips:
@@ -124,7 +125,7 @@ def _retime_lock(lock: Lock, warp: Warp, done: Retimed, journal: Journal) -> Non
         own = warp
     if not own.leaves(lock.start, lock.end):
         require_retimable(lock)
-        with_the_keys(lock, own, journal, placed if strips else None)
+        with_the_keys(lock, own, journal, users, placed if strips else None)
 
 
 def _as_placed(clips: dict[Clip, Warp], clip: Clip, lock: Lock) -> Warp:

@@ -12,7 +12,7 @@ from ...blender.journal import Journal
 from ...blender.keepsakes import Keepsake, keepsakes
 from ...blender.packing import pack_keys, unpack_keys
 from ...blender.paths import bone_path
-from ...locks import store
+from ...locks import edit, store
 from ...locks.baked import Kept
 from ...locks.record import from_text
 from ...motion.warp import Warp
@@ -61,14 +61,20 @@ def follow(
 
 def catch_up(rig: Object, kept: Sequence[Kept], journal: Journal) -> None:
     """For locks that have just been brought back."""
-    changes = {each["key"]: each["retimed"] for each in kept if "retimed" in each}
-    for lock in (x for x in store.Store(rig).all if x.key in changes):
-        for old, new, scale in changes[lock.key]:
-            with_the_keys(store.again(lock), Warp(tuple(old), tuple(new), scale), journal)
+    changes = {each["key"]: _warps(each) for each in kept}
+    for turn in range(max(map(len, changes.values()), default=0)):
+        users = edit.empty_users()
+        for lock in store.Store(rig).all:
+            for warp in changes.get(lock.key, [])[turn : turn + 1]:
+                with_the_keys(lock, warp, journal, users)
 
 
 def frame_now(kept: Kept, frame: float) -> float:
     """Where one of a stored lock's frames is by now."""
-    for old, new, scale in kept.get("retimed", ()):
-        frame = Warp(tuple(old), tuple(new), scale)(frame)
+    for warp in _warps(kept):
+        frame = warp(frame)
     return frame
+
+
+def _warps(kept: Kept) -> list[Warp]:
+    return [Warp(tuple(old), tuple(new), scale) for old, new, scale in kept.get("retimed", ())]

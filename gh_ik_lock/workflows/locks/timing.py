@@ -69,10 +69,10 @@ def require_retimable(lock: Lock) -> None:
         )
 
 
-def set_timing(lock: Lock, timing: Timing, journal: Journal) -> None:
+def set_timing(lock: Lock, timing: Timing, journal: Journal, users: edit.Users | None = None) -> None:
     """Where both ends move alike, so do the pieces of a split strip, and the empty's keys."""
     if frames := _shift_to(lock, timing):
-        shifting.shift(lock, Warp.even(1, frames), journal)
+        shifting.shift(lock, Warp.even(1, frames), journal, users)
         blends.follow_timing(lock, journal)
     elif timing != timing_of(lock):
         edit.set_timing(
@@ -118,13 +118,14 @@ def require_possible(lock: Lock, timing: Timing) -> None:
 
 def retime(wanted: Mapping[Lock, Timing]) -> list[str]:
     """Give these locks their timings, and return whatever now keeps any from holding."""
-    upkeep.settle()
-    wanted = with_their_partners({store.again(lock): timing for lock, timing in wanted.items()})
+    now = (lock for own in upkeep.current(wanted).values() for lock in own)
+    wanted = with_their_partners({lock: wanted[lock] for lock in now if lock in wanted})
     for lock, timing in wanted.items():
         require_possible(lock, timing)
     with scenes.unkeyed_posing_kept({lock.rig: () for lock in wanted}), transaction() as journal:
+        users = edit.empty_users()
         for lock, timing in wanted.items():
-            set_timing(lock, timing, journal)
+            set_timing(lock, timing, journal, users)
         playing = store.current(lock for lock in wanted if not lock.is_parked)
         for rig in playing:
             build.update(store.Store(rig), journal)
@@ -138,12 +139,12 @@ def move(locks: Lock | Iterable[Lock], frames: float) -> list[str]:
 
 
 def with_the_keys(
-    lock: Lock, warp: Warp, journal: Journal, placement: Placement | None = None
+    lock: Lock, warp: Warp, journal: Journal, users: edit.Users, placement: Placement | None = None
 ) -> None:
     """The animation under it has made this change too: its keys, or its strip to `placement`."""
     record = lock.record
     require_pullable(lock.bone, warp(lock.end) - warp(lock.start), lock.wanted_pull)
-    shifting.shift(lock, warp, journal)
+    shifting.shift(lock, warp, journal, users)
     if placement is None:
         placement = record.placement
         as_made.retime(lock, warp.within(placement.scale, placement.offset), journal)
