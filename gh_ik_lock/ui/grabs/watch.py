@@ -34,6 +34,8 @@ POSING = (TRANSFORM, *OTHER_POSING)
 #: Dragging keys in the timeline, or strips, is a transform of another name.
 PLACING = tuple(TRANSFORM + name for name in ("translate", "rotate", "trackball"))
 MOST_UNDO_STEPS = 64
+#: Seconds between two looks at whether a transform has ended.
+PAUSE = 0.02
 
 
 @dataclass
@@ -78,6 +80,13 @@ def before_update() -> None:
             # Scaling, or turning a bone whose position alone is held, is no business of the lock.
             if grab.has_moved_point or not grab.held:
                 notice.show(_explanation(grab))
+    if _watch.grabs:
+        _settle_soon()
+
+
+def _settle_soon() -> None:
+    if not bpy.app.timers.is_registered(settle):
+        bpy.app.timers.register(settle)
 
 
 def _grab(name: str, bone_name: str, before: Before, is_live: bool, last: Operator) -> Grab | None:
@@ -161,8 +170,8 @@ def after_update() -> None:
             choice.choose(bpy.context, grab.row.key)
         if grab.refusal or not grab.moves_point:
             notice.show(grab.refusal or _explanation(grab), is_warning=True)
-    if _watch.moved and not bpy.app.timers.is_registered(settle):
-        bpy.app.timers.register(settle)
+    if _watch.moved:
+        _settle_soon()
     look_again()
 
 
@@ -174,10 +183,18 @@ def _forget_what_is_meant() -> None:
     _leftovers.extend(kept)
 
 
-def settle() -> None:
+def settle() -> float | None:
     """What cannot be done while Blender evaluates: check the reach, and store a late move."""
     if rendering.is_rendering():
-        return
+        return None
+    if _watch.grabs and _running():
+        return PAUSE
+    if _watch.grabs:
+        # If upkeep has evaluated the scene since the transform ended, Blender reports no update.
+        before_update()
+        scenes.refresh()
+    if _watch.grabs:
+        after_update()
     moved, _watch.moved = _watch.moved, {}
     for name, keys in moved.items():
         if rig := bpy.data.objects.get((name, None)):
@@ -191,6 +208,7 @@ def settle() -> None:
     if _watch.needs_undo_step:
         _watch.needs_undo_step = False
         bpy.ops.ed.undo_push(message="Move IK Lock's Point")
+    return None
 
 
 def after_frame() -> None:

@@ -111,7 +111,9 @@ def _age(lock: Lock) -> tuple[int, str]:
     return names.frame_in(lock.name, 0), lock.key
 
 
-def _retime_lock(lock: Lock, warp: Warp, done: Retimed, users: edit.Users, journal: Journal) -> None:
+def _retime_lock(
+    lock: Lock, warp: Warp, done: Retimed, users: edit.Users, journal: Journal
+) -> None:
     placed = lock.record.placement
     strips = [x for x in done.strips if x[0] == lock.clip and not lock.is_parked]
     if strips:

@@ -69,7 +69,9 @@ def require_retimable(lock: Lock) -> None:
         )
 
 
-def set_timing(lock: Lock, timing: Timing, journal: Journal, users: edit.Users | None = None) -> None:
+def set_timing(
+    lock: Lock, timing: Timing, journal: Journal, users: edit.Users | None = None
+) -> None:
     """Where both ends move alike, so do the pieces of a split strip, and the empty's keys."""
     if frames := _shift_to(lock, timing):
         shifting.shift(lock, Warp.even(1, frames), journal, users)
