@@ -61,7 +61,7 @@ def script():
     assert abs(gap(rig, seat, things["Chair"], shot.SITS)) < NEAR
 
     live = poses(rig, FRAMES)
-    yield from window.click("bake_all(", 0.8)
+    yield from window.click("bake_all(")
     assert not any(bone.constraints for bone in rig.pose.bones) and not api.locks(things["Cup"])
     assert abs(poses(rig, FRAMES) - live)[..., :3, 3].max() < MILLIMETRE
 

@@ -57,7 +57,7 @@ class GHIKLOCK_PT_main(SidebarPanel):
         _draw_making(layout.column(align=True))
         _draw_finishing(layout.column(align=True), context)
         lock_list.draw(layout, context)
-        details.draw(layout.column(align=True), chosen)
+        details.draw(layout.column(align=True), context, chosen)
         status.draw(layout.column(align=True), context, chosen)
 
 
@@ -84,6 +84,7 @@ def _draw_making(layout: UILayout) -> None:
     row.menu("GHIKLOCK_MT_hold", text="", icon="DOWNARROW_HLT")
     row.operator("gh_ik_lock.release")
     row = layout.row(align=True)
+    row.operator("gh_ik_lock.rest_on")
     row.operator("gh_ik_lock.attach")
     row.operator("gh_ik_lock.retime")
 

@@ -49,6 +49,10 @@ def _draw_anchor(layout: UILayout, context: Context, anchor: Object) -> None:
     row = layout.row(align=True)
     row.operator("gh_ik_lock.activate_anchor", text="Activate", icon="PINNED")
     row.operator("gh_ik_lock.deactivate_anchor", text="Deactivate", icon="UNPINNED")
+    rest = layout.row()
+    # It acts on the selection.
+    rest.enabled = anchor == context.active_object
+    rest.operator("gh_ik_lock.rest_on")
     column, is_pelvis = layout.column(align=True), anchor[storage.TYPE_TAG] == "PELVIS"
     for name, text in (
         ("weight", "Weight"),

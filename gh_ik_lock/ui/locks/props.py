@@ -6,10 +6,9 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Event, Object
 
-from ...blender import scenes
+from ...blender import scenes, tags
 from ...blender.typed import named, object_of, present
 from ...errors import IKLockError
-from ...locks import store
 from ...workflows.locks import gripping, props
 from ..base import ClosedPanel, Command, Outcome, mode_obstacle, switch
 from . import settings
@@ -21,9 +20,7 @@ def _prop_for(context: Context, name: str) -> Object | None:
     """The one that is named, else the one in the panel, else the one other selected object."""
     if name := name or settings.panel_settings(context).prop:
         return named(bpy.data.objects, name)
-    others = [
-        x for x in context.selected_objects if x.mode != "POSE" and not store.is_lock_empty(x)
-    ]
+    others = [x for x in context.selected_objects if x.mode != "POSE" and not tags.role_of(x)]
     return others[0] if len(others) == 1 else None
 
 
@@ -42,10 +39,11 @@ class GHIKLOCK_OT_pick_up(_OnProp):
     bl_idname = "gh_ik_lock.pick_up"
     bl_label = "Pick Up Here"
 
-    grip: Annotated[
-        bool,
-        switch("Close the Fingers", "They close until they touch the prop", default=True),
-    ]
+    grip: Annotated[bool, switch(*settings.GRIP, default=True)]
+
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        settings.take_from_panel(self, context, ("grip",))
+        return self.execute(context)
 
     @classmethod
     def obstacle(cls, context: Context) -> str:
@@ -98,4 +96,5 @@ class GHIKLOCK_PT_props(ClosedPanel):
         buttons.enabled = prop is not None
         buttons.operator("gh_ik_lock.pick_up")
         buttons.operator("gh_ik_lock.put_down")
+        layout.prop(options, "grip")
         layout.prop(options, "stay")

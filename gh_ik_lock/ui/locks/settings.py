@@ -86,6 +86,7 @@ KEYS = (
         "Between them the bone may drift: the bake says how far",
     ),
 )
+GRIP = ("Close the Fingers", "On picking up, they close until they touch the prop")
 STAY = (
     "Stay Where Put Down",
     "Pin the prop in the world once it is put down, whatever its parent and its own keys do",
@@ -116,6 +117,7 @@ BAKE_OPTIONS = tuple(BakeOptions.options())
 @dataclass(frozen=True)
 class PanelOptions(LockOptions, BakeOptions):
     prop: str = option("", "Prop", "The object to pick up", search=pickers.props)
+    grip: bool = option(True, *GRIP)
     stay: bool = option(False, *STAY)
 
 
