@@ -24,6 +24,7 @@ from .support.rigs import (
     add_empty,
     control_rig,
     drifting_leg,
+    duplicate,
     humanoid,
     key,
     select_bones,
@@ -31,6 +32,7 @@ from .support.rigs import (
     wave_hand,
 )
 from .support.shots import fk_shot
+from .support.touching import cup_in, right_arm, standing
 
 ops = bpy.ops.gh_ik_lock
 HAND = "RightHand"
@@ -110,6 +112,29 @@ def test_a_prop_can_be_given_to_another_hand():
     go_to(20)
     assert (cup.matrix_world.translation - Vector((0, -0.3, 1.3))).length < 1e-5
     assert_rides(rig, HAND, lambda: cup.matrix_world)
+
+
+@pytest.mark.slow
+def test_the_hand_that_gives_a_prop_away_no_longer_grips_it():
+    rig = standing("mannequiny.glb")
+    arm = right_arm(rig)
+    plain = poses(rig, [30])
+    lock = api.carry(cup_in(rig, arm, 20), (rig, arm.end), 20, 40, grip=True)
+    gripping = poses(rig, [30])
+    assert difference(gripping, plain)[1] > 10
+    api.attach(lock, (rig, arm.end))
+    assert_same(poses(rig, [30]), gripping)
+    api.attach(lock, (rig, arm.lower))
+    assert_same(poses(rig, [30]), plain)
+
+
+def test_a_duplicate_stays_as_it_is():
+    rig = drifting_leg()
+    lock = api.hold(rig, "Foot", 10, 30)
+    look = poses(twin := duplicate(rig), range(5, 35))
+    api.attach(api.change(lock, pivot="BALL"), tray())
+    assert difference(poses(rig, range(5, 35)), look)[0] > 0.01
+    assert_same(poses(twin, range(5, 35)), look)
 
 
 def test_what_cannot_be_done_changes_nothing():

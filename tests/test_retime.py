@@ -21,8 +21,9 @@ from .support.poses import (
     poses,
     save_and_reopen,
 )
-from .support.rigs import add_empty, duplicate, humanoid, key, push_down, select_bones
+from .support.rigs import add_empty, drifting_leg, duplicate, humanoid, key, push_down, select_bones
 from .support.shots import fk_shot
+from .support.touching import cup_in, right_arm, standing, table_for
 from .support.walks import walking
 from .test_change_lock import HAND, partner
 from .test_operators import selection
@@ -253,6 +254,40 @@ def test_unbake_after_a_retime():
         if not api.locks(rig):
             assert len(api.unbake(rig)) == 4
     assert (20, 83) in held(rig) and held(cup) == [(47, 87)]
+
+
+def test_an_ik_target_goes_along():
+    rig, target = drifting_leg(), add_empty("Target")
+    key(target, "location", {1: (0.1, 0, 0.2), 40: (0.1, -0.1, 0.25)})
+    reach = rig.pose.bones["Shin"].constraints.new("IK")
+    reach.target, reach.chain_count = target, 2
+    api.hold(rig, "Foot", 10, 30)
+    look = poses(rig, FRAMES[:50])
+    api.retime(rig, 15, 25, 35)
+    assert_same(poses(rig, stretched(FRAMES[:50], 15, 25, 35)), look)
+
+
+def test_a_hold_that_was_never_released_still_lasts_to_the_end():
+    rig = fk_shot()
+    select_bones(rig, HAND)
+    go_to(20)
+    ops.hold()
+    api.retime(rig, 30, 60, 40)
+    bpy.context.scene.frame_end = 300
+    assert held(rig) == [(20, 300)]
+
+
+@pytest.mark.slow
+def test_a_resting_hand_and_a_grip_go_along():
+    rig = standing("mannequiny.glb")
+    arm = right_arm(rig)
+    api.rest(api.hold(rig, arm.end, 20, 30, 10, 10), *table_for(rig, arm))
+    api.carry(cup := cup_in(rig, arm, 60), (rig, arm.end), 60, 70, grip=True)
+    frames = np.array([1, 20, 30, 50, 58, 65, 72, 80])
+    looks = poses(rig, frames), places(cup, frames)
+    api.retime(rig, 0, 1000, 2000)
+    assert_same(poses(rig, 2 * frames), looks[0])
+    assert_same(places(cup, 2 * frames), looks[1])
 
 
 def test_what_cannot_be_retimed_changes_nothing():

@@ -196,6 +196,17 @@ def clear_of_the_sidebar():
     yield
 
 
+def dialogs():
+    """Each opens with the lock or the shot as it is, so that OK alone changes no pose."""
+    ops, look = bpy.ops.gh_ik_lock, poses(rig(), [20, 30, 45])
+    for name in ("attach", "change_lock", "retime"):
+        at = yield from window.hover()
+        assert getattr(ops, name)("INVOKE_DEFAULT") == {"RUNNING_MODAL"}
+        yield from picture(name)
+        yield from window.press("RET", at=at)
+        assert_same(poses(rig(), [20, 30, 45]), look)
+
+
 def picture(name):
     if folder := os.environ.get("GH_IK_LOCK_PICTURES"):
         yield from window.screenshot(Path(folder) / f"{name}.png")
@@ -262,6 +273,7 @@ def script():
     yield from grabs()
     yield from keyed_path()
     yield from elbow()
+    yield from dialogs()
     yield from partners()
     yield from several_bars("DOPESHEET_EDITOR")
     yield from window.resize_timeline(-80)

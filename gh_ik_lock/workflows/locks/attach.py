@@ -19,9 +19,11 @@ from ...locks.arguments import require_recordable
 from ...locks.attaching import attach_node, takes_turns
 from ...locks.live import build, empties, tracking
 from ...locks.model import Lock
+from ...locks.remove import remove_locks
 from ...locks.request import AttachTarget, LockRequest
 from ...motion import fk
 from .. import upkeep
+from .gripping import add_grip, can_be_gripped, grip_of
 from .hold import as_hold
 from .pin import Pinned, check_reach, pin
 from .point import NOISE
@@ -42,8 +44,13 @@ def attach(lock: Lock, target: AttachTarget | None) -> Pinned:
     lock = whole(lock)
     with scenes.unkeyed_posing_kept({lock.rig: ()}):
         with transaction() as journal:
+            if grip := lock.is_carry and grip_of(lock):
+                remove_locks(grip.rig, [grip], journal)
             set_target(lock, target, journal)
             warnings = check_reach(lock.rig, [store.again(lock)], journal)
+            holder = present(attach_node(target)) if grip else None
+            if holder and holder.bone and can_be_gripped(lock.rig, holder.block, holder.bone):
+                warnings += add_grip(store.again(lock), journal)
         upkeep.settle()
     return Pinned([store.again(lock)], warnings)
 
