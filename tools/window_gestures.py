@@ -203,7 +203,8 @@ def dialogs():
         at = yield from window.hover()
         assert getattr(ops, name)("INVOKE_DEFAULT") == {"RUNNING_MODAL"}
         yield from picture(name)
-        yield from window.press("RET", at=at)
+        # Over a field, Enter would edit that.
+        yield from window.press("RET", at=np.add(at, (0, 250)))
         assert_same(poses(rig(), [20, 30, 45]), look)
 
 

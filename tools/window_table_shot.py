@@ -72,7 +72,8 @@ def script():
     yield from window.press("L", ctrl=True, alt=True)
     assert_holds(20, 60, place, free)
 
-    # Down onto the table with G, then along it by the gizmo. Auto-key is on.
+    # Down onto the table with G, then along it by the gizmo. Auto-key keys the hold's path.
+    yield from window.go_to(20)
     yield from window.press("G", "Z", -0.03, "RET")
     place.translation += Vector((0, 0, -0.03))
     assert_same(world(rig(), CONTROL), place)
