@@ -5,11 +5,13 @@ import re
 import bpy
 import numpy as np
 import pytest
+from mathutils import Vector
 
 from gh_ik_lock import api
+from gh_ik_lock.workflows.locks.unbake import unbake
 
 from .support.poses import assert_same, curves_of, keys_of, poses
-from .support.rigs import control_rig, push_down, select_bones, wave_hand
+from .support.rigs import control_rig, key, push_down, select_bones, wave_hand
 from .support.shots import ARM, BLOCKING, POSES, blocked_shot, fk_shot, rigify_shot
 from .support.walks import walking
 from .test_few_keys import joints, key_times
@@ -40,6 +42,15 @@ def test_it_keys_the_poses_and_the_ends_exactly_and_measures_the_rest(mode):
     points = (k for curve in curves_of(rig).values() for k in curve.keyframe_points)
     assert "FREE" not in {k.handle_left_type for k in points if k.co.x in (33, 48)}
     assert len(api.unbake(rig)) == 1 and keys_of(rig) == before
+
+
+def test_unbake_does_not_take_the_drift_for_a_change():
+    rig = fk_shot()
+    empty = api.hold(rig, "RightHand", 49, 65).empty
+    here = empty.location.copy()
+    key(empty, "location", {55: here, 57: here + Vector((0.05, 0, 0.05)), 59: here})
+    assert bake_poses(rig, np.arange(44, 70, 0.25).tolist(), reversible=True) > 0.01
+    assert unbake(rig)[1] == []
 
 
 def test_a_bone_without_keys_takes_those_of_the_action():

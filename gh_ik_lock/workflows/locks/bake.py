@@ -32,7 +32,7 @@ from .covering import covering
 from .dependants import with_dependants
 from .frames import by_limb, frames_of, rivals_among, with_moments
 from .held_ends import HeldEnds
-from .keying import EXACT, Keying
+from .keying import EXACT, POSES, Keying
 from .look import live_look
 from .obstacles import require_bakeable
 from .props import carried_by
@@ -65,7 +65,8 @@ def bake(
         activations.keep_baked([lock for own in by_rig.values() for lock in own], journal)
         for rig, own in by_rig.items():
             leaders = [] if rig in asked else asked
-            with way_back(rig, own, number, leaders, journal) if reversible else nullcontext():
+            kept = way_back(rig, own, number, leaders, journal, drifts=keying.keys == POSES)
+            with kept if reversible else nullcontext():
                 notes += bake_within(rig, own, journal, keying=keying)
         return notes
 

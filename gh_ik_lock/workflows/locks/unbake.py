@@ -41,9 +41,18 @@ MOVED = 0.002
 
 @contextmanager
 def way_back(
-    rig: Object, locks: Sequence[Lock], number: int, leaders: Sequence[Object], journal: Journal
+    rig: Object,
+    locks: Sequence[Lock],
+    number: int,
+    leaders: Sequence[Object],
+    journal: Journal,
+    *,
+    drifts: bool,
 ) -> Iterator[None]:
-    """Keep what is needed to take back the bake that the block makes, also from its `leaders`."""
+    """Keep what is needed to take back the bake that the block makes, also from its `leaders`.
+
+    One that `drifts` is not meant to look like the live locks, so Unbake does not compare them.
+    """
     keepsake = Keepsake.new(rig, number, journal)
     kept, start = baked.keep(locks, keepsake, journal), len(journal.log)
     yield
@@ -52,7 +61,8 @@ def way_back(
     for each in kept:
         each["owner"] = keepsake.keep_clip(owners[each["key"]])
     keys = old_keys.keep(writes_in(journal.log[start:]), keepsake)
-    keepsake.write({"locks": kept, "keys": keys, "with": list(map(keepsake.refer, leaders))})
+    others = list(map(keepsake.refer, leaders))
+    keepsake.write({"locks": kept, "keys": keys, "with": others, "drifts": drifts})
 
 
 @dataclass(frozen=True)
@@ -135,7 +145,8 @@ def unbake(rig: Object, *, keep_edits: bool = False) -> tuple[list[Lock], list[s
             f"{_in_words(edits)}. Unbake with Keep Edits on, which first saves them in a copy of "
             "the action, or discard the stored copy"
         )
-    notes, looks = list[str](), [] if edits else [_Look(bake) for bake in bakes]
+    notes = list[str]()
+    looks = [] if edits else [_Look(bake) for bake in bakes if not bake.kept.get("drifts")]
     keys: dict[Object, set[str]] = {}
     old_pulls = [] if edits else [(bake.rig, *each) for bake in bakes for each in _old_pulls(bake)]
     with scenes.unkeyed_posing_kept({x.rig: x.rekeyed() for x in bakes}), transaction() as journal:
