@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from itertools import count
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 
 COLLECTION = "GH_IK_Lock_Points"
 BASE_TRACK = "GH_IK_Lock_Base"

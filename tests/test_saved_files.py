@@ -8,6 +8,7 @@ knee and a pull, a carried prop, two characters who take turns at leading, and a
 Each `_laps` has a locked clip in a strip that repeats. `format_4_pulls` has a pull that was baked
 reversibly, a live one, and a lean. From format 4 on, each `_walk` has automatic locks, and those of
 the right foot are baked reversibly. Each `_toes` has a hold on the ball that bends the toes.
+Each `_touch` has one hand on a table, and one that grips a cup.
 """
 
 from pathlib import Path
@@ -76,7 +77,7 @@ def test_the_locks_of_format_1_are_in_scene_time_until_they_are_handed_over(tmp_
     assert list(bpy.data.objects) == [rig] and not any(b.constraints for b in rig.pose.bones)
 
 
-@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("version", [4, 5, 6])
 @pytest.mark.parametrize("then", ["bake", "run again"])
 def test_automatic_locks_open_live_and_come_back_from_their_bake(version, then):
     rig = opened(f"format_{version}_walk")
@@ -95,12 +96,22 @@ def test_automatic_locks_open_live_and_come_back_from_their_bake(version, then):
         assert worst_slide(rig, Walk(travel=1.3, cycles=2)) < 1e-3
 
 
-def test_a_hold_on_the_ball_still_bends_its_toes():
-    rig = opened("format_5_toes")
+@pytest.mark.parametrize("version", [5, 6])
+def test_a_hold_on_the_ball_still_bends_its_toes(version):
+    rig = opened(f"format_{version}_toes")
     assert_looks_as_saved(rig, distance=1e-4)
     (lock,) = api.locks(rig)
     assert "Toe.L" in lock.moved_bones
     assert_bake_is_exact([lock])
+
+
+def test_a_hand_still_rests_and_a_grip_still_closes():
+    rig = opened("format_6_touch")
+    assert_looks_as_saved(rig, distance=1e-4)
+    assert [lock.record.rests for lock in api.locks(rig) if "Left" in lock.bone] == [True]
+    api.bake_all(rig)
+    assert not any(bone.constraints for bone in rig.pose.bones)
+    assert_looks_as_saved(rig, distance=1e-4)
 
 
 def test_a_linked_rig_of_format_1_shows_its_locks():
@@ -110,7 +121,7 @@ def test_a_linked_rig_of_format_1_shows_its_locks():
     assert [lock.bone for lock in api.locks(wanted.objects[0])] == ["LeftFoot", "Hips", "RightHand"]
 
 
-@pytest.mark.parametrize("version", [3, 4, 5])
+@pytest.mark.parametrize("version", [3, 4, 5, 6])
 def test_a_repeating_strip_looks_as_it_was_saved(version):
     rig = opened(f"format_{version}_laps")
     assert_looks_as_saved(rig)
@@ -127,7 +138,7 @@ def test_a_prop_of_format_3_stays_where_it_was_put_down():
     assert np.allclose(cup.matrix_world.translation, list(bpy.context.scene["cup"]), atol=1e-4)
 
 
-@pytest.mark.parametrize("version", [3, 4, 5])
+@pytest.mark.parametrize("version", [3, 4, 5, 6])
 def test_a_shot_opens_whole(version):
     rig = opened(f"format_{version}_shot")
     assert_looks_as_saved(rig, distance=1e-4)

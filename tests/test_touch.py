@@ -245,6 +245,16 @@ def test_a_spot_out_of_reach_takes_the_body_along():
     assert_bakes(rig, [lock])
 
 
+def test_the_chosen_lock_rests_whatever_is_selected_and_stops_with_another_target():
+    rig = standing(MANNEQUIN)
+    table, spot = table_for(rig, arm := right_arm(rig))
+    lock = api.hold(rig, arm.end, 20, 40, 10, 10)
+    select_bones(rig, recognise(rig).hips)
+    ops.rest_on(key=lock.key, surface="Table", at=spot)
+    assert_lies(rig, arm, table)
+    assert not api.attach(*api.locks(rig), None).record.rests
+
+
 def test_a_copy_of_the_action_and_a_duplicate_rest_too():
     rig, _, _, _ = rested()
     look = poses(rig, FRAMES)

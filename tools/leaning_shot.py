@@ -47,7 +47,7 @@ def _length(clip):
 def _reach_for_a_cup(rig):
     """The right hand goes to where the cup is going to be, thumb up, and lifts it."""
     arm = right_arm(rig)
-    lock = api.hold(rig, arm.end, PICKS_UP, PUTS_DOWN, 14, 14)
+    lock = api.hold(rig, arm.end, PICKS_UP, PUTS_DOWN, 14, 14, pull=1)
     wrist, middle, across = palm_at(rig, arm, PICKS_UP)
     ahead = (middle - wrist).rotation_difference((0, -1, 0))
     side = ahead @ across

@@ -8,13 +8,17 @@ from pathlib import Path
 import bpy
 
 from gh_ik_lock import api, names
+from gh_ik_lock.skeleton import recognise
 from tests.support.actions import add_sway, press_push_down, switch
 from tests.support.poses import go_to, poses
+from tests.support.reaching import figure
 from tests.support.rigs import add_empty, humanoid, key
 from tests.support.shots import fk_shot
+from tests.support.touching import cup_in, table_for
 from tests.support.walks import walking
 from tests.test_saved_files import FRAMES
 
+from .skins import add_tubes
 from .timing import finish, fresh_file
 
 
@@ -79,6 +83,16 @@ def _toes():
     bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
 
 
+def _touch():
+    fresh_file()
+    rig = figure("mixamo").rig
+    add_tubes(rig, 3000, radius=0.008)
+    left, right = (recognise(rig).limb("ARM", side) for side in ("LEFT", "RIGHT"))
+    api.rest(api.hold(rig, left.end, 15, 35, 10, 10), *table_for(rig, left))
+    api.carry(cup_in(rig, right, 15), (rig, right.end), 15, 35, grip=True)
+    bpy.context.scene["look"] = poses(rig, FRAMES).ravel().tolist()
+
+
 def _save(ending):
     name = f"format_{names.FORMAT_VERSION}{ending}.blend"
     path = Path(__file__).parents[1] / "tests" / "files" / name
@@ -99,4 +113,6 @@ if __name__ == "__main__":
     _save("_walk")
     _toes()
     _save("_toes")
+    _touch()
+    _save("_touch")
     finish(passed=True)

@@ -15,7 +15,7 @@ FRAMES, NEAR = range(1, shot.LAST + 1), 5 * MILLIMETRE
 
 
 def rest_on(spot):
-    yield from window.click("rest_on(")
+    yield from window.click("rest_on(", 0.15)
     yield from window.press("LEFTMOUSE", at=window.on_screen(spot))
 
 
@@ -32,14 +32,14 @@ def script():
     # Four actions: select the hand, press Rest On, click the table, and release.
     yield from window.go_to(shot.LANDS)
     select_bones(rig, left.end)
-    yield from window.click("rest_on(")
+    yield from window.click("rest_on(", 0.15)
     yield from window.press("ESC")
     assert len(api.locks(rig)) == 1
     yield from rest_on(on_table)
     yield from window.go_to(shot.LETS_GO)
     yield from window.click("release(", 0.8)
     (lock,) = (each for each in api.locks(rig) if each.bone == left.end)
-    assert lock.held == (shot.LANDS, shot.LETS_GO) and not api.check(lock)
+    assert lock.held == (shot.LANDS, shot.LETS_GO) and not api.check(api.locks(rig))
     for part in (palm_of(rig, left), *(under(rig, x[-1]) for x in left.fingers)):
         assert abs(gap(rig, part, things["Table"], shot.LANDS + 10)) < NEAR
     for frame in (*range(round(lock.start), shot.LANDS), *range(shot.LETS_GO, round(lock.end))):

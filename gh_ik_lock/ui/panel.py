@@ -57,7 +57,7 @@ class GHIKLOCK_PT_main(SidebarPanel):
         _draw_making(layout.column(align=True))
         _draw_finishing(layout.column(align=True), context)
         lock_list.draw(layout, context)
-        details.draw(layout.column(align=True), context, chosen)
+        details.draw(layout.column(align=True), chosen)
         status.draw(layout.column(align=True), context, chosen)
 
 

@@ -23,7 +23,7 @@ BUTTONS: dict[str, Icon] = {
 }
 
 
-def draw(layout: UILayout, context: Context, row: Row | None) -> None:
+def draw(layout: UILayout, row: Row | None) -> None:
     lines = [layout.row(align=True) for _ in range(LINES)]
     holder = row.holder if row else None
     if row:
@@ -32,7 +32,7 @@ def draw(layout: UILayout, context: Context, row: Row | None) -> None:
         _part(lines[0], enabled=False).label(text="A lock's settings show here")
     if row and holder:
         _draw_fields(lines[1:4], row, holder)
-        _draw_place(lines[4:], context, row, holder)
+        _draw_place(lines[4:], row, holder)
     for line in lines[1:] if holder is None else ():
         line.label(text="")
 
@@ -67,7 +67,7 @@ def _draw_fields(lines: list[UILayout], row: Row, holder: ID) -> None:
     _part(amounts, enabled=row.can_pull and not row.anchor).prop(holder, f"{PREFIX}pull")
 
 
-def _draw_place(lines: list[UILayout], context: Context, row: Row, holder: ID) -> None:
+def _draw_place(lines: list[UILayout], row: Row, holder: ID) -> None:
     attach, parts, pivot = lines
     is_by_hand = not (row.is_contact or row.anchor)
     attach.enabled = parts.enabled = is_by_hand
@@ -83,14 +83,7 @@ def _draw_place(lines: list[UILayout], context: Context, row: Row, holder: ID) -
         )
         assign(present(toggle), key=row.key, **{name: not is_on})
     _part(pivot, enabled=is_by_hand).menu("GHIKLOCK_MT_pivot", text=f"Pivot: {pivot_name(row)}")
-    _part(pivot, enabled=_is_selected(context, row)).operator("gh_ik_lock.rest_on")
-
-
-def _is_selected(context: Context, row: Row) -> bool:
-    """Rest On goes by the selection and the playhead, which the chosen lock need not match."""
-    if bone := context.active_pose_bone:
-        return bone.name == row.bone and row.is_active(present(context.scene).frame_current_final)
-    return present(context.active_object).name in (row.empty, row.anchor)
+    _button(_part(pivot, enabled=not row.is_contact), row, "gh_ik_lock.rest_on", "Rest On")
 
 
 def pivot_name(row: Row) -> str:

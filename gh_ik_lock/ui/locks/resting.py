@@ -15,9 +15,12 @@ from ...locks import store
 from ...workflows import upkeep
 from ...workflows.locks import resting
 from ..base import Command, Outcome, mode_obstacle
+from . import choice
 from .making import control_for
+from .row_operators import listed_lock
 
 HINT = "Click the surface to rest on. Esc or a right click cancels"
+WANTED = "Select a hand, a foot or the hips in Pose Mode, or a lock's empty or an anchor"
 LOOKING_ROUND = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF")
 MOST_LAYERS = 50
 
@@ -49,6 +52,13 @@ class GHIKLOCK_OT_rest_on(Command):
     bl_idname = "gh_ik_lock.rest_on"
     bl_label = "Rest On"
 
+    key: Annotated[
+        str,
+        StringProperty(
+            description="Which lock. By default, that of the selection",
+            options={"HIDDEN", "SKIP_SAVE"},
+        ),
+    ]
     surface: Annotated[
         str,
         StringProperty(
@@ -71,8 +81,7 @@ class GHIKLOCK_OT_rest_on(Command):
     def obstacle(cls, context: Context) -> str:
         active = context.active_object
         is_point = active and active.type == "EMPTY" and active.get(names.ID_TAG)
-        wanted = "Select a hand, a foot or the hips in Pose Mode, or a lock's empty or an anchor"
-        return mode_obstacle(context) or ("" if context.active_pose_bone or is_point else wanted)
+        return mode_obstacle(context) or ("" if is_point or choice.listed_rig(context) else WANTED)
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         if self.surface:
@@ -107,14 +116,17 @@ class GHIKLOCK_OT_rest_on(Command):
             self._surface(context),
             self.at[:] if self.properties.is_property_set("at") else None,
         )
-        if bone := context.active_pose_bone:
+        if self.key:
+            rested = resting.rest(listed_lock(context, self.key), surface, at)
+        elif bone := context.active_pose_bone:
             rig = object_of(bone)
             rested = resting.rest_bone(rig, control_for(rig, bone.name) or bone.name, surface, at)
         else:
             active = present(context.active_object)
             upkeep.catch_up()
             if not (locks := store.locks_using([active])):
-                raise IKLockError(f"'{active.name}' holds nothing yet. Activate it first")
+                idle = f"'{active.name}' holds nothing yet. Activate it first"
+                raise IKLockError(idle if active.get(names.ID_TAG) else WANTED)
             rested = resting.rest(locks[0], surface, at)
         lock = rested.locks[0]
         self.tell(

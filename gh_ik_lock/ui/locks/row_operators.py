@@ -24,6 +24,20 @@ from .finishing import Baking
 KEY = "Which lock. By default, the one chosen in the list"
 
 
+def listed_lock(context: Context, key: str) -> Lock:
+    """Without a key, the chosen one."""
+    rig = present(choice.listed_rig(context))
+    row = choice.chosen(context)
+    key = key or (row.key if row else "")
+    row = snapshot.listed(rig).get(key)
+    locks = api.locks(row.rig if row else rig, all_actions=True)
+    for lock in (each for each in locks if each.key == key):
+        # The key of a lock whose action was copied and assigned since stands for its copy.
+        copies = (x for x in locks if x.record.family == lock.record.family and not x.is_parked)
+        return next(copies, lock) if lock.is_parked else lock
+    raise IKLockError("No lock of this armature is chosen. Click one in the list")
+
+
 class OnRow(Command):
     bl_options = {"UNDO"}
 
@@ -36,16 +50,7 @@ class OnRow(Command):
         return ""
 
     def lock(self, context: Context) -> Lock:
-        rig = present(choice.listed_rig(context))
-        row = choice.chosen(context)
-        key = self.properties.key or (row.key if row else "")
-        row = snapshot.listed(rig).get(key)
-        locks = api.locks(row.rig if row else rig, all_actions=True)
-        for lock in (each for each in locks if each.key == key):
-            # The key of a lock whose action was copied and assigned since stands for its copy.
-            copies = (x for x in locks if x.record.family == lock.record.family and not x.is_parked)
-            return next(copies, lock) if lock.is_parked else lock
-        raise IKLockError("No lock of this armature is chosen. Click one in the list")
+        return listed_lock(context, self.properties.key)
 
 
 class GHIKLOCK_OT_select_lock(OnRow):

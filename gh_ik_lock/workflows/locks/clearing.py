@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ... import names
 from ...blender import scenes
 from ...blender.journal import Journal
 from ...blender.sampling import play_pose
 from ...blender.solid import Solid, rigid
-from ...blender.typed import present
 from ...locks import edit
 from ...locks.model import Lock
 from ...locks.touch import reading
@@ -20,6 +18,7 @@ from ...motion.signals import frames_in
 from ...skeleton import Limb
 from ...touch.arcs import CELL
 from ...touch.hand import FOREARM, GAP, Arm, Hand, thinned
+from .aiming import Aim, aimed_limb
 
 #: So long before and after a blend, animation that goes through the surface is on its way there.
 WAY_SECONDS, SPARE_SECONDS = 1.0, 0.15
@@ -64,7 +63,7 @@ def fit_blends(lock: Lock, limb: Limb, hand: Hand, solid: Solid, journal: Journa
 def turn_elbow(lock: Lock, limb: Limb, hand: Hand, solid: Solid, journal: Journal) -> None:
     """By the least angle that takes the forearm out of the surface while it is held."""
     rows = np.flatnonzero(hand.weights[:, FOREARM] > 0.7)
-    if limb.tip or not len(rows):
+    if limb.tip or not len(rows) or aimed_limb(lock) is None:
         return
     played = _Played(
         lock, limb, hand, solid, np.unique(np.linspace(*lock.held, MOST_FRAMES).round())
@@ -80,8 +79,4 @@ def turn_elbow(lock: Lock, limb: Limb, hand: Hand, solid: Solid, journal: Journa
         if least <= 0:
             break
     if best:
-        owner = present(lock.anchor or lock.empty)
-        if lock.anchor:
-            journal.tag(owner, "aim_angle", owner.get("aim_angle", 0.0) + best)
-        elif lock.limb:
-            journal.tag(owner, names.AIM_PROPERTY, [0.0, 0.0, 0.0, best])
+        Aim(lock, journal).turn(best)
