@@ -41,6 +41,7 @@ from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
 from .workflows.locks.pin import assign, check
 from .workflows.posing import bake as posing_bake
 from .workflows.posing import controls, pack, split
+from .workflows.retarget import RetargetedActions, RetargetReport, retarget
 
 __all__ = [
     "Anchor",
@@ -49,6 +50,8 @@ __all__ = [
     "IKLockError",
     "Lock",
     "LoopReport",
+    "RetargetReport",
+    "RetargetedActions",
     "RootMotionReport",
     "add_controls",
     "anchors",
@@ -78,6 +81,7 @@ __all__ = [
     "remove_all",
     "remove_root_motion",
     "rest",
+    "retarget",
     "retime",
     "set_grip",
     "set_ground",

@@ -44,6 +44,10 @@ OWNER_TAG = "gh_ik_lock_belongs_to"
 LOCKS_TAG = "gh_ik_lock_locks"
 #: On an action with root motion: JSON of the values that its root had before it was keyed.
 UNKEYED_TAG = "gh_ik_lock_unkeyed"
+#: On a character: JSON of the corrections to its map of a source's bones.
+BONE_MAP_TAG = "gh_ik_lock_bone_map"
+#: On an action that a retarget made: the name of the character that it is for.
+RETARGETED_TAG = "gh_ik_lock_retargeted_for"
 #: On an action that a bake gave a manual frame range: JSON of that range, and a digest.
 LENGTH_TAG = "gh_ik_lock_length"
 #: On an object with a recording: a digest of that.

@@ -36,6 +36,8 @@ class Aim:
     footing: Footing
     #: Whether it must keep to its way over the ground, whose heights were taken there.
     keeps_course: bool = False
+    #: From each frame to the next: how far the skin that touches is meant to go.
+    creep: Array | float = 0.0
 
 
 class Leeway:
@@ -56,7 +58,7 @@ class Leeway:
         self.lowest = self._lowest(aim, animated, frozen, fps)
         slips = contacts.slips(track) / size
         #: From each frame to the next: the slide that is kept.
-        self.creep = np.zeros_like(slips)
+        self.creep = np.zeros_like(slips) + aim.creep / size
         for span in contacts.spans:
             self._keep_to(span.start + np.flatnonzero((frozen & contacts.firm)[span]), span, slips)
         #: A sole that grazes the ground is not lifted off it by what happens nearby.

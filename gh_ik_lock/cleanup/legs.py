@@ -326,8 +326,9 @@ class Leg:
     def kneeling(self, hips: Hips, own: Array, aim: Aim) -> list[Quantity]:
         """Holds its knee through the contacts of `aim`."""
         found, firm = self._knee(hips, own, self._lever(own)), aim.contacts.firm
-        for each in found:
-            each.near(SPEED, KNEEL * self.fps**2 * both_ends(firm))
+        creep = np.broadcast_to(aim.creep / self.size, (len(firm) - 1, 3))
+        for each, wanted in zip(found, creep.T, strict=True):
+            each.near(SPEED, KNEEL * self.fps**2 * both_ends(firm), wanted)
         level = aim.start.knee[:, 2] - aim.footing.errors(aim.start)
         found[2].near(VALUE, KNEEL / 100 * firm, level / self.size)
         return found

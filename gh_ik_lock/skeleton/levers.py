@@ -28,6 +28,13 @@ def each_carrier(rig: Any, bone: str) -> Iterator[str]:
         above = _leader(rig, above) or above.parent
 
 
+def carrier_of(rig: Object, bone: str) -> str:
+    """What a constraint has this bone go with, or else its parent. Empty if it has neither."""
+    own = pose_bones(rig)[bone]
+    above = _leader(rig, own) or own.parent
+    return str(above.name) if above else ""
+
+
 def _leader(rig: Any, bone: Any) -> Any:
     for each in reversed(bone.constraints):
         if not each.enabled or each.influence < 0.5 or tags.is_ours(each):

@@ -29,8 +29,9 @@ SHAPING = ("SUBSURF", "MULTIRES", "MIRROR", "SOLIDIFY", "BEVEL")
 class Skin:
     """Nothing is read until it is asked for."""
 
-    def __init__(self, rig: Object) -> None:
-        self._rig = rig
+    def __init__(self, rig: Object, bare: Collection[str] = ()) -> None:
+        """What is parented to the bones that are `bare` is a prop, and no skin."""
+        self._rig, self._bare = rig, bare
 
     @property
     def exists(self) -> bool:
@@ -157,7 +158,9 @@ class Skin:
             yield group.name, groups.get(group.index, [])
 
     def _is_worn(self, each: Object) -> bool:
-        return each.type == "MESH" and (self._is_on_bone(each) or each.find_armature() == self._rig)
+        if each.type == "MESH" and self._is_on_bone(each):
+            return each.parent_bone not in self._bare
+        return each.type == "MESH" and each.find_armature() == self._rig
 
     def _is_on_bone(self, mesh: Object) -> bool:
         return mesh.parent == self._rig and mesh.parent_type == "BONE"

@@ -69,7 +69,7 @@ def clean_actions(
     job = ClipJob.of(**settings)
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
-    clips, results = _chosen_clips(rig, actions), CleanedActions()
+    clips, results = chosen_clips(rig, actions), CleanedActions()
     require_limbs(rig, job)
     with scenes.progress(sum(x.frames[1] - x.frames[0] for x in clips)) as show:
         for done, clip in enumerate(clips):
@@ -161,7 +161,7 @@ def renew_left_overs(rig: Object, results: CleanedActions) -> None:
             )
 
 
-def _chosen_clips(rig: Object, actions: Iterable[Action | str] | Action | str | None) -> list[Clip]:
+def chosen_clips(rig: Object, actions: Iterable[Action | str] | Action | str | None) -> list[Clip]:
     clips = clips_for(rig)
     if actions is None:
         if not clips:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ...errors import IKLockError
 from ..cleanup.report import AutoLockReport
@@ -28,6 +28,8 @@ class Row(NamedTuple):
 class CleanedActions(dict[str, AutoLockReport]):
     """The report of each clip that was cleaned, by its name."""
 
+    DONE: ClassVar[str] = CLEANED
+
     def __init__(self) -> None:
         super().__init__()
         #: The reason for each that had nothing to clean, and for each that was refused.
@@ -52,7 +54,7 @@ class CleanedActions(dict[str, AutoLockReport]):
     def row(self, name: str) -> Row:
         """What became of a clip, and the figures or the reason."""
         if name in self:
-            return Row.of(self[name])
+            return Row.of(self[name])._replace(state=self.DONE)
         state, reasons = (SKIPPED, self.skipped) if name in self.skipped else (FAILED, self.failed)
         return Row(state, state, reasons[name])
 
@@ -60,9 +62,8 @@ class CleanedActions(dict[str, AutoLockReport]):
     def summary(self) -> str:
         counts = ((SKIPPED, len(self.skipped)), (FAILED, len(self.failed)))
         others = "".join(f"; {count} {word}" for word, count in counts if count)
-        return (
-            f"Cleaned {len(self)} of {len(self.names)} clip{'s' * (len(self.names) != 1)}{others}"
-        )
+        clips = f"{len(self.names)} clip{'s' * (len(self.names) != 1)}"
+        return f"{self.DONE.title()} {len(self)} of {clips}{others}"
 
     @property
     def table(self) -> str:
@@ -74,7 +75,7 @@ class CleanedActions(dict[str, AutoLockReport]):
         width, lines = max(map(len, self.names), default=0), []
         for name in self.names:
             state, _, text, _ = self.row(name)
-            lines.append(f"{name:{width}}  {state:{len(CLEANED)}}  {text}")
+            lines.append(f"{name:{width}}  {state:{len(self.DONE)}}  {text}")
             lines += [
                 f"{'':{width}}  warning  {x}" for x in (self[name].warnings if name in self else ())
             ]

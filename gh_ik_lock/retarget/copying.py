@@ -1,0 +1,55 @@
+"""The source's turns on the target's joints, before anything is held."""
+
+import numpy as np
+
+from ..motion import rotations
+from ..motion.arrays import Axes, Points
+from .build import NONE, Build, Pose
+from .pairing import Link
+from .performance import Performance
+
+
+def copied(source: Performance, target: Build, links: dict[int, Link]) -> Pose:
+    count, size = len(source.pose), len(target.bones)
+    pose = Pose(np.empty((count, size, 3)), np.empty((count, size, 3, 3)))
+    pose.turns[:, 0], pose.places[:, 0] = target.home[:3, :3], target.home[:3, 3]
+    is_twin, own = target.has_bones_of(source.build), source.unscaled.places
+    for joint, parent in enumerate(target.parents.tolist()[1:], 1):
+        pose.turns[:, joint] = pose.turns[:, parent]
+        pose.places[:, joint] = pose.point(target, parent, target.rest[joint])
+        if (link := links.get(joint)) is None:
+            continue
+        if joint == target.root:
+            pose.places[:, joint], pose.turns[:, joint] = _travel(source, target, link.first)
+        elif is_twin and source.build.bones[link.first] == target.bones[joint]:
+            # Its bones may also slide, as they do in its own clips.
+            pose.turns[:, joint] = source.pose.turns[:, link.first]
+            above = source.build.numbers.get(target.bones[parent], 0)
+            pose.places[:, joint] = pose.places[:, parent] + own[:, link.first] - own[:, above]
+        else:
+            pose.turns[:, joint] = _turns(source, target, pose, joint, link)
+    pose.shift(target, source.pose.seat(source.build) - pose.seat(target))
+    return pose
+
+
+def _travel(source: Performance, target: Build, root: int) -> tuple[Points, Axes]:
+    """The root goes as far from where it rests as the source's does."""
+    build = source.build
+    turn = source.pose.turns[:, root] @ build.home[:3, :3].T
+    own = rotations.transform(build.home, build.rest[root]) * source.scale
+    its = rotations.transform(target.home, target.rest[target.root])
+    return source.pose.places[:, root] + turn @ (its - own), turn @ target.home[:3, :3]
+
+
+def _turns(source: Performance, target: Build, pose: Pose, joint: int, link: Link) -> Axes:
+    build, parent = source.build, int(target.parents[joint])
+    turns = source.pose.axes(build, link.first)
+    if link.share:
+        ends = map(rotations.from_matrix, (turns, source.pose.axes(build, link.second)))
+        turns = rotations.to_matrix(rotations.blend(*ends, np.full(len(pose), link.share))) @ turns
+    above = int(build.parents[link.first])
+    if joint not in target.named and NONE not in (parent, above):
+        # Nothing tells how such a bone rests, so it takes only the turn against its parent.
+        own = build.axes[link.first].T @ source.pose.turns[:, above].swapaxes(1, 2) @ turns
+        turns = pose.turns[:, parent] @ target.axes[joint] @ own
+    return np.asarray(turns @ target.axes[joint].T)

@@ -1,0 +1,181 @@
+"""A skin as a few convex pieces, each of which is told by how far it goes in some directions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from math import gcd
+from typing import NamedTuple
+
+import numpy as np
+
+from ..motion.arrays import Array, Axes, Directions, Mask, Numbers, PerFrame, Points, Rows
+from ..motion.rotations import length, unit
+from .build import NONE, Build, Cloud, Member, Pose
+
+_STEPS = [x for x in product(range(-2, 3), repeat=3) if gcd(*x) == 1]
+#: The first six are the sides of a box.
+WAYS = unit(np.r_[np.eye(3), -np.eye(3), [x for x in _STEPS if np.abs(x).sum() > 1]]).astype("f4")
+#: Shares of the trunk's height. They overlap, so that the way out of one is not into the next.
+TRUNK_PIECES = ((0.0, 0.5), (0.25, 0.75), (0.5, 1.0))
+#: A person is so many leg lengths tall.
+USUAL_HEIGHT = 2.1
+NUMBERS_AT_ONCE = 1 << 19
+#: A side that is this much further from a point counts less for the way out.
+ROUNDED = 0.008
+HEAD, BODY = "head", "body"
+
+
+class Piece(NamedTuple):
+    #: The head, the body, or the title of an arm.
+    region: str
+    #: The joint in whose axes it is measured.
+    joint: int
+    #: Of the skin's points.
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class Hull:
+    """A piece on each frame, in the axes of its joint."""
+
+    #: [frame, way]
+    extents: Numbers
+
+    @cached_property
+    def box(self) -> tuple[Points, Points]:
+        """[frame, 1] its middle, and half its size."""
+        high, low = self.extents[:, None, :3], -self.extents[:, None, 3:6]
+        return (high + low) / 2, np.maximum((high - low) / 2, 1e-4)
+
+    def gaps(self, points: Points, within: Numbers | float) -> tuple[Numbers, Directions]:
+        """[frame, point] negative inside, and the way out. Beyond `within` they are only bounds."""
+        middle, half = self.box
+        sides = np.abs(points - middle) - half
+        gaps = np.maximum(np.maximum(sides[..., 0], sides[..., 1]), sides[..., 2])
+        normals, near = np.zeros(points.shape), np.argwhere(gaps < within)
+        for start in range(0, len(near), step := NUMBERS_AT_ONCE // len(WAYS)):
+            rows = tuple(near[start : start + step].T)
+            each = points[rows].astype("f4") @ WAYS.T - self.extents[rows[0]]
+            gaps[rows] = most = each.max(axis=1)
+            shares = (each - (most[:, None] - 2 * ROUNDED)).clip(0)
+            normals[rows] = unit(shares**2 @ WAYS)
+        return gaps, normals
+
+
+class Shape:
+    """A figure's skin, sorted by what each point belongs to."""
+
+    def __init__(self, build: Build, skin: Cloud) -> None:
+        self.build, self.skin = build, skin
+        self._owners = skin.weights.argmax(axis=1)
+        self._heights = skin.points @ build.axes[build.hips][:, 2]
+        #: The length that a leg would have on a person of its height.
+        self.size = float(np.ptp(self._heights)) / USUAL_HEIGHT
+
+    def on(self, joint: int, *without: int) -> Mask:
+        """The points that go with a joint or what it carries, but not with these others."""
+        if joint == NONE:
+            return np.zeros(len(self._owners), bool)
+        own = self.build.carried[joint].copy()
+        for other in (each for each in without if each not in (NONE, joint)):
+            own &= ~self.build.carried[other]
+        return np.asarray(own[self._owners])
+
+    def outermost(self, points: Mask) -> Rows:
+        """Those that stick out in some direction, for each joint by itself."""
+        found = [np.zeros(0, int)]
+        for joint in np.unique(self._owners[points]):
+            rows = np.flatnonzero(points & (self._owners == joint))
+            local = self.skin.points[rows] @ self.build.axes[joint]
+            found.append(rows[np.unique((local @ WAYS.T).argmax(axis=0))])
+        return np.concatenate(found)
+
+    def spread(self, points: Mask, count: int) -> Rows:
+        """So many of the outermost, as far apart as may be."""
+        rows = self.outermost(points)
+        places, chosen = self.skin.points[rows], []
+        distances = length(places - places.mean(axis=0))
+        for number in range(count):
+            chosen.append(distances.argmax())
+            own = length(places - places[chosen[-1]])
+            distances = np.minimum(distances, own) if number else own
+        return np.asarray(rows[chosen])
+
+    @cached_property
+    def trunk(self) -> Mask:
+        build = self.build
+        return self.on(
+            build.hips, *build.neck[:1], *build.tail[:1], *(x.upper for x in build.limbs)
+        )
+
+    @cached_property
+    def pieces(self) -> dict[str, Piece]:
+        """By a name that is the same in every figure."""
+        build, found = self.build, {}
+
+        def add(name: str, region: str, joint: int, points: Mask) -> None:
+            if points.sum() > 3:
+                found[name] = Piece(region, joint, self.outermost(points))
+
+        line, heights = (build.hips, *build.spine), self._heights[self.trunk]
+        for number, shares in enumerate(TRUNK_PIECES if len(heights) else ()):
+            low, high = heights.min() + np.ptp(heights) * np.array(shares)
+            within = self.trunk & (self._heights >= low) & (self._heights <= high)
+            add(f"trunk {number}", BODY, line[number * (len(line) - 1) // 2], within)
+        if build.neck:
+            add(HEAD, HEAD, build.neck[-1], self.on(build.neck[-1]))
+        for limb in build.limbs:
+            region = BODY if limb.is_leg else limb.title
+            add(f"{limb.title} 0", region, limb.upper, self.on(limb.upper, limb.lower))
+            add(f"{limb.title} 1", region, limb.lower, self.on(limb.lower, limb.end))
+            add(f"{limb.title} 2", region, limb.end, self.on(limb.end))
+        return found
+
+    def knee(self, leg: Member) -> Rows:
+        """The skin of a leg above its foot, as far as it is nearer to the knee than to an end."""
+        rest, points = self.build.rest, self.skin.points
+        ends = [length(points - rest[x]) for x in (leg.upper, leg.end) if x != NONE]
+        is_near = length(points - rest[leg.lower]) < np.min(ends, axis=0)
+        return np.flatnonzero(self.on(leg.upper, leg.end) & is_near)
+
+    def posed(self, pose: Pose, rows: Rows) -> Points:
+        """[frame, point]"""
+        weights = self.skin.weights[rows]
+        used = np.flatnonzero(weights.any(axis=0))
+        arms = self.skin.points[rows, None] - self.build.rest[used]
+        arms = np.concatenate([arms, np.ones((*arms.shape[:2], 1))], 2) * weights[:, used, None]
+        moves = np.concatenate([pose.turns[:, used].swapaxes(2, 3), pose.places[:, used, None]], 2)
+        return np.asarray(arms.reshape(len(rows), -1) @ moves.reshape(len(pose), -1, 3))
+
+    def local(self, pose: Pose, joint: int, rows: Rows) -> Points:
+        """[frame, point] in the axes of a joint."""
+        return seen_from(
+            pose.places[:, joint], pose.axes(self.build, joint), self.posed(pose, rows)
+        )
+
+    def hull(self, pose: Pose, piece: Piece) -> Hull:
+        extents = (
+            (self.local(each, piece.joint, piece.rows).astype("f4") @ WAYS.T).max(axis=1)
+            for each in _stretches(pose, len(piece.rows) * len(WAYS))
+        )
+        return Hull(np.concatenate(list(extents)))
+
+    def lowest(self, pose: Pose, rows: Rows) -> PerFrame:
+        if not len(rows):
+            return np.full(len(pose), np.inf)
+        heights = (self.posed(x, rows)[..., 2].min(axis=1) for x in _stretches(pose, 3 * len(rows)))
+        return np.concatenate(list(heights))
+
+
+def seen_from(origin: Points, axes: Axes, points: Points) -> Points:
+    """[frame, point]"""
+    return np.asarray((points - origin[:, None]) @ axes)
+
+
+def placed_at(origin: Points, axes: Axes, points: Array) -> Points:
+    return np.asarray(origin[:, None] + points @ axes.swapaxes(1, 2))
+
+
+def _stretches(pose: Pose, numbers_each: int) -> list[Pose]:
+    step = max(NUMBERS_AT_ONCE // numbers_each, 1)
+    return [pose.at(slice(start, start + step)) for start in range(0, len(pose), step)]

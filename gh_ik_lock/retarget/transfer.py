@@ -1,0 +1,60 @@
+"""A retarget from end to end: a performance in, the target's pose out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..cleanup.planting import FEWEST_FRAMES
+from ..motion.arrays import Numbers
+from .build import Build, Pose
+from .copying import copied
+from .hulls import Shape
+from .pairing import Link
+from .performance import Performance
+from .reaching import Miss, Reaching
+from .standing import Stance, Tracker
+
+
+@dataclass(frozen=True)
+class Transfer:
+    pose: Pose
+    #: With the turns copied, and nothing held.
+    plain: Pose
+    #: [leg, frame]
+    shortfalls: Numbers
+    misses: list[Miss]
+
+
+def transfer(
+    source: Performance, build: Build, links: dict[int, Link], tracks_of: Tracker, is_exact: bool
+) -> Transfer:
+    plain = copied(source, build, links)
+    result = Transfer(plain.copy(), plain, np.zeros((len(build.legs), len(plain))), [])
+    if _is_same_figure(source, build):
+        return result
+    own, its = (x.skin and Shape(x, x.skin) for x in (source.build, build))
+    for part in source.parts:
+        count = part.stop - part.start
+        rows = part.start + np.arange(max(count, FEWEST_FRAMES)).clip(max=count - 1)
+        played, kept = source.at(rows).played_on()
+        kept = slice(kept.start, kept.start + count)
+        pose = copied(played, build, links)
+        if played.has_ground.any():
+            shortfalls = Stance(played, build, (own, its), tracks_of, is_exact).stand(pose)
+            result.shortfalls[:, part] = np.array(shortfalls)[:, kept]
+        for miss in Reaching(played, build, pose, (own, its), is_exact).reach():
+            frames = np.zeros(len(plain), bool)
+            frames[part] = miss.frames[kept]
+            result.misses.extend([miss._replace(frames=frames)] * bool(frames.any()))
+        result.pose.places[part], result.pose.turns[part] = pose.places[kept], pose.turns[kept]
+    return result
+
+
+def _is_same_figure(source: Performance, build: Build) -> bool:
+    """Its contacts then hold as they are."""
+    own, its = source.build.skin, build.skin
+    if not (build.has_bones_of(source.build) and np.isclose(source.scale, 1, atol=1e-4)):
+        return False
+    if own is None or its is None:
+        return its is None
+    return own.points.shape == its.points.shape and np.allclose(own.points, its.points, atol=1e-3)

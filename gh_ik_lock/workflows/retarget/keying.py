@@ -1,0 +1,129 @@
+"""A target's pose as the keys of a new action."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from bpy.types import Object
+
+from ...bake.convert import local_matrices
+from ...blender.bones import parent_of, pose_bones, rest_bones
+from ...blender.curves import Clip, write_keys
+from ...blender.journal import Journal
+from ...blender.layers import Channel
+from ...blender.paths import bone_path
+from ...blender.sampling import PoseSamples, play_pose
+from ...motion import channels, fk, rotations
+from ...motion import keys as key_tables
+from ...motion.arrays import ChannelValues, Frames, PoseMatrices
+from ...posing import fit, layout
+from ...skeleton.levers import can_be_turned, each_carrier
+from ..clips.unkeyed import every_channel, keyed_in_any, own_clips, present_values
+from ..posing.control_keys import key_motion
+from .target import Lazily, Target
+
+#: A channel that changes by less gets no more than its two ends.
+STILL = 1e-6
+#: A control's parent is looked at again until it is this near to where it was thought to be.
+SETTLED, MOST_ROUNDS = 1e-4, 6
+
+
+class Keyer:
+    def __init__(self, target: Target) -> None:
+        self.target, self.rig = target, target.rig
+        values = present_values(self.rig, every_channel(self.rig))
+        posed = {x for x, value in values.items() if value != channels.DEFAULTS[x[1]][x[2]]}
+        #: Without a curve, these would keep whatever value they had last.
+        self._unsure: set[Channel] = posed | keyed_in_any(own_clips(self.rig))
+        own = (*target.build.bones[1:], *target.riders)
+        self._bones = [x for x in dict.fromkeys(own) if target.is_plain or _is_posed(self.rig, x)]
+
+    def key(self, clip: Clip, pose: Lazily, times: Frames, journal: Journal) -> None:
+        """The clip must be playing."""
+        rig, target, rows = self.rig, self.target, slice(len(times))
+        wanted = Lazily(lambda bone: pose[bone][rows])
+        self._rest_others(clip, times)
+        self._write(clip, wanted, wanted, times)
+        if target.has_controls:
+            plan = layout.read(rig)
+            settings = fit.fit(rig, plan, {x: wanted[x] for x in fit.bones_read(rig, plan)})
+            key_motion(clip, settings, times, journal, is_stepped=False)
+        elif not target.is_plain:
+            self._settle(clip, wanted, times)
+
+    def _settle(self, clip: Clip, wanted: Lazily, times: Frames) -> None:
+        """A control hangs from a mechanism, and only playing the rig tells where that goes."""
+        rig, own = self.rig, set(self._bones)
+        loose = [x for x in self._bones if parent_of(rig, x) not in {"", *own}]
+        for _ in range(MOST_ROUNDS if loose else 0):
+            played = play_pose(rig, self._bones, times, with_channels=False).pose
+            misses = (np.abs(played[x] - wanted[x]) / (1, 1, 1, self.target.size) for x in loose)
+            if max(each.max() for each in misses) < SETTLED:
+                break
+            parents = Lazily(wanted.__getitem__)
+            for bone in loose:
+                parent, above = parent_of(rig, bone), (x for x in each_carrier(rig, bone))
+                # It will go along with what is still to move above it.
+                leader = next((x for x in above if x in own), "")
+                to_go = wanted[leader] @ fk.inverted(played[leader]) if leader else np.eye(4)
+                parents[parent] = to_go @ played[parent]
+            self._write(clip, wanted, parents, times, loose)
+
+    def _write(
+        self,
+        clip: Clip,
+        wanted: Mapping[str, PoseMatrices],
+        parents: Mapping[str, PoseMatrices],
+        times: Frames,
+        bones: list[str] | None = None,
+    ) -> None:
+        for name in bones or self._bones:
+            bone = pose_bones(self.rig)[name]
+            pose = {bone.parent.name: parents[bone.parent.name]} if bone.parent else {}
+            basis = local_matrices(bone, PoseSamples(times, np.eye(4), pose | {name: wanted[name]}))
+            for prop, values in self._values(name, basis):
+                unit = self.target.size if prop == "location" else 1.0
+                is_needed = np.abs(values - channels.DEFAULTS[prop]).max() > 10 * STILL * unit
+                if is_needed or self._is_keyed_anyway(clip, name, prop):
+                    _put(clip, name, prop, times, values, STILL * unit)
+
+    def _is_keyed_anyway(self, clip: Clip, bone: str, prop: str) -> bool:
+        """So that no clip of a set starts as the one before has ended."""
+        build = self.target.build
+        moves = bone in (build.bones[build.root], build.bones[build.hips], *self.target.riders)
+        is_usual = prop.startswith("rotation") or (moves and prop == "location")
+        is_unsure = any((bone, prop, index) in self._unsure for index in range(3))
+        return is_usual or is_unsure or bool(clip.find(bone_path(bone, prop)))
+
+    def _values(self, bone: str, basis: PoseMatrices) -> Iterator[tuple[str, ChannelValues]]:
+        mode = pose_bones(self.rig)[bone].rotation_mode
+        location, quaternions, scale = rotations.decompose(basis)
+        prop = channels.rotation_property(mode)
+        at_rest = np.tile(np.array(channels.DEFAULTS[prop], float), (len(basis), 1))
+        if not rest_bones(self.rig)[bone].use_connect:
+            yield "location", location
+        yield prop, channels.follow(quaternions, mode, at_rest)
+        yield "scale", scale
+
+    def _rest_others(self, clip: Clip, times: Frames) -> None:
+        known = pose_bones(self.rig).keys()
+        own = {"", *self._bones, *self.target.added}
+        for bone, prop in sorted(
+            {x[:2] for x in self._unsure if x[0] in known and x[0] not in own}
+        ):
+            _put(clip, bone, prop, times, np.tile(channels.DEFAULTS[prop], (len(times), 1)), STILL)
+
+
+def _is_posed(rig: Object, bone: str) -> bool:
+    """By keys, or by an IK that starts from them."""
+    own = [x.type for x in pose_bones(rig)[bone].constraints if x.enabled]
+    return can_be_turned(rig, bone) or own == ["IK"]
+
+
+def _put(
+    clip: Clip, bone: str, prop: str, times: Frames, values: ChannelValues, still: float
+) -> None:
+    path = bone_path(bone, prop)
+    rows = slice(None) if np.ptp(values, axis=0).max() > still else np.unique([0, len(times) - 1])
+    for index, column in enumerate(values.T):
+        curve = clip.find(path, index) or clip.add(path, index, bone)
+        write_keys(curve, key_tables.new(times[rows], column[rows]))

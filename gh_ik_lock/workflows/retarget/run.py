@@ -1,0 +1,180 @@
+"""Retarget: each clip all or nothing, whatever happens to the others."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+
+from bpy.types import Action, Object
+
+from ... import names
+from ...blender import layers, nla, scenes
+from ...blender.bones import rest_bones
+from ...blender.curves import Clip, animation_data
+from ...blender.dependencies import Dependencies, Node
+from ...blender.journal import Journal, transaction
+from ...errors import IKLockError
+from ...locks import store
+from ...retarget.pairing import links, paired_limbs
+from ...retarget.transfer import transfer
+from .. import upkeep
+from ..clips.actions import chosen_clips
+from ..clips.playing import alone
+from ..clips.unkeyed import own_clips
+from .bone_map import BoneMap, corrections
+from .cast import Cast
+from .contacts import Keyed
+from .keying import Keyer
+from .report import RetargetedActions, RetargetReport
+from .source import Reel, read_reel
+from .target import Target
+
+_log = logging.getLogger("gh_ik_lock")
+TRAVELS = (
+    ("FIT", "Fit", "Go as far as the character's own legs take it"),
+    ("EXACT", "Exact", "Keep the source's footprints and handholds, for scenery or a partner"),
+)
+
+
+def retarget(
+    source: Object,
+    target: Object,
+    actions: Iterable[Action | str] | Action | str | None = None,
+    bones: BoneMap | None = None,
+    travel: str = "FIT",
+    bake: bool = True,
+    *,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> RetargetedActions:
+    """Give `target` a new action for each of these of `source`, or for what that plays.
+
+    They are on the same frames, and the last is assigned. `bones` is {target's bone: source's
+    bone}, over what was recognised. `travel` is "FIT" to the legs, or "EXACT". Without `bake` the
+    contacts are live locks. Returns {new action's name: report}; `failed` has the reasons for the
+    others.
+    """
+    _require_pair(source, target)
+    if not isinstance(bones, Mapping | None):
+        raise IKLockError(
+            "`bones` must be a dict of the target's bones, with the source's as values"
+        )
+    bones = {**corrections(target, set(rest_bones(source).keys())), **(bones or {})}
+    clips: list[Clip | None] = [None] if actions is None else [*chosen_clips(source, actions)]
+    if not clips:
+        raise IKLockError(f"No action of '{source.name}' was given. Name one, or leave them out")
+    upkeep.settle()
+    job, cast = Job(target, bones, travel, bake), Cast(source, set(filter(None, bones.values())))
+    links(cast.build, job.target.build, bones)  # What would fail every clip is refused once.
+    results, last = RetargetedActions(), None
+    with scenes.progress(sum(x.frames[1] - x.frames[0] for x in clips if x)) as show:
+        for done, clip in enumerate(clips):
+            progress(done, len(clips))
+            show(done / len(clips))
+            with results.trying(clip.action.name if clip else source.name):
+                reel = reel_of(cast, clip)
+                with job.new_clip(f"{reel.name}_{target.name}") as made:
+                    report = job.key(reel, made)
+                results.names[-1], last = made.action.name, made
+                results[made.action.name] = report
+    progress(len(clips), len(clips))
+    if last is None:
+        raise IKLockError(next(iter(results.failed.values())))
+    for name, reason in results.failed.items():
+        _log.warning("'%s' was not retargeted. %s", name, reason)
+    assign(target, last)
+    return results
+
+
+def source_actions(source: Object, target: Object) -> list[Action]:
+    """All of the source's, but for those that were made for this target."""
+    actions = (clip.action for clip in own_clips(source))
+    return [each for each in actions if each.get(names.RETARGETED_TAG) != target.name]
+
+
+def _require_pair(source: Object, target: Object) -> None:
+    scenes.require_armature(source)
+    scenes.require_posable(target)
+    nla.require_not_tweaking(target)
+    if source == target:
+        raise IKLockError(f"'{source.name}' is both the source and the target. Choose another one")
+    if source.mode == "EDIT":
+        raise IKLockError(f"'{source.name}' is in Edit Mode. Leave it first")
+    behind = Dependencies().upstream([Node(source, bone.name) for bone in rest_bones(source)])
+    if any(node.block == target for node in behind):
+        raise IKLockError(
+            f"'{source.name}' follows '{target.name}', and would change with it. Bake it first"
+        )
+
+
+def reel_of(cast: Cast, clip: Clip | None) -> Reel:
+    """Of one clip by itself, or of whatever moves the rig."""
+    rig = cast.rig
+    with alone(rig, clip) if clip else nullcontext():
+        stack = layers.playing(rig)
+        if (own := Clip.played_by(rig.animation_data)) and own.curves:
+            return read_reel(cast, own.action.name, *own.frames)
+        if not stack and cast.is_plain and not cast.has_controls:
+            raise IKLockError(f"'{rig.name}' is not animated. Assign it an action first")
+        return read_reel(cast, rig.name, *scenes.frame_range(scenes.scene_of(rig)))
+
+
+def assign(rig: Object, clip: Clip) -> None:
+    data = animation_data(rig, Journal())
+    for setting, value in layers.NEUTRAL.items():
+        setattr(data, setting, value)
+    clip.assign_to(data)
+    upkeep.settle()
+    scenes.refresh()
+
+
+class Job:
+    """What all the clips for one character share."""
+
+    def __init__(self, rig: Object, bones: BoneMap, travel: str, bake: bool) -> None:
+        if travel not in [each[0] for each in TRAVELS]:
+            raise IKLockError(f'The travel is {travel!r}. Use "FIT" or "EXACT"')
+        self.bones, self.is_exact, self.bake = bones, travel == "EXACT", bake
+        self.target = Target(rig, set(bones))
+        self.keyer = Keyer(self.target)
+
+    @contextmanager
+    def new_clip(self, name: str) -> Iterator[Clip]:
+        """It plays alone in the block, and is deleted if that fails."""
+        rig = self.target.rig
+        clip = Clip.new(names.fit(name), rig.name)
+        try:
+            with alone(rig, clip):
+                yield clip
+        except BaseException:
+            clip.delete()
+            raise
+        clip.action.use_fake_user = True
+        clip.action[names.RETARGETED_TAG] = rig.name
+
+    def key(self, reel: Reel, clip: Clip) -> RetargetReport:
+        """Into an empty clip that plays."""
+        target, stage = self.target, self.target.stage_for(reel)
+        source = target.among_scenery(reel, stage) if self.is_exact else reel.performance
+        build = target.build_on(stage)
+        found = links(source.build, build, self.bones)
+        result = transfer(source, build, found, partial(target.tracks, stage), self.is_exact)
+        is_twin = build.has_bones_of(source.build)
+        pose = target.matrices(result.pose, stage, reel.stretches if is_twin else {})
+        pose |= {} if is_twin else target.following(pose)
+        with transaction() as journal:
+            self.keyer.key(clip, pose, reel.times, journal)
+            for curve in clip.curves if reel.repeats else ():
+                cycles = curve.modifiers.new("CYCLES")
+                cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
+            keyed = Keyed(target, source, stage, reel.frames, reel.times)
+            report = keyed.report(result)
+            made = [] if self.bake else keyed.lock(journal)
+        paired = {its.title for _, its in paired_limbs(source.build, build)}
+        notes = [
+            f"'{source.build.name}' has no {limb.title}, so that of '{build.name}' stays at rest"
+            for limb in build.limbs
+            if limb.title not in paired
+        ]
+        locks = tuple(store.current(made).get(target.rig, ()))
+        return replace(report, locks=locks, notes=(*notes, *report.notes))

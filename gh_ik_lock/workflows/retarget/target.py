@@ -1,0 +1,150 @@
+"""The character that gets the motion: where it stands, and its bones in a pose."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import Object
+
+from ...blender import scenes
+from ...blender.bones import pose_bones, rest_matrix
+from ...blender.sampling import PoseSamples
+from ...cleanup.tracks import LimbTrack
+from ...errors import IKLockError
+from ...motion import fk, rotations
+from ...motion.arrays import Array, Matrices, PoseMatrices
+from ...motion.rotations import length, unit
+from ...retarget.build import Build, Pose
+from ...retarget.performance import Performance
+from ...skeleton import Limb, usual_followers
+from ...skeleton.controls import followed_bones
+from ...skeleton.drives import drives_of
+from ...skeleton.levers import can_be_turned
+from ..cleanup.reading import UPRIGHT
+from ..cleanup.tracking import track_of
+from .cast import Cast
+from .source import Reel, limbs_to_watch
+from .stage import stage_of
+
+#: With exact travel, one figure's legs are at most so many times as long as the other's.
+MOST_UNLIKE = 3.0
+
+
+class Lazily(dict[str, PoseMatrices]):
+    """Each bone's matrices are worked out when they are first asked for."""
+
+    def __init__(self, make: Callable[[str], PoseMatrices]) -> None:
+        super().__init__()
+        self._make = make
+
+    def __missing__(self, bone: str) -> PoseMatrices:
+        return self.setdefault(bone, self._make(bone))
+
+
+class Target(Cast):
+    def __init__(self, rig: Object, also: Collection[str] = ()) -> None:
+        scenes.refresh()
+        self.world = np.array(rig.matrix_world)
+        scales = length(self.world[:3, :3].T)
+        if np.linalg.det(self.world) <= 0 or np.ptp(scales) > 0.01 * scales.max():
+            raise IKLockError(
+                f"'{rig.name}' is mirrored or unevenly scaled. Use Object > Apply > Scale first"
+            )
+        super().__init__(rig, also)
+        if not self.is_plain:
+            self._find_controls()
+        #: Bones that are keyed to keep with a hand or a foot.
+        self.followers = {
+            x: limb.end for limb in self.skeleton.limbs for x in self._following(limb)
+        }
+
+    def _following(self, limb: Limb) -> list[str]:
+        return usual_followers(self.rig, limb.end) if self.is_plain else []
+
+    def _find_controls(self) -> None:
+        """Each goes as one piece with the bone that it moves."""
+        rig, numbers = self.rig, self.build.numbers
+        for drive in drives_of(rig, self.skeleton):
+            shown, own = drive.shown or drive.limb, drive.limb
+            if drive.target:
+                raise IKLockError(
+                    f"The IK of '{shown.end}' on '{rig.name}' aims at the object "
+                    f"'{drive.target.name}', which its action cannot move. Aim it at a bone, or "
+                    "switch it off"
+                )
+            pairs = [(drive.control, shown.end), (drive.toe, shown.toe or "")]
+            pairs += [(drive.pole, shown.upper), (drive.first, shown.upper)]
+            for control, bone in (*pairs, *zip(own.joints, shown.joints, strict=True)):
+                if control and control not in numbers:
+                    self.ride(control, bone)
+        for bone in (x for x in self.build.bones[1:] if not can_be_turned(rig, x)):
+            for each in followed_bones(pose_bones(rig)[bone]):
+                if each.name not in {*numbers, *self.riders} and can_be_turned(rig, each.name):
+                    self.ride(each.name, bone)
+
+    def stage_for(self, reel: Reel) -> Matrices:
+        """The same skeleton without a skin plays a clip just as the source does."""
+        world, floor, up = self.world, self.surface.floor, self.surface.up
+        if self.build.has_bones_of(reel.performance.build):
+            if self.build.skin is None:
+                return np.asarray(reel.performance.build.home @ np.diag([*[1 / self.size] * 3, 1]))
+            # The source may have been stood up, as after an import with another axis up.
+            if floor is not None and unit(reel.world[:3, :3] @ up)[2] > UPRIGHT:
+                world = reel.world
+        stands = floor is not None and unit(world[:3, :3] @ up)[2] > UPRIGHT
+        point = up * floor if stands and floor else np.zeros(3)
+        return stage_of(self, world, float(rotations.transform(world, point)[2]))
+
+    def build_on(self, stage: Matrices) -> Build:
+        return replace(self.build, home=stage @ np.diag([*[self.size] * 3, 1]))
+
+    def among_scenery(self, reel: Reel, stage: Matrices) -> Performance:
+        """The source where it is in the world, with its floor on the target's."""
+        move = stage @ fk.inverted(self.world) @ reel.world @ fk.inverted(reel.stage)
+        move[2, 3], ratio = 0.0, move[2, 2]
+        if not 1 / MOST_UNLIKE < ratio < MOST_UNLIKE:
+            raise IKLockError(
+                f"The legs of '{reel.performance.build.name}' are {abs(ratio):.3g} times as long as "
+                f"those of '{self.rig.name}', which cannot keep its footprints. "
+                "Scale one of them, or let the travel fit the legs"
+            )
+        return reel.performance.moved(move)
+
+    def matrices(self, pose: Pose, stage: Matrices, stretches: dict[str, Array]) -> Lazily:
+        """Of any bone, in the armature."""
+        back = fk.inverted(stage)
+        turn_back = back[:3, :3] / self.size
+
+        def of(bone: str) -> PoseMatrices:
+            joint, rest = self.joint_of(bone), rest_matrix(self.rig, bone)
+            found = np.tile(np.eye(4), (len(pose), 1, 1))
+            found[:, :3, :3] = turn_back @ pose.turns[:, joint] @ rest[:3, :3]
+            if bone in stretches:
+                found[:, :3, :3] = found[:, :3, :3] @ stretches[bone]
+            place = pose.point(self.build, joint, rest[:3, 3] / self.size)
+            found[:, :3, 3] = place @ back[:3, :3].T + back[:3, 3]
+            return found
+
+        return Lazily(of)
+
+    def following(self, pose: Lazily) -> dict[str, PoseMatrices]:
+        """The followers with all that hangs from them, each as it rests against its leader."""
+        rig, found = self.rig, {}
+        for top, leader in self.followers.items():
+            move, own = pose[leader] @ fk.inverted(rest_matrix(rig, leader)), pose_bones(rig)[top]
+            found |= {
+                x.name: move @ rest_matrix(rig, x.name) for x in (own, *own.children_recursive)
+            }
+        return found
+
+    def tracks(self, stage: Matrices, pose: Pose) -> list[LimbTrack]:
+        to_tracks = np.broadcast_to(stage, (len(pose), 4, 4))
+        samples = PoseSamples(np.arange(len(pose)), to_tracks, self.matrices(pose, stage, {}))
+        held = limbs_to_watch(self.skeleton, with_arms=False)
+        return [
+            replace(
+                track_of(self.surface, each, samples, to_tracks, on_terrain=False),
+                knee_of=number - len(held) // 2 if each.is_knee else None,
+            )
+            for number, each in enumerate(held)
+        ]
