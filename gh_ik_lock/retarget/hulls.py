@@ -22,6 +22,8 @@ USUAL_HEIGHT = 2.1
 NUMBERS_AT_ONCE = 1 << 19
 #: A side that is this much further from a point counts less for the way out.
 ROUNDED = 0.008
+#: In leg lengths from the knee.
+ABOVE_THE_ANKLE = 0.3
 HEAD, BODY = "head", "body"
 
 
@@ -124,6 +126,7 @@ class Shape:
             add(f"trunk {number}", BODY, line[number * (len(line) - 1) // 2], within)
         if build.neck:
             add(HEAD, HEAD, build.neck[-1], self.on(build.neck[-1]))
+            add("neck", HEAD, build.neck[0], self.on(build.neck[0]) & ~self.on(build.neck[-1]))
         for limb in build.limbs:
             region = BODY if limb.is_leg else limb.title
             add(f"{limb.title} 0", region, limb.upper, self.on(limb.upper, limb.lower))
@@ -131,21 +134,31 @@ class Shape:
             add(f"{limb.title} 2", region, limb.end, self.on(limb.end))
         return found
 
-    def knee(self, leg: Member) -> Rows:
-        """The skin of a leg above its foot, as far as it is nearer to the knee than to an end."""
-        rest, points = self.build.rest, self.skin.points
-        ends = [length(points - rest[x]) for x in (leg.upper, leg.end) if x != NONE]
-        is_near = length(points - rest[leg.lower]) < np.min(ends, axis=0)
-        return np.flatnonzero(self.on(leg.upper, leg.end) & is_near)
+    @cached_property
+    def body(self) -> Rows:
+        """All that is no limb and no tail."""
+        build = self.build
+        return np.flatnonzero(self.on(build.hips, *build.tail[:1], *(x.upper for x in build.limbs)))
 
-    def posed(self, pose: Pose, rows: Rows) -> Points:
-        """[frame, point]"""
+    def leg(self, leg: Member) -> tuple[Rows, Rows, Rows]:
+        """Its skin down to below the knee, that round the ankle, and that of the foot."""
+        own, foot = self.on(leg.upper), self.on(leg.end)
+        from_knee = length(self.skin.points - self.build.rest[leg.lower])
+        ankle = self.on(leg.lower) & ~foot & (from_knee > ABOVE_THE_ANKLE)
+        return np.flatnonzero(own & ~foot & ~ankle), np.flatnonzero(ankle), np.flatnonzero(foot)
+
+    def _terms(self, pose: Pose, rows: Rows) -> tuple[Array, Array]:
+        """[point, term] and [frame, term, xyz], whose product is the posed skin."""
         weights = self.skin.weights[rows]
         used = np.flatnonzero(weights.any(axis=0))
         arms = self.skin.points[rows, None] - self.build.rest[used]
         arms = np.concatenate([arms, np.ones((*arms.shape[:2], 1))], 2) * weights[:, used, None]
         moves = np.concatenate([pose.turns[:, used].swapaxes(2, 3), pose.places[:, used, None]], 2)
-        return np.asarray(arms.reshape(len(rows), -1) @ moves.reshape(len(pose), -1, 3))
+        return arms.reshape(len(rows), -1), moves.reshape(len(pose), -1, 3)
+
+    def posed(self, pose: Pose, rows: Rows) -> Points:
+        """[frame, point]"""
+        return np.asarray(np.matmul(*self._terms(pose, rows)))
 
     def local(self, pose: Pose, joint: int, rows: Rows) -> Points:
         """[frame, point] in the axes of a joint."""
@@ -163,8 +176,9 @@ class Shape:
     def lowest(self, pose: Pose, rows: Rows) -> PerFrame:
         if not len(rows):
             return np.full(len(pose), np.inf)
-        heights = (self.posed(x, rows)[..., 2].min(axis=1) for x in _stretches(pose, 3 * len(rows)))
-        return np.concatenate(list(heights))
+        arms, moves = self._terms(pose, rows)
+        parts = np.array_split(moves[..., 2], 1 + len(pose) * len(rows) // NUMBERS_AT_ONCE)
+        return np.concatenate([(each @ arms.T).min(axis=1) for each in parts])
 
 
 def seen_from(origin: Points, axes: Axes, points: Points) -> Points:

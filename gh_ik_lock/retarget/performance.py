@@ -4,14 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..cleanup.calibration import FLAT
+from ..cleanup.soles import BALL, HEEL
 from ..cleanup.contacts import Contacts
 from ..cleanup.course import lap_moves
 from ..motion.arrays import Array, Mask, Matrices, Numbers, PerFrame, Rows, Vectors
-from ..motion.rotations import apply, length
-from .build import Build, Pose
+from ..motion.rotations import angle_between, apply, length, swing, to_matrix, unit
+from .build import NONE, Build, Pose
 
 #: A clip whose last pose is this near to its first is a loop.
 SAME_POSE = 0.003
+#: A foot that mostly stands further from its rest pose is meant to.
+TIPTOE = np.radians(30)
 LAP_MARGIN_SECONDS = 1.2
 
 
@@ -26,11 +30,11 @@ class Tread:
     #: The height of the lowest of those, in a contact.
     level: PerFrame
     on_floor: Mask
-    #: From each frame to the next: how far the skin that touches is to go, as on a belt.
-    creep: Vectors
+    #: The frames beside a contact on which the sole slides slowly. They count as firm.
+    shuffles: Mask
 
     def at(self, rows: Rows | slice) -> "Tread":
-        arrays = self.heights, self.bears, self.level, self.on_floor, self.creep
+        arrays = self.heights, self.bears, self.level, self.on_floor, self.shuffles
         return Tread(self.contacts.at(rows), *(each[rows] for each in arrays))
 
     def moved(self, moves: Matrices) -> "Tread":
@@ -40,7 +44,6 @@ class Tread:
             self,
             heights=self.heights * scale[:, None] + rise[:, None],
             level=self.level * scale + rise,
-            creep=apply(moves[:, :3, :3], self.creep),
         )
 
 
@@ -88,6 +91,20 @@ class Performance:
             belt=apply(moves[:, :3, :3], self.belt),
             scale=self.scale * float(moves[0, 2, 2]),
         )
+
+    def with_flat_feet(self) -> "Performance":
+        """Capture's rest pose does not tell how a foot lies on the floor, but its steps do."""
+        build, axes = self.build, self.build.axes.copy()
+        for leg in build.legs:
+            tread = self.ends[leg.title]
+            stands = tread.contacts.firm & (tread.contacts.parts == BALL)
+            for joint in (x for x in (leg.end, leg.toe) if x != NONE and stands.any()):
+                heels = (tread.heights[:, HEEL] - tread.heights[:, BALL])[stands]
+                ups = self.pose.turns[stands, joint, 2][heels <= np.quantile(heels, FLAT)]
+                up = unit(np.median(ups, axis=0))
+                if angle_between(up, axes[joint][:, 2]) < TIPTOE:
+                    axes[joint] = to_matrix(swing(axes[joint][:, 2], up)) @ axes[joint]
+        return replace(self, build=replace(build, axes=axes))
 
     def played_on(self) -> tuple["Performance", slice]:
         """A loop with some of the laps before and after it, so that what is solved loops too.

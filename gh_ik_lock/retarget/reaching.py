@@ -12,7 +12,7 @@ import numpy as np
 from ..motion import rotations
 from ..motion.arrays import Array, Axes, Mask, Numbers, PerFrame, Points
 from ..motion.signals import both_ends, frames_in, smooth_cover
-from ..solve.quantity import SPEED, VALUE, Quantity
+from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity
 from ..solve.solver import Linearised, Round, minimise
 from .arm import CLAVICLE, ELBOW, WIDTH, Arm, ArmPose
 from .build import NONE, Build, Pose
@@ -34,11 +34,12 @@ from .touches import (
 )
 
 #: For each unknown, and the time that a change of them takes.
-COSTS, SECONDS = np.repeat([2.0, 1.0, 0.7, 0.2], [3, 3, 1, 3]), 0.1
-FACING = 0.6
+COSTS, SECONDS = np.repeat([0.4, 0.1, 0.1, 0.1], [3, 3, 1, 3]), 0.1
+#: For the way that the upper arm, the forearm and the hand lie in the world.
+FACING = (0.8, 0.7, 0.7)
 #: Each with the force at which it gives way. A limit's is for one point of the skin.
-CLEAR, TOUCH, PLACE, HOLD = (600.0, 4.0), (600.0, 10.0), (15.0, 1.0), (300.0, 10.0)
-RANGE, MOST_SHRUG, ELBOW_RANGE = 100.0, np.radians(25), np.radians([3, 150])
+CLEAR, TOUCH, PLACE, HOLD = (1000.0, 8.0), (600.0, 6.0), (10.0, 0.6), (300.0, 10.0)
+RANGE, MOST_SHRUG, ELBOW_RANGE = 100.0, np.radians(30), np.radians([3, 150])
 #: The share of their weight that limits and touches have in each round.
 FIRMNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1, 1, 1, 1, 1)
 DAMPING, LONGEST_STEP, SETTLED = 0.5, 0.4, 2e-3
@@ -117,8 +118,9 @@ class Reaching:
         values, firmness = this.values, FIRMNESS[this.number]
         count, width = values.shape
         posture = Quantity(values, np.broadcast_to(np.eye(width), (count, width, width)))
-        posture.smooth(1.0, SECONDS * self.source.fps).near(VALUE, DAMPING, values)
-        posture.near(VALUE, np.tile(COSTS, len(self.wishes)) - 1)
+        frames = SECONDS * self.source.fps
+        posture.near(SPEED, frames**2).near(ACCELERATION, frames**4)
+        posture.near(VALUE, np.tile(COSTS, len(self.wishes))).near(VALUE, DAMPING, values)
         low, high = np.full((2, count, width), np.inf) * [[[-1]], [[1]]]
         for arm in (wish.arm for wish in self.wishes):
             least, most = low[:, arm.columns], high[:, arm.columns]
@@ -133,7 +135,7 @@ class Reaching:
         found = []
         for wish in self.wishes:
             own = posed[wish.arm.limb.title]
-            found += [_facing(own), *self._holds(wish, own, firmness)]
+            found += [*_facing(own), *self._holds(wish, own, firmness)]
             if self.skin and wish.arm.limb.title in self.skin.probes:
                 found += _OnSkin(self.skin, wish, posed, firmness).quantities(self.source)
         return [each for each in found if each.bands.any()]
@@ -152,11 +154,11 @@ class Reaching:
             wish.misses["handhold"] = wish.held & (rotations.length(away.values) > GIVEN_UP)
 
 
-def _facing(own: ArmPose) -> Quantity:
-    """The palm keeps the way that it faces."""
-    end = own.arm.limb.end
-    turn = rotations.from_matrix(own.frame(end)[1] @ own.arm.axes[-1].swapaxes(1, 2))
-    return Quantity(rotations.to_rotation_vector(turn), own.spins(end)).near(VALUE, FACING)
+def _facing(own: ArmPose) -> Iterator[Quantity]:
+    """Each bone keeps the way that it lies, and the palm the way that it faces."""
+    for joint, axes, weight in zip(own.arm.joints[1:], own.arm.axes[1:], FACING, strict=True):
+        turn = rotations.from_matrix(own.frame(joint)[1] @ axes.swapaxes(1, 2))
+        yield Quantity(rotations.to_rotation_vector(turn), own.spins(joint)).near(VALUE, weight)
 
 
 class _Gaps(NamedTuple):

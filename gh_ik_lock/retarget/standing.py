@@ -7,22 +7,24 @@ import numpy as np
 
 from ..cleanup.calibration import calibrated
 from ..cleanup.feet import toe_bend
-from ..cleanup.floor import Footing
+from ..cleanup.floor import NEAR, Footing
 from ..cleanup.hips import Room
 from ..cleanup.leeway import Aim
 from ..cleanup.settings import PlantSettings
 from ..cleanup.soles import TIP
 from ..cleanup.solve import solve
 from ..cleanup.tracks import LEVEL, UP, Figure, LimbTrack
+from ..cleanup.verdict import CREEPING
 from ..motion import rotations, two_bone
-from ..motion.arrays import Axes, PerFrame, Quaternions, Rows
-from ..motion.rotations import cross, eased, inverse, multiply, unit
-from ..motion.signals import frames_in, path_of, running_max, smooth_cover
+from ..motion.arrays import Axes, Numbers, PerFrame, Points, Quaternions, Rows, Vectors
+from ..motion.rotations import cross, eased, inverse, length, multiply, unit
+from ..motion.signals import frames_in, path_of, smooth, smooth_cover
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, unknown
 from ..solve.solver import fitted
 from .build import NONE, Build, Member, Pose
 from .hulls import Shape
 from .performance import Performance, Tread
+from .tempering import stands_up
 
 #: The tracks of a target's legs in a pose, and then those of their knees.
 Tracker = Callable[[Pose], list[LimbTrack]]
@@ -36,6 +38,8 @@ LYING, LYING_WEIGHT = 0.04, 10.0
 #: Skin that is no deeper is not worth another solve.
 SUNK = 0.004
 MOST_SOLVES = 3
+#: Beside 1 for a foot's move: its speed and its height against the source's. The hips go along.
+KEEPS_PACE, KEEPS_HEIGHT, STRAY_SECONDS, SWAY_SECONDS = 10.0, 10.0, 0.08, 0.3
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,58 @@ class Stance:
 
     def stand(self, pose: Pose) -> list[PerFrame]:
         """Changes the pose. Returns how far each leg falls short on each frame."""
+        legs = self.build.legs
         pose.shift(self.build, UP * self._rise(pose)[:, None])
-        plain, raised = pose.copy(), np.zeros((len(self.build.legs), len(pose)))
+        strays = self._strays(pose)
+        if not self.is_exact:
+            pose.shift(self.build, together := self._eased(strays.mean(axis=0), SWAY_SECONDS))
+            strays -= together
+        # The solve knows only a sole and a round knee. What other skin sinks is made up for.
+        plain, raised = pose.copy(), np.zeros((2, len(legs), len(pose)))
         for _ in range(MOST_SOLVES):
             pose.places[:], pose.turns[:] = plain.places, plain.turns
-            shortfalls = self._hold(pose, raised)
-            depths = np.array([self._depth(pose, x) for x in self.build.legs])
-            if depths.max() < SUNK:
+            shortfalls = self._hold(pose, strays, *raised)
+            depths = np.stack([self._depths(pose, leg) for leg in legs], axis=1)
+            if depths.max() < SUNK * self._size:
                 break
-            raised += [self._covered(each) for each in depths]
+            raised += [[self._covered(each) for each in part] for part in depths]
         return shortfalls
+
+    @property
+    def _size(self) -> float:
+        return self.shapes[1].size if self.shapes[1] else 1.0
+
+    def _balls(self, pose: Pose, leg: Member) -> tuple[Points, Points]:
+        """Of the source and of the target; where either has no toe, the ankles."""
+        own = next(x for x in self.source.build.legs if x.title == leg.title)
+        pairs = (own.toe, leg.toe), (own.end, leg.end), (own.lower, leg.lower)
+        first, second = next(pair for pair in pairs if NONE not in pair)
+        return self.source.pose.places[:, first], pose.places[:, second]
+
+    def _strays(self, pose: Pose) -> Vectors:
+        """[leg, frame] a smooth move of each foot, with which it keeps pace with the source's.
+
+        A wider stance would otherwise skate whenever the hips turn.
+        """
+        source, found = self.source, np.zeros((len(self.build.legs), len(pose), 3))
+        frames = STRAY_SECONDS * source.fps
+        for leg, stray in zip(self.build.legs, found, strict=True):
+            own, its = self._balls(pose, leg)
+            stray[:] = (own - its) * LEVEL
+            if self.is_exact:
+                continue
+            steps = np.diff(own, axis=0) - source.belt[:-1]
+            is_low = 1 - eased(source.ends[leg.title].heights.min(axis=1)[1:] / NEAR - 1)
+            rests = np.maximum(is_low, source.ends[leg.title].contacts.planted[1:])
+            rests *= 1 - eased(length(steps) * source.fps / CREEPING - 0.5)
+            for axis in (0, 1):
+                move = unknown(len(pose)).smooth(1.0, frames)
+                move.near(SPEED, KEEPS_PACE * source.fps**2 * rests, np.diff(stray[:, axis]))
+                stray[:, axis] = fitted(move)
+        return found
+
+    def _eased(self, moves: Vectors, seconds: float) -> Vectors:
+        return smooth(moves, frames_in(seconds, self.source.fps))
 
     def _tracks(self, pose: Pose) -> list[LimbTrack]:
         tracks = self.tracks_of(pose)
@@ -78,10 +124,12 @@ class Stance:
             found.append(shape.lowest(own, rows_of(shape)) if shape else np.full(len(own), np.inf))
         return found[0] * self.source.scale, found[1]
 
-    def _depth(self, pose: Pose, leg: Member) -> PerFrame:
-        """How much deeper than the source's the skin of a knee is."""
-        was, now = self._undersides(pose, _knee_of(leg))
-        return np.asarray((was.clip(max=0) - now).clip(0))
+    def _depths(self, pose: Pose, leg: Member) -> Numbers:
+        """[2, frame] how much further than the source's a knee and a foot are under the floor."""
+        was, now = np.array([self._undersides(pose, _of(leg, x)) for x in range(3)]).swapaxes(0, 1)
+        knee, ankle, foot = (was.min(axis=0).clip(max=0) - now).clip(0)
+        share = stands_up(pose.axes(self.build, leg.lower)[..., 2])
+        return np.maximum([knee, foot], [ankle * (1 - share), ankle * share])
 
     def _rise(self, pose: Pose) -> PerFrame:
         """The smooth move of the whole body that puts it on what bears it."""
@@ -99,64 +147,68 @@ class Stance:
         found = fitted(rise.near(VALUE, LYING_WEIGHT * lies, np.where(lies > 0, was - now, 0)))
         return np.asarray(found + self._covered(was.clip(max=0) - now - found))
 
-    def _hold(self, pose: Pose, raised: PerFrame) -> list[PerFrame]:
+    def _hold(self, pose: Pose, strays: Vectors, knees: Numbers, feet: Numbers) -> list[PerFrame]:
+        """`knees` and `feet` are how much higher than usual each is to be, [leg, frame]."""
         source, legs, count = self.source, self.build.legs, len(pose)
+        pose.shift(self.build, UP * knees.max(axis=0)[:, None])
         tracks = self._tracks(pose)
-        aims = [self._foot_aim(leg, track) for leg, track in zip(legs, tracks, strict=False)]
-        kneels = np.zeros(count, bool)
-        for leg, track, more in zip(legs, tracks[len(legs) :], raised, strict=True):
+        parts = zip(legs, tracks, strays, feet, strict=False)
+        aims = [self._foot_aim(pose, *each) for each in parts]
+        for leg, track, more in zip(legs, tracks[len(legs) :], knees, strict=True):
             tread = source.knees.get(leg.title)
             if tread and tread.contacts.spans:
-                was, now = self._undersides(pose, _knee_of(leg))
+                was, now = self._undersides(pose, _of(leg, 0))
                 level = np.where(np.isfinite(was), was, tread.level) + more
                 level += np.where(np.isfinite(now), track.heights.min(axis=1) - now, 0)
                 footing = _footing(replace(tread, level=level), track)
-                aims.append(Aim(track, track, tread.contacts, footing, creep=tread.creep[:-1]))
-                kneels |= running_max(tread.contacts.planted, frames_in(SETTINGS.fade, source.fps))
-        for number, more in enumerate(raised):
-            thick = tracks[number].thickness + float(more.max())
-            aims[number] = replace(aims[number], source=replace(tracks[number], thickness=thick))
+                aims.append(Aim(track, track, tread.contacts, footing, creep=source.belt[:-1]))
         was, now = self._undersides(pose, _body)
-        down = (now - was.clip(max=0)).clip(0, HIP_ROOM)
-        room = Room(down, np.full(count, HIP_ROOM), kneels, np.ones(count, bool))
-        solved = solve(aims, room, np.zeros(count, bool), source.fps, SETTINGS, lambda _: None)
+        down = (now - was.clip(max=0)).clip(0, HIP_ROOM) * (1 - eased(knees.max(axis=0) / SUNK))
+        everywhere = np.ones(count, bool)
+        room = Room(down, np.full(count, HIP_ROOM), everywhere, everywhere)
+        solved = solve(aims, room, ~everywhere, source.fps, SETTINGS, lambda _: None)
         pose.shift(self.build, solved.hips_shift)
         for leg, before, after in zip(legs, tracks, solved.limbs, strict=False):
             _bend(self.build, pose, leg, before, after)
         return solved.shortfalls[: len(legs)]
 
-    def _foot_aim(self, leg: Member, track: LimbTrack) -> Aim:
+    def _foot_aim(
+        self, pose: Pose, leg: Member, track: LimbTrack, stray: Vectors, raised: PerFrame
+    ) -> Aim:
         source = self.source
-        tread, start = source.ends[leg.title], track
+        tread = source.ends[leg.title]
         footing = _footing(tread, track)
-        if self.is_exact:
-            its = next(x for x in source.build.legs if x.title == leg.title)
-            has_balls = NONE not in (its.toe, leg.toe)
-            way = source.pose.places[:, its.toe if has_balls else its.end]
-            way = way - (track.ball if has_balls else track.ankle)
-            rise = tread.heights.min(axis=1) - track.heights.min(axis=1)
-            start = track.moved(way * LEVEL + UP * rise[:, None])
-            start = replace(start, hip=track.hip, knee=track.knee)
+        footing = replace(footing, ground=footing.ground + raised[:, None])
+        moved = track.moved(stray + UP * self._lift(tread, track, footing)[:, None])
+        start = replace(moved, hip=track.hip)
+        # A sole that shuffles twists about no one spot, so its ball goes as the source's does.
+        own, its = np.diff(self._balls(pose, leg), axis=1)
+        touches = np.diff(track.touches, axis=0) * tread.contacts.held[..., None]
+        is_shuffle = (tread.shuffles[1:] | tread.shuffles[:-1])[:, None]
+        creep = np.where(is_shuffle, own - its + touches.sum(axis=1), source.belt[:-1])
         gaps = footing.gaps(start)
         # The rest of the sole is going to be lifted out of the ground, or put on its level.
         rest, is_put = gaps[:, :TIP].min(axis=1), tread.contacts.firm & ~footing.bears[:, TIP]
         tips = gaps[:, TIP] - np.where(is_put, rest - footing.level, rest.clip(max=0))
         start = start.with_toes(toe_bend(start, tips.clip(max=track.size), source.fps))
-        return Aim(track, start, tread.contacts, footing, creep=tread.creep[:-1])
+        return Aim(moved, start, tread.contacts, footing, creep=creep)
+
+    def _lift(self, tread: Tread, track: LimbTrack, footing: Footing) -> PerFrame:
+        """Near the floor a sole is about as high as the source's, however long the foot is."""
+        heights, firm = tread.heights.min(axis=1), tread.contacts.firm
+        wanted = np.where(firm, -footing.errors(track), heights - track.heights.min(axis=1))
+        is_low = np.maximum(1 - eased(heights / NEAR - 1), firm | self.is_exact)
+        lift = unknown(len(heights)).smooth(1.0, STRAY_SECONDS * self.source.fps)
+        return fitted(lift.near(VALUE, KEEPS_HEIGHT * is_low, wanted))
 
 
 def _body(shape: Shape) -> Rows:
-    """All that is no limb, with the tops of the legs."""
-    own = (x.rows for x in shape.pieces.values() if x.joint not in _limb_joints(shape.build))
-    return np.unique(np.concatenate([np.zeros(0, int), *own]))
+    return shape.body
 
 
-def _limb_joints(build: Build) -> set[int]:
-    return {joint for limb in build.limbs for joint in (limb.upper, limb.lower, limb.end)}
-
-
-def _knee_of(leg: Member) -> Callable[[Shape], Rows]:
-    return lambda shape: shape.knee(next(x for x in shape.build.legs if x.title == leg.title))
+def _of(leg: Member, part: int) -> Callable[[Shape], Rows]:
+    """That part of `Shape.leg`, on either figure."""
+    return lambda shape: shape.leg(next(x for x in shape.build.legs if x.title == leg.title))[part]
 
 
 def _footing(tread: Tread, track: LimbTrack) -> Footing:

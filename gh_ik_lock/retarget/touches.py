@@ -16,7 +16,7 @@ from .build import NONE, Member, Pose
 from .hulls import Hull, Shape, placed_at, seen_from
 from .performance import Performance
 
-FOREARM_PROBES, HAND_PROBES = 12, 20
+FOREARM_PROBES, HAND_PROBES = 12, 24
 HAND = slice(FOREARM_PROBES, None)
 #: A hand this near touches, and one that is this far does not.
 TOUCHING, APART = 0.03, 0.09

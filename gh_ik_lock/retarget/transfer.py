@@ -13,6 +13,7 @@ from .pairing import Link
 from .performance import Performance
 from .reaching import Miss, Reaching
 from .standing import Stance, Tracker
+from .tempering import temper
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def transfer(
         kept = slice(kept.start, kept.start + count)
         pose = copied(played, build, links)
         if played.has_ground.any():
+            temper(played, build, pose, (own, its))
             shortfalls = Stance(played, build, (own, its), tracks_of, is_exact).stand(pose)
             result.shortfalls[:, part] = np.array(shortfalls)[:, kept]
         for miss in Reaching(played, build, pose, (own, its), is_exact).reach():

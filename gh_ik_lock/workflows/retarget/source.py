@@ -8,14 +8,17 @@ from ...blender.curves import Clip
 from ...blender.sampling import sample_pose
 from ...blender.scenes import frames_per_second, scene_of
 from ...cleanup.contacts import Contacts
-from ...cleanup.floor import LOWER_SHARE, NEAR, Floor, footing_on, own_level
+from ...cleanup.floor import LOWER_SHARE, NEAR, TOUCHING, Floor, footing_on, own_level
 from ...cleanup.labelling import AIR
 from ...cleanup.planting import FEWEST_FRAMES, LimbFix, Planting, plant
 from ...cleanup.settings import PlantSettings
 from ...cleanup.tracks import Figure, LimbTrack
+from ...cleanup.verdict import CREEPING
 from ...motion import fk, rotations
 from ...motion.arrays import Array, Frames, Matrices
+from ...motion.ranges import true_runs
 from ...motion.rotations import length
+from ...motion.signals import span_mask, velocity
 from ...retarget.build import Pose
 from ...retarget.performance import Performance, Tread
 from ...size import Load
@@ -108,6 +111,8 @@ def read_reel(cast: Cast, name: str, first: int, last: int) -> Reel:
         planting.ground_velocity @ to_stage[:3, :3].T / fps,
         planting.parts,
     )
+    if not figure.limbs[0].sole.is_known:
+        performance = performance.with_flat_feet()
     keyed, repeats = times[: last - first + 1], bool(clip and clip.cycle)
     return Reel(name, performance, keyed, motion.to_tracks[0], stage, stretches, repeats)
 
@@ -127,6 +132,21 @@ def _floor_of(figure: Figure, planting: Planting, origin: float) -> float:
     return own_level(figure) if planting.has_ground.any() else origin
 
 
+def _with_shuffles(
+    contacts: Contacts, track: LimbTrack, planting: Planting, floor: Floor, fps: float
+) -> Contacts:
+    """A sole that slides slowly over the floor is followed too, or a wider stance would skate."""
+    lowest = track.heights.argmin(axis=1)
+    moves = (
+        velocity(track.touches, 1, fps)[np.arange(len(lowest)), lowest] - planting.ground_velocity
+    )
+    is_down = np.abs(track.heights.min(axis=1) - floor.height) < TOUCHING * track.size
+    shuffles = is_down & planting.has_ground & (length(moves) < CREEPING * track.size)
+    shuffles = span_mask([x for x in true_runs(shuffles) if contacts.firm[x].any()], len(lowest))
+    parts = np.where(contacts.planted | ~shuffles, contacts.parts, lowest)
+    return replace(contacts, parts=parts, firm=contacts.firm | shuffles)
+
+
 def _tread(
     track: LimbTrack, fix: LimbFix, planting: Planting, floor: Floor, fps: float, has_skin: bool
 ) -> Tread:
@@ -135,14 +155,15 @@ def _tread(
     contacts = Contacts(np.full(count, AIR), np.zeros(count, bool), np.zeros(count, bool))
     for step in fix.steps:
         contacts.parts[step.span], contacts.firm[step.span] = step.contact.parts, step.contact.firm
-    footing, creep = footing_on(floor, track, contacts), planting.ground_velocity / fps
+    held = contacts.firm
+    if has_skin and track.is_leg:
+        contacts = _with_shuffles(contacts, track, planting, floor, fps)
+    footing = footing_on(floor, track, contacts)
     heights, level = track.heights, floor.height + footing.level
     if has_skin:
         level = level + footing.errors(track)
-        is_held = contacts.held.any(axis=1)
-        creep[:-1][is_held] = contacts.slips(track)[is_held]
     else:
         for step in (each for each in fix.steps if each.is_on_floor):
             level[step.span], footing.on_floor[step.span] = floor.height, True
         heights = heights.clip(floor.height)
-    return Tread(contacts, heights, footing.bears, level, footing.on_floor, creep)
+    return Tread(contacts, heights, footing.bears, level, footing.on_floor, contacts.firm & ~held)

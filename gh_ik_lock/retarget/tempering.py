@@ -1,0 +1,104 @@
+"""Wide hips and long feet tilt less than the source's.
+
+Their ends would otherwise rise so far that short legs had to crouch, and their knees would snap.
+"""
+
+import numpy as np
+
+from ..cleanup.tracks import UP
+from ..motion.arrays import Axes, Directions, PerFrame
+from ..motion.rotations import (
+    cross,
+    eased,
+    from_rotation_vector,
+    length,
+    swing,
+    to_matrix,
+    to_rotation_vector,
+    unit,
+)
+from ..motion.signals import frames_in, smooth, smooth_cover
+from .build import NONE, Build, Member, Pose
+from .hulls import Shape
+from .performance import Performance
+
+#: In leg lengths: a foot without skin, and the height from which one is free to tilt.
+USUAL_FOOT, ALOFT = 0.3, 0.3
+LEAST_KEPT, MOST_TWIST, MOST_STIFF = 0.35, np.radians(30), 0.8
+SECONDS = 0.15
+
+
+def temper(
+    source: Performance, build: Build, pose: Pose, shapes: tuple[Shape | None, Shape | None]
+) -> None:
+    if len(build.legs) == 2:
+        _calm_hips(build, pose, _kept(_width(source.build), _width(build)), source.fps)
+    own = {leg.title: leg for leg in source.build.legs}
+    for leg in (each for each in build.legs if each.end != NONE):
+        kept = _kept(_foot_length(shapes[0], own[leg.title]), _foot_length(shapes[1], leg))
+        is_low = 1 - eased(source.ends[leg.title].heights.min(axis=1) / (ALOFT * source.scale))
+        joints = [each for each in (leg.end, leg.toe) if each != NONE]
+        changes = [_toward_level(pose.axes(build, x)[..., 2], (1 - kept) * is_low) for x in joints]
+        pose.turn(build, leg.end, changes[0])
+        if leg.toe != NONE:
+            pose.turn(build, leg.toe, changes[1] @ changes[0].swapaxes(1, 2))
+        if shapes[1]:
+            _spare_ankle(shapes[1], pose, leg, is_low, source.fps)
+
+
+def _spare_ankle(shape: Shape, pose: Pose, leg: Member, share: PerFrame, fps: float) -> None:
+    """A thick shin that leans reaches below the sole, unless the foot leans with it."""
+    build, (_, ankle, foot) = shape.build, shape.leg(leg)
+
+    def excess(own: Pose) -> PerFrame:
+        return shape.lowest(own, foot) - shape.lowest(own, ankle)
+
+    if not (len(ankle) and len(foot)) or (before := excess(pose)).max() <= 0:
+        return
+    shin, stiff = pose.axes(build, leg.lower)[..., 2], pose.copy()
+    spin = to_rotation_vector(swing(pose.axes(build, leg.end)[..., 2], shin))
+    stiff.turn(build, leg.end, to_matrix(from_rotation_vector(spin)))
+    needed = (before / (before - excess(stiff)).clip(1e-6)).clip(0, MOST_STIFF)
+    needed = smooth_cover(needed * share * stands_up(shin), frames_in(SECONDS, fps))
+    pose.turn(build, leg.end, to_matrix(from_rotation_vector(spin * needed[:, None])))
+
+
+def stands_up(shin: Directions) -> PerFrame:
+    """From 0 for one that kneels or lies, to 1."""
+    return eased(4 * shin[:, 2] - 2)
+
+
+def _kept(own: float, its: float) -> float:
+    """The share of a tilt that lifts the target's end as far as the source's."""
+    return float(np.clip(own / max(its, 1e-9), LEAST_KEPT, 1))
+
+
+def _width(build: Build) -> float:
+    return float(length(np.subtract(*build.rest[[leg.upper for leg in build.legs]])))
+
+
+def _foot_length(shape: Shape | None, leg: Member) -> float:
+    if shape is None or not shape.on(leg.end).any():
+        return USUAL_FOOT
+    return float(np.ptp(shape.skin.points[shape.on(leg.end)] @ shape.build.axes[leg.end][:, 1]))
+
+
+def _toward_level(up: Directions, share: PerFrame) -> Axes:
+    """Slight tilts lose that share. From a right angle on, none do."""
+    spin = cross(up, UP) * (share * up[:, 2].clip(0) ** 2)[:, None]
+    return to_matrix(from_rotation_vector(spin))
+
+
+def _calm_hips(build: Build, pose: Pose, kept: float, fps: float) -> None:
+    """Their roll, and their twist against the feet. What they carry lies as it did."""
+    axes, seat = pose.axes(build, build.hips), pose.seat(build)
+    left, share = axes[..., 0], (1 - kept) * axes[:, 2, 2].clip(0)
+    roll = left[:, 2] * (1 - left[:, 2] ** 2)
+    feet = np.mean([pose.axes(build, max(x.end, x.lower))[..., 0] for x in build.legs], axis=0)
+    twist = cross(left, smooth(feet, frames_in(SECONDS, fps)))[:, 2]
+    spin = unit(cross(UP, left)) * roll[:, None] + UP * twist[:, None].clip(-MOST_TWIST, MOST_TWIST)
+    change = to_matrix(from_rotation_vector(spin * share[:, None]))
+    pose.turn(build, build.hips, change)
+    for joint in (*build.spine[:1], *(leg.upper for leg in build.legs)):
+        pose.turn(build, joint, change.swapaxes(1, 2))
+    pose.shift(build, seat - pose.seat(build))
