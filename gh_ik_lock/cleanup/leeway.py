@@ -38,6 +38,8 @@ class Aim:
     keeps_course: bool = False
     #: From each frame to the next: how far the skin that touches is meant to go.
     creep: Array | float = 0.0
+    #: For a knee: the share of the usual weight with which it is kept on its spot.
+    grip: float = 1.0
 
 
 class Leeway:

@@ -328,7 +328,7 @@ class Leg:
         found, firm = self._knee(hips, own, self._lever(own)), aim.contacts.firm
         creep = np.broadcast_to(aim.creep / self.size, (len(firm) - 1, 3))
         for each, wanted in zip(found, creep.T, strict=True):
-            each.near(SPEED, KNEEL * self.fps**2 * both_ends(firm), wanted)
+            each.near(SPEED, aim.grip * KNEEL * self.fps**2 * both_ends(firm), wanted)
         level = aim.start.knee[:, 2] - aim.footing.errors(aim.start)
         found[2].near(VALUE, KNEEL / 100 * firm, level / self.size)
         return found

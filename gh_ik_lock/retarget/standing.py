@@ -38,6 +38,8 @@ LYING, LYING_WEIGHT = 0.04, 10.0
 #: Skin that is no deeper is not worth another solve.
 SUNK = 0.004
 MOST_SOLVES = 3
+#: On another build a foot and its knee cannot always both stay, and then the knee gives.
+KNEE_GRIP = 1e-3
 #: Beside 1 for a foot's move: its speed and its height against the source's. The hips go along.
 KEEPS_PACE, KEEPS_HEIGHT, STRAY_SECONDS, SWAY_SECONDS = 10.0, 10.0, 0.08, 0.3
 
@@ -161,7 +163,8 @@ class Stance:
                 level = np.where(np.isfinite(was), was, tread.level) + more
                 level += np.where(np.isfinite(now), track.heights.min(axis=1) - now, 0)
                 footing = _footing(replace(tread, level=level), track)
-                aims.append(Aim(track, track, tread.contacts, footing, creep=source.belt[:-1]))
+                aim = Aim(track, track, tread.contacts, footing, creep=source.belt[:-1])
+                aims.append(replace(aim, grip=KNEE_GRIP))
         was, now = self._undersides(pose, _body)
         down = (now - was.clip(max=0)).clip(0, HIP_ROOM) * (1 - eased(knees.max(axis=0) / SUNK))
         everywhere = np.ones(count, bool)
