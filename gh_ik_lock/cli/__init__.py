@@ -31,8 +31,9 @@ def main(argv: Sequence[str] | None = None, program: str = "gh-ik-lock") -> int:
         with stopping.on_signals(), stopping.tidy_scratch():
             with stopping.deferred(), quiet():
                 from .clean import clean_all
+                from .retarget import retarget_all
 
-            return clean_all(call)
+            return retarget_all(call, call.onto) if call.onto else clean_all(call)
     except SystemExit as stop:
         return int(stop.code or 0)
     except (IKLockError, OSError) as error:

@@ -12,7 +12,7 @@ from ..cleanup.settings import FLOORS, ClipSettings, PlantSettings, RootSettings
 from ..errors import IKLockError
 from ..formats.files import ENDINGS, ending
 from ..options import Option
-from .destinations import Job, clash, forgotten_output
+from .destinations import Job, among_inputs, clash, forgotten_output
 
 SETTINGS = PlantSettings.by_alias() | ClipSettings.by_alias()
 METAVARS = {"TIME_ABSOLUTE": "SECONDS", "ANGLE": "DEGREES"}
@@ -31,6 +31,9 @@ class Call:
     processes: int
     #: Keyword arguments for `clean_actions`. A floor that is a name stands for that object.
     settings: dict[str, Any]
+    #: For a retarget: the character's file. Every job then has the same target.
+    onto: Path | None = None
+    travel: str = "FIT"
 
 
 def parse(argv: Sequence[str] | None, program: str) -> Call:
@@ -45,12 +48,36 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         description="Find when each foot is planted, and hold it there.",
         epilog=f"Formats, by file ending: {' '.join(ENDINGS)}",
     )
-    _add_options(clean)
+    clean.set_defaults(onto=None, travel="FIT")
+    _add_options(clean, "a file; for several inputs, a folder")
+    retarget = commands.add_parser(
+        "retarget",
+        help="put clips on another character, with their contacts",
+        description="Write the character's file, with a clip for each input. The options of "
+        "clean then apply to those clips, and --armature names the character's.",
+        epilog=clean.epilog,
+    )
+    add = retarget.add_argument
+    add("--onto", required=True, type=Path, metavar="CHARACTER", help="the character's file")
+    add(
+        "--travel",
+        type=str.upper,
+        choices=("FIT", "EXACT"),
+        default="FIT",
+        metavar="fit|exact",
+        help="fit the character's legs, or keep the inputs' footprints; default: fit",
+    )
+    _add_options(retarget, "the file to write")
     words = sys.argv[1:] if argv is None else argv
     options = parser.parse_args(words)
-    jobs = _jobs(options)
-    if mistake := forgotten_output(words, jobs[0]) or _mistake(options, jobs):
-        clean.error(mistake)
+    if options.onto:
+        jobs = _retarget_jobs(options)
+        if mistake := _retarget_mistake(options, jobs):
+            retarget.error(mistake)
+    else:
+        jobs = _jobs(options)
+        if mistake := forgotten_output(words, jobs[0]) or _mistake(options, jobs):
+            clean.error(mistake)
     return Call(
         jobs,
         options.report,
@@ -62,13 +89,15 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         min(options.jobs, len(jobs)),
         {name: getattr(options, name) for name in (*SETTINGS, "bones")}
         | {"bake": not options.live},
+        options.onto,
+        options.travel,
     )
 
 
-def _add_options(parser: argparse.ArgumentParser) -> None:
+def _add_options(parser: argparse.ArgumentParser, output: str) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="files, or folders of them")
-    add("-o", "--output", required=True, type=Path, help="a file; for several inputs, a folder")
+    add("-o", "--output", required=True, type=Path, help=output)
     add("--format", choices=[each[1:] for each in ENDINGS], help="for files written to a folder")
     add("--overwrite", action="store_true", help="replace outputs, reports and plots that exist")
     add("--report", type=Path, metavar="REPORT.json", help="write contacts and slide as JSON")
@@ -128,6 +157,28 @@ def _jobs(options: argparse.Namespace) -> list[Job]:
             plot = plot.with_name(f"{plot.stem}_{source.name}{plot.suffix}")
         jobs.append(Job(source, options.output / name, plot))
     return jobs
+
+
+def _retarget_jobs(options: argparse.Namespace) -> list[Job]:
+    """A folder of clips may also hold the character, and an earlier result."""
+    others = {options.onto.resolve(), options.output.resolve()}
+    found = (
+        each
+        for path in options.inputs
+        for each in _files_at(path)
+        if each == path or each.resolve() not in others
+    )
+    return [Job(source, options.output, None) for source in dict.fromkeys(found)]
+
+
+def _retarget_mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
+    if not jobs:
+        return "there is no input besides the character"
+    if ending(options.output) not in ENDINGS:
+        return f"the output must end in one of {', '.join(ENDINGS)}"
+    written = Job(options.onto, options.output, options.plot)
+    paths = filter(None, (options.output, options.report, options.plot))
+    return among_inputs(paths, jobs) or _mistake(options, [written])
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -27,7 +27,7 @@ def clean_all(call: Call) -> int:
     _show_progress(0, total)
     with closing(results):
         for job, outcome in zip(call.jobs, results, strict=True):
-            _say(job, outcome)
+            say(job, outcome)
             outcomes.append(outcome)
             stopping.check()
             _show_progress(len(outcomes), total)
@@ -35,7 +35,7 @@ def clean_all(call: Call) -> int:
     if total > 1:
         print(f"Cleaned {written} of {total} files")
     if call.report and (total > 1 or written):
-        _write_report(call.report, rows, call.overwrite)
+        write_report(call.report, rows, call.overwrite)
     return 1 if any("error" in row for row in rows) else 0
 
 
@@ -46,7 +46,7 @@ def _show_progress(done: int, total: int) -> None:
         print(bar(done, total), end=end, file=sys.stderr, flush=True)
 
 
-def _say(job: Job, outcome: Outcome) -> None:
+def say(job: Job, outcome: Outcome) -> None:
     for lines, stream in ((outcome.lines, sys.stdout), (outcome.problems, sys.stderr)):
         for text in lines:
             # Names come from files, and must not steer the terminal.
@@ -54,7 +54,7 @@ def _say(job: Job, outcome: Outcome) -> None:
             print(line, file=stream, flush=True)
 
 
-def _write_report(path: Path, rows: list[dict[str, object]], overwrite: bool) -> None:
+def write_report(path: Path, rows: list[dict[str, object]], overwrite: bool) -> None:
     with replacing(path, overwrite=overwrite) as scratch:
         text = json.dumps({"format_version": REPORT_FORMAT, "files": rows}, indent=2)
         scratch.write_text(text + "\n", encoding="utf-8")

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -86,6 +86,12 @@ def _replaced_input(jobs: list[Job], written: list[Path]) -> str:
         if own_output.get(_identity(path), path) != path:
             return f"{path} is an input, and only its own result may replace it. Use another name"
     return ""
+
+
+def among_inputs(written: Iterable[Path], jobs: list[Job]) -> str:
+    inputs = {_identity(job.source) for job in jobs if job.source.exists()}
+    lost = (path for path in written if path.exists() and _identity(path) in inputs)
+    return next((f"{path} is an input. Use another name" for path in lost), "")
 
 
 def _place(path: Path) -> Path:

@@ -14,6 +14,7 @@ from ..errors import IKLockError
 from ..formats.files import replacing
 from ..workflows.cleanup import AutoLockReport
 from ..workflows.clips.clean_file import CleanOptions, CleanResult, clean_file
+from ..workflows.clips.table import CleanedActions
 from . import stopping
 from .destinations import Job, clip_plot
 from .quiet import quiet
@@ -44,9 +45,9 @@ def bar(done: int, total: int) -> str:
 def clean_one(job: Job, options: CleanOptions, *, shows_clips: bool) -> Outcome:
     try:
         with quiet() as terminal:
-            result = clean_file(job.source, job.target, options, _progress(terminal, shows_clips))
+            result = clean_file(job.source, job.target, options, progress_on(terminal, shows_clips))
         if job.plot:
-            _plot(job.source, job.plot, result, options.overwrite)
+            plot_clips(job.source, job.plot, result.clips, options.overwrite)
     except IKLockError as error:
         message = str(error)
     except OSError as error:
@@ -64,47 +65,47 @@ def clean_one(job: Job, options: CleanOptions, *, shows_clips: bool) -> Outcome:
     return Outcome.failure(job, message)
 
 
-def _progress(terminal: int, is_shown: bool) -> Callable[[int, int], None]:
+def progress_on(terminal: int, is_shown: bool, unit: str = "clips") -> Callable[[int, int], None]:
     """On a terminal the bar stays on the last line; a log gets a line for every tenth."""
 
     def show(done: int, total: int) -> None:
         stopping.check()
         stays = os.isatty(terminal) and done < total
         if is_shown and total > 1 and (stays or 10 * done // total != 10 * (done - 1) // total):
-            os.write(terminal, f"{bar(done, total)} clips".encode() + (b"\r" if stays else b"\n"))
+            os.write(terminal, f"{bar(done, total)} {unit}".encode() + (b"\r" if stays else b"\n"))
 
     return show
 
 
-def _plot(source: Path, path: Path, result: CleanResult, overwrite: bool) -> None:
+def plot_clips(source: Path, path: Path, clips: CleanedActions, overwrite: bool) -> None:
     from .plot import draw
 
-    for number, (name, report) in enumerate(result.clips.items(), 1):
-        is_one = len(result.clips.names) == 1
+    for number, (name, report) in enumerate(clips.items(), 1):
+        is_one = len(clips.names) == 1
         own = clip_plot(path, number, bpy.path.clean_name(name)[:60])
         with replacing(path if is_one else own, overwrite=overwrite) as scratch:
             draw(report, source.name if is_one else f"{source.name}: {name}", scratch)
 
 
+def clip_row(
+    job: Job, armature: str, clips: CleanedActions, name: str, notes: list[str]
+) -> dict[str, object]:
+    row: dict[str, object] = {
+        "input": str(job.source),
+        "output": str(job.target),
+        "armature": armature,
+        "action": name,
+    }
+    if name in clips:
+        return row | _figures(clips[name]) | {"warnings": [*notes, *clips[name].warnings]}
+    row["largest_change"] = 0.0
+    is_skipped = name in clips.skipped
+    return row | ({"skipped": clips.skipped[name]} if is_skipped else {"error": clips.failed[name]})
+
+
 def _success(job: Job, result: CleanResult, are_all: bool) -> Outcome:
-    clips, rows = result.clips, []
-    for name in clips.names:
-        row: dict[str, object] = {
-            "input": str(job.source),
-            "output": str(job.target),
-            "armature": result.armature,
-            "action": name,
-        }
-        if name in clips:
-            row |= _figures(clips[name]) | {"warnings": [*result.notes, *clips[name].warnings]}
-        else:
-            row["largest_change"] = 0.0
-            row |= (
-                {"skipped": clips.skipped[name]}
-                if name in clips.skipped
-                else {"error": clips.failed[name]}
-            )
-        rows.append(row)
+    clips = result.clips
+    rows = [clip_row(job, result.armature, clips, name, result.notes) for name in clips.names]
     if are_all:
         failures = [f"'{name}' was not cleaned. {reason}" for name, reason in clips.failed.items()]
         return Outcome(clips.lines, [*result.notes, *failures], rows)

@@ -187,6 +187,17 @@ class FbxNodes:
             for axis in np.flatnonzero(differs | (is_new and differs.any())).tolist():
                 self.set_keys(take, node, prop, axis, Keys.new(seconds, new[part][:, axis], flags))
 
+    def add_take(self, name: str, seconds: float) -> int:
+        """An empty one of this length."""
+        scene = self.scene
+        stack = scene.add("AnimationStack", name, "AnimStack")
+        for setting in ("LocalStop", "ReferenceStop"):
+            end = round(seconds * scene.ticks)
+            scene.objects[stack].set(setting, ("KTime", "Time", ""), "L", end)
+        scene.connect(layer := scene.add("AnimationLayer", name, "AnimLayer"), stack)
+        self.takes.append(FbxTake(stack, layer, [], {}))
+        return len(self.takes) - 1
+
     def _is_stepped(self, take: int) -> bool:
         if take not in self._stepped:
             verdicts = (x.is_stepped for x in map(self.keys, self.curves_in(take)) if x.moves)

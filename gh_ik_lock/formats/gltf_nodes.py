@@ -124,6 +124,13 @@ class GltfNodes:
                 output = self.gltf.add_floats(values)
                 self._set_sampler(take, node, path, {**self._new_keys[take], "output": output})
 
+    def add_take(self, name: str, seconds: float) -> int:
+        """An empty one. Its length will be that of its keys."""
+        animations = self.gltf.tree.setdefault("animations", [])
+        animations.append({"name": name, "channels": [], "samplers": []})
+        self._channels.append({})
+        return len(animations) - 1
+
     def _is_stepped(self, take: int) -> bool:
         verdicts = (
             each.get("interpolation") == "STEP"

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cleanup.calibration import FLAT
-from ..cleanup.soles import BALL, HEEL
 from ..cleanup.contacts import Contacts
 from ..cleanup.course import lap_moves
+from ..cleanup.soles import BALL, HEEL
 from ..motion.arrays import Array, Mask, Matrices, Numbers, PerFrame, Rows, Vectors
 from ..motion.rotations import angle_between, apply, length, swing, to_matrix, unit
 from .build import NONE, Build, Pose

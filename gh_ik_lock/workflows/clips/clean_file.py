@@ -63,8 +63,8 @@ def clean_file(
         rig = chosen_armature(document, options.armature)
         takes = document.takes_of(rig)
         bones = [document.bone_called(rig, x) for x in options.settings.get("bones") or ()]
-        job = ClipJob.of(**_with_terrain(options.settings | {"bones": bones}))
-        as_saved = _made_posable(rig)
+        job = ClipJob.of(**with_terrain(options.settings | {"bones": bones}))
+        as_saved = made_posable(rig)
         as_read = present_values(rig, every_channel(rig))
         if not (takes or document.is_blend):
             raise IKLockError(f"No clip moves '{rig.name}'. Export the file with its animation")
@@ -85,7 +85,7 @@ def clean_file(
     return CleanResult(rig.name, clips, _notes(document, list(takes), clips, options))
 
 
-def _made_posable(rig: Object) -> Journal:
+def made_posable(rig: Object) -> Journal:
     as_saved = Journal()
     operators.leave_edit_mode(rig)
     as_saved.set(rig.data, "pose_position", "POSE")
@@ -132,7 +132,7 @@ def _clean_take(
     if take is None or (document.plays_as_saved(rig, take) and not is_for_clip):
         report = hold_in_scene(rig, job.cleanup)
     else:
-        with _playing(document, rig, take), grafting(document, rig, take):
+        with take_playing(document, rig, take), grafting(document, rig, take):
             report = clean_clip(rig, job, take.frames(rig), is_one_of_all=is_one_of_all)
     notes = [*(take.notes if take else ()), *report.notes, *_root_notes(document, rig, report)]
     # Any other file has such channels held, or leaves none at its last value.
@@ -154,7 +154,7 @@ def _with_root_node(document: Document, rig: Object, job: ClipJob) -> ClipJob:
 
 
 @contextmanager
-def _playing(document: Document, rig: Object, take: Take) -> Iterator[None]:
+def take_playing(document: Document, rig: Object, take: Take) -> Iterator[None]:
     if document.is_blend:
         with alone(rig, take.clips[rig]):
             yield
@@ -178,7 +178,7 @@ def _root_notes(document: Document, rig: Object, report: AutoLockReport) -> list
     ] * bool(is_on_object and has_no_node)
 
 
-def _with_terrain(settings: dict[str, Any]) -> dict[str, Any]:
+def with_terrain(settings: dict[str, Any]) -> dict[str, Any]:
     floor = settings.get("floor")
     is_name = isinstance(floor, str) and floor not in FLOORS
     return {**settings, "floor": object_named(str(floor))} if is_name else settings

@@ -16,7 +16,6 @@ from ...blender.bones import (
     rest_matrix,
     with_ancestors,
 )
-from ...blender.journal import temporarily
 from ...errors import IKLockError
 from ...motion.arrays import Axes
 from ...motion.rotations import length
@@ -29,7 +28,6 @@ from ...skeleton.root import find_root
 from ...skeleton.skin import Skin
 from ...skeleton.soles import rest_ankle
 from ...skeleton.surface import Surface
-from ..posing.controls import release_skeleton
 from .axes import body_axes, limb_axes
 
 #: In leg lengths: one point of the skin is read in each cube of this size.
@@ -43,24 +41,19 @@ class Cast:
         """`also` are bones that are joints in any case."""
         self.rig, self.has_controls = rig, layout.has_controls(rig)
         self.added = set(layout.added_bones(rig).values()) if self.has_controls else set()
-        with temporarily() as released:
-            if self.has_controls:
-                release_skeleton(rig, released)
-            self.skeleton = skeleton = self._skeleton()
-            self.surface = Surface(rig, skeleton)
-            self.is_plain = self.has_controls or not any(
-                x.enabled and not tags.is_ours(x)
-                for bone in pose_bones(rig)
-                for x in bone.constraints
-            )
-            #: The length of its legs, in the armature.
-            self.size = float(np.mean([_length_of(rig, leg) for leg in skeleton.legs]))
-            #: Bones that go with a joint whatever their parents are, as a control does with its foot.
-            self.riders: dict[str, str] = {}
-            self._joint_of: dict[str, int] = {}
-            self.build = self._build(also)
-            if with_skin:
-                self.build = replace(self.build, skin=self._skin())
+        self.skeleton = skeleton = self._skeleton()
+        self.surface = Surface(rig, skeleton)
+        self.is_plain = self.has_controls or not any(
+            x.enabled and not tags.is_ours(x) for bone in pose_bones(rig) for x in bone.constraints
+        )
+        #: The length of its legs, in the armature.
+        self.size = float(np.mean([_length_of(rig, leg) for leg in skeleton.legs]))
+        #: Bones that go with a joint whatever their parents are, as a control does with its foot.
+        self.riders: dict[str, str] = {}
+        self._joint_of: dict[str, int] = {}
+        self.build = self._build(also)
+        if with_skin:
+            self.build = replace(self.build, skin=self._skin())
 
     def _skeleton(self) -> Skeleton:
         rig, skeleton = self.rig, recognise(self.rig)

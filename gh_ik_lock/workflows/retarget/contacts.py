@@ -9,7 +9,6 @@ from ...cleanup.calibration import calibrated
 from ...cleanup.planting import Planting, Step
 from ...cleanup.settings import PlantSettings
 from ...cleanup.soles import BALL
-
 from ...locks.create import create_locks
 from ...locks.model import Lock
 from ...motion import fk, ranges

@@ -22,7 +22,7 @@ from .. import upkeep
 from ..clips.actions import chosen_clips
 from ..clips.playing import alone
 from ..clips.unkeyed import own_clips
-from .bone_map import BoneMap, corrections
+from .bone_map import BoneMap, corrections, stored
 from .cast import Cast
 from .contacts import Keyed
 from .keying import Keyer
@@ -135,7 +135,7 @@ class Job:
         if travel not in [each[0] for each in TRAVELS]:
             raise IKLockError(f'The travel is {travel!r}. Use "FIT" or "EXACT"')
         self.bones, self.is_exact, self.bake = bones, travel == "EXACT", bake
-        self.target = Target(rig, set(bones))
+        self.target = Target(rig, {*bones, *stored(rig)})
         self.keyer = Keyer(self.target)
 
     @contextmanager
@@ -157,7 +157,9 @@ class Job:
         target, stage = self.target, self.target.stage_for(reel)
         source = target.among_scenery(reel, stage) if self.is_exact else reel.performance
         build = target.build_on(stage)
-        found = links(source.build, build, self.bones)
+        found = links(
+            source.build, build, {**corrections(target.rig, set(source.build.bones)), **self.bones}
+        )
         result = transfer(source, build, found, partial(target.tracks, stage), self.is_exact)
         is_twin = build.has_bones_of(source.build)
         pose = target.matrices(result.pose, stage, reel.stretches if is_twin else {})

@@ -1,0 +1,1 @@
+"""Retarget, and its map of the bones."""

@@ -1,0 +1,191 @@
+"""Retarget the clips of some files onto the character of another, and save that with them."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from bpy.types import Object
+
+from ... import names
+from ...blender import scenes
+from ...blender.curves import Clip
+from ...blender.journal import Journal
+from ...cleanup.settings import PlantSettings
+from ...errors import IKLockError
+from ...formats import files
+from ...formats.document import Document, Take
+from ...formats.fbx_nodes import FbxNodes
+from ...formats.gltf_nodes import GltfNodes
+from ...formats.losses import losses
+from ...formats.new_takes import NewTakes
+from ..clips.actions import ClipJob, clean_clip
+from ..clips.clean_file import LOADERS, CleanOptions, made_posable, take_playing, with_terrain
+from ..clips.file_choice import chosen_armature, chosen_take
+from ..clips.file_output import hold_between_takes, show_result, write
+from ..clips.playing import alone
+from ..clips.unkeyed import every_channel, present_values
+from .cast import Cast
+from .report import RetargetedActions, RetargetReport
+from .run import Job, assign, reel_of
+from .source import Reel, read_reel
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class RetargetResult:
+    armature: str
+    clips: RetargetedActions = field(default_factory=RetargetedActions)
+    #: The file that each clip is from.
+    inputs: dict[str, Path] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def retarget_files(
+    sources: Sequence[Path],
+    character: Path,
+    output: Path,
+    options: CleanOptions,
+    travel: str,
+    progress: Progress,
+) -> RetargetResult:
+    """This replaces whatever file Blender has open. Without a clip, nothing is written."""
+    with _opened(character, output) as document:
+        # A character that cannot be used is refused before any clip is read.
+        Cast(chosen_armature(document, options.armature), with_skin=False)
+    found: list[tuple[Path, str, Reel | str]] = []
+    for done, path in enumerate(sources):
+        progress(done, 2 * len(sources))
+        try:
+            found += [(path, *each) for each in _reels_in(path, options)]
+        except IKLockError as error:
+            found.append((path, path.stem, str(error)))
+    with _opened(character, output) as document:
+        saver = _Saver(document, chosen_armature(document, options.armature), options, travel)
+        for done, (path, name, reel) in enumerate(found):
+            progress(len(found) + done, 2 * len(found))
+            saver.retarget(path, name, reel)
+        saver.finish()
+    progress(2 * len(found), 2 * len(found))
+    return saver.result
+
+
+@contextmanager
+def _opened(path: Path, output: Path) -> Iterator[Document]:
+    files.require_readable(path)
+    with tempfile.TemporaryDirectory(prefix="gh_ik_lock_") as folder:
+        document = Document(path, output, Path(folder))
+        LOADERS[files.ending(path)](document)
+        yield document
+
+
+def _reels_in(path: Path, options: CleanOptions) -> Iterator[tuple[str, Reel | str]]:
+    """Each with its name, or the reason why it cannot be read. A lone clip is named as its file."""
+    with _opened(path, path) as document:
+        rig = chosen_armature(document, None)
+        made_posable(rig)
+        takes, cast = document.takes_of(rig), Cast(rig)
+        if not (takes or document.is_blend):
+            raise IKLockError(f"No clip moves '{rig.name}'. Export the file with its animation")
+        is_all = options.all_actions and takes
+        for name in takes if is_all else [chosen_take(document, rig, takes, options.action)]:
+            title, take = name if name and len(takes) > 1 else path.stem, takes.get(name)
+            try:
+                yield title, _reel_of(document, cast, take, title)
+            except IKLockError as error:
+                yield title, str(error)
+
+
+def _reel_of(document: Document, cast: Cast, take: Take | None, name: str) -> Reel:
+    if take is None or document.plays_as_saved(cast.rig, take):
+        return reel_of(cast, None)
+    if take.refusal:
+        raise IKLockError(take.refusal)
+    with take_playing(document, cast.rig, take):
+        return read_reel(cast, name, *take.frames(cast.rig))
+
+
+class _Saver:
+    """The character's file, while it gets its clips."""
+
+    def __init__(self, document: Document, rig: Object, options: CleanOptions, travel: str) -> None:
+        self.document, self.rig, self.options = document, rig, options
+        self.result, self.scene = RetargetResult(rig.name), scenes.current_scene()
+        self.after = ClipJob.of(**with_terrain(options.settings))
+        made_posable(rig)
+        self.taken = list(document.takes_of(rig))
+        self.rate = scenes.frames_per_second(self.scene) if self.taken or document.is_blend else 0.0
+        original, self.new_takes = document.original, None
+        if isinstance(original, FbxNodes | GltfNodes):
+            self.new_takes = NewTakes(document, original, rig)
+        else:
+            document.original = None
+        self.as_read = present_values(rig, every_channel(rig))
+        self.job = Job(rig, {}, travel, self.after.cleanup.bake)
+        self.made: dict[str, tuple[Clip, Reel]] = {}
+
+    def retarget(self, path: Path, name: str, reel: Reel | str) -> None:
+        clips = self.result.clips
+        name = names.numbered(name, [*self.taken, *clips.names])
+        self.result.inputs[name] = path
+        with clips.trying(name):
+            if isinstance(reel, str):
+                raise IKLockError(reel)
+            if self.made and files.ending(self.document.target) == ".bvh":
+                raise IKLockError("A BVH holds one clip. Choose another format")
+            scenes.set_frames_per_second(self.scene, reel.performance.fps)
+            with self.job.new_clip(name) as clip:
+                clips[name] = self.job.key(reel, clip)
+            del clip.action[names.RETARGETED_TAG]
+            self.made[name] = clip, reel
+
+    def finish(self) -> None:
+        document, rig, clips = self.document, self.rig, self.result.clips
+        for name, (clip, reel) in self.made.items():
+            self._finish(name, clip, reel)
+        if not clips:
+            return
+        takes = {name: Take({rig: x}, actions=[x.action]) for name, (x, _) in self.made.items()}
+        scenes.set_frames_per_second(self.scene, self.rate)
+        if document.stays_blend:
+            assign(rig, next(iter(self.made.values()))[0])
+        elif not document.original:
+            document.takes |= {} if document.is_blend else takes
+            hold_between_takes(document, rig, self.as_read)
+            show_result(document, rig, takes, clips, False)
+            first, last = next(iter(takes.values())).frames(rig)
+            self.scene.frame_start, self.scene.frame_end = first, last
+        write(document, rig, next(iter(clips)), self.options.overwrite)
+        own = document.original.notes if document.original else ()
+        self.result.notes.extend([*document.notes, *own, *losses(document, len(self.taken) + 1)])
+
+    def _finish(self, name: str, clip: Clip, reel: Reel) -> None:
+        """The options of a clean-up come last, for they may add a bone."""
+        after, clips, fps = self.after, self.result.clips, reel.performance.fps
+        is_asked = after.loop or after.root_motion or after.cleanup.terrain or after.cleanup.bones
+        self.rate = self.rate or fps
+        scenes.set_frames_per_second(self.scene, fps)
+        with alone(self.rig, clip):
+            if is_asked or after.cleanup.settings != PlantSettings():
+                clips[name] = self._cleaned(clip, clips[name])
+            if self.new_takes:
+                self.new_takes.add(name, clip, reel.times, fps)
+        if self.new_takes or np.isclose(fps, self.rate, rtol=1e-3):
+            return
+        if after.cleanup.bake:
+            clip.retime(self.rate / fps, reel.times[0] * (1 - self.rate / fps), Journal())
+        else:
+            self.result.notes.append(
+                f"'{name}' has {fps:g} frames a second and the scene {self.rate:g}, so its speed is "
+                "off. Retime it, or leave out --live"
+            )
+
+    def _cleaned(self, clip: Clip, report: RetargetReport) -> RetargetReport:
+        try:
+            done = clean_clip(self.rig, self.after, clip.frames)
+        except IKLockError as error:
+            return replace(report, notes=(*report.notes, f"It was not cleaned. {error}"))
+        return RetargetReport(**vars(done) | {"notes": (*report.notes, *done.notes)})
