@@ -65,7 +65,7 @@ build: $(READY)
 	$(RUN) -m tools.build dist
 
 bench: $(READY)
-	@missed=0; for name in bake auto_lock character playback pull touch; do \
+	@missed=0; for name in bake auto_lock character playback pull touch retarget; do \
 		$(RUN) -m tools.bench_$$name || missed=1; done; exit $$missed
 
 bench-size: $(READY)
@@ -74,7 +74,7 @@ bench-size: $(READY)
 score: $(READY)
 	@missed=0; for name in slide ground; do \
 		$(RUN) -m tools.score_$$name || missed=1; done; \
-	for script in $(wildcard ../shared/tools/score_reach.py ../shared/tools/score_clips.py); do \
+	for script in $(wildcard $(patsubst %,../shared/tools/score_%.py,reach clips retarget)); do \
 		$(RUN) $$script || missed=1; done; exit $$missed
 
 screenshots: $(READY)

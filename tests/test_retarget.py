@@ -13,14 +13,19 @@ from gh_ik_lock.skeleton import recognise
 from gh_ik_lock.workflows.retarget.bone_map import bone_map
 from tools import walker
 
-from .support import creatures, humanoids
+from .support import creatures, humanoids, walks
 from .support.actions import switch
 from .support.bodies import lowest_skin
 from .support.clips import load_clip
 from .support.rigs import generate_rigify, select_objects
-from .support.walks import heads, spread, walking
+from .support.skins import skin
+from .support.walks import heads, spread
 
 WALK = walker.Walk()
+
+
+def walking(**options):
+    return walks.walking(**options)[0]
 
 
 def joints(rig, kind="LEG"):
@@ -59,7 +64,7 @@ def frames_of(rig):
 
 def playing(name, action):
     rig = load_clip(name)
-    switch(rig, min((x.name for x in bpy.data.actions if x.name.startswith(action)), key=len))
+    switch(rig, min((x.name for x in bpy.data.actions if action in x.name), key=len))
     return rig
 
 
@@ -106,7 +111,7 @@ def test_a_character_sets_off_from_where_it_stands():
 @pytest.mark.parametrize("drop", [0.0, 0.8])
 def test_arms_point_as_the_sources_from_a_t_or_an_a_pose(drop):
     source = load_clip("cmu_09_11_run.fbx")
-    target = humanoids.build(humanoids.humanoid_joints("unreal", arm_drop=drop))
+    target = humanoids.build(humanoids.humanoid_joints(humanoids.SCHEMES["unreal"], arm_drop=drop))
     api.retarget(source, target)
     frames = frames_of(source)[::8]
     assert degrees_apart(*(directions(x, frames, "ARM") for x in (source, target))).max() < 0.1
@@ -221,7 +226,7 @@ def test_the_operator_takes_a_whole_set_and_a_pose():
     select_objects(source, target)
     bpy.context.view_layer.objects.active = target
     assert bpy.ops.gh_ik_lock.retarget(all_actions=True) == {"FINISHED"}
-    assert tuple(bpy.data.actions[f"Pose_{target.name}"].frame_range)[0] == 4
+    assert bpy.data.actions[f"Pose_{target.name}"].frame_range[0] == 4
     assert source.animation_data.action == walk
     switch(target, f"{walk.name}_{target.name}")
     assert slide(target) < 0.005
@@ -290,3 +295,18 @@ def test_quadrupeds_and_free_feet_stand_on_the_floor(name, action, onto):
     assert report.slide_after < 0.02 * report.leg_length
     lowest = [lowest_skin(target, frame) / report.leg_length for frame in frames_of(target)[:-1]]
     assert abs(np.median(lowest)) < 0.04
+
+
+@pytest.mark.slow
+def test_hands_meet_in_front_of_a_belly():
+    source, target = playing("m2m_addon_clips.glb", "Bow"), load_clip("m2m_bunny.glb")
+    api.retarget(source, target)
+    left, right = (skin(target, with_children(target, x), [10])[0] for x in ("hand_l", "hand_r"))
+    trunk = skin(target, ["spine_02", "spine_03"], [10])[0]
+    assert np.linalg.norm(left[:, None] - right, axis=2).min() < 0.06
+    behind = trunk[np.abs(trunk - left.mean(axis=0))[:, [0, 2]].max(axis=1) < 0.25]
+    assert left[:, 1].mean() < behind[:, 1].min()
+
+
+def with_children(rig, bone):
+    return [bone, *(child.name for child in rig.data.bones[bone].children_recursive)]

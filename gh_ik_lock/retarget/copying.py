@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from ..motion import rotations
+from ..motion import rotations, two_bone
 from ..motion.arrays import Axes, Points
-from .build import NONE, Build, Pose
+from .build import NONE, Build, Member, Pose
 from .pairing import Link
 from .performance import Performance
+
+#: A limb that rests bent by this much shows its hinge.
+BENT = np.radians(0.5)
 
 
 def copied(source: Performance, target: Build, links: dict[int, Link]) -> Pose:
@@ -30,6 +33,20 @@ def copied(source: Performance, target: Build, links: dict[int, Link]) -> Pose:
             pose.turns[:, joint] = _turns(source, target, pose, joint, link)
     pose.shift(target, source.pose.seat(source.build) - pose.seat(target))
     return pose
+
+
+def onto_hinge(build: Build, pose: Pose, limb: Member) -> None:
+    """Twist both bones about themselves, so that the limb bends as it does at rest."""
+    joints = [limb.upper, limb.lower, limb.end]
+    at_rest, bones = np.diff(build.rest[joints], axis=0), np.diff(pose.places[:, joints], axis=1)
+    own = build.axes[limb.upper][:, 0] * (1 if limb.is_leg else -1)
+    if rotations.angle_between(*at_rest) > BENT:
+        own = rotations.unit(rotations.cross(*at_rest))
+    hinge = two_bone.hinge_of(bones[:, 0], bones[:, 1], pose.turns[:, limb.upper] @ own)
+    for joint, bone in zip(joints, rotations.unit(bones).swapaxes(0, 1), strict=False):
+        angle = rotations.angle_about(bone, pose.turns[:, joint] @ own, hinge)
+        twist = rotations.to_matrix(rotations.about(bone, angle))
+        pose.turns[:, joint] = twist @ pose.turns[:, joint]
 
 
 def _travel(source: Performance, target: Build, root: int) -> tuple[Points, Axes]:

@@ -52,7 +52,8 @@ class Hull:
     def gaps(self, points: Points, within: Numbers | float) -> tuple[Numbers, Directions]:
         """[frame, point] negative inside, and the way out. Beyond `within` they are only bounds."""
         middle, half = self.box
-        sides = np.abs(points - middle) - half
+        sides = np.abs(points - middle)
+        sides -= half
         gaps = np.maximum(np.maximum(sides[..., 0], sides[..., 1]), sides[..., 2])
         normals, near = np.zeros(points.shape), np.argwhere(gaps < within)
         for start in range(0, len(near), step := NUMBERS_AT_ONCE // len(WAYS)):

@@ -4,14 +4,15 @@ Lengths are in `Shape.size`. Weights are beside 1 for a radian of the upper arm.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..cleanup.planting import FEWEST_FRAMES
 from ..motion import rotations
 from ..motion.arrays import Array, Axes, Mask, Numbers, PerFrame, Points
-from ..motion.signals import both_ends, frames_in, smooth_cover
+from ..motion.signals import both_ends, frames_in, smooth, smooth_cover
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity
 from ..solve.solver import Linearised, Round, minimise
 from .arm import CLAVICLE, ELBOW, WIDTH, Arm, ArmPose
@@ -41,12 +42,16 @@ FACING = (0.8, 0.7, 0.7)
 CLEAR, TOUCH, PLACE, HOLD = (1000.0, 8.0), (600.0, 6.0), (10.0, 0.6), (300.0, 10.0)
 RANGE, MOST_SHRUG, ELBOW_RANGE = 100.0, np.radians(30), np.radians([3, 150])
 #: The share of their weight that limits and touches have in each round.
-FIRMNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1, 1, 1, 1, 1)
+FIRMNESS = (0.01, 0.03, 0.08, 0.2, 0.5, 1, 1, 1, 1, 1)
+#: Frames a second that are enough to solve.
+RATE = 30
 DAMPING, LONGEST_STEP, SETTLED = 0.5, 0.4, 2e-3
 #: A piece bridges hollows, so an arm may go this far into it where the source's does.
 SOFT = 0.015
 #: A touch that is further off has been given up, and an arm that is deeper is reported.
 GIVEN_UP, DEEP = 0.04, 0.05
+#: The gap of a point that is near to nothing.
+FAR = 1e3
 FLOOR = "floor"
 
 
@@ -69,6 +74,30 @@ class Wish:
     held: Mask
     wrist: Points
     misses: dict[str, Mask] = field(default_factory=dict)
+
+
+def reach(
+    source: Performance,
+    build: Build,
+    pose: Pose,
+    shapes: tuple[Shape | None, Shape | None],
+    is_exact: bool,
+) -> list[Miss]:
+    """Changes the pose. The change is smooth, so fast capture is solved on some of its frames."""
+    every, step = np.arange(len(pose)), max(round(source.fps / RATE), 1)
+    step = step if len(pose) > FEWEST_FRAMES * step else 1
+    rows = np.arange(0, len(pose) + step - 1, step).clip(max=len(pose) - 1)
+    fewer = replace(source.at(rows), fps=source.fps / step)
+    reaching = Reaching(fewer, build, pose.at(rows), shapes, is_exact)
+    values, misses = reaching.solve()
+    if not values.any():
+        return misses
+    values = np.transpose([np.interp(every, rows, each) for each in values.T])
+    values = smooth(values, step // 2)
+    for own in (wish.arm for wish in reaching.wishes):
+        arm = Arm(build, pose, own.limb, reaching.size, own.columns.start)
+        ArmPose(arm, values).apply(build, pose)
+    return [miss._replace(frames=miss.frames[(every + step // 2) // step]) for miss in misses]
 
 
 class Reaching:
@@ -98,16 +127,14 @@ class Reaching:
                 )
                 self.wishes.append(wish)
 
-    def reach(self) -> list[Miss]:
-        """Changes the pose."""
+    def solve(self) -> tuple[Array, list[Miss]]:
+        """The unknowns, [frame, unknown]."""
+        values = np.zeros((len(self.pose), WIDTH * len(self.wishes)))
         if not (self.wishes and (self.skin or any(x.held.any() for x in self.wishes))):
-            return []
-        start = np.zeros((len(self.pose), WIDTH * len(self.wishes)))
-        values = minimise(self._objective, start, len(FIRMNESS), SETTLED)
+            return values, []
+        values = minimise(self._objective, values, len(FIRMNESS), SETTLED)
         self._quantities(values, 1.0)
-        for wish in self.wishes:
-            ArmPose(wish.arm, values).apply(self.build, self.pose)
-        return [
+        return values, [
             Miss(wish.arm.limb.title, region, frames)
             for wish in self.wishes
             for region, frames in wish.misses.items()
@@ -221,13 +248,17 @@ class _OnSkin:
             own, ways = self.skin.solids[name].hull.gaps(
                 seen_from(origin, axes, self.points), np.minimum(within, gaps)
             )
-            nearer = own < gaps
+            allowed = np.minimum(allowed, depths.get(name, 0.0))
+            if not (nearer := (own < gaps) & (own < within)).any():
+                continue
             gaps[nearer], nearest[nearer] = own[nearer], number
             normals[nearer] = (ways @ axes.swapaxes(1, 2))[nearer]
-            allowed = np.minimum(allowed, depths.get(name, 0.0))
+        gaps = gaps.clip(max=FAR)
+        if not normals.any():
+            return _Gaps(gaps, np.zeros((*gaps.shape, 0))), allowed.clip(-SOFT)
         slopes = self._slopes(normals)
         for number, solid in enumerate(self.skin.solids[name] for name in names):
-            if (other := self.posed.get(solid.region)) and normals.any():
+            if (other := self.posed.get(solid.region)) and (gaps[nearest == number] < FAR).any():
                 own_normals = normals * (nearest == number)[..., None]
                 slopes -= other.slopes(solid.joint, self.points, own_normals)
         return _Gaps(gaps, slopes), allowed.clip(-SOFT)

@@ -36,7 +36,7 @@ RISE_SECONDS, CLEARING_SECONDS = 0.12, 0.1
 #: A body that is no higher lies or sits on the floor, which then counts for more than its feet.
 LYING, LYING_WEIGHT = 0.04, 10.0
 #: Skin that is no deeper is not worth another solve.
-SUNK = 0.004
+SUNK = 0.006
 MOST_SOLVES = 3
 #: On another build a foot and its knee cannot always both stay, and then the knee gives.
 KNEE_GRIP = 1e-3

@@ -6,12 +6,19 @@ import numpy as np
 
 from ..cleanup.planting import FEWEST_FRAMES
 from ..motion.arrays import Numbers
+from ..motion.rotations import (
+    from_matrix,
+    from_rotation_vector,
+    length,
+    to_matrix,
+    to_rotation_vector,
+)
 from .build import Build, Pose
 from .copying import copied
 from .hulls import Shape
 from .pairing import Link
 from .performance import Performance
-from .reaching import Miss, Reaching
+from .reaching import Miss, reach
 from .standing import Stance, Tracker
 from .tempering import temper
 
@@ -34,7 +41,8 @@ def transfer(
     if _is_same_figure(source, build):
         return result
     own, its = (x.skin and Shape(x, x.skin) for x in (source.build, build))
-    for part in source.parts:
+    # What is short beside the rest is a calibration pose.
+    for part in [x for x in source.parts if x.stop - x.start >= FEWEST_FRAMES] or source.parts:
         count = part.stop - part.start
         rows = part.start + np.arange(max(count, FEWEST_FRAMES)).clip(max=count - 1)
         played, kept = source.at(rows).played_on()
@@ -44,12 +52,30 @@ def transfer(
             temper(played, build, pose, (own, its))
             shortfalls = Stance(played, build, (own, its), tracks_of, is_exact).stand(pose)
             result.shortfalls[:, part] = np.array(shortfalls)[:, kept]
-        for miss in Reaching(played, build, pose, (own, its), is_exact).reach():
+        for miss in reach(played, build, pose, (own, its), is_exact):
             frames = np.zeros(len(plain), bool)
             frames[part] = miss.frames[kept]
             result.misses.extend([miss._replace(frames=frames)] * bool(frames.any()))
-        result.pose.places[part], result.pose.turns[part] = pose.places[kept], pose.turns[kept]
+        pose = pose.at(kept)
+        if kept.start:
+            _close(build, pose, plain.at(part))
+        result.pose.places[part], result.pose.turns[part] = pose.places, pose.turns
     return result
+
+
+def _close(build: Build, pose: Pose, plain: Pose) -> None:
+    """A solve only nearly repeats. What it leaves of a loop's seam is spread over the lap."""
+    share, laps = (
+        np.linspace(0, 1, len(pose))[:, None],
+        plain.turns[-1] @ plain.turns[0].swapaxes(1, 2),
+    )
+    moves = (pose.places - plain.places)[[0, -1], build.hips]
+    pose.shift(build, share * (laps[build.hips] @ moves[0] - moves[1]))
+    for joint in np.flatnonzero(build.carried[build.hips]).tolist():
+        turns = pose.turns[:, joint]
+        miss = to_rotation_vector(from_matrix(turns[-1].T @ laps[joint] @ turns[0]))
+        if length(miss) > 1e-6:
+            pose.turn(build, joint, to_matrix(from_rotation_vector(share * (turns @ miss))))
 
 
 def _is_same_figure(source: Performance, build: Build) -> bool:

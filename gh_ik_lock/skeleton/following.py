@@ -50,13 +50,21 @@ def followers_by_bone(rig: Object, bones: Sequence[str]) -> dict[str, list[str]]
 
 def usual_followers(rig: Object, bone: str) -> list[str]:
     """Also those of most of the file's clips, or without any, those that rest as followers do."""
-    above = [each.name for each in pose_bones(rig)[bone].parent_recursive[:2]]
-    clips = list(islice(clips_moving(rig, [bone, *above]), MOST_CLIPS))
-    in_each = _following(rig, [bone], clips or [None])
-    votes = Counter(joint for found in in_each for joint in found.get(bone, ()))
-    usual = [joint for joint, count in votes.items() if 2 * count >= len(clips)]
-    playing = [read_tree(rig).joints[name] for name in followers(rig, bone)]
-    return _topmost(list(dict.fromkeys([*playing, *usual])))
+    return usual_followers_by_bone(rig, [bone])[bone]
+
+
+def usual_followers_by_bone(rig: Object, bones: Sequence[str]) -> dict[str, list[str]]:
+    """The same for several, from one reading of the clips."""
+    above = [each.name for bone in bones for each in pose_bones(rig)[bone].parent_recursive[:2]]
+    clips = list(islice(clips_moving(rig, [*bones, *above]), MOST_CLIPS))
+    in_each, playing = list(_following(rig, bones, clips or [None])), followers_by_bone(rig, bones)
+    joints, result = read_tree(rig).joints, {}
+    for bone in bones:
+        votes = Counter(joint for found in in_each for joint in found.get(bone, ()))
+        usual = [joint for joint, count in votes.items() if 2 * count >= len(clips)]
+        own = [joints[name] for name in playing.get(bone, ())]
+        result[bone] = _topmost(list(dict.fromkeys([*own, *usual])))
+    return result
 
 
 def _topmost(joints: list[Joint]) -> list[str]:

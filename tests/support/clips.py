@@ -15,7 +15,7 @@ def clip_path(name):
 
 def load_clip(name):
     """Bring a clip into the file and return its armature."""
-    path = clip_path(name)
+    path, before = clip_path(name), {o.session_uid for o in bpy.data.objects}
     if path.suffix == ".blend":
         bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
     elif path.suffix == ".bvh":
@@ -24,4 +24,5 @@ def load_clip(name):
         bpy.ops.import_scene.fbx(filepath=str(path))
     else:
         bpy.ops.import_scene.gltf(filepath=str(path))
-    return next(o for o in bpy.context.scene.objects if o.type == "ARMATURE")
+    rigs = (o for o in bpy.context.scene.objects if o.type == "ARMATURE")
+    return min(rigs, key=lambda o: o.session_uid in before)

@@ -1,4 +1,4 @@
-"""Each joint's left, back and top at rest, so that unlike rest poses and bone rolls do not count."""
+"""Each joint's left, back and top at rest, so that rest poses and bone rolls do not count."""
 
 import numpy as np
 from bpy.types import Object

@@ -128,7 +128,8 @@ class Cast:
         """Such as a twist bone, an ear or a cape."""
         if self.is_plain:
             return bone not in self.added
-        return rest_bones(self.rig)[bone].use_deform and can_be_turned(self.rig, bone)
+        is_shown = rest_bones(self.rig)[bone].use_deform and not hint(bone).is_internal
+        return is_shown and can_be_turned(self.rig, bone)
 
     def _parents(self, joints: set[str]) -> dict[str, str]:
         rig, hips = self.rig, str(self.skeleton.hips)
@@ -174,7 +175,7 @@ class Cast:
             if build.carried[build.hips, joint := self.joint_of(bone.name)]:
                 parts[joint].add(bone.name)
         trunk = set().union(*(parts[joint] for joint in (build.hips, *build.spine)))
-        # On a body that is not made of rigid parts, what is parented to a limb is a sword or a shield.
+        # Unless the body is made of rigid parts, what is parented to a limb is a sword or a shield.
         is_soft = len(Skin(rig, pose_bones(rig).keys()).points_of(trunk)) > 0
         limbs = build.carried[[limb.upper for limb in build.limbs]].any(axis=0)
         bare = set().union(*(parts[joint] for joint in np.flatnonzero(limbs))) if is_soft else ()

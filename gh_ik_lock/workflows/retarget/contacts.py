@@ -17,6 +17,7 @@ from ...motion.rotations import length
 from ...retarget.performance import Performance
 from ...retarget.transfer import Transfer
 from ...skeleton import recognise
+from ...skeleton.surface import Surface
 from ..cleanup import edited
 from ..cleanup.choice import choose
 from ..cleanup.measuring import measure
@@ -46,7 +47,8 @@ class Keyed:
         self.held = choose(rig, self.skeleton, None, frames, crawls)
         self.treads = treads[: len(self.held)]
         times = np.r_[times, np.full(len(frames) - len(times), times[-1])]
-        motion = read_motion(target.surface, self.held, frames, times=times)
+        surface = Surface(rig, self.skeleton) if target.has_controls else target.surface
+        motion = read_motion(surface, self.held, frames, times=times)
         self.motion = replace(motion, samples=replace(motion.samples, frames=np.array(frames)))
         self.planting = self._planting()
 

@@ -161,6 +161,7 @@ class Job:
             source.build, build, {**corrections(target.rig, set(source.build.bones)), **self.bones}
         )
         result = transfer(source, build, found, partial(target.tracks, stage), self.is_exact)
+        target.fit_to_ik(result.pose)
         is_twin = build.has_bones_of(source.build)
         pose = target.matrices(result.pose, stage, reel.stretches if is_twin else {})
         pose |= {} if is_twin else target.following(pose)

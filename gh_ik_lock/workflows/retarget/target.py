@@ -7,19 +7,19 @@ import numpy as np
 from bpy.types import Object
 
 from ...blender import scenes
-from ...blender.bones import pose_bones, rest_matrix
+from ...blender.bones import pose_bones, rest_head, rest_matrix
 from ...blender.sampling import PoseSamples
 from ...cleanup.tracks import LimbTrack
 from ...errors import IKLockError
 from ...motion import fk, rotations
 from ...motion.arrays import Array, Matrices, PoseMatrices
 from ...motion.rotations import length, unit
-from ...retarget.build import Build, Pose
+from ...retarget.build import NONE, Build, Pose
+from ...retarget.copying import onto_hinge
 from ...retarget.performance import Performance
-from ...skeleton import Limb, usual_followers
-from ...skeleton.controls import followed_bones
 from ...skeleton.drives import drives_of
-from ...skeleton.levers import can_be_turned
+from ...skeleton.following import usual_followers_by_bone
+from ...skeleton.levers import can_be_turned, carrier_of, each_carrier
 from ..cleanup.reading import UPRIGHT
 from ..cleanup.tracking import track_of
 from .cast import Cast
@@ -28,6 +28,8 @@ from .stage import stage_of
 
 #: With exact travel, one figure's legs are at most so many times as long as the other's.
 MOST_UNLIKE = 3.0
+#: In leg lengths: a control that starts this near to a bone stands for it.
+SAME_JOINT = 0.002
 
 
 class Lazily(dict[str, PoseMatrices]):
@@ -54,12 +56,10 @@ class Target(Cast):
         if not self.is_plain:
             self._find_controls()
         #: Bones that are keyed to keep with a hand or a foot.
+        ends = [limb.end for limb in self.skeleton.limbs] if self.is_plain else []
         self.followers = {
-            x: limb.end for limb in self.skeleton.limbs for x in self._following(limb)
+            x: end for end, own in usual_followers_by_bone(rig, ends).items() for x in own
         }
-
-    def _following(self, limb: Limb) -> list[str]:
-        return usual_followers(self.rig, limb.end) if self.is_plain else []
 
     def _find_controls(self) -> None:
         """Each goes as one piece with the bone that it moves."""
@@ -78,9 +78,20 @@ class Target(Cast):
                 if control and control not in numbers:
                     self.ride(control, bone)
         for bone in (x for x in self.build.bones[1:] if not can_be_turned(rig, x)):
-            for each in followed_bones(pose_bones(rig)[bone]):
-                if each.name not in {*numbers, *self.riders} and can_be_turned(rig, each.name):
-                    self.ride(each.name, bone)
+            first = carrier_of(rig, bone)
+            for each in (first, *each_carrier(rig, first)) if first else ():
+                if length(rest_head(rig, each) - rest_head(rig, bone)) > SAME_JOINT * self.size:
+                    break
+                if can_be_turned(rig, each):
+                    if each not in {*numbers, *self.riders}:
+                        self.ride(each, bone)
+                    break
+
+    def fit_to_ik(self, pose: Pose) -> None:
+        """An IK bends about one axis, so the FK bones beside it must too."""
+        for limb, member in zip(self.skeleton.limbs, self.build.limbs, strict=True):
+            if limb.control and not self.is_plain and member.end != NONE:
+                onto_hinge(self.build, pose, member)
 
     def stage_for(self, reel: Reel) -> Matrices:
         """The same skeleton without a skin plays a clip just as the source does."""
