@@ -64,6 +64,25 @@ class Hull:
             normals[rows] = unit(shares**2 @ WAYS)
         return gaps, normals
 
+    def parting(self, points: Points, within: Numbers) -> tuple[Numbers, Directions]:
+        """The same, but by the one way out that is shortest for all the points together.
+
+        Each point's own way would jam two things that are as thin as each other.
+        """
+        gaps, normals = self.gaps(points, within)
+        rows = np.flatnonzero(gaps.min(axis=1) < 0)
+        for own in np.array_split(
+            rows, 1 + len(rows) * points.shape[1] * len(WAYS) // NUMBERS_AT_ONCE
+        ):
+            each = points[own].astype("f4") @ WAYS.T - self.extents[own, None]
+            least = each.min(axis=1)
+            shares = (least - least.max(axis=1, keepdims=True) + 2 * ROUNDED).clip(0) ** 2
+            shares /= shares.sum(axis=1, keepdims=True)
+            along = (each @ shares[..., None])[..., 0]
+            gaps[own] = along + (least.max(axis=1) - along.min(axis=1))[:, None]
+            normals[own] = unit(shares @ WAYS)[:, None]
+        return gaps, normals
+
 
 class Shape:
     """A figure's skin, sorted by what each point belongs to."""

@@ -21,6 +21,7 @@ from .hulls import Shape, placed_at, seen_from
 from .performance import Performance
 from .touches import (
     APPROACH_SECONDS,
+    FOREARM,
     FOREARM_PROBES,
     HAND,
     Skinned,
@@ -36,18 +37,22 @@ from .touches import (
 
 #: For each unknown, and the time that a change of them takes.
 COSTS, SECONDS = np.repeat([0.4, 0.1, 0.1, 0.1], [3, 3, 1, 3]), 0.1
-#: For the way that the upper arm, the forearm and the hand lie in the world.
-FACING = (0.8, 0.7, 0.7)
+#: For the way that the upper arm and the forearm lie in the world; the last of each is its twist.
+FACING = np.array([(0.9, 0.9, 0.2), (0.8, 0.8, 0.2)])
+#: The same for a hand that is free, and for one that touches.
+PALM = (0.4, 1.3)
 #: Each with the force at which it gives way. A limit's is for one point of the skin.
-CLEAR, TOUCH, PLACE, HOLD = (1000.0, 8.0), (600.0, 6.0), (10.0, 0.6), (300.0, 10.0)
+CLEAR, TOUCH, PLACE, HOLD = (1500.0, 20.0), (1000.0, 12.0), (10.0, 0.6), (300.0, 10.0)
 RANGE, MOST_SHRUG, ELBOW_RANGE = 100.0, np.radians(30), np.radians([3, 150])
 #: The share of their weight that limits and touches have in each round.
-FIRMNESS = (0.01, 0.03, 0.08, 0.2, 0.5, 1, 1, 1, 1, 1)
+FIRMNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1, 1, 1, 1, 1)
 #: Frames a second that are enough to solve.
 RATE = 30
 DAMPING, LONGEST_STEP, SETTLED = 0.5, 0.4, 2e-3
 #: A piece bridges hollows, so an arm may go this far into it where the source's does.
 SOFT = 0.015
+#: How near to a piece skin is held back, and by which share of the weight.
+BESIDE, HELD_BACK, FIRM_FLOOR = 0.03, 0.1, 5.0
 #: A touch that is further off has been given up, and an arm that is deeper is reported.
 GIVEN_UP, DEEP = 0.04, 0.05
 #: The gap of a point that is near to nothing.
@@ -162,7 +167,7 @@ class Reaching:
         found = []
         for wish in self.wishes:
             own = posed[wish.arm.limb.title]
-            found += [*_facing(own), *self._holds(wish, own, firmness)]
+            found += [*_facing(own, wish), *self._holds(wish, own, firmness)]
             if self.skin and wish.arm.limb.title in self.skin.probes:
                 found += _OnSkin(self.skin, wish, posed, firmness).quantities(self.source)
         return [each for each in found if each.bands.any()]
@@ -181,11 +186,15 @@ class Reaching:
             wish.misses["handhold"] = wish.held & (rotations.length(away.values) > GIVEN_UP)
 
 
-def _facing(own: ArmPose) -> Iterator[Quantity]:
+def _facing(own: ArmPose, wish: Wish) -> Iterator[Quantity]:
     """Each bone keeps the way that it lies, and the palm the way that it faces."""
-    for joint, axes, weight in zip(own.arm.joints[1:], own.arm.axes[1:], FACING, strict=True):
-        turn = rotations.from_matrix(own.frame(joint)[1] @ axes.swapaxes(1, 2))
-        yield Quantity(rotations.to_rotation_vector(turn), own.spins(joint)).near(VALUE, weight)
+    touches = wish.touching.touches.values() if wish.touching else ()
+    firm = np.max([wish.held, *(touch.weight for touch in touches)], axis=0)[:, None]
+    weights = *FACING, PALM[0] + np.ptp(PALM) * firm
+    for joint, axes, weight in zip(own.arm.joints[1:], own.arm.axes[1:], weights, strict=True):
+        back = axes.swapaxes(1, 2)
+        turn = rotations.to_rotation_vector(rotations.from_matrix(back @ own.frame(joint)[1]))
+        yield Quantity(turn, back @ own.spins(joint)).near(VALUE, weight)
 
 
 class _Gaps(NamedTuple):
@@ -231,13 +240,13 @@ class _OnSkin:
         return other.frame(solid.joint) if other else self.skin.frame(solid.joint)
 
     def _slopes(self, normals: Array) -> Array:
-        parts = (self.limb.lower, slice(FOREARM_PROBES)), (self.limb.end, HAND)
+        parts = (self.limb.lower, FOREARM), (self.limb.end, HAND)
         each = [self.own.slopes(joint, self.points[:, x], normals[:, x]) for joint, x in parts]
         return np.concatenate(each, axis=1)
 
     def _gaps(self, names: list[str]) -> tuple[_Gaps, Numbers]:
         """To the nearest of these pieces, and how far each point may go into that."""
-        within = np.zeros(self.points.shape[:2])
+        within = np.full(self.points.shape[:2], BESIDE)
         for touch in (self.touches[name] for name in names if name in self.touches):
             within[touch.weight > 0, HAND] = np.inf
         gaps, allowed = np.full(within.shape, np.inf), np.zeros(within.shape)
@@ -245,9 +254,12 @@ class _OnSkin:
         depths = self.wish.touching.depths if self.wish.touching else {}
         for number, name in enumerate(names):
             origin, axes = self._frame(name)
-            own, ways = self.skin.solids[name].hull.gaps(
-                seen_from(origin, axes, self.points), np.minimum(within, gaps)
-            )
+            solid, local = self.skin.solids[name], seen_from(origin, axes, self.points)
+            if solid.region in self.posed:
+                parts = (solid.hull.parting(local[:, x], within[:, x]) for x in (FOREARM, HAND))
+                own, ways = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+            else:
+                own, ways = solid.hull.gaps(local, np.minimum(within, gaps))
             allowed = np.minimum(allowed, depths.get(name, 0.0))
             if not (nearer := (own < gaps) & (own < within)).any():
                 continue
@@ -263,12 +275,17 @@ class _OnSkin:
                 slopes -= other.slopes(solid.joint, self.points, own_normals)
         return _Gaps(gaps, slopes), allowed.clip(-SOFT)
 
-    def _clear(self, gaps: _Gaps, allowed: Numbers) -> list[Quantity]:
-        own = (gaps.values < allowed).any(axis=0)
-        if not own.any():
+    def _clear(self, gaps: _Gaps, allowed: Numbers, firmness: float = 1.0) -> list[Quantity]:
+        """Skin that is nearly inside is held back, or each step would plunge it in."""
+        room = gaps.values - allowed
+        own, weight = (room < BESIDE).any(axis=0), CLEAR[0] * self.firmness * firmness
+        if not (own.any() and gaps.slopes.size):
             return []
-        clear = Quantity(gaps.values[:, own], gaps.slopes[:, own])
-        return [clear.within(VALUE, CLEAR[0] * self.firmness, allowed[:, own], np.inf, CLEAR[1])]
+        clear, room = Quantity(gaps.values[:, own], gaps.slopes[:, own]), room[:, own]
+        clear.near(
+            VALUE, weight * HELD_BACK * (room > 0) * (1 - room / BESIDE).clip(0), clear.values
+        )
+        return [clear.within(VALUE, weight, allowed[:, own], np.inf, CLEAR[1] * firmness)]
 
     def _touch(self, region: str, gaps: _Gaps, weight: PerFrame, gap: PerFrame) -> Quantity:
         """The hand is no further from a region than the source's is."""
@@ -278,8 +295,10 @@ class _OnSkin:
         self.wish.misses[region] = (nearness(gap) * weight > 0.99) & (
             least > gap.clip(0) + GIVEN_UP
         )
+        # Hands that met too soon would go through each other, and jam there.
+        most = gap.clip(0) + 2 * BESIDE * (1 - self.firmness)
         return Quantity(least, slopes).within(
-            VALUE, TOUCH[0] * self.firmness * share, -np.inf, gap.clip(0), TOUCH[1] * weight**2
+            VALUE, TOUCH[0] * self.firmness * share, -np.inf, most, TOUCH[1] * weight**2
         )
 
     def _place(self, name: str, touch: Touch, least_gap: PerFrame) -> Quantity:
@@ -293,7 +312,7 @@ class _OnSkin:
             slopes = slopes - other.slopes(solid.joint, goal, np.eye(3))
         share = (touch.weight**2 * nearness(touch.gap - least_gap))[:, None]
         return Quantity((point - goal)[:, 0], slopes).within(
-            VALUE, PLACE[0] * share, 0, 0, PLACE[1] * share
+            VALUE, PLACE[0] * self.firmness * share, 0, 0, PLACE[1] * share
         )
 
     def _floor(self, source: Performance) -> list[Quantity]:
@@ -308,8 +327,13 @@ class _OnSkin:
             )
             was = np.where(is_down, 0.0, 1.0)[:, None] * (1, 1)
         weight = lasting(nearness(np.abs(was[:, 1])), source.fps)
-        if heights.min() > 0 and not weight.any():
+        if heights.min() > BESIDE and not weight.any():
             return []
         gaps = _Gaps(heights, self._slopes(np.broadcast_to(np.eye(3)[2], self.points.shape)))
         allowed = np.repeat(was.clip(max=0), (FOREARM_PROBES, heights.shape[1] - FOREARM_PROBES), 1)
-        return [*self._clear(gaps, allowed), self._touch(FLOOR, gaps, weight, was[:, 1])]
+        # Between the probes there is skin too.
+        allowed += SOFT / 2 * (1 - weight[:, None]) * (allowed == 0)
+        return [
+            *self._clear(gaps, allowed, FIRM_FLOOR),
+            self._touch(FLOOR, gaps, weight, was[:, 1]),
+        ]

@@ -17,7 +17,7 @@ from ..motion.rotations import (
     to_rotation_vector,
     unit,
 )
-from ..motion.signals import frames_in, smooth, smooth_cover
+from ..motion.signals import frames_in, running_max, smooth, smooth_cover
 from .build import NONE, Build, Member, Pose
 from .hulls import Shape
 from .performance import Performance
@@ -25,14 +25,14 @@ from .performance import Performance
 #: In leg lengths: a foot without skin, and the height from which one is free to tilt.
 USUAL_FOOT, ALOFT = 0.3, 0.3
 LEAST_KEPT, MOST_TWIST, MOST_STIFF = 0.35, np.radians(30), 0.8
-SECONDS = 0.15
+SECONDS, SLIGHT_GAIN = 0.15, 0.02
 
 
 def temper(
     source: Performance, build: Build, pose: Pose, shapes: tuple[Shape | None, Shape | None]
 ) -> None:
     if len(build.legs) == 2:
-        _calm_hips(build, pose, _kept(_width(source.build), _width(build)), source.fps)
+        _calm_hips(build, pose, _kept(_width(source.build), _width(build)), source)
     own = {leg.title: leg for leg in source.build.legs}
     for leg in (each for each in build.legs if each.end != NONE):
         kept = _kept(_foot_length(shapes[0], own[leg.title]), _foot_length(shapes[1], leg))
@@ -58,7 +58,8 @@ def _spare_ankle(shape: Shape, pose: Pose, leg: Member, share: PerFrame, fps: fl
     shin, stiff = pose.axes(build, leg.lower)[..., 2], pose.copy()
     spin = to_rotation_vector(swing(pose.axes(build, leg.end)[..., 2], shin))
     stiff.turn(build, leg.end, to_matrix(from_rotation_vector(spin)))
-    needed = (before / (before - excess(stiff)).clip(1e-6)).clip(0, MOST_STIFF)
+    gain = (before - excess(stiff)).clip(0)
+    needed = (before * gain / (gain**2 + SLIGHT_GAIN**2)).clip(0, MOST_STIFF)
     needed = smooth_cover(needed * share * stands_up(shin), frames_in(SECONDS, fps))
     pose.turn(build, leg.end, to_matrix(from_rotation_vector(spin * needed[:, None])))
 
@@ -89,13 +90,20 @@ def _toward_level(up: Directions, share: PerFrame) -> Axes:
     return to_matrix(from_rotation_vector(spin))
 
 
-def _calm_hips(build: Build, pose: Pose, kept: float, fps: float) -> None:
-    """Their roll, and their twist against the feet. What they carry lies as it did."""
+def _calm_hips(build: Build, pose: Pose, kept: float, source: Performance) -> None:
+    """Their roll, and their twist over feet that stand. In a step, the twist adds to the stride.
+
+    What they carry lies as it did.
+    """
+    radius = frames_in(SECONDS, source.fps)
+    steps = ~np.all([source.ends[leg.title].contacts.planted for leg in build.legs], axis=0)
     axes, seat = pose.axes(build, build.hips), pose.seat(build)
     left, share = axes[..., 0], (1 - kept) * axes[:, 2, 2].clip(0)
     roll = left[:, 2] * (1 - left[:, 2] ** 2)
     feet = np.mean([pose.axes(build, max(x.end, x.lower))[..., 0] for x in build.legs], axis=0)
-    twist = cross(left, smooth(feet, frames_in(SECONDS, fps)))[:, 2]
+    twist = cross(left, smooth(feet, radius))[:, 2] * smooth(
+        1.0 - running_max(steps, radius), radius
+    )
     spin = unit(cross(UP, left)) * roll[:, None] + UP * twist[:, None].clip(-MOST_TWIST, MOST_TWIST)
     change = to_matrix(from_rotation_vector(spin * share[:, None]))
     pose.turn(build, build.hips, change)

@@ -17,7 +17,7 @@ from .hulls import Hull, Shape, placed_at, seen_from
 from .performance import Performance
 
 FOREARM_PROBES, HAND_PROBES = 12, 24
-HAND = slice(FOREARM_PROBES, None)
+FOREARM, HAND = slice(FOREARM_PROBES), slice(FOREARM_PROBES, None)
 #: A hand this near touches, and one that is this far does not.
 TOUCHING, APART = 0.03, 0.09
 #: A touch lasts twice this long at least. A hand sets off for it this long before.
@@ -100,7 +100,7 @@ def touching(source: Skinned, arm: Member, fps: float) -> Touching:
             continue
         local = seen_from(*source.frame(solid.joint), points)
         gaps = solid.hull.gaps(local, 3 * APART)[0]
-        least = np.c_[gaps[:, :FOREARM_PROBES].min(axis=1), gaps[:, HAND].min(axis=1)]
+        least = np.c_[gaps[:, FOREARM].min(axis=1), gaps[:, HAND].min(axis=1)]
         depths[name] = np.repeat(least.clip(max=0), (FOREARM_PROBES, HAND_PROBES), axis=1)
         weight = lasting(nearness(least[:, 1]), fps)
         if own and weight.any():
@@ -110,7 +110,7 @@ def touching(source: Skinned, arm: Member, fps: float) -> Touching:
             on_hand = _in_box(own.hull, shares @ source.probes[arm.title][1])
             on_piece = _in_box(solid.hull, shares @ local[:, HAND])
             touches[name] = Touch(weight, least[:, 1], on_hand, on_piece)
-    heights = np.c_[points[:, :FOREARM_PROBES, 2].min(axis=1), points[:, HAND, 2].min(axis=1)]
+    heights = np.c_[points[:, FOREARM, 2].min(axis=1), points[:, HAND, 2].min(axis=1)]
     return Touching(touches, depths, heights)
 
 

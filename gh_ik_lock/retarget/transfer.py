@@ -41,8 +41,7 @@ def transfer(
     if _is_same_figure(source, build):
         return result
     own, its = (x.skin and Shape(x, x.skin) for x in (source.build, build))
-    # What is short beside the rest is a calibration pose.
-    for part in [x for x in source.parts if x.stop - x.start >= FEWEST_FRAMES] or source.parts:
+    for part in source.parts:
         count = part.stop - part.start
         rows = part.start + np.arange(max(count, FEWEST_FRAMES)).clip(max=count - 1)
         played, kept = source.at(rows).played_on()

@@ -179,8 +179,8 @@ class _Saver:
             clip.retime(self.rate / fps, reel.times[0] * (1 - self.rate / fps), Journal())
         else:
             self.result.notes.append(
-                f"'{name}' has {fps:g} frames a second and the scene {self.rate:g}, so its speed is "
-                "off. Retime it, or leave out --live"
+                f"'{name}' has {fps:g} frames a second and the scene {self.rate:g}, so its speed "
+                "is off. Retime it, or leave out --live"
             )
 
     def _cleaned(self, clip: Clip, report: RetargetReport) -> RetargetReport:

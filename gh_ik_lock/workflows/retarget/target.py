@@ -19,7 +19,7 @@ from ...retarget.copying import onto_hinge
 from ...retarget.performance import Performance
 from ...skeleton.drives import drives_of
 from ...skeleton.following import usual_followers_by_bone
-from ...skeleton.levers import can_be_turned, carrier_of, each_carrier
+from ...skeleton.levers import can_be_turned, carrier_of
 from ..cleanup.reading import UPRIGHT
 from ..cleanup.tracking import track_of
 from .cast import Cast
@@ -78,14 +78,19 @@ class Target(Cast):
                 if control and control not in numbers:
                     self.ride(control, bone)
         for bone in (x for x in self.build.bones[1:] if not can_be_turned(rig, x)):
-            first = carrier_of(rig, bone)
-            for each in (first, *each_carrier(rig, first)) if first else ():
-                if length(rest_head(rig, each) - rest_head(rig, bone)) > SAME_JOINT * self.size:
-                    break
-                if can_be_turned(rig, each):
-                    if each not in {*numbers, *self.riders}:
-                        self.ride(each, bone)
-                    break
+            if (control := self._control_of(bone)) not in {*numbers, *self.riders}:
+                self.ride(control, bone)
+
+    def _control_of(self, bone: str) -> str:
+        """What the animator poses it with, at the same joint. Empty if nothing is there."""
+        rig, own, seen = self.rig, bone, set()
+        while (own := carrier_of(rig, own)) and own not in seen:
+            seen.add(own)
+            if length(rest_head(rig, own) - rest_head(rig, bone)) > SAME_JOINT * self.size:
+                break
+            if can_be_turned(rig, own):
+                return own
+        return ""
 
     def fit_to_ik(self, pose: Pose) -> None:
         """An IK bends about one axis, so the FK bones beside it must too."""
@@ -115,8 +120,8 @@ class Target(Cast):
         move[2, 3], ratio = 0.0, move[2, 2]
         if not 1 / MOST_UNLIKE < ratio < MOST_UNLIKE:
             raise IKLockError(
-                f"The legs of '{reel.performance.build.name}' are {abs(ratio):.3g} times as long as "
-                f"those of '{self.rig.name}', which cannot keep its footprints. "
+                f"The legs of '{reel.performance.build.name}' are {abs(ratio):.3g} times as long "
+                f"as those of '{self.rig.name}', which cannot keep its footprints. "
                 "Scale one of them, or let the travel fit the legs"
             )
         return reel.performance.moved(move)
