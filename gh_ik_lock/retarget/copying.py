@@ -62,8 +62,8 @@ def _turns(source: Performance, target: Build, pose: Pose, joint: int, link: Lin
     build, parent = source.build, int(target.parents[joint])
     turns = source.pose.axes(build, link.first)
     if link.share:
-        ends = map(rotations.from_matrix, (turns, source.pose.axes(build, link.second)))
-        turns = rotations.to_matrix(rotations.blend(*ends, np.full(len(pose), link.share))) @ turns
+        way = rotations.from_matrix(source.pose.axes(build, link.second) @ turns.swapaxes(1, 2))
+        turns = rotations.to_matrix(rotations.power(way, link.share)) @ turns
     above = int(build.parents[link.first])
     if joint not in target.named and NONE not in (parent, above):
         # Nothing tells how such a bone rests, so it takes only the turn against its parent.

@@ -24,6 +24,8 @@ NUMBERS_AT_ONCE = 1 << 19
 ROUNDED = 0.008
 #: In leg lengths from the knee.
 ABOVE_THE_ANKLE = 0.3
+#: Skin that is so many times as far from the middle of a head as most is.
+STICKS_OUT = 1.7
 HEAD, BODY = "head", "body"
 
 
@@ -145,7 +147,8 @@ class Shape:
             within = self.trunk & (self._heights >= low) & (self._heights <= high)
             add(f"trunk {number}", BODY, line[number * (len(line) - 1) // 2], within)
         if build.neck:
-            add(HEAD, HEAD, build.neck[-1], self.on(build.neck[-1]))
+            for number, points in enumerate(self._head_pieces(build.neck[-1])):
+                add(f"head {number}", HEAD, build.neck[-1], points)
             add("neck", HEAD, build.neck[0], self.on(build.neck[0]) & ~self.on(build.neck[-1]))
         for limb in build.limbs:
             region = BODY if limb.is_leg else limb.title
@@ -153,6 +156,17 @@ class Shape:
             add(f"{limb.title} 1", region, limb.lower, self.on(limb.lower, limb.end))
             add(f"{limb.title} 2", region, limb.end, self.on(limb.end))
         return found
+
+    def _head_pieces(self, head: int) -> list[Mask]:
+        """Long ears or horns are pieces of their own, or the air between them would count."""
+        if not (points := self.on(head)).any():
+            return []
+        ways = (self.skin.points - np.median(self.skin.points[points], axis=0)) @ self.build.axes[
+            head
+        ]
+        is_far = length(ways) > STICKS_OUT * np.median(length(ways[points]))
+        on_top, is_left = points & is_far & (ways[:, 2] > 0), ways[:, 0] > 0
+        return [points & ~on_top, on_top & is_left, on_top & ~is_left]
 
     @cached_property
     def body(self) -> Rows:

@@ -40,6 +40,9 @@ SUNK = 0.006
 MOST_SOLVES = 3
 #: On another build a foot and its knee cannot always both stay, and then the knee gives.
 KNEE_GRIP = 1e-3
+#: The body sinks for a knee with this weight and this far, and then the solve a little more.
+#: Where a long foot keeps a short shin higher still, the knee stays in the air.
+KNEELING, DIP, LAST_DIP = 3.0, 0.25, 0.04
 #: Beside 1 for a foot's move: its speed and its height against the source's. The hips go along.
 KEEPS_PACE, KEEPS_HEIGHT, STRAY_SECONDS, SWAY_SECONDS = 10.0, 10.0, 0.08, 0.3
 
@@ -138,16 +141,24 @@ class Stance:
         source, frames = self.source, RISE_SECONDS * self.source.fps
         rise = unknown(len(pose)).near(ACCELERATION, frames**4).near(SPEED, frames**2)
         rise.near(VALUE, 1e-6)
-        for leg, track in zip(self.build.legs, self._tracks(pose), strict=False):
+        legs, tracks = self.build.legs, self._tracks(pose)
+        for leg, track, knee in zip(legs, tracks, tracks[len(legs) :], strict=False):
             tread = source.ends[leg.title]
-            errors = _footing(tread, track).errors(track)
-            rise.near(VALUE, 1.0 * tread.contacts.firm, -errors)
+            rise.near(VALUE, 1.0 * tread.contacts.firm, -_footing(tread, track).errors(track))
+            if (kneels := source.knees[leg.title].contacts.firm).any():
+                rise.near(VALUE, KNEELING * kneels, self._knee_rise(pose, leg, knee).clip(-DIP))
         was, now = self._undersides(pose, _body)
         if not np.isfinite(now).all():
             return fitted(rise)
         lies = 1 - eased(was / LYING - 1)
         found = fitted(rise.near(VALUE, LYING_WEIGHT * lies, np.where(lies > 0, was - now, 0)))
         return np.asarray(found + self._covered(was.clip(max=0) - now - found))
+
+    def _knee_rise(self, pose: Pose, leg: Member, track: LimbTrack) -> PerFrame:
+        """What would put a knee's skin as high as the source's."""
+        was, now = self._undersides(pose, _of(leg, 0))
+        was = np.where(np.isfinite(was), was, self.source.knees[leg.title].level)
+        return np.asarray(was - np.where(np.isfinite(now), now, track.heights.min(axis=1)))
 
     def _hold(self, pose: Pose, strays: Vectors, knees: Numbers, feet: Numbers) -> list[PerFrame]:
         """`knees` and `feet` are how much higher than usual each is to be, [leg, frame]."""
@@ -159,9 +170,8 @@ class Stance:
         for leg, track, more in zip(legs, tracks[len(legs) :], knees, strict=True):
             tread = source.knees.get(leg.title)
             if tread and tread.contacts.spans:
-                was, now = self._undersides(pose, _of(leg, 0))
-                level = np.where(np.isfinite(was), was, tread.level) + more
-                level += np.where(np.isfinite(now), track.heights.min(axis=1) - now, 0)
+                rise = (self._knee_rise(pose, leg, track) + more).clip(-LAST_DIP)
+                level = track.heights.min(axis=1) + rise
                 footing = _footing(replace(tread, level=level), track)
                 aim = Aim(track, track, tread.contacts, footing, creep=source.belt[:-1])
                 aims.append(replace(aim, grip=KNEE_GRIP))

@@ -25,6 +25,7 @@ from .performance import Performance
 #: In leg lengths: a foot without skin, and the height from which one is free to tilt.
 USUAL_FOOT, ALOFT = 0.3, 0.3
 LEAST_KEPT, MOST_TWIST, MOST_STIFF = 0.35, np.radians(30), 0.8
+LEANING, MOST_LEAN = 0.7, np.radians(10)
 SECONDS, SLIGHT_GAIN = 0.15, 0.02
 
 
@@ -67,6 +68,25 @@ def _spare_ankle(shape: Shape, pose: Pose, leg: Member, share: PerFrame, fps: fl
 def stands_up(shin: Directions) -> PerFrame:
     """From 0 for one that kneels or lies, to 1."""
     return eased(4 * shin[:, 2] - 2)
+
+
+def lean(source: Performance, build: Build, pose: Pose) -> None:
+    """Most of the way to the source's line from hips to shoulders.
+
+    Spines are divided in unlike ways, so the same turns do not give the same lean. Of a large
+    difference most is left, as a hunched back is part of the build.
+    """
+    if not (build.spine and len(build.arms) == len(source.build.arms) == 2):
+        return
+    own, its = (
+        each.places[:, [arm.upper for arm in x.arms]].mean(axis=1) - each.seat(x)
+        for x, each in ((source.build, source.pose), (build, pose))
+    )
+    spin = to_rotation_vector(swing(its, own)) * LEANING
+    change = to_matrix(from_rotation_vector(spin / np.hypot(1, length(spin) / MOST_LEAN)[:, None]))
+    pose.turn(build, build.spine[0], change)
+    for joint in (*build.neck[:1], *(arm.upper for arm in build.arms)):
+        pose.turn(build, joint, change.swapaxes(1, 2))
 
 
 def _kept(own: float, its: float) -> float:

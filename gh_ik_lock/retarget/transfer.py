@@ -20,7 +20,7 @@ from .pairing import Link
 from .performance import Performance
 from .reaching import Miss, reach
 from .standing import Stance, Tracker
-from .tempering import temper
+from .tempering import lean, temper
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,14 @@ def transfer(
     result = Transfer(plain.copy(), plain, np.zeros((len(build.legs), len(plain))), [])
     if _is_same_figure(source, build):
         return result
-    own, its = (x.skin and Shape(x, x.skin) for x in (source.build, build))
+    own, its = (Shape(x, x.skin) if x.skin else None for x in (source.build, build))
     for part in source.parts:
         count = part.stop - part.start
         rows = part.start + np.arange(max(count, FEWEST_FRAMES)).clip(max=count - 1)
         played, kept = source.at(rows).played_on()
         kept = slice(kept.start, kept.start + count)
         pose = copied(played, build, links)
+        lean(played, build, pose)
         if played.has_ground.any():
             temper(played, build, pose, (own, its))
             shortfalls = Stance(played, build, (own, its), tracks_of, is_exact).stand(pose)

@@ -97,10 +97,11 @@ class Cast:
             Member(
                 limb.kind == "LEG",
                 title,
-                *(
-                    number[bone] if bone else NONE
-                    for bone in (collars[limb], limb.upper, limb.lower, ends[limb], limb.toe)
-                ),
+                number[collars[limb]] or NONE,
+                number[limb.upper],
+                number[limb.lower],
+                number[ends[limb]] or NONE,
+                number[limb.toe or ""] or NONE,
                 numbers(_segments_of(skeleton, limb)),
                 {name: numbers(finger) for name, finger in fingers[limb].items()},
             )

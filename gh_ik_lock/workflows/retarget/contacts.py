@@ -88,7 +88,7 @@ class Keyed:
         poses = Poses(np.arange(count), np.arange(count), self.source.fps)
         planting = replace(self.planting, limbs=limbs)
         found = measure(rig, self.skeleton, self.held, plain, motion, planting, poses, SETTINGS)
-        return RetargetReport(**vars(found) | {"notes": (*found.notes, *self._misses(result))})
+        return RetargetReport.of(found, *self._misses(result))
 
     def _reading(self, result: Transfer) -> Reading:
         """As a plain copy of the rotations would be read."""

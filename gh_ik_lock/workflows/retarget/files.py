@@ -11,8 +11,7 @@ from bpy.types import Object
 
 from ... import names
 from ...blender import scenes
-from ...blender.curves import Clip
-from ...blender.journal import Journal
+from ...blender.curves import Clip, read_keys, write_keys
 from ...cleanup.settings import PlantSettings
 from ...errors import IKLockError
 from ...formats import files
@@ -21,6 +20,8 @@ from ...formats.fbx_nodes import FbxNodes
 from ...formats.gltf_nodes import GltfNodes
 from ...formats.losses import losses
 from ...formats.new_takes import NewTakes
+from ...motion import keys
+from ..cleanup.report import AutoLockReport
 from ..clips.actions import ClipJob, clean_clip
 from ..clips.clean_file import LOADERS, CleanOptions, made_posable, take_playing, with_terrain
 from ..clips.file_choice import chosen_armature, chosen_take
@@ -176,16 +177,18 @@ class _Saver:
         if self.new_takes or np.isclose(fps, self.rate, rtol=1e-3):
             return
         if after.cleanup.bake:
-            clip.retime(self.rate / fps, reel.times[0] * (1 - self.rate / fps), Journal())
+            scale, shift = self.rate / fps, reel.times[0] * (1 - self.rate / fps)
+            for curve in clip.curves:
+                write_keys(curve, keys.moved(read_keys(curve), (scale, 1), (shift, 0)))
         else:
             self.result.notes.append(
                 f"'{name}' has {fps:g} frames a second and the scene {self.rate:g}, so its speed "
                 "is off. Retime it, or leave out --live"
             )
 
-    def _cleaned(self, clip: Clip, report: RetargetReport) -> RetargetReport:
+    def _cleaned(self, clip: Clip, report: AutoLockReport) -> AutoLockReport:
         try:
             done = clean_clip(self.rig, self.after, clip.frames)
         except IKLockError as error:
             return replace(report, notes=(*report.notes, f"It was not cleaned. {error}"))
-        return RetargetReport(**vars(done) | {"notes": (*report.notes, *done.notes)})
+        return RetargetReport.of(done, *report.notes)

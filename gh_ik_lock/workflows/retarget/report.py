@@ -1,6 +1,6 @@
 """What a retarget did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +13,10 @@ from ..clips.table import CleanedActions
 @dataclass(frozen=True)
 class RetargetReport(AutoLockReport):
     """`before` is a plain copy of the rotations."""
+
+    @classmethod
+    def of(cls, report: AutoLockReport, *notes: str) -> "RetargetReport":
+        return replace(cls(**vars(report)), notes=(*notes, *report.notes))
 
     @property
     def summary(self) -> str:

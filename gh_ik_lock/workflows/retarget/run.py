@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
-from bpy.types import Action, Object
+from bpy.types import Action, FModifierCycles, Object
 
 from ... import names
 from ...blender import layers, nla, scenes
@@ -64,15 +65,15 @@ def retarget(
     if not clips:
         raise IKLockError(f"No action of '{source.name}' was given. Name one, or leave them out")
     upkeep.settle()
-    job, cast = Job(target, bones, travel, bake), Cast(source, set(filter(None, bones.values())))
-    links(cast.build, job.target.build, bones)  # What would fail every clip is refused once.
+    job, actor = Job(target, bones, travel, bake), Cast(source, set(filter(None, bones.values())))
+    links(actor.build, job.target.build, bones)  # What would fail every clip is refused once.
     results, last = RetargetedActions(), None
     with scenes.progress(sum(x.frames[1] - x.frames[0] for x in clips if x)) as show:
         for done, clip in enumerate(clips):
             progress(done, len(clips))
             show(done / len(clips))
             with results.trying(clip.action.name if clip else source.name):
-                reel = reel_of(cast, clip)
+                reel = reel_of(actor, clip)
                 with job.new_clip(f"{reel.name}_{target.name}") as made:
                     report = job.key(reel, made)
                 results.names[-1], last = made.action.name, made
@@ -107,16 +108,16 @@ def _require_pair(source: Object, target: Object) -> None:
         )
 
 
-def reel_of(cast: Cast, clip: Clip | None) -> Reel:
+def reel_of(actor: Cast, clip: Clip | None) -> Reel:
     """Of one clip by itself, or of whatever moves the rig."""
-    rig = cast.rig
+    rig = actor.rig
     with alone(rig, clip) if clip else nullcontext():
         stack = layers.playing(rig)
         if (own := Clip.played_by(rig.animation_data)) and own.curves:
-            return read_reel(cast, own.action.name, *own.frames)
-        if not stack and cast.is_plain and not cast.has_controls:
+            return read_reel(actor, own.action.name, *own.frames)
+        if not stack and actor.is_plain and not actor.has_controls:
             raise IKLockError(f"'{rig.name}' is not animated. Assign it an action first")
-        return read_reel(cast, rig.name, *scenes.frame_range(scenes.scene_of(rig)))
+        return read_reel(actor, rig.name, *scenes.frame_range(scenes.scene_of(rig)))
 
 
 def assign(rig: Object, clip: Clip) -> None:
@@ -168,7 +169,7 @@ class Job:
         with transaction() as journal:
             self.keyer.key(clip, pose, reel.times, journal)
             for curve in clip.curves if reel.repeats else ():
-                cycles = curve.modifiers.new("CYCLES")
+                cycles = cast("FModifierCycles", curve.modifiers.new("CYCLES"))
                 cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
             keyed = Keyed(target, source, stage, reel.frames, reel.times)
             report = keyed.report(result)

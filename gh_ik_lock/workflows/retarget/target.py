@@ -20,6 +20,7 @@ from ...retarget.performance import Performance
 from ...skeleton.drives import drives_of
 from ...skeleton.following import usual_followers_by_bone
 from ...skeleton.levers import can_be_turned, carrier_of
+from ...skeleton.surface import SAME_LEVEL
 from ..cleanup.reading import UPRIGHT
 from ..cleanup.tracking import track_of
 from .cast import Cast
@@ -107,6 +108,8 @@ class Target(Cast):
             # The source may have been stood up, as after an import with another axis up.
             if floor is not None and unit(reel.world[:3, :3] @ up)[2] > UPRIGHT:
                 world = reel.world
+        elif floor is not None and abs(floor) < SAME_LEVEL * self.size:
+            floor = 0.0  # Soles that rest a little off the origin were meant to be on it.
         stands = floor is not None and unit(world[:3, :3] @ up)[2] > UPRIGHT
         point = up * floor if stands and floor else np.zeros(3)
         return stage_of(self, world, float(rotations.transform(world, point)[2]))
@@ -145,7 +148,7 @@ class Target(Cast):
 
     def following(self, pose: Lazily) -> dict[str, PoseMatrices]:
         """The followers with all that hangs from them, each as it rests against its leader."""
-        rig, found = self.rig, {}
+        rig, found = self.rig, dict[str, PoseMatrices]()
         for top, leader in self.followers.items():
             move, own = pose[leader] @ fk.inverted(rest_matrix(rig, leader)), pose_bones(rig)[top]
             found |= {
