@@ -80,4 +80,5 @@ score: $(READY)
 screenshots: $(READY)
 	$(FIND_BLENDER) && tools/in_window.sh "$$blender" tools/screenshots.py
 	$(RUN) -m tools.before_after
+	$(RUN) -m tools.retarget_picture
 	$(RUN) -m tools.touch_picture

@@ -19,9 +19,9 @@ from .support.walks import walking
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def run_example(heading, rig, page="anchors.md"):
+def run_example(heading, rig, page="anchors.md", **given):
     section = (ROOT / "docs" / page).read_text(encoding="utf-8").split(f"# {heading}")[1]
-    names = {"rig": rig, "api": api}
+    names = {"rig": rig, "api": api, **given}
     exec(section.split("```python")[1].split("```")[0], names)
     return names
 
@@ -37,6 +37,13 @@ def test_baking_and_unbaking():
     run_example("In Python", rig, "baking.md")
     gaps = [(head(rig, "RightHand", f) - head(rig, "RightHand", 20)).length for f in (50, 60)]
     assert not api.locks(rig) and gaps[0] < 5e-4 < gaps[1]
+
+
+def test_retargeting(capsys):
+    source, rig = walking()[0], humanoid()
+    run_example("In Python", rig, "retarget.md", source=source)
+    assert "contacts" in capsys.readouterr().out
+    assert (head(rig, "Hips", 90) - head(rig, "Hips", 1)).length > 2
 
 
 def test_the_lamp(capsys):

@@ -12,7 +12,7 @@ import numpy as np
 from ..cleanup.planting import FEWEST_FRAMES
 from ..motion import rotations
 from ..motion.arrays import Array, Axes, Mask, Numbers, PerFrame, Points
-from ..motion.signals import both_ends, frames_in, smooth, smooth_cover
+from ..motion.signals import both_ends, frames_in, running_max, smooth, smooth_cover
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, Quantity
 from ..solve.solver import Linearised, Round, minimise
 from .arm import CLAVICLE, ELBOW, WIDTH, Arm, ArmPose
@@ -48,6 +48,8 @@ RANGE, MOST_SHRUG, ELBOW_RANGE = 100.0, np.radians(30), np.radians([3, 150])
 FIRMNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1, 1, 1, 1, 1)
 #: Frames a second that are enough to solve.
 RATE = 30
+#: At that rate: the acceleration that a hand may gain, and the weight beyond it.
+GENTLE, CALM = 0.004, 3000.0
 DAMPING, LONGEST_STEP, SETTLED = 0.5, 0.4, 2e-3
 #: A piece bridges hollows, so an arm may go this far into it where the source's does.
 SOFT = 0.015
@@ -167,10 +169,22 @@ class Reaching:
         found = []
         for wish in self.wishes:
             own = posed[wish.arm.limb.title]
-            found += [*_facing(own, wish), *self._holds(wish, own, firmness)]
+            found += [
+                *_facing(own, wish),
+                self._calm(own, firmness),
+                *self._holds(wish, own, firmness),
+            ]
             if self.skin and wish.arm.limb.title in self.skin.probes:
                 found += _OnSkin(self.skin, wish, posed, firmness).quantities(self.source)
         return [each for each in found if each.bands.any()]
+
+    def _calm(self, own: ArmPose, firmness: float) -> Quantity:
+        """A hand that meets something does not jolt more than it is animated to."""
+        end, rate = own.arm.limb.end, self.source.fps / RATE
+        place, animated = own.frame(end)[0], np.diff(own.arm.places[-1], 2, axis=0)
+        most = (running_max(rotations.length(animated), 1) + GENTLE / rate**2)[:, None]
+        moves = Quantity(place, own.slopes(end, place[:, None], np.eye(3)))
+        return moves.within(ACCELERATION, CALM * firmness * rate**4, -most, most)
 
     def _holds(self, wish: Wish, own: ArmPose, firmness: float) -> Iterator[Quantity]:
         if not wish.held.any():
