@@ -271,7 +271,10 @@ def test_rigify_gets_the_motion_on_ik_and_on_fk():
             assert (
                 degrees_apart(*(directions(x, frames, kind) for x in (source, target))).mean() < 5
             )
-    assert np.abs(found[0] - found[1]).max() < 0.01
+    gaps = np.linalg.norm(found[0] - found[1], axis=2).reshape(len(frames), 4, 3)
+    assert gaps[..., ::2].max() < 1e-3
+    # Rigify's IK also stretches and shrinks the bones a little, which moves a knee.
+    assert gaps[..., 1].mean() < 0.015
     again = humanoids.humanoid()
     api.retarget(target, again)
     assert degrees_apart(*(directions(x, frames, "ARM") for x in (source, again))).mean() < 2

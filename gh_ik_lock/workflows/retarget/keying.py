@@ -16,6 +16,7 @@ from ...motion import channels, fk, rotations
 from ...motion import keys as key_tables
 from ...motion.arrays import ChannelValues, Frames, PoseMatrices
 from ...posing import fit, layout
+from ...skeleton.controls import ik_chains
 from ...skeleton.levers import can_be_turned, each_carrier
 from ..clips.unkeyed import every_channel, keyed_in_any, own_clips, present_values
 from ..posing.control_keys import key_motion
@@ -54,9 +55,12 @@ class Keyer:
         """A control hangs from a mechanism, and only playing the rig tells where that goes."""
         rig, own = self.rig, set(self._bones)
         loose = [x for x in self._bones if parent_of(rig, x) not in {"", *own}]
+        # An IK has the last word on its own bones.
+        solved = {bone for chain in ik_chains(rig) for bone in chain.bones}
+        placed = [bone for bone in loose if bone not in solved] or loose
         for _ in range(MOST_ROUNDS if loose else 0):
             played = play_pose(rig, self._bones, times, with_channels=False).pose
-            misses = (np.abs(played[x] - wanted[x]) / (1, 1, 1, self.target.size) for x in loose)
+            misses = (np.abs(played[x] - wanted[x]) / (1, 1, 1, self.target.size) for x in placed)
             if max(each.max() for each in misses) < SETTLED:
                 break
             parents = Lazily(wanted.__getitem__)
