@@ -9,6 +9,7 @@ from mathutils import Matrix
 
 from gh_ik_lock import api
 from gh_ik_lock.blender.curves import Clip, key_points
+from gh_ik_lock.retarget import reaching
 from gh_ik_lock.skeleton import recognise
 from gh_ik_lock.workflows.retarget.bone_map import bone_map
 from tools import walker
@@ -309,6 +310,16 @@ def test_hands_meet_in_front_of_a_belly():
     assert np.linalg.norm(left[:, None] - right, axis=2).min() < 0.06
     behind = trunk[np.abs(trunk - left.mean(axis=0))[:, [0, 2]].max(axis=1) < 0.25]
     assert left[:, 1].mean() < behind[:, 1].min()
+
+
+@pytest.mark.slow
+def test_the_pieces_of_a_long_take_join(monkeypatch):
+    source, target = walking(cycles=8), load_clip("m2m_bunny.glb")
+    api.retarget(source, target)
+    whole = heads(target, joints(target, "ARM"))
+    monkeypatch.setattr(reaching, "FRAMES_AT_ONCE", 180)
+    api.retarget(source, target)
+    assert np.abs(heads(target, joints(target, "ARM")) - whole).max() < 0.05
 
 
 def with_children(rig, bone):

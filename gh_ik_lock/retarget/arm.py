@@ -43,16 +43,16 @@ class ArmPose:
         #: For each joint: its own turn, where it is, and its axes.
         self.changes: list[Axes] = []
         self.frames: list[tuple[Points, Axes]] = []
-        #: For each joint: [frame, 6, unknown] its spin, and the move of its point at the origin.
+        #: For each joint: [frame, 6, unknown] its spin, and the move of its point at the arm's top.
         self._twists: list[Array] = []
         above, place = np.eye(3)[None], arm.places[0]
-        twist = np.zeros((len(values), 6, values.shape[1]))
+        twist = np.zeros((len(values), 6, values.shape[1]), "f4")
         for number, (ways, columns) in enumerate(zip(arm.ways, COLUMNS, strict=True)):
             bone = arm.places[number] - arm.places[max(number - 1, 0)]
             place = place + (above @ bone[..., None])[..., 0]
             turn, rates = exponential((ways @ own[:, columns, None])[..., 0])
             spins, twist = above @ rates @ ways, twist.copy()
-            moves = cross(place[:, None], spins.swapaxes(1, 2)).swapaxes(1, 2)
+            moves = cross((place - arm.places[0])[:, None], spins.swapaxes(1, 2)).swapaxes(1, 2)
             twist[..., arm.columns][..., columns] = np.concatenate([spins, moves], axis=1)
             self.changes.append(above @ turn @ above.swapaxes(1, 2))
             above = above @ turn
@@ -67,8 +67,8 @@ class ArmPose:
 
     def slopes(self, joint: int, points: Points, ways: Directions) -> Array:
         """[frame, point, unknown] how points that a joint carries move along these directions."""
-        points, ways = np.broadcast_arrays(points, ways)
-        lines = np.concatenate([cross(points, ways), ways], axis=2)
+        (points, ways), origin = np.broadcast_arrays(points, ways), self.arm.places[0]
+        lines = np.concatenate([cross(points - origin[:, None], ways), ways], axis=2, dtype="f4")
         return np.asarray(lines @ self._twists[self._number(joint)])
 
     def _number(self, joint: int) -> int:

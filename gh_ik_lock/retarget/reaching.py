@@ -48,6 +48,8 @@ RANGE, MOST_SHRUG, ELBOW_RANGE = 100.0, np.radians(30), np.radians([3, 150])
 FIRMNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1, 1, 1, 1, 1)
 #: Frames a second that are enough to solve.
 RATE = 30
+#: A long take is solved in pieces, which fade into each other.
+FRAMES_AT_ONCE, OVERLAP = 1500, 90
 #: At that rate: the acceleration that a hand may gain, and the weight beyond it.
 GENTLE, CALM = 0.004, 3000.0
 DAMPING, LONGEST_STEP, SETTLED = 0.5, 0.4, 2e-3
@@ -94,17 +96,25 @@ def reach(
     every, step = np.arange(len(pose)), max(round(source.fps / RATE), 1)
     step = step if len(pose) > FEWEST_FRAMES * step else 1
     rows = np.arange(0, len(pose) + step - 1, step).clip(max=len(pose) - 1)
-    fewer = replace(source.at(rows), fps=source.fps / step)
-    reaching = Reaching(fewer, build, pose.at(rows), shapes, is_exact)
-    values, misses = reaching.solve()
-    if not values.any():
-        return misses
-    values = np.transpose([np.interp(every, rows, each) for each in values.T])
-    values = smooth(values, step // 2)
-    for own in (wish.arm for wish in reaching.wishes):
-        arm = Arm(build, pose, own.limb, reaching.size, own.columns.start)
-        ArmPose(arm, values).apply(build, pose)
-    return [miss._replace(frames=miss.frames[(every + step // 2) // step]) for miss in misses]
+    values, shares = np.zeros((len(rows), WIDTH * len(build.arms))), np.zeros(len(rows))
+    missed: dict[tuple[str, str], Mask] = {}
+    for start in range(0, max(len(rows) - OVERLAP, 1), FRAMES_AT_ONCE - OVERLAP):
+        own = np.arange(start, min(start + FRAMES_AT_ONCE, len(rows)))
+        piece = replace(source.at(rows[own]), fps=source.fps / step)
+        reaching = Reaching(piece, build, pose.at(rows[own]), shapes, is_exact)
+        found, misses = reaching.solve()
+        share = np.minimum(own - own[0], own[-1] - own).clip(max=OVERLAP) ** 2 + 1
+        values[own, : found.shape[1]] += found * share[:, None]
+        shares[own] += share
+        for arm, region, frames in misses:
+            missed.setdefault((arm, region), np.zeros(len(rows), bool))[own] |= frames
+    if values.any():
+        values = np.transpose([np.interp(every, rows, each / shares) for each in values.T])
+        values = smooth(values, step // 2)
+        for each in (wish.arm for wish in reaching.wishes):
+            whole = Arm(build, pose, each.limb, reaching.size, each.columns.start)
+            ArmPose(whole, values).apply(build, pose)
+    return [Miss(*what, frames[(every + step // 2) // step]) for what, frames in missed.items()]
 
 
 class Reaching:

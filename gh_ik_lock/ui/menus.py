@@ -13,6 +13,7 @@ GROUPS = (
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
     ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),
     ("show_cleanup", "take_back_cleanup", "discard_cleanups"),
+    ("retarget", "map_bone"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
     ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
 )

@@ -68,7 +68,8 @@ def limbs_to_watch(skeleton: Skeleton, *, with_arms: bool) -> list[HeldLimb]:
 def read_reel(cast: Cast, name: str, first: int, last: int) -> Reel:
     rig, build, clip = cast.rig, cast.build, Clip.played_by(cast.rig.animation_data)
     frames = range(first, max(last + 1, first + FEWEST_FRAMES))
-    room.require_room(rig, len(frames), Load(limbs=4), build.bones, is_whole_clip=True)
+    load = Load(limbs=len(build.legs) + 3, watched=2 * len(build.bones))
+    room.require_room(rig, len(frames), load, is_whole_clip=True)
     times = np.array(frames, float)
     if clip and clip.frames == (first, last):
         times = times.clip(*np.round(clip.extent, 2))
