@@ -256,6 +256,57 @@ def test_a_cyberpunk_pack_has_the_extras_that_its_action_lacks(scheme, tmp_path)
     assert list(source.keys()) == ["animationType"] and not in_three(tmp_path / "pack.glb").errors
 
 
+def game_clip(scheme):
+    """With the extras that WolvenKit gives a run."""
+    rig = humanoids.humanoid(scheme)
+    bpy.context.scene.render.fps = 30
+    key_fk_poses(rig, (0, 15, 60))
+    extras = {
+        "schema": {"type": "wkit.cp2077.gltf.anims", "version": 4},
+        "animationType": "Normal",
+        "rootMotionType": "TransformLinearEveryFrame",
+        "frameClamping": True,
+        "frameClampingStartFrame": 5,
+        "frameClampingEndFrame": 50,
+        "numExtraTracks": 2,
+        "constTrackKeys": [{"trackIndex": 1, "time": 2.0, "value": 0.75}],
+        "trackKeys": [{"trackIndex": 4, "time": t, "value": t + 1} for t in (1.0, 0.0)],
+        "fallbackFrameIndices": [0, 31, 59],
+        "animEvents": [{"type": "Sound", "eventName": "step", "startFrame": 15}],
+    }
+    for name, value in extras.items():
+        rig.animation_data.action[name] = value
+    return rig
+
+
+@pytest.mark.parametrize("scheme", ["cyberpunk", "mixamo"])
+def test_a_pose_from_a_games_clip_has_no_root_motion_and_no_time_past_its_end(scheme, tmp_path):
+    rig = game_clip(scheme)
+    actions = api.split_poses(rig)
+    api.export_poses(rig, tmp_path / "pack.glb")
+    animations = sorted(read_glb(tmp_path / "pack.glb")["animations"], key=lambda x: x["name"])
+    for action, animation, value in zip(actions, animations, (1, 1.5, 2), strict=True):
+        extras = animation["extras"]
+        assert extras["rootMotionType"] == action["rootMotionType"] == "None"
+        assert extras["constTrackKeys"] == [
+            {"trackIndex": 1, "time": 0, "value": 0.75},
+            {"trackIndex": 4, "time": 0, "value": value},
+        ]
+        assert extras["trackKeys"] == extras["fallbackFrameIndices"] == extras["animEvents"] == []
+        assert extras["frameClamping"] is False and extras["frameClampingEndFrame"] == -1
+        assert (extras["numExtraTracks"], extras["schema"]["version"]) == (2, 4)
+    assert len(rig.animation_data.action["trackKeys"]) == 2
+
+
+def test_track_keys_of_another_shape_are_refused():
+    rig = game_clip("cyberpunk")
+    rig.animation_data.action["trackKeys"] = [1, 2]
+    state = file_state()
+    with pytest.raises(api.IKLockError, match="track keys"):
+        api.split_poses(rig)
+    assert file_state() == state
+
+
 def test_posing_works_through_the_api_without_an_active_object():
     rig = six_poses()
     bpy.context.view_layer.objects.active = None

@@ -1,6 +1,6 @@
-"""Controls that version 1.0.0 made go on working.
+"""Each generation of the controls goes on working. `tools.save_controls` saves another.
 
-The file was saved in Blender 4.2. Its skeleton is keyed on frames 1 and 4, and its controls also
+The files were saved in Blender 4.2. The skeleton is keyed on frames 1 and 4, and the controls also
 on 6 and 9. The scene's property `look` holds the skeleton's world matrices on FRAMES.
 """
 
@@ -21,9 +21,9 @@ ops = bpy.ops.gh_ik_lock
 FRAMES = range(1, 10)
 
 
-@pytest.fixture
-def rig():
-    path = Path(__file__).parent / "files" / "posing_controls_1.blend"
+@pytest.fixture(params=[1, 2])
+def rig(request):
+    path = Path(__file__).parent / "files" / f"posing_controls_{request.param}.blend"
     bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
     return bpy.data.objects["Character"]
 

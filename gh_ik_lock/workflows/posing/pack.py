@@ -37,7 +37,7 @@ def export_poses(rig: Object, path: Path) -> tuple[list[str], list[str]]:
             _lend_name(rig, scratch)
         copy = _bare_copy(rig, name, scratch)
         copy.matrix_world = Matrix(poses.samples.rig_world[0].tolist())
-        for action in add_pose_tracks(copy, poses.clip.action, pose_names, table, {}, scratch):
+        for action in add_pose_tracks(copy, poses, pose_names, table, {}, scratch):
             tags.clear(action)
         export_actions(copy, path, scenes.scene_of(rig))
     return pose_names, renamings(poses.names, pose_names)

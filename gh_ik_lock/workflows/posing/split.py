@@ -39,6 +39,8 @@ class Poses:
     clip: Clip
     names: list[str]
     samples: PoseSamples
+    #: For each pose: the custom properties that differ from the clip's.
+    extras: list[dict[str, object]]
 
 
 def split_poses(rig: Object) -> tuple[list[Action], list[str]]:
@@ -60,7 +62,7 @@ def split_poses(rig: Object) -> tuple[list[Action], list[str]]:
     with scenes.unkeyed_posing_kept({rig: ()}), transaction() as journal:
         for track in own_tracks:
             nla.remove_track(rig, track)
-        actions = add_pose_tracks(rig, poses.clip.action, final, table, earlier, journal)
+        actions = add_pose_tracks(rig, poses, final, table, earlier, journal)
     stale = [x for name, x in earlier.items() if name not in final and x.users == x.use_fake_user]
     bpy.data.batch_remove(stale)
     return actions, renamings(poses.names, final)
@@ -92,7 +94,9 @@ def read_poses(rig: Object) -> Poses:
     marked = {marker.frame: marker.name.strip() for marker in markers if marker.name.strip()}
     wanted = [marked.get(frame, f"Pose_{n:02d}") for n, frame in enumerate(frames.tolist(), 1)]
     own = [bone.name for bone in rest_bones(rig) if not tags.role_of(bone)]
-    return Poses(clip, [names.fit(name) for name in wanted], sample_pose(rig, own, frames))
+    seconds = frames / scenes.frames_per_second(scenes.scene_of(rig))
+    extras = cyberpunk.pose_extras(rig, clip.action, seconds)
+    return Poses(clip, list(map(names.fit, wanted)), sample_pose(rig, own, frames), extras)
 
 
 def skeleton_table(rig: Object, samples: PoseSamples, *, keep_constraints: bool) -> Table:
@@ -137,7 +141,7 @@ def free_names(wanted: Sequence[str], taken: Container[str]) -> list[str]:
 
 def add_pose_tracks(
     rig: Object,
-    source: Action,
+    poses: Poses,
     pose_names: Sequence[str],
     table: Table,
     reused: dict[str, Action],
@@ -155,9 +159,7 @@ def add_pose_tracks(
             journal.created(clip.action).name = name
             template = clip
         _fill(clip, table, row)
-        _copy_properties(source, clip.action)
-        if cyberpunk.is_cyberpunk(rig):
-            cyberpunk.add_missing_extras(clip.action)
+        _copy_properties(poses.clip.action, clip.action, poses.extras[row])
         track = nla.add_track(rig, name, journal)
         track.mute = True
         nla.add_strip(track, name, clip, *POSE_FRAMES.tolist())
@@ -176,11 +178,15 @@ def _fill(clip: Clip, table: Table, row: int) -> None:
         clip.remove(curve)
 
 
-def _copy_properties(source: Action, pose: Action) -> None:
+def _copy_properties(source: Action, pose: Action, extras: dict[str, object]) -> None:
     for old, new in zip(*map(versions.property_stores, (source, pose)), strict=True):
         for key, value in old.items():
             new.pop(key, None)
             new[key] = value
+    for key, value in extras.items():
+        for store in versions.property_stores(pose):
+            store.pop(key, None)
+        pose[key] = value
     tags.clear(pose)
     tags.stamp(pose, POSE_ROLE)
     pose[names.ORIGIN_TAG] = source.name
