@@ -41,6 +41,7 @@ from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
 from .workflows.locks.pin import assign, check
 from .workflows.posing import bake as posing_bake
 from .workflows.posing import controls, pack, split
+from .workflows.posing.switches import set_follow, set_ik
 
 __all__ = [
     "Anchor",
@@ -79,8 +80,10 @@ __all__ = [
     "remove_root_motion",
     "rest",
     "retime",
+    "set_follow",
     "set_grip",
     "set_ground",
+    "set_ik",
     "set_pull",
     "show_cleanup",
     "snap_controls",

@@ -29,6 +29,7 @@ from .support.posing import (
     character,
     drag,
     drag_to,
+    in_world,
     key_bones,
     key_control_poses,
     key_fk_poses,
@@ -36,22 +37,12 @@ from .support.posing import (
     own_bones,
     pose_at_random,
     present,
+    with_controls,
 )
 from .support.rigs import push_down, select_bones, select_objects
 
 ops = bpy.ops.gh_ik_lock
 every_character = pytest.mark.parametrize("name", CHARACTERS)
-
-
-def with_controls(name):
-    rig = character(name)
-    skeleton = recognise(rig)
-    ops.add_controls()
-    return rig, skeleton
-
-
-def in_world(rig, direction):
-    return (rig.matrix_world.to_3x3() @ Vector(direction)).normalized()
 
 
 def test_controls_are_yellow_boxes_in_their_own_collection():
@@ -61,7 +52,9 @@ def test_controls_are_yellow_boxes_in_their_own_collection():
     ops.add_controls()
     fingers = {f"IK_{finger}{side}" for finger in humanoids.FINGERS for side in ("Left", "Right")}
     poles = {f"TARGET_{joint}{side}" for joint in ("Elbow", "Knee") for side in ("Left", "Right")}
-    trunk = {"IK_ROOT", "IK_Hips", "IK_Pelvis", "IK_SPINE"}
+    trunk = {"IK_ROOT", "IK_Hips", "IK_Pelvis", "IK_SPINE", "IK_Chest", "IK_Head", "TARGET_Look"}
+    sided = ("IK_Shoulder", "ROLL_Heel", "ROLL_Ball", "ROLL_Tip")
+    trunk |= {part + side for part in sided for side in ("Left", "Right")}
     controls = rig.data.collections["IK Controls"].bones
     assert {bone.name for bone in controls} == {*LIMB_CONTROLS, *fingers, *poles, *trunk}
     for bone in controls:

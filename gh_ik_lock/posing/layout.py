@@ -13,9 +13,21 @@ from ..blender.typed import named
 from ..errors import IKLockError
 from ..motion.arrays import Points
 from ..skeleton import Limb, Skeleton, usual_followers
-from ..skeleton.controls import POSING_END, POSING_HIPS, POSING_LOWER, POSING_PREFIX, POSING_UPPER
+from ..skeleton.controls import (
+    POSING_BEND,
+    POSING_END,
+    POSING_HIPS,
+    POSING_LOWER,
+    POSING_PREFIX,
+    POSING_UPPER,
+)
 
 ROOT, HIPS, PELVIS, SPINE = "IK_ROOT", "IK_Hips", "IK_Pelvis", "IK_SPINE"
+HEAD, LOOK = "IK_Head", "TARGET_Look"
+# Properties of the controls, from 0 to 1: of each limb, of each hand, and of the head.
+IK, FOLLOW, LOOK_AT = "ik", "follow_body", "look_at"
+# Each carries the next, and the last one the foot.
+ROLLS = ("Heel", "Tip", "Ball")
 MECHANISM_PREFIX = "MCH-IK_"
 ORIGIN = f"{MECHANISM_PREFIX}Origin"
 HIPS_SOCKET = f"{MECHANISM_PREFIX}HipsSocket"
@@ -30,6 +42,8 @@ SPINE_SOCKET = f"{MECHANISM_PREFIX}SpineSocket"
 ON_ROOT, ON_SPINE, ON_CHEST, ON_FINGER, ON_FOLLOWER = (
     POSING_PREFIX + part for part in ("Root", "Spine", "Chest", "Finger", "Follower")
 )
+# One that only adds to a bone's pose is named after its control.
+ON_LOOK = f"{POSING_BEND} {HEAD} Look"
 # Ends the name of a second constraint, on a bone that is moved as well as turned.
 PLACE = " Place"
 LIMBS = {
@@ -80,6 +94,20 @@ class LimbLayout:
     def pole(self) -> str:
         return "TARGET_" + self.label.replace("Hand", "Elbow").replace("Foot", "Knee")
 
+    @property
+    def is_arm(self) -> bool:
+        return LIMBS[self.label][0] == "ARM"
+
+    @property
+    def rolls(self) -> list[str]:
+        names = ROLLS if self.end and not self.is_arm else ()
+        return ["ROLL_" + self.label.replace("Foot", name) for name in names]
+
+    @property
+    def goal(self) -> str:
+        """What the limb reaches for: its control, as the foot's roll has moved that."""
+        return self.part("Rolled") if self.rolls else self.control
+
     def part(self, name: str) -> str:
         return f"{MECHANISM_PREFIX}{self.label}_{name}"
 
@@ -111,6 +139,7 @@ class Layout:
     # None where the spine is too short to bend between the pelvis and the chest.
     chest: str | None
     limbs: tuple[LimbLayout, ...]
+    head: str | None = None
 
     @property
     def driven(self) -> list[Driven]:
@@ -184,7 +213,8 @@ def read(rig: Object) -> Layout:
     owners = {constraint.name: bone.name for bone, constraint in skeleton_constraints(rig)}
     try:
         limbs = tuple(_read_limb(rig, label, owners) for label in LIMBS)
-        return Layout(owners[POSING_HIPS], owners.get(ON_SPINE), owners.get(ON_CHEST), limbs)
+        spine, chest, head = map(owners.get, (ON_SPINE, ON_CHEST, ON_LOOK))
+        return Layout(owners[POSING_HIPS], spine, chest, limbs, head)
     except KeyError as error:
         raise damaged(rig, f"the constraint {error}") from None
 
@@ -236,5 +266,18 @@ def skeleton_constraints(rig: Object) -> Iterator[tuple[PoseBone, Constraint]]:
             yield from ((bone, x) for x in bone.constraints if x.name.startswith(POSING_PREFIX))
 
 
-def driven_bones(rig: Object) -> list[str]:
-    return list(dict.fromkeys(bone.name for bone, _ in skeleton_constraints(rig)))
+def has_switch(rig: Object, control: str, name: str) -> bool:
+    """Controls of an earlier version have none."""
+    return pose_bones(rig)[control].get(name) is not None
+
+
+def adding_control(constraint: Constraint) -> str:
+    """The control whose turn it adds to a bone. Empty for a constraint that does more."""
+    is_bend = constraint.name.startswith(f"{POSING_BEND} ")
+    return constraint.name.removeprefix(POSING_BEND).split()[0] if is_bend else ""
+
+
+def leg_length(rig: Object, skeleton: Skeleton) -> float:
+    return float(
+        np.linalg.norm(np.diff(joints_at_rest(rig, skeleton.legs[0]), axis=0), axis=1).sum()
+    )

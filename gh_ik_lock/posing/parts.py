@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from bpy.types import Object
 
-from ..blender.bones import parent_of, rest_bones, rest_head, rest_matrix
+from ..blender.bones import parent_of, rest_bones, rest_head, rest_matrix, with_ancestors
 from ..motion import rotations
 from ..motion.arrays import Axes, Directions, Matrices, Points, PoseMatrices, Vectors
-from ..skeleton import Limb, Skeleton
+from ..skeleton import Skeleton
+from ..skeleton.pivots import PIVOTS, pivots_of
+from ..skeleton.swings import Swing
 from . import hinge, layout
+from .bends import CHEST, HEAD, PlannedBend
 from .fingers import Finger
 from .layout import Layout, LimbLayout
 
@@ -19,6 +22,13 @@ INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location")
 # Blender rounds the rest pose of a bone that points straight back along its parent, by up to
 # 0.015°. A straight limb magnifies that, so the mechanism keeps this far from it.
 CLEARANCE = np.radians(2)
+# For the left side, as left, back and up: the middle of a limb's range.
+LEG_HOME, ARM_HOME = np.array([0, -0.5, -0.87]), np.array([0.8, -0.58, -0.15])
+# An arm that swings this way turns its elbow down, by this share of the angle.
+DROPPING, DROP = np.array([-0.6, -0.8, 0.1]), 0.65
+# In leg lengths: how far the head's target rests ahead of it.
+SIGHT = 0.7
+CENTRED = 0, 0, 0
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,9 @@ class Part:
     options: dict[str, object] = field(default_factory=dict)
     # A bone whose head, tail and roll it takes, which gives the same rest pose to the last digit.
     copy_of: str | None = None
+    # The skeleton's bone that the box is drawn on, where the control cannot hang from that.
+    shown_on: str | None = None
+    only_turns: bool = False
 
 
 def placed(axes: Axes, head: Points) -> Matrices:
@@ -49,15 +62,32 @@ def pivot_sign(rig: Object) -> float:
     return float(np.sign(pivot[:3, 1] @ (base - pivot)[:3, 3]))
 
 
-def all_parts(rig: Object, skeleton: Skeleton, plan: Layout, fingers: list[Finger]) -> list[Part]:
+def upright_axes(skeleton: Skeleton) -> Axes:
+    """Left, back and up. For a character that stands as usual in Blender, the world's axes."""
+    return hinge.axes(-np.array(skeleton.forward), np.array(skeleton.up))
+
+
+def drop_of(rig: Object, skeleton: Skeleton, limb: LimbLayout) -> float:
+    return -DROP * _side(rig, skeleton, limb) * limb.is_arm
+
+
+def _side(rig: Object, skeleton: Skeleton, limb: LimbLayout) -> float:
+    """1 on the left and -1 on the right, whatever the bones are called."""
+    pair = skeleton.arms if limb.is_arm else skeleton.legs
+    way = rest_head(rig, limb.upper) - np.mean([rest_head(rig, x.upper) for x in pair], axis=0)
+    return float(np.copysign(1, way @ upright_axes(skeleton)[:, 0]))
+
+
+def all_parts(
+    rig: Object, skeleton: Skeleton, plan: Layout, fingers: list[Finger], bends: list[PlannedBend]
+) -> list[Part]:
     """Parents before their children."""
-    # For a character that stands as usual in Blender, these are the world's axes.
-    upright = hinge.axes(-np.array(skeleton.forward), np.array(skeleton.up))
-    leg = layout.joints_at_rest(rig, skeleton.legs[0])
-    size = float(rotations.length(np.diff(leg, axis=0)).sum())
+    upright, size = upright_axes(skeleton), layout.leg_length(rig, skeleton)
     parts = list(_trunk(rig, skeleton, plan, upright, size))
+    for bend in bends:
+        parts += _bend(bend, upright, size)
     for limb in plan.limbs:
-        parts += _limb(rig, limb, layout.limb_of(rig, skeleton, limb.label), upright, size)
+        parts += _limb(rig, skeleton, limb, size)
     for driven in plan.driven:
         bone = rest_bones(rig)[driven.bone]
         parent, rest = parent_of(rig, bone.name), rest_matrix(rig, bone.name)
@@ -67,7 +97,7 @@ def all_parts(rig: Object, skeleton: Skeleton, plan: Layout, fingers: list[Finge
         )
     for finger in fingers:
         rest = placed(hinge.axes(finger.tip - finger.knuckle, finger.inward), finger.tip)
-        parts.append(Part(finger.control, finger.hand, rest, size / 50, ((1, 1, 1), (0, 0, 0))))
+        parts.append(Part(finger.control, finger.hand, rest, size / 50, ((1, 1, 1), CENTRED)))
         parts.append(Part(finger.curl, finger.hand, rest, size / 50))
     return parts
 
@@ -79,11 +109,11 @@ def _trunk(
     thighs = np.mean([rest_head(rig, leg.upper) for leg in skeleton.legs], axis=0)
     if rotations.length(hips - thighs) > 0.4 * size:
         hips = thighs  # The bone that carries the body may start on the floor.
-    unit, centred = size / 5, (0, 0, 0)
+    unit = size / 5
     ground, at_hips = _ground(rig, skeleton, thighs, size), placed(upright, hips)
-    yield Part(layout.ROOT, "", ground, unit, ((5, 5, 0.1), centred))
+    yield Part(layout.ROOT, "", ground, unit, ((5, 5, 0.1), CENTRED))
     yield Part(layout.ORIGIN, layout.ROOT, np.eye(4), unit)
-    yield Part(layout.HIPS, layout.ROOT, at_hips, unit, ((3.4, 2.6, 0.2), centred))
+    yield Part(layout.HIPS, layout.ROOT, at_hips, unit, ((3.4, 2.6, 0.2), CENTRED))
     yield Part(layout.PELVIS, layout.HIPS, at_hips, unit, ((2.4, 1.8, 0.5), (0, 0, -0.5)))
     yield Part(layout.HIPS_SOCKET, layout.PELVIS, rest_matrix(rig, plan.body), unit)
     if plan.lowest_spine is None:
@@ -103,6 +133,18 @@ def _trunk(
         yield Part(layout.SPINE_NOW, layout.SPINE_SOCKET, spine, unit)
 
 
+def _bend(bend: PlannedBend, upright: Axes, size: float) -> Iterator[Part]:
+    rest, unit = placed(upright, bend.joint), size / 10
+    boxes = {CHEST: ((4.4, 3.6, 0.8), (0, 0, 0.6)), HEAD: ((2.4, 2.8, 2.6), (0, -0.1, 1.1))}
+    box = boxes.get(bend.label, ((0.9, 1.2, 0.4), (0, 0, 0.9)))
+    settings = {layout.LOOK_AT: 0.0} if bend.label == HEAD else {}
+    yield Part(bend.control, bend.parent, rest, unit, box, settings, shown_on=bend.bones[-1])
+    yield Part(bend.share, bend.parent, rest, unit)
+    if bend.label == HEAD:
+        ahead = placed(upright, bend.joint - upright[:, 1] * SIGHT * size)
+        yield Part(layout.LOOK, layout.ROOT, ahead, unit, ((1.2, 0.2, 0.5), CENTRED))
+
+
 def _ground(rig: Object, skeleton: Skeleton, thighs: Points, size: float) -> PoseMatrices:
     """Level even where the rest pose leans, and at the origin if the character stands near it."""
     up = _nearest_axis(np.array(skeleton.up))
@@ -120,21 +162,67 @@ def _nearest_axis(direction: Vectors) -> Directions:
     return np.asarray(np.eye(3)[np.abs(direction).argmax()] * np.sign(direction))
 
 
-def _limb(rig: Object, limb: LimbLayout, found: Limb, upright: Axes, size: float) -> Iterator[Part]:
+def _end_control(
+    rig: Object, skeleton: Skeleton, limb: LimbLayout, rest: PoseMatrices, unit: float
+) -> Iterator[Part]:
+    if limb.is_arm:
+        space, box = limb.part("Space"), ((1.1, 1.1, 1.3), (0, 0.45, 0.0))
+        yield Part(space, layout.ROOT, rest_matrix(rig, body_of_hands(rig, skeleton)), unit)
+        yield Part(limb.control, space, rest, unit, box, {layout.IK: 1.0, layout.FOLLOW: 0.0})
+        return
+    box = (1.5, 3.2, 1.2), (0, -0.8, -0.45)
+    yield Part(limb.control, layout.ROOT, rest, unit, box, {layout.IK: 1.0})
+    if not limb.rolls:
+        return
+    found = pivots_of(rig, skeleton, layout.limb_of(rig, skeleton, limb.label))
+    points = {name.title(): point for name, (_, point) in zip(PIVOTS, found, strict=True)}
+    up, back = rest[:3, 2], rest[:3, 1]
+    along = hinge.across(points["Heel"] - points["Tip"], up) + 1e-3 * unit * back
+    parent, bar = limb.control, ((1.9, 0.25, 0.25), CENTRED)
+    for roll, name in zip(limb.rolls, layout.ROLLS, strict=True):
+        at_pivot = placed(hinge.axes(along, up), points[name])
+        yield Part(roll, parent, at_pivot, unit, bar, only_turns=True)
+        parent = roll
+    yield Part(limb.part("Flat"), parent, at_pivot, unit)
+    yield Part(limb.goal, parent, rest, unit)
+
+
+def body_of_hands(rig: Object, skeleton: Skeleton) -> str:
+    """The bone that carries both arms."""
+    one, other = (with_ancestors(rig, [arm.upper]) for arm in skeleton.arms)
+    return [bone for bone in one if bone in other][-1]
+
+
+def _pole(
+    rig: Object, skeleton: Skeleton, limb: LimbLayout, place: Points, unit: float
+) -> Iterator[Part]:
+    """It rests where it must for the swing onto the limb at rest to bring it to that place."""
+    upright, mirror = upright_axes(skeleton), (_side(rig, skeleton, limb), 1, 1)
+    home = upright @ ((ARM_HOME if limb.is_arm else LEG_HOME) * mirror)
+    hip, _, ankle = layout.joints_at_rest(rig, layout.limb_of(rig, skeleton, limb.label))
+    rest, parent = placed(hinge.axes(home, upright @ (DROPPING * mirror)), hip), limb.part("Swing")
+    above = parent_of(rig, limb.upper)
+    yield Part(parent, above, rest, unit, options={"inherit_scale": "AVERAGE"})
+    if limb.is_arm:
+        yield Part(limb.part("Drop"), parent, rest, unit)
+        parent = limb.part("Drop")
+    at_rest = rest_matrix(rig, above)
+    swing = Swing(above, np.linalg.inv(at_rest) @ rest, drop_of(rig, skeleton, limb))
+    unswung = rest @ np.linalg.inv(swing.carrier(at_rest, ankle)) @ placed(upright, place)
+    yield Part(limb.pole, parent, unswung, unit, ((0.6,) * 3, CENTRED))
+
+
+def _limb(rig: Object, skeleton: Skeleton, limb: LimbLayout, size: float) -> Iterator[Part]:
+    found = layout.limb_of(rig, skeleton, limb.label)
     hip, knee, ankle = layout.joints_at_rest(rig, found)
     natural = hinge.natural_at_rest(hip, knee, ankle, np.array(found.bend))
     solved = hinge.solve(hip[None], knee[None], ankle[None], natural[None], np.ones(1), np.eye(3))
     aim, unit = rotations.to_matrix(solved.aim[0]), size / 10
-    if found.kind == "LEG":
-        axes, box = upright, ((1.5, 3.2, 1.2), (0, -0.8, -0.45))
-    else:
-        axes, box = rotations.to_matrix(solved.lower[0]), ((1.1, 1.1, 1.3), (0, 0.45, 0))
-    yield Part(limb.control, layout.ROOT, placed(axes, ankle), unit, box)
-    yield Part(
-        limb.pole, layout.ROOT, placed(upright, solved.pole[0]), unit, ((0.6,) * 3, (0, 0, 0))
-    )
+    axes = rotations.to_matrix(solved.lower[0]) if limb.is_arm else upright_axes(skeleton)
+    yield from _end_control(rig, skeleton, limb, placed(axes, ankle), unit)
+    yield from _pole(rig, skeleton, limb, solved.pole[0], unit)
     if limb.end:
-        yield Part(limb.part("EndSocket"), limb.control, rest_matrix(rig, limb.end), unit)
+        yield Part(limb.part("EndSocket"), limb.goal, rest_matrix(rig, limb.end), unit)
     if last := limb.last:
         yield Part(limb.part("Ankle"), last, placed(rest_matrix(rig, last)[:3, :3], ankle), unit)
     for follower in limb.driven_followers:

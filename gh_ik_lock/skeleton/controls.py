@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bpy.types import Constraint, KinematicConstraint, Object, PoseBone
 
@@ -19,6 +19,8 @@ POSING_UPPER = f"{POSING_PREFIX}Upper"
 POSING_LOWER = f"{POSING_PREFIX}Lower"
 POSING_HIPS = f"{POSING_PREFIX}Hips"
 POSING_END = f"{POSING_PREFIX}End"
+# These only add to a bone's own pose.
+POSING_BEND = f"{POSING_PREFIX}Bend"
 
 FOLLOWING = ("COPY_TRANSFORMS", "COPY_LOCATION", "COPY_ROTATION")
 _RIGIFY_CONTROL = re.compile(r"(.+?)_(ik|fk)(?:_target)?((?:[._-][LRlr])?(?:\.\d+)?)")
@@ -221,8 +223,12 @@ def _posing_chains(rig: Object, end: PoseBone, constraint: Constraint) -> Iterat
         pole = next((aim.subtarget for aim in aims if aim.type == "LOCKED_TRACK"), None)
         goal = next((aim.subtarget for aim in aims if aim.type == "DAMPED_TRACK"), "")
         bones = tuple(x.name for x in line[line.index(top) :: -1])
-        control = target.parent.name if lower else goal
-        yield IKChain(bones, target.name, control, pole, _is_on(upper), posed_end=end.name)
+        role = f"IK_{constraint.name.removeprefix(POSING_END).strip()}"
+        control = next(
+            (x.name for x in target.parent_recursive if tags.role_of(x.bone) == role), goal
+        )
+        chain = IKChain(bones, target.name, control, pole, _is_on(upper), posed_end=end.name)
+        yield replace(chain, constraint=(top.name, upper.name))
 
 
 def _posing_socket(rig: Object, constraint: Constraint) -> PoseBone | None:

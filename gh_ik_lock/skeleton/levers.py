@@ -8,6 +8,7 @@ from bpy.types import CopyRotationConstraint, Object
 
 from ..blender import tags
 from ..blender.bones import pose_bones
+from .controls import POSING_BEND
 from .model import Limb, Skeleton
 from .naming import Role, hint
 
@@ -48,6 +49,7 @@ def _leader(rig: Any, bone: Any) -> Any:
 def can_be_turned(rig: Any, bone: str) -> bool:
     """Whether it is the animator's to pose, so that a bake can key it."""
     own = (x for x in rig.pose.bones[bone].constraints if x.enabled)
+    own = (x for x in own if not x.name.startswith(POSING_BEND))
     is_free = all(tags.is_ours(x) or x.type.startswith("LIMIT") for x in own)
     name = hint(bone)
     is_mechanism = bool(rig.pose.bones[bone].children) and name.is_internal and _has_controls(rig)

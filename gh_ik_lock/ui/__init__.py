@@ -35,6 +35,7 @@ from .locks import (
 )
 from .overlay import bar_gizmo, drawing
 from .posing import operators as posing
+from .posing import panel as posing_panel
 from .skeleton import operators as skeleton
 
 # Each may have classes whose names start with GHIKLOCK_, MANAGER_PROPERTIES for the window manager,
@@ -44,7 +45,7 @@ MODULES = (
     *(settings, preferences, making, finishing, hold, baking, cleanup, clips, row_operators),
     *(row_fields, choice, retiming, changing, shot, grabs, gizmo, elbow, bar_gizmo),
     *(panel, lock_list, details, options_panel, props, resting, anchors, anchors_panel),
-    *(cleanup_panel, table, comparing, posing, export, gltf, skeleton),
+    *(cleanup_panel, table, comparing, posing, posing_panel, export, gltf, skeleton),
     *(menus, keymap, drawing, handlers),
 )
 

@@ -1,6 +1,7 @@
 """Characters to pose, and ways to pose them."""
 
 import random
+from math import radians
 
 import bpy
 from mathutils import Matrix, Quaternion, Vector
@@ -8,6 +9,7 @@ from mathutils import Matrix, Quaternion, Vector
 from gh_ik_lock.blender import tags
 from gh_ik_lock.blender.curves import Clip
 from gh_ik_lock.blender.versions import select, slots_of
+from gh_ik_lock.skeleton import recognise
 
 from . import humanoids
 from .clips import load_clip
@@ -109,7 +111,6 @@ def showcase():
     bpy.ops.object.mode_set(mode="POSE")
     drag(rig, "IK_Hips", (0, -0.05, -0.22))
     drag(rig, "IK_FootLeft", (0.1, -0.3, 0))
-    drag(rig, "TARGET_KneeLeft", (0, -0.3, 0))
     drag(rig, "IK_FootRight", (-0.15, 0.25, 0))
     drag_to(rig, "IK_HandLeft", Vector((0.45, -0.15, 0.9)))
     drag_to(rig, "IK_HandRight", Vector((-0.4, -0.4, 1.0)))
@@ -118,3 +119,23 @@ def showcase():
         select(bone, False)
     rig.show_in_front = True
     return rig
+
+
+def turn(rig, bone, axis, degrees):
+    """What R does, about an axis of the world."""
+    before = world(rig, bone)
+    about = Matrix.Translation(before.translation)
+    turned = about @ Matrix.Rotation(radians(degrees), 4, axis) @ about.inverted() @ before
+    rig.pose.bones[bone].matrix = rig.matrix_world.inverted() @ turned
+    bpy.context.view_layer.update()
+
+
+def with_controls(name):
+    rig = character(name)
+    skeleton = recognise(rig)
+    bpy.ops.gh_ik_lock.add_controls()
+    return rig, skeleton
+
+
+def in_world(rig, direction):
+    return (rig.matrix_world.to_3x3() @ Vector(direction)).normalized()

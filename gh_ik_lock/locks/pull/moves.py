@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...blender.bones import rest_head, rest_matrix
+from ...blender.bones import parent_of, rest_head, rest_matrix
 from ...character import Limb, Role
 from ...motion import fk, rotations
 from ...motion.arrays import Mask, PerFrame, Points, PoseMatrices, Quaternions, Vectors
@@ -14,6 +14,7 @@ from ...motion.rotations import IDENTITY, inverse, multiply, power, rotate
 from ...skeleton.drives import Drive
 from ...skeleton.levers import each_carrier, turned_by
 from ...skeleton.rigged import ankle_of, share_of
+from ...skeleton.swings import swing_of
 from ...solve.correction import Correction
 from ..model import Lock
 from .goals import Goals, covered, placed, solved
@@ -212,18 +213,32 @@ class _Poser:
             turn, locks = self.turns[:, upper + 2], self.goals.on(drive, self.layout.ends)
             arm = rotate(turn, self.pose[drive.control][:, :3, 3] - ankle_of(drive, self.pose))
             self._after(drive.control, end + arm, turn, locks)
+        aimed = covered(self.goals.of(self.goals.on(drive, self.layout.knees)), self.goals.count)
         if drive.pole:
+            rides = self._swing_along(drive, end)
             arm = rotate(swing, (self.pose[drive.pole] - self.pose[drive.limb.upper])[:, :3, 3])
             self._after(drive.pole, root + arm, self._carried_turn(drive.pole), [])
+            if rides:
+                self.moves[drive.pole, AFTER] = self.moves[drive.pole, AFTER].part(aimed)
         if drive.first:
             inherited = self._carried_turn(drive.first)
             if drive.tracks_from:
                 inherited = self._tracked(drive, inherited, swing, end - root)
             move = Move(self.still, multiply(swing, inverse(inherited)))
             angle = rotations.length(rotations.to_rotation_vector(move.turn)).clip(SLIGHT)
-            knee_pins = self.goals.of(self.goals.on(drive, self.layout.knees))
-            aimed = covered(knee_pins, self.goals.count)
             self.moves[drive.first, AFTER] = move.part(1 - SLIGHT / angle * (1 - aimed))
+
+    def _swing_along(self, drive: Drive, end: Points) -> bool:
+        """Whether the rig takes the pole along with its limb. Then only a pinned knee moves it."""
+        if (swing := swing_of(self.rig, drive.pole)) is None:
+            return False
+        carrier, upper = parent_of(self.rig, drive.pole), drive.limb.upper
+        above = fk.turned(self.pose[swing.above], self._carried_turn(upper))
+        above[:, :3, 3] += self._carried_head(upper)() - (above @ swing.offset)[:, :3, 3]
+        now = swing.carrier(above, end)
+        self.turned[carrier] = rotations.decompose(now @ fk.inverted(self.pose[carrier]))[1]
+        self.heads[carrier] = lambda: now[:, :3, 3]
+        return True
 
     def _tracked(
         self, drive: Drive, inherited: Quaternions, swing: Quaternions, line: Vectors

@@ -1,18 +1,20 @@
 """IK posing and pose packs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event, OperatorProperties
 
 from ...blender import scenes
-from ...blender.typed import present
+from ...blender.bones import armature_of
 from ...errors import IKLockError
-from ...posing.layout import has_controls
-from ...workflows.posing import bake, controls, pack, split
-from ..base import ClosedPanel, Command, Outcome, active_object, counted, switch
+from ...posing.layout import FOLLOW, IK
+from ...workflows.posing import bake, controls, pack, split, switches
+from ..base import Command, Outcome, active_object, counted, switch
+
+ONCE: Any = {"SKIP_SAVE"}
 
 
 class GHIKLOCK_OT_add_controls(Command):
@@ -51,6 +53,34 @@ class GHIKLOCK_OT_snap_controls(Command):
         self.tell(
             f"Snapped the controls to the {'animation' if self.all_frames else 'pose'}", notes
         )
+
+
+class GHIKLOCK_OT_switch_limb(Command):
+    bl_idname = "gh_ik_lock.switch_limb"
+    bl_label = "Switch Limb"
+    bl_description = "Switch the active bone's limb between IK and FK. The pose does not change"
+
+    bone: Annotated[
+        str, StringProperty(name="Bone", description="By default the active one", options=ONCE)
+    ]
+    follow: Annotated[
+        bool, switch("Follow", "Switch a hand between the body and the world, not IK and FK")
+    ]
+
+    @classmethod
+    def description(cls, context: Context, properties: OperatorProperties) -> str:
+        if properties.follow:
+            return "Have the hand go along with the chest, or stay in the world. The pose stays"
+        return "Pose the limb with its IK control, or in FK with its own bones. The pose stays"
+
+    def run(self, context: Context) -> None:
+        rig, name = active_object(context), FOLLOW if self.follow else IK
+        active = armature_of(rig).bones.active
+        bone = self.bone or (active.name if active else "")
+        is_on = not switches.is_on(rig, bone, name)
+        notes = (switches.set_follow if self.follow else switches.set_ik)(rig, bone, is_on)
+        states = ("the world", "the body") if self.follow else ("FK", "IK")
+        self.tell(f"Switched '{bone}' to {states[is_on]}", notes)
 
 
 class GHIKLOCK_OT_bake_controls(Command):
@@ -113,24 +143,3 @@ class GHIKLOCK_OT_export_poses(Command):
             path = path.with_suffix(".glb")
         poses, notes = pack.export_poses(active_object(context), path)
         self.tell(f"Wrote {counted(len(poses), 'pose')} to {path}", notes)
-
-
-class GHIKLOCK_PT_posing(ClosedPanel):
-    bl_label = "Posing"
-
-    def draw(self, context: Context) -> None:
-        layout = self.layout
-        controls = layout.column(align=True)
-        add, use = controls.row(align=True), controls.column(align=True)
-        use.enabled = has_controls(active_object(context))
-        add.enabled = not use.enabled
-        add.operator(GHIKLOCK_OT_add_controls.bl_idname, icon="CON_KINEMATIC")
-        snap = GHIKLOCK_OT_snap_controls.bl_idname
-        use.operator(snap, icon="SNAP_ON")
-        present(
-            use.operator(snap, text="Snap Controls on All Frames", icon="ACTION")
-        ).all_frames = True
-        use.operator(GHIKLOCK_OT_bake_controls.bl_idname, icon="KEYINGSET")
-        pack = layout.column(align=True)
-        pack.operator(GHIKLOCK_OT_split_poses.bl_idname, icon="NLA")
-        pack.operator(GHIKLOCK_OT_export_poses.bl_idname, icon="EXPORT")

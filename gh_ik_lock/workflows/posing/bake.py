@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import FCurve, Object
 
 from ... import names
 from ...bake import convert
@@ -12,6 +12,7 @@ from ...bake.core import bones_to_watch, key_pose
 from ...blender import nla, scenes, tags
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip, clips_in, read_keys, write_keys
+from ...blender.dependencies import Dependencies
 from ...blender.journal import Journal, transaction
 from ...blender.paths import split_bone, split_constraint
 from ...blender.sampling import PoseSamples, sample_pose
@@ -23,11 +24,11 @@ from ...locks.sharing import own_clip
 from ...locks.store import Store, locks_of
 from ...motion import keys as key_tables
 from ...motion.arrays import Frames
-from ...motion.channels import WIDTHS
+from ...motion.channels import DEFAULTS, WIDTHS
 from ...posing import bones, layout
 from ...skeleton.controls import POSING_PREFIX
 from .. import upkeep
-from .control_keys import CONTROL_ACTION_ROLE, control_curves
+from .control_keys import CONTROL_ACTION_ROLE, STILL, control_curves
 from .controls import present_pose, release_skeleton, require_controls, require_own_armature
 from .frames import bone_curves, fitting_frames, mark_in_betweens, posed_frames
 
@@ -36,7 +37,7 @@ def bake_controls(rig: Object) -> list[str]:
     """Turn what the controls do into keys on the skeleton, in every action that keys them."""
     require_controls(rig)
     require_own_armature(rig)
-    driven, added = layout.driven_bones(rig), set(layout.added_bones(rig).values())
+    driven, added = _driven_bones(rig), set(layout.added_bones(rig).values())
     _require_nothing_attached(rig, added)
     upkeep.settle()
     watched = [name for name in bones_to_watch(rig, driven) if name not in added]
@@ -75,6 +76,31 @@ def bake_controls(rig: Object) -> list[str]:
         bones.remove(rig)
     _show(rig, driven, present)
     return notes
+
+
+def _driven_bones(rig: Object) -> list[str]:
+    """A bone that only an unused control adds to keeps its keys as they are, and its locks."""
+    added, clips = layout.added_bones(rig), _clips_with_controls(rig)
+    ties = [(bone, layout.adding_control(x)) for bone, x in layout.skeleton_constraints(rig)]
+    adding = {control for _, control in ties if control in added}
+    unused = {control for control in adding if _is_unused(rig, added[control], clips)}
+    return list(dict.fromkeys(bone.name for bone, control in ties if control not in unused))
+
+
+def _is_unused(rig: Object, control: str, clips: list[Clip]) -> bool:
+    bone = pose_bones(rig)[control]
+    if bone.constraints or Dependencies().drivers(rig, control) or bone.get(layout.LOOK_AT):
+        return False
+    own = (x for clip in clips for x in clip.curves if split_bone(x.data_path)[0] == control)
+    at_rest = np.allclose(np.array(bone.matrix_basis), np.eye(4), rtol=0, atol=STILL)
+    return at_rest and all(map(_stays_at_rest, own))
+
+
+def _stays_at_rest(curve: FCurve) -> bool:
+    rest = DEFAULTS.get(curve.data_path.rpartition(".")[2], (0.0,))[curve.array_index]
+    keys = read_keys(curve)
+    is_level = all(np.allclose(keys[x][:, 1], rest, rtol=0, atol=STILL) for x in key_tables.POINTS)
+    return is_level and not (curve.modifiers or curve.sampled_points)
 
 
 def _require_nothing_attached(rig: Object, added: set[str]) -> None:

@@ -1,5 +1,7 @@
 """Writing fitted control values into an action."""
 
+from functools import partial
+
 import numpy as np
 from bpy.types import FCurve, Object
 
@@ -56,35 +58,53 @@ def key_motion(
     for setting in settings:
         for index, values in enumerate(setting.values.T):
             kept = is_pose | (np.ptp(values) > STILL)
-            keys = key_tables.new(frames[kept], values[kept], between)
+            shape = key_tables.CONSTANT if setting.is_switch else between
+            keys = key_tables.new(frames[kept], values[kept], shape)
             mark_in_betweens(keys, posed)
             _replace(clip, setting, index, keys, journal)
 
 
-def key_frame(
-    rig: Object, clip: Clip, settings: list[Setting], frame: int, journal: Journal
+def key_frames(
+    rig: Object, clip: Clip, settings: list[Setting], frames: Frames, journal: Journal
 ) -> None:
-    """Key one pose, and hold every channel as it is on the other poses."""
-    others = np.setdiff1d(posed_frames(clip), [frame])
+    """Key these frames anew, and hold every channel as it is on the other poses."""
+    posed = np.union1d(posed_frames(clip), frames[:1])
+    others = np.setdiff1d(posed, frames)
     for setting in settings:
         curves = [clip.find(setting.path, index) for index in range(setting.values.shape[1])]
         still = np.array(rig.path_resolve(setting.path), ndmin=1)
-        shown = np.array(
-            [x.evaluate(frame) if x else y for x, y in zip(curves, still, strict=True)]
-        )
-        values = setting.values[0]
-        if setting.name == "rotation_quaternion" and values @ shown < 0:
+        shown = [x.evaluate(frames[0]) if x else y for x, y in zip(curves, still, strict=True)]
+        values = setting.values
+        if setting.name == "rotation_quaternion" and values[0] @ shown < 0:
             values = -values
+        shape = key_tables.CONSTANT if setting.is_switch else key_tables.BEZIER
         for index, curve in enumerate(curves):
             keys = read_keys(curve) if curve else key_tables.new(np.empty(0), np.empty(0))
-            keys = keys[key_tables.times(keys) != frame]
+            keys = keys[
+                (key_tables.times(keys) < frames[0]) | (key_tables.times(keys) > frames[-1])
+            ]
             gaps = np.setdiff1d(others, key_tables.times(keys))
             held = evaluate(curve, gaps) if curve else np.full(len(gaps), still[index])
-            fresh = key_tables.new(
-                np.r_[gaps, frame], np.r_[held, values[index]], key_tables.BEZIER
-            )
+            fresh = key_tables.new(np.r_[gaps, frames], np.r_[held, values[:, index]], shape)
+            mark_in_betweens(fresh, posed)
             keys = np.concatenate([keys, fresh])
+            if setting.is_switch:
+                keys["interpolation"] = shape
             _replace(clip, setting, index, keys[np.argsort(key_tables.times(keys))], journal)
+
+
+def hold_before(clip: Clip, settings: list[Setting], frame: float, journal: Journal) -> None:
+    """Keep the motion up to this frame, from which the channels mean something else."""
+    posed, before = posed_frames(clip), np.array([frame - 1])
+    for setting in settings:
+        for index in range(setting.values.shape[1]):
+            curve = clip.find(setting.path, index)
+            if curve and curve.keyframe_points and curve.range()[0] < frame:
+                keys = key_tables.cut(read_keys(curve), before[0], partial(evaluate, curve))
+                last = key_tables.index_of(keys, before[0])
+                keys["interpolation"][last] = key_tables.CONSTANT
+                mark_in_betweens(keys[last : last + 1], posed)
+                _replace(clip, setting, index, keys, journal)
 
 
 def _replace(clip: Clip, setting: Setting, index: int, keys: Keys, journal: Journal) -> None:

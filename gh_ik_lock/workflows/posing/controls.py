@@ -1,5 +1,7 @@
 """Add IK Controls, and Snap Controls to Pose."""
 
+from dataclasses import replace
+
 import numpy as np
 from bpy.types import Object
 
@@ -13,13 +15,13 @@ from ...blender.stepping import new_poses
 from ...errors import IKLockError
 from ...locks.store import Store
 from ...motion.rotations import TINY
-from ...posing import bones, fit, layout, wiring
+from ...posing import bends, bones, fit, layout, wiring
 from ...posing.fingers import fingers_of
 from ...posing.layout import Layout
 from ...posing.parts import all_parts
 from ...skeleton import recognise
 from ...skeleton.controls import ik_chains
-from .control_keys import clip_for_controls, control_curves, key_frame, key_motion
+from .control_keys import clip_for_controls, control_curves, key_frames, key_motion
 from .frames import fitting_frames
 from .refusals import require_valid, unheld
 
@@ -34,7 +36,9 @@ def add_controls(rig: Object) -> list[str]:
     skeleton = recognise(rig)
     plan = layout.plan(rig, skeleton)
     fingers = [finger for arm in skeleton.arms for finger in fingers_of(rig, skeleton, arm)]
-    parts = all_parts(rig, skeleton, plan, fingers)
+    bent = list(bends.plan(rig, skeleton, plan, layout.leg_length(rig, skeleton)))
+    plan = replace(plan, head=next((x.bones[-1] for x in bent if x.label == bends.HEAD), None))
+    parts = all_parts(rig, skeleton, plan, fingers, bent)
     if taken := [part.name for part in parts if part.name in rest_bones(rig)]:
         raise IKLockError(f"'{rig.name}' already has a bone called '{taken[0]}'. Rename that bone")
     notes: list[str] = []
@@ -47,7 +51,8 @@ def add_controls(rig: Object) -> list[str]:
                 journal.on_failure(rig.animation_data_clear)
             journal.on_failure(lambda: bones.remove(rig))
             bones.add(rig, parts)
-            wiring.wire(rig, plan, fingers, _noise(motion or present))
+            wiring.wire(rig, skeleton, plan, fingers, bent)
+            wiring.add_drivers(rig, plan, _noise(motion or present))
             if motion:
                 _carry_over(rig, plan, motion, journal, notes)
         _hold(rig, plan, present)
@@ -73,7 +78,7 @@ def snap_controls(rig: Object, *, all_frames: bool = False) -> list[str]:
         elif control_curves(rig, Clip.played_by(rig.animation_data)):
             # The mechanism is hidden, so the user could not key its share of the pose.
             clip = clip_for_controls(rig, journal, notes)
-            key_frame(rig, clip, settings, scenes.current_frame(rig), journal)
+            key_frames(rig, clip, settings, present.frames, journal)
     fit.apply(rig, settings)
     scenes.refresh()
     return notes
