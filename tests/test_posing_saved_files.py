@@ -21,7 +21,7 @@ ops = bpy.ops.gh_ik_lock
 FRAMES = range(1, 10)
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def rig(request):
     path = Path(__file__).parent / "files" / f"posing_controls_{request.param}.blend"
     bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)

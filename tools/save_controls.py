@@ -17,7 +17,6 @@ from .timing import finish, fresh_file
 
 def _use_the_rest(rig):
     go_to(6)
-    api.set_ik(rig, "IK_FootRight", False)
     api.set_follow(rig, "IK_HandRight", True)
     go_to(9)
     controls = "IK_Chest", "IK_ShoulderLeft", "ROLL_BallLeft", "IK_Head"
@@ -34,6 +33,7 @@ if __name__ == "__main__":
     rig = humanoids.humanoid("daz")
     key_fk_poses(rig, (1, 4))
     api.add_controls(rig)
+    api.set_ik(rig, "IK_FootRight", False)
     key_control_poses(rig, (6, 9))
     _use_the_rest(rig)
     bpy.context.scene["look"] = poses(rig, range(1, 10), own_bones(rig)).ravel().tolist()

@@ -177,7 +177,7 @@ class _Fitter:
             self.put(limb.part(f"{name}Socket"), self.sockets[bone], ("rotation",))
 
     def rest_other_controls(self) -> None:
-        fitted = {setting.bone for setting in self.settings}
+        fitted = {setting.bone for setting in self.settings if setting.name == "location"}
         for role, name in self.added.items():
             if name not in fitted and not layout.is_mechanism(role):
                 parts = (*PLACE, "scale") if role == layout.ROOT else PLACE

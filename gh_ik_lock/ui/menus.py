@@ -14,7 +14,8 @@ GROUPS = (
     ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),
     ("show_cleanup", "take_back_cleanup", "discard_cleanups"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
-    ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
+    ("add_controls", "switch_limb", "snap_controls", "bake_controls"),
+    ("split_poses", "export_poses"),
 )
 LIST_GROUP = (
     *(
@@ -34,6 +35,7 @@ ONLY_IN = {
     "release": "POSE",
     "lock": "POSE",
     "pick_up": "POSE",
+    "switch_limb": "POSE",
     "bake_bones": "POSE",
     "bake_empties": "OBJECT",
     "remove_selected": "OBJECT",
