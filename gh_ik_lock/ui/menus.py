@@ -15,7 +15,8 @@ GROUPS = (
     ("show_cleanup", "take_back_cleanup", "discard_cleanups"),
     ("retarget", "map_bone"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
-    ("add_controls", "snap_controls", "bake_controls", "split_poses", "export_poses"),
+    ("add_controls", "switch_limb", "snap_controls", "bake_controls"),
+    ("split_poses", "export_poses"),
 )
 LIST_GROUP = (
     *(
@@ -35,6 +36,7 @@ ONLY_IN = {
     "release": "POSE",
     "lock": "POSE",
     "pick_up": "POSE",
+    "switch_limb": "POSE",
     "bake_bones": "POSE",
     "bake_empties": "OBJECT",
     "remove_selected": "OBJECT",
