@@ -1,7 +1,7 @@
 """Time Rest On and a grip against a dense mesh."""
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 
 from gh_ik_lock import api
 from gh_ik_lock.cli.quiet import quiet

@@ -1,13 +1,14 @@
 """Meshes as something to touch: how far points are from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import chain
 from typing import cast
 
 import bmesh
 import numpy as np
 from bpy.types import Mesh, Object
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from ..motion import fk
@@ -89,8 +90,8 @@ class Solid:
     def nearest(self, points: Points) -> tuple[Points, Directions]:
         """On its surface, with the normals there."""
         found = map(self._tree.find_nearest, points.reshape(-1, 3).tolist())
-        rows = [present(place)[:] + present(normal)[:] for place, normal, _, _ in found]
-        table = np.array(rows).reshape(*points.shape[:-1], 6)
+        rows = (x[0][:] + x[1][:] for x in cast("Iterator[tuple[Vector, Vector]]", found))
+        table = np.fromiter(chain.from_iterable(rows), float).reshape(*points.shape[:-1], 6)
         return table[..., :3], table[..., 3:] * self._outside
 
     def hit(self, start: Points, way: Directions) -> tuple[Points, Directions] | None:
