@@ -12,10 +12,10 @@ from gh_ik_lock.skeleton import (
     corrections,
     driving_control,
     driving_object,
-    ik_switch,
     limb_ending_at,
     limb_handles,
     recognise,
+    setting_for,
 )
 
 from .support.clips import load_clip
@@ -69,24 +69,18 @@ def test_a_generated_rigify_rig():
     ):
         assert driving_control(rig, bone) is limb_ending_at(rig, bone) is None
 
-    assert ik_switch(rig, "foot_ik.L") == IKSwitch("thigh_parent.L", "IK_FK", 0.0)
-    assert ik_switch(rig, "forearm_fk.R") == IKSwitch("upper_arm_parent.R", "IK_FK", 1.0)
-    assert ik_switch(rig, "spine_fk.002") is ik_switch(rig, "torso") is None
+    bones = "foot_ik.L", "foot_heel_ik.L", "forearm_fk.R", "spine_fk.002", "torso"
+    settings = (setting_for(rig, skeleton.limbs, bone) for bone in bones)
+    assert [x and (x.label, x.value) for x in settings] == [
+        *[("IK_FK on 'thigh_parent.L'", 0.0)] * 2,
+        ("IK_FK on 'upper_arm_parent.R'", 1.0),
+        *[None] * 2,
+    ]
     rig.pose.bones["thigh_parent.L"]["IK_FK"] = 1.0
     rig.update_tag()
     bpy.context.view_layer.update()
     assert recognise(rig) == skeleton
     assert driving_control(rig, "DEF-foot.L") == "foot_fk.L"
-
-
-def test_auto_rig_pro_switches():
-    joints = humanoid_joints(SCHEMES["auto_rig_pro"])
-    joints["c_foot_ik.l"] = ("Origin", joints["c_foot_fk.l"][1])
-    rig = build(joints)
-    rig.pose.bones["c_foot_ik.l"]["ik_fk_switch"] = 0.0
-    assert ik_switch(rig, "c_foot_ik.l") == IKSwitch("c_foot_ik.l", "ik_fk_switch", 0.0)
-    assert ik_switch(rig, "c_leg_fk.l") == IKSwitch("c_foot_ik.l", "ik_fk_switch", 1.0)
-    assert ik_switch(rig, "c_foot_fk.r") is None
 
 
 def test_only_the_rigs_own_working_ik_counts():

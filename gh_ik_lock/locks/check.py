@@ -9,10 +9,11 @@ from ..blender.sampling import play_pose
 from ..motion import ranges
 from ..motion.arrays import Frames
 from ..skeleton import Skeleton, recognise, setting_for
+from ..skeleton.handles import skin_behind
 from . import edit
 from .arguments import LONGEST_PULL
 from .kinds.base import Kind
-from .kinds.misses import Trouble
+from .kinds.misses import Trouble, strays
 from .live.helpers import digest
 from .model import Lock
 from .store import Store, locks_of
@@ -27,18 +28,20 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     bones = {lock.bone for lock in own if lock.bone}
     skeleton = recognise(rig) if bones else Skeleton()
     switches = {bone: x for bone in bones if (x := setting_for(rig, skeleton.limbs, bone))}
+    skins = {bone: x for bone in bones if (x := skin_behind(rig, skeleton.limbs, bone))}
     effects = {(x.lock, x.message): x for lock in own for x in lock.side_effects(stack, skeleton)}
     besides = [*effects.values(), *(_too_long(lock) for lock in own if lock.is_too_long_to_pull)]
     held = {
         lock: frames
         for lock in own
-        if lock.empty and (lock.goal or lock.led_limb(skeleton) or lock.bone in switches)
+        if lock.empty and (lock.goal or lock.led_limb(skeleton) or lock.bone in {*switches, *skins})
         if len(frames := _held_frames(lock, stack))
     }
     if not held:
         return besides
     bones = {bone for lock in held for bone in (*lock.moved_bones, lock.bone, lock.point_bone)}
     bones |= {bone for x in held if (limb := x.led_limb(skeleton)) for bone in limb.chain}
+    bones |= {bone for pair in skins.values() for bone in pair}
     goals, paths = [x.goal for x in held if x.goal], [x.path for x in switches.values()]
     frames = np.unique(np.concatenate(list(held.values())))
     samples, found = play_pose(rig, bones, frames, objects=goals, paths=paths), []
@@ -51,7 +54,10 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
                 text = f"'{lock.bone}' is switched off on {when}, so the lock is inactive. {advice}"
                 found.append(Trouble(lock, "OFF", off, text))
                 continue
-        found += lock.misses(played, skeleton)
+        missed = list(lock.misses(played, skeleton))
+        if not missed and lock.bone in skins and lock.record.location:
+            missed += strays(lock, *skins[lock.bone], played)
+        found += missed
     return [*found, *besides]
 
 

@@ -14,9 +14,9 @@ from ..blender.bones import parent_of, pose_bones, rest_bones, rest_head
 from ..motion.arrays import Points, Vectors
 from ..motion.rotations import length, unit
 from ..skeleton import Skeleton
-from ..skeleton.controls import POSING_BEND
 from ..skeleton.joints import read_tree
 from ..skeleton.levers import levers_of, neck_of
+from ..skeleton.ties import POSING_BEND
 from . import layout
 from .layout import Layout
 

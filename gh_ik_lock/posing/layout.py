@@ -14,13 +14,13 @@ from ..errors import IKLockError
 from ..motion.arrays import Points
 from ..skeleton import Limb, Skeleton, usual_followers
 from ..skeleton.controls import (
-    POSING_BEND,
     POSING_END,
     POSING_HIPS,
     POSING_LOWER,
     POSING_PREFIX,
     POSING_UPPER,
 )
+from ..skeleton.ties import POSING_BEND
 
 ROOT, HIPS, PELVIS, SPINE = "IK_ROOT", "IK_Hips", "IK_Pelvis", "IK_SPINE"
 HEAD, LOOK = "IK_Head", "TARGET_Look"

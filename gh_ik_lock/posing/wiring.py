@@ -20,8 +20,9 @@ from ..blender.dependencies import drivers_of
 from ..blender.drivers import Source, Value, drive
 from ..blender.typed import assign
 from ..skeleton import Skeleton
-from ..skeleton.controls import POSING_BEND, POSING_PREFIX
+from ..skeleton.controls import POSING_PREFIX
 from ..skeleton.swings import POSING_DROP, POSING_SWING
+from ..skeleton.ties import POSING_BEND
 from . import hinge, layout
 from .bends import PlannedBend
 from .fingers import Finger

@@ -1,6 +1,6 @@
 """Which bones form which limb, and which controls move them."""
 
-from .controls import driving_control, driving_object, ik_switch
+from .controls import driving_control, driving_object
 from .following import followers, usual_followers
 from .handles import limb_handles, setting_for
 from .model import IKSwitch, Kind, Limb, Side, Skeleton
@@ -15,7 +15,6 @@ __all__ = [
     "driving_control",
     "driving_object",
     "followers",
-    "ik_switch",
     "limb_ending_at",
     "limb_handles",
     "recognise",

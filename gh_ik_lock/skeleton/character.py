@@ -12,12 +12,13 @@ from ..character.model import UP
 from ..motion.arrays import Points
 from ..motion.rotations import cross, length, unit
 from .drives import Drive
-from .levers import can_be_turned, carriers, levers_of, neck_of
+from .levers import can_be_turned, levers_of, neck_of
 from .limits import NO_LIMIT, rotation_limits
 from .model import Limb, Skeleton
 from .pivots import pivots_of, rests_on_its_sole
 from .skin import Skin
 from .soles import rest_ankle, stands_on_zero
+from .ties import carriers
 
 #: In leg lengths: the radius of a knee, an elbow, a hand and a part of the trunk without skin.
 KNEE, ELBOW, PALM, TRUNK = 0.06, 0.04, 0.02, 0.12

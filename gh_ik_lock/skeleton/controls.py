@@ -1,16 +1,29 @@
 """A rig's own IK: which bones it moves, and which controls an animator holds it by."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import islice, takewhile
 
 from bpy.types import Constraint, KinematicConstraint, Object, PoseBone
 
-from ..blender import tags
+from ..blender import layers, tags
 from ..blender.bones import pose_bones
+from ..blender.paths import bone_path
 from ..blender.typed import as_copy, named, object_of, present
-from .model import IKSwitch
 from .naming import Role, hint
+from .ties import (
+    carrier_of,
+    carriers,
+    controls_among,
+    copies_of,
+    followed_bones,
+    is_at,
+    is_on,
+    is_posable,
+    steps_above,
+    ties_of,
+)
 
 # Add IK Controls names its constraints "<prefix><part> <limb>". Its limbs are solved without
 # Blender's IK constraint, so these names are what gives them away.
@@ -19,12 +32,10 @@ POSING_UPPER = f"{POSING_PREFIX}Upper"
 POSING_LOWER = f"{POSING_PREFIX}Lower"
 POSING_HIPS = f"{POSING_PREFIX}Hips"
 POSING_END = f"{POSING_PREFIX}End"
-# These only add to a bone's own pose.
-POSING_BEND = f"{POSING_PREFIX}Bend"
 
-FOLLOWING = ("COPY_TRANSFORMS", "COPY_LOCATION", "COPY_ROTATION")
-_RIGIFY_CONTROL = re.compile(r"(.+?)_(ik|fk)(?:_target)?((?:[._-][LRlr])?(?:\.\d+)?)")
-_ARP_CONTROL = re.compile(r"c_(\w+?)_(ik|fk|pole)((?:_dupli_\d+)?\.[lr])")
+#: Two limbs of a pair differ in length by less than this share.
+ALIKE = 0.2
+MOST_KEYS = 50
 
 
 @dataclass(frozen=True)
@@ -47,8 +58,9 @@ class IKChain:
 
 
 def ik_chains(rig: Object) -> list[IKChain]:
-    bones = rig.pose.bones if rig.pose else ()
-    chains = []
+    if rig.pose is None:
+        return []
+    bones, chains = rig.pose.bones, []
     for bone in bones:
         for constraint in bone.constraints:
             if (
@@ -59,7 +71,12 @@ def ik_chains(rig: Object) -> list[IKChain]:
                 chains.append(_read_chain(rig, bone, constraint))
             elif constraint.name.startswith(POSING_END):
                 chains.extend(_posing_chains(rig, bone, constraint))
-    return chains
+    line_of = cache(partial(carriers, rig))
+    sizes = {x: sum(bones[name].bone.length for name in x.bones) for x in chains if x.target}
+    return [
+        replace(x, control=_control(rig, x, sizes, line_of)) if x.target and not x.posed_end else x
+        for x in chains
+    ]
 
 
 def driving_control(rig: Object, bone: str) -> str | None:
@@ -84,6 +101,13 @@ def _driver(rig: Object, bone: str) -> IKChain | str | None:
     is_control = any(bone == x.pole or (x.target and bone == x.control) for x in chains)
     if pose_bone is None or not chains or is_control:
         return None
+    # A tweak rides on the limb, and is still the animator's.
+    if (
+        pose_bone.custom_shape
+        and is_posable(pose_bone)
+        and not any(bone in x.bones for x in chains)
+    ):
+        return None
     driver = _current_driver(pose_bone, chains)
     if driver is None and pose_bone.bone.use_connect:
         # Nothing but its parent can move a connected bone.
@@ -93,7 +117,7 @@ def _driver(rig: Object, bone: str) -> IKChain | str | None:
 
 def chains_behind(pose_bone: PoseBone, chains: list[IKChain]) -> list[IKChain]:
     """The chains that move this bone whenever they are switched on."""
-    for source in _sources(pose_bone, active_only=False):
+    for source in sources(pose_bone, active_only=False):
         if found := [chain for chain in chains if _belongs(source, chain)]:
             return found
     return []
@@ -105,28 +129,9 @@ def ik_target(rig: Object, bone: str) -> Object | None:
     return next((chain.target_object for chain in chains if chain.target_object), None)
 
 
-def fk_controls(pose_bone: PoseBone) -> list[str]:
-    """The FK controls that this bone copies whenever they are switched on."""
-    sources = _sources(pose_bone, active_only=False)
-    shown = (x.name for x in sources if x != pose_bone and not hint(x.name).is_internal)
-    own = hint(pose_bone.name).role
-    return [name for name in shown if "fk" in hint(name).words and hint(name).role is own]
-
-
-def followed_bones(pose_bone: PoseBone, *, active_only: bool = False) -> list[PoseBone]:
-    """The bones of a parallel chain that this one copies; the one that has the last word first."""
-    rig, rest = object_of(pose_bone), pose_bone.bone
-    followed = []
-    for constraint in map(as_copy, reversed(pose_bone.constraints)):
-        if constraint.type not in FOLLOWING or constraint.target != rig:
-            continue
-        other = named(pose_bones(rig), constraint.subtarget)
-        if other is None or tags.is_ours(constraint):
-            continue
-        is_parallel = (other.bone.head_local - rest.head_local).length < 0.2 * rest.length
-        if is_parallel and (not active_only or _is_on(constraint, 0.5)):
-            followed.append(other)
-    return followed
+def parallel_sources(bone: PoseBone) -> list[PoseBone]:
+    """The bones at its joint that pose it, when they are switched on."""
+    return [x for x in sources(bone, active_only=False) if x != bone and is_at(bone, x)]
 
 
 def body_control(rig: Object, hips: str) -> str:
@@ -146,45 +151,6 @@ def body_control(rig: Object, hips: str) -> str:
     return str(called_so[-1] if called_so else line[0] if line else hips)
 
 
-def ik_switch(rig: Object, bone: str) -> IKSwitch | None:
-    """The IK/FK switch that decides whether this Rigify or Auto-Rig Pro control does anything."""
-    if rig.pose is None or bone not in rig.pose.bones:
-        return None
-    return _auto_rig_pro_switch(rig, bone) or _rigify_switch(rig, bone)
-
-
-def _auto_rig_pro_switch(rig: Object, bone: str) -> IKSwitch | None:
-    match = _ARP_CONTROL.fullmatch(bone)
-    if match is None:
-        return None
-    is_leg = hint(bone).kind == "LEG"
-    owner = named(pose_bones(rig), f"c_{'foot' if is_leg else 'hand'}_ik{match[3]}")
-    if owner is None or owner.get("ik_fk_switch") is None:
-        return None
-    return IKSwitch(owner.name, "ik_fk_switch", float(match[2] == "fk"))
-
-
-def _rigify_switch(rig: Object, bone: str) -> IKSwitch | None:
-    match = _RIGIFY_CONTROL.fullmatch(bone)
-    if match is None or hint(bone).is_internal:
-        return None
-    bones, side = pose_bones(rig), match[3]
-    on_its_side = [name for name in bones.keys() if name.endswith(side)]  # noqa: SIM118
-    # Each owner sits at the top of its own ORG chain, where the control has a namesake.
-    stem = re.sub(r"_(heel|spin)$", "", match[1])
-    original = named(bones, f"ORG-{stem}{side}")
-    line = [x.name for x in (original, *original.parent_recursive)] if original else []
-    own = (x for x in on_its_side if f"ORG-{x.replace('_parent', '')}" in line)
-    alike = (x for x in on_its_side if hint(x).kind == hint(bone).kind is not None)
-    owners = (x for names in (own, alike) for x in names if bones[x].get("IK_FK") is not None)
-    owner = next(owners, None)
-    return IKSwitch(owner, "IK_FK", float(match[2] == "fk")) if owner else None
-
-
-def _is_on(constraint: Constraint, least: float = 1e-6) -> bool:
-    return not constraint.mute and constraint.influence >= least
-
-
 def _read_chain(rig: Object, tip: PoseBone, constraint: KinematicConstraint) -> IKChain:
     line = [tip, *tip.parent_recursive][0 if constraint.use_tail else 1 :]
     line = line[: constraint.chain_count or None]
@@ -193,9 +159,9 @@ def _read_chain(rig: Object, tip: PoseBone, constraint: KinematicConstraint) -> 
     return IKChain(
         bones=tuple(bone.name for bone in reversed(line)),
         target=target.name if target else None,
-        control=_handle(target, tip) if target else present(constraint.target).name,
+        control=target.name if target else present(constraint.target).name,
         pole=constraint.pole_subtarget if has_pole else None,
-        is_active=_is_on(constraint),
+        is_active=is_on(constraint),
         target_object=None if target else constraint.target,
         is_muted=constraint.mute,
         constraint=(tip.name, constraint.name),
@@ -227,7 +193,7 @@ def _posing_chains(rig: Object, end: PoseBone, constraint: Constraint) -> Iterat
         control = next(
             (x.name for x in target.parent_recursive if tags.role_of(x.bone) == role), goal
         )
-        chain = IKChain(bones, target.name, control, pole, _is_on(upper), posed_end=end.name)
+        chain = IKChain(bones, target.name, control, pole, is_on(upper), posed_end=end.name)
         yield replace(chain, constraint=(top.name, upper.name))
 
 
@@ -240,54 +206,73 @@ def _posing_socket(rig: Object, constraint: Constraint) -> PoseBone | None:
     )
 
 
-def _handle(target: PoseBone, tip: PoseBone) -> str:
-    """The control above an IK target that is only the last link of a foot-roll mechanism."""
-    if target.custom_shape and not hint(target.name).is_internal:
-        return target.name
-    shared = tip.parent_recursive
-    above = [
-        bone
-        for bone in target.parent_recursive
-        if bone not in shared
-        and hint(bone.name).role is not Role.ROOT
-        and hint(bone.name).side == hint(target.name).side
-        and not hint(bone.name).is_internal
-        and (bone.custom_shape or hint(target.name).is_internal)
-    ]
-    return str(above[-1].name if above else target.name)
+def _control(
+    rig: Object, chain: IKChain, sizes: dict[IKChain, float], line_of: Callable[[str], list[str]]
+) -> str:
+    """The top one of the controls that carry its target and nothing else, as a foot roll has."""
+    bones, target, size = pose_bones(rig), chain.control, sizes[chain]
+    if not (chain.bones and (line := line_of(target))):
+        return target
+    top = bones[chain.bones[0]]
+    twins = (x for x, own in sizes.items() if abs(own - size) < ALIKE * size)
+    others = [x.control for x in twins if not is_at(top, bones[x.bones[0]])]
+    shared = {x for name in (top.name, *others) for x in line_of(name)}
+    own = [target, *takewhile(lambda name: name not in shared, line)]
+    own = [x for x in own if x == target or hint(x).role is not Role.ROOT]
+    controls = controls_among(rig, own)
+    if len(controls) < 2:
+        return next(iter(controls), target)
+    keyed = [name for name in controls if _is_moved_by_keys(rig, name)]
+    is_plain = not bones[controls[0]].custom_shape and not hint(target).is_internal
+    return keyed[-1] if keyed else controls[0 if is_plain else -1]
+
+
+def _is_moved_by_keys(rig: Object, bone: str) -> bool:
+    path = bone_path(bone, "location")
+    curves = (layer.clip.find(path, axis) for layer in layers.playing(rig) for axis in range(3))
+    return any(x and len({key.co[1] for key in x.keyframe_points[:MOST_KEYS]}) > 1 for x in curves)
 
 
 def _belongs(pose_bone: PoseBone, chain: IKChain) -> bool:
     is_end = pose_bone.parent is not None and (pose_bone.parent.name,) == chain.bones[-1:]
-    return (
-        is_end or pose_bone.name in chain.bones or pose_bone.name in (chain.target, chain.posed_end)
-    )
+    own = (*chain.bones, chain.target, chain.posed_end, chain.target and chain.control)
+    return is_end or pose_bone.name in own
 
 
-def _sources(pose_bone: PoseBone, *, active_only: bool) -> Iterator[PoseBone]:
+def sources(pose_bone: PoseBone, *, active_only: bool) -> Iterator[PoseBone]:
     """The bone, then whatever hands it its place, stopping at the animator's own controls."""
-    seen, waiting = set(), [pose_bone]
+    seen, waiting, rig = set(), [pose_bone], object_of(pose_bone)
     while waiting:
         bone = waiting.pop()
         if bone.name in seen:
             continue
         seen.add(bone.name)
         yield bone
-        name = hint(bone.name)
-        is_passive = name.is_internal or (bone != pose_bone and name.role is Role.TWIST)
-        if is_passive and bone.parent:
-            waiting.append(bone.parent)
         followed = followed_bones(bone, active_only=active_only)
+        aims = (name for name, is_aim in islice(steps_above(rig, bone.name), 2) if is_aim)
+        above = named(pose_bones(rig), next(aims, "")) or bone.parent
+        above = above or named(pose_bones(rig), carrier_of(rig, bone.name))
+        if above and (_is_passive(bone, above) or (bone != pose_bone and is_at(bone, above))):
+            waiting.append(above)
         waiting.extend(followed[:1] if active_only else reversed(followed))
 
 
+def _is_passive(bone: PoseBone, above: PoseBone) -> bool:
+    """Whether it is no animator's to pose, or the one above it poses its joint too."""
+    is_tied = not is_posable(bone) and any(x.type != "IK" for x, _ in ties_of(bone))
+    is_under_a_copy = is_at(bone, above) and len(copies_of(above)) > 0
+    return is_tied or is_under_a_copy or hint(bone.name).is_internal
+
+
 def _current_driver(pose_bone: PoseBone, chains: list[IKChain]) -> IKChain | str | None:
-    sources = list(_sources(pose_bone, active_only=True))
-    for source in sources:
+    found = list(sources(pose_bone, active_only=True))
+    for source in found:
         for chain in chains:
             if chain.is_active and _belongs(source, chain):
                 return chain
     # On a limb that is switched to FK, it is the FK control that moves the deforming bones.
-    if chains_behind(pose_bone, chains):
-        return next((x.name for x in sources[1:] if "fk" in hint(x.name).words), None)
+    if not is_posable(pose_bone) and chains_behind(pose_bone, chains):
+        copied = next((n for n, x in enumerate(found[:-1]) if len(copies_of(x)) > 1), len(found))
+        own = [x.name for x in found[copied + 1 :] if is_at(found[copied], x)]
+        return next(iter(controls_among(object_of(pose_bone), own)), None)
     return None

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from bpy.types import Object
 
-from ..blender.bones import pose_bones, with_ancestors
-from .controls import IKChain, chains_behind, fk_controls, followed_bones, ik_chains
-from .handles import Setting, limb_handles, setting_for
-from .levers import can_be_turned, carriers
+from ..blender.bones import pose_bones
+from .controls import IKChain, chains_behind, ik_chains
+from .handles import Setting, fk_twin, limb_handles, setting_for
+from .levers import can_be_turned
 from .model import Limb, Skeleton
+from .ties import carriers, followed_bones
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def drives_of(rig: Object, skeleton: Skeleton) -> list[Drive]:
 
 def _drives(rig: Object, limb: Limb, chains: list[IKChain]) -> Iterator[Drive]:
     behind = chains_behind(pose_bones(rig)[limb.lower], chains)
-    handles = [name for name, _ in limb_handles(rig, limb, chains)] if behind else [limb.end]
+    handles = [name for name, _ in limb_handles(rig, limb, chains)]
     own = [x for x in chains if x.target and x.control == limb.control and x.control in handles]
     aiming = [x for x in behind if x.target_object and not x.is_muted]
     by_hand = [name for name in handles if name != limb.control]
@@ -76,23 +77,10 @@ def _drives(rig: Object, limb: Limb, chains: list[IKChain]) -> Iterator[Drive]:
             switch = switch and switch._replace(value=1 - switch.value)
             yield Drive(limb, switch, target=chain.target_object, pole=pole, first=first)
     for name in by_hand:
-        turned = limb if name == limb.end else _fk_twin(rig, limb, name)
+        turned = limb if name == limb.end else fk_twin(rig, limb, chains)
         switch = setting_for(rig, [limb], name) if behind else None
         if turned and (switch or all(can_be_turned(rig, x) for x in (turned.upper, turned.lower))):
             yield Drive(turned, switch, shown=None if turned is limb else limb)
-
-
-def _fk_twin(rig: Object, limb: Limb, end: str) -> Limb | None:
-    line = with_ancestors(rig, [end])
-    found = (
-        [x for x in fk_controls(pose_bones(rig)[bone]) if x in line]
-        for bone in (limb.upper, limb.lower)
-    )
-    uppers, lowers = found
-    if not (uppers and lowers):
-        return None
-    chain = tuple(line[line.index(uppers[0]) :])
-    return replace(limb, upper=uppers[0], lower=lowers[0], end=end, chain=chain, control=None)
 
 
 def _tracks_from(rig: Object, first: str) -> str:

@@ -1,20 +1,20 @@
 """Every bone that an animator may hold a limb by, whichever way its IK/FK switch stands."""
 
-import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
 
-from ..blender import layers
-from ..blender.bones import pose_bones
-from ..blender.dependencies import drivers_of
-from ..blender.paths import constraint_path, custom_property_path, split_bone
+from ..blender.bones import pose_bones, with_ancestors
+from ..blender.paths import custom_property_path, split_bone
 from ..blender.sampling import play_pose
 from ..motion.arrays import PerFrame
-from .controls import IKChain, chains_behind, fk_controls, ik_chains, ik_switch
+from .controls import IKChain, chains_behind, ik_chains, parallel_sources
 from .model import IKSwitch, Limb
+from .switches import blend_of
+from .ties import carriers, controls_among, is_at
 
 
 def limb_handles(
@@ -27,21 +27,39 @@ def limb_handles(
     a frame. An IK target that is an object is not listed: see `driving_object`.
     `all_chains` are the rig's, where the caller has read them.
     """
-    bones = pose_bones(rig)
-    chains = chains_behind(bones[limb.lower], all_chains or ik_chains(rig))
-    if not chains:
-        return [(limb.end, None)]
-    controls = [limb.control] if limb.control else []
-    if parallel := fk_controls(bones[limb.end]):
-        return [(name, ik_switch(rig, name)) for name in (*controls, parallel[0])]
-    if limb.control == limb.end:
-        return [(limb.end, None)]
+    all_chains = all_chains or ik_chains(rig)
+    chains = chains_behind(pose_bones(rig)[limb.lower], all_chains)
+    twin = fk_twin(rig, limb, all_chains)
+    if not chains or limb.control == limb.end:
+        return [((twin or limb).end, None)]
+    blend = blend_of(rig, pose_bones(rig)[limb.lower], all_chains)
+    by_ik = [(limb.control, blend and blend.switch(rig, for_ik=True))] if limb.control else []
+    by_fk = [((twin or limb).end, blend and blend.switch(rig, for_ik=False))]
     chain = next((x for x in chains if x.control == limb.control), chains[0])
-    on, off = _switches(rig, chain)
-    is_switched = on is not None or _is_animated(rig, chain)
-    by_ik = [(name, on or ik_switch(rig, name)) for name in controls]
-    by_fk = [(limb.end, off)]
-    return [*by_ik, *by_fk] if is_switched else by_ik if chain.is_active else by_fk
+    return [*by_ik, *by_fk] if blend or twin else by_ik if chain.is_active else by_fk
+
+
+def fk_twin(rig: Object, limb: Limb, chains: list[IKChain]) -> Limb | None:
+    """The chain of controls that this limb copies when it is posed joint by joint."""
+    bones = pose_bones(rig)
+    if limb.tip or not bones[limb.lower].constraints:
+        return None
+    solved = {name for chain in chains for name in chain.bones}
+    upper, lower, end = (
+        [x.name for x in parallel_sources(bones[joint]) if x.name not in solved]
+        for joint in limb.joints
+    )
+    for knee in controls_among(rig, lower):
+        above = [x for x in with_ancestors(rig, [knee]) if is_at(bones[limb.upper], bones[x])]
+        hips = controls_among(rig, [x for x in reversed(above) if x in upper])
+        ankles = controls_among(rig, [x for x in end if knee in with_ancestors(rig, [x])])
+        if hips and ankles:
+            line = with_ancestors(rig, ankles[:1])
+            chain = tuple(line[line.index(hips[0]) :])
+            return replace(
+                limb, upper=hips[0], lower=knee, end=ankles[0], chain=chain, control=None
+            )
+    return None
 
 
 class Setting(NamedTuple):
@@ -61,48 +79,37 @@ class Setting(NamedTuple):
 
 def setting_for(rig: Object, limbs: Iterable[Limb], bone: str) -> Setting | None:
     """What switches this bone's part in one of these limbs on and off, if anything does."""
-    switch = ik_switch(rig, bone)
-    for limb in (x for x in limbs if switch is None and bone in (x.control, x.end, x.toe)):
-        chains = chains_behind(pose_bones(rig)[limb.lower], ik_chains(rig))
-        chain = next((x for x in chains if x.constraint and not x.is_muted), None)
-        if chain is None or chain.constraint is None or fk_controls(pose_bones(rig)[limb.end]):
+    chains = ik_chains(rig)
+    for limb in limbs if chains and bone in pose_bones(rig) else ():
+        is_ik = _side_of(rig, limb, bone, chains)
+        blend = is_ik is not None and blend_of(rig, pose_bones(rig)[limb.lower], chains)
+        if not blend:
             continue
-        is_ik = bone == limb.control
-        switch = _switches(rig, chain)[0 if is_ik else 1]
-        if switch is None and _is_animated(rig, chain):
-            label = f"the influence of '{chain.constraint[1]}' on '{chain.constraint[0]}'"
-            return Setting(_influence_path(chain), float(is_ik), label)
-    if switch is None:
-        return None
-    path = custom_property_path(switch.owner, switch.prop)
-    return Setting(path, switch.active_value, f"{switch.prop} on '{switch.owner}'")
+        if switch := blend.switch(rig, for_ik=bool(is_ik)):
+            path = custom_property_path(switch.owner, switch.prop)
+            return Setting(path, switch.active_value, f"{switch.prop} on '{switch.owner}'")
+        return Setting(blend.path, blend.for_ik if is_ik else 1 - blend.for_ik, blend.label(rig))
+    return None
 
 
-def _influence_path(chain: IKChain) -> str:
-    return constraint_path(*chain.constraint) if chain.constraint else ""
+def _side_of(rig: Object, limb: Limb, bone: str, chains: list[IKChain]) -> bool | None:
+    """Whether this bone poses the limb by its IK or its FK. None if it does neither."""
+    if (limb.control and limb.control in (bone, *carriers(rig, bone))) or bone == limb.pole:
+        return True
+    if twin := fk_twin(rig, limb, chains):
+        return False if twin.upper in with_ancestors(rig, [bone]) else None
+    return False if bone in (limb.end, limb.toe) else None
 
 
-def _is_animated(rig: Object, chain: IKChain) -> bool:
-    path = _influence_path(chain)
-    is_keyed = bool(path) and any(layer.clip.find(path) for layer in layers.playing(rig))
-    return is_keyed or any(curve.data_path == path for curve in drivers_of(rig))
-
-
-def _switches(rig: Object, chain: IKChain) -> tuple[IKSwitch | None, IKSwitch | None]:
-    """For IK and for FK, where a bone's property drives the influence as it is or inverted."""
-    path = _influence_path(chain)
-    driver = next((x.driver for x in drivers_of(rig) if x.data_path == path), None)
-    if driver is None or len(driver.variables) != 1:
-        return None, None
-    variable = driver.variables[0]
-    formula = (
-        re.sub(r"\s|\.0\b", "", driver.expression) if driver.type == "SCRIPTED" else variable.name
-    )
-    value = {variable.name: 1.0, f"1-{variable.name}": 0.0}.get(formula)
-    source = variable.targets[0]
-    if value is not None and variable.type == "SINGLE_PROP" and source.id == rig:
-        for bone in pose_bones(rig):
-            for prop in bone.keys():  # noqa: SIM118
-                if custom_property_path(bone.name, prop) == source.data_path:
-                    return IKSwitch(bone.name, prop, value), IKSwitch(bone.name, prop, 1 - value)
-    return None, None
+def skin_behind(rig: Object, limbs: Iterable[Limb], bone: str) -> tuple[str, str] | None:
+    """For a hand's or a foot's control: where the skin's joint should be, and that joint."""
+    chains = ik_chains(rig)
+    for limb in limbs if chains else ():
+        shown, twin = limb.skinned or limb.end, fk_twin(rig, limb, chains)
+        if shown != bone and bone == (twin or limb).end:
+            return bone, shown
+        for chain in chains_behind(pose_bones(rig)[limb.lower], chains):
+            is_led = chain.target and bone in (chain.control, chain.target) and not limb.tip
+            if is_led and chain.target and shown != chain.target:
+                return chain.target, shown
+    return None

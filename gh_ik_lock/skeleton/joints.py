@@ -1,6 +1,6 @@
 """The rest pose as a plain tree, which is much faster to walk than Blender's own bones."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import cast
@@ -86,17 +86,20 @@ def _build_tree(
     family: tuple[tuple[str, str], ...], points: bytes, skipped: frozenset[str]
 ) -> Tree:
     heads, tails = np.frombuffer(points, dtype=np.float32).reshape(2, len(family), 3).tolist()
-    joints: dict[str, Joint] = {}
-    # Blender lists every parent before its children.
-    for (name, parent), head, tail in zip(family, heads, tails, strict=True):
-        if name in skipped:
-            continue
-        joint = joints[name] = Joint(name, hint(name), Vector(head), Vector(tail))
-        if parent in joints:
-            joint.parent = joints[parent]
+    own = zip(family, heads, tails, strict=True)
+    joints = [Joint(x, hint(x), Vector(head), Vector(tail)) for (x, _), head, tail in own]
+    return tree_of([joint for joint in joints if joint.name not in skipped], dict(family))
+
+
+def tree_of(loose: Sequence[Joint], parents: Mapping[str, str]) -> Tree:
+    joints = {joint.name: joint for joint in loose}
+    for joint in loose:
+        joint.parent = joints.get(parents[joint.name])
+        if joint.parent:
             joint.parent.children.append(joint)
-    for joint in reversed(joints.values()):
-        joint.reach = max(map(joint.reach_through, joint.children), default=0.0)
+    for root in (joint for joint in loose if joint.parent is None):
+        for joint in (*reversed(root.descendants()), root):
+            joint.reach = max(map(joint.reach_through, joint.children), default=0.0)
     return Tree(joints)
 
 

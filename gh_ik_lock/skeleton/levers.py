@@ -1,90 +1,63 @@
 """The bones by which a limb can bring the body along: its clavicle, the spine and the hips."""
 
-from collections.abc import Container, Iterator
-from itertools import chain, pairwise
-from typing import Any
+from collections.abc import Container
+from itertools import chain, pairwise, takewhile
 
 from bpy.types import CopyRotationConstraint, Object
 
 from ..blender import tags
-from ..blender.bones import pose_bones
-from .controls import POSING_BEND
+from ..blender.bones import pose_bones, rest_bones
 from .model import Limb, Skeleton
 from .naming import Role, hint
-
-SPACES = ("WORLD", "POSE")
-
-
-def carriers(rig: Any, bone: str) -> list[str]:
-    """The bones that take this one along, nearest first: parents, or what constraints put there."""
-    return list(each_carrier(rig, bone))
-
-
-def each_carrier(rig: Any, bone: str) -> Iterator[str]:
-    """The same, for a caller that needs only the nearest few."""
-    seen, above = set(), rig.pose.bones[bone].parent
-    while above and above.name not in seen:
-        seen.add(above.name)
-        yield above.name
-        above = _leader(rig, above) or above.parent
+from .ties import (
+    FOLLOWING,
+    SPACES,
+    carriers,
+    controls_among,
+    copies_of,
+    each_turner,
+    is_at,
+    is_posable,
+    steps_above,
+)
 
 
-def carrier_of(rig: Object, bone: str) -> str:
-    """What a constraint has this bone go with, or else its parent. Empty if it has neither."""
-    own = pose_bones(rig)[bone]
-    above = _leader(rig, own) or own.parent
-    return str(above.name) if above else ""
-
-
-def _leader(rig: Any, bone: Any) -> Any:
-    for each in reversed(bone.constraints):
-        if not each.enabled or each.influence < 0.5 or tags.is_ours(each):
-            continue
-        target = (
-            max(each.targets, key=lambda x: x.weight, default=None)
-            if each.type == "ARMATURE"
-            else None
-        )
-        copies = each.type in ("COPY_TRANSFORMS", "COPY_LOCATION") and each.target_space in SPACES
-        if each.type == "CHILD_OF" or (copies and each.influence > 0.99):
-            target = each
-        if target and target.target == rig and getattr(target, "weight", 1):
-            return rig.pose.bones.get(target.subtarget)
-    return None
-
-
-def can_be_turned(rig: Any, bone: str) -> bool:
+def can_be_turned(rig: Object, bone: str) -> bool:
     """Whether it is the animator's to pose, so that a bake can key it."""
-    own = (x for x in rig.pose.bones[bone].constraints if x.enabled)
-    own = (x for x in own if not x.name.startswith(POSING_BEND))
-    is_free = all(tags.is_ours(x) or x.type.startswith("LIMIT") for x in own)
-    name = hint(bone)
-    is_mechanism = bool(rig.pose.bones[bone].children) and name.is_internal and _has_controls(rig)
-    return is_free and not is_mechanism and "tweak" not in name.words
+    own, name = pose_bones(rig)[bone], hint(bone)
+    is_mechanism = bool(own.children) and name.is_internal and _has_controls(rig)
+    return is_posable(own) and not is_mechanism and "tweak" not in name.words
 
 
-def _has_controls(rig: Any) -> bool:
+def _has_controls(rig: Object) -> bool:
     """A control rig that was exported to a game keeps its names, and loses what moved them."""
-    everyone = (each for bone in rig.pose.bones for each in bone.constraints)
+    everyone = (each for bone in pose_bones(rig) for each in bone.constraints)
     return any(not tags.is_ours(each) for each in everyone)
 
 
-def levers_of(rig: Any, skeleton: Skeleton, upper: str) -> tuple[list[str], str]:
+def turning_line(rig: Object, bone: str, hips: str | None) -> list[str]:
+    """The bones below the hips that an animator can turn to move this one, nearest first."""
+    steps = takewhile(lambda step: step[0] != hips, steps_above(rig, bone))
+    return [name for name, is_aim in steps if not is_aim and can_be_turned(rig, name)]
+
+
+def levers_of(rig: Object, skeleton: Skeleton, upper: str) -> tuple[list[str], str]:
     """For the limb that starts at `upper`: the spine's bones from the hips up, and its clavicle."""
-    line = carriers(rig, upper)
-    line = line[: line.index(skeleton.hips)] if skeleton.hips in line else line
-    own = _same_root(rig, skeleton, upper)
+    own, turnable = _same_root(rig, skeleton, upper), turning_line(rig, upper, skeleton.hips)
     shared = {x for limb in skeleton.limbs if limb != own for x in carriers(rig, limb.upper)}
-    turnable = [bone for bone in line if can_be_turned(rig, bone)]
     spine = [bone for bone in turnable if bone in skeleton.spine and (bone in shared or not shared)]
-    is_high = not set(line).isdisjoint(skeleton.spine) or (own is not None and own.kind == "ARM")
+    is_high = not set(carriers(rig, upper)).isdisjoint(skeleton.spine)
+    is_high = is_high or (own is not None and own.kind == "ARM")
     collars = [bone for bone in turnable if is_high and bone not in shared and bone not in spine]
-    return spine[::-1], collars[-1] if collars else ""
+    controls = [pose_bones(rig)[bone] for bone in controls_among(rig, collars)]
+    is_shaped = bool(controls and controls[-1].custom_shape)
+    at_top = (x for x in controls if x == controls[-1] or (is_shaped and is_at(x, controls[-1])))
+    return spine[::-1], next((x.name for x in at_top), "")
 
 
-def _same_root(rig: Any, skeleton: Skeleton, upper: str) -> Limb | None:
+def _same_root(rig: Object, skeleton: Skeleton, upper: str) -> Limb | None:
     """A control rig has several chains for one limb."""
-    bones = rig.data.bones
+    bones = rest_bones(rig)
 
     def gap(limb: Limb) -> float:
         return float((bones[limb.upper].head_local - bones[upper].head_local).length)
@@ -98,6 +71,11 @@ def neck_of(rig: Object, skeleton: Skeleton) -> list[str]:
     named = [x.name for x in pose_bones(rig) if hint(x.name).role is Role.HEAD]
     others = {"top", "end", "nub", "tip", "face", "ik", "look", "target"}
     free = [x for x in named if can_be_turned(rig, x) and hint(x).words.isdisjoint(others)]
+    bones = pose_bones(rig)
+    ties = (tie for x in named for tie in copies_of(bones[x]))
+    copied = {other for tie, other in ties if tie.type != FOLLOWING[1] and other.name in free}
+    # Of several controls at one joint, it is the one that the skeleton copies.
+    free = [x for x in free if bones[x] in copied or not any(is_at(y, bones[x]) for y in copied)]
     lines = [[x for x in (*carriers(rig, bone)[::-1], bone) if x in free] for bone in free]
     lines = [line for line in lines if skeleton.hips in carriers(rig, line[0])]
     # What hangs from the head may be named after it too.
@@ -112,7 +90,7 @@ def turned_by(rig: Object, bone: str, moved: Container[str]) -> list[tuple[str, 
     The empty name stands for the armature. A control rig's head may follow the chest only in part.
     """
     found, bones = list[tuple[str, float]](), pose_bones(rig)
-    for below, name in pairwise(chain([bone], each_carrier(rig, bone), [""])):
+    for below, name in pairwise(chain([bone], each_turner(rig, bone), [""])):
         if not bones[below].bone.use_inherit_rotation:
             name = ""
         if not name or name in moved:

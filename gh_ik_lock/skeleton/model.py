@@ -72,6 +72,8 @@ class Limb(Jointed):
     # A limb without a foot or hand bone ends at this point, in its last bone's space at rest.
     # That bone is then both `end` and, on a limb of two bones, `lower`.
     tip: Direction | None = None
+    # On a control rig: the bone that deforms the hand or foot.
+    skinned: str | None = None
 
     @property
     def last(self) -> str:

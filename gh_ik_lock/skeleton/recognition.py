@@ -8,10 +8,11 @@ from mathutils import Vector
 from ..blender.bones import pose_bones, rest_bones
 from . import corrections
 from .body import Body, find_hips, find_spine, read_body
-from .controls import IKChain, body_control, chains_behind, followed_bones, ik_chains
+from .controls import IKChain, body_control, chains_behind, ik_chains, sources
 from .digits import find_fingers, find_toe, other_palms
 from .footless import footless_spans
 from .free_ends import free_spans, held_by_ik
+from .handles import fk_twin
 from .joints import Joint, Tree, read_tree
 from .lines import line_above, span_along, twin_of
 from .model import Direction, Limb, Skeleton
@@ -19,6 +20,9 @@ from .naming import Role
 from .search import find_spans, is_same_limb
 from .segments import NOT_SEGMENTS, Span, any_span_above, looks_like_limb, span_above
 from .skin import Skin
+from .skinned import SkinnedLimb, skinned_limbs
+from .ties import followed_bones, is_posable
+from .trunk import hips_control, spine_controls
 
 
 def recognise(rig: Object) -> Skeleton:
@@ -26,25 +30,34 @@ def recognise(rig: Object) -> Skeleton:
     tree, chains, corrected = read_tree(rig), ik_chains(rig), corrections.read(rig)
     skin = Skin(rig)
     fixes = {span: limb for limb in corrected.limbs if (span := limb.span(tree, skin))}
-    free = free_spans(rig, tree, skin, chains)
+    skinned = {x.span: x for x in skinned_limbs(rig, tree, chains)}
+    free = free_spans(rig, tree, skin, chains) if len(skinned) < 4 else []
+    free = [span for span in free if not any(is_same_limb(span, x) for x in skinned)]
     held = held_by_ik(chains)
     free_ends = {x.end.name for x in (*free, *fixes) if x.last and x.last.name not in held}
     found = [
         span
-        for span in _all_spans(rig, tree, chains, skin, free)
+        for span in _all_spans(rig, tree, chains, skin, free, list(skinned))
         if span.end.name not in corrected.ignored
         and not any(is_same_limb(span, fixed) for fixed in fixes)
     ]
     body = read_body(tree, [*fixes, *found], {span: limb.kind for span, limb in fixes.items()})
     limbs = []
     for group in (body.hind, body.fore):
-        made = [_limb(rig, span, body, chains, fixes.get(span)) for span in group]
+        made = [
+            _limb(rig, span, body, chains, fixes.get(span), skinned.get(span)) for span in group
+        ]
         made = [replace(limb, is_free=limb.end in free_ends) for limb in made]
         limbs += sorted(made, key=lambda limb: limb.side)
-    hips = tree.joints.get(corrected.hips) or find_hips(body) or _named_hips(tree)
+    joint = tree.joints.get(corrected.hips) or find_hips(body) or _named_hips(tree)
+    hips = body_control(rig, joint.name) if joint else None
+    spine = _names(find_spine(body, joint))
+    if skinned and body.hind:
+        hips = hips if corrected.hips else hips_control(rig, limbs) or hips
+        spine = spine_controls(rig, limbs, hips) or spine
     return Skeleton(
-        hips=body_control(rig, hips.name) if hips else None,
-        spine=tuple(joint.name for joint in find_spine(body, hips)),
+        hips=hips,
+        spine=spine,
         limbs=tuple(limbs),
         forward=_direction(body.forward),
         up=_direction(body.up),
@@ -66,6 +79,10 @@ def limb_ending_at(rig: Object, bone: str, *, force: bool = False) -> Limb | Non
             return limb
         if is_fk and (chain := _chain_to(end, limb, tree)):
             return replace(limb, end=bone, chain=chain, toe=None)
+    chains = ik_chains(rig)
+    for twin in filter(None, (fk_twin(rig, limb, chains) for limb in skeleton.limbs)):
+        if bone == twin.end:
+            return _unlisted_limb(rig, _span_of(twin, tree), tree, skeleton)
     span = any_span_above(end) if force else _unlisted_span(rig, end, tree, skeleton)
     return _unlisted_limb(rig, span, tree, skeleton) if span else None
 
@@ -83,6 +100,21 @@ def _chain_to(bone: Joint, limb: Limb, tree: Tree) -> tuple[str, ...]:
 
 
 def _all_spans(
+    rig: Object,
+    tree: Tree,
+    chains: list[IKChain],
+    skin: Skin,
+    free: list[Span],
+    skinned: list[Span],
+) -> list[Span]:
+    if len(skinned) >= 4:
+        return skinned
+    found = _spans_by_shape(rig, tree, chains, skin, free)
+    own = (x for x in found if not skinned or rest_bones(rig)[x.lower.name].use_deform)
+    return [*skinned, *(x for x in own if not any(is_same_limb(x, y) for y in skinned))]
+
+
+def _spans_by_shape(
     rig: Object, tree: Tree, chains: list[IKChain], skin: Skin, free: list[Span]
 ) -> list[Span]:
     loose = list(free)
@@ -149,11 +181,16 @@ def _limb(
     span: Span,
     body: Body,
     chains: list[IKChain],
-    fix: corrections.LimbCorrection | None,
+    fix: corrections.LimbCorrection | None = None,
+    skinned: SkinnedLimb | None = None,
 ) -> Limb:
-    kind = fix.kind if fix else body.kind(span)
-    twins = (other for other in find_spans(body.tree) if is_same_limb(span, other))
-    toe = find_toe(span, body.forward, body.up) if kind == "LEG" else None
+    def name_of(joint: Joint) -> str:
+        return skinned.digits.get(joint.name, joint.name) if skinned else joint.name
+
+    kind, shown = fix.kind if fix else body.kind(span), skinned.deforming if skinned else span
+    twins = () if skinned else (x for x in find_spans(body.tree) if is_same_limb(span, x))
+    toe = find_toe(shown, body.forward, body.up) if kind == "LEG" else None
+    fingers = find_fingers(shown, twins) if kind == "ARM" else []
     driving = chains_behind(pose_bones(rig)[span.lower.name], chains) if chains else []
     return Limb(
         kind=kind,
@@ -162,13 +199,14 @@ def _limb(
         lower=span.lower.name,
         end=span.end.name,
         chain=_names(span.chain[:-1] if span.is_footless else span.chain),
-        toe=toe.name if toe else None,
-        fingers=tuple(map(_names, find_fingers(span, twins))) if kind == "ARM" else (),
-        palms=_names(other_palms(span)) if kind == "ARM" else (),
+        toe=name_of(toe) if toe else None,
+        fingers=tuple(tuple(map(name_of, line)) for line in fingers),
+        palms=tuple(map(name_of, other_palms(shown))) if kind == "ARM" else (),
         bend=_direction(body.bend(span) * (-1 if fix and fix.flip_bend else 1)),
         control=next((x.control for x in driving if x.target), None),
         pole=next((x.pole for x in driving if x.pole), None),
         tip=_tip(rig, span) if span.is_footless else None,
+        skinned=shown.end.name if skinned else None,
     )
 
 
@@ -181,8 +219,10 @@ def _is_driven(rig: Object, chain: tuple[str, ...]) -> bool:
     if rig.pose is None:
         return False
     solved = {name for ik in ik_chains(rig) if ik.is_active for name in ik.bones}
-    follows = followed_bones(pose_bones(rig)[chain[0]], active_only=True)
-    return bool(follows) or not solved.isdisjoint(chain)
+    top = pose_bones(rig)[chain[0]]
+    is_copy = not is_posable(top) and bool(followed_bones(top, active_only=True))
+    behind = {x.name for x in sources(top, active_only=True)}
+    return is_copy or not solved.isdisjoint({*chain, *behind})
 
 
 def _unlisted_span(rig: Object, end: Joint, tree: Tree, skeleton: Skeleton) -> Span | None:
@@ -211,7 +251,7 @@ def _unlisted_span(rig: Object, end: Joint, tree: Tree, skeleton: Skeleton) -> S
 
 
 def _unlisted_limb(rig: Object, span: Span, tree: Tree, skeleton: Skeleton) -> Limb:
-    limb = _limb(rig, span, read_body(tree, [span], {}), [], None)
+    limb = _limb(rig, span, read_body(tree, [span], {}), [])
     for twin in skeleton.limbs:
         if not twin.tip and is_same_limb(span, _span_of(twin, tree)):
             return replace(limb, kind=twin.kind, side=twin.side, bend=twin.bend)

@@ -6,8 +6,8 @@ from bpy.types import Object
 from ..blender import tags
 from ..blender.bones import pose_bones, with_ancestors
 from ..blender.typed import as_copy
-from .controls import followed_bones
 from .model import Limb
+from .ties import followed_bones
 
 COPYING, MOST_COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION"), 4
 #: A constraint or a handle with less than this share is switched off.

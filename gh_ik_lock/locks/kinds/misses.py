@@ -22,6 +22,8 @@ from ..model import Lock
 HOLD_TOLERANCE = 5e-4
 IK_TOLERANCE = 2e-3
 STRAIGHT = 0.99
+#: As a share of the figure's height.
+SKIN_TOLERANCE = 2e-3
 
 
 @dataclass(frozen=True)
@@ -95,5 +97,18 @@ def slips(
             f"'{limb.end}' slips off the pivot of '{lock.name}' by up to "
             f"{in_words(gap.max(), lock.rig)} on {ranges.describe(frames)}: it does not turn with "
             "its IK target. Have it copy that rotation, clear its roll, or leave the pivot out"
+        )
+        yield Trouble(lock, "OFF", frames, text)
+
+
+def strays(lock: Lock, leader: str, shown: str, played: PoseSamples) -> Iterator[Trouble]:
+    """The rig may have more between a control and its skin than any switch that is known."""
+    apart = (played.world(shown) - played.world(leader))[:, :3, 3]
+    gap = rotations.length(apart - apart[0])
+    if len(frames := played.frames[gap > SKIN_TOLERANCE * scenes.figure_size(lock.rig)]):
+        text = (
+            f"'{lock.name}' holds its control, but '{shown}' moves by up to "
+            f"{in_words(gap.max(), lock.rig)} on {ranges.describe(frames)}. Set the limb's IK/FK "
+            f"switch for '{lock.bone}', and clear the tweaks and limits that move it"
         )
         yield Trouble(lock, "OFF", frames, text)

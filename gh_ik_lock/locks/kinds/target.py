@@ -14,7 +14,6 @@ from ...skeleton import (
     Limb,
     Skeleton,
     driving_object,
-    ik_switch,
     limb_ending_at,
     recognise,
     setting_for,
@@ -105,7 +104,7 @@ def as_switched(rig: Object, request: LockRequest) -> LockRequest:
         return request
     bone = request.bone
     limbs = [limb for limb in recognise(rig).limbs if limb.end == bone != limb.control]
-    setting = setting_for(rig, limbs, bone) if limbs and ik_switch(rig, bone) is None else None
+    setting = setting_for(rig, limbs, bone)
     if setting is None:
         return replace(request, target=driving_object(rig, bone))
     if setting.share(rig, [request.frame])[0] > 0.5:

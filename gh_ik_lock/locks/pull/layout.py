@@ -9,8 +9,9 @@ from ...blender.dependencies import Dependencies, Node, drivers_of
 from ...skeleton import Limb, driving_control, setting_for
 from ...skeleton.drives import Drive
 from ...skeleton.knees import limb_bending_at
-from ...skeleton.levers import carriers, levers_of
+from ...skeleton.levers import levers_of
 from ...skeleton.model import Skeleton
+from ...skeleton.ties import carriers
 from ..model import Lock
 from ..record import Address, LiveLimb
 from ..store import Store

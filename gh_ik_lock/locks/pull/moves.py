@@ -12,9 +12,10 @@ from ...motion import fk, rotations
 from ...motion.arrays import Mask, PerFrame, Points, PoseMatrices, Quaternions, Vectors
 from ...motion.rotations import IDENTITY, inverse, multiply, power, rotate
 from ...skeleton.drives import Drive
-from ...skeleton.levers import each_carrier, turned_by
+from ...skeleton.levers import turned_by
 from ...skeleton.rigged import ankle_of, share_of
 from ...skeleton.swings import swing_of
+from ...skeleton.ties import each_carrier
 from ...solve.correction import Correction
 from ..model import Lock
 from .goals import Goals, covered, placed, solved

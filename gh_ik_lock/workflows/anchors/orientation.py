@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
-from ...blender.bones import pose_bones, rest_bones, rest_matrix
+from ...blender.bones import pose_bones, rest_matrix
 from ...errors import IKLockError
 from ...motion import fk
 from ...motion.rotations import Array
-from ...skeleton import Limb, Skeleton, driving_object, ik_switch, limb_ending_at, recognise
+from ...skeleton import Limb, Skeleton, driving_object, limb_handles, recognise
 from ...skeleton.palms import axes, hand_frame
 
 ANCHOR_TYPES = ("LEFT_HAND", "RIGHT_HAND", "LEFT_FOOT", "RIGHT_FOOT", "PELVIS")
@@ -93,18 +93,8 @@ def upright_frame(skeleton: Skeleton) -> Array:
 
 def _handle(rig: Object, limb: Limb) -> str:
     """The IK control, unless the limb has none or is switched to FK."""
-    if limb.control is None or limb.control not in pose_bones(rig):
-        return limb.end
-    switch = ik_switch(rig, limb.control)
-    if (
-        switch is None
-        or abs(pose_bones(rig)[switch.owner][switch.prop] - switch.active_value) < 0.5
-    ):
-        return limb.control
-    joint = rest_bones(rig)[limb.end].head_local
-    for bone in rest_bones(rig):
-        if (bone.head_local - joint).length < 0.01 * bone.length:
-            other = ik_switch(rig, bone.name)
-            if other and other != switch and limb_ending_at(rig, bone.name):
-                return str(bone.name)
-    return limb.control
+    bones, handles = pose_bones(rig), limb_handles(rig, limb)
+    on = (
+        name for name, x in handles if not x or abs(bones[x.owner][x.prop] - x.active_value) <= 0.5
+    )
+    return next(on, limb.end)

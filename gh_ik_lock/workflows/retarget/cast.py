@@ -22,12 +22,13 @@ from ...motion.rotations import length
 from ...posing import layout
 from ...retarget.build import NONE, Build, Cloud, Member
 from ...skeleton import Limb, Skeleton, recognise
-from ...skeleton.levers import can_be_turned, carrier_of, each_carrier, levers_of, neck_of
+from ...skeleton.levers import can_be_turned, levers_of, neck_of
 from ...skeleton.naming import FINGERS, Role, finger_name, hint
 from ...skeleton.root import find_root
 from ...skeleton.skin import Skin
 from ...skeleton.soles import rest_ankle
 from ...skeleton.surface import Surface
+from ...skeleton.ties import carrier_of, each_carrier
 from .axes import body_axes, limb_axes
 
 #: In leg lengths: one point of the skin is read in each cube of this size.

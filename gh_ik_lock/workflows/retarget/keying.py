@@ -17,7 +17,8 @@ from ...motion import keys as key_tables
 from ...motion.arrays import ChannelValues, Frames, PoseMatrices
 from ...posing import fit, layout
 from ...skeleton.controls import ik_chains
-from ...skeleton.levers import can_be_turned, each_carrier
+from ...skeleton.levers import can_be_turned
+from ...skeleton.ties import each_carrier
 from ..clips.unkeyed import every_channel, keyed_in_any, own_clips, present_values
 from ..posing.control_keys import key_motion
 from .target import Lazily, Target

@@ -19,8 +19,9 @@ from ...retarget.copying import onto_hinge
 from ...retarget.performance import Performance
 from ...skeleton.drives import drives_of
 from ...skeleton.following import usual_followers_by_bone
-from ...skeleton.levers import can_be_turned, carrier_of
+from ...skeleton.levers import can_be_turned
 from ...skeleton.surface import SAME_LEVEL
+from ...skeleton.ties import carrier_of
 from ..cleanup.reading import UPRIGHT
 from ..cleanup.tracking import track_of
 from .cast import Cast
