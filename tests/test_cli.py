@@ -104,7 +104,8 @@ def test_live_locks_stay_in_a_blend(tmp_path):
     keys = keys_of(rig)
     assert clean(save_as(tmp_path / "a.blend"), "-o", tmp_path / "b.blend", "--live") == 0
     rig = open_file(tmp_path / "b.blend")
-    assert len(api.locks(rig)) == 5 and keys_of(rig) == keys and worst_slide(rig, walk) < 0.001
+    assert sum(lock.bone.startswith("Foot") for lock in api.locks(rig)) == 5
+    assert keys_of(rig) == keys and worst_slide(rig, walk) < 0.001
 
 
 @pytest.mark.parametrize("state", ["edit mode", "rest position", "hidden"])

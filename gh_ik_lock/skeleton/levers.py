@@ -49,10 +49,10 @@ def levers_of(rig: Object, skeleton: Skeleton, upper: str) -> tuple[list[str], s
     is_high = not set(carriers(rig, upper)).isdisjoint(skeleton.spine)
     is_high = is_high or (own is not None and own.kind == "ARM")
     collars = [bone for bone in turnable if is_high and bone not in shared and bone not in spine]
-    controls = [pose_bones(rig)[bone] for bone in controls_among(rig, collars)]
-    is_shaped = bool(controls and controls[-1].custom_shape)
-    at_top = (x for x in controls if x == controls[-1] or (is_shaped and is_at(x, controls[-1])))
-    return spine[::-1], next((x.name for x in at_top), "")
+    bones = pose_bones(rig)
+    # A control at the limb's own joint turns only the limb.
+    apart = [x for x in collars if not (bones[x].custom_shape and is_at(bones[upper], bones[x]))]
+    return spine[::-1], next(reversed(controls_among(rig, apart)), "")
 
 
 def _same_root(rig: Object, skeleton: Skeleton, upper: str) -> Limb | None:

@@ -10,7 +10,7 @@ from bpy.types import Object, PoseBone
 
 from ..blender import tags
 from ..blender.bones import pose_bones, rest_bones
-from .controls import IKChain, chains_behind
+from .controls import IKChain, chains_behind, parallel_sources
 from .joints import Joint, Tree, tree_of
 from .lines import span_along
 from .search import find_spans, is_same_limb
@@ -119,6 +119,7 @@ def _main_span(rig: Object, tree: Tree, deforming: Span) -> Span | None:
     tops = [deforming.end.name, *(x.name for _, x in copies_of(bones[deforming.end.name])[:1])]
     line = [x for top in tops for x in (top, *each_parent(rig, top))]
     line += [x for top in tops for x in each_carrier(rig, top)]
+    line += [x.name for top in line[:3] for x in parallel_sources(bones[top])]
     ends = (tree.joints[x] for x in dict.fromkeys(line) if x in tree.joints)
     spans = [
         span
@@ -129,7 +130,8 @@ def _main_span(rig: Object, tree: Tree, deforming: Span) -> Span | None:
     whole = [x.name for x in deforming.chain]
     led = [x for x in stiff if _is_turned(bones[x.end.name]) or [y.name for y in x.chain] == whole]
     own = (x for x in led if x.lower is led[0].lower)
-    return min(own, key=lambda span: len(span.chain), default=next(iter(stiff or spans), None))
+    best = min(own, key=lambda x: (len(x.chain), not bones[x.end.name].custom_shape), default=None)
+    return best or next(iter(stiff or spans), None)
 
 
 def _is_turned(end: PoseBone) -> bool:

@@ -69,6 +69,8 @@ def _joints_at_risk(lock: Lock, skeleton: Skeleton) -> list[tuple[str, str]]:
     body = with_ancestors(rig, [skeleton.hips] if skeleton.hips else [])
     if record.mode == "DIRECT" or not record.location or lock.bone in (*body, *controls):
         return joints
+    if _is_in_a_hand(lock, skeleton):
+        return joints
     # A bone without constraints opens its own joint alone. A control may open any.
     is_plain = rest_bones(rig)[lock.bone].use_deform
     for bone in [rest_bones(rig)[lock.bone]] if is_plain else rest_bones(rig):
@@ -76,6 +78,15 @@ def _joints_at_risk(lock: Lock, skeleton: Skeleton) -> list[tuple[str, str]]:
         if bone.use_deform and above and above.name not in body[:-1]:
             joints.append((bone.name, above.name))
     return joints
+
+
+def _is_in_a_hand(lock: Lock, skeleton: Skeleton) -> bool:
+    """Whether its bone is a weapon or a tool, which is made to leave the hand."""
+    above = with_ancestors(lock.rig, [lock.bone])[:-1]
+    return any(
+        arm.end in above and not any(x in (*above, lock.bone) for line in arm.fingers for x in line)
+        for arm in skeleton.arms
+    )
 
 
 def _offset(samples: PoseSamples, child: str, parent: str) -> Vectors:

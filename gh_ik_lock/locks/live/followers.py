@@ -30,6 +30,12 @@ def followers_of(rig: Object, skeleton: Skeleton, *tops: str) -> tuple[tuple[str
         # They hang from the forearm, and so lack the turn of the one that stands for the hand.
         if not {limb.upper, limb.end}.isdisjoint(tops):
             found |= dict.fromkeys(limb.palms, limb.end)
+    # One limb's follower may carry another's, which has to stay with its own hand.
+    others = [limb.end for limb, above in moved_by if not above]
+    if any(pose_bones(rig)[bone].children for bone in found):
+        for end, own in followers_by_bone(rig, others).items():
+            carried = (x for x in own if not found.keys().isdisjoint(with_ancestors(rig, [x])))
+            found = found | dict.fromkeys((x for x in carried if x not in found), end)
     return tuple(found.items())
 
 
