@@ -28,7 +28,7 @@ def troubles(rig: Object, locks: Sequence[Lock]) -> list[Trouble]:
     bones = {lock.bone for lock in own if lock.bone}
     skeleton = recognise(rig) if bones else Skeleton()
     switches = {bone: x for bone in bones if (x := setting_for(rig, skeleton.limbs, bone))}
-    skins = {bone: x for bone in bones if (x := skin_behind(rig, skeleton.limbs, bone))}
+    skins = {bone: y for bone in bones if (y := skin_behind(rig, skeleton.limbs, bone))}
     effects = {(x.lock, x.message): x for lock in own for x in lock.side_effects(stack, skeleton)}
     besides = [*effects.values(), *(_too_long(lock) for lock in own if lock.is_too_long_to_pull)]
     held = {

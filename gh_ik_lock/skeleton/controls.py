@@ -101,12 +101,10 @@ def _driver(rig: Object, bone: str) -> IKChain | str | None:
     is_control = any(bone == x.pole or (x.target and bone == x.control) for x in chains)
     if pose_bone is None or not chains or is_control:
         return None
-    # A tweak rides on the limb, and is still the animator's.
-    if (
-        pose_bone.custom_shape
-        and is_posable(pose_bone)
-        and not any(bone in x.bones for x in chains)
-    ):
+    # A tweak rides on the limb, and a target on its control. Both are still the animator's.
+    aimed = (pose_bones(rig)[x.control] for x in chains if bone == x.target)
+    is_meant = pose_bone.custom_shape or any(not control.custom_shape for control in aimed)
+    if is_meant and is_posable(pose_bone) and not any(bone in x.bones for x in chains):
         return None
     driver = _current_driver(pose_bone, chains)
     if driver is None and pose_bone.bone.use_connect:

@@ -1,6 +1,7 @@
 """What switches a limb between its IK and its FK, read from the constraints that do it."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from bpy.types import FCurve, Object, PoseBone
@@ -56,8 +57,7 @@ def blend_of(rig: Object, lower: PoseBone, chains: list[IKChain]) -> Blend | Non
                 return blend
             was_ik = is_ik
     own = (Blend(*x.constraint, 1.0) for x in behind if x.constraint and not x.is_muted)
-    blend = next(own, None)
-    return blend if blend and _is_animated(rig, blend.path) else None
+    return next((x for x in islice(own, 1) if _is_animated(rig, x.path)), None)
 
 
 def _driver(rig: Object, path: str) -> FCurve | None:
