@@ -7,15 +7,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import FCurve, Object, PoseBone
 
 from ..blender import nla, scenes, tags
 from ..blender.bones import pose_bones
-from ..blender.dependencies import Dependencies, drivers_of, variables_of
+from ..blender.dependencies import Dependencies, drivers_of
 from ..blender.journal import Journal, temporarily
 from ..blender.layers import Layer
 from ..blender.paths import split_bone
 from ..blender.sampling import PoseSamples, play_pose
+from ..blender.typed import driver_of
 from ..errors import IKLockError
 from ..motion import fk
 from ..motion.arrays import Frames, LocalMatrices
@@ -172,11 +173,14 @@ def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:
 
     The others follow the baked bones' final matrices, unless IK or a driver reads their channels.
     """
-    dependencies = Dependencies()
-    in_chain = any(dependencies.ik_tips(rig, bone) for bone in bones)
-    if in_chain or _channels_are_read(rig, set(bones)):
-        return [bone.name for bone in pose_bones(rig)]
-    return list(bones)
+    everyone, dependencies = pose_bones(rig), Dependencies()
+    tips = {tip for bone in bones for tip in dependencies.ik_tips(rig, bone)}
+    solved = (x.name for x in everyone if tips and tips & {*dependencies.ik_tips(rig, x.name)})
+    readers = [split_bone(x.data_path) for x in drivers_of(rig) if _reads(x, set(bones))]
+    # A driven custom property may be read from anywhere.
+    if any(not bone or rest.startswith("[") for bone, rest in readers):
+        return list(everyone.keys())
+    return list(dict.fromkeys([*bones, *solved, *(x for x, _ in readers if x in everyone)]))
 
 
 def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
@@ -188,8 +192,9 @@ def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*bones, *below]))
 
 
-def _channels_are_read(rig: Object, bones: set[str]) -> bool:
-    for variable in variables_of(rig):
+def _reads(curve: FCurve, bones: set[str]) -> bool:
+    """Whether this driver reads their channels, rather than their pose."""
+    for variable in driver_of(curve).variables:
         target = variable.targets[0]
         if variable.type == "TRANSFORMS":
             if target.bone_target in bones and target.transform_space == "TRANSFORM_SPACE":
