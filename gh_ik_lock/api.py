@@ -41,6 +41,7 @@ from .workflows.locks.keying import EVERY_FRAME, TOLERANCE, Keying
 from .workflows.locks.pin import assign, check
 from .workflows.posing import bake as posing_bake
 from .workflows.posing import controls, pack, split
+from .workflows.posing.reach import reach
 from .workflows.posing.switches import set_follow, set_ik
 from .workflows.retarget import RetargetedActions, RetargetReport, retarget
 
@@ -77,6 +78,7 @@ __all__ = [
     "lock",
     "locks",
     "move",
+    "reach",
     "release",
     "remove",
     "remove_all",

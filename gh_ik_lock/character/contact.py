@@ -29,6 +29,8 @@ class Contact:
     is_pivot: bool = False
     #: It only turns the hips, and holds nothing.
     leans: bool = False
+    #: The animator drags or pins it in a pose, so there is no animation to keep to.
+    is_posed: bool = False
 
     @property
     def goal(self) -> Points:

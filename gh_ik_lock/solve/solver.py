@@ -40,6 +40,22 @@ class Round(NamedTuple):
     last_step: Array
 
 
+@dataclass
+class Drag:
+    """What one solve of a lone frame hands to the next, whose goals have moved a little.
+
+    Without the limits' forces, the first step overshoots, and the solve takes twice the rounds.
+    """
+
+    #: For `minimise`.
+    settled: float
+    forces: Array | None = None
+
+    def round(self, objective: Callable[[Round], Linearised], this: Round) -> Linearised:
+        self.forces = self.forces if this.forces is None else this.forces
+        return objective(this._replace(forces=self.forces))
+
+
 def minimise(
     objective: Callable[[Round], Linearised],
     start: Array,

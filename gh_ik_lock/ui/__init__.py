@@ -34,6 +34,7 @@ from .locks import (
     shot,
 )
 from .overlay import bar_gizmo, drawing
+from .posing import handles, reach
 from .posing import operators as posing
 from .posing import panel as posing_panel
 from .retarget import operators as retarget
@@ -48,7 +49,7 @@ MODULES = (
     *(row_fields, choice, retiming, changing, shot, grabs, gizmo, elbow, bar_gizmo),
     *(panel, lock_list, details, options_panel, props, resting, anchors, anchors_panel),
     *(cleanup_panel, table, comparing, retarget, retarget_panel),
-    *(posing, posing_panel, export, gltf, skeleton),
+    *(posing, reach, handles, posing_panel, export, gltf, skeleton),
     *(menus, keymap, drawing, handlers),
 )
 

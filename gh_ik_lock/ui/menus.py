@@ -15,6 +15,7 @@ GROUPS = (
     ("show_cleanup", "take_back_cleanup", "discard_cleanups"),
     ("retarget", "map_bone"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
+    ("reach", "pin_bones"),
     ("add_controls", "switch_limb", "snap_controls", "bake_controls"),
     ("split_poses", "export_poses"),
 )
@@ -36,6 +37,8 @@ ONLY_IN = {
     "release": "POSE",
     "lock": "POSE",
     "pick_up": "POSE",
+    "reach": "POSE",
+    "pin_bones": "POSE",
     "switch_limb": "POSE",
     "bake_bones": "POSE",
     "bake_empties": "OBJECT",

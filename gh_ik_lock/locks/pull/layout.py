@@ -18,9 +18,11 @@ from ..store import Store
 
 
 class Layout:
-    def __init__(self, store: Store, skeleton: Skeleton, drives: list[Drive]) -> None:
+    def __init__(
+        self, store: Store, skeleton: Skeleton, drives: list[Drive], *, with_locks: bool = True
+    ) -> None:
         self.rig, self.skeleton = store.rig, skeleton
-        self.pulling = [lock for lock in store.locks if pulls(lock)]
+        self.pulling = [lock for lock in store.locks if with_locks and pulls(lock)]
         with_goals = (lock for lock in store.locks if lock.empty)
         self.locks = [x for x in with_goals if any(overlap(x, y) for y in self.pulling)]
         self.drives = list(drives)

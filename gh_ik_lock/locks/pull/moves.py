@@ -60,11 +60,11 @@ Moves = dict[tuple[str, str], Move]
 
 def moves_of(goals: Goals, correction: Correction, swivels: Mapping[Drive, Quaternions]) -> Moves:
     """`swivels` turn limbs that the rig's own IK solves, on top of the correction."""
-    moves = _Poser(goals, correction, swivels).moves
+    moves = Poser(goals, correction, swivels).moves
     return moves | {(bone, SQUARE): x for (bone, _), x in moves.items() if bone in goals.sheared}
 
 
-class _Poser:
+class Poser:
     """Goes down the skeleton, and gives each bone what it does not get from those above it."""
 
     def __init__(
@@ -78,19 +78,25 @@ class _Poser:
         self.lifts = space.turns_back(correction.lifts)
         self.swings = space.turns_back(correction.swings)
         self.still = np.zeros((goals.count, 3))
-        bones = _movable(goals)
+        bones = movable(goals)
         axes = rotations.decompose(np.array([self.pose[bone] for bone in bones]))[1]
         self.axes = dict(zip(bones, axes, strict=True))
         #: The turns from the animation of the bones that have been moved, and of the armature.
         self.turned: dict[str, Quaternions] = {"": np.tile(IDENTITY, (goals.count, 1))}
         #: Their heads. Few are needed, so each is worked out when it is asked for.
         self.heads: dict[str, Callable[[], Points]] = {}
+        #: The turn that each had from those above it, before its own move.
+        self.carried: dict[str, Quaternions] = {}
         self.moves: Moves = {}
         self._pose_trunk()
         for number, limb in enumerate(goals.rigged.character.limbs):
             self._pose_limb(number, limb, goals.rigged.drives[number])
         if not correction.is_needed.all():
             self.moves = _parts(self.moves, 1.0 * correction.is_needed)
+
+    def aimed(self, drive: Drive) -> PerFrame:
+        """How far its knee or elbow is pinned."""
+        return covered(self.goals.of(self.goals.on(drive, self.layout.knees)), self.goals.count)
 
     def _pose_trunk(self) -> None:
         character = self.goals.rigged.character
@@ -167,7 +173,7 @@ class _Poser:
             place = matrices[:, :3, 3]
             own = multiply(rotations.decompose(matrices)[1], inverse(self.axes[bone]))
         self.heads[bone] = lambda: head if may_shift else place
-        self.turned[bone] = turn
+        self.turned[bone], self.carried[bone] = turn, own
         shift = head - place if may_shift else self.still
         self.moves[bone, AFTER] = Move(shift, multiply(turn, inverse(own)))
 
@@ -176,7 +182,8 @@ class _Poser:
         return Move(self.still, multiply(inverse(start), end))
 
     def _before(self, bone: str, turn: Quaternions, head: Points | None = None) -> None:
-        move = self._on_its_axes(bone, self._carried_turn(bone), turn)
+        self.carried[bone] = self._carried_turn(bone)
+        move = self._on_its_axes(bone, self.carried[bone], turn)
         self.heads[bone] = carried = self._carried_head(bone)
         if head is not None:
             move = move._replace(shift=head - carried())
@@ -214,7 +221,7 @@ class _Poser:
             turn, locks = self.turns[:, upper + 2], self.goals.on(drive, self.layout.ends)
             arm = rotate(turn, self.pose[drive.control][:, :3, 3] - ankle_of(drive, self.pose))
             self._after(drive.control, end + arm, turn, locks)
-        aimed = covered(self.goals.of(self.goals.on(drive, self.layout.knees)), self.goals.count)
+        aimed = self.aimed(drive)
         if drive.pole:
             rides = self._swing_along(drive, end)
             arm = rotate(swing, (self.pose[drive.pole] - self.pose[drive.limb.upper])[:, :3, 3])
@@ -225,6 +232,7 @@ class _Poser:
             inherited = self._carried_turn(drive.first)
             if drive.tracks_from:
                 inherited = self._tracked(drive, inherited, swing, end - root)
+            self.carried[drive.first] = inherited
             move = Move(self.still, multiply(swing, inverse(inherited)))
             angle = rotations.length(rotations.to_rotation_vector(move.turn)).clip(SLIGHT)
             self.moves[drive.first, AFTER] = move.part(1 - SLIGHT / angle * (1 - aimed))
@@ -254,7 +262,7 @@ class _Poser:
         return multiply(to_line, multiply(inherited, to_home))
 
 
-def _movable(goals: Goals) -> list[str]:
+def movable(goals: Goals) -> list[str]:
     """The bones whose own axes a move may go by. A control rig has many more that were read."""
     character = goals.rigged.character
     bones = [character.joints[joint].name for joint in character.trunk]

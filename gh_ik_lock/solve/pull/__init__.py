@@ -13,7 +13,7 @@ from ...character import Character, Contact, Motion
 from ...motion.arrays import Array, Rows
 from ..body import MOVE, Trunk
 from ..correction import Correction
-from ..solver import minimise_each
+from ..solver import Drag, minimise_each
 from .blends import Blends, on_rows
 from .bounds import Bounds
 from .calming import calming
@@ -35,6 +35,7 @@ def pulled(
     contacts: Sequence[Contact],
     manner: Manner,
     start: Array | None = None,
+    drag: Drag | None = None,
 ) -> Correction:
     """`start` are the unknowns of a correction that is nearly right."""
     count = len(motion.places)
@@ -49,7 +50,10 @@ def pulled(
         values = np.zeros(unbent.values.shape)
         values[poses] = guess
         objective = partial(reaching, wishes, bounds, True)
-        return np.asarray(minimise_each(objective, values, ROUNDS, SETTLED, np.sort(poses))[poses])
+        own, settled = (
+            (partial(drag.round, objective), drag.settled) if drag else (objective, SETTLED)
+        )
+        return np.asarray(minimise_each(own, values, ROUNDS, settled, np.sort(poses))[poses])
 
     if start is None or start.shape[1] < blends.shares.shape[1]:
         values = solved(_first_guess(wishes, bounds, poses, blends.seeds(contacts)))

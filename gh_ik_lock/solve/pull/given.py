@@ -33,13 +33,14 @@ class Held:
     def __init__(self, motion: Motion, contacts: Sequence[Contact], joints: Rows) -> None:
         self.animated, self.turn = motion.places[:, joints], motion.turns[:, joints]
         self.place, self.goal, self.arrival = (self.animated.copy() for _ in range(3))
-        self.is_pivot, numbers = np.zeros(len(joints), bool), joints.tolist()
+        (self.is_pivot, self.is_posed), numbers = np.zeros((2, len(joints)), bool), joints.tolist()
         shares = np.zeros((5, *motion.shares.shape))
         for own in (each for each in contacts if each.joint in numbers):
             at = numbers.index(own.joint)
             self.place[:, at], self.goal[:, at] = own.place, own.goal
             self.arrival[:, at] = self.goal[:, at] - own.ahead
             self.turn[:, at], self.is_pivot[at] = own.turn, own.is_pivot
+            self.is_posed[at] = own.is_posed
             shares[:, :, at] = own.weight, own.ramp, own.pull, own.pulling, own.turn_weight
         self.weight, self.ramp, self.pull, self.pulling, self.turn_weight = shares
         self.lead, self.lag = lead_of(self.weight, self.ramp), self.weight * self.ramp ** (LAG - 1)
@@ -63,22 +64,29 @@ class Given:
 
         easy = np.clip(self.spans, SOFT * self.sizes, self.sizes)
         excess = (length(end.arrival - self.roots) - easy) / (ENGAGING * self.sizes)
+        # A foot that is put somewhere else takes the body's weight along, however near that is.
+        steps = length(end.goal - end.animated) / (ENGAGING * self.sizes)
+        excess = np.where(end.is_posed & self.legs, np.maximum(excess, steps), excess)
         #: How far a limb is out of reach and pulls, and how much of that is in play on the frame.
         self.engaged = eased(excess) * end.pulling * (1 - self.knee.weight)
         self.drive = self.engaged * end.lead * end.pull * motion.shares
         #: How far an arm has left its animation's side. A plain lock would go through the shoulder.
         self.gone = angle_between(end.animated - self.roots, end.goal - self.roots)
-        swung = eased((self.gone - SWUNG) / FURTHER) * end.pulling * character.arms
+        swung = np.maximum(eased((self.gone - SWUNG) / FURTHER), end.is_posed)
+        swung = swung * end.pulling * character.arms
         #: How far a limb finds its own way.
         self.own_way = np.maximum(self.engaged, swung * (1 - self.knee.weight))
         #: The span at which the body starts to help.
         self.soft = easy + (SOFT * self.sizes - easy) * self.engaged
 
-        soles = motion.sole_heights(character) + (end.place - end.animated)[..., 2]
-        soles = np.where(motion.shares > 0.5, soles, np.inf)
+        before = np.where(motion.shares > 0.5, motion.sole_heights(character), np.inf)
+        soles = before + (end.place - end.animated)[..., 2]
         self.floor = self._floor(soles)
-        heights = (soles - self.floor[:, None] - STANDING) / (LIFTED - STANDING)
-        self.standing = (1 - eased(heights)) * self.legs
+        heights = np.array([soles, np.where(end.is_posed, before, soles)]) - self.floor[:, None]
+        #: How far a foot stands, and how far it did before it was dragged.
+        self.standing, self.stood = (
+            1 - eased((heights - STANDING) / (LIFTED - STANDING))
+        ) * self.legs
 
     def solved(self, reach: Points, on: Numbers) -> tuple[Quaternions, Quaternions]:
         """The turns of both bones that a plain lock makes."""

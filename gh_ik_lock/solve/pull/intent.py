@@ -62,8 +62,9 @@ class Intent(Given):
         #: [frame] how far a goal lies below its arm's reach, for a body that stands.
         self.down: PerFrame = below.max(axis=1, initial=0) * self.standing.max(axis=1, initial=0)
         goes_down = [eased(2 * self.down), *(x.weight * x.pulling for x in self.on_trunk)]
-        #: A heel that is held lifts only for a body that goes down.
+        #: A heel that is held lifts only for a body that goes down. One that is posed never does.
         self.may_lift = np.maximum(1 - end.weight, np.max(goes_down, axis=0)[:, None])
+        self.may_lift *= ~end.is_posed
 
     def _of_chest(self, way: Directions) -> Directions:
         return apply(self.motion.turns[:, self.character.chest, None], way * self.character.sides)

@@ -120,7 +120,7 @@ class Wishes:
         knee_heights = intent.knees[..., 2] - intent.floor[:, None]
         kneels = intent.knee.weight * (1 - eased(knee_heights / 0.4))
         support = _mean(between(feet, intent.knees, kneels), bears)
-        shift = support - _mean(end.animated, intent.standing)
+        shift = support - _mean(end.animated, intent.stood)
 
         animated = _mean(intent.motion.places[:, : masses.shape[1]], masses) + intent.rise.hips
         legs_ask = _most(self.start.asks * intent.legs)
@@ -132,7 +132,8 @@ class Wishes:
         weight = BALANCE * self.character.is_upright * _most(bears)
         for hips in (each for each in intent.on_trunk if each.joint == 0):
             # Hips that are brought somewhere sit down on it. On the way, the trunk makes up.
-            weight = weight * (1 - hips.weight * hips.ramp**2)
+            sits = hips.weight * hips.ramp**2 * (1 - hips.pulling * hips.is_posed)
+            weight = weight * (1 - sits)
         return Term(weight[:, None], wanted[:, :2], wanted[:, :2])
 
     @cached_property

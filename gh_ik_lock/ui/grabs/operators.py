@@ -82,6 +82,9 @@ class Drag(OnRow):
     def has_changed(self) -> bool:
         raise NotImplementedError
 
+    def title(self) -> str:
+        return f"Lock on {self.held[0].bone}"
+
     def invoke(self, context: Context, event: Event) -> Outcome:
         self.sets_keys = scenes.is_auto_keying()
         if context.area is None or context.area.type != "VIEW_3D":
@@ -115,7 +118,7 @@ class Drag(OnRow):
             return self.execute(context) if self.has_changed() else {"CANCELLED"}
         self.mouse.follow(event)
         amount = self.take(self.mouse) + self.mouse.describe()
-        in_editor(context).area.header_text_set(f"Lock on {self.held[0].bone}:   {amount}")
+        in_editor(context).area.header_text_set(f"{self.title()}:   {amount}")
         try:
             self.show()
         except IKLockError as error:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event, OperatorProperties
+from bpy.types import Context, Event, Object, OperatorProperties
 
 from ...blender import scenes
 from ...blender.bones import armature_of
@@ -15,6 +15,14 @@ from ...workflows.posing import bake, controls, pack, split, switches
 from ..base import Command, Outcome, active_object, counted, switch
 
 ONCE: Any = {"SKIP_SAVE"}
+
+
+def bone_or_active(rig: Object, bone: str) -> str:
+    if bone:
+        return bone
+    if (active := armature_of(rig).bones.active) is None:
+        raise IKLockError(f"'{rig.name}' has no active bone. Click one in Pose Mode")
+    return active.name
 
 
 class GHIKLOCK_OT_add_controls(Command):
@@ -75,8 +83,7 @@ class GHIKLOCK_OT_switch_limb(Command):
 
     def run(self, context: Context) -> None:
         rig, name = active_object(context), FOLLOW if self.follow else IK
-        active = armature_of(rig).bones.active
-        bone = self.bone or (active.name if active else "")
+        bone = bone_or_active(rig, self.bone)
         is_on = not switches.is_on(rig, bone, name)
         notes = (switches.set_follow if self.follow else switches.set_ik)(rig, bone, is_on)
         states = ("the world", "the body") if self.follow else ("FK", "IK")

@@ -6,6 +6,7 @@ from ...blender.bones import pose_bones
 from ...blender.typed import assign, present
 from ...posing import layout as controls
 from ..base import ClosedPanel, active_object
+from .handles import SHOWN
 
 
 class GHIKLOCK_PT_posing(ClosedPanel):
@@ -14,6 +15,9 @@ class GHIKLOCK_PT_posing(ClosedPanel):
     def draw(self, context: Context) -> None:
         layout, rig = self.layout, active_object(context)
         added = controls.added_bones(rig)
+        body = layout.row(align=True)
+        body.prop(context.window_manager, SHOWN, icon="ARMATURE_DATA")
+        body.operator("gh_ik_lock.pin_bones", text="Pin", icon="PINNED")
         buttons = layout.column(align=True)
         add, use = buttons.row(align=True), buttons.column(align=True)
         add.enabled, use.enabled = not added, bool(added)

@@ -1,0 +1,173 @@
+"""A rig that is read for whole-body posing, and one pose of it from which a solve starts."""
+
+from collections.abc import Container, Iterable
+
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ...blender import scenes
+from ...blender.bones import pose_bones, rest_head, rest_matrix
+from ...blender.sampling import PoseSamples, sample_object
+from ...character import Contact, Role
+from ...errors import IKLockError
+from ...locks.pull.goals import Goals
+from ...locks.pull.layout import Layout
+from ...locks.pull.posing import changes_of, starts_of
+from ...locks.pull.reading import Reading
+from ...locks.store import Store
+from ...motion import fk
+from ...motion.arrays import Points, Vectors
+from ...motion.rotations import length, transform
+from ...posing import layout as controls
+from ...skeleton import recognise, usual_followers
+from ...skeleton.character import trunk_of
+from ...skeleton.drives import Drive, drives_of
+from ...skeleton.levers import carriers
+from ...skeleton.rigged import Rigged, share_of
+from ...skeleton.soles import stands_on_zero
+from ...solve.correction import Correction
+from ...solve.pull.given import LIFTED
+from ...solve.pull.posing import Stance
+from .trunk_controls import TrunkControls
+
+#: The cosine within which an armature stands upright in the world.
+LEVEL = 0.999
+
+
+class Figure:
+    def __init__(self, rig: Object) -> None:
+        scenes.require_posable(rig)
+        scenes.refresh()
+        if not scenes.is_on_show(rig):
+            raise IKLockError(f"'{rig.name}' is hidden or in another scene. Show it in this one")
+        self.rig, self.store, skeleton = rig, Store(rig), recognise(rig)
+        if not (skeleton.hips and skeleton.limbs):
+            raise IKLockError(
+                f"No hips and limbs were found on '{rig.name}'. Mark them in the Skeleton panel"
+            )
+        self.layout = Layout(self.store, skeleton, drives_of(rig, skeleton), with_locks=False)
+        #: The bones that `shown` reads.
+        self.watched = list(self.layout.read_bones())
+        shown = self.shown()
+        used = [drive for drive in self.layout.drives if share_of(drive, shown).any()]
+        self.rigged = Rigged(rig, skeleton, used, self._trunk())
+        self.character = self.rigged.character
+        #: For each joint: the bone that shows where it is. Empty at the end of a limb without one.
+        self.bones = [joint.name for joint in self.character.joints]
+        self.watched += self.bones
+        for limb, drive in zip(self.character.limbs, used, strict=True):
+            own = drive.shown or drive.limb
+            self.bones[limb.upper : limb.end + 1] = (
+                *own.joints[:2],
+                drive.aim if own.tip else own.end,
+            )
+        by_hand = (x.limb for x in used if not (x.is_ik or x.shown or controls.has_controls(rig)))
+        #: Bones that go with a hand or a foot that they do not hang from, and that hand or foot.
+        self.followers = {
+            bone: x.end for x in by_hand for bone in (*x.palms, *usual_followers(rig, x.end))
+        }
+        self.watched += [*filter(None, self.bones), *self.followers]
+
+    def _trunk(self) -> dict[str, Role]:
+        """The posing controls turn the spine's first and last bone too."""
+        rig, spine = self.rig, self.layout.skeleton.spine
+        roles = trunk_of(rig, self.layout.skeleton, self.layout.drives, [])
+        if controls.has_controls(rig) and (lowest := controls.read(rig).lowest_spine) in spine:
+            roles |= dict.fromkeys(spine[spine.index(lowest) :], Role.SPINE)
+        hips, *others = roles
+        return {x: roles[x] for x in (hips, *sorted(others, key=lambda x: len(carriers(rig, x))))}
+
+    def drive_of(self, joint: int) -> Drive | None:
+        is_on_a_limb = joint not in self.character.trunk
+        return self.rigged.drives[self.character.limb_of[joint]] if is_on_a_limb else None
+
+    def shown(self) -> PoseSamples:
+        """As it was last evaluated, with whatever is posed and not keyed."""
+        rig, own = self.rig, (pose_bones(self.rig)[name] for name in self.watched)
+        pose = {x.name: np.array([x.matrix]) for bone in own for x in (bone, bone.parent) if x}
+        paths = (drive.switch.path for drive in self.layout.drives if drive.switch)
+        values = {path: np.array([rig.path_resolve(path)]) for path in paths}
+        frame = np.array([scenes.scene_of(rig).frame_current_final])
+        return PoseSamples(frame, np.array([rig.matrix_world]), pose, values=values)
+
+
+class Pose:
+    """The figure as it is evaluated now. Points are the solver's, and have no row for the frame."""
+
+    def __init__(self, figure: Figure, held: Container[int] = ()) -> None:
+        self.figure, self.shown, layout = figure, figure.shown(), figure.layout
+        reading = Reading(layout.skeleton, layout.drives, None, figure.rigged, self.shown, set())
+        self._goals = Goals(
+            layout, reading, self.shown, lambda x: sample_object(x, self.shown.frames)
+        )
+        self.space, self.motion = self._goals.space, self._goals.motion()
+        for number in (n for n, limb in enumerate(figure.character.limbs) if limb.lower in held):
+            # An IK that may stretch also shortens a bent limb, and a pinned knee must know.
+            joints = self.motion.places[:, figure.character.uppers[number] + np.arange(3)]
+            self.motion.lengths[:, number] = length(np.diff(joints, axis=1))
+        self.stance = Stance(figure.character, self.motion)
+        self._controls = TrunkControls(figure.rig)
+        self._starts = starts_of(self._goals, self._controls.controls)
+        # An IK that aims at an object holds its limb.
+        self._given = self._goals.contacts(self.motion)
+
+    def head(self, bone: str) -> Points:
+        return np.asarray(self.space.points(self.shown.pose[bone][:, :3, 3])[0])
+
+    def from_world(self, point: Points) -> Points:
+        return np.asarray(self.space.points(transform(fk.inverted(self.shown.rig_world), point))[0])
+
+    def to_world(self, points: Points) -> Points:
+        return transform(self.shown.rig_world[0], self.space.points_back(points[None])[0])
+
+    def ground(self) -> float:
+        """How low a foot may go. In the air, that is where the figure stands at rest."""
+        figure, floor = self.figure, self.stance.floor
+        is_level = self.space.axes[0, 2] @ figure.rigged.axes[:, 2] > LEVEL
+        if not (is_level and stands_on_zero(figure.rig, figure.layout.skeleton)):
+            return floor
+        joints, legs = figure.character.joints, (x for x in figure.character.limbs if x.is_leg)
+        lowest = min((joints[x.end].rest[2] + x.sole[0][:, 2].min() for x in legs), default=np.inf)
+        at_rest = float(lowest * figure.rigged.size / self.space.size[0])
+        return at_rest if at_rest < floor - LIFTED else floor
+
+    def hands(self, joints: Iterable[int]) -> dict[int, Vectors]:
+        """For those that are hands: the skin and the joints, with the fingers as they are posed."""
+        rig, skin, found = self.figure.rig, self.figure.rigged.skin, {}
+        for joint, drive in ((x, self.figure.drive_of(x)) for x in joints):
+            limb = drive and (drive.shown or drive.limb)
+            if not limb or limb.kind == "LEG" or limb.tip or self.figure.bones[joint] != limb.end:
+                continue
+            points = []
+            for bone in (limb.end, *limb.palms, *(x for finger in limb.fingers for x in finger)):
+                at_rest = np.vstack([rest_head(rig, bone), skin.worn_by(bone)])
+                change = np.array(pose_bones(rig)[bone].matrix) @ fk.inverted(
+                    rest_matrix(rig, bone)
+                )
+                points.append(transform(change, at_rest))
+            own = self.space.points(np.vstack(points)[None])[0] - self.head(limb.end)
+            found[joint] = own @ self.motion.turns[0, joint]
+        return found
+
+    def pull(
+        self, contacts: list[Contact], hands: dict[int, Vectors], *, in_haste: bool = False
+    ) -> Correction:
+        """Solve from here, and give the rig that pose. It need not be evaluated afterwards."""
+        figure, held = self.figure, {each.joint for each in contacts}
+        given = (each for each in self._given if each.joint not in held)
+        correction = self.stance.solve([*contacts, *given], hands, in_haste=in_haste)
+        bends = held.intersection(figure.character.uppers + 1)
+        changes = changes_of(
+            self._goals, correction, self._starts, list(map(figure.drive_of, bends))
+        )
+        self._controls.take_over(changes, self._starts)
+        for name, change in changes.items():
+            self._starts[name].pose(*change)
+        if figure.followers:
+            scenes.refresh()
+        bones, before = pose_bones(figure.rig), self.shown.pose
+        for name, leader in figure.followers.items():
+            offset = fk.inverted(before[leader][0]) @ before[name][0]
+            bones[name].matrix = bones[leader].matrix @ Matrix(offset.tolist())
+        return correction
