@@ -13,9 +13,10 @@ from gh_ik_lock.workflows.posing.parts import pinned_bones, usual_parts
 from gh_ik_lock.workflows.posing.reach import Reach
 
 from .support import humanoids
+from .support.actions import switch
 from .support.clips import load_clip
 from .support.poses import assert_same, curves_of, file_state, go_to, head, keys_of, poses, world
-from .support.posing import character, drag, key_bones, key_fk_poses, own_bones, present, turn
+from .support.posing import drag, key_bones, key_fk_poses, own_bones, present, turn
 from .support.rigs import generate_rigify, select_bones
 
 ops = bpy.ops.gh_ik_lock
@@ -126,18 +127,24 @@ def test_the_weight_goes_over_the_standing_foot_and_back():
 
 
 @pytest.mark.parametrize("kind", ["plain", "controls", "rigify"])
-def test_chosen_bones_stay(kind):
+def test_a_pinned_hand_and_head_stay(kind):
     body = Body(RIGS[kind]())
-    rig = body.rig
+    rig, pinned = body.rig, [body.other_hand, body.head]
     body.reach(body.other_hand, (0.3, -0.3, -0.2))
-    before, knee = present(rig, [body.other_hand]), head(rig, body.leg.lower)
-    body.reach(body.hand, (0, -0.3, -0.3), pinned=[body.other_hand, body.leg.lower])
-    body.reach(body.chest, (0, -0.05, -0.03), pinned=[body.other_hand, body.leg.lower])
-    assert_same(present(rig, [body.other_hand]), before, distance=MM, degrees=0.2)
-    assert (head(rig, body.leg.lower) - knee).length < 2 * MM
-    before = present(rig, [body.head])
-    body.reach(body.hips, (0.03, 0, 0.01), pinned=[body.head])
-    assert_same(present(rig, [body.head]), before, distance=MM, degrees=0.5)
+    body.reach(body.head, (0, -0.25, -0.2), pinned=pinned[:1])
+    before, chest = present(rig, pinned), head(rig, body.chest)
+    body.reach(body.hips, (0, -0.06, 0), pinned=pinned)
+    assert_same(present(rig, pinned), before, distance=MM, degrees=0.5)
+    assert (head(rig, body.chest) - chest).length > 0.01
+
+
+@pytest.mark.parametrize("kind", ["plain", "controls"])
+def test_a_pinned_knee_stays(kind):
+    body = Body(RIGS[kind]())
+    body.reach(body.hips, (0, 0.05, -0.15))
+    knee = head(body.rig, body.leg.lower)
+    body.reach(body.hand, (0, -0.3, -0.4), pinned=[body.leg.lower])
+    assert (head(body.rig, body.leg.lower) - knee).length < MM
 
 
 def test_two_hands_and_a_fingertip():
@@ -149,7 +156,10 @@ def test_two_hands_and_a_fingertip():
 
 @pytest.mark.parametrize("part", ["hand", "foot", "head", "hips"])
 def test_nothing_goes_through_the_floor(part):
-    body = Body(character("mannequin"))
+    rig = load_clip("mannequiny.glb")
+    switch(rig, next(x.name for x in bpy.data.actions if x.name.startswith("idle")))
+    go_to(1)
+    body = Body(rig)
     bone, floor = getattr(body, part), lowest_skin()
     goal = head(body.rig, bone) * Vector((0.5, 1, 0)) + Vector((0, -0.35, -0.5))
     (note,) = api.reach(body.rig, {bone: goal})

@@ -131,7 +131,9 @@ class Reader:
         return character.Limb(is_leg, side, upper, toe, hinge, upright, tip, sole, girth)
 
     def _skin_of(self, bone: str) -> Points:
-        return self._in_body(self.skin.worn_by(bone))
+        """Rigify's skin hangs on twins of the bones that are posed."""
+        points = self.skin.points_of([bone, f"DEF-{bone.removeprefix('ORG-')}"])
+        return self._in_body(points.reshape(-1, 3))
 
     def _knee(self, limb: character.Limb) -> Ball:
         knee, shin = (

@@ -46,10 +46,6 @@ class Skin:
     def points_of(self, bones: Iterable[str]) -> Points:
         return np.array([point for bone in bones for point in self.points(bone)])
 
-    def worn_by(self, bone: str) -> Points:
-        """Rigify's skin hangs on twins of the bones that are posed."""
-        return self.points_of([bone, f"DEF-{bone.removeprefix('ORG-')}"]).reshape(-1, 3)
-
     def points(self, bone: str) -> list[Vector]:
         """Some of the vertices that this bone carries, in armature space."""
         points = []

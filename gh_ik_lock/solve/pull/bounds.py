@@ -120,7 +120,7 @@ class Bounds:
         intent, floor = self.intent, self.intent.floor[:, None]
         joints, offsets, radii = self.character.all_balls
         animated = intent.motion.ball_heights(self.character)
-        for contact in intent.on_trunk:
+        for contact in (each for each in intent.on_trunk if not each.is_posed):
             lowered = (contact.place - contact.point)[:, 2:].clip(max=0)
             animated[:, joints == contact.joint] += lowered
         pins = np.where(intent.knee.weight > 0, intent.knees[..., 2], intent.aims[..., 2] + 0.1)

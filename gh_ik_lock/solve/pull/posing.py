@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...character import Character, Contact, Limb, Motion
+from ...character import Ball, Character, Contact, Limb, Motion
 from ...character.model import UP
 from ...motion import rotations
-from ...motion.arrays import Array, Axes, Points, Quaternions, Vectors
+from ...motion.arrays import Array, Axes, Numbers, Points, Quaternions, Vectors
 from ...motion.rotations import apply, eased, multiply, power
 from ..correction import Correction
 from ..solver import Drag
@@ -24,6 +24,10 @@ LIFTS, LIFT_COST = np.radians(np.arange(0, 45, 0.25)), 0.02
 TOUCHING = 1e-3
 #: In haste, a solve ends with a step of this size. That leaves far less undone.
 ROUGHLY = 0.04
+MOST_SOLVES, MOST_POINTS = 6, 40
+
+#: By joint: [point, xyz] from that joint at rest.
+Skin = Mapping[int, Vectors]
 
 
 class Stance:
@@ -33,7 +37,7 @@ class Stance:
         self.character, self.motion = character, motion
         #: Of the last solve.
         self._unknowns: Array | None = None
-        self._drag = Drag(SETTLED)
+        self._drag, self._fleshed = Drag(SETTLED), character
         self._given = given = Given(character, motion, [])
         self.floor = float(given.floor[0])
         #: The joints of the feet that stand.
@@ -62,22 +66,47 @@ class Stance:
         ankle = _above(goal - turn @ (point - own), ground - sole[:, 2].min())
         return self._contact(joint, own, ankle, 1, turns=True, by=turn)
 
-    def solve(
-        self, contacts: list[Contact], hands: Mapping[int, Vectors], *, in_haste: bool = False
-    ) -> Correction:
-        """`hands` has the skin of each that is dragged, from its joint at rest.
-
-        Each solve starts from the answer before, so a drag is quick and does not jump.
-        """
+    def solve(self, contacts: list[Contact], skin: Skin, *, in_haste: bool = False) -> Correction:
+        """Each solve starts from the answer before, so a drag is quick and does not jump."""
         self._drag.settled = ROUGHLY if in_haste else SETTLED
-        for _ in range(2):
-            found = pulled(self.character, self.motion, contacts, USUAL, self._unknowns, self._drag)
+        wrists = self.character.uppers[~self.character.legs] + 2
+        hands = [
+            x.joint for x in contacts if x.pulling[0] and x.joint in wrists and x.joint in skin
+        ]
+        others = {joint: own for joint, own in skin.items() if joint not in wrists}
+        for _ in range(2 if in_haste else MOST_SOLVES):
+            found = pulled(self._fleshed, self.motion, contacts, USUAL, self._unknowns, self._drag)
             self._unknowns = found.unknowns
-            depths = {joint: self._lift_fingers(found, joint, hands[joint]) for joint in hands}
-            if max(depths.values(), default=0) < TOUCHING:
+            depths = {joint: self._lift_fingers(found, joint, skin[joint]) for joint in hands}
+            has_sunk = self._add_sunken(found, others)
+            if max(depths.values(), default=0) < TOUCHING and (in_haste or not has_sunk):
                 break
             contacts = [replace(x, place=x.place + UP * depths.get(x.joint, 0)) for x in contacts]
         return replace(found, is_needed=np.ones(1, bool))
+
+    def depths(self, motion: Motion, skin: Skin) -> dict[int, Numbers]:
+        """Of each point in the floor. A part that was in it already may stay as deep."""
+        found = {}
+        for joint, points in skin.items():
+            floor = min(self.floor, self.motion.lowest(joint, points)[0])
+            found[joint] = floor - motion.places[0, joint, 2] - points @ motion.turns[0, joint, 2]
+        return found
+
+    def _add_sunken(self, found: Correction, skin: Skin) -> bool:
+        """The solver knows a part as a ball. Skin that has gone into the floor is added to that."""
+        depths = self.depths(self._posed(found), skin).items()
+        sunk = [
+            Ball(x, skin[x][own.argmax()], 0.0) for x, own in depths if own.max() > 2 * TOUCHING
+        ]
+        known = {(x.joint, *x.offset) for x in self._fleshed.balls}
+        if sunk := [x for x in sunk if (x.joint, *x.offset) not in known]:
+            added = (*self._fleshed.balls[len(self.character.balls) :], *sunk)[-MOST_POINTS:]
+            self._fleshed = replace(self.character, balls=(*self.character.balls, *added))
+        return bool(sunk)
+
+    def _posed(self, found: Correction) -> Motion:
+        turns = rotations.to_matrix(found.turns) @ self.motion.turns
+        return replace(self.motion, places=found.places, turns=turns)
 
     def _lift_fingers(self, found: Correction, joint: int, skin: Vectors) -> float:
         """Bend the wrist until the hand is out of the floor. Returns the depth that is left."""
@@ -95,8 +124,7 @@ class Stance:
 
     def balance(self, found: Correction) -> Points:
         """The centre of mass; and on the floor, the point under it and the soles that stand."""
-        character, turns = self.character, rotations.to_matrix(found.turns) @ self.motion.turns
-        posed = replace(self.motion, places=found.places, turns=turns)
+        character, posed = self.character, self._posed(found)
         centre = character.masses @ found.places[0] / character.masses.sum()
         soles = [_sole(character.limbs[x], posed) for x in np.flatnonzero(character.legs)]
         low = (x[x[:, 2] < self.floor + STANDING] for x in soles)

@@ -1,13 +1,14 @@
 """A rig that is read for whole-body posing, and one pose of it from which a solve starts."""
 
-from collections.abc import Container, Iterable
+from collections import defaultdict
+from collections.abc import Container
 
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
 from ...blender import scenes
-from ...blender.bones import pose_bones, rest_head, rest_matrix
+from ...blender.bones import pose_bones, rest_bones, rest_head, rest_matrix
 from ...blender.sampling import PoseSamples, sample_object
 from ...character import Contact, Role
 from ...errors import IKLockError
@@ -29,10 +30,13 @@ from ...skeleton.soles import stands_on_zero
 from ...solve.correction import Correction
 from ...solve.pull.given import LIFTED
 from ...solve.pull.posing import Stance
+from .parts import lineage
 from .trunk_controls import TrunkControls
 
 #: The cosine within which an armature stands upright in the world.
 LEVEL = 0.999
+#: In leg lengths: what the trunk wears this far below the hips is cloth or a tail, and gives way.
+HANGING = 0.25
 
 
 class Figure:
@@ -82,6 +86,25 @@ class Figure:
         is_on_a_limb = joint not in self.character.trunk
         return self.rigged.drives[self.character.limb_of[joint]] if is_on_a_limb else None
 
+    def owners(self) -> dict[str, int]:
+        """The joint that carries each deforming bone, but for feet and what a hand merely holds."""
+        rig, joints, hands = self.rig, {self.bones[x]: x for x in self.character.trunk}, set[str]()
+        for limb, drive in zip(self.character.limbs, self.rigged.drives, strict=True):
+            own = drive.shown or drive.limb
+            joints |= {drive.first: limb.upper, drive.control: limb.end}
+            for each in (own, drive.limb):
+                joints |= {each.end: limb.end, each.upper: limb.upper, each.lower: limb.lower}
+            if not limb.is_leg:
+                hands |= {own.end, *own.palms, *(x for finger in own.fingers for x in finger)}
+        found = {}
+        for line in (lineage(rig, bone.name) for bone in rest_bones(rig) if bone.use_deform):
+            joint = next((joints[name] for name in line if name in joints), None)
+            # A control rig's deforming bone copies the one that is recognised.
+            is_hand = line[0] in hands or line[0].replace("DEF-", "ORG-") in hands
+            if joint is not None and (is_hand or joint not in self.character.uppers + 2):
+                found[line[0]] = joint
+        return found
+
     def shown(self) -> PoseSamples:
         """As it was last evaluated, with whatever is posed and not keyed."""
         rig, own = self.rig, (pose_bones(self.rig)[name] for name in self.watched)
@@ -109,6 +132,8 @@ class Pose:
         self.stance = Stance(figure.character, self.motion)
         self._controls = TrunkControls(figure.rig)
         self._starts = starts_of(self._goals, self._controls.controls)
+        #: Those that `pull` may pose.
+        self.bones = sorted({*self._starts, *figure.followers})
         # An IK that aims at an object holds its limb.
         self._given = self._goals.contacts(self.motion)
 
@@ -132,31 +157,31 @@ class Pose:
         at_rest = float(lowest * figure.rigged.size / self.space.size[0])
         return at_rest if at_rest < floor - LIFTED else floor
 
-    def hands(self, joints: Iterable[int]) -> dict[int, Vectors]:
-        """For those that are hands: the skin and the joints, with the fingers as they are posed."""
-        rig, skin, found = self.figure.rig, self.figure.rigged.skin, {}
-        for joint, drive in ((x, self.figure.drive_of(x)) for x in joints):
-            limb = drive and (drive.shown or drive.limb)
-            if not limb or limb.kind == "LEG" or limb.tip or self.figure.bones[joint] != limb.end:
-                continue
-            points = []
-            for bone in (limb.end, *limb.palms, *(x for finger in limb.fingers for x in finger)):
-                at_rest = np.vstack([rest_head(rig, bone), skin.worn_by(bone)])
-                change = np.array(pose_bones(rig)[bone].matrix) @ fk.inverted(
-                    rest_matrix(rig, bone)
-                )
-                points.append(transform(change, at_rest))
-            own = self.space.points(np.vstack(points)[None])[0] - self.head(limb.end)
-            found[joint] = own @ self.motion.turns[0, joint]
-        return found
+    def skin(self) -> dict[int, Vectors]:
+        """Some of the skin that each joint carries, but for the feet, as it is posed."""
+        rig, rigged, parts = (
+            self.figure.rig,
+            self.figure.rigged,
+            defaultdict[int, list[Points]](list),
+        )
+        lowest = (rigged.character.joints[0].rest[2] - HANGING) * rigged.size
+        for bone, joint in self.figure.owners().items():
+            at_rest = np.array([rest_head(rig, bone), *rigged.skin.points(bone)])
+            if joint in rigged.character.trunk and rigged.character.is_upright:
+                at_rest = at_rest[at_rest @ rigged.axes[:, 2] > lowest]
+            change = np.array(pose_bones(rig)[bone].matrix) @ fk.inverted(rest_matrix(rig, bone))
+            parts[joint] += list(transform(change, at_rest))
+        places, turns = self.motion.places[0], self.motion.turns[0]
+        seen = {x: self.space.points(np.array([own]))[0] for x, own in parts.items() if own}
+        return {x: (own - places[x]) @ turns[x] for x, own in seen.items()}
 
     def pull(
-        self, contacts: list[Contact], hands: dict[int, Vectors], *, in_haste: bool = False
+        self, contacts: list[Contact], skin: dict[int, Vectors], *, in_haste: bool = False
     ) -> Correction:
         """Solve from here, and give the rig that pose. It need not be evaluated afterwards."""
         figure, held = self.figure, {each.joint for each in contacts}
         given = (each for each in self._given if each.joint not in held)
-        correction = self.stance.solve([*contacts, *given], hands, in_haste=in_haste)
+        correction = self.stance.solve([*contacts, *given], skin, in_haste=in_haste)
         bends = held.intersection(figure.character.uppers + 1)
         changes = changes_of(
             self._goals, correction, self._starts, list(map(figure.drive_of, bends))

@@ -34,8 +34,7 @@ def part_of(rig: Object, rigged: Rigged, bone: str) -> Part | None:
             x.limb.upper for x in rigged.drives if bend.bones[-1] in carriers(rig, x.limb.upper)
         )
         bone = next(below) if bend.label in bends.SHOULDERS else bend.bones[-1]
-    line = [bone, *filter(None, [leader := carrier_of(rig, bone)]), *carriers(rig, bone)]
-    line[2:2] = carriers(rig, leader) if leader else []
+    line = lineage(rig, bone)
     character, found = rigged.character, list[Part]()
     for limb, drive in zip(character.limbs, rigged.drives, strict=True):
         shown = drive.shown or drive.limb
@@ -54,6 +53,12 @@ def part_of(rig: Object, rigged: Rigged, bone: str) -> Part | None:
         own = (x for each in found if each.anchor == found[0].anchor for x in each.joints)
         return found[0]._replace(joints=tuple(dict.fromkeys(own)))
     return next((Part((trunk[x],), bone, bone) for x in line if x in trunk), None)
+
+
+def lineage(rig: Object, bone: str) -> list[str]:
+    """The bone, and those that take it along, nearest first."""
+    leader = carrier_of(rig, bone)
+    return [bone, leader, *carriers(rig, leader)] if leader else [bone]
 
 
 def _is_at(rig: Object, rigged: Rigged, bone: str, joint: str) -> bool:

@@ -13,15 +13,15 @@ from ...blender.units import in_words
 from ...character import Contact
 from ...errors import IKLockError
 from ...locks import edit
-from ...motion.arrays import ChannelValues, Points
+from ...motion.arrays import Points
 from ...motion.channels import WIDTHS
 from ...motion.rotations import length, rotate
 from .figure import Figure, Pose
 from .parts import Part, part_of, require_part
 from .trunk_controls import TrunkControls
 
-#: In leg lengths: a miss that will do, and one that the user is told of.
-EXACT, NOTICED = 1e-4, 2e-3
+#: In leg lengths: a miss that will do, and one and a depth that the user is told of.
+EXACT, NOTICED, SUNKEN = 1e-4, 2e-3, 0.02
 #: Solving again goes on while it leaves less than this share of the miss.
 MOST_PASSES, PROGRESS = 10, 0.9
 #: In leg lengths: no goal is taken to be further away than this.
@@ -66,7 +66,7 @@ class Reach:
         self._first = first = Pose(figure)
         stay = {*first.stance.standing, *(joint for part in held for joint in part.joints)}
         self._held = first.stance.held(sorted(stay - self._dragged))
-        self._ground, self._hands = first.ground(), first.hands(self._dragged)
+        self._ground, self._skin = first.ground(), first.skin()
         self._before = self._channels()
         #: Where the bones start, in the world.
         self.origins = [first.shown.world(part.bone)[0, :3, 3] for part in self._parts]
@@ -79,7 +79,7 @@ class Reach:
             goals.append(first.head(part.bone) + way / max(np.abs(way).max() / FURTHEST, 1))
         contacts = self._contacts(first, goals)
         self._correction = first.pull(
-            [*contacts.values(), *self._held], self._hands, in_haste=in_haste
+            [*contacts.values(), *self._held], self._skin, in_haste=in_haste
         )
         # What is out of reach is not asked for again, or the body would strain further each time.
         self._wanted = [
@@ -99,7 +99,7 @@ class Reach:
                 if not EXACT < (miss := self._worst_miss(now)) < PROGRESS * last:
                     break
                 held = (replace(x, point=now.motion.places[:, x.joint]) for x in self._held)
-                now.pull([*self._contacts(now, self._wanted).values(), *held], self._hands)
+                now.pull([*self._contacts(now, self._wanted).values(), *held], self._skin)
                 last = miss
             scenes.refresh()
             heads = (pose_bones(self.rig)[part.bone].head.copy() for part in self._parts)
@@ -121,22 +121,21 @@ class Reach:
 
     def take_back(self) -> None:
         for bone, name in self.changed():
-            row = pose_bones(self.rig).find(bone)
-            setattr(pose_bones(self.rig)[bone], name, self._before[name][row])
+            setattr(pose_bones(self.rig)[bone], name, self._before[bone, name])
         scenes.refresh()
 
     def changed(self) -> list[tuple[str, str]]:
         """The bones and their channels that now differ."""
-        bones, now = pose_bones(self.rig).keys(), self._channels()
-        rows = ((name, (now[name] != before).any(axis=1)) for name, before in self._before.items())
-        return [(bones[row], name) for name, own in rows for row in np.flatnonzero(own)]
+        return [key for key, now in self._channels().items() if now != self._before[key]]
 
     def balance(self) -> Points:
         """In the world, and as in the last `show`: see `Stance.balance`."""
         return self._first.to_world(self._first.stance.balance(self._correction))
 
-    def _channels(self) -> dict[str, ChannelValues]:
-        return {name: scenes.read_bones(self.rig, name, width) for name, width in WIDTHS.items()}
+    def _channels(self) -> dict[tuple[str, str], tuple[float, ...]]:
+        """Only of the bones that it poses, for drivers change those of others."""
+        bones = (pose_bones(self.rig)[name] for name in self._first.bones)
+        return {(bone.name, name): getattr(bone, name)[:] for bone in bones for name in WIDTHS}
 
     def _require_free(self) -> None:
         seen: dict[int, str] = {}
@@ -206,4 +205,9 @@ class Reach:
         for bone in self._held_bones():
             if (gap := float(length((now.world(bone) - first.world(bone))[0, :3, 3]))) > least:
                 notes.append(f"'{bone}' could not stay, and has moved by {in_words(gap, self.rig)}")
+        depths = self._first.stance.depths(Pose(self._figure).motion, self._skin)
+        joint = max(depths, key=lambda x: depths[x].max(), default=0)
+        if depths and (depth := depths[joint].max()) > SUNKEN:
+            gap = float(depth * least / NOTICED)
+            notes.append(f"'{self._figure.bones[joint]}' is {in_words(gap, self.rig)} in the floor")
         return notes
