@@ -73,6 +73,12 @@ def test_the_reach():
     assert (head(rig, "RightArm") - head(rig, "RightArm", 1)).length > 0.2
 
 
+def test_posing_the_whole_body():
+    rig = humanoid()
+    run_example("Pose the whole body", rig, "posing.md")
+    assert head(rig, "RightHand")[:] == pytest.approx((-0.2, -0.6, 0.5), abs=1e-3)
+
+
 def test_the_cup():
     rig = humanoid()
     cup = run_example("In Python", rig, "props.md")["cup"]

@@ -24,9 +24,9 @@ from ...posing import layout as controls
 from ...skeleton import recognise, usual_followers
 from ...skeleton.character import trunk_of
 from ...skeleton.drives import Drive, drives_of
-from ...skeleton.levers import carriers
 from ...skeleton.rigged import Rigged, share_of
 from ...skeleton.soles import stands_on_zero
+from ...skeleton.ties import carriers
 from ...solve.correction import Correction
 from ...solve.pull.given import LIFTED
 from ...solve.pull.posing import Stance

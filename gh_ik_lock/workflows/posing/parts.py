@@ -10,8 +10,9 @@ from ...errors import IKLockError
 from ...motion.rotations import length
 from ...posing import bends
 from ...skeleton import Skeleton
-from ...skeleton.levers import carrier_of, carriers, neck_of
+from ...skeleton.levers import neck_of
 from ...skeleton.rigged import Rigged
+from ...skeleton.ties import carrier_of, carriers
 
 PINNED_TAG = f"{names.TAG_PREFIX}pinned"
 #: In leg lengths: a bone that starts this near to a limb's joint stands for it.
