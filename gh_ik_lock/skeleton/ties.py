@@ -120,6 +120,11 @@ def _leader(bone: PoseBone, copying: tuple[str, ...] = FOLLOWING[:2]) -> PoseBon
 
 
 def _turner(bone: PoseBone) -> PoseBone | None:
+    for each, other in ties_of(bone):
+        # The posing controls turn a bone through its twin.
+        is_twin = each.type == "COPY_ROTATION" and other.parent == bone.parent
+        if is_twin and is_on(each, 0.99) and _sets_rotation(each) and is_at(bone, other):
+            return other
     return _leader(bone, FOLLOWING[:1])
 
 
