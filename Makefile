@@ -79,6 +79,6 @@ score: $(READY)
 
 screenshots: $(READY)
 	$(FIND_BLENDER) && tools/in_window.sh "$$blender" tools/screenshots.py
-	$(RUN) -m tools.before_after
+	$(RUN) -m tools.readme_animation
 	$(RUN) -m tools.retarget_picture
 	$(RUN) -m tools.touch_picture

@@ -1,5 +1,7 @@
 """A skinned character walks up to a table, where a cup stands and a chair waits behind."""
 
+from itertools import product
+
 import bpy
 from mathutils import Vector
 
@@ -75,3 +77,12 @@ def build():
     box("Chair", (-0.25, hips.y + 0.28, SEAT - 0.05), (0.25, hips.y + 0.7, SEAT))
     go_to(1)
     return rig, Vector((0.28, -0.42, TOP)), Vector((0, hips.y + 0.38, SEAT))
+
+
+def add_legs():
+    """For a picture: the table and the chair stand on the floor."""
+    for name in ("Table", "Chair"):
+        top = bpy.data.objects[name]
+        for way in product((-0.45, 0.45), repeat=2):
+            x, y, z = top.matrix_world @ Vector((*way, 0))
+            box(name, (x - 0.02, y - 0.02, 0), (x + 0.02, y + 0.02, z))
