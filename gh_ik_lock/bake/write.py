@@ -190,7 +190,7 @@ class _ActionWriter:
             # One key holds the value that the channel had without a curve.
             still = change.source[0] if self.destination.replaces else DEFAULTS[change.name]
             start, value = change.frames[:1] - self.delay, np.array([still[index]])
-            write_keys(curve, key_tables.new(start, value, key_tables.BEZIER))
+            write_keys(curve, key_tables.new(start, value, key_tables.BEZIER), settle_handles=False)
             self.journal.on_failure(curve.keyframe_points.clear)
         return curve
 

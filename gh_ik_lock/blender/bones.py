@@ -47,9 +47,10 @@ def constraints_of(owner: Object, bone: str) -> Constraints:
 
 
 def constraint_stacks(owner: Object) -> list[tuple[str, Constraints]]:
-    """Of each bone by its name, and last the object's own."""
+    """Of each bone that has any, by its name, and last the object's own."""
     bones = owner.pose.bones if owner.pose else ()
-    return [*((bone.name, bone.constraints) for bone in bones), ("", owner.constraints)]
+    own = [(bone.name, stack) for bone in bones if (stack := bone.constraints)]
+    return [*own, ("", owner.constraints)]
 
 
 def with_ancestors(rig: Object, bones: Iterable[str]) -> list[str]:

@@ -23,6 +23,7 @@ from .bones import armature_of, pose_bones, rest_bones
 from .paths import split_bone
 from .typed import Struct, driver_of
 
+SOLVERS = KinematicConstraint, SplineIKConstraint
 EVERY_BONE = "\0"  # no bone can have this name
 RESULT_PROPERTIES = ("matrix", "head", "tail", "length", "dimensions")
 SIMULATIONS = {"CLOTH", "SOFT_BODY", "NODES", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"}
@@ -118,8 +119,8 @@ class Dependencies:
         if rig not in self._ik_tips:
             self._ik_tips[rig] = defaultdict(list)
             for tip in pose_bones(rig):
-                for constraint in tip.constraints:
-                    if isinstance(constraint, KinematicConstraint | SplineIKConstraint):
+                for constraint in tip.constraints.values():
+                    if isinstance(constraint, SOLVERS):
                         for member in ik_chain(tip, constraint):
                             self._ik_tips[rig][member.name].append(tip.name)
         return self._ik_tips[rig].get(bone, [])

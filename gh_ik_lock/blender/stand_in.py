@@ -35,9 +35,11 @@ def stand_ins(
     """Copies of the rig and of the empties that it needs, by original; none if not worthwhile."""
     kept = {node.bone for node in needed if node.block in (rig, rig.data)}
     spared = len(pose_bones(rig)) - len(kept)
-    if EVERY_BONE in kept or spared * frame_count < WORTHWHILE_BONE_FRAMES:
+    if EVERY_BONE in kept:
         return {}
     kept &= set(rest_bones(rig).keys())
+    if not _is_made(rig, kept) and spared * frame_count < WORTHWHILE_BONE_FRAMES:
+        return {}
     kept |= {above.name for name in kept for above in rest_bones(rig)[name].parent_recursive}
     whole = armature_of(rig)
     small = whole if _no_edit_mode else _cut_down_once(rig, kept, scene, scratch)
@@ -93,9 +95,14 @@ def without_edit_mode() -> Iterator[None]:
         _no_edit_mode.pop()
 
 
+def _is_made(rig: Object, kept: set[str]) -> bool:
+    made = _keepers[-1][1].get(rig) if _keepers else None
+    return made is not None and kept.issubset(made.bones.keys())
+
+
 def _cut_down_once(rig: Object, kept: set[str], scene: Scene, scratch: Journal) -> Armature:
     keeper, made = _keepers[-1] if _keepers else (scratch, {})
-    if rig not in made or not kept.issubset(made[rig].bones.keys()):
+    if not _is_made(rig, kept):
         made[rig] = _cut_down(rig, kept, scene, keeper)
     return made[rig]
 

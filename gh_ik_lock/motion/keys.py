@@ -173,13 +173,15 @@ def _split_bezier(segment: Keys) -> None:
     # Blender shortens a handle that reaches past the next key.
     handles *= np.minimum(1, (end[0] - start[0]) / np.maximum(np.abs(handles[:, :1]), 1e-12))
     points = np.array([start, start + handles[0], end + handles[1], end])
+    (a, b, c, d), frame = points[:, 0].tolist(), float(times(segment)[1])
     low, high = 0.0, 1.0
     for _ in range(40):
         share = (low + high) / 2
-        outer = points[:-1] + share * np.diff(points, axis=0)
-        inner = outer[:-1] + share * np.diff(outer, axis=0)
-        before_cut = inner[0, 0] + share * (inner[1, 0] - inner[0, 0]) < times(segment)[1]
-        low, high = (share, high) if before_cut else (low, share)
+        rest = 1 - share
+        reached = rest**2 * (rest * a + 3 * share * b) + share**2 * (3 * rest * c + share * d)
+        low, high = (share, high) if reached < frame else (low, share)
+    outer = points[:-1] + share * np.diff(points, axis=0)
+    inner = outer[:-1] + share * np.diff(outer, axis=0)
     segment["handle_right"][:2] = outer[0], inner[1]
     segment["handle_left"][1:] = inner[0], outer[2]
 
