@@ -156,6 +156,19 @@ def test_an_ik_foot_under_the_sole_that_the_animator_keys(has_shapes):
     assert_bake_is_exact(locks)
 
 
+def test_root_motion_takes_a_deforming_root_along():
+    rig = bendy_rig()
+    with edit_bones(rig) as bones:
+        add_bone(bones, "game root", "Origin").use_deform = True
+    tie(rig, "game root", "COPY_TRANSFORMS", "Origin")
+    for bone in ("pelvis", "goal leg l", "goal leg r", "goal arm l", "goal arm r"):
+        move(rig, bone, {1: (0, 0, 0), 20: (0, -1, 0)})
+    foot = head(rig, "skin foot_l", 20)
+    api.extract_root_motion(rig)
+    assert (head(rig, "skin foot_l", 20) - foot).length < MILLIMETRE
+    assert head(rig, "game root", 20).y == pytest.approx(-1, abs=0.05)
+
+
 def with_a_gun():
     """Unreal's layout: the gun's bone goes with the right hand, and carries both hands' goals."""
     rig = sway(bent_skeleton())

@@ -24,6 +24,7 @@ from ...motion import channels, fk, ranges
 from ...motion.rotations import Array
 from ...skeleton import Skeleton
 from ...skeleton.naming import hint
+from ...skeleton.ties import followed_bones
 from .playing import assigned_clip, is_whole
 
 MOST_ROUNDS = 8
@@ -50,6 +51,8 @@ def carry(
     """
     above = with_ancestors(rig, [root]) if root else []
     bones = [bone for bone in not_just_carried(rig, skeleton) if bone not in above]
+    # A deforming skeleton may have a root of its own, which copies the control.
+    bones = [x for x in bones if root not in (y.name for y in followed_bones(pose_bones(rig)[x]))]
     before = sample_pose(rig, [*bones, *above], times)
     wanted = {bone: before.world(bone) for bone in bones}
     if move is not None:
