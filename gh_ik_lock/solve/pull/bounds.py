@@ -18,6 +18,8 @@ ANKLE, SOFT_ELBOW = (0.7, 1.0, 1.0), 600.0
 PULL_FORCE = 20.0
 #: An ankle's limit gives way at this force, and its heel then lifts.
 HEEL_FORCE = 4.0
+#: A posed foot stays flat. Its ankle gives way this much as readily, so before a drag does.
+FLAT_FOOT = 0.5
 MOST_FOLDED = np.radians(150)
 #: For the left upper arm: behind the chest and across it, and how far it may point there.
 SHOULDER_WAYS, SHOULDER = np.array([BACK, -LEFT]), np.sin(np.radians([50, 35]))
@@ -88,7 +90,8 @@ class Bounds:
         # A knee that is pinned leaves the ankles no choice.
         kneels = (intent.knee.weight * intent.legs).max(axis=1, initial=0, keepdims=True)
         weight = np.where(is_own, OWN, HUMAN * (1 - kneels * is_ankle) ** 8)
-        heel_force = HEEL_FORCE / self.start.of_limbs(intent.may_lift, joints).clip(TINY)
+        gives = np.maximum(intent.may_lift, FLAT_FOOT * intent.end.is_posed)
+        heel_force = HEEL_FORCE / self.start.of_limbs(gives, joints).clip(TINY)
         limit = self._limit(weight, low, high, at_start, joints)
         limit = limit._replace(most=np.where(is_ankle, heel_force, np.inf))
 

@@ -18,7 +18,7 @@ from ...locks.pull.posing import changes_of, starts_of
 from ...locks.pull.reading import Reading
 from ...locks.store import Store
 from ...motion import fk
-from ...motion.arrays import Points, Vectors
+from ...motion.arrays import Matrices, Points, Vectors
 from ...motion.rotations import length, transform
 from ...posing import layout as controls
 from ...skeleton import recognise, usual_followers
@@ -37,6 +37,8 @@ from .trunk_controls import TrunkControls
 LEVEL = 0.999
 #: In leg lengths: what the trunk wears this far below the hips is cloth or a tail, and gives way.
 HANGING = 0.25
+#: In leg lengths: how finely a hand's skin is read.
+CELL = 0.02
 
 
 class Figure:
@@ -95,7 +97,9 @@ class Figure:
             for each in (own, drive.limb):
                 joints |= {each.end: limb.end, each.upper: limb.upper, each.lower: limb.lower}
             if not limb.is_leg:
-                hands |= {own.end, *own.palms, *(x for finger in own.fingers for x in finger)}
+                knuckles = (rest_bones(rig)[finger[0]] for finger in own.fingers)
+                fingers = (x.name for top in knuckles for x in (top, *top.children_recursive))
+                hands |= {own.end, *own.palms, *fingers}
         found = {}
         for line in (lineage(rig, bone.name) for bone in rest_bones(rig) if bone.use_deform):
             joint = next((joints[name] for name in line if name in joints), None)
@@ -157,23 +161,35 @@ class Pose:
         at_rest = float(lowest * figure.rigged.size / self.space.size[0])
         return at_rest if at_rest < floor - LIFTED else floor
 
-    def skin(self) -> dict[int, Vectors]:
-        """Some of the skin that each joint carries, but for the feet, as it is posed."""
-        rig, rigged, parts = (
-            self.figure.rig,
-            self.figure.rigged,
-            defaultdict[int, list[Points]](list),
-        )
-        lowest = (rigged.character.joints[0].rest[2] - HANGING) * rigged.size
+    def skin(self, dragged: Container[int]) -> dict[int, Vectors]:
+        """The skin that each joint carries, as it is posed. Only a dragged hand is read closely."""
+        rigged, bones, found = self.figure.rigged, defaultdict[int, list[str]](list), {}
         for bone, joint in self.figure.owners().items():
-            at_rest = np.array([rest_head(rig, bone), *rigged.skin.points(bone)])
+            bones[joint].append(bone)
+        lowest = (rigged.character.joints[0].rest[2] - HANGING) * rigged.size
+        for joint, own in bones.items():
+            at_rest = [
+                np.array([rest_head(self.figure.rig, x), *rigged.skin.points(x)]) for x in own
+            ]
             if joint in rigged.character.trunk and rigged.character.is_upright:
-                at_rest = at_rest[at_rest @ rigged.axes[:, 2] > lowest]
-            change = np.array(pose_bones(rig)[bone].matrix) @ fk.inverted(rest_matrix(rig, bone))
-            parts[joint] += list(transform(change, at_rest))
-        places, turns = self.motion.places[0], self.motion.turns[0]
-        seen = {x: self.space.points(np.array([own]))[0] for x, own in parts.items() if own}
-        return {x: (own - places[x]) @ turns[x] for x, own in seen.items()}
+                at_rest = [x[x @ rigged.axes[:, 2] > lowest] for x in at_rest]
+            changes = np.array([self._change(bone) for bone in own])
+            posed = list(map(transform, changes, at_rest))
+            if joint in dragged and joint in rigged.character.uppers + 2:
+                points, weights = rigged.skin.surface([[bone] for bone in own], CELL * rigged.size)
+                mixed = np.einsum("vb,bij->vij", weights / weights.sum(axis=1)[:, None], changes)
+                posed.append(transform(mixed, points))
+            if len(points := np.vstack(posed)):
+                points = self.space.points(points[None])[0] - self.motion.places[0, joint]
+                found[joint] = points @ self.motion.turns[0, joint]
+        return found
+
+    def _change(self, bone: str) -> Matrices:
+        """From rest."""
+        rig = self.figure.rig
+        return np.asarray(
+            np.array(pose_bones(rig)[bone].matrix) @ fk.inverted(rest_matrix(rig, bone))
+        )
 
     def pull(
         self, contacts: list[Contact], skin: dict[int, Vectors], *, in_haste: bool = False

@@ -66,7 +66,7 @@ class Reach:
         self._first = first = Pose(figure)
         stay = {*first.stance.standing, *(joint for part in held for joint in part.joints)}
         self._held = first.stance.held(sorted(stay - self._dragged))
-        self._ground, self._skin = first.ground(), first.skin()
+        self._ground, self._skin = first.ground(), first.skin(self._dragged)
         self._before = self._channels()
         #: Where the bones start, in the world.
         self.origins = [first.shown.world(part.bone)[0, :3, 3] for part in self._parts]
