@@ -15,6 +15,7 @@ from gh_ik_lock.skeleton.levers import neck_of
 from .support import humanoids
 from .support.poses import assert_same, head, keys_of, poses, world
 from .support.posing import (
+    character,
     drag,
     drag_to,
     in_world,
@@ -27,6 +28,7 @@ from .support.posing import (
     with_controls,
 )
 from .support.reaching import Figure
+from .support.rigs import select_bones
 
 UP, FORWARD, LEFT = Vector((0, 0, 1)), Vector((0, -1, 0)), Vector((1, 0, 0))
 some_characters = pytest.mark.parametrize("name", ["mannequin", "centimetres", "cmu"])
@@ -219,3 +221,29 @@ def test_a_pulled_knee_gets_to_its_pin():
     assert np.abs(np.diff(body.path(leg.lower, range(30)), axis=0)).max() < 0.12
     api.bake([lock])
     assert_same(poses(rig, range(30), own_bones(rig)), live)
+
+
+def test_auto_lock_bends_the_toes_and_not_the_roll():
+    rig = character("cmu", animated=True)
+    toes = {leg.toe for leg in recognise(rig).legs}
+    api.add_controls(rig)
+    report = api.auto_lock(rig)
+    locked = {lock.bone for lock in report.locks}
+    assert locked & toes and locked <= {*toes, "IK_FootLeft", "IK_FootRight", "IK_Hips", "IK_ROOT"}
+    assert report.slide_after < report.slide_before / 10
+    live = poses(rig, range(30), own_bones(rig))
+    api.bake_all(rig)
+    assert_same(poses(rig, range(30), own_bones(rig)), live, distance=1e-3)
+
+
+def test_a_pose_is_pasted_flipped():
+    rig, _ = posed()
+    select_bones(rig, *(bone.name for bone in rig.data.collections["IK Controls"].bones))
+    drag(rig, "IK_HandLeft", (-0.4, -0.3, 0))
+    drag(rig, "TARGET_ElbowLeft", (0.1, 0, 0.2))
+    drag(rig, "IK_ShoulderLeft", (0, 0, 0.03))
+    turn(rig, "ROLL_BallLeft", "X", 30)
+    wanted = [head(rig, f"{bone}_l") * Vector((-1, 1, 1)) for bone in ("lowerarm", "calf")]
+    bpy.ops.pose.copy()
+    bpy.ops.pose.paste(flipped=True)
+    assert np.allclose([head(rig, "lowerarm_r"), head(rig, "calf_r")], wanted, atol=1e-4)

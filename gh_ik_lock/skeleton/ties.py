@@ -41,7 +41,8 @@ def is_at(bone: PoseBone, other: PoseBone) -> bool:
 
 def copies_of(bone: PoseBone) -> list[tuple[Constraint, PoseBone]]:
     """The ties by which it copies a bone of a parallel chain."""
-    return [(x, other) for x, other in ties_of(bone) if x.type in FOLLOWING and is_at(bone, other)]
+    ties = ((x, other) for x, other in ties_of(bone) if not x.name.startswith(POSING_BEND))
+    return [(x, other) for x, other in ties if x.type in FOLLOWING and is_at(bone, other)]
 
 
 def followed_bones(bone: PoseBone, *, active_only: bool = False) -> list[PoseBone]:

@@ -7,7 +7,7 @@ from ..blender import tags
 from ..blender.bones import pose_bones, with_ancestors
 from ..blender.typed import as_copy
 from .model import Limb
-from .ties import followed_bones
+from .ties import POSING_BEND, followed_bones
 
 COPYING, MOST_COPIES = ("COPY_TRANSFORMS", "COPY_ROTATION"), 4
 #: A constraint or a handle with less than this share is switched off.
@@ -28,6 +28,7 @@ def toe_handle(rig: Object, limb: Limb, foot: str = "") -> str | None:
     for _ in range(MOST_COPIES):
         own = (as_copy(x) for x in bone.constraints if not tags.is_ours(x))
         active = [x for x in own if x.enabled and x.influence > OFF]
+        active = [x for x in active if not x.name.startswith(POSING_BEND)]
         if not active:
             return bone.name if bone.parent and not np.array(bone.lock_rotation).all() else None
         last = active[-1]
