@@ -65,7 +65,7 @@ build: $(READY)
 	$(RUN) -m tools.build dist
 
 bench: $(READY)
-	@missed=0; for name in bake auto_lock character playback pull reach touch retarget; do \
+	@missed=0; for name in bake auto_lock character playback pull reach touch retarget find_loop; do \
 		$(RUN) -m tools.bench_$$name || missed=1; done; exit $$missed
 
 bench-size: $(READY)

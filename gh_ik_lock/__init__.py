@@ -27,6 +27,12 @@ def glTF2_pre_export_callback(export_settings: dict[str, Any]) -> None:
     gltf.before_export(export_settings)
 
 
+def glTF2ExportUserExtension() -> object:
+    from .ui.export import gltf
+
+    return gltf.Hooks()
+
+
 def glTF2_post_export_callback(export_settings: dict[str, Any]) -> None:
     from .ui.export import gltf
 

@@ -25,10 +25,11 @@ from .workflows.cleanup import AutoLockReport, auto_lock, set_ground
 from .workflows.cleanup.clip_reports import LoopReport, RootMotionReport
 from .workflows.clips import reversal
 from .workflows.clips.actions import clean_actions
+from .workflows.clips.cycle import find_loop
 from .workflows.clips.loops import close_loop
 from .workflows.clips.root_motion import extract_root_motion, remove_root_motion
 from .workflows.clips.table import CleanedActions
-from .workflows.export import fbx
+from .workflows.export import scene as exporting
 from .workflows.locks import attach as attaching
 from .workflows.locks import bake as baking
 from .workflows.locks import change as changing
@@ -72,8 +73,10 @@ __all__ = [
     "discard_cleanups",
     "discard_unbake",
     "export_fbx",
+    "export_gltf",
     "export_poses",
     "extract_root_motion",
+    "find_loop",
     "hold",
     "lock",
     "locks",
@@ -437,15 +440,22 @@ def export_fbx(
 ) -> list[str]:
     """Write the current scene with its locks baked in; here they stay live. Returns warnings.
 
-    `engine` is "UNITY", "UNREAL" or "GODOT", for its axes and units.
+    `engine` is "UNITY", "UNREAL" or "GODOT", for the skeleton, axes and unit that it needs.
     """
-    return fbx.export_fbx(
-        scenes.current_scene(),
-        _path(filepath),
-        selected_only=selected_only,
-        all_actions=all_actions,
-        engine=engine,
-    )
+    choice = exporting.Choice(selected_only, all_actions, engine)
+    return exporting.export_scene(scenes.current_scene(), _path(filepath), exporting.FBX, choice)
+
+
+def export_gltf(
+    filepath: str | PathLike[str],
+    *,
+    selected_only: bool = False,
+    all_actions: bool = False,
+    engine: str | None = None,
+) -> list[str]:
+    """As `export_fbx`, to one .glb or .gltf file."""
+    choice = exporting.Choice(selected_only, all_actions, engine)
+    return exporting.export_scene(scenes.current_scene(), _path(filepath), exporting.GLTF, choice)
 
 
 def _path(filepath: object) -> Path:

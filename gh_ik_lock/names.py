@@ -65,6 +65,8 @@ ROW_TAG = "gh_ik_lock_row"
 SHOWS_BEFORE_TAG = "gh_ik_lock_shows_before"
 #: On a user's action: whether they say that it has ground.
 GROUND_TAG = "gh_ik_lock_ground"
+#: On a user's action: it is not ticked for Clean All Actions.
+UNTICKED_TAG = "gh_ik_lock_unticked"
 #: On an anchor: its activations rest on the mesh that it is parented to.
 RESTS_TAG = "gh_ik_lock_rests"
 AIM_PROPERTY = "gh_ik_lock_aim"

@@ -40,41 +40,27 @@ def textured_walk(folder):
     return rig
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"export_texture_dir": "maps"},
-        {"export_texture_dir": "../maps"},
-        {"export_keep_originals": True},
-    ],
-)
-def test_a_gltf_in_separate_files_is_replaced_as_a_whole(options, tmp_path):
-    rig, path = textured_walk(tmp_path), tmp_path / "out" / "a walk.gltf"
-    path.parent.mkdir()
-
-    def export():
-        bpy.ops.export_scene.gltf(filepath=str(path), export_format="GLTF_SEPARATE", **options)
-
-    export()
-    plain = contents(tmp_path)
-    for name in set(plain) - {"original.png"}:
-        (tmp_path / name).write_text("old")
+@pytest.mark.parametrize("name", ["a walk.gltf", "a walk.glb"])
+def test_a_gltf_export_replaces_its_file_as_a_whole(name, tmp_path):
+    rig, path = textured_walk(tmp_path), tmp_path / name
     api.lock(rig, "Foot.L", frame=10)
+    api.export_gltf(path)
+    size = path.stat().st_size
+    path.write_text("old")
     old, state = contents(tmp_path), file_state()
-    # It fills up in each of the files in turn.
-    for size in sorted({len(data) for data in plain.values()}):
-        with pytest.raises(RuntimeError), disk_fills_at(size - 500):
-            export()
+    for room in (500, size // 2, size - 500):
+        with pytest.raises(api.IKLockError, match="free space"), disk_fills_at(room):
+            api.export_gltf(path)
         assert contents(tmp_path) == old and file_state() == state
-    export()
-    new = contents(tmp_path)
-    assert new.keys() == plain.keys() and b"old" not in new.values()
-    assert not list(tmp_path.rglob(".*"))
-    links = [
-        [x for x in each[f"out/{path.name}"].split() if b'"uri"' in x] for each in (plain, new)
-    ]
-    assert links[0] == links[1] and len(links[0]) == 2
+
+
+@pytest.mark.parametrize("kind", ["GLB", "GLTF_SEPARATE"])
+def test_blenders_gltf_exporter_has_given_the_locks_back_before_it_writes(kind, tmp_path):
+    api.lock(textured_walk(tmp_path), "Foot.L", frame=10)
+    state = file_state()
+    with pytest.raises(RuntimeError), disk_fills_at(500):
+        bpy.ops.export_scene.gltf(filepath=str(tmp_path / "walk"), export_format=kind)
+    assert file_state() == state
 
 
 @pytest.mark.parametrize("ending", ENDINGS)

@@ -152,6 +152,6 @@ def test_a_game_characters_planted_feet_stand_still_in_three(name, clip, fps, tm
     for limb, sole in zip(row["limbs"], soles(rig, frames), strict=True):
         # Blender has the skin, and three.js agrees with it on the joints.
         own = heads(rig, [limb["bone"]], frames)[:, 0]
-        assert np.abs(own[:, 2] - played[limb["bone"]][: len(own), 1]).max() < 0.1 * cm
+        assert np.abs(own[:, 2] - played[limb["bone"]][frames, 1]).max() < 0.1 * cm
         held = [range(*x["held"]) for x in limb["contacts"] if x["held"]]
-        assert held and slips(sole, 0, cm)[np.concatenate(held)].mean() < 0.1 * step
+        assert held and slips(sole, 0, cm)[np.concatenate(held) - frames[0]].mean() < 0.1 * step

@@ -166,7 +166,7 @@ def test_a_full_disk_leaves_the_old_file_and_the_locks_whole(ending, tmp_path):
     api.lock(rig, "LeftFoot", frame=10)
     path, before = tmp_path / f"walk{ending}", file_state()
     path.write_bytes(b"the old file")
-    export = ops.export_fbx if ending == ".fbx" else bpy.ops.export_scene.gltf
+    export = ops.export_fbx if ending == ".fbx" else ops.export_gltf
     with look_unchanged(rig, FRAMES), pytest.raises(RuntimeError), disk_fills_at(4000):
         export(filepath=str(path))
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"the old file"

@@ -66,6 +66,21 @@ def test_the_fbx_export_bakes_without_touching_the_file(rig, tmp_path, all_actio
     assert_reimported_like(look)
 
 
+@pytest.mark.parametrize("all_actions", [False, True])
+def test_our_gltf_export_starts_at_zero_and_leaves_the_frame(rig, tmp_path, all_actions):
+    path, action = tmp_path / "walk.glb", rig.animation_data.action.name
+
+    def export():
+        bpy.context.scene.frame_set(7)
+        bpy.ops.gh_ik_lock.export_gltf(filepath=str(path), all_actions=all_actions)
+        assert bpy.context.scene.frame_current == 7
+
+    look = exported(rig, export)
+    assert [clip["name"] for clip in gltf_data.read(path).tree["animations"]] == [action]
+    bpy.ops.import_scene.gltf(filepath=str(path))
+    assert_reimported_like(look[1:])
+
+
 def test_gltf_has_the_lock_of_a_shifted_strip_and_no_part_of_an_anchor(rig, tmp_path):
     path = str(tmp_path / "walk.glb")
     push_down(rig).frame_start_ui += 4

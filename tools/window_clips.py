@@ -3,6 +3,7 @@
 import bpy
 
 from gh_ik_lock import api
+from gh_ik_lock.ui.clips import table
 from gh_ik_lock.workflows.cleanup.overruling import ground_of
 from tests.support.games import add_clip
 from tests.support.poses import assert_same, difference, poses
@@ -27,6 +28,12 @@ def script():
     bpy.ops.ed.undo_push()
     old = look()
     yield from window.open_panel("Clean Up")
+
+    # The table lists the clips before any run.
+    yield from window.click("are_ticked", across=0.11)
+    assert len(table.unticked(first_rig())) == 2
+    yield from window.click("are_ticked", across=0.11)
+    assert not table.unticked(first_rig())
 
     at = yield from window.find("clean_actions(")
     yield from window.press("LEFTMOUSE", "RET", at=at)

@@ -231,6 +231,11 @@ def _set_one_by_one(points: FCurveKeyframePoints, field: str, values: Array) -> 
 
 
 def evaluate(curve: FCurve, frames: Frames) -> PerFrame:
+    # Capture has a key on every frame, and reading those is far quicker.
+    if len(curve.keyframe_points) == len(frames) > 1000 and not (curve.modifiers or curve.driver):
+        points = key_points(curve)
+        if np.array_equal(points[:, 0], frames):
+            return np.array(points[:, 1], float)
     return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 
 

@@ -15,6 +15,7 @@ POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFO
 SURVIVES_EDITS_TO_NEW_SCENES = bpy.app.version >= (4, 5, 0)
 #: Renaming a constraint also changes the drivers that read one of that name on any other bone.
 RENAMES_NAMESAKES_IN_DRIVERS = bpy.app.version >= (5, 3, 0)
+READS_OLD_FBX = bpy.app.version >= (4, 5, 0)
 SELECTS_POSE_BONES = bpy.app.version >= (5, 0, 0)
 TIMELINE_LISTS_CHANNELS = bpy.app.version < (5, 0, 0)
 

@@ -155,3 +155,6 @@ class ClipSettings(RootSettings):
     """What is done to each of several clips, besides holding its feet."""
 
     loop: bool = option(False, "Close Loops", "Make each clip end as it starts")
+    find_loop: bool = option(
+        False, "Find Loops", "Cut each clip to its best whole cycle, and close that"
+    )

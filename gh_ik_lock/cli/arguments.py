@@ -10,13 +10,15 @@ from typing import Any
 
 from ..cleanup.settings import FLOORS, ClipSettings, PlantSettings, RootSettings
 from ..errors import IKLockError
-from ..formats.files import ENDINGS, ending
+from ..formats.engines import ENGINES
+from ..formats.files import ALL_ENDINGS, ending
 from ..options import Option
 from .destinations import Job, among_inputs, clash, forgotten_output
 
 SETTINGS = PlantSettings.by_alias() | ClipSettings.by_alias()
 METAVARS = {"TIME_ABSOLUTE": "SECONDS", "ANGLE": "DEGREES"}
 MOST_PROCESSES = 64
+FOR_ENGINES = (".fbx", ".glb", ".gltf", ".vrm")
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,14 @@ class Call:
     report: Path | None
     plot: Path | None
     armature: str | None
-    action: str | None
+    actions: list[str]
+    skips: list[str]
     all_actions: bool
     overwrite: bool
     processes: int
     #: Keyword arguments for `clean_actions`. A floor that is a name stands for that object.
     settings: dict[str, Any]
+    engine: str | None
     #: For a retarget: the character's file. Every job then has the same target.
     onto: Path | None = None
     travel: str = "FIT"
@@ -46,7 +50,7 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         "clean",
         help="find when each foot is planted, and hold it there",
         description="Find when each foot is planted, and hold it there.",
-        epilog=f"Formats, by file ending: {' '.join(ENDINGS)}",
+        epilog=f"Formats, by file ending: {' '.join(ALL_ENDINGS)}",
     )
     clean.set_defaults(onto=None, travel="FIT")
     _add_options(clean, "a file; for several inputs, a folder")
@@ -78,17 +82,21 @@ def parse(argv: Sequence[str] | None, program: str) -> Call:
         jobs = _jobs(options)
         if mistake := forgotten_output(words, jobs[0]) or _mistake(options, jobs):
             clean.error(mistake)
+    # An engine reads root motion from a joint.
+    options.add_root |= bool(options.engine) and options.root_motion == "EXTRACT"
     return Call(
         jobs,
         options.report,
         options.plot,
         options.armature,
         options.action,
+        options.skip,
         options.all_actions,
         options.overwrite,
         min(options.jobs, len(jobs)),
         {name: getattr(options, name) for name in (*SETTINGS, "bones")}
         | {"bake": not options.live},
+        options.engine,
         options.onto,
         options.travel,
     )
@@ -98,13 +106,26 @@ def _add_options(parser: argparse.ArgumentParser, output: str) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="files, or folders of them")
     add("-o", "--output", required=True, type=Path, help=output)
-    add("--format", choices=[each[1:] for each in ENDINGS], help="for files written to a folder")
+    add(
+        "--format", choices=[each[1:] for each in ALL_ENDINGS], help="for files written to a folder"
+    )
     add("--overwrite", action="store_true", help="replace outputs, reports and plots that exist")
     add("--report", type=Path, metavar="REPORT.json", help="write contacts and slide as JSON")
     add("--plot", type=Path, metavar="PLOT.png", help="draw footprints and the contact timeline")
     add("--armature", metavar="NAME", help="default: the one that is animated and has legs")
-    add("--action", metavar="NAME", help="the clip to clean; default: the one that is assigned")
+    for flag, about in (
+        ("--action", "a clip's name or a pattern such as 'Walk*'; default: the assigned clip"),
+        ("--skip", "leave out these clips, of all or of those in --action"),
+    ):
+        add(flag, action="append", default=[], metavar="PATTERN", help=f"{about}. Can be repeated")
     add("--all-actions", action="store_true", help="clean every clip, each over its own range")
+    add(
+        "--engine",
+        type=str.upper,
+        choices=ENGINES,
+        metavar="|".join(ENGINES).lower(),
+        help="write the skeleton, axes and unit that this game engine needs",
+    )
     add("-j", "--jobs", type=int, default=1, metavar="N", help="clean so many files at once")
     add("--bones", nargs="+", action="extend", metavar="NAME", help="limb ends; default: the feet")
     add("--live", action="store_true", help="keep the locks live and editable (.blend only)")
@@ -174,8 +195,8 @@ def _retarget_jobs(options: argparse.Namespace) -> list[Job]:
 def _retarget_mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
     if not jobs:
         return "there is no input besides the character"
-    if ending(options.output) not in ENDINGS:
-        return f"the output must end in one of {', '.join(ENDINGS)}"
+    if ending(options.output) not in ALL_ENDINGS:
+        return f"the output must end in one of {', '.join(ALL_ENDINGS)}"
     written = Job(options.onto, options.output, options.plot)
     paths = filter(None, (options.output, options.report, options.plot))
     return among_inputs(paths, jobs) or _mistake(options, [written])
@@ -185,41 +206,50 @@ def _files_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     visible = (each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
-    found = sorted(each for each in visible if ending(each) in ENDINGS)
+    found = sorted(each for each in visible if ending(each) in ALL_ENDINGS)
     if not found:
-        raise IKLockError(f"{path}: the folder has no {', '.join(ENDINGS)} file. Check the path")
+        raise IKLockError(
+            f"{path}: the folder has no {', '.join(ALL_ENDINGS)} file. Check the path"
+        )
     return found
 
 
 def _mistake(options: argparse.Namespace, jobs: list[Job]) -> str:
     output = options.output
-    if jobs[0].target == output and ending(output) not in ENDINGS:
-        return f"the output must end in one of {', '.join(ENDINGS)}, or be a folder that exists"
+    if jobs[0].target == output and ending(output) not in ALL_ENDINGS:
+        return f"the output must end in one of {', '.join(ALL_ENDINGS)}, or be a folder that exists"
     if jobs[0].target == output and options.format not in (None, ending(output)[1:]):
         return "--format does not match the output's ending"
     if (
         jobs[0].target != output
         and not output.is_dir()
-        and (output.exists() or ending(output) in ENDINGS)
+        and (output.exists() or ending(output) in ALL_ENDINGS)
     ):
         return f"for several files, -o must name a folder, and {output} is not one"
     if options.live and any(ending(job.target) != ".blend" for job in jobs):
         return "--live needs a .blend as the output"
+    if options.engine and any(ending(job.target) not in FOR_ENGINES for job in jobs):
+        return f"--engine needs an output that ends in one of {', '.join(FOR_ENGINES)}"
+    if options.root_motion == "EXTRACT" and any(ending(job.target) == ".vrma" for job in jobs):
+        return "a .vrma has its travel on the hips, so --root-motion extract needs another format"
     if options.plot and ending(options.plot) not in (".png", ".svg", ".pdf"):
         return "the plot must end in .png, .svg or .pdf"
     if isinstance(options.floor, float) and not isfinite(options.floor):
         return "the height of --floor must be a number"
     return _clip_mistake(options) or clash(
-        jobs, options.report, overwrite=options.overwrite, all_actions=options.all_actions
+        jobs,
+        options.report,
+        overwrite=options.overwrite,
+        all_actions=bool(options.all_actions or options.action or options.skip),
     )
 
 
 def _clip_mistake(options: argparse.Namespace) -> str:
     has_root, root = options.root_motion != "KEEP", RootSettings.by_alias()
-    if options.all_actions and options.action is not None:
+    if options.all_actions and options.action:
         return "use either --action or --all-actions"
-    if options.live and (options.loop or has_root):
-        return "--loop and --root-motion write keys, so they cannot go with --live"
+    if options.live and (options.loop or options.find_loop or has_root):
+        return "--loop, --find-loop and --root-motion write keys, so they cannot go with --live"
     if not has_root and any(getattr(options, x) != root[x].default for x in root):
         return "the root's options need --root-motion"
     if options.root_motion == "REMOVE" and (options.add_root or options.root_smooth):

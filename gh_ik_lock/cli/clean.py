@@ -5,8 +5,10 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from ..errors import IKLockError
 from ..formats.files import replacing
 from ..workflows.clips.clean_file import CleanOptions
+from ..workflows.clips.file_choice import unused
 from . import stopping, workers
 from .arguments import Call
 from .destinations import Job
@@ -15,10 +17,21 @@ from .outcome import Outcome, bar, clean_one
 REPORT_FORMAT = 1
 
 
-def clean_all(call: Call) -> int:
-    options = CleanOptions(
-        call.armature, call.action, call.all_actions, call.settings, call.overwrite
+def options_of(call: Call) -> CleanOptions:
+    return CleanOptions(
+        call.armature,
+        call.actions,
+        call.skips,
+        call.all_actions,
+        call.settings,
+        call.overwrite,
+        call.engine,
+        is_one_of_many=len(call.jobs) > 1,
     )
+
+
+def clean_all(call: Call) -> int:
+    options = options_of(call)
     total, outcomes = len(call.jobs), list[Outcome]()
     if call.processes > 1:
         results = workers.in_parallel(call.jobs, options, call.processes)
@@ -36,6 +49,10 @@ def clean_all(call: Call) -> int:
         print(f"Cleaned {written} of {total} files")
     if call.report and (total > 1 or written):
         write_report(call.report, rows, call.overwrite)
+    read = [each for each in outcomes if each.is_written]
+    patterns = [x for x in (*call.actions, *call.skips) if all(x in y.unmatched for y in read)]
+    if read and patterns:
+        raise IKLockError(unused(patterns))
     return 1 if any("error" in row for row in rows) else 0
 
 

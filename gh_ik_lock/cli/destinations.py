@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from ..formats.files import ENDINGS, ending, listed
+from ..formats.files import ALL_ENDINGS, ending, listed
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def clash(jobs: list[Job], report: Path | None, *, overwrite: bool, all_actions:
     written += [report] if report else []
     if mistake := _unusable(written) or _replaced_input(jobs, written):
         return mistake
-    if report and ending(report) in ENDINGS:
+    if report and ending(report) in ALL_ENDINGS:
         return f"the report is JSON, and {report} is an animation file's name. End it in .json"
     existing = [str(path) for path in written if path.exists()]
     if existing and not overwrite:

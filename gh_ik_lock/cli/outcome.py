@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from math import degrees
 from pathlib import Path
@@ -28,6 +28,8 @@ class Outcome:
     lines: list[str]
     problems: list[str]
     rows: list[dict[str, object]]
+    #: The patterns that fit no clip of this file.
+    unmatched: Sequence[str] = ()
 
     @classmethod
     def failure(cls, job: Job, message: str) -> "Outcome":
@@ -60,7 +62,7 @@ def clean_one(job: Job, options: CleanOptions, *, shows_clips: bool) -> Outcome:
             raise
         message = "It could not be cleaned. Export it again, or in another format"
     else:
-        return _success(job, result, options.all_actions)
+        return _success(job, result)
     stopping.check()
     return Outcome.failure(job, message)
 
@@ -103,14 +105,14 @@ def clip_row(
     return row | ({"skipped": clips.skipped[name]} if is_skipped else {"error": clips.failed[name]})
 
 
-def _success(job: Job, result: CleanResult, are_all: bool) -> Outcome:
+def _success(job: Job, result: CleanResult) -> Outcome:
     clips = result.clips
     rows = [clip_row(job, result.armature, clips, name, result.notes) for name in clips.names]
-    if are_all:
+    if result.is_table:
         failures = [f"'{name}' was not cleaned. {reason}" for name, reason in clips.failed.items()]
-        return Outcome(clips.lines, [*result.notes, *failures], rows)
+        return Outcome(clips.lines, [*result.notes, *failures], rows, result.unmatched)
     (report,) = clips.values()
-    return Outcome([report.summary], [*result.notes, *report.warnings], rows)
+    return Outcome([report.summary], [*result.notes, *report.warnings], rows, result.unmatched)
 
 
 def _figures(report: AutoLockReport) -> dict[str, object]:

@@ -4,23 +4,20 @@ import sys
 from pathlib import Path
 
 from ..errors import IKLockError
-from ..workflows.clips.clean_file import CleanOptions
 from ..workflows.retarget.files import retarget_files
 from .arguments import Call
-from .clean import say, write_report
+from .clean import options_of, say, write_report
 from .destinations import Job
 from .outcome import Outcome, clip_row, plot_clips, progress_on
 from .quiet import quiet
 
 
 def retarget_all(call: Call, character: Path) -> int:
-    options = CleanOptions(
-        call.armature, call.action, call.all_actions, call.settings, call.overwrite
-    )
+    options = options_of(call)
     sources, output = [job.source for job in call.jobs], call.jobs[0].target
     try:
         with quiet() as terminal:
-            progress = progress_on(terminal, len(sources) > 1 or call.all_actions, "steps")
+            progress = progress_on(terminal, len(sources) > 1 or options.names_clips, "steps")
             result = retarget_files(sources, character, output, options, call.travel, progress)
     except IKLockError as error:
         raise IKLockError(f"{character}: {error}") from error

@@ -93,6 +93,12 @@ class BvhNodes:
         self._words[root] = {channel.lower(): np.full(len(self.bvh.rows), b"0") for channel in own}
         return root
 
+    def trim(self, take: int, seconds: Seconds) -> None:
+        rate = (len(seconds) - 1) / (seconds[-1] - seconds[0])
+        rows = slice(round(seconds[0] * rate), round(seconds[-1] * rate) + 1)
+        self.bvh = replace(self.bvh, rows=self.bvh.rows[rows])
+        self._words = {x: {y: z[rows] for y, z in own.items()} for x, own in self._words.items()}
+
     def encode(self, ending: str) -> bytes:
         joints = [self._joints[node] for node in self._order]
         columns = [

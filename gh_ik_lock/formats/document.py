@@ -1,6 +1,6 @@
 """A file that is open in Blender, and the clips in it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bpy.types import Action, Key, Object
@@ -10,6 +10,7 @@ from ..blender import layers, scenes
 from ..blender.bones import pose_bones
 from ..blender.curves import Clip, animation_data, clips_for
 from ..blender.journal import Journal
+from .engines import Engine
 from .files import ending, is_same_format
 from .nodes import NODE_TAG, NodeFile
 from .timing import Timing
@@ -54,6 +55,8 @@ class Document:
     target: Path
     #: A temporary folder that lasts until the document is saved.
     scratch: Path
+    #: The game engine that the target is for.
+    engine: Engine | None = None
     takes: dict[str, Take] = field(default_factory=dict)
     #: The file as it was read, if the cleaned curves are to go back into it.
     original: NodeFile | None = None
@@ -61,6 +64,8 @@ class Document:
     nodes: dict[tuple[Object, str], int] = field(default_factory=dict)
     #: The file's own names for those nodes.
     spellings: dict[int, str] = field(default_factory=dict)
+    #: By VRM's name for a joint: its node, if the file says which is which.
+    humanoid: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -97,6 +102,23 @@ class Document:
         own = ((bone, node) for (owner, bone), node in self.nodes.items() if owner == rig and bone)
         spelt = (bone for bone, node in own if self.spellings.get(node) == name)
         return name if name in pose_bones(rig) else next(spelt, name)
+
+    def cut(self, take: Take, first: int, last: int) -> None:
+        """Keep only these frames of a take. In a .blend, an action's own range does that."""
+        if take.timing is None:
+            return
+        start = int(take.timing.whole_frames[0])
+        seconds = take.timing.seconds[first - start : last - start + 1]
+        take.timing = replace(take.timing, keys=seconds)
+        if self.original:
+            self.original.trim(take.number, seconds)
+        for clip in (*take.clips.values(), *take.shapes.values()):
+            clip.fix_span(first, last, Journal())
+
+    def humanoid_of(self, rig: Object) -> dict[str, str]:
+        """By VRM's name for a joint: its bone."""
+        bones = {node: bone for (owner, bone), node in self.nodes.items() if owner == rig and bone}
+        return {name: bones[node] for name, node in self.humanoid.items() if node in bones}
 
     def find_nodes(self) -> None:
         """Read the tags that a file's nodes were given for the import, and take them off."""

@@ -1,8 +1,8 @@
 """Writing a document as a new FBX file."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -10,7 +10,7 @@ from bpy.types import Key, NlaStrip, Object, Scene
 
 from ..blender import nla, scenes
 from ..blender.curves import animation_data
-from ..blender.journal import Journal
+from ..blender.journal import Journal, temporarily
 from . import operators
 from .document import Document, Take, needs_whole_scene
 
@@ -30,7 +30,9 @@ def save(document: Document, rig: Object, playing: str, path: Path) -> None:
     if not several:
         # The whole scene is then the one take, and gives it its name.
         scene.name = playing or scene.name
-    with _resting_between_takes(scene), _playing_along(strips):
+    with temporarily() as scratch:
+        rest_between_takes(scene, scratch)
+        _play_along(strips, scratch)
         operators.write_fbx(
             path,
             "Blender could not write the FBX file. Try another format",
@@ -63,18 +65,13 @@ def _lay_out_as_strips(takes: dict[str, Take], rig: Object) -> list[Strip]:
     return strips
 
 
-@contextmanager
-def _before_each_frame(step: Callable[..., None]) -> Iterator[None]:
+def _before_each_frame(step: Callable[..., None], journal: Journal) -> None:
     handlers = bpy.app.handlers.frame_change_pre
     handlers.append(step)
-    try:
-        yield
-    finally:
-        handlers.remove(step)
+    journal.on_failure(partial(handlers.remove, step))
 
 
-@contextmanager
-def _playing_along(strips: list[Strip]) -> Iterator[None]:
+def _play_along(strips: list[Strip], journal: Journal) -> None:
     """The exporter plays one strip at a time. Have the rest of its take play with it."""
     playing, switched = list[Strip](), Journal()
 
@@ -89,12 +86,10 @@ def _playing_along(strips: list[Strip]) -> Iterator[None]:
                     scenes.keep_pose(owner, switched)
                     clip.assign_to(owner.animation_data, switched)
 
-    with _before_each_frame(follow):
-        yield
+    _before_each_frame(follow, journal)
 
 
-@contextmanager
-def _resting_between_takes(scene: Scene) -> Iterator[None]:
+def rest_between_takes(scene: Scene, journal: Journal) -> None:
     """The exporter stores the current pose as the skeleton, so park on a frame that is at rest."""
     parked = min([scene.frame_start, *(int(each.frame_range[0]) for each in bpy.data.actions)]) - 2
 
@@ -102,6 +97,8 @@ def _resting_between_takes(scene: Scene) -> Iterator[None]:
         for armature in bpy.data.armatures:
             armature.pose_position = "REST" if scene.frame_current == parked else "POSE"
 
-    with _before_each_frame(rest_when_parked):
-        scene.frame_set(parked)
-        yield
+    operators.keep_mode_and_frame(scene, journal)
+    for armature in bpy.data.armatures:
+        journal.set(armature, "pose_position", armature.pose_position)
+    _before_each_frame(rest_when_parked, journal)
+    scene.frame_set(parked)

@@ -1,7 +1,7 @@
 """Opening an FBX file.
 
-Blender's importer ignores a take's range, its tangents and a fractional frame rate. So it is given
-a copy in which each take has its nodes keyed on whole frames, as a game would play them.
+Blender's importer ignores a take's range, its layers, its tangents and a fractional frame rate. So
+it is given a copy in which each take has its nodes keyed on whole frames, as a game plays them.
 """
 
 import glob
@@ -10,7 +10,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import bpy
@@ -27,23 +27,18 @@ from ..blender.paths import split_bone
 from ..blender.typed import present
 from ..errors import IKLockError
 from ..motion.arrays import Seconds
-from . import fbx_top_joints, fbx_tree, operators
+from . import fbx_old, fbx_text, fbx_top_joints, fbx_tree, operators
 from .document import Document
 from .fbx_curves import Keys
-from .fbx_nodes import FbxNodes
+from .fbx_nodes import CUSTOM_RATE, FbxNodes
 from .fbx_scene import name_of, rename
 from .files import damaged, ending, malformed
-from .nodes import NODE_TAG
+from .nodes import NODE_TAG, PARTS
 from .size import glimpse, refusals
-from .timing import NTSC, Timing, timings
+from .timing import Timing
 
 ADD_ON = "io_scene_fbx"
-CUSTOM_RATE = 14
 CHANNELS = 10  # of a bone in Blender
-#: By the header's time mode.
-RATES = {1: 120, 2: 100, 3: 60, 4: 50, 5: 48, 6: 30, 7: 30, 10: 25, 11: 24, 15: 96, 16: 72} | {
-    mode: rate * NTSC for mode, rate in ((8, 30), (9, 30), (13, 24), (17, 60), (18, 120))
-}
 #: The importer calls an action 'object|take|layer', cut to fit. The copy numbers the last two.
 ACTION_NAME = re.compile(r"(.*)\|take (\d+)\|(\d+)(?:\.\d+)?", re.DOTALL)
 LONGEST_OBJECT_NAME = 40
@@ -52,26 +47,45 @@ NOTABLE_SECONDS = 1.0
 
 
 def load(document: Document) -> None:
+    # Time zero is frame 1 to an animator, and frame 0 to the exporters.
+    offset = int(ending(document.target) == ".blend")
+    try:
+        _load(document, _as_binary(document), offset)
+    except fbx_tree.TooOldError:
+        fbx_old.load(document, ADD_ON, offset)
+    for rig in [each for each in scenes.current_scene().objects if each.pose]:
+        _free_moving_joints(
+            rig, [take.clips[rig] for take in document.takes.values() if rig in take.clips]
+        )
+
+
+def _as_binary(document: Document) -> bytes:
+    data = document.path.read_bytes()
+    if data.startswith(fbx_tree.MAGIC[:18]) or not (text := fbx_text.text_of(data)):
+        return data
+    tree = fbx_text.parse(text)
+    document.notes += ["The ASCII FBX file was written as binary FBX"] * document.keeps_format
+    return tree.encode()
+
+
+def _load(document: Document, data: bytes, offset: int) -> None:
     copy = document.scratch / "tidy.fbx"
     try:
-        original = FbxNodes(fbx_tree.parse(document.path.read_bytes()))
+        original = FbxNodes(fbx_tree.parse(data))
         _require_valid(original)
         scene = original.scene
-        stated = RATES.get(scene.setting("TimeMode", 0), scene.setting("CustomFrameRate", 0.0))
-        times = [original.key_times(take) for take in range(len(original.takes))]
-        found = timings(
-            times, stated=stated if 0 < stated < np.inf else 0.0, one_rate=not document.keeps_format
-        )
+        found = original.timings(one_rate=not document.keeps_format)
         refused = refusals(
             [name_of(scene.objects[take.stack]) for take in original.takes],
             found,
             lambda take: _key_count(original, take, found[take]),
             lambda take: _key_times(original, take, found[take]),
             triangles=_triangles(original),
-            can_set_aside=document.keeps_format,
+            can_set_aside=document.keeps_format and not document.engine,
         )
         found = [glimpse(x) if take in refused else x for take, x in enumerate(found)]
-        tidy = FbxNodes(fbx_tree.parse(document.path.read_bytes()))
+        tidy = FbxNodes(fbx_tree.parse(data))
+        _make_plain(tidy, original, found)
         _tidy(tidy, found)
         if not document.keeps_format:
             _point_at_images(tidy, document.path.parent)
@@ -80,8 +94,6 @@ def load(document: Document) -> None:
     copy.write_bytes(tidy.encode(".fbx"))
     del tidy
     operators.start_empty(ADD_ON)
-    # Time zero is frame 1 to an animator, and frame 0 to the exporters.
-    offset = int(ending(document.target) == ".blend")
     with versions.fbx_lights_readable():
         operators.run(
             bpy.ops.import_scene.fbx,
@@ -95,10 +107,6 @@ def load(document: Document) -> None:
     document.original = original if document.keeps_format else None
     found = [replace(x, origin=x.origin - offset / x.rate) for x in found]
     _find_takes(document, original, found, refused)
-    for rig in [each for each in scenes.current_scene().objects if each.pose]:
-        _free_moving_joints(
-            rig, [take.clips[rig] for take in document.takes.values() if rig in take.clips]
-        )
 
 
 def _require_valid(nodes: FbxNodes) -> None:
@@ -141,6 +149,22 @@ def _key_times(nodes: FbxNodes, take: int, timing: Timing) -> Iterator[tuple[str
     for (node, _), holder in nodes.takes[take].holders.items():
         for curve in nodes.curves_of(holder).values():
             yield nodes.name_of(node), nodes.keys(curve).times.clip(*timing.keys[[0, -1]])
+
+
+def _make_plain(tidy: FbxNodes, original: FbxNodes, found: list[Timing]) -> None:
+    """One layer to a take, and one way to inherit a scale."""
+    for take, timing in enumerate(found):
+        tidy.merge_layers(take, timing.seconds)
+    takes = [(None, np.zeros(1)), *enumerate(each.seconds for each in found)]
+    odd = [
+        node
+        for node in original.models
+        if any(original.inherits_oddly(take, node, x) for take, x in takes)
+    ]
+    for node in odd:
+        tidy.set_rest(node, original.local(None, node, np.zeros(1))[0])
+    for node, (take, timing) in product(odd, enumerate(found)):
+        tidy.put(take, node, timing.seconds, original.local(take, node, timing.seconds), PARTS)
 
 
 def _tidy(tidy: FbxNodes, found: list[Timing]) -> None:
@@ -187,7 +211,9 @@ def _point_at_images(tidy: FbxNodes, folder: Path) -> None:
 
 
 def _moved_nodes(nodes: FbxNodes, take: int) -> set[int]:
-    return {node for (node, _), x in nodes.takes[take].holders.items() if nodes.curves_of(x)}
+    own = nodes.takes[take]
+    layers = (own.holders, *map(nodes.holders_in, own.upper_layers))
+    return {node for layer in layers for (node, _), x in layer.items() if nodes.curves_of(x)}
 
 
 def _put_on_frames(
@@ -226,15 +252,10 @@ def _find_takes(
             if player and layer == own.layer and transform_channels(clip):
                 takes[int(match[2])].clips[player] = clip
             takes[int(match[2])].actions += [action] * (layer == own.layer)
-    for (name, take), own in zip(document.takes.items(), original.takes, strict=True):
+    for name, take in document.takes.items():
         moved = _moved_nodes(original, take.number)
         owners_moved = {owner for (owner, _), node in document.nodes.items() if node in moved}
         take.idle = frozenset(take.clips) - owners_moved
-        if own.upper_layers:
-            take.notes.append(
-                f"'{name}' has several animation layers, and only the lowest was read. "
-                "Merge them, and export it again"
-            )
         # Several takes are often ranges of one timeline, and each has the keys of all.
         if len(takes) == 1:
             take.notes += _keys_left_out(name, original.all_key_times(0), found[0])

@@ -1,6 +1,7 @@
 """The objects of an FBX file, and how they are connected."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from itertools import count
 from typing import Any
 
@@ -31,7 +32,6 @@ class FbxScene:
         for link in self._connections.children:
             if link[0] in ("OO", "OP"):
                 self._inputs[link[2]].append((link[1], link[3] if link[0] == "OP" else "", link))
-        self.settings = root.first("GlobalSettings").settings()
         header = root.first("FBXHeaderExtension")
         code = next((each[0] for each in header.first("OtherFlags").all("TCDefinition")), None)
         is_older = tree.version < 8000 if code is None else code == 127
@@ -40,7 +40,10 @@ class FbxScene:
         self._definitions = {x[0]: x for x in root.first("Definitions").all("ObjectType")}
 
     def setting(self, name: str, otherwise: Any) -> Any:
-        return self.settings.get(name, (otherwise,))[0]
+        return self.tree.root.first("GlobalSettings").settings().get(name, (otherwise,))[0]
+
+    def settings_of(self, number: int) -> dict[str, tuple[Any, ...]]:
+        return self.defaults(self.objects[number].name) | self.objects[number].settings()
 
     def defaults(self, kind: str) -> dict[str, tuple[Any, ...]]:
         return self._definitions.get(kind, Element("")).first("PropertyTemplate").settings()
@@ -59,13 +62,18 @@ class FbxScene:
     def add(self, kind: str, name: str, label: str, subtype: str = "") -> int:
         number = next(self._fresh)
         self.objects[number] = self._objects.add(kind, "LSS", number, f"{name}\0\1{label}", subtype)
+        # Godot crashes on an object without a body, even an empty one.
+        self.objects[number].is_block = True
+        self._count(kind, 1)
+        return number
+
+    def _count(self, kind: str, more: int) -> None:
         definitions = self.tree.root.first("Definitions")
         if kind not in self._definitions:
             self._definitions[kind] = definitions.add("ObjectType", "S", kind)
             self._definitions[kind].add("Count", "I", 0)
         for total in (*definitions.all("Count"), *self._definitions[kind].all("Count")):
-            total[0] += 1
-        return number
+            total[0] += more
 
     def add_model(self, name: str, subtype: str) -> int:
         number = self.add("Model", name, "Model", subtype)
@@ -77,6 +85,25 @@ class FbxScene:
         values = ("OP", source, owner, prop) if prop else ("OO", source, owner)
         link = self._connections.add("C", "SLLS"[: len(values)], *values)
         self._inputs[owner].append((source, prop, link))
+
+    def owners(self, kind: str, owner_kind: str) -> dict[int, list[int]]:
+        """For each object of a kind: those of another that it is connected to."""
+        found: dict[int, list[int]] = {number: [] for number in self.all(kind)}
+        for owner in self.all(owner_kind):
+            for number in dict(self.inputs(owner, kind)):
+                found[number].append(owner)
+        return found
+
+    def remove(self, numbers: Collection[int]) -> None:
+        """With their connections."""
+        gone = {self.objects.pop(number) for number in numbers}
+        self._objects.children = [x for x in self._objects.children if x not in gone]
+        for kind, lost in Counter(each.name for each in gone).items():
+            self._count(kind, -lost)
+        for owner, entries in self._inputs.items():
+            gone |= {link for source, _, link in entries if source in numbers or owner in numbers}
+            entries[:] = [each for each in entries if each[2] not in gone]
+        self._connections.children = [x for x in self._connections.children if x not in gone]
 
     def redirect(self, source: int, owner: int, to_source: int, to_owner: int) -> None:
         """Give a connection other ends."""

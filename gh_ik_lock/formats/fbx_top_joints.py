@@ -5,9 +5,8 @@ A game still counts it as a joint. So the copy that is imported gets a node abov
 
 import numpy as np
 
-from .fbx_nodes import FbxNodes
+from .fbx_nodes import JOINTS, FbxNodes
 
-JOINTS = ("LimbNode", "Limb")
 #: As a share of a skeleton's height: a node that is this far above its lowest joint is in the body.
 IN_THE_BODY = 0.25
 

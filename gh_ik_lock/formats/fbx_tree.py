@@ -23,6 +23,10 @@ FOOTER_ID, FOOTER_END = 16, 140
 OLDEST_VERSION = 7100
 
 
+class TooOldError(Exception):
+    """Its objects and takes are laid out in another way."""
+
+
 def pack(code: str, value: Any) -> bytes:
     if code in NUMBERS:
         return code.encode() + struct.pack(f"<{NUMBERS[code]}", value)
@@ -108,13 +112,12 @@ class Tree:
 
 def parse(data: bytes) -> Tree:
     if not data.startswith(MAGIC[:18]):
-        if b"FBX" in data[:1024]:
-            raise IKLockError("Blender does not read ASCII FBX. Export it as binary FBX")
         raise IKLockError("This is not an FBX file. Check its type")
     try:
         tree = Tree(struct.unpack_from("<I", data, len(MAGIC))[0], Element(""), b"", len(data))
-        if tree.version < OLDEST_VERSION:
-            raise IKLockError("Blender does not read FBX this old. Export it as FBX 2013 or later")
+        # Some old files have their bytes in the other order, and say so.
+        if tree.version < OLDEST_VERSION or data[len(MAGIC) - 1]:
+            raise TooOldError
         tree.footer = data[
             _read_children(tree.root, data, len(MAGIC) + 4, len(data), tree._record) :
         ]

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from ..errors import IKLockError
 
-ENDINGS = (".blend", ".bvh", ".fbx", ".glb", ".gltf")
-GLTF_ENDINGS = (".glb", ".gltf")
+#: Any file can be written as any of these. Only a VRM file can be written as VRM.
+ENDINGS, VRM_ENDINGS = (".blend", ".bvh", ".fbx", ".glb", ".gltf"), (".vrm", ".vrma")
+ALL_ENDINGS, GLTF_ENDINGS = (*ENDINGS, *VRM_ENDINGS), (".glb", ".gltf", *VRM_ENDINGS)
 # Any file but a .blend is held several times over while it is imported.
 MOST_BYTES, MOST_BLEND_BYTES = 512 << 20, 1024 << 20
 MOST_NAMES_LISTED = 20
@@ -25,14 +26,14 @@ def ending(path: Path) -> str:
 
 def is_same_format(first: Path, second: Path) -> bool:
     endings = {ending(first), ending(second)}
-    return len(endings) == 1 or endings == set(GLTF_ENDINGS)
+    return len(endings) == 1 or endings <= set(GLTF_ENDINGS)
 
 
 def require_readable(path: Path) -> None:
     if not path.is_file():
         raise IKLockError("There is no such file. Check the path")
-    if ending(path) not in ENDINGS:
-        raise IKLockError(f"This file type is not supported. Use one of {', '.join(ENDINGS)}")
+    if ending(path) not in ALL_ENDINGS:
+        raise IKLockError(f"This file type is not supported. Use one of {', '.join(ALL_ENDINGS)}")
     size = path.stat().st_size
     if size == 0:
         raise IKLockError("The file is empty. Export it again")

@@ -52,6 +52,7 @@ VALUES = {
     "animations.*.channels!.*.target!.path! animations.*.name nodes.*.name": TEXT,
     "meshes.*.name skins.*.name scenes.*.name materials.*.name images.*.name": TEXT,
     "asset.generator asset.copyright": TEXT,
+    "animations.*.channels.*.target.extensions.KHR_animation_pointer.pointer": TEXT,
     "accessors.*.min.* accessors.*.max.*": NUMBER,
     "buffers.*.uri images.*.uri extensionsRequired.* extensionsUsed.*": TEXT,
     "nodes.*.translation nodes.*.scale": _numbers(3),

@@ -3,7 +3,9 @@
 import base64
 import binascii
 import json
+import re
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
@@ -20,6 +22,7 @@ from .size import require_take
 
 #: How many numbers a key has.
 KEY_WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
+POINTER = "KHR_animation_pointer"
 
 
 @dataclass
@@ -34,6 +37,9 @@ class Gltf:
     @property
     def animations(self) -> list[Json]:
         return list(self.tree.get("animations", []))
+
+    def copy(self) -> "Gltf":
+        return Gltf(json.loads(json.dumps(self.tree)), [bytearray(x) for x in self.buffers])
 
     def floats(self, index: int) -> Array:
         """An accessor's rows; none if they are compressed."""
@@ -77,21 +83,29 @@ class Gltf:
         return np.unique(np.concatenate(found))
 
     def stretch_time(self, factor: float) -> None:
-        samplers = [each for animation in self.animations for each in animation["samplers"]]
-        inputs = {each["input"] for each in samplers} if factor != 1 else ()
-        new = {index: self.add_floats(self.floats(index) * factor) for index in inputs}
-        for sampler in samplers:
-            sampler["input"] = new.get(sampler["input"], sampler["input"])
+        """Only for curves without tangents."""
+        for animation in self.animations if factor != 1 else ():
+            self._retime(animation, lambda times: times * factor)
 
-    def add_floats(self, rows: Array) -> int:
+    def start_at_zero(self, animation: Json, start: float) -> None:
+        if start:
+            self._retime(animation, lambda times: (times - start).clip(0))
+
+    def _retime(self, animation: Json, change: Callable[[Array], Array]) -> None:
+        inputs = {sampler["input"] for sampler in animation["samplers"]}
+        new = {index: self.add_floats(change(self.floats(index))) for index in inputs}
+        for sampler in animation["samplers"]:
+            sampler["input"] = new[sampler["input"]]
+
+    def add_floats(self, rows: Array, component: int = FLOAT) -> int:
         """Store rows of numbers, vectors or 4×4 matrices, and return their accessor."""
         kind = next(name for name, width in WIDTHS.items() if width == rows.shape[1])
-        rows, buffer = rows.astype("<f4"), self.buffers[0]
+        rows, buffer = rows.astype(TYPES[component]), self.buffers[0]
         buffer += bytes(-len(buffer) % 4)
         view = {"buffer": 0, "byteOffset": len(buffer), "byteLength": rows.nbytes}
         buffer += rows.tobytes()
         self.tree["bufferViews"].append(view)
-        accessor = {"bufferView": len(self.tree["bufferViews"]) - 1, "componentType": FLOAT}
+        accessor = {"bufferView": len(self.tree["bufferViews"]) - 1, "componentType": component}
         limits = {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
         self.tree["accessors"].append({**accessor, "count": len(rows), "type": kind, **limits})
         return len(self.tree["accessors"]) - 1
@@ -123,6 +137,7 @@ def _data_uri(data: bytes | bytearray, media_type: str) -> str:
 def read(path: Path) -> Gltf:
     text, packed = _unpack(path.read_bytes())
     tree = _parse(text)
+    _aim_at_nodes(tree)
     linked = Linked(path, [])
     buffers = [_buffer(entry, packed, linked) for entry in tree.get("buffers", [])]
     _embed_images(tree, linked)
@@ -166,6 +181,19 @@ def _parse(text: bytes) -> Json:
     tree["asset"]["version"] = version if isinstance(version, str) else "2.0"
     gltf_check.require_valid(tree)
     return tree
+
+
+def _aim_at_nodes(tree: Json) -> None:
+    """A pointer to a node's transform says what a plain channel does, which every reader knows."""
+    for target in (x["target"] for each in tree.get("animations", []) for x in each["channels"]):
+        pointer = target.get("extensions", {}).get(POINTER, {}).get("pointer", "")
+        if found := re.fullmatch(r"/nodes/(\d{1,9})/(translation|rotation|scale|weights)", pointer):
+            if int(found[1]) >= len(tree.get("nodes", [])):
+                raise malformed("glTF", f"an animation points at {pointer}, which is not there")
+            target |= {"node": int(found[1]), "path": found[2]}
+            del target["extensions"][POINTER]
+            if not target["extensions"]:
+                del target["extensions"]
 
 
 def _buffer(entry: Json, packed: memoryview, linked: Linked) -> bytearray:

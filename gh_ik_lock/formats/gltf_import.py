@@ -4,8 +4,7 @@ Blender's importer is given a copy in which each clip has its keys on whole fram
 tell which node and which clip is which. The copy lacks whatever Blender cannot read.
 """
 
-import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import bpy
 import numpy as np
@@ -17,15 +16,15 @@ from ..blender.bones import pose_bones
 from ..blender.keyed import bone_under
 from ..errors import IKLockError
 from ..motion.arrays import Seconds
-from . import gltf_data, operators
+from . import gltf_data, operators, vrm
 from .document import Document
-from .files import GLTF_ENDINGS, damaged, ending
+from .files import GLTF_ENDINGS, VRM_ENDINGS, damaged, ending
 from .gltf_check import WIDTHS, Json
 from .gltf_data import Gltf
 from .gltf_nodes import AT_REST, GltfNodes, sampled
 from .nodes import NODE_TAG
 from .size import glimpse, refusals
-from .timing import Timing, timings
+from .timing import Timing
 
 ADD_ON = "io_scene_gltf2"
 TRACK = "~{}~"
@@ -36,13 +35,18 @@ UNREAD_TEXTURES = ("KHR_texture_basisu", "EXT_texture_avif", "MSFT_texture_dds")
 
 def load(document: Document) -> None:
     gltf = gltf_data.read(document.path)
+    vrm.require_fit(gltf.tree, ending(document.target))
     document.notes += gltf.notes
+    document.humanoid = vrm.humanoid(gltf.tree)
     required = gltf.tree.get("extensionsRequired", [])
     is_packed = any(name.endswith(PACKED_DATA) for name in required)
+    if is_packed and ending(document.target) in VRM_ENDINGS:
+        raise IKLockError(
+            "A VRM with meshopt compression cannot be kept. Clean it before it is packed"
+        )
     original = GltfNodes(gltf)
     document.original = original if document.keeps_format and not is_packed else None
-    times = [gltf.key_times(each) for each in gltf.animations]
-    found = timings(times, one_rate=document.original is None)
+    found = original.timings(one_rate=document.original is None)
     rate = round(found[0].rate) if found else 30
     refused = refusals(
         [_name(each, number) for number, each in enumerate(gltf.animations)],
@@ -50,12 +54,12 @@ def load(document: Document) -> None:
         lambda take: _key_count(gltf, gltf.animations[take], found[take]),
         lambda take: () if is_packed else _key_times(original, gltf, gltf.animations[take]),
         triangles=_triangles(gltf),
-        can_set_aside=document.original is not None,
+        can_set_aside=document.original is not None and not document.engine,
     )
     found = [glimpse(x) if take in refused else x for take, x in enumerate(found)]
-    tidy = Gltf(json.loads(json.dumps(gltf.tree)), [bytearray(each) for each in gltf.buffers])
+    tidy = gltf.copy()
     try:
-        _add_missing_skin(tidy.tree)
+        _add_missing_skin(tidy.tree, document.humanoid.values())
         _label(tidy)
         _unlink_images(tidy.tree)
         for take in refused:
@@ -72,10 +76,13 @@ def load(document: Document) -> None:
             raise IKLockError(
                 "This Blender cannot unpack meshopt compression. Clean the file before it is packed"
             ) from error
-        if document.original is None or PACKED_MESHES not in required:
+        if _leave_out_pointers(tidy.tree):
+            document.notes.append("Blender cannot read its animated materials, so they stand still")
+        elif document.original and PACKED_MESHES in required:
+            for node in tidy.tree["nodes"]:
+                node.pop("mesh", None)
+        else:
             raise
-        for node in tidy.tree["nodes"]:
-            node.pop("mesh", None)
         _import(document, tidy, rate)
     document.find_nodes()
     document.spellings = {node: original.name_of(node) for node in document.nodes.values()}
@@ -113,12 +120,16 @@ def _place_on_bones(document: Document, original: GltfNodes) -> None:
             owner.matrix_parent_inverse.translation += above.to_3x3().inverted_safe() @ miss
 
 
-def _add_missing_skin(tree: Json) -> None:
+def _add_missing_skin(tree: Json, known: Collection[int]) -> None:
     """A file of clips alone may have none, and Blender would make its joints into objects."""
-    if tree.get("skins"):
+    skinned = {joint for skin in tree.get("skins", []) for joint in skin["joints"]}
+    if skinned:
+        # A humanoid's joint may carry no skin.
+        if not skinned.issuperset(known):
+            tree["skins"].append({"joints": sorted({*known})})
         return
     moved = (x["target"] for each in tree.get("animations", []) for x in each["channels"])
-    joints = list({x["node"] for x in moved if x["path"] == "rotation"})
+    joints = list({*known} or {x["node"] for x in moved if x["path"] == "rotation" and "node" in x})
     for joint in joints:
         joints += [x for x in tree["nodes"][joint].get("children", ()) if x not in joints]
     if joints:
@@ -210,10 +221,19 @@ def _leave_out_unreadable(tree: Json, *, is_kept: bool) -> list[str]:
         tree["extensionsRequired"] = [] if is_kept else [x for x in required if x not in unread]
         for part in ("textures", "images"):
             tree.pop(part, None)
+        _leave_out_pointers(tree)
         tree["materials"] = [_without_textures(each) for each in tree.get("materials", [])]
     return [
         f"Blender cannot read {name}, so the textures are lost" for name in unread if not is_kept
     ]
+
+
+def _leave_out_pointers(tree: Json) -> bool:
+    """They animate materials, lights and cameras. Returns whether there were any."""
+    count = sum(len(each["channels"]) for each in tree["animations"])
+    for animation in tree["animations"]:
+        animation["channels"] = [x for x in animation["channels"] if "node" in x["target"]]
+    return count > sum(len(each["channels"]) for each in tree["animations"])
 
 
 def _without_textures(entry: Json) -> Json:

@@ -18,13 +18,12 @@ from ..blender.keyed import KeyedBones
 from ..blender.paths import split_bone
 from ..blender.sampling import sample_object
 from ..motion import fk, rotations
-from ..motion.arrays import Frames, LocalMatrices, WorldMatrices
+from ..motion.arrays import Frames, WorldMatrices
 from .document import Document, Take
-from .nodes import PARTS, NodeFile
+from .nodes import PARTS, NodeFile, differing
 
 #: As a share of the figure's size: how far Blender may show a joint from where the file has it.
 SAME_PLACE = 2e-3
-ROUNDING = 1e-6
 
 
 @contextmanager
@@ -66,16 +65,6 @@ def _changed_parts(before: Clip, after: Clip) -> dict[str, set[str]]:
     return changed
 
 
-def _differing(old: LocalMatrices, new: LocalMatrices) -> set[str]:
-    (place, turn, scale), (new_place, new_turn, new_scale) = map(rotations.decompose, (old, new))
-    gaps = (
-        np.abs(new_place - place).max() / max(np.abs(new_place).max(), 1e-2),
-        rotations.length(rotations.multiply(new_turn, rotations.inverse(turn))[:, 1:]).max(),
-        np.abs(new_scale - scale).max(),
-    )
-    return {part for part, gap in zip(PARTS, gaps, strict=True) if gap > ROUNDING}
-
-
 def _in_world(
     rig: Object, bones: list[str], frames: Frames, clip: Clip, place: WorldMatrices
 ) -> dict[str, WorldMatrices]:
@@ -113,7 +102,7 @@ def _put_back(
             parent = original.parent_of(node)
             above = new[parent] if parent in new else old[parent]
             local = fk.inverted(above) @ new[node]
-            if parts := changed[bone] & _differing(fk.inverted(old[parent]) @ old[node], local):
+            if parts := changed[bone] & differing(fk.inverted(old[parent]) @ old[node], local):
                 original.put(take.number, node, seconds, local, parts)
     gaps = {
         bone: rotations.length((old[x] - before[bone])[:, :3, 3]).max()

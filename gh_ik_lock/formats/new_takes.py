@@ -58,6 +58,8 @@ class NewTakes:
             keyed |= {x.name: set(PARTS) for x in rest_bones(rig) if not x.parent}
         bones = with_ancestors(rig, filter(None, keyed))
         samples, take = sample_pose(rig, bones, times), original.add_take(name, float(seconds[-1]))
+        if isinstance(original, FbxNodes) and not any(map(original.curves_in, range(take))):
+            original.set_rate(fps)
         new: dict[int, WorldMatrices] = {}
         for bone in bones:
             node = self._node_of(bone)

@@ -1,14 +1,16 @@
 """Driving Blender's file operators without a window."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import addon_utils
 import bpy
-from bpy.types import Object
+from bpy.types import Object, Scene
 
 from ..blender import scenes, versions
+from ..blender.journal import Journal
 from ..errors import IKLockError
 
 LONGEST_CAUSE = 160
@@ -63,6 +65,12 @@ def write_fbx(path: Path, failure: str, **options: object) -> None:
 def leave_edit_mode(owner: Object) -> None:
     if owner.mode == "EDIT":
         bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def keep_mode_and_frame(scene: Scene, journal: Journal) -> None:
+    if (active := scenes.current_layer().objects.active) and active.mode != "OBJECT":
+        journal.on_failure(partial(bpy.ops.object.mode_set, mode=active.mode))
+    journal.on_failure(partial(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe))
 
 
 def reveal(owner: Object) -> None:

@@ -1,9 +1,10 @@
 """FBX and glTF count in seconds, and Blender in frames. This finds the frames in a clip's keys."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -56,13 +57,19 @@ class Timing:
 
 
 def timings(
-    clips: Sequence[Seconds], *, stated: float = 0.0, one_rate: bool = False
+    clips: Sequence[Seconds],
+    *,
+    stated: float = 0.0,
+    one_rate: bool = False,
+    curved: Container[int] = (),
 ) -> list[Timing]:
     """`clips` has the key times of each. `stated` is the rate in the file's header, if it has one.
 
     An exporter writes all clips at one rate. That is then the highest, so that none loses keys.
+    `curved` has the numbers of the clips that do not go straight from key to key.
     """
     own = [_even_rate(times, stated) for times in clips]
+    own = [_fluid_rate(rate) if clip in curved else rate for clip, rate in enumerate(own)]
     usual = _commonest(filter(None, own)) or stated or _fitting_rate(clips)
     rates = [
         (max(own) or usual) if one_rate else rate or _sparse_rate(x, usual)
@@ -121,6 +128,14 @@ def _even_rate(times: Seconds, stated: float) -> float:
         if SLOWEST_RATE < rate < FASTEST_RATE and _share_on_frames(inner - inner[0], rate) > 0.9:
             return rate
     return 0.0
+
+
+def _fluid_rate(rate: float) -> float:
+    """A multiple of it that is fast enough to follow what a curve does between its keys."""
+    if not rate or rate > USUAL_RATES[0] * 0.99:
+        return rate
+    usual = (x for x in USUAL_RATES[:6] if abs(x / rate - round(x / rate)) < 1e-3)
+    return next(usual, rate * ceil(USUAL_RATES[0] / rate))
 
 
 def _commonest(rates: Iterable[float]) -> float:

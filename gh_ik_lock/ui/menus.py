@@ -11,13 +11,14 @@ GROUPS = (
     ("rest_on", "pick_up", "put_down"),
     ("bake_bones", "bake_empties", "bake_all", "unbake", "discard_unbake"),
     ("remove_selected", "remove_all", "check_locks", "assign_locks"),
-    ("clean_actions", "extract_root_motion", "remove_root_motion", "close_loop"),
+    ("clean_actions", "extract_root_motion", "remove_root_motion", "find_loop", "close_loop"),
     ("show_cleanup", "take_back_cleanup", "discard_cleanups"),
     ("retarget", "map_bone"),
     ("add_anchor", "activate_anchor", "deactivate_anchor"),
     ("reach", "pin_bones"),
     ("add_controls", "switch_limb", "snap_controls", "bake_controls"),
     ("split_poses", "export_poses"),
+    ("export_fbx", "export_gltf"),
 )
 LIST_GROUP = (
     *(
@@ -78,7 +79,6 @@ class GHIKLOCK_MT_main(Menu):
             layout.separator()
         layout.menu("GHIKLOCK_MT_chosen_lock")
         layout.menu("GHIKLOCK_MT_skeleton")
-        layout.operator("gh_ik_lock.export_fbx")
 
 
 def _draw_submenu(menu: Menu, context: Context) -> None:
@@ -88,6 +88,7 @@ def _draw_submenu(menu: Menu, context: Context) -> None:
 
 def _draw_export(menu: Menu, context: Context) -> None:
     present(menu.layout).operator("gh_ik_lock.export_fbx", text="FBX with IK Locks Baked (.fbx)")
+    present(menu.layout).operator("gh_ik_lock.export_gltf", text="glTF with IK Locks Baked (.glb)")
 
 
 ENTRIES = (

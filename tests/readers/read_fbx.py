@@ -1,5 +1,6 @@
-"""Read an FBX file with ufbx, and print it as JSON. Usage: read_fbx.py FILE FRAMES_PER_SECOND
+"""Read an FBX file with ufbx, and print JSON. Usage: read_fbx.py FILE FRAMES_PER_SECOND [whole]
 
+With `whole`, ufbx also works out the nodes' places in the world, which is slow.
 It is a program of its own because the binding can crash when its objects are freed.
 """
 
@@ -28,6 +29,15 @@ def local(stack, node):
     return [[*each.translation, *each.rotation, *each.scale] for each in steps]
 
 
+def in_world(stack):
+    count, places = round((stack.time_end - stack.time_begin) * rate), {}
+    for frame in range(count + 1):
+        posed = keep(ufbx.evaluate_scene(scene, keep(stack.anim), stack.time_begin + frame / rate))
+        for node in keep(list(posed.nodes)):
+            places.setdefault(node.name, []).append([*keep(node.node_to_world).c3])
+    return places
+
+
 settings = keep(scene.settings)
 found = {
     "fps": settings.frames_per_second,
@@ -36,6 +46,9 @@ found = {
     "parents": {x.name: node.name for node in everything for x in keep(list(node.children))},
     "materials": [each.name for each in keep(list(scene.materials))],
     "ranges": {stack.name: [stack.time_begin, stack.time_end] for stack in stacks},
+    "rests": {x.name: [*(own := keep(x.local_transform)).rotation, *own.scale] for x in nodes},
+    "joints": [node.name for node in nodes if keep(node.bone)],
+    "worlds": {stack.name: in_world(stack) for stack in stacks if sys.argv[3:]},
     "takes": {stack.name: {node.name: local(stack, node) for node in nodes} for stack in stacks},
 }
 print(json.dumps(found), flush=True)

@@ -38,11 +38,15 @@ def in_three(path, *clips, fps=30):
     return found
 
 
-def in_ufbx(path, fps=30):
-    """Its settings, `parents`, `ranges`, and `played[take][node]`: its place on each frame."""
+def in_ufbx(path, fps=30, whole=False):
+    """Its settings, `parents`, `ranges`, and `played[take][node]`: its place on each frame.
+
+    `whole` is for a file whose nodes inherit their scale in other ways than a matrix does.
+    """
     module = importlib.util.find_spec("ufbx") or pytest.skip("needs ufbx")
     folder = Path(module.origin).parents[1]
-    found = _read([sys.executable, READERS / "read_fbx.py", path, fps], PYTHONPATH=str(folder))
+    call = [sys.executable, READERS / "read_fbx.py", path, fps, *["whole"] * whole]
+    found = _read(call, PYTHONPATH=str(folder))
 
     def world(take, node):
         rows = np.array(take[node])
@@ -52,6 +56,9 @@ def in_ufbx(path, fps=30):
     found.played = {
         name: {node: world(take, node)[:, :3, 3] * found.metres for node in take}
         for name, take in found.takes.items()
+    } | {
+        name: {node: np.array(rows) * found.metres for node, rows in take.items() if node}
+        for name, take in found.worlds.items()
     }
     return found
 

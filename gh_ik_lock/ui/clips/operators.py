@@ -12,6 +12,7 @@ from ...errors import IKLockError
 from ...workflows.cleanup import set_ground
 from ...workflows.cleanup.clip_reports import RootMotionReport
 from ...workflows.clips.actions import clean_actions
+from ...workflows.clips.cycle import set_loop
 from ...workflows.clips.loops import close_loop
 from ...workflows.clips.playing import assigned_clip
 from ...workflows.clips.root_motion import extract_root_motion, remove_root_motion
@@ -56,19 +57,38 @@ def _with_figures(report: RootMotionReport) -> list[str]:
     return [*report.warnings[:-1], *(f"{report.summary}. {x}" for x in report.warnings[-1:])]
 
 
+class GHIKLOCK_OT_find_loop(Command):
+    """Set the action's frame range to its best whole cycle, by pose, speed and footfall"""
+
+    bl_idname = "gh_ik_lock.find_loop"
+    bl_label = "Find Loop"
+
+    def run(self, context: Context) -> None:
+        first, last = set_loop(active_object(context))
+        self.tell(f"The action's range is now its cycle, frames {first} to {last}")
+
+
 class GHIKLOCK_OT_close_loop(Command):
     """Make the action end as it starts, and hold its feet across the seam"""
 
     bl_idname = "gh_ik_lock.close_loop"
     bl_label = "Close Loop"
+    find: Annotated[
+        bool,
+        BoolProperty(
+            name="Find Loop",
+            description="First set the action's range to its best whole cycle",
+            options={"SKIP_SAVE"},
+        ),
+    ]
 
     def run(self, context: Context) -> None:
-        report = close_loop(active_object(context))
+        report = close_loop(active_object(context), find=self.find)
         self.tell(report.summary, report.warnings)
 
 
 class GHIKLOCK_OT_clean_actions(CleanUp):
-    """Run Auto Lock Contacts on every action of this armature, over its own range, and bake it"""
+    """Run Auto Lock Contacts on each ticked action of this armature, over its range, and bake it"""
 
     bl_idname = "gh_ik_lock.clean_actions"
     bl_label = "Clean All Actions"
@@ -92,7 +112,12 @@ class GHIKLOCK_OT_clean_actions(CleanUp):
         layout, job = self.layout, self.as_keywords()["root_motion"]
         layout.use_property_split = True
         layout.row().prop(self, "root_motion", expand=True)
-        for name in (*(ROOT[x].alias or x for x in SHOWN.get(job, ())), "loop", "reversible"):
+        for name in (
+            *(ROOT[x].alias or x for x in SHOWN.get(job, ())),
+            "loop",
+            "find_loop",
+            "reversible",
+        ):
             layout.prop(self, name)
         layout.separator()
         self.draw_settings(context)
@@ -100,7 +125,9 @@ class GHIKLOCK_OT_clean_actions(CleanUp):
     def run(self, context: Context) -> None:
         rig = active_object(context)
         settings = self.settings() | values_of(self, ClipSettings.by_alias())
-        results = clean_actions(rig, reversible=self.reversible, **settings)
+        results = clean_actions(
+            rig, skip=table.unticked(rig), reversible=self.reversible, **settings
+        )
         table.show(context, rig, results)
         warned = sum(bool(report.warnings) for report in results.values())
         trouble = f"{results.summary}; {counted(warned, 'clip')} with warnings. See Game Clips"

@@ -1,12 +1,14 @@
-"""The Game Clips panel, with what Clean All Actions last did to each clip."""
+"""The Game Clips panel, with a tick for each clip and what Clean All Actions last did to it."""
 
 import re
 from typing import TYPE_CHECKING, cast
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
-from bpy.types import Context, Object, PropertyGroup, UILayout, UIList
+from bpy.types import Action, Context, Object, PropertyGroup, UILayout, UIList
 
+from ... import names
+from ...blender.curves import Clip, clips_for
 from ...blender.typed import assign, named, present
 from ...cleanup.settings import GROUNDS
 from ...workflows.cleanup.overruling import ground_of
@@ -14,8 +16,31 @@ from ...workflows.clips import reversal
 from ...workflows.clips.table import CLEANED, FAILED, SKIPPED, CleanedActions, Row
 from ..base import Icon, SidebarPanel, active_object, draw_text
 
-ICONS: dict[str, Icon] = {CLEANED: "CHECKMARK", SKIPPED: "REMOVE", FAILED: "CANCEL"}
+ICONS: dict[str, Icon] = {CLEANED: "CHECKMARK", SKIPPED: "REMOVE", FAILED: "CANCEL", "": "ACTION"}
+WAITING = Row("", "", "")
 NOT_STORED = Row(SKIPPED, "", "Its clean-up was taken back, or made final")
+
+
+def unticked(rig: Object) -> list[Action]:
+    return [clip.action for clip in clips_for(rig) if clip.action.get(names.UNTICKED_TAG)]
+
+
+def _tick(row: PropertyGroup, is_ticked: bool) -> None:
+    action = named(bpy.data.actions, row.name)
+    if action and is_ticked:
+        action.pop(names.UNTICKED_TAG, None)
+    elif action:
+        action[names.UNTICKED_TAG] = True
+
+
+def _tick_all(shown: "GHIKLOCK_PG_cleaned_clips", is_ticked: bool) -> None:
+    for row in shown.rows:
+        _tick(row, is_ticked)
+
+
+def _is_ticked(row: PropertyGroup) -> bool:
+    action = named(bpy.data.actions, row.name)
+    return not (action and action.get(names.UNTICKED_TAG))
 
 
 class GHIKLOCK_PG_cleaned_clip(PropertyGroup):
@@ -26,18 +51,33 @@ class GHIKLOCK_PG_cleaned_clip(PropertyGroup):
     __annotations__ = {name: StringProperty() for name in Row._fields} | {
         "number": IntProperty(),
         "shows_before": BoolProperty(),
+        "is_ticked": BoolProperty(
+            name="Clean",
+            description="Clean All Actions takes this clip",
+            get=_is_ticked,
+            set=_tick,
+        ),
     }
 
 
 class GHIKLOCK_PG_cleaned_clips(PropertyGroup):
     if TYPE_CHECKING:
         rig, summary, chosen = "", "", 0
+        #: A digest of the actions that the rows were last matched with.
+        listed = 0
         rows: bpy.types.bpy_prop_collection_idprop[GHIKLOCK_PG_cleaned_clip]
     __annotations__ = {
         "rig": StringProperty(),
         "summary": StringProperty(),
         "rows": CollectionProperty(type=GHIKLOCK_PG_cleaned_clip),
         "chosen": IntProperty(name="Clip"),
+        "listed": IntProperty(),
+        "are_ticked": BoolProperty(
+            name="All Clips",
+            description="Tick every clip for Clean All Actions, or none",
+            get=lambda shown: all(map(_is_ticked, shown.rows)),
+            set=_tick_all,
+        ),
     }
 
 
@@ -55,7 +95,7 @@ def show(context: Context, rig: Object, results: CleanedActions) -> None:
     shown.rows.clear()
     numbers = {each.name: each.keepsake.number for each in reversal.stored(rig)}
     _add(shown, [(name, results.row(name), numbers.get(name, 0)) for name in results.names])
-    shown.chosen = 0
+    shown.chosen = shown.listed = 0
 
 
 def _add(shown: GHIKLOCK_PG_cleaned_clips, rows: list[tuple[str, Row, int]]) -> None:
@@ -67,11 +107,9 @@ def _add(shown: GHIKLOCK_PG_cleaned_clips, rows: list[tuple[str, Row, int]]) -> 
 def rows_of(context: Context, rig: Object) -> GHIKLOCK_PG_cleaned_clips:
     """Blender neither saves the table nor undoes it, so it follows the file's stored clean-ups."""
     shown, stored = _shown(context), {x.keepsake.number: x for x in reversal.stored(rig)}
-    if shown.rig != rig.name and stored:
-        shown.rig, shown.summary, shown.chosen = rig.name, "", 0
-        shown.rows.clear()
     if shown.rig != rig.name:
-        return shown
+        assign(shown, rig=rig.name, summary="", chosen=0, listed=0)
+        shown.rows.clear()
     by_name = {each.name: number for number, each in stored.items()}
     for row in shown.rows:
         number = row.number if row.number in stored else by_name.get(row.name, 0)
@@ -81,7 +119,22 @@ def rows_of(context: Context, rig: Object) -> GHIKLOCK_PG_cleaned_clips:
         elif row.number:
             _update(row, number=0, shows_before=False, **NOT_STORED._asdict())
     _add(shown, [(x.name, x.row, number) for number, x in stored.items()])
-    return rows_of(context, rig) if stored else shown
+    if stored:
+        return rows_of(context, rig)
+    _list_every_clip(shown, rig)
+    return shown
+
+
+def _list_every_clip(shown: GHIKLOCK_PG_cleaned_clips, rig: Object) -> None:
+    """Going through every action's curves is too slow for each redraw."""
+    playing = Clip.played_by(rig.animation_data)
+    digest = hash((*bpy.data.actions.keys(), playing and playing.action.name)) % 2**30 + 1
+    if shown.listed != digest:
+        own, shown.listed = [clip.action.name for clip in clips_for(rig)], digest
+        for number in reversed(range(len(shown.rows))):
+            if shown.rows[number].name not in own and not shown.rows[number].number:
+                shown.rows.remove(number)
+        _add(shown, [(name, WAITING, 0) for name in own if name not in shown.rows])
 
 
 def _update(row: GHIKLOCK_PG_cleaned_clip, **values: object) -> None:
@@ -89,11 +142,11 @@ def _update(row: GHIKLOCK_PG_cleaned_clip, **values: object) -> None:
     assign(row, **{name: x for name, x in values.items() if getattr(row, name) != x})
 
 
-def shared_start(names: list[str]) -> str:
+def shared_start(titles: list[str]) -> str:
     """Such as an importer's `Armature|`, which would leave no room for what tells clips apart."""
-    starts = (names[0][: x.end()] for x in re.finditer(r"[|:_ ](?=.)", names[0]))
-    shared = [start for start in starts if all(name[:-1].startswith(start) for name in names)]
-    return shared[-1] if shared and len(names) > 1 else ""
+    starts = (titles[0][: x.end()] for x in re.finditer(r"[|:_ ](?=.)", titles[0]))
+    shared = [start for start in starts if all(name[:-1].startswith(start) for name in titles)]
+    return shared[-1] if shared and len(titles) > 1 else ""
 
 
 class GHIKLOCK_UL_cleaned_clips(UIList):
@@ -113,8 +166,13 @@ class GHIKLOCK_UL_cleaned_clips(UIList):
             item.state != SKIPPED,
         )
         title = item.name.removeprefix(shared_start([each.name for each in data.rows]))
-        halves.label(
-            text=title, icon="ERROR" if item.warnings else ICONS[item.state], translate=False
+        left = halves.row(align=True)
+        left.prop(item, "is_ticked", text="")
+        state: Icon = "ERROR" if item.warnings else ICONS[item.state]
+        left.label(
+            text=title,
+            icon=state if item.warnings or item.state == FAILED else "NONE",
+            translate=False,
         )
         halves.label(text="before" if item.shows_before else item.brief)
 
@@ -129,14 +187,18 @@ class GHIKLOCK_PT_clips(SidebarPanel):
         column = layout.column(align=True)
         column.operator("gh_ik_lock.extract_root_motion", icon="CON_FOLLOWPATH")
         column.operator("gh_ik_lock.remove_root_motion", icon="SNAP_FACE_CENTER")
-        column.operator("gh_ik_lock.close_loop", icon="FILE_REFRESH")
+        loops = column.row(align=True)
+        loops.operator("gh_ik_lock.find_loop", icon="VIEWZOOM")
+        loops.operator("gh_ik_lock.close_loop", icon="FILE_REFRESH")
         rig = active_object(context)
         shown = rows_of(context, rig)
-        if shown.rows and shown.rig == rig.name:
+        if shown.rows:
             if shown.summary:
                 draw_text(layout, context, f"Last run: {shown.summary}")
             heading = layout.split(factor=0.55)
-            heading.label(text="Clip")
+            left = heading.row(align=True)
+            left.prop(shown, "are_ticked", text="")
+            left.label(text="Clip")
             heading.label(text="Largest Change")
             layout.template_list(
                 "GHIKLOCK_UL_cleaned_clips", "", shown, "rows", shown, "chosen", rows=5, maxrows=5
@@ -144,7 +206,8 @@ class GHIKLOCK_PT_clips(SidebarPanel):
             row = shown.rows[min(shown.chosen, len(shown.rows) - 1)]
             _draw_comparison(layout, row)
             _draw_ground(layout, row.name)
-            draw_text(layout, context, row.text, ICONS[row.state])
+            if row.text:
+                draw_text(layout, context, row.text, ICONS[row.state])
             for warning in row.warnings.splitlines():
                 draw_text(layout, context, warning, "ERROR")
 

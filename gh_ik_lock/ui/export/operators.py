@@ -1,43 +1,41 @@
 """Exports that look like the viewport while locks are live."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context
 from bpy_extras.io_utils import ExportHelper
 
-from ...blender.typed import present
-from ...workflows.export import fbx
-from ...workflows.export.engines import ENGINES
-from ..base import ClosedPanel, Command, active_rig, draw_text, mode_obstacle
+from ...blender.typed import assign, present
+from ...formats.engines import ENGINES
+from ...workflows.export.scene import FBX, GLTF, Choice, export_scene
+from ..base import ClosedPanel, Command, active_rig, mode_obstacle
 from ..locks import snapshot
 
 ALL_ACTIONS = "Write each action as a take, instead of the scene as it plays"
+FORMATS = {"gh_ik_lock.export_fbx": "FBX", "gh_ik_lock.export_gltf": "glTF"}
 PRESETS = [
-    ("NONE", "Blender", "The axes and units of Blender's own exporter"),
+    ("NONE", "Blender", "Every bone, and the axes and units of Blender's own exporter"),
     *(
-        (name, x.label, f"{x.convention}, as {x.label} documents it. Not tried in {x.label} itself")
+        (name, x.label, f"No control bones, and a root that moves it ahead. FBX: {x.convention}")
         for name, x in ENGINES.items()
     ),
 ]
 
 
-class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
-    """Write an FBX file with the locks baked in. In this file they stay live"""
-
-    bl_idname = "gh_ik_lock.export_fbx"
-    bl_label = "Export FBX with IK Locks Baked"
+class _Export(Command, ExportHelper):  # type: ignore[misc]
     bl_options = {"REGISTER"}
-    filename_ext = ".fbx"
+    endings: ClassVar[tuple[str, ...]]
 
-    filter_glob: Annotated[str, StringProperty(default="*.fbx", options={"HIDDEN"})]
     selected_only: Annotated[
         bool, BoolProperty(name="Selected Objects", description="Export only these")
     ]
     all_actions: Annotated[bool, BoolProperty(name="All Actions", description=ALL_ACTIONS)]
-    engine: Annotated[str, EnumProperty(name="Preset", description="Axes and units", items=PRESETS)]
+    engine: Annotated[
+        str, EnumProperty(name="Preset", description="The game engine", items=PRESETS)
+    ]
 
     @classmethod
     def obstacle(cls, context: Context) -> str:
@@ -45,14 +43,27 @@ class GHIKLOCK_OT_export_fbx(Command, ExportHelper):  # type: ignore[misc]
 
     def run(self, context: Context) -> None:
         path = Path(bpy.path.abspath(self.properties.filepath))
-        warnings = fbx.export_fbx(
-            present(context.scene),
-            path,
-            selected_only=self.selected_only,
-            all_actions=self.all_actions,
-            engine=self.engine if self.engine in ENGINES else None,
-        )
-        self.tell(f"Wrote {path}", warnings)
+        engine = self.engine if self.engine in ENGINES else None
+        choice = Choice(self.selected_only, self.all_actions, engine)
+        self.tell(f"Wrote {path}", export_scene(present(context.scene), path, self.endings, choice))
+
+
+class GHIKLOCK_OT_export_fbx(_Export):
+    """Write an FBX file with the locks baked in. In this file they stay live"""
+
+    bl_idname = "gh_ik_lock.export_fbx"
+    bl_label = "Export FBX with IK Locks Baked"
+    filename_ext, endings = FBX[0], FBX
+    filter_glob: Annotated[str, StringProperty(default="*.fbx", options={"HIDDEN"})]
+
+
+class GHIKLOCK_OT_export_gltf(_Export):
+    """Write a glTF file with the locks baked in. In this file they stay live"""
+
+    bl_idname = "gh_ik_lock.export_gltf"
+    bl_label = "Export glTF with IK Locks Baked"
+    filename_ext, endings = GLTF[0], GLTF
+    filter_glob: Annotated[str, StringProperty(default="*.glb", options={"HIDDEN"})]
 
 
 class GHIKLOCK_PT_export(ClosedPanel):
@@ -64,16 +75,16 @@ class GHIKLOCK_PT_export(ClosedPanel):
 
     def draw(self, context: Context) -> None:
         column = self.layout.column(align=True)
-        plain = column.operator(
-            "gh_ik_lock.export_fbx", text="Export FBX, Locks Baked", icon="EXPORT"
-        )
-        present(plain).engine = "NONE"
-        column.label(text="Every action as a take, for:")
+        column.label(text="The scene, locks baked:")
         row = column.row(align=True)
-        for name, engine in ENGINES.items():
-            button = present(row.operator("gh_ik_lock.export_fbx", text=engine.label))
-            button.engine, button.all_actions = name, True
-        draw_text(self.layout, context, "Blender's glTF export bakes live locks by itself")
+        for operator, text in FORMATS.items():
+            assign(present(row.operator(operator, text=text, icon="EXPORT")), engine="NONE")
+        for operator, text in FORMATS.items():
+            column.label(text=f"Every action as {text}, for:")
+            row = column.row(align=True)
+            for name, engine in ENGINES.items():
+                button = present(row.operator(operator, text=engine.label))
+                assign(button, engine=name, all_actions=True)
 
 
 def _has_locks(context: Context) -> bool:

@@ -83,16 +83,19 @@ class LoopReport:
     was_closed: bool = False
     #: It is no cycle or has a cut, and was one of many clips.
     is_left_open: bool = False
+    #: The frames of the cycle that the clip was cut to, if one was looked for.
+    found: tuple[int, int] | None = None
 
     @property
     def summary(self) -> str:
         if self.is_left_open:
             return "Left open: it is no cycle"
+        cycle = "Cycle on frames {} to {}. ".format(*self.found) if self.found else ""
         if self.was_closed:
-            return "The loop is closed already"
+            return f"{cycle}The loop is closed already"
         gaps = (in_words(each, self.leg_length) for each in (self.gap_before, self.gap_after))
         kinks = (_per_second(x, self.leg_length) for x in (self.kink_before, self.kink_after))
-        return "Seam: gap {} before, {} after; change of speed {} before, {} after".format(
+        return cycle + "Seam: gap {} before, {} after; change of speed {} before, {} after".format(
             *gaps, *kinks
         )
 
@@ -104,6 +107,6 @@ class LoopReport:
         advice = "The seam is still open. Check what else moves the bones, such as an IK target"
         doubt = (
             f"The clip's ends were {in_words(self.gap_before, self.leg_length)} apart, so closing "
-            "it changed much. If it is no cycle, leave it open; else trim it to a whole stride"
+            "it changed much. If it is no cycle, leave it open; else Find Loop cuts out a stride"
         )
         return [*self.notes, *[advice] * is_open, *[doubt] * (not self.is_cycle)]

@@ -146,7 +146,7 @@ def read_motion(
     samples = replace(wider.at(slice(1, -1)), objects=targets)
     deck = None if times is not None else moving_ground(rig, skeleton, samples, terrain)
     on_deck = samples if deck is None else replace(samples, rig_world=deck @ samples.rig_world)
-    to_tracks = _uprighting(skeleton, on_deck) @ on_deck.rig_world
+    to_tracks = uprighting(skeleton, on_deck) @ on_deck.rig_world
     under_hips = _under(rig, [skeleton.hips] if skeleton.hips else [], list(samples.pose))
     # While it is locked, a free foot goes with its leg.
     free = (held.limb for held in held_limbs if held.limb and held.limb.is_free)
@@ -281,7 +281,7 @@ def guessed_up(skeleton: Skeleton, rig_world: Array, from_world: Array) -> list[
     ]
 
 
-def _uprighting(skeleton: Skeleton, samples: PoseSamples) -> Array:
+def uprighting(skeleton: Skeleton, samples: PoseSamples) -> Array:
     """A quarter turn for a character that was imported with another axis as its up."""
     matrix = np.eye(4)
     legs = [leg for leg in skeleton.legs if {leg.upper, leg.end} <= samples.pose.keys()]

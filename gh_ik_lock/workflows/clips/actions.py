@@ -21,6 +21,7 @@ from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
 from ..cleanup.size import require_room
+from .cycle import NoCycleError, keep_to_cycle
 from .loops import close_and_hold, left_open
 from .playing import alone
 from .reversal import reversibly
@@ -40,36 +41,44 @@ class ClipJob:
     loop: bool
     cleanup: Cleanup
     root_motion: RootSettings | None
+    #: Before all that, it is cut to its best cycle.
+    find_loop: bool = False
 
     @classmethod
     def of(cls, root_motion: str | None = None, **settings: Any) -> "ClipJob":
         settings["root_motion"] = str(root_motion or "KEEP").upper()
         own = ClipSettings.taken_from(settings)
         root, cleanup = None if own.job == "KEEP" else own, Cleanup.of(**{"bake": True, **settings})
-        if (own.loop or root) and not cleanup.bake:
+        loop = bool(own.loop or own.find_loop)
+        if (loop or root) and not cleanup.bake:
             raise IKLockError("Loops and root motion need keys. Leave bake on")
-        return cls(bool(own.loop), cleanup, root)
+        return cls(loop, cleanup, root, bool(own.find_loop))
 
 
 def clean_actions(
     rig: Object,
     actions: Iterable[Action | str] | Action | str | None = None,
     *,
+    skip: Iterable[Action | str] | Action | str = (),
     reversible: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
     **settings: Any,
 ) -> CleanedActions:
-    """Auto Lock and bake each of these actions, or all that move the rig, over its own range.
+    """Auto Lock and bake each of these actions, or all but those in `skip`, over its own range.
 
     Returns {action's name: report} of those that were cleaned; `skipped` and `failed` have the
-    reasons for the others. The settings are those of `auto_lock`, and `loop`, `root_motion`
-    ("EXTRACT" or "REMOVE"), `root_smooth`, `root_height`, `root_turn` and `add_root`.
+    reasons for the others. The settings are those of `auto_lock`, and `loop`, `find_loop`,
+    `root_motion` ("EXTRACT" or "REMOVE"), `root_smooth`, `root_height`, `root_turn` and `add_root`.
     `reversible` stores each clip's old keys in the file, to show them or to take it back.
     """
     job = ClipJob.of(**settings)
     scenes.require_posable(rig)
     nla.require_not_tweaking(rig)
     clips, results = chosen_clips(rig, actions), CleanedActions()
+    left_out = chosen_clips(rig, skip)
+    clips = [clip for clip in clips if clip not in left_out]
+    if left_out and not clips:
+        raise IKLockError("Every clip is left out. Tick one, or skip fewer")
     require_limbs(rig, job)
     with scenes.progress(sum(x.frames[1] - x.frames[0] for x in clips)) as show:
         for done, clip in enumerate(clips):
@@ -102,6 +111,8 @@ def clean_clip(
 
     `within` is a larger transaction. Among many clips, only the cycles are closed.
     """
+    if job.find_loop:
+        return _clean_cycle(rig, replace(job, find_loop=False), frames, within, is_one_of_all)
     root, extracted = job.root_motion, None
     # No step starts unless the later ones fit too.
     require_room(rig, recognise(rig), job.cleanup, frames[1] - frames[0] + 1, is_whole_clip=True)
@@ -127,6 +138,26 @@ def clean_clip(
         if within:
             within.adopt(journal)
     return replace(report, root_motion=extracted)
+
+
+def _clean_cycle(
+    rig: Object, job: ClipJob, frames: tuple[int, int], within: Journal | None, is_one_of_all: bool
+) -> AutoLockReport:
+    """Among many clips, one that has no cycle is cleaned whole."""
+    with transaction() as journal:
+        try:
+            cycle = keep_to_cycle(rig, frames, journal)
+        except NoCycleError:
+            if not is_one_of_all:
+                raise
+            report = clean_clip(rig, replace(job, loop=False), frames, journal)
+            report = replace(report, notes=(*report.notes, "It has no cycle, and was left whole"))
+        else:
+            report = clean_clip(rig, job, cycle, journal, is_one_of_all=False)
+            report = replace(report, loop=report.loop and replace(report.loop, found=cycle))
+        if within:
+            within.adopt(journal)
+    return report
 
 
 def require_limbs(rig: Object, job: ClipJob) -> None:

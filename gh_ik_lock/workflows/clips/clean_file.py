@@ -1,7 +1,6 @@
 """Clean one file: open it, hold its feet, and save the result."""
 
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from ...blender.journal import Journal
 from ...blender.terrain import object_named
 from ...cleanup.settings import FLOORS
 from ...errors import IKLockError
-from ...formats import blend, bvh, fbx_import, files, gltf_import, operators
+from ...formats import files, operators
 from ...formats.document import Document, Take
 from ...formats.graft import grafting
 from ...formats.losses import losses
@@ -23,25 +22,31 @@ from ...skeleton.naming import hint
 from ..cleanup.report import AutoLockReport
 from ..cleanup.run import hold_in_scene
 from .actions import ClipJob, clean_clip, reason_to_skip, renew_left_overs, require_limbs
-from .file_choice import chosen_armature, chosen_take
+from .file_choice import chosen_armature, chosen_takes, none_chosen, playing_take
 from .file_output import hold_between_takes, require_room, show_result, write
+from .opening import opened
 from .playing import alone
 from .table import CleanedActions
 from .unkeyed import every_channel, owned_by_another, present_values
-
-LOADERS = {".blend": blend.load, ".bvh": bvh.load, ".fbx": fbx_import.load} | dict.fromkeys(
-    files.GLTF_ENDINGS, gltf_import.load
-)
 
 
 @dataclass(frozen=True)
 class CleanOptions:
     armature: str | None = None
-    action: str | None = None
+    #: Names of clips, or patterns.
+    actions: Sequence[str] = ()
+    skips: Sequence[str] = ()
     all_actions: bool = False
     #: Keyword arguments for `clean_actions`. A floor that is a name stands for that object.
     settings: dict[str, Any] = field(default_factory=dict)
     overwrite: bool = False
+    engine: str | None = None
+    #: Among several files, a pattern need only fit a clip of one.
+    is_one_of_many: bool = False
+
+    @property
+    def names_clips(self) -> bool:
+        return bool(self.all_actions or self.actions or self.skips)
 
 
 @dataclass(frozen=True)
@@ -50,16 +55,16 @@ class CleanResult:
     clips: CleanedActions
     #: About the file as a whole.
     notes: list[str]
+    #: Whether the call was for several clips, and its patterns that fit none.
+    is_table: bool
+    unmatched: list[str]
 
 
 def clean_file(
     source: Path, target: Path, options: CleanOptions, progress: Callable[[int, int], None]
 ) -> CleanResult:
     """This replaces whatever file Blender has open. The target is written whole or not at all."""
-    files.require_readable(source)
-    with tempfile.TemporaryDirectory(prefix="gh_ik_lock_") as folder:
-        document = Document(source, target, Path(folder))
-        LOADERS[files.ending(source)](document)
+    with opened(source, target, options.engine) as document:
         rig = chosen_armature(document, options.armature)
         takes = document.takes_of(rig)
         bones = [document.bone_called(rig, x) for x in options.settings.get("bones") or ()]
@@ -70,19 +75,30 @@ def clean_file(
             raise IKLockError(f"No clip moves '{rig.name}'. Export the file with its animation")
         require_room(document, rig, takes)
         job = _with_root_node(document, rig, job)
-        if options.all_actions and takes:
-            clips = _clean_all(document, rig, takes, job, progress)
+        chosen, unmatched = chosen_takes(document, rig, options.actions, options.skips)
+        if (options.actions or options.skips) and (
+            not chosen or (unmatched and not options.is_one_of_many)
+        ):
+            raise none_chosen(rig, takes, unmatched)
+        is_table = bool(takes) and options.names_clips and (len(chosen) > 1 or not options.actions)
+        if is_table:
+            own = {name: takes[name] for name in chosen}
+            clips = _clean_all(document, rig, own, job, progress, are_named=bool(options.actions))
         else:
-            clips, name = CleanedActions(), chosen_take(document, rig, takes, options.action)
+            clips, name = (
+                CleanedActions(),
+                chosen[0] if options.actions else playing_take(document, rig, takes),
+            )
             clips.names.append(name)
             clips[name] = _clean_take(document, rig, takes.get(name), job)
         if document.stays_blend and job.cleanup.bake:
             as_saved.roll_back()
         else:
             hold_between_takes(document, rig, as_read)
-            show_result(document, rig, takes, clips, options.all_actions)
+            show_result(document, rig, takes, clips, is_table)
         write(document, rig, next(iter(clips)), options.overwrite)
-    return CleanResult(rig.name, clips, _notes(document, list(takes), clips, options))
+    notes = _notes(document, list(takes), clips, options)
+    return CleanResult(rig.name, clips, notes, is_table or options.all_actions, unmatched)
 
 
 def made_posable(rig: Object) -> Journal:
@@ -98,6 +114,8 @@ def _clean_all(
     takes: dict[str, Take],
     job: ClipJob,
     progress: Callable[[int, int], None],
+    *,
+    are_named: bool,
 ) -> CleanedActions:
     if files.ending(document.target) == ".bvh" and len(takes) > 1:
         raise IKLockError("A BVH holds one clip. Use --action, or choose another format")
@@ -105,7 +123,7 @@ def _clean_all(
     clips = CleanedActions()
     for done, (name, take) in enumerate(takes.items()):
         progress(done, len(takes))
-        owner = document.is_blend and owned_by_another(rig, take.clips[rig])
+        owner = document.is_blend and not are_named and owned_by_another(rig, take.clips[rig])
         if reason := owner or reason_to_skip(rig, take.clips[rig], take.frames(rig), job):
             clips.skip(name, reason)
             continue
@@ -134,6 +152,8 @@ def _clean_take(
     else:
         with take_playing(document, rig, take), grafting(document, rig, take):
             report = clean_clip(rig, job, take.frames(rig), is_one_of_all=is_one_of_all)
+        if report.loop and report.loop.found:
+            document.cut(take, *report.loop.found)
     notes = [*(take.notes if take else ()), *report.notes, *_root_notes(document, rig, report)]
     # Any other file has such channels held, or leaves none at its last value.
 
@@ -193,7 +213,7 @@ def _notes(
         *losses(document, len(takes)),
     ]
     others = [other for other in takes if other not in clips.names]
-    if others and not document.is_blend and options.action is None:
+    if others and not document.is_blend and not options.names_clips:
         notes.append(
             f"Cleaned '{clips.names[0]}' alone. Use --all-actions, "
             f"or --action for another: {files.listed(others)}"

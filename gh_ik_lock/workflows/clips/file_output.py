@@ -14,8 +14,10 @@ from ...errors import IKLockError
 from ...formats import blend, bvh, fbx_export, files, gltf_export, operators
 from ...formats.document import Document, Take, needs_whole_scene
 from ...formats.linked import Linked
+from ...formats.rebuilding import Nodes
 from ...motion.channels import DEFAULTS
 from .. import upkeep
+from ..export.engines import RigNodes, exported_rigs, fit_to_engine, misread, read_nodes
 from ..export.size import require_room_for_clips, require_room_for_scene
 from ..locks.bake import bake
 from .table import CleanedActions
@@ -26,7 +28,16 @@ EXPORTERS = {".blend": blend.save, ".bvh": bvh.save, ".fbx": fbx_export.save} | 
 )
 EMBED_IMAGES = (".fbx", *files.GLTF_ENDINGS)
 #: Their exporters hold all the motion at once.
-HELD_WHOLE = EMBED_IMAGES
+HELD_WHOLE = FOR_GAMES = EMBED_IMAGES
+BVH_UNITS = {
+    "millimetres": 0.001,
+    "centimetres": 0.01,
+    "inches": 0.0254,
+    "the unit of CMU's capture": 0.0254 / 0.45,
+    "decimetres": 0.1,
+    "feet": 0.3048,
+}
+HUMAN_SIZE, LARGEST_IN_METRES = 1.65, 4.0
 
 
 def require_room(document: Document, rig: Object, takes: dict[str, Take]) -> None:
@@ -48,12 +59,47 @@ def write(document: Document, rig: Object, playing: str, overwrite: bool) -> Non
     """Whole or not at all. `playing` names the clip that a format for only one is to hold."""
     ending = files.ending(document.target)
     with files.replacing(document.target, overwrite=overwrite) as path:
-        if document.original:
-            path.write_bytes(document.original.encode(ending))
-        else:
+        nodes = document.original if isinstance(document.original, Nodes) else None
+        rigs = _nodes_by_rig(document)
+        if not document.original:
             if ending in EMBED_IMAGES:
                 _keep_real_images(document)
             EXPORTERS[ending](document, rig, playing, path)
+            if ending in FOR_GAMES:
+                nodes = read_nodes(path)
+                rigs = exported_rigs(nodes, scenes.current_scene().objects)
+        if nodes and document.engine:
+            fit_to_engine(nodes, rigs, document.engine, _unit_of(document, rig))
+        elif nodes and (reason := misread(nodes, rig, rigs.get(rig, {}))):
+            document.notes.append(
+                f"A game engine would misread the root motion, because {reason}. "
+                "Add --engine with unity, unreal or godot"
+            )
+        if written := document.original or (nodes if document.engine else None):
+            path.write_bytes(written.encode(ending))
+
+
+def _nodes_by_rig(document: Document) -> dict[Object, RigNodes]:
+    found: dict[Object, dict[str, int]] = {}
+    for (owner, bone), node in document.nodes.items() if document.original else ():
+        if owner.pose:
+            found.setdefault(owner, {})[bone] = node
+    return dict(found)
+
+
+def _unit_of(document: Document, rig: Object) -> float:
+    """In metres. A BVH does not say, so it is the one that gives the figure a human's size."""
+    if files.ending(document.path) != ".bvh":
+        return 1.0
+    size = scenes.figure_size(rig)
+    name = min(BVH_UNITS, key=lambda x: abs(np.log(BVH_UNITS[x] * size / HUMAN_SIZE)))
+    if size < LARGEST_IN_METRES:
+        return 1.0
+    document.notes.append(
+        f"A BVH file has no unit. It was taken to be in {name}, which makes the skeleton "
+        f"{BVH_UNITS[name] * size:.2f} m tall. If that is wrong, scale it in the engine's importer"
+    )
+    return BVH_UNITS[name]
 
 
 def _keep_real_images(document: Document) -> None:

@@ -32,6 +32,7 @@ from ..cleanup.report import AutoLockReport
 from ..cleanup.request import Cleanup
 from ..cleanup.run import hold_feet
 from ..locks.bake import bake_within, moved_bones
+from .cycle import keep_to_cycle
 from .goals import going_along
 from .playing import alone, assigned_clip, its_locks, refuse_scene_time
 from .seam import OPEN, SeamReading, read_seam, skin_bones, travels
@@ -46,22 +47,25 @@ MOST_CHANGE = 1.5
 REACHES = (1.0, 0.5, 0.25)
 
 
-def close_loop(rig: Object) -> LoopReport:
+def close_loop(rig: Object, *, find: bool = False) -> LoopReport:
     """Make the assigned action end as it starts, with its contacts held across the seam.
 
     A clip that travels, turns or climbs goes on doing so from one lap to the next.
+    With `find`, its range is first set to its best whole cycle.
     """
     clip = assigned_clip(rig)
     with alone(rig, clip), transaction() as journal:
-        require_room_for_loop(rig, clip.frames)
-        before = read_seam(rig, clip.frames)
+        found = keep_to_cycle(rig, clip.frames, journal) if find else None
+        require_room_for_loop(rig, frames := found or clip.frames)
+        before = read_seam(rig, frames)
         if before.is_closed and not untouched(its_locks(rig)):
-            return _report(before, before, _open_curves(rig, before.times))
+            return replace(_report(before, before, _open_curves(rig, before.times)), found=found)
         # Only the slide that closing makes is Close Loop's to mend.
         slides = recognise(rig).legs and before.gap_of_legs > NOTABLE_SLIDE * before.size
         cleanup = Cleanup.of(bake=True) if slides else None
-        loop, held = close_and_hold(rig, before, cleanup, clip.frames, journal)
-    return replace(loop, notes=(*loop.notes, *(held.warnings if held and held.contacts else ())))
+        loop, held = close_and_hold(rig, before, cleanup, frames, journal)
+    notes = (*loop.notes, *(held.warnings if held and held.contacts else ()))
+    return replace(loop, notes=notes, found=found)
 
 
 def close_and_hold(

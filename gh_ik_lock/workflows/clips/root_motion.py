@@ -21,6 +21,7 @@ from ...cleanup.steps import blended, blended_limb
 from ...cleanup.stride import Stride, missing_travel, takes_steps
 from ...cleanup.tracks import LEVEL
 from ...errors import IKLockError
+from ...formats.nodes import off_axis
 from ...locks import store
 from ...locks.edit import silenced
 from ...locks.sharing import own_clip
@@ -205,7 +206,9 @@ def _add_root(rig: Object, journal: Journal) -> str:
     with edit_bones(rig) as bones:
         tops = [bone for bone in bones if not bone.parent]
         root = bones.new(name)
-        root.tail, root.use_deform = (0, length_of_bone, 0), False
+        head = off_axis([np.array(bone.matrix) for bone in tops])[:3, 3]
+        root.head, root.tail = head.tolist(), np.add(head, (0, length_of_bone, 0)).tolist()
+        root.use_deform = False
         for bone in tops:
             bone.parent = root
     journal.on_failure(remove)

@@ -24,13 +24,16 @@ from ..locks.bake import bake_within
 from ..locks.covering import LeftOut
 from .hiding import hide_action, hide_lock_parts
 
+_prepared: set[Scene] = set()
+
 
 def locked_rigs(scene: Scene) -> list[Object]:
     return [each.rig for each in store.stores() if each.rig.name in scene.objects]
 
 
 def needs_preparing(scene: Scene) -> bool:
-    return bool(locked_rigs(scene) or length.kept_actions())
+    """Not while an export of our own has it prepared."""
+    return scene not in _prepared and bool(locked_rigs(scene) or length.kept_actions())
 
 
 @contextmanager
@@ -63,6 +66,8 @@ def locks_as_keys(scene: Scene, *, per_action: bool) -> Iterator[list[str]]:
             scratch.tag(action, names.LENGTH_TAG, None)
         for rig in rigs:
             _keep_what_plays(rig, scratch)
+        _prepared.add(scene)
+        scratch.on_failure(_prepared.clear)
         yield warnings
 
 

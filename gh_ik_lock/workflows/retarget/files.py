@@ -1,8 +1,6 @@
 """Retarget the clips of some files onto the character of another, and save that with them."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,9 +21,10 @@ from ...formats.new_takes import NewTakes
 from ...motion import keys
 from ..cleanup.report import AutoLockReport
 from ..clips.actions import ClipJob, clean_clip
-from ..clips.clean_file import LOADERS, CleanOptions, made_posable, take_playing, with_terrain
-from ..clips.file_choice import chosen_armature, chosen_take
+from ..clips.clean_file import CleanOptions, made_posable, take_playing, with_terrain
+from ..clips.file_choice import chosen_armature, chosen_takes, none_chosen, playing_take, unused
 from ..clips.file_output import hold_between_takes, show_result, write
+from ..clips.opening import opened
 from ..clips.playing import alone
 from ..clips.unkeyed import every_channel, present_values
 from .cast import Cast
@@ -54,17 +53,20 @@ def retarget_files(
     progress: Progress,
 ) -> RetargetResult:
     """This replaces whatever file Blender has open. Without a clip, nothing is written."""
-    with _opened(character, output) as document:
+    with opened(character, output, options.engine) as document:
         # A character that cannot be used is refused before any clip is read.
         Cast(chosen_armature(document, options.armature), with_skin=False)
     found: list[tuple[Path, str, Reel | str]] = []
+    unmatched = [*options.actions, *options.skips]
     for done, path in enumerate(sources):
         progress(done, 2 * len(sources))
         try:
-            found += [(path, *each) for each in _reels_in(path, options)]
+            found += [(path, *each) for each in _reels_in(path, options, unmatched)]
         except IKLockError as error:
             found.append((path, path.stem, str(error)))
-    with _opened(character, output) as document:
+    if options.is_one_of_many and (unmatched or not found):
+        raise IKLockError(unused(unmatched) if unmatched else "Every clip is skipped. Skip fewer")
+    with opened(character, output, options.engine) as document:
         saver = _Saver(document, chosen_armature(document, options.armature), options, travel)
         for done, (path, name, reel) in enumerate(found):
             progress(len(found) + done, 2 * len(found))
@@ -74,25 +76,26 @@ def retarget_files(
     return saver.result
 
 
-@contextmanager
-def _opened(path: Path, output: Path) -> Iterator[Document]:
-    files.require_readable(path)
-    with tempfile.TemporaryDirectory(prefix="gh_ik_lock_") as folder:
-        document = Document(path, output, Path(folder))
-        LOADERS[files.ending(path)](document)
-        yield document
+def _reels_in(
+    path: Path, options: CleanOptions, unmatched: list[str]
+) -> Iterator[tuple[str, Reel | str]]:
+    """Each with its name, or the reason why it cannot be read. A lone clip is named as its file.
 
-
-def _reels_in(path: Path, options: CleanOptions) -> Iterator[tuple[str, Reel | str]]:
-    """Each with its name, or the reason why it cannot be read. A lone clip is named as its file."""
-    with _opened(path, path) as document:
+    The patterns that fit a clip are taken out of `unmatched`.
+    """
+    with opened(path, path) as document:
         rig = chosen_armature(document, None)
         made_posable(rig)
         takes, cast = document.takes_of(rig), Cast(rig)
         if not (takes or document.is_blend):
             raise IKLockError(f"No clip moves '{rig.name}'. Export the file with its animation")
-        is_all = options.all_actions and takes
-        for name in takes if is_all else [chosen_take(document, rig, takes, options.action)]:
+        chosen, lacking = chosen_takes(document, rig, options.actions, options.skips)
+        unmatched[:] = [each for each in unmatched if each in lacking]
+        if not (options.actions or options.skips or (options.all_actions and takes)):
+            chosen = [playing_take(document, rig, takes)]
+        elif not options.is_one_of_many and (lacking or not chosen):
+            raise none_chosen(rig, takes, lacking)
+        for name in chosen:
             title, take = name if name and len(takes) > 1 else path.stem, takes.get(name)
             try:
                 yield title, _reel_of(document, cast, take, title)
@@ -173,13 +176,17 @@ class _Saver:
             if is_asked or after.cleanup.settings != PlantSettings():
                 clips[name] = self._cleaned(clip, clips[name])
             if self.new_takes:
-                self.new_takes.add(name, clip, reel.times, fps)
+                first, last = clip.frames if after.find_loop else reel.times[[0, -1]]
+                times = reel.times[(first <= reel.times) & (reel.times <= last)]
+                self.new_takes.add(name, clip, times, fps)
         if self.new_takes or np.isclose(fps, self.rate, rtol=1e-3):
             return
         if after.cleanup.bake:
             scale, shift = self.rate / fps, reel.times[0] * (1 - self.rate / fps)
             for curve in clip.curves:
                 write_keys(curve, keys.moved(read_keys(curve), (scale, 1), (shift, 0)))
+            if clip.action.use_frame_range:
+                clip.action.frame_range = [round(x * scale + shift) for x in clip.span]
         else:
             self.result.notes.append(
                 f"'{name}' has {fps:g} frames a second and the scene {self.rate:g}, so its speed "
