@@ -22,6 +22,7 @@ from .support.poses import file_state, go_to
 from .support.posing import key_control_poses
 from .support.readers import in_three, in_ufbx
 from .support.walks import heads, open_file, save_as, spread, walking
+from .test_fbx_files import edited
 
 pytestmark = pytest.mark.slow
 
@@ -248,6 +249,25 @@ def test_a_file_that_fits_gets_no_warning(tmp_path, capsys):
         fitted = run("clean", source, *EXTRACT, "--engine", "unity", output=tmp_path / f"a{ending}")
         run("clean", fitted, *EXTRACT, output=tmp_path / f"b{ending}")
     assert "--engine" not in capsys.readouterr().err
+
+
+def test_a_skin_that_a_file_connects_twice_is_bound_once(tmp_path):
+    def connect_twice(nodes):
+        links = nodes.scene.tree.root.first("Connections").children
+        links += [x for x in links if x[2] in nodes.scene.all("Deformer")]
+
+    like_mixamo(cycles=1)
+    source = save_as(tmp_path / "walk.fbx")
+    open_file(run("clean", source, output=tmp_path / "plain.fbx"))
+    skin, source = vertices(10), edited(source, connect_twice)
+    target = run("clean", source, "--engine", "unreal", output=tmp_path / "out.fbx")
+    open_file(edited(target, _connect_once))
+    assert_same_skin(vertices(10), skin)
+
+
+def _connect_once(nodes):
+    links = nodes.scene.tree.root.first("Connections")
+    links.children = list({tuple(each.raw): each for each in links.children}.values())
 
 
 def test_a_bvh_in_centimetres_gets_metres(tmp_path, capsys):

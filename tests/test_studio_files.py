@@ -111,6 +111,23 @@ def test_a_takes_layers_are_read_as_they_play(settings, tmp_path, capsys):
     )
 
 
+def test_a_layers_weight_may_be_keyed(tmp_path):
+    def fade_in(nodes):
+        scene = nodes.scene
+        add_layer(nodes, {("Spine", "Lcl Rotation"): [(40, 0, 20)] * 2}, Weight=0)
+        holder = scene.add("AnimationCurveNode", "Weight", "AnimCurveNode")
+        scene.objects[holder].set("d|Weight", ("Number", "", "A"), "D", 0)
+        curve = scene.add("AnimationCurve", "", "AnimCurve")
+        nodes.write_keys(curve, Keys.new(np.array([0.0, 1.0]), np.array([0.0, 100.0])))
+        scene.connect(curve, holder, "d|Weight")
+        for prop in ("", "Weight"):
+            scene.connect(holder, nodes.takes[0].layer, prop)
+
+    walking(travel=0, cycles=1)
+    hand = assert_read_as_ufbx_plays(edited(save_as(tmp_path / "walk.fbx"), fade_in))["Hand.L"]
+    assert np.linalg.norm(hand[-1] - hand[0]) > 0.05
+
+
 def test_a_muted_layer_does_not_play(tmp_path):
     walking(travel=1.2, cycles=1)
     source = save_as(tmp_path / "walk.fbx")

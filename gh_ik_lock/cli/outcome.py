@@ -3,7 +3,8 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from math import degrees
 from pathlib import Path
@@ -44,27 +45,40 @@ def bar(done: int, total: int) -> str:
     return f"[{('#' * (BAR_WIDTH * done // total)).ljust(BAR_WIDTH, '-')}] {done}/{total}"
 
 
-def clean_one(job: Job, options: CleanOptions, *, shows_clips: bool) -> Outcome:
+@contextmanager
+def in_plain_words() -> Iterator[None]:
+    """Whatever goes wrong in the block becomes a refusal."""
     try:
-        with quiet() as terminal:
-            result = clean_file(job.source, job.target, options, progress_on(terminal, shows_clips))
-        if job.plot:
-            plot_clips(job.source, job.plot, result.clips, options.overwrite)
-    except IKLockError as error:
-        message = str(error)
+        yield
     except OSError as error:
         place = error.filename or f"the temporary folder {tempfile.gettempdir()}"
-        message = f"{error.strerror or error}: {place}. Check its permissions and the free space"
-    except MemoryError:
-        message = "There is not enough memory for it. Clean it in parts, or with fewer --jobs"
-    except Exception:  # one file that breaks Blender must not stop the rest
-        if sys.flags.dev_mode:
+        raise IKLockError(
+            f"{error.strerror or error}: {place}. Check its permissions and the free space"
+        ) from error
+    except MemoryError as error:
+        raise IKLockError(
+            "There is not enough memory for it. Clean it in parts, or with fewer --jobs"
+        ) from error
+    except Exception as error:  # one file that breaks Blender must not stop the rest
+        if sys.flags.dev_mode or isinstance(error, IKLockError):
             raise
-        message = "It could not be cleaned. Export it again, or in another format"
-    else:
-        return _success(job, result)
-    stopping.check()
-    return Outcome.failure(job, message)
+        raise IKLockError(
+            "It could not be cleaned. Export it again, or in another format"
+        ) from error
+
+
+def clean_one(job: Job, options: CleanOptions, *, shows_clips: bool) -> Outcome:
+    try:
+        with in_plain_words():
+            with quiet() as terminal:
+                progress = progress_on(terminal, shows_clips)
+                result = clean_file(job.source, job.target, options, progress)
+            if job.plot:
+                plot_clips(job.source, job.plot, result.clips, options.overwrite)
+    except IKLockError as error:
+        stopping.check()
+        return Outcome.failure(job, str(error))
+    return _success(job, result)
 
 
 def progress_on(terminal: int, is_shown: bool, unit: str = "clips") -> Callable[[int, int], None]:

@@ -8,7 +8,7 @@ from ..workflows.retarget.files import retarget_files
 from .arguments import Call
 from .clean import options_of, say, write_report
 from .destinations import Job
-from .outcome import Outcome, clip_row, plot_clips, progress_on
+from .outcome import Outcome, clip_row, in_plain_words, plot_clips, progress_on
 from .quiet import quiet
 
 
@@ -16,7 +16,7 @@ def retarget_all(call: Call, character: Path) -> int:
     options = options_of(call)
     sources, output = [job.source for job in call.jobs], call.jobs[0].target
     try:
-        with quiet() as terminal:
+        with in_plain_words(), quiet() as terminal:
             progress = progress_on(terminal, len(sources) > 1 or options.names_clips, "steps")
             result = retarget_files(sources, character, output, options, call.travel, progress)
     except IKLockError as error:

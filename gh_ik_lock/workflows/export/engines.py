@@ -1,5 +1,6 @@
 """Make a written file fit a game engine, or tell why its root motion would not."""
 
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from bpy.types import Object
 from ... import names
 from ...blender import tags
 from ...blender.bones import rest_bones
+from ...errors import IKLockError
 from ...formats import fbx_tree, files, gltf_data
 from ...formats.engines import Engine
 from ...formats.fbx_nodes import FbxNodes
@@ -62,18 +64,20 @@ def fit_to_engine(
 
     `metres` are in one of Blender's units. `keeps_times` is for a file that Blender has written.
     """
-    rigs = {rig: _with_root(nodes, rig, own) for rig, own in rigs.items()}
-    file: Rebuilder = (
-        FbxRebuilder(nodes, engine.up, engine.centimetres)
-        if isinstance(nodes, FbxNodes)
-        else GltfRebuilder(nodes)
-    )
-    rebuild(
-        file,
-        [_skeleton(file, rig, own) for rig, own in rigs.items()],
-        metres,
-        keeps_times=keeps_times,
-    )
+    try:
+        rigs = {rig: _with_root(nodes, rig, own) for rig, own in rigs.items()}
+        file: Rebuilder = (
+            FbxRebuilder(nodes, engine.up, engine.centimetres)
+            if isinstance(nodes, FbxNodes)
+            else GltfRebuilder(nodes)
+        )
+        skeletons = [_skeleton(file, rig, own) for rig, own in rigs.items()]
+        rebuild(file, skeletons, metres, keeps_times=keeps_times)
+    except (ValueError, LookupError, zlib.error) as error:
+        raise IKLockError(
+            f"A mesh or a skin is incomplete, so the file cannot be fitted to {engine.label}. "
+            "Export it again, or leave out the preset"
+        ) from error
 
 
 def _with_root(nodes: Nodes, rig: Object, own: RigNodes) -> RigNodes:
