@@ -58,6 +58,16 @@ def test_a_hold_on_rigifys_ik_control_takes_at_most_twelve():
     assert len({frame for each in keyed_frames(rig, ["hand_ik.L"]) for frame in each}) <= 12
 
 
+def test_the_figure_on_rigify_is_that_of_its_worst_joint_with_fingers_that_flick():
+    rig = rigify_shot()
+    turns = {frame: (1, frame != 33, 0, 0) for frame in (31, 33, 35)}
+    for name in ("f_index", "f_middle", "f_ring", "f_pinky"):
+        key(rig.pose.bones[f"{name}.01_master.L"], "rotation_quaternion", turns)
+    locks = [api.hold(rig, bone, 26, 38, 6, 6) for bone in ("chest", "hand_ik.L")]
+    (note,), miss = bake_few(locks, 0.002, np.arange(20, 44, 0.25).tolist())
+    assert float(re.findall(r"[\d.]+", note)[1]) == pytest.approx(miss * 1000, abs=0.02)
+
+
 def test_keys_outside_keep_their_handle_types_and_the_new_ones_are_aligned():
     rig = fk_shot()
     bake_few([api.hold(rig, "RightHand", 20, 60)])

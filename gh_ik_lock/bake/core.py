@@ -104,9 +104,11 @@ def key_pose(
         with temporarily() as attempt:
             needed = _only_on(frames, keyed_bones, changes, few if is_partial else None)
             written = write(rig, wanted.frames, needed, attempt, whole=whole, into=into)
-            if written.verbatim and basis is ideal and unconstrained and is_covered:
+            is_sure = written.verbatim and basis is ideal and unconstrained and is_covered
+            if is_sure or few:
                 # Such keys give their own values, so only the hardest frames need playing.
                 rows = convert.hardest_rows(keyed_bones, basis, changes, wanted)
+                rows = rows if is_sure else np.union1d(rows, np.flatnonzero(wanted.frames % 1 == 0))
                 if _measured(rig, watched, [], wanted.at(rows))[0].excess <= GOOD_ENOUGH:
                     return kept(written, attempt)
             miss, got = _measured(rig, watched, keyed_bones, wanted)
@@ -181,15 +183,6 @@ def bones_to_watch(rig: Object, bones: Sequence[str]) -> list[str]:
     if any(not bone or rest.startswith("[") for bone, rest in readers):
         return list(everyone.keys())
     return list(dict.fromkeys([*bones, *solved, *(x for x, _ in readers if x in everyone)]))
-
-
-def bones_ahead(rig: Object, bones: Sequence[str]) -> list[str]:
-    """Every bone that may move when these do."""
-    everyone = pose_bones(rig)
-    if drivers_of(rig) or _is_constrained(everyone):
-        return list(everyone.keys())
-    below = (x.name for bone in bones for x in everyone[bone].children_recursive)
-    return list(dict.fromkeys([*bones, *below]))
 
 
 def _reads(curve: FCurve, bones: set[str]) -> bool:

@@ -1,13 +1,13 @@
 """What a bake to few keys is asked for, and the frames on which a bone needs any."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..motion import keys as key_tables
 from ..motion import ranges
-from ..motion.arrays import Frames, Mask
+from ..motion.arrays import Frames, Mask, Points
 from .convert import Change
 
 #: A smaller change of a channel is rounding: a hundredth of a millimetre, at a metre's distance.
@@ -26,6 +26,8 @@ class FewKeys:
     limbs: Sequence[Collection[str]] = (("",),)
     #: With this the marks are the only keys, and the tolerance does not apply.
     only_marks: bool = False
+    #: For a bone: the joints that are not played because they ride on it, in its own space.
+    riders: Mapping[str, Points] = field(default_factory=dict)
 
     def is_marked(self, bones: Collection[str], frames: Frames) -> Mask:
         return np.isin(frames, [frame for bone in bones for frame in self.marks.get(bone, ())])

@@ -1,6 +1,6 @@
 """Where a rig's joints should be, how far off they are, and how much each channel moves them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -19,11 +19,12 @@ STEP = 1e-4
 class Joints:
     """The heads and ends of the sampled bones. An object has its origin and its box instead."""
 
-    def __init__(self, owner: Object, wanted: PoseSamples) -> None:
+    def __init__(self, owner: Object, wanted: PoseSamples, riders: Mapping[str, Points]) -> None:
         self.owner, self.wanted, self.rounding = owner, wanted, rounding_noise(wanted)
         self.bones = [bone for bone in wanted.pose if bone]
         #: For each bone, points in its own space.
         self._points = {"": _box(owner)} if not self.bones else _ends(owner, self.bones)
+        self._points |= {x: np.r_[self._points[x], own] for x, own in riders.items()}
         self._lines = {x: with_ancestors(owner, [x]) if x else [""] for x in self._points}
 
     def _places(self, samples: PoseSamples, bone: str) -> Points:
@@ -42,8 +43,8 @@ class Joints:
         got.pose.update({"": wanted.pose[""]} if not self.bones else {})
         gaps = np.array(
             [
-                rotations.length(self._places(got, x) - self._places(wanted, x)).max(axis=1)
-                for x in self._points
+                rotations.length(_placed(got.world(bone) - wanted.world(bone), points)).max(axis=1)
+                for bone, points in self._points.items()
             ]
         )
         return gaps.max(axis=0), np.array(list(self._points), object)[gaps.argmax(axis=0)]
@@ -76,7 +77,7 @@ class Joints:
 
     def _probes(self, samples: PoseSamples, bone: str, moved: list[str]) -> Points:
         """The bone's own points, some beside it, and the farthest joint that it alone carries."""
-        own = self._places(samples, bone)
+        own = self._places(samples, bone)[:, : 2 if bone else None]
         lines = self._lines.items()
         below = (x for x, line in lines if [b for b in line if b in moved][-1:] == [bone])
         carried = np.concatenate([self._places(samples, each) for each in below], axis=1)

@@ -32,7 +32,7 @@ def thin(
     owner: Object, wanted: PoseSamples, keyed: Sequence[Keyed], few: FewKeys, journal: Journal
 ) -> list[str]:
     """Returns what was measured, as a note."""
-    joints = Joints(owner, wanted)
+    joints = Joints(owner, wanted, few.riders)
     tolerance = max(few.tolerance, joints.rounding)
     by_limb = [own for limb in few.limbs if (own := [x for x in keyed if x.change.bone in limb])]
     shares = _shares(owner, by_limb, wanted.frames)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple, cast
 
 from bpy.types import (
@@ -93,6 +94,19 @@ class Dependencies:
             found |= fresh
             waiting += fresh
         return found
+
+    def upstream_of_each(self, starts: Iterable[Node]) -> list[set[Node]]:
+        """The same for each alone. One that needs an earlier one takes over what that needs."""
+        inputs, known = cache(lambda node: set(self._inputs(node))), dict[Node, set[Node]]()
+        for start in starts:
+            found, waiting = {start}, [start]
+            while waiting:
+                node = waiting.pop()
+                fresh = (known.get(node) or inputs(node)) - found
+                found |= fresh
+                waiting += () if node in known else fresh
+            known[start] = found
+        return list(known.values())
 
     def needs_real_scene(self, nodes: Iterable[Node]) -> bool:
         """Whether a simulation or a driver would behave differently in a scratch scene."""

@@ -19,6 +19,9 @@ from .stand_in import stand_ins
 from .still_drivers import rest_still_drivers
 from .typed import present
 
+#: Blender checks all of an object's constraints whenever one of them changes.
+ON_ONE_PROBE = 40
+
 
 @dataclass(frozen=True)
 class PoseSamples:
@@ -131,10 +134,13 @@ def _borrow_scene(rig: Object, scratch: Journal) -> Scene:
 
 def _add_probe(scene: Scene, nodes: list[Node], scratch: Journal) -> None:
     """Blender evaluates whatever a visible object depends on, hidden or not."""
-    probe = scratch.created(bpy.data.objects.new("GH IK Lock probe", None))
-    for node in nodes:
-        add_constraint(probe, "COPY_LOCATION", target=node.block, subtarget=node.bone, influence=0)
-    scene.collection.objects.link(probe)
+    probes: list[Object] = []
+    scratch.on_failure(lambda: bpy.data.batch_remove(probes))
+    for start in range(0, len(nodes), ON_ONE_PROBE):
+        probes.append(probe := bpy.data.objects.new("GH IK Lock probe", None))
+        for block, bone, _ in nodes[start : start + ON_ONE_PROBE]:
+            add_constraint(probe, "COPY_LOCATION", target=block, subtarget=bone, influence=0)
+        scene.collection.objects.link(probe)
 
 
 def _sweep(

@@ -68,7 +68,7 @@ def _worked_out(
     needed = [*bones, *(bone for lock in locks for bone in lock.moved_bones)]
     needed += [lock.limb.last for lock in locks if lock.limb and lock.limb.last]
     needed += [leader for lock in locks for _, _, leader in lock.record.followers]
-    if not all(bone in rest_bones(rig) for bone in needed):
+    if any(x.record.recorded for x in locks) or not all(x in rest_bones(rig) for x in needed):
         return None
     # Each bone is solved after those that it goes by: the limbs first, and the followers last.
     carried = {lock.limb.end for lock in locks if lock.limb and lock.limb.last}
@@ -134,7 +134,7 @@ def _goal(
 
 def _strips_are_as_made(lock: Lock, first: Lock) -> bool:
     """`first` is the one that stands for all that share its constraints."""
-    if lock.record.recorded or lock.record.softness != first.record.softness:
+    if lock.record.softness != first.record.softness:
         return False
     return all(
         (x.strip.blend_type, x.strip.extrapolation) == ("REPLACE", "NOTHING")

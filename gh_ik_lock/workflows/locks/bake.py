@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 from bpy.types import Object
 
-from ...bake.core import InexactBakeError, bones_ahead, bones_to_watch, key_pose
+from ...bake.core import InexactBakeError, bones_to_watch, key_pose
+from ...bake.riders import bones_ahead
 from ...blender import layers, scenes
 from ...blender.bones import pose_bones
 from ...blender.curves import Clip
@@ -206,7 +208,11 @@ def _bake_shown(
         frames = frames if few is None else with_moments(frames, live.locks)
         limbs[limb] = held.with_ends(frames) if held else frames
     frames = np.unique(np.concatenate([[], *limbs.values()]))
-    watched = bones_to_watch(rig, bones) if few is None else bones_ahead(rig, bones)
+    if few is None or not len(frames):
+        watched = bones_to_watch(rig, bones)
+    else:
+        watched, riders = bones_ahead(rig, bones, frames, (sum(x.held) / 2 for x in live.locks))
+        few = replace(few, riders=riders)
     look = live_look(live, watched, bones, frames)
     baked = set(locks)
     rivals = rivals_among((other for other in live.locks if other not in baked), bones, frames)
