@@ -3,11 +3,12 @@
 import bpy
 import numpy as np
 import pytest
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 import gh_ik_lock
 from gh_ik_lock import api
 from gh_ik_lock.skeleton import recognise
+from gh_ik_lock.ui.locks.resting import surface_along
 from tools.skins import add_tubes
 
 from .support.actions import switch
@@ -27,7 +28,9 @@ from .support.touching import (
     MILLIMETRE,
     box,
     cup_in,
+    cylinder,
     gap,
+    palm_at,
     palm_of,
     right_arm,
     standing,
@@ -204,6 +207,9 @@ def test_a_seat():
     go_to(30)
     ops.rest_on(surface="Seat", at=(0, hips.y + 0.35, 0.48))
     assert abs(gap(rig, {skeleton.hips, *(x.upper for x in skeleton.legs)}, seat, 30)) < NEAR
+    seated = world(rig, skeleton.hips, 30).copy()
+    seat.scale.x *= -1
+    assert difference(world(rig, skeleton.hips, 30), seated)[1] < 0.01
     assert difference(poses(rig, [40], [x.end for x in skeleton.legs]), feet)[0] < 0.02
 
 
@@ -360,3 +366,86 @@ def test_a_hand_without_fingers_just_carries(caplog):
     wrist = head(rig, hand := right_arm(rig).end, 20)
     cup = box("Cup", wrist, wrist + Vector((0.05, 0.05, 0.1)))
     assert api.carry(cup, (rig, hand), 20, 40, grip=True) and "no finger bones" in caplog.text
+
+
+def test_fingers_close_on_top_of_the_posing_controls():
+    rig = standing(MANNEQUIN)
+    api.add_controls(rig)
+    key(
+        rig.pose.bones["IK_IndexRight"],
+        "rotation_quaternion",
+        {1: (1, 0, 0, 0), 60: (1, 0.3, 0, 0)},
+    )
+    table, spot = table_for(rig, arm := right_arm(rig))
+    lock = api.rest(api.hold(rig, "IK_HandRight", 12, 20, 10, 10), table, spot)
+    assert_lies(rig, arm, table, 15)
+    assert_clear(rig, arm, table, range(2, 31))
+    assert_bakes(rig, [lock])
+    cup = cup_in(rig, arm, 40)
+    api.carry(cup, (rig, arm.end), 40, 50, grip=True)
+    assert_grips(rig, arm, cup, 45)
+    api.bake_controls(rig)
+    assert_grips(rig, arm, cup, 45)
+
+
+@pytest.mark.parametrize("stretch", [(-1, 1, 1), (1.3, 1, 1), (1, 1, 2)])
+def test_a_surface_that_is_mirrored_or_stretched_later_does_not_distort_the_hand(stretch):
+    rig = standing(MANNEQUIN)
+    table, spot = table_for(rig, arm := right_arm(rig))
+    table.location.x = spot[0] + 0.02
+    api.rest(api.hold(rig, arm.end, 20, 40), table, spot)
+    look, scale = world(rig, arm.end, 30).copy(), table.scale.copy()
+    table.scale *= Vector(stretch)
+    assert_lies(rig, arm, table)
+    assert difference(world(rig, arm.end, 30), look)[1] < 0.01
+    table.scale = scale
+    assert_same(world(rig, arm.end, 30), look)
+
+
+def test_fingers_curl_round_a_rail():
+    rig = standing(LIBRARY)
+    spot = head(rig, (arm := right_arm(rig)).upper, 1) + Vector((0, -0.34, -0.3))
+    along_x = Matrix.Translation(spot - Vector((0, 0, 0.022))) @ Matrix.Rotation(np.pi / 2, 4, "Y")
+    rail = cylinder("Rail", along_x, 0.022, 1)
+    api.rest(api.hold(rig, arm.end, 20, 40, 10, 10), rail, spot)
+    assert_lies(rig, arm, rail)
+    assert_clear(rig, arm, rail, range(10, 51))
+
+
+def test_a_cup_that_is_pressed_into_the_palm_is_told_of_and_clear_of_the_thumb(caplog):
+    rig = standing(LIBRARY)
+    cup = cup_in(rig, arm := right_arm(rig), 20)
+    wrist, middle, across = palm_at(rig, arm, 20)
+    out = across.cross(middle - wrist).normalized()
+    cup.location -= out * (gap(rig, {arm.end}, cup, 20) - MILLIMETRE)
+    api.carry(cup, (rig, arm.end), 20, 40, grip=True)
+    assert gap(rig, under(rig, "DEF-thumb.01.R"), cup, 30) > -3 * MILLIMETRE
+    assert gap(rig, {arm.end}, cup, 30) < -NEAR and "inside the palm" in caplog.text
+
+
+def test_a_table_that_ends_out_of_reach_does_not_shift_the_hand_before_that():
+    rig, arm, table, _ = rested()
+    place = table.location.copy()
+    key(table, "location", {34: place, 40: place + Vector((0, -0.3, -0.2))})
+    assert_lies(rig, arm, table, 33)
+
+
+def test_an_instance_under_the_mouse_is_refused():
+    rig, table = standing(MANNEQUIN), box("Table", (1, 0, 0), (2, 1, 1))
+    assert surface_along(bpy.context, Vector((1.5, 0.5, 3)), Vector((0, 0, -1)), rig)[0] == table
+    copy = add_empty("Copy", (5, 0, 0))
+    copy.instance_type, copy.instance_collection = "COLLECTION", bpy.data.collections.new("Set")
+    copy.instance_collection.objects.link(table)
+    with pytest.raises(api.IKLockError, match="Make Instances Real"):
+        surface_along(bpy.context, Vector((6.5, 0.5, 3)), Vector((0, 0, -1)), rig)
+
+
+def test_the_wall_of_a_room():
+    rig = standing(MANNEQUIN)
+    arm = right_arm(rig)
+    ahead = head(rig, arm.upper, 1) + Vector((0, -0.42, -0.1))
+    room = box("Room", (-2, ahead.y, -1), (2, 2, 3))
+    wall = box("Wall", ahead + Vector((-1, -0.5, -1)), ahead + Vector((1, 0, 1)))
+    api.rest(api.hold(rig, arm.end, 20, 40, 10, 10), room, ahead)
+    assert_lies(rig, arm, wall)
+    assert_clear(rig, arm, wall)

@@ -20,8 +20,8 @@ from .typed import present, read_all
 
 #: A point is inside only if it lies this squarely behind a face, and not beside an open edge.
 BEHIND = -0.6
-#: With more points than this, one of each cluster is looked at first.
-FEW, CLUSTERS = 40, 5
+#: With more points than this, one of each cluster is looked at first: so many to a side, in turn.
+FEW, CLUSTERS = 40, (3, 9)
 MOST_KEPT = 8
 
 _trees: dict[int, BVHTree] = {}
@@ -72,6 +72,7 @@ class Solid:
             places.max(axis=1, initial=-np.inf),
         )
         corners = sum(len(_shown(mesh).loops) for mesh in meshes)
+        self._is_closed = corners == 2 * sum(len(_shown(mesh).edges) for mesh in meshes)
         #: It changes with the shape.
         self.digest = hash((places.tobytes(), corners))
         if self.digest not in _trees:
@@ -85,6 +86,8 @@ class Solid:
         place, normal = self.nearest(point)
         own = copy(self)
         own._outside *= -1.0 if dot(point - place, normal) < 0 else 1.0
+        # From within a room, what lies beyond its box is behind a wall.
+        own._is_closed &= not ((self.low < point) & (point < self.high)).all()
         return own
 
     def nearest(self, points: Points) -> tuple[Points, Directions]:
@@ -102,12 +105,14 @@ class Solid:
         """Distances, negative inside, and the ways out. Past `within` they may be infinite."""
         gaps, ways = np.full(len(points), np.inf), np.zeros_like(points)
         # An open surface has no thickness, so there is no telling how deep is beside it.
-        margin = within + np.ptp(points, axis=0).max() if len(points) else 0
+        margin = within + (0 if self._is_closed or not len(points) else np.ptp(points, 0).max())
         low, high = self.low, self.high
         rows = np.flatnonzero(((points > low - margin) & (points < high + margin)).all(axis=1))
-        if len(rows) > FEW:
+        for count in CLUSTERS:
+            if len(rows) <= FEW:
+                break
             own = points[rows] - points[rows].min(axis=0)
-            cells = np.floor(own / (own.max() / CLUSTERS + TINY)) @ (1, 8, 64)
+            cells = np.floor(own / (own.max() / count + TINY)) @ (1, 16, 256)
             _, first, cluster = np.unique(cells, return_index=True, return_inverse=True)
             theirs = self._exact(points[rows[first]])[0]
             rows = rows[theirs[cluster] - length(own - own[first][cluster]) < within]

@@ -4,10 +4,11 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Constraint, Object
 
 from ..blender import scenes, tags
 from ..blender.bones import pose_bones, rest_bones, rest_head, rest_matrix
+from ..blender.typed import as_copy
 from ..motion.arrays import Directions, Numbers, Points
 from ..motion.rotations import cross, length, unit
 from ..touch.hand import CUFF, FIRST_JOINT, FOREARM, PALM, Digit, Hand, thinned
@@ -96,11 +97,16 @@ def _handle(surface: Surface, joint: str, size: float) -> str:
     rig, rest = surface.rig, rest_bones(surface.rig)
     for name in sorted(surface.twins(joint, size), key=lambda x: (x != joint, x)):
         own = (x for x in pose_bones(rig)[name].constraints if not tags.is_ours(x))
-        is_free = all(x.type.startswith("LIMIT") for x in own)
+        is_free = all(x.type.startswith("LIMIT") or (name == joint and _adds(x)) for x in own)
         is_alike = np.allclose(rest_matrix(rig, name), rest_matrix(rig, joint), atol=0.01 * size)
         if is_free and is_alike and abs(rest[name].length / rest[joint].length - 1) < 0.1:
             return name
     return ""
+
+
+def _adds(constraint: Constraint) -> bool:
+    """As a control that curls a finger does, on top of the joint's own rotation."""
+    return constraint.type == "COPY_ROTATION" and as_copy(constraint).mix_mode != "REPLACE"
 
 
 def _parts(

@@ -26,7 +26,7 @@ FIST, THUMB, RESTING = np.radians([[88, 100, 70], [50, 50, 65], [25, 22, 12]])
 STEP, HALVINGS = np.radians(8), 4
 #: Where a thumb would rather point before it closes: forward, to its side, and out of the palm.
 OPPOSED = unit(np.array([0.55, 0.45, 0.7]))
-THUMB_WAYS = unit(np.array(list(product((0.0, 0.5, 1.0), (0.15, 0.5, 1.0), (0.0, 0.5, 1.0)))))
+THUMB_WAYS = unit(np.array(list(product((0.0, 0.5, 1.0), (0.15, 0.5, 1.0), (-0.2, 0, 0.5, 1)))))
 #: In radians for each limb length: what its gap to the prop, and its depth in it, count for.
 FOR_A_GAP, FOR_DEPTH = 6.0, 100.0
 THUMB_CELL, TAKEN_ALONG = 0.02, 0.25
@@ -69,8 +69,17 @@ def opened(hand: Hand) -> list[Quaternions]:
 
 def resting(hand: Hand, placed: Matrices, solid: Solid) -> list[Quaternions]:
     """`placed` takes the hand from rest to the solid's space."""
-    closings = [flat(hand, each) for each in hand.digits]
-    return [x.turns(_closed(hand, x, placed, solid)[0]) for x in closings]
+    return [_lying(hand, each, placed, solid) for each in hand.digits]
+
+
+def _lying(hand: Hand, digit: Digit, placed: Matrices, solid: Solid) -> Quaternions:
+    """Round a rail or a knob it curls further, but only if that brings its tip there."""
+    angles, stopped = _closed(hand, closing := flat(hand, digit), placed, solid)
+    if digit.count > max(stopped, 1):
+        further = flat(hand, digit, THUMB if digit.is_thumb else FIST)
+        curled, stopped = _closed(hand, further, placed, solid)
+        angles = curled if stopped == digit.count else angles
+    return closing.turns(angles)
 
 
 def gripping(hand: Hand, placed: Matrices, solid: Solid) -> list[Quaternions] | None:
@@ -121,8 +130,8 @@ def _skin_of(hand: Hand, digit: Digit) -> Rows:
     return np.flatnonzero(hand.weights[:, digit.columns].sum(axis=1) > TAKEN_ALONG)
 
 
-def _closed(hand: Hand, closing: Closing, placed: Matrices, solid: Solid) -> tuple[Radians, bool]:
-    """The angles, and whether it touches there."""
+def _closed(hand: Hand, closing: Closing, placed: Matrices, solid: Solid) -> tuple[Radians, int]:
+    """The angles, and how many joints a touch has stopped: none if it misses."""
     digit, size = closing.digit, hand.size * hand.scale_in(placed)
     rows = _skin_of(hand, digit)
     parts = hand.weights[rows, digit.columns].argmax(axis=1)
@@ -133,7 +142,7 @@ def _closed(hand: Hand, closing: Closing, placed: Matrices, solid: Solid) -> tup
 
     # Skin that starts inside, as at the root of a finger, may stay about that deep.
     least = np.minimum(gaps_at(closing.start, parts >= 0) - GAP * size, GAP * size)
-    angles, first, step, touches = closing.start, 0, STEP, False
+    angles, first, step = closing.start, 0, STEP
     pace = (closing.end - closing.start) / (closing.end - closing.start).max()
     while first < digit.count and (angles < closing.end)[first:].any():
         tried = np.minimum(angles + step * pace * (np.arange(digit.count) >= first), closing.end)
@@ -144,5 +153,5 @@ def _closed(hand: Hand, closing: Closing, placed: Matrices, solid: Solid) -> tup
         elif step > STEP / 2**HALVINGS:
             step /= 2
         else:
-            first, step, touches = hit.max() + 1, STEP, True
-    return angles, touches
+            first, step = int(hit.max()) + 1, STEP
+    return angles, first

@@ -98,7 +98,8 @@ class Hand:
         moves = (digit.moves(turns) - np.eye(4))[..., :3, :]
         points = np.c_[self.points[rows], np.ones(len(self.points[rows]))]
         shares = self.weights[rows, digit.columns, None] * points[:, None]
-        return np.asarray(np.einsum("pjk,...jik->...pi", shares, moves))
+        columns = moves.swapaxes(-1, -2).reshape(*moves.shape[:-3], 4 * digit.count, 3)
+        return np.asarray(shares.reshape(len(points), 4 * digit.count) @ columns)
 
     def placed(self, posed: Points, hand: Matrices, arm: Matrices, rows: Rows | slice) -> Points:
         """[..., point] where moves of the hand and of the forearm take the posed points."""

@@ -20,8 +20,8 @@ from .. import edit
 from ..live import limbs, recorded
 from ..model import Lock
 from ..store import Store
-from . import reading, wiring
-from .touched import Touch, touches
+from . import reading, squaring, wiring
+from .touched import Touch, surface_of, touches
 from .wiring import Worked
 
 KIND = "touch"
@@ -42,10 +42,15 @@ def update(store: Store, journal: Journal) -> Store:
     store = Store(rig) if recorded.disconnect(spent, "touching", journal) else store
     found = [x for x in found if x.lock.spans and not x.lock.is_from_library]
     key = rig.session_uid, KIND
-    if not (found and freshness.edits_since(key, settings := _settings(store, found))):
+    resting = {x: surface for x in own if x.spans and (surface := surface_of(x))}
+    if not ((found or resting) and freshness.edits_since(key, settings := _settings(store, found))):
         return store
     read = [x for each in found for x in (each.lock.empty, each.owner, *meshes_of(each.owner))]
-    with freshness.working_out(key, rig, read, settings, journal):
+    with freshness.working_out(key, rig, [*read, *resting.values()], settings, journal):
+        for lock, surface in resting.items():
+            squaring.follow(lock, surface, journal)
+        if not found:
+            return store
         # The limbs have to play as they will.
         limbs.update(store, journal)
         for touch, worked in zip(found, _worked_out(store, skeleton, found), strict=True):
@@ -145,7 +150,9 @@ def _work_out(
         goal, arm = reading.goal_of(lock, limb.end, played), reading.arm_of(lock, limb, played)
         to_solid = fk.inverted(rigid(played.objects[touch.owner]))
         shift, turn = arcs.arc(hand, arcs.Blend(share, arm, goal, turns, to_solid), solid)
-        moves.append(_as_played(touch, played, shift * left[:, None], power(turn, left)))
+        # What it misses its goal by at the end of a blend would be spread over the whole hold.
+        part = left * (share < reading.HELD)
+        moves.append(_as_played(touch, played, shift * part[:, None], power(turn, part)))
     times = np.concatenate([[], *(each.frames for each in blends)])
     if not moves:
         return Worked(digits, None)

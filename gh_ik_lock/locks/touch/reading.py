@@ -23,6 +23,8 @@ from ..model import Lock
 
 #: An arc has at least so many moments, however short its blend.
 MOMENTS = 12
+#: From this strength on, a blend is over.
+HELD = 1 - 1e-6
 
 
 @contextmanager
@@ -53,7 +55,7 @@ def blends_of(lock: Lock) -> list[Frames]:
     found = []
     for span in lock.spans:
         frames = np.unique(np.r_[span, lock.held, ranges.whole_frames([span])].clip(*span))
-        is_part = edit.strength(lock, frames) < 1 - 1e-6
+        is_part = edit.strength(lock, frames) < HELD
         for run in ranges.true_runs(is_part[1:] | is_part[:-1]):
             own = frames[run.start : run.stop + 1]
             steps = ceil(MOMENTS / (len(own) - 1))

@@ -3,6 +3,7 @@
 from typing import Annotated, cast
 
 import bpy
+import numpy as np
 from bpy.props import FloatVectorProperty, StringProperty
 from bpy.types import Context, Event, Object
 from bpy_extras import view3d_utils
@@ -26,7 +27,7 @@ MOST_LAYERS = 50
 
 
 def _under_mouse(context: Context, event: Event, rig: Object) -> tuple[Object, Vector] | None:
-    """It looks through the character. The click may be in another region than the button."""
+    """The click may be in another region than the button."""
     areas = (x for x in present(context.screen).areas if x.type == "VIEW_3D")
     for region in (x for area in areas for x in area.regions if x.type == "WINDOW"):
         spot = event.mouse_x - region.x, event.mouse_y - region.y
@@ -34,15 +35,29 @@ def _under_mouse(context: Context, event: Event, rig: Object) -> tuple[Object, V
             continue
         start = view3d_utils.region_2d_to_origin_3d(region, present(region.data), spot)
         way = view3d_utils.region_2d_to_vector_3d(region, present(region.data), spot)
-        for _ in range(MOST_LAYERS):
-            graph = context.evaluated_depsgraph_get()
-            is_hit, place, _, _, hit, _ = present(context.scene).ray_cast(graph, start, way)
-            if not is_hit:
-                break
-            own = cast("Object", present(hit).original)
-            if rig not in (own.find_armature(), own.parent):
-                return own, place
-            start = place + way * 1e-4 * max(1.0, place.length)
+        return surface_along(context, start, way, rig)
+    return None
+
+
+def surface_along(
+    context: Context, start: Vector, way: Vector, rig: Object
+) -> tuple[Object, Vector] | None:
+    """It looks through the character."""
+    for _ in range(MOST_LAYERS):
+        graph = context.evaluated_depsgraph_get()
+        is_hit, place, _, _, hit, matrix = present(context.scene).ray_cast(graph, start, way)
+        if not is_hit:
+            break
+        own = cast("Object", present(hit).original)
+        if rig not in (own.find_armature(), own.parent):
+            apart = np.array(matrix) - np.array(own.evaluated_get(graph).matrix_world)
+            if np.abs(apart).max() > 1e-5:
+                raise IKLockError(
+                    f"That is an instance of '{own.name}', which a lock cannot ride on. "
+                    "Use Object > Apply > Make Instances Real first"
+                )
+            return own, place
+        start = place + way * 1e-4 * max(1.0, place.length)
     return None
 
 
@@ -101,7 +116,12 @@ class GHIKLOCK_OT_rest_on(Command):
             return {"RUNNING_MODAL"}
         active = present(context.active_object)
         rig = next((lock.rig for lock in store.locks_using([active])), active)
-        if (hit := _under_mouse(context, event, rig)) is None:
+        try:
+            hit = _under_mouse(context, event, rig)
+        except IKLockError as error:
+            self.report({"WARNING"}, str(error))
+            hit = None
+        if hit is None:
             return {"RUNNING_MODAL"}
         self.cancel(context)
         self.surface, self.at = hit[0].name, hit[1]

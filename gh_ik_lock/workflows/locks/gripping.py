@@ -3,6 +3,7 @@
 from dataclasses import replace
 from math import ceil, floor
 
+import numpy as np
 from bpy.types import Object
 
 from ...blender import scenes
@@ -24,13 +25,16 @@ from ...motion import fk
 from ...motion.arrays import Matrices
 from ...motion.rotations import length, transform, unit
 from ...skeleton import flesh, recognise
-from ...touch.hand import Hand
+from ...touch.closing import opened
+from ...touch.hand import PALM, Hand
 from .. import upkeep
 from .hold import as_hold
 
 CLOSING_SECONDS = 0.15
 #: A hand gets round what is no thicker than this share of the way from its wrist to its fingertips.
 WIDEST = 0.9
+#: In limb lengths: a prop that is deeper in the palm shows.
+SUNK = 0.01
 WITHOUT = "Carry it without closing the fingers (grip=False)"
 
 
@@ -72,6 +76,7 @@ def add_grip(carry: Lock, journal: Journal) -> list[str]:
     solid = Solid(prop, meshes_of(prop), first)
     if not solid.has_faces:
         raise IKLockError(f"'{prop.name}' has no mesh to close the fingers round. {WITHOUT}")
+    solid = solid.seen_from(2 * solid.high - solid.low)
     own = flesh.of_limb(rig, skeleton, limb)
     if not own.handles:
         return [f"'{limb.end}' has no finger bones that keys can pose, so it stays as it is"]
@@ -86,18 +91,29 @@ def add_grip(carry: Lock, journal: Journal) -> list[str]:
     with scenes.unkeyed_posing_kept({rig: ()}):
         (grip,) = create_locks(rig, [request], journal)
     present(grip.empty).hide_viewport = True
-    if store.again(grip).record.touching:
-        return []
-    return [
-        f"The fingers of '{limb.end}' do not reach '{prop.name}' on frame {first}. "
-        "They close once you move the hand to it"
-    ]
+    if not store.again(grip).record.touching:
+        return [
+            f"The fingers of '{limb.end}' do not reach '{prop.name}' on frame {first}. "
+            "They close once you move the hand to it"
+        ]
+    if _is_sunk(own.hand, placed, solid):
+        return [
+            f"'{prop.name}' is inside the palm of '{limb.end}' once the fingers open. "
+            f"Draw the hand back a little on frame {first}"
+        ]
+    return []
+
+
+def _is_sunk(hand: Hand, placed: Matrices, solid: Solid) -> bool:
+    """No finger can make up for that. A fist draws in the palm's skin, which hides it."""
+    palm = transform(placed, hand.posed(opened(hand), np.flatnonzero(hand.owners == PALM)))
+    gaps = solid.gaps(palm, 0.0)[0]
+    return bool(gaps.min(initial=0) < -SUNK * hand.size * hand.scale_in(placed))
 
 
 def _require_small(rig: Object, hand: Hand, placed: Matrices, solid: Solid) -> None:
     """Where the palm is, it must be thin enough in one way."""
     palm = transform(placed, hand.middle)
-    solid = solid.seen_from(2 * solid.high - solid.low)
     place, normal = solid.nearest(palm)
     span = hand.scale_in(placed) * max(length(x.joints[-1] - hand.wrist) for x in hand.digits)
     inner = place - normal * span / 100
