@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion.arrays import Array, Axes, Directions, Mask, Numbers, PerFrame, Points, Rows
-from ..motion.rotations import length, unit
+from ..motion.rotations import dot, length, unit
 from .build import NONE, Build, Cloud, Member, Pose
 
 _STEPS = [x for x in product(range(-2, 3), repeat=3) if gcd(*x) == 1]
@@ -26,6 +26,12 @@ ROUNDED = 0.008
 ABOVE_THE_ANKLE = 0.3
 #: Skin that is so many times as far from the middle of a head as most is.
 STICKS_OUT = 1.7
+#: In `Shape.size`: a ball that is rolled over a piece finds its hollows, down to this depth.
+BALL, DEEPEST_HOLLOW = 0.085, 0.06
+#: In `Shape.size`: between the points that it rolls on.
+SPACING = 0.045
+#: An arm's probes are chosen on so many of its poses.
+POSES_TRIED = 4
 HEAD, BODY = "head", "body"
 
 
@@ -66,13 +72,13 @@ class Hull:
             normals[rows] = unit(shares**2 @ WAYS)
         return gaps, normals
 
-    def parting(self, points: Points, within: Numbers) -> tuple[Numbers, Directions]:
-        """The same, but by the one way out that is shortest for all the points together.
+    def part(self, points: Points, gaps: Numbers, normals: Directions) -> None:
+        """Changes these to the one way out that is shortest for all the points together.
 
         Each point's own way would jam two things that are as thin as each other.
         """
-        gaps, normals = self.gaps(points, within)
-        rows = np.flatnonzero(gaps.min(axis=1) < 0)
+        if not len(rows := np.flatnonzero(gaps.min(axis=1) < 0)):
+            return
         for own in np.array_split(
             rows, 1 + len(rows) * points.shape[1] * len(WAYS) // NUMBERS_AT_ONCE
         ):
@@ -83,7 +89,28 @@ class Hull:
             along = (each @ shares[..., None])[..., 0]
             gaps[own] = along + (least.max(axis=1) - along.min(axis=1))[:, None]
             normals[own] = unit(shares @ WAYS)[:, None]
-        return gaps, normals
+
+
+class Cover:
+    """Points that are spread evenly over some skin, on each frame."""
+
+    def __init__(self, origin: Points, ways: Points) -> None:
+        """[frame, point] from an origin that is near them, where little is lost to rounding."""
+        self._origin = origin
+        terms = np.concatenate([-2 * ways, dot(ways, ways)[..., None]], axis=2, dtype="f4")
+        self._terms = np.ascontiguousarray(terms.swapaxes(1, 2))
+
+    def hollows(self, points: Points, gaps: Numbers, ways: Directions, where: Mask) -> Numbers:
+        """[frame, point] how much further the skin is than these gaps to its pieces."""
+        found, frames = np.zeros(gaps.shape), np.flatnonzero(where.any(axis=1))
+        balls = points + BALL * ways - self._origin
+        terms = np.concatenate([balls, np.ones((*gaps.shape, 1))], axis=2, dtype="f4")
+        for frame in frames.tolist():
+            own = where[frame]
+            found[frame, own] = (terms[frame, own] @ self._terms[frame]).min(axis=1)
+        # The nearest skin lies between the points.
+        distances = np.sqrt((found + dot(balls, balls) - (SPACING / 2) ** 2).clip(0))
+        return np.asarray((distances - BALL - gaps).clip(0, DEEPEST_HOLLOW) * where)
 
 
 class Shape:
@@ -114,19 +141,27 @@ class Shape:
             found.append(rows[np.unique((local @ WAYS.T).argmax(axis=0))])
         return np.concatenate(found)
 
-    def spread(self, points: Mask, count: int) -> Rows:
-        """So many of the outermost, as far apart as may be."""
-        rows = self.outermost(points)
-        places, chosen = self.skin.points[rows], []
-        distances = length(places - places.mean(axis=0))
-        for number in range(count):
-            chosen.append(distances.argmax())
-            own = length(places - places[chosen[-1]])
-            distances = np.minimum(distances, own) if number else own
-        return np.asarray(rows[chosen])
+    def probes(self, pose: Pose, joint: int, points: Mask, count: int) -> Points:
+        """[frame, probe] so many of these points, in the joint's axes and in `size`.
+
+        They are chosen so that a ball from any side meets one as soon as it meets the skin.
+        """
+        rows = np.union1d(self.outermost(points), self._even(points))
+        some = pose.at(np.linspace(0, len(pose) - 1, POSES_TRIED).astype(int))
+        places = self.local(some, joint, rows) / self.size
+        places = (places - places.mean(axis=1, keepdims=True)).astype("f4")
+        along = places @ WAYS.T
+        far = along.max(axis=1, keepdims=True) + BALL
+        distances = np.sqrt(dot(places, places)[..., None] - 2 * far * along + far**2)
+        late = (distances - distances.min(axis=1, keepdims=True)).swapaxes(0, 1)
+        late, chosen = late.reshape(len(rows), -1) ** 3, []
+        for _ in range(count):
+            chosen.append(best := late.sum(axis=1).argmin())
+            late = np.minimum(late, late[best])
+        return np.asarray(self.local(pose, joint, rows[chosen]) / self.size)
 
     @cached_property
-    def trunk(self) -> Mask:
+    def _trunk(self) -> Mask:
         build = self.build
         return self.on(
             build.hips, *build.neck[:1], *build.tail[:1], *(x.upper for x in build.limbs)
@@ -141,10 +176,10 @@ class Shape:
             if points.sum() > 3:
                 found[name] = Piece(region, joint, self.outermost(points))
 
-        line, heights = (build.hips, *build.spine), self._heights[self.trunk]
+        line, heights = (build.hips, *build.spine), self._heights[self._trunk]
         for number, shares in enumerate(TRUNK_PIECES if len(heights) else ()):
             low, high = heights.min() + np.ptp(heights) * np.array(shares)
-            within = self.trunk & (self._heights >= low) & (self._heights <= high)
+            within = self._trunk & (self._heights >= low) & (self._heights <= high)
             add(f"trunk {number}", BODY, line[number * (len(line) - 1) // 2], within)
         if build.neck:
             for number, points in enumerate(self._head_pieces(build.neck[-1])):
@@ -169,10 +204,17 @@ class Shape:
         return [points & ~on_top, on_top & is_left, on_top & ~is_left]
 
     @cached_property
+    def trunk(self) -> Rows:
+        return self.outermost(self._trunk)
+
+    @cached_property
+    def head(self) -> Rows:
+        return self.outermost(self.on(self.build.neck[0] if self.build.neck else NONE))
+
+    @cached_property
     def body(self) -> Rows:
-        """All that is no limb and no tail."""
-        build = self.build
-        return np.flatnonzero(self.on(build.hips, *build.tail[:1], *(x.upper for x in build.limbs)))
+        """The trunk and the head."""
+        return np.r_[self.trunk, self.head]
 
     def leg(self, leg: Member) -> tuple[Rows, Rows, Rows]:
         """Its skin down to below the knee, that round the ankle, and that of the foot."""
@@ -201,11 +243,26 @@ class Shape:
         )
 
     def hull(self, pose: Pose, piece: Piece) -> Hull:
-        extents = (
-            (self.local(each, piece.joint, piece.rows).astype("f4") @ WAYS.T).max(axis=1)
-            for each in _stretches(pose, len(piece.rows) * len(WAYS))
-        )
-        return Hull(np.concatenate(list(extents)))
+        """In `size`."""
+        corners = (self.local(pose, piece.joint, piece.rows) / self.size).astype("f4")
+        parts = np.array_split(corners, 1 + corners[..., 0].size * len(WAYS) // NUMBERS_AT_ONCE)
+        return Hull(np.concatenate([(each @ WAYS.T).max(axis=1) for each in parts]))
+
+    def cover(self, pose: Pose, region: str) -> Cover | None:
+        """Of the head or the body, in `size`."""
+        build = self.build
+        if region == HEAD:
+            own = self.on(build.neck[0])
+        elif region == BODY:
+            own = self.on(build.hips, *build.neck[:1], *(arm.upper for arm in build.arms))
+        else:
+            return None
+        rows, origin = self._even(own), pose.places[:, build.chest, None]
+        return Cover(origin / self.size, (self.posed(pose, rows) - origin) / self.size)
+
+    def _even(self, points: Mask) -> Rows:
+        rows = np.flatnonzero(points)
+        return np.asarray(rows[one_in_each_cell(self.skin.points[rows], SPACING * self.size)])
 
     def lowest(self, pose: Pose, rows: Rows) -> PerFrame:
         if not len(rows):
@@ -224,6 +281,9 @@ def placed_at(origin: Points, axes: Axes, points: Array) -> Points:
     return np.asarray(origin[:, None] + points @ axes.swapaxes(1, 2))
 
 
-def _stretches(pose: Pose, numbers_each: int) -> list[Pose]:
-    step = max(NUMBERS_AT_ONCE // numbers_each, 1)
-    return [pose.at(slice(start, start + step)) for start in range(0, len(pose), step)]
+def one_in_each_cell(points: Points, side: float) -> Rows:
+    """That which is furthest from the middle of them all."""
+    ways = points - points.sum(axis=0) / max(len(points), 1)
+    rows = np.argsort(-length(ways))
+    cells = np.floor(ways[rows] / side) @ (1, 2**16, 2**32)
+    return np.asarray(rows[np.unique(cells, return_index=True)[1]])

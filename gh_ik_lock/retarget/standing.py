@@ -1,30 +1,33 @@
 """The target's feet and knees on the ground whenever the source's are, by Auto Lock's solve."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
+from ..cleanup import soles
 from ..cleanup.calibration import calibrated
 from ..cleanup.feet import toe_bend
 from ..cleanup.floor import NEAR, Footing
 from ..cleanup.hips import Room
 from ..cleanup.leeway import Aim
 from ..cleanup.settings import PlantSettings
-from ..cleanup.soles import TIP
+from ..cleanup.soles import BALL, TIP
 from ..cleanup.solve import solve
 from ..cleanup.tracks import LEVEL, UP, Figure, LimbTrack
 from ..cleanup.verdict import CREEPING
 from ..motion import rotations, two_bone
-from ..motion.arrays import Axes, Numbers, PerFrame, Points, Quaternions, Rows, Vectors
-from ..motion.rotations import cross, eased, inverse, length, multiply, unit
+from ..motion.arrays import Numbers, PerFrame, Points, Quaternions, Rows, Vectors
+from ..motion.rotations import IDENTITY, cross, eased, inverse, length, multiply, unit
 from ..motion.signals import frames_in, path_of, smooth, smooth_cover
 from ..solve.quantity import ACCELERATION, SPEED, VALUE, unknown
 from ..solve.solver import fitted
 from .build import NONE, Build, Member, Pose
 from .hulls import Shape
 from .performance import Performance, Tread
-from .tempering import stands_up
+from .pillow import raise_head
+from .tempering import stands_up, turn_hips
 
 #: The tracks of a target's legs in a pose, and then those of their knees.
 Tracker = Callable[[Pose], list[LimbTrack]]
@@ -37,6 +40,8 @@ RISE_SECONDS, CLEARING_SECONDS = 0.12, 0.1
 LYING, LYING_WEIGHT = 0.04, 10.0
 #: Skin that is no deeper is not worth another solve.
 SUNK = 0.006
+#: Beside 1 for a radian of it: the weight with which the hips roll for the feet.
+ROLL, ROLL_SECONDS, MOST_ROLL = 5.0, 0.15, np.radians(10)
 MOST_SOLVES = 3
 #: On another build a foot and its knee cannot always both stay, and then the knee gives.
 KNEE_GRIP = 1e-3
@@ -45,6 +50,24 @@ KNEE_GRIP = 1e-3
 KNEELING, DIP, LAST_DIP = 3.0, 0.25, 0.04
 #: Beside 1 for a foot's move: its speed and its height against the source's. The hips go along.
 KEEPS_PACE, KEEPS_HEIGHT, STRAY_SECONDS, SWAY_SECONDS = 10.0, 10.0, 0.08, 0.3
+
+
+class _Pivoting(LimbTrack):
+    """A clean-up lets a sole twist about any skin near its spot, and a long one would wander."""
+
+    @cached_property
+    def touches(self) -> Points:
+        """It twists on its heel, its tip, or the joint of its ball."""
+        pose = self.pose
+        spots = self.sole.spots(pose, between=True)[: len(self.ball) - 1]
+        before, after = (
+            soles.places(soles.FootPose(*(x[rows] for x in pose)), spots)
+            for rows in (slice(-1), slice(1, None))
+        )
+        turns = multiply(self.rotation[1:], inverse(self.rotation[:-1]))
+        twists, steps = UP * rotations.to_rotation_vector(turns), after - before
+        steps[:, BALL] -= cross(twists, before[:, BALL] - self.ball[:-1])
+        return np.asarray(before[:1] + path_of(steps))
 
 
 @dataclass(frozen=True)
@@ -60,21 +83,40 @@ class Stance:
     def stand(self, pose: Pose) -> list[PerFrame]:
         """Changes the pose. Returns how far each leg falls short on each frame."""
         legs = self.build.legs
+        if len(legs) == 2:
+            self._level(pose)
         pose.shift(self.build, UP * self._rise(pose)[:, None])
+        if shape := self.shapes[1]:
+            floor = self._undersides(pose, _body)[0].clip(max=0)
+            raise_head(shape, pose, floor, self.source.fps)
+            sunk = self._covered(floor - shape.lowest(pose, shape.body))
+            pose.shift(self.build, UP * sunk[:, None])
         strays = self._strays(pose)
         if not self.is_exact:
             pose.shift(self.build, together := self._eased(strays.mean(axis=0), SWAY_SECONDS))
             strays -= together
         # The solve knows only a sole and a round knee. What other skin sinks is made up for.
-        plain, raised = pose.copy(), np.zeros((2, len(legs), len(pose)))
+        plain, knees = pose.copy(), np.zeros((len(legs), len(pose)))
         for _ in range(MOST_SOLVES):
             pose.places[:], pose.turns[:] = plain.places, plain.turns
-            shortfalls = self._hold(pose, strays, *raised)
-            depths = np.stack([self._depths(pose, leg) for leg in legs], axis=1)
-            if depths.max() < SUNK * self._size:
+            shortfalls = self._hold(pose, strays, knees)
+            depths = np.array([self._depths(pose, leg) for leg in legs])
+            if depths[:, 0].max() < SUNK * self._size:
                 break
-            raised += [[self._covered(each) for each in part] for part in depths]
+            knees += [self._covered(each) for each in depths[:, 0]]
+        for leg, sunk in zip(legs, depths[:, 1], strict=True):
+            self._lift_out(pose, leg, sunk)
         return shortfalls
+
+    def _lift_out(self, pose: Pose, leg: Member, sunk: PerFrame) -> None:
+        """That makes the shin lean, whose skin may then sink again."""
+        for _ in range(MOST_SOLVES if leg.end != NONE else 0):
+            if sunk.max() < SUNK * self._size:
+                break
+            joints = pose.places[:, [leg.upper, leg.lower, leg.end]].swapaxes(0, 1)
+            goal = joints[2] + UP * self._covered(sunk)[:, None]
+            _bend(self.build, pose, leg, joints, goal - joints[0], IDENTITY, IDENTITY)
+            sunk = self._depths(pose, leg)[1]
 
     @property
     def _size(self) -> float:
@@ -115,7 +157,10 @@ class Stance:
     def _tracks(self, pose: Pose) -> list[LimbTrack]:
         tracks = self.tracks_of(pose)
         figure = Figure(tracks, tracks[0].hip, tracks[0].rotation, np.zeros(len(pose)))
-        return calibrated(figure, path_of(self.source.belt[:-1]), self.source.fps)
+        tracks = calibrated(figure, path_of(self.source.belt[:-1]), self.source.fps)
+        return [
+            _Pivoting(**{x.name: getattr(each, x.name) for x in fields(each)}) for each in tracks
+        ]
 
     def _covered(self, depths: PerFrame) -> PerFrame:
         return smooth_cover(depths.clip(0), frames_in(CLEARING_SECONDS, self.source.fps))
@@ -136,6 +181,19 @@ class Stance:
         share = stands_up(pose.axes(self.build, leg.lower)[..., 2])
         return np.maximum([knee, foot], [ankle * (1 - share), ankle * share])
 
+    def _level(self, pose: Pose) -> None:
+        """Where both feet are down, the hips roll to let them, or one knee would have to bend."""
+        build, source = self.build, self.source
+        treads = [source.ends[leg.title] for leg in build.legs]
+        pairs = zip(treads, self._tracks(pose), strict=False)
+        errors = [_footing(tread, track).errors(track) for tread, track in pairs]
+        across = np.subtract(*(pose.places[:, leg.upper] for leg in build.legs)) * LEVEL
+        roll = unknown(len(pose)).smooth(1.0, ROLL_SECONDS * source.fps)
+        wanted = (errors[1] - errors[0]) / length(across).clip(1e-6)
+        both = treads[0].contacts.firm & treads[1].contacts.firm
+        roll.near(VALUE, ROLL * both, wanted.clip(-MOST_ROLL, MOST_ROLL))
+        turn_hips(build, pose, unit(cross(across, UP)) * fitted(roll)[:, None])
+
     def _rise(self, pose: Pose) -> PerFrame:
         """The smooth move of the whole body that puts it on what bears it."""
         source, frames = self.source, RISE_SECONDS * self.source.fps
@@ -147,7 +205,7 @@ class Stance:
             rise.near(VALUE, 1.0 * tread.contacts.firm, -_footing(tread, track).errors(track))
             if (kneels := source.knees[leg.title].contacts.firm).any():
                 rise.near(VALUE, KNEELING * kneels, self._knee_rise(pose, leg, knee).clip(-DIP))
-        was, now = self._undersides(pose, _body)
+        was, now = self._undersides(pose, _trunk)
         if not np.isfinite(now).all():
             return fitted(rise)
         lies = 1 - eased(was / LYING - 1)
@@ -160,12 +218,12 @@ class Stance:
         was = np.where(np.isfinite(was), was, self.source.knees[leg.title].level)
         return np.asarray(was - np.where(np.isfinite(now), now, track.heights.min(axis=1)))
 
-    def _hold(self, pose: Pose, strays: Vectors, knees: Numbers, feet: Numbers) -> list[PerFrame]:
-        """`knees` and `feet` are how much higher than usual each is to be, [leg, frame]."""
+    def _hold(self, pose: Pose, strays: Vectors, knees: Numbers) -> list[PerFrame]:
+        """`knees` are how much higher than usual each is to be, [leg, frame]."""
         source, legs, count = self.source, self.build.legs, len(pose)
         pose.shift(self.build, UP * knees.max(axis=0)[:, None])
         tracks = self._tracks(pose)
-        parts = zip(legs, tracks, strays, feet, strict=False)
+        parts = zip(legs, tracks, strays, strict=False)
         aims = [self._foot_aim(pose, *each) for each in parts]
         for leg, track, more in zip(legs, tracks[len(legs) :], knees, strict=True):
             tread = source.knees.get(leg.title)
@@ -182,28 +240,27 @@ class Stance:
         solved = solve(aims, room, ~everywhere, source.fps, SETTINGS, lambda _: None)
         pose.shift(self.build, solved.hips_shift)
         for leg, before, after in zip(legs, tracks, solved.limbs, strict=False):
-            _bend(self.build, pose, leg, before, after)
+            foot = multiply(after.rotation, inverse(before.rotation))
+            toes = multiply(after.toes, inverse(before.toes))
+            joints = np.array([before.hip, before.knee, before.ankle])
+            _bend(self.build, pose, leg, joints, after.ankle - after.hip, foot, toes)
         return solved.shortfalls[: len(legs)]
 
-    def _foot_aim(
-        self, pose: Pose, leg: Member, track: LimbTrack, stray: Vectors, raised: PerFrame
-    ) -> Aim:
+    def _foot_aim(self, pose: Pose, leg: Member, track: LimbTrack, stray: Vectors) -> Aim:
         source = self.source
         tread = source.ends[leg.title]
         footing = _footing(tread, track)
-        footing = replace(footing, ground=footing.ground + raised[:, None])
         moved = track.moved(stray + UP * self._lift(tread, track, footing)[:, None])
         start = replace(moved, hip=track.hip)
-        # A sole that shuffles twists about no one spot, so its ball goes as the source's does.
-        own, its = np.diff(self._balls(pose, leg), axis=1)
-        touches = np.diff(track.touches, axis=0) * tread.contacts.held[..., None]
-        is_shuffle = (tread.shuffles[1:] | tread.shuffles[:-1])[:, None]
-        creep = np.where(is_shuffle, own - its + touches.sum(axis=1), source.belt[:-1])
         gaps = footing.gaps(start)
         # The rest of the sole is going to be lifted out of the ground, or put on its level.
         rest, is_put = gaps[:, :TIP].min(axis=1), tread.contacts.firm & ~footing.bears[:, TIP]
         tips = gaps[:, TIP] - np.where(is_put, rest - footing.level, rest.clip(max=0))
         start = start.with_toes(toe_bend(start, tips.clip(max=track.size), source.fps))
+        # A sole that shuffles twists about no one spot, so its ball goes as the source's does.
+        own, its = np.diff(self._balls(pose, leg), axis=1)
+        is_shuffle = (tread.shuffles[1:] | tread.shuffles[:-1])[:, None]
+        creep = np.where(is_shuffle, own - its + tread.contacts.slips(track), source.belt[:-1])
         return Aim(moved, start, tread.contacts, footing, creep=creep)
 
     def _lift(self, tread: Tread, track: LimbTrack, footing: Footing) -> PerFrame:
@@ -213,6 +270,10 @@ class Stance:
         is_low = np.maximum(1 - eased(heights / NEAR - 1), firm | self.is_exact)
         lift = unknown(len(heights)).smooth(1.0, STRAY_SECONDS * self.source.fps)
         return fitted(lift.near(VALUE, KEEPS_HEIGHT * is_low, wanted))
+
+
+def _trunk(shape: Shape) -> Rows:
+    return shape.trunk
 
 
 def _body(shape: Shape) -> Rows:
@@ -238,17 +299,21 @@ def _footing(tread: Tread, track: LimbTrack) -> Footing:
     )
 
 
-def _bend(build: Build, pose: Pose, leg: Member, before: LimbTrack, after: LimbTrack) -> None:
-    thigh, shin = before.knee - before.hip, before.ankle - before.knee
-    upper, lower = two_bone.solve(thigh, shin, after.ankle - after.hip, unit(cross(thigh, shin)))
-    foot = multiply(after.rotation, inverse(before.rotation))
-    toes = multiply(after.toes, inverse(before.toes))
-    above = rotations.IDENTITY
+def _bend(
+    build: Build,
+    pose: Pose,
+    leg: Member,
+    joints: Points,
+    goal: Vectors,
+    foot: Quaternions,
+    toes: Quaternions,
+) -> None:
+    """`joints` are its hip, knee and ankle. `goal` is from the hip."""
+    thigh, shin = np.diff(joints, axis=0)
+    upper, lower = two_bone.solve(thigh, shin, goal, unit(cross(thigh, shin)))
+    above = IDENTITY
     for joint, turn in ((leg.upper, upper), (leg.lower, lower), (leg.end, foot), (leg.toe, toes)):
         if joint != NONE:
-            pose.turn(build, joint, _against(turn, above))
+            change = rotations.to_matrix(multiply(turn, inverse(above)))
+            pose.turn(build, joint, change.reshape(-1, 3, 3))
             above = turn
-
-
-def _against(turn: Quaternions, above: Quaternions) -> Axes:
-    return rotations.to_matrix(multiply(turn, inverse(above)))

@@ -6,9 +6,12 @@ Their ends would otherwise rise so far that short legs had to crouch, and their 
 import numpy as np
 
 from ..cleanup.tracks import UP
-from ..motion.arrays import Axes, Directions, PerFrame
+from ..motion import two_bone
+from ..motion.arrays import Axes, Directions, PerFrame, Vectors
 from ..motion.rotations import (
+    angle_between,
     cross,
+    dot,
     eased,
     from_rotation_vector,
     length,
@@ -24,8 +27,15 @@ from .performance import Performance
 
 #: In leg lengths: a foot without skin, and the height from which one is free to tilt.
 USUAL_FOOT, ALOFT = 0.3, 0.3
-LEAST_KEPT, MOST_TWIST, MOST_STIFF = 0.35, np.radians(30), 0.8
+LEAST_KEPT, MOST_TWIST, MOST_STIFF = 0.25, np.radians(30), 0.8
 LEANING, MOST_LEAN = 0.7, np.radians(10)
+UNLOCKED = np.radians(20)
+#: A foot that is steeper is levelled less, and one that is twice as steep is not.
+STEEP = np.radians(70)
+#: It comes no nearer to its shin than this from square, and a tilt that lasts loses no more.
+ANKLE, MOST_LASTING, POSE_SECONDS = np.radians(35), np.radians(15), 1.0
+#: The least bend of a knee above a foot that keeps nothing of its tilt.
+UNLOCKED = np.radians(20)
 SECONDS, SLIGHT_GAIN = 0.15, 0.02
 
 
@@ -37,14 +47,30 @@ def temper(
     own = {leg.title: leg for leg in source.build.legs}
     for leg in (each for each in build.legs if each.end != NONE):
         kept = _kept(_foot_length(shapes[0], own[leg.title]), _foot_length(shapes[1], leg))
+        _unlock_knee(build, pose, leg, UNLOCKED * (1 - kept))
         is_low = 1 - eased(source.ends[leg.title].heights.min(axis=1) / (ALOFT * source.scale))
         joints = [each for each in (leg.end, leg.toe) if each != NONE]
-        changes = [_toward_level(pose.axes(build, x)[..., 2], (1 - kept) * is_low) for x in joints]
+        shin = pose.axes(build, leg.lower)[..., 2]
+        changes = [
+            _toward_level(pose.axes(build, x)[..., 2], shin, kept, is_low, source.fps)
+            for x in joints
+        ]
         pose.turn(build, leg.end, changes[0])
         if leg.toe != NONE:
             pose.turn(build, leg.toe, changes[1] @ changes[0].swapaxes(1, 2))
         if shapes[1]:
             _spare_ankle(shapes[1], pose, leg, is_low, source.fps)
+
+
+def _unlock_knee(build: Build, pose: Pose, leg: Member, least: float) -> None:
+    """A straight leg has no length to spare, and its knee would snap."""
+    thigh, shin = np.diff(pose.places[:, [leg.upper, leg.lower, leg.end]], axis=1).swapaxes(0, 1)
+    hinge = two_bone.hinge_of(thigh, shin, pose.axes(build, leg.upper)[..., 0])
+    bend = angle_between(thigh, shin)
+    half = to_matrix(from_rotation_vector(hinge * (np.hypot(bend, least) - bend)[:, None] / 2))
+    back = half.swapaxes(1, 2)
+    for joint, change in ((leg.upper, back), (leg.lower, half @ half), (leg.end, back)):
+        pose.turn(build, joint, change)
 
 
 def _spare_ankle(shape: Shape, pose: Pose, leg: Member, share: PerFrame, fps: float) -> None:
@@ -104,20 +130,24 @@ def _foot_length(shape: Shape | None, leg: Member) -> float:
     return float(np.ptp(shape.skin.points[shape.on(leg.end)] @ shape.build.axes[leg.end][:, 1]))
 
 
-def _toward_level(up: Directions, share: PerFrame) -> Axes:
-    """Slight tilts lose that share. From a right angle on, none do."""
-    spin = cross(up, UP) * (share * up[:, 2].clip(0) ** 2)[:, None]
-    return to_matrix(from_rotation_vector(spin))
+def _toward_level(
+    up: Directions, shin: Directions, kept: float, share: PerFrame, fps: float
+) -> Axes:
+    """The end of a long foot dips no further than the source's, as far as the ankle allows."""
+    tilt, axis = angle_between(up, UP), unit(cross(up, UP))
+    wanted = (tilt - np.arcsin(kept * np.sin(tilt))) * share * (1 - eased((tilt - STEEP) / STEEP))
+    room = (ANKLE + np.arcsin(dot(cross(up, shin), axis).clip(-1, 1))).clip(1e-9)
+    angle = wanted * smooth(room / np.hypot(room, wanted), frames_in(SECONDS / 2, fps))
+    # A tilt that lasts is a pose, as on tiptoe, and most of it stays.
+    angle /= np.maximum(smooth(angle, frames_in(POSE_SECONDS, fps)) / MOST_LASTING, 1)
+    return to_matrix(from_rotation_vector(axis * angle[:, None]))
 
 
 def _calm_hips(build: Build, pose: Pose, kept: float, source: Performance) -> None:
-    """Their roll, and their twist over feet that stand. In a step, the twist adds to the stride.
-
-    What they carry lies as it did.
-    """
+    """Their roll, and their twist over feet that stand. In a step, the twist adds to the stride."""
     radius = frames_in(SECONDS, source.fps)
     steps = ~np.all([source.ends[leg.title].contacts.planted for leg in build.legs], axis=0)
-    axes, seat = pose.axes(build, build.hips), pose.seat(build)
+    axes = pose.axes(build, build.hips)
     left, share = axes[..., 0], (1 - kept) * axes[:, 2, 2].clip(0)
     roll = left[:, 2] * (1 - left[:, 2] ** 2)
     feet = np.mean([pose.axes(build, max(x.end, x.lower))[..., 0] for x in build.legs], axis=0)
@@ -125,7 +155,12 @@ def _calm_hips(build: Build, pose: Pose, kept: float, source: Performance) -> No
         1.0 - running_max(steps, radius), radius
     )
     spin = unit(cross(UP, left)) * roll[:, None] + UP * twist[:, None].clip(-MOST_TWIST, MOST_TWIST)
-    change = to_matrix(from_rotation_vector(spin * share[:, None]))
+    turn_hips(build, pose, spin * share[:, None])
+
+
+def turn_hips(build: Build, pose: Pose, spin: Vectors) -> None:
+    """About the seat. What they carry lies as it did."""
+    seat, change = pose.seat(build), to_matrix(from_rotation_vector(spin))
     pose.turn(build, build.hips, change)
     for joint in (*build.spine[:1], *(leg.upper for leg in build.legs)):
         pose.turn(build, joint, change.swapaxes(1, 2))

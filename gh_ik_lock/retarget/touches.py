@@ -3,7 +3,7 @@
 Lengths are in the figure's `Shape.size`, so that they suit a chibi as well as a giant.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,15 @@ from ..motion.ranges import true_runs
 from ..motion.rotations import eased, length
 from ..motion.signals import frames_in, running_max, smooth, smooth_cover, velocity
 from .build import NONE, Member, Pose
-from .hulls import Hull, Shape, placed_at, seen_from
+from .hulls import BODY, HEAD, Cover, Hull, Shape, placed_at, seen_from
 from .performance import Performance
 
 FOREARM_PROBES, HAND_PROBES = 12, 24
 FOREARM, HAND = slice(FOREARM_PROBES), slice(FOREARM_PROBES, None)
 #: A hand this near touches, and one that is this far does not.
 TOUCHING, APART = 0.03, 0.09
+#: A stand-in's skin may be so much off. An arm hangs if it reaches this share of its length down.
+UNSURE, HANGING = 0.02, 0.88
 #: A touch lasts twice this long at least. A hand sets off for it this long before.
 BRIEF_SECONDS, APPROACH_SECONDS = 0.05, 0.2
 #: Skin that is this much further than the nearest has less part in a touch.
@@ -32,6 +34,7 @@ class Solid(NamedTuple):
     region: str
     joint: int
     hull: Hull
+    is_limb: bool
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,15 @@ class Skinned:
     shape: Shape
     pose: Pose
     solids: dict[str, Solid]
-    #: By arm: [frame, point] of the forearm and of the hand, each in the axes of its joint.
+    #: By arm: [frame, probe] of the forearm and of the hand, each in the axes of its joint.
     probes: dict[str, tuple[Points, Points]]
+    _covers: dict[str, Cover | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, shape: Shape, pose: Pose) -> "Skinned":
+        limbs = {joint for x in shape.build.limbs for joint in (x.upper, x.lower, x.end)}
         solids = {
-            name: Solid(x.region, x.joint, Hull(shape.hull(pose, x).extents / shape.size))
+            name: Solid(x.region, x.joint, shape.hull(pose, x), x.joint in limbs)
             for name, x in shape.pieces.items()
         }
         probes = {}
@@ -55,11 +60,15 @@ class Skinned:
             forearm, hand = shape.on(arm.lower, arm.end), shape.on(arm.end)
             if forearm.any() and hand.any():
                 probes[arm.title] = (
-                    shape.local(pose, arm.lower, shape.spread(forearm, FOREARM_PROBES))
-                    / shape.size,
-                    shape.local(pose, arm.end, shape.spread(hand, HAND_PROBES)) / shape.size,
+                    shape.probes(pose, arm.lower, forearm, FOREARM_PROBES),
+                    shape.probes(pose, arm.end, hand, HAND_PROBES),
                 )
         return cls(shape, pose, solids, probes)
+
+    def cover(self, region: str) -> Cover | None:
+        if region not in self._covers:
+            self._covers[region] = self.shape.cover(self.pose, region)
+        return self._covers[region]
 
     def frame(self, joint: int) -> tuple[Points, Axes]:
         return self.pose.places[:, joint] / self.shape.size, self.pose.axes(self.shape.build, joint)
@@ -80,6 +89,13 @@ class Touch(NamedTuple):
     on_piece: Points
 
 
+class Grounding(NamedTuple):
+    #: [frame, 2] of the lowest skin of the forearm and of the hand.
+    heights: Numbers
+    #: From 0 to 1: whether the hand is on the floor.
+    weight: PerFrame
+
+
 @dataclass(frozen=True)
 class Touching:
     """Of one arm."""
@@ -88,41 +104,75 @@ class Touching:
     touches: dict[str, Touch]
     #: By piece: [frame, probe] how far the source's own arm is inside it, as a negative gap.
     depths: dict[str, Numbers]
-    #: Of the lowest skin of its forearm and of its hand.
-    heights: Numbers
+    #: None where there is no floor.
+    floor: Grounding | None
 
 
-def touching(source: Skinned, arm: Member, fps: float) -> Touching:
-    points, touches, depths = source.points(arm), {}, {}
-    own = source.solids.get(f"{arm.title} 2")
-    for name, solid in source.solids.items():
-        if solid.region == arm.title:
-            continue
-        local = seen_from(*source.frame(solid.joint), points)
-        gaps = solid.hull.gaps(local, 3 * APART)[0]
-        least = np.c_[gaps[:, FOREARM].min(axis=1), gaps[:, HAND].min(axis=1)]
-        depths[name] = np.repeat(least.clip(max=0), (FOREARM_PROBES, HAND_PROBES), axis=1)
-        weight = lasting(nearness(least[:, 1]), fps)
-        if own and weight.any():
-            shares = patch(gaps[:, HAND])
-            steady = frames_in(BRIEF_SECONDS * 2, fps)
-            shares = smooth(shares, steady)[:, None]
-            on_hand = _in_box(own.hull, shares @ source.probes[arm.title][1])
-            on_piece = _in_box(solid.hull, shares @ local[:, HAND])
-            touches[name] = Touch(weight, least[:, 1], on_hand, on_piece)
-    heights = np.c_[points[:, FOREARM, 2].min(axis=1), points[:, HAND, 2].min(axis=1)]
-    return Touching(touches, depths, heights)
+def touching(source: Performance, skin: Skinned | None, arm: Member) -> Touching:
+    """`skin` is the source's own, or else its stand-in."""
+    touches, depths, tread = {}, {}, source.ends.get(arm.title)
+    is_down = tread.contacts.firm & tread.on_floor if tread else np.zeros(len(source.pose), bool)
+    heights = np.where(is_down, 0.0, 1.0)[:, None] * (1, 1)
+    if skin and arm.title in skin.probes:
+        points, is_guess = skin.points(arm), source.build.skin is None
+        for name, solid in (x for x in skin.solids.items() if x[1].region != arm.title):
+            local = seen_from(*skin.frame(solid.joint), points)
+            gaps = solid.hull.gaps(local, 2 * APART)[0] - UNSURE * is_guess
+            if touch := _touch(source, skin, arm, solid, local[:, HAND], gaps[:, HAND]):
+                touches[name] = touch
+            if not is_guess:
+                depths[name] = for_probes(_least(gaps).clip(max=0))
+        heights = heights if is_guess else _least(points[..., 2])
+    floor = Grounding(
+        heights, _eased(_lasting(nearness(np.abs(heights[:, 1])), source.fps), source.fps)
+    )
+    return Touching(touches, depths, floor if source.has_ground.any() else None)
+
+
+def _touch(
+    source: Performance, skin: Skinned, arm: Member, solid: Solid, points: Points, gaps: Numbers
+) -> Touch | None:
+    """`points` are the hand's, in the axes of the piece."""
+    fps, own, gap = source.fps, skin.solids.get(f"{arm.title} 2"), gaps.min(axis=1)
+    weight = nearness(gap)
+    if source.build.skin is None:
+        # A hand that hangs or swings beside a body that is only guessed may well miss it.
+        weight *= ~_hangs(source, arm)
+        if solid.region in (HEAD, BODY):
+            speed = length(velocity(points.mean(axis=1), frames_in(BRIEF_SECONDS, fps), fps))
+            weight *= 1 - eased(speed / RESTING - 1)
+    # A clap is over at once.
+    if all(solid.joint != other.end for other in source.build.arms):
+        weight = _lasting(weight, fps)
+    if own is None or not weight.any():
+        return None
+    shares = smooth(patch(gaps), frames_in(BRIEF_SECONDS * 2, fps))[:, None]
+    on_hand = _in_box(own.hull, shares @ skin.probes[arm.title][1])
+    return Touch(_eased(weight, fps), gap, on_hand, _in_box(solid.hull, shares @ points))
+
+
+def _least(values: Numbers) -> Numbers:
+    """[frame, 2] over the probes of the forearm, and over those of the hand."""
+    return np.column_stack([values[:, FOREARM].min(axis=1), values[:, HAND].min(axis=1)])
+
+
+def for_probes(values: Numbers) -> Numbers:
+    """[frame, probe] from a value for the forearm and one for the hand."""
+    return np.repeat(values, (FOREARM_PROBES, HAND_PROBES), axis=1)
 
 
 def nearness(gaps: PerFrame) -> PerFrame:
     return 1 - eased((gaps - TOUCHING) / (APART - TOUCHING))
 
 
-def lasting(weights: PerFrame, fps: float) -> PerFrame:
-    """Without what only brushes by, and eased in and out."""
+def _lasting(weights: PerFrame, fps: float) -> PerFrame:
+    """Without what only brushes by."""
     brief = frames_in(BRIEF_SECONDS, fps)
-    kept = running_max(-running_max(-weights, brief), brief)
-    return smooth_cover(kept, frames_in(APPROACH_SECONDS, fps))
+    return running_max(-running_max(-weights, brief), brief)
+
+
+def _eased(weights: PerFrame, fps: float) -> PerFrame:
+    return smooth_cover(weights, frames_in(APPROACH_SECONDS, fps))
 
 
 def patch(gaps: Numbers) -> Numbers:
@@ -140,12 +190,18 @@ def handholds(source: Performance, arm: Member, is_exact: bool) -> Mask:
     tread = source.ends.get(arm.title)
     held = tread.contacts.firm.copy() if tread else np.zeros(len(wrist), bool)
     rests = length(velocity(wrist, frames_in(1 / 30, source.fps), source.fps)) < RESTING
-    hangs = (shoulder - wrist)[:, 2] > 0.9 * length(shoulder - wrist)
+    hangs = _hangs(source, arm)
     for run in true_runs(rests):
         moves = [length(np.ptp(x[run], axis=0)) for x in (shoulder, wrist)]
         bears = moves[0] > max(PULLED, 3 * moves[1]) or (is_exact and not hangs[run].any())
         held[run] |= bears and run.stop - run.start > HANDHOLD_SECONDS * source.fps
     return held
+
+
+def _hangs(source: Performance, arm: Member) -> Mask:
+    """Straight, and down."""
+    ways = np.diff(source.pose.places[:, [arm.end, arm.lower, arm.upper]], axis=1)
+    return np.asarray(ways[..., 2].sum(axis=1) > HANGING * length(ways).sum(axis=1))
 
 
 def _in_box(hull: Hull, points: Points) -> Points:

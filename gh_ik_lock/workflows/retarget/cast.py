@@ -30,6 +30,7 @@ from ...skeleton.soles import rest_ankle
 from ...skeleton.surface import Surface
 from ...skeleton.ties import carrier_of, each_carrier
 from .axes import body_axes, limb_axes
+from .faces import FacedSkin
 
 #: In leg lengths: one point of the skin is read in each cube of this size.
 CELL = 0.025
@@ -181,7 +182,7 @@ class Cast:
         is_soft = len(Skin(rig, pose_bones(rig).keys()).points_of(trunk)) > 0
         limbs = build.carried[[limb.upper for limb in build.limbs]].any(axis=0)
         bare = set().union(*(parts[joint] for joint in np.flatnonzero(limbs))) if is_soft else ()
-        points, weights = Skin(rig, bare).surface(parts, CELL * self.size)
+        points, weights = FacedSkin(rig, bare).covered(parts, CELL * self.size)
         if len(points) < 4:
             return None
         return Cloud(points / self.size, weights / weights.sum(axis=1, keepdims=True))
