@@ -35,10 +35,10 @@ def copied(source: Performance, target: Build, links: dict[int, Link]) -> Pose:
     return pose
 
 
-def onto_hinge(build: Build, pose: Pose, limb: Member) -> None:
-    """Twist both bones about themselves, so that the limb bends as it does at rest."""
+def onto_hinge(build: Build, pose: Pose, limb: Member, rests: Points) -> None:
+    """Twist both bones about themselves, so that the limb bends as these joints do at rest."""
     joints = [limb.upper, limb.lower, limb.end]
-    at_rest, bones = np.diff(build.rest[joints], axis=0), np.diff(pose.places[:, joints], axis=1)
+    at_rest, bones = np.diff(rests, axis=0), np.diff(pose.places[:, joints], axis=1)
     own = build.axes[limb.upper][:, 0] * (1 if limb.is_leg else -1)
     if rotations.angle_between(*at_rest) > BENT:
         own = rotations.unit(rotations.cross(*at_rest))

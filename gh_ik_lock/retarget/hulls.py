@@ -158,7 +158,7 @@ class Shape:
         for _ in range(count):
             chosen.append(best := late.sum(axis=1).argmin())
             late = np.minimum(late, late[best])
-        return np.asarray(self.local(pose, joint, rows[chosen]) / self.size)
+        return self.local(pose, joint, rows[chosen]) / self.size
 
     @cached_property
     def _trunk(self) -> Mask:
@@ -214,7 +214,7 @@ class Shape:
     @cached_property
     def body(self) -> Rows:
         """The trunk and the head."""
-        return np.r_[self.trunk, self.head]
+        return np.concatenate([self.trunk, self.head])
 
     def leg(self, leg: Member) -> tuple[Rows, Rows, Rows]:
         """Its skin down to below the knee, that round the ankle, and that of the foot."""

@@ -15,7 +15,7 @@ SHORT_LEVER = 0.15
 
 
 def raise_head(shape: Shape, pose: Pose, floor: PerFrame, fps: float) -> None:
-    """Each joint bends by as much as it helps."""
+    """The joints that help most bend most."""
     build, left = shape.build, np.full(len(pose), MOST_BEND)
     joints = [*build.spine, *build.neck]
     for _ in range(2 if len(shape.head) else 0):
@@ -24,7 +24,7 @@ def raise_head(shape: Shape, pose: Pose, floor: PerFrame, fps: float) -> None:
         middle = pose.point(build, build.neck[-1], shape.skin.points[shape.head].mean(axis=0))
         axis = unit(cross(middle - pose.places[:, build.hips], UP))
         levers = dot(middle[:, None] - pose.places[:, joints], cross(UP, axis)[:, None]).clip(0)
-        shares = levers / levers.sum(axis=1, keepdims=True).clip(1e-9)
+        shares = levers**2 / (levers**2).sum(axis=1, keepdims=True).clip(1e-9)
         lever = (shares * levers).sum(axis=1)
         bend = (depths * lever / (lever**2 + SHORT_LEVER**2)).clip(0)
         bend = np.minimum(smooth_cover(bend.clip(max=MOST_BEND), frames_in(SECONDS, fps)), left)

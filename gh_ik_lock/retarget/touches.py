@@ -21,7 +21,9 @@ FOREARM, HAND = slice(FOREARM_PROBES), slice(FOREARM_PROBES, None)
 #: A hand this near touches, and one that is this far does not.
 TOUCHING, APART = 0.03, 0.09
 #: A stand-in's skin may be so much off. An arm hangs if it reaches this share of its length down.
-UNSURE, HANGING = 0.02, 0.88
+UNSURE, HANGING = 0.03, 0.88
+#: A hand that goes over a stand-in no faster than this, a second, stays on it.
+RUBBING = 0.3
 #: A touch lasts twice this long at least. A hand sets off for it this long before.
 BRIEF_SECONDS, APPROACH_SECONDS = 0.05, 0.2
 #: Skin that is this much further than the nearest has less part in a touch.
@@ -140,7 +142,7 @@ def _touch(
         weight *= ~_hangs(source, arm)
         if solid.region in (HEAD, BODY):
             speed = length(velocity(points.mean(axis=1), frames_in(BRIEF_SECONDS, fps), fps))
-            weight *= 1 - eased(speed / RESTING - 1)
+            weight *= 1 - eased(speed / RUBBING - 1)
     # A clap is over at once.
     if all(solid.joint != other.end for other in source.build.arms):
         weight = _lasting(weight, fps)

@@ -25,11 +25,10 @@ from ..clips.clean_file import CleanOptions, made_posable, take_playing, with_te
 from ..clips.file_choice import chosen_armature, chosen_takes, none_chosen, playing_take, unused
 from ..clips.file_output import hold_between_takes, show_result, write
 from ..clips.opening import opened
-from ..clips.playing import alone
 from ..clips.unkeyed import every_channel, present_values
 from .cast import Cast
 from .report import RetargetedActions, RetargetReport
-from .run import Job, assign, reel_of
+from .run import Clips, Job, assign, playing, reel_of
 from .source import Reel, read_reel
 
 Progress = Callable[[int, int], None]
@@ -129,7 +128,7 @@ class _Saver:
             document.original = None
         self.as_read = present_values(rig, every_channel(rig))
         self.job = Job(rig, {}, travel, self.after.cleanup.bake)
-        self.made: dict[str, tuple[Clip, Reel]] = {}
+        self.made: dict[str, tuple[Clips, Reel]] = {}
 
     def retarget(self, path: Path, name: str, reel: Reel | str) -> None:
         clips = self.result.clips
@@ -141,21 +140,24 @@ class _Saver:
             if self.made and files.ending(self.document.target) == ".bvh":
                 raise IKLockError("A BVH holds one clip. Choose another format")
             scenes.set_frames_per_second(self.scene, reel.performance.fps)
-            with self.job.new_clip(name) as clip:
-                clips[name] = self.job.key(reel, clip)
-            del clip.action[names.RETARGETED_TAG]
-            self.made[name] = clip, reel
+            with self.job.new_clips(name) as made:
+                clips[name] = self.job.key(reel, made)
+            del made[self.rig].action[names.RETARGETED_TAG]
+            self.made[name] = made, reel
 
     def finish(self) -> None:
         document, rig, clips = self.document, self.rig, self.result.clips
-        for name, (clip, reel) in self.made.items():
-            self._finish(name, clip, reel)
+        for name, (made, reel) in self.made.items():
+            self._finish(name, made, reel)
         if not clips:
             return
-        takes = {name: Take({rig: x}, actions=[x.action]) for name, (x, _) in self.made.items()}
+        takes = {
+            name: Take(made, actions=[x.action for x in made.values()])
+            for name, (made, _) in self.made.items()
+        }
         scenes.set_frames_per_second(self.scene, self.rate)
         if document.stays_blend:
-            assign(rig, next(iter(self.made.values()))[0])
+            assign(next(iter(self.made.values()))[0])
         elif not document.original:
             document.takes |= {} if document.is_blend else takes
             hold_between_takes(document, rig, self.as_read)
@@ -166,13 +168,14 @@ class _Saver:
         own = document.original.notes if document.original else ()
         self.result.notes.extend([*document.notes, *own, *losses(document, len(self.taken) + 1)])
 
-    def _finish(self, name: str, clip: Clip, reel: Reel) -> None:
+    def _finish(self, name: str, made: Clips, reel: Reel) -> None:
         """The options of a clean-up come last, for they may add a bone."""
         after, clips, fps = self.after, self.result.clips, reel.performance.fps
         is_asked = after.loop or after.root_motion or after.cleanup.terrain or after.cleanup.bones
         self.rate = self.rate or fps
         scenes.set_frames_per_second(self.scene, fps)
-        with alone(self.rig, clip):
+        clip = made[self.rig]
+        with playing(made):
             if is_asked or after.cleanup.settings != PlantSettings():
                 clips[name] = self._cleaned(clip, clips[name])
             if self.new_takes:
@@ -183,7 +186,7 @@ class _Saver:
             return
         if after.cleanup.bake:
             scale, shift = self.rate / fps, reel.times[0] * (1 - self.rate / fps)
-            for curve in clip.curves:
+            for curve in [x for each in made.values() for x in each.curves]:
                 write_keys(curve, keys.moved(read_keys(curve), (scale, 1), (shift, 0)))
             if clip.action.use_frame_range:
                 clip.action.frame_range = [round(x * scale + shift) for x in clip.span]

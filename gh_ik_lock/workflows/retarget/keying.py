@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, PoseBone
 
 from ...bake.convert import local_matrices
 from ...blender.bones import parent_of, pose_bones, rest_bones
@@ -39,12 +39,18 @@ class Keyer:
         own = (*target.build.bones[1:], *target.riders)
         self._bones = [x for x in dict.fromkeys(own) if target.is_plain or _is_posed(self.rig, x)]
 
-    def key(self, clip: Clip, pose: Lazily, times: Frames, journal: Journal) -> None:
-        """The clip must be playing."""
+    def key(
+        self, clips: Mapping[Object, Clip], pose: Lazily, times: Frames, journal: Journal
+    ) -> None:
+        """The clips are the rig's and those of the objects outside it. They must be playing."""
         rig, target, rows = self.rig, self.target, slice(len(times))
-        wanted = Lazily(lambda bone: pose[bone][rows])
+        clip, wanted = clips[rig], Lazily(lambda bone: pose[bone][rows])
+        for block in target.outside.objects:
+            for prop, values in _values(block, target.outside.basis(block, wanted)):
+                _put(clips[block], "", prop, times, values, STILL)
         self._rest_others(clip, times)
-        self._write(clip, wanted, wanted, times)
+        for bone in self._bones:
+            self._write(clip, bone, wanted[bone], wanted, times)
         if target.has_controls:
             plan = layout.read(rig)
             settings = fit.fit(rig, plan, {x: wanted[x] for x in fit.bones_read(rig, plan)})
@@ -55,41 +61,49 @@ class Keyer:
     def _settle(self, clip: Clip, wanted: Lazily, times: Frames) -> None:
         """A control hangs from a mechanism, and only playing the rig tells where that goes."""
         rig, own = self.rig, set(self._bones)
-        loose = [x for x in self._bones if parent_of(rig, x) not in {"", *own}]
+        tied = {x: wanted[x] for x in self._bones if _is_tied(rig, x)}
+        loose = [x for x in self._bones if parent_of(rig, x) not in {"", *own} or x in tied]
         # An IK has the last word on its own bones.
         solved = {bone for chain in ik_chains(rig) for bone in chain.bones}
         placed = [bone for bone in loose if bone not in solved] or loose
+        miss = np.inf
         for _ in range(MOST_ROUNDS if loose else 0):
             played = play_pose(rig, self._bones, times, with_channels=False).pose
             misses = (np.abs(played[x] - wanted[x]) / (1, 1, 1, self.target.size) for x in placed)
-            if max(each.max() for each in misses) < SETTLED:
+            # What a rig's limits rule out gets no nearer.
+            before, miss = miss, sum(float(each.max()) for each in misses)
+            if min(miss / len(placed), abs(before - miss)) < SETTLED:
                 break
-            parents = Lazily(wanted.__getitem__)
             for bone in loose:
-                parent, above = parent_of(rig, bone), (x for x in each_carrier(rig, bone))
                 # It will go along with what is still to move above it.
-                leader = next((x for x in above if x in own), "")
+                leader = next((x for x in each_carrier(rig, bone) if x in own - solved), "")
                 to_go = wanted[leader] @ fk.inverted(played[leader]) if leader else np.eye(4)
-                parents[parent] = to_go @ played[parent]
-            self._write(clip, wanted, parents, times, loose)
+                if bone in tied:
+                    tied[bone] = tied[bone] @ fk.inverted(to_go @ played[bone]) @ wanted[bone]
+                    self._write(clip, bone, tied[bone], wanted, times)
+                else:
+                    parent = parent_of(rig, bone)
+                    self._write(clip, bone, wanted[bone], {parent: to_go @ played[parent]}, times)
 
     def _write(
         self,
         clip: Clip,
-        wanted: Mapping[str, PoseMatrices],
-        parents: Mapping[str, PoseMatrices],
+        name: str,
+        own: PoseMatrices,
+        others: Mapping[str, PoseMatrices],
         times: Frames,
-        bones: list[str] | None = None,
     ) -> None:
-        for name in bones or self._bones:
-            bone = pose_bones(self.rig)[name]
-            pose = {bone.parent.name: parents[bone.parent.name]} if bone.parent else {}
-            basis = local_matrices(bone, PoseSamples(times, np.eye(4), pose | {name: wanted[name]}))
-            for prop, values in self._values(name, basis):
-                unit = self.target.size if prop == "location" else 1.0
-                is_needed = np.abs(values - channels.DEFAULTS[prop]).max() > 10 * STILL * unit
-                if is_needed or self._is_keyed_anyway(clip, name, prop):
-                    _put(clip, name, prop, times, values, STILL * unit)
+        """`others` has the bone's parent."""
+        bone = pose_bones(self.rig)[name]
+        pose = {bone.parent.name: others[bone.parent.name]} if bone.parent else {}
+        basis = local_matrices(bone, PoseSamples(times, np.eye(4), pose | {name: own}))
+        for prop, values in _values(bone, basis):
+            if prop == "location" and rest_bones(self.rig)[name].use_connect:
+                continue
+            unit = self.target.size if prop == "location" else 1.0
+            is_needed = np.abs(values - channels.DEFAULTS[prop]).max() > 10 * STILL * unit
+            if is_needed or self._is_keyed_anyway(clip, name, prop):
+                _put(clip, name, prop, times, values, STILL * unit)
 
     def _is_keyed_anyway(self, clip: Clip, bone: str, prop: str) -> bool:
         """So that no clip of a set starts as the one before has ended."""
@@ -98,16 +112,6 @@ class Keyer:
         is_usual = prop.startswith("rotation") or (moves and prop == "location")
         is_unsure = any((bone, prop, index) in self._unsure for index in range(3))
         return is_usual or is_unsure or bool(clip.find(bone_path(bone, prop)))
-
-    def _values(self, bone: str, basis: PoseMatrices) -> Iterator[tuple[str, ChannelValues]]:
-        mode = pose_bones(self.rig)[bone].rotation_mode
-        location, quaternions, scale = rotations.decompose(basis)
-        prop = channels.rotation_property(mode)
-        at_rest = np.tile(np.array(channels.DEFAULTS[prop], float), (len(basis), 1))
-        if not rest_bones(self.rig)[bone].use_connect:
-            yield "location", location
-        yield prop, channels.follow(quaternions, mode, at_rest)
-        yield "scale", scale
 
     def _rest_others(self, clip: Clip, times: Frames) -> None:
         known = pose_bones(self.rig).keys()
@@ -122,6 +126,21 @@ def _is_posed(rig: Object, bone: str) -> bool:
     """By keys, or by an IK that starts from them."""
     own = [x.type for x in pose_bones(rig)[bone].constraints if x.enabled]
     return can_be_turned(rig, bone) or own == ["IK"]
+
+
+def _is_tied(rig: Object, bone: str) -> bool:
+    """Whether a constraint gives it another parent."""
+    own = pose_bones(rig)[bone].constraints
+    return any(x.enabled and x.influence and x.type in ("CHILD_OF", "ARMATURE") for x in own)
+
+
+def _values(owner: Object | PoseBone, basis: PoseMatrices) -> Iterator[tuple[str, ChannelValues]]:
+    location, quaternions, scale = rotations.decompose(basis)
+    prop = channels.rotation_property(owner.rotation_mode)
+    at_rest = np.tile(np.array(channels.DEFAULTS[prop], float), (len(basis), 1))
+    yield "location", location
+    yield prop, channels.follow(quaternions, owner.rotation_mode, at_rest)
+    yield "scale", scale
 
 
 def _put(

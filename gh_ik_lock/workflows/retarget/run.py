@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -32,6 +32,8 @@ from .source import Reel, read_reel
 from .target import Target
 
 _log = logging.getLogger("gh_ik_lock")
+#: What one take plays on the character, and on the objects that pose it.
+Clips = dict[Object, Clip]
 TRAVELS = (
     ("FIT", "Fit", "Go as far as the character's own legs take it"),
     ("EXACT", "Exact", "Keep the source's footprints and handholds, for scenery or a partner"),
@@ -74,16 +76,16 @@ def retarget(
             show(done / len(clips))
             with results.trying(clip.action.name if clip else source.name):
                 reel = reel_of(actor, clip)
-                with job.new_clip(f"{reel.name}_{target.name}") as made:
+                with job.new_clips(f"{reel.name}_{target.name}") as made:
                     report = job.key(reel, made)
-                results.names[-1], last = made.action.name, made
-                results[made.action.name] = report
+                results.names[-1], last = made[target].action.name, made
+                results[results.names[-1]] = report
     progress(len(clips), len(clips))
     if last is None:
         raise IKLockError(next(iter(results.failed.values())))
     for name, reason in results.failed.items():
         _log.warning("'%s' was not retargeted. %s", name, reason)
-    assign(target, last)
+    assign(last)
     return results
 
 
@@ -120,13 +122,29 @@ def reel_of(actor: Cast, clip: Clip | None) -> Reel:
         return read_reel(actor, rig.name, *scenes.frame_range(scenes.scene_of(rig)))
 
 
-def assign(rig: Object, clip: Clip) -> None:
-    data = animation_data(rig, Journal())
-    for setting, value in layers.NEUTRAL.items():
-        setattr(data, setting, value)
-    clip.assign_to(data)
+def assign(clips: Clips) -> None:
+    """An action that this leaves without a user is kept."""
+    for block, clip in clips.items():
+        data = animation_data(block, Journal())
+        for setting, value in layers.NEUTRAL.items():
+            setattr(data, setting, value)
+        if data.action and data.action.users == 1:
+            data.action.use_fake_user = True
+        clip.assign_to(data)
     upkeep.settle()
     scenes.refresh()
+
+
+@contextmanager
+def playing(clips: Clips) -> Iterator[None]:
+    with ExitStack() as stack:
+        for block, clip in clips.items():
+            if block.pose:
+                stack.enter_context(alone(block, clip))
+            else:
+                stack.callback((journal := Journal()).roll_back)
+                layers.play_alone(block, clip, journal)
+        yield
 
 
 class Job:
@@ -140,21 +158,24 @@ class Job:
         self.keyer = Keyer(self.target)
 
     @contextmanager
-    def new_clip(self, name: str) -> Iterator[Clip]:
-        """It plays alone in the block, and is deleted if that fails."""
-        rig = self.target.rig
-        clip = Clip.new(names.fit(name), rig.name)
+    def new_clips(self, name: str) -> Iterator[Clips]:
+        """They play alone in the block, and are deleted if that fails."""
+        rig, others = self.target.rig, self.target.outside.objects
+        clips = {x: Clip.new(names.fit(f"{name}_{x.name}"), x.name) for x in others}
+        clips[rig] = Clip.new(names.fit(name), rig.name)
         try:
-            with alone(rig, clip):
-                yield clip
+            with playing(clips):
+                yield clips
         except BaseException:
-            clip.delete()
+            for clip in clips.values():
+                clip.delete()
             raise
-        clip.action.use_fake_user = True
-        clip.action[names.RETARGETED_TAG] = rig.name
+        for clip in clips.values():
+            clip.action.use_fake_user = True
+        clips[rig].action[names.RETARGETED_TAG] = rig.name
 
-    def key(self, reel: Reel, clip: Clip) -> RetargetReport:
-        """Into an empty clip that plays."""
+    def key(self, reel: Reel, clips: Clips) -> RetargetReport:
+        """Into empty clips that play."""
         target, stage = self.target, self.target.stage_for(reel)
         source = target.among_scenery(reel, stage) if self.is_exact else reel.performance
         build = target.build_on(stage)
@@ -167,8 +188,8 @@ class Job:
         pose = target.matrices(result.pose, stage, reel.stretches if is_twin else {})
         pose |= {} if is_twin else target.following(pose)
         with transaction() as journal:
-            self.keyer.key(clip, pose, reel.times, journal)
-            for curve in clip.curves if reel.repeats else ():
+            self.keyer.key(clips, pose, reel.times, journal)
+            for curve in [x for clip in clips.values() for x in clip.curves if reel.repeats]:
                 cycles = cast("FModifierCycles", curve.modifiers.new("CYCLES"))
                 cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
             keyed = Keyed(target, source, stage, reel.frames, reel.times)
@@ -180,5 +201,7 @@ class Job:
             for limb in build.limbs
             if limb.title not in paired
         ]
+        if others := ", ".join(f"'{x.name}'" for x in target.outside.objects):
+            notes.append(f"It needs the new actions of {others} too, which are named after it")
         locks = tuple(store.current(made).get(target.rig, ()))
         return replace(report, locks=locks, notes=(*notes, *report.notes))

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...blender import scenes
-from ...blender.bones import pose_bones, rest_head, rest_matrix
+from ...blender.bones import pose_bones, rest_bones, rest_head, rest_matrix
 from ...blender.sampling import PoseSamples
 from ...cleanup.tracks import LimbTrack
 from ...errors import IKLockError
@@ -17,6 +17,7 @@ from ...motion.rotations import length, unit
 from ...retarget.build import NONE, Build, Pose
 from ...retarget.copying import onto_hinge
 from ...retarget.performance import Performance
+from ...skeleton.controls import ik_chains
 from ...skeleton.drives import drives_of
 from ...skeleton.following import usual_followers_by_bone
 from ...skeleton.levers import can_be_turned
@@ -25,11 +26,14 @@ from ...skeleton.ties import carrier_of
 from ..cleanup.reading import UPRIGHT
 from ..cleanup.tracking import track_of
 from .cast import Cast
+from .outside import Outside
 from .source import Reel, limbs_to_watch
 from .stage import stage_of
 
 #: With exact travel, one figure's legs are at most so many times as long as the other's.
 MOST_UNLIKE = 3.0
+#: Scales that differ by no more than this share are the same.
+EVEN = 0.01
 #: In leg lengths: a control that starts this near to a bone stands for it.
 SAME_JOINT = 0.002
 
@@ -49,12 +53,10 @@ class Target(Cast):
     def __init__(self, rig: Object, also: Collection[str] = ()) -> None:
         scenes.refresh()
         self.world = np.array(rig.matrix_world)
-        scales = length(self.world[:3, :3].T)
-        if np.linalg.det(self.world) <= 0 or np.ptp(scales) > 0.01 * scales.max():
-            raise IKLockError(
-                f"'{rig.name}' is mirrored or unevenly scaled. Use Object > Apply > Scale first"
-            )
+        if not abs(np.linalg.det(self.world)) > 0:
+            raise IKLockError(f"'{rig.name}' is scaled to nothing. Give it a size first")
         super().__init__(rig, also)
+        self.outside = Outside(rig, self.skeleton.limbs)
         if not self.is_plain:
             self._find_controls()
         #: Bones that are keyed to keep with a hand or a foot.
@@ -68,12 +70,6 @@ class Target(Cast):
         rig, numbers = self.rig, self.build.numbers
         for drive in drives_of(rig, self.skeleton):
             shown, own = drive.shown or drive.limb, drive.limb
-            if drive.target:
-                raise IKLockError(
-                    f"The IK of '{shown.end}' on '{rig.name}' aims at the object "
-                    f"'{drive.target.name}', which its action cannot move. Aim it at a bone, or "
-                    "switch it off"
-                )
             pairs = [(drive.control, shown.end), (drive.toe, shown.toe or "")]
             pairs += [(drive.pole, shown.upper), (drive.first, shown.upper)]
             for control, bone in (*pairs, *zip(own.joints, shown.joints, strict=True)):
@@ -96,9 +92,15 @@ class Target(Cast):
 
     def fit_to_ik(self, pose: Pose) -> None:
         """An IK bends about one axis, so the FK bones beside it must too."""
+        rig, bones = self.rig, rest_bones(self.rig)
+        chains = {x.control: x.bones for x in ik_chains(rig) if len(x.bones) == 2}
         for limb, member in zip(self.skeleton.limbs, self.build.limbs, strict=True):
-            if limb.control and not self.is_plain and member.end != NONE:
-                onto_hinge(self.build, pose, member)
+            if (limb.control or self.outside.objects) and not self.is_plain and member.end != NONE:
+                rests = self.build.rest[[member.upper, member.lower, member.end]]
+                # The IK's own bones may rest bent another way than those of the skin.
+                if own := chains.get(limb.control or ""):
+                    rests = np.array([*(rest_head(rig, x) for x in own), bones[own[1]].tail_local])
+                onto_hinge(self.build, pose, member, rests)
 
     def stage_for(self, reel: Reel) -> Matrices:
         """The same skeleton without a skin plays a clip just as the source does."""
@@ -121,7 +123,12 @@ class Target(Cast):
     def among_scenery(self, reel: Reel, stage: Matrices) -> Performance:
         """The source where it is in the world, with its floor on the target's."""
         move = stage @ fk.inverted(self.world) @ reel.world @ fk.inverted(reel.stage)
-        move[2, 3], ratio = 0.0, move[2, 2]
+        move[2, 3], ratio, scales = 0.0, move[2, 2], length(move[:3, :3])
+        if np.linalg.det(move) <= 0 or np.ptp(scales) > EVEN * scales.max():
+            raise IKLockError(
+                f"'{self.rig.name}' or '{reel.performance.build.name}' is mirrored or unevenly "
+                "scaled. Use Object > Apply > Scale first, or let the travel fit the legs"
+            )
         if not 1 / MOST_UNLIKE < ratio < MOST_UNLIKE:
             raise IKLockError(
                 f"The legs of '{reel.performance.build.name}' are {abs(ratio):.3g} times as long "
