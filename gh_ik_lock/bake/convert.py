@@ -1,6 +1,6 @@
 """From matrices in armature space to the values of a bone's channels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from ..blender.bones import inherits_everything, rest_offset
 from ..blender.sampling import PoseSamples
 from ..blender.typed import object_of
 from ..motion import channels, fk, ranges, rotations
-from ..motion.arrays import ChannelValues, Frames, LocalMatrices, Quaternions, Rows
+from ..motion.arrays import ChannelValues, Frames, LocalMatrices, Matrices, Quaternions, Rows
 from ..motion.channels import Rewinding
 from .measure import DISTANCE_LIMIT, Figure, lever, rounding_noise
 
@@ -69,10 +69,19 @@ def local_matrices(bone: PoseBone, samples: PoseSamples) -> LocalMatrices:
         return fk.unposed(parent, rest_offset(rest), pose)
     to_local = partial(rest.convert_local_to_pose, matrix_local=rest.matrix_local, invert=True)
     if parent is None or rest.parent is None:
-        return np.array([to_local(Matrix(own)) for own in pose])
+        return _stacked(map(to_local, _each(pose)))
     to_local = partial(to_local, parent_matrix_local=rest.parent.matrix_local)
-    pairs = zip(pose, parent, strict=True)
-    return np.array([to_local(Matrix(own), parent_matrix=Matrix(above)) for own, above in pairs])
+    pairs = zip(_each(pose), _each(parent), strict=True)
+    return _stacked(to_local(own, parent_matrix=above) for own, above in pairs)
+
+
+def _each(matrices: Matrices) -> Iterator[Matrix]:
+    """By way of lists: NumPy and mathutils are slow to read each other's rows."""
+    return (Matrix(each.tolist()) for each in matrices)
+
+
+def _stacked(matrices: Iterable[Matrix]) -> Matrices:
+    return np.array([[row[:] for row in each[:]] for each in matrices])
 
 
 def changes(

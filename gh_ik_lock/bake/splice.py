@@ -66,14 +66,18 @@ def splice(
         keys = _spliced(curve, read_keys(curve) if cyclic else original, stretches, is_stepped)
     write_keys(curve, key_tables.without_repeats(keys, spare, unit))
 
-    size = max(1.0, float(np.abs(original["co"][:, 1]).max()))
-    tolerance = OUTSIDE_TOLERANCE * size + 1e-5 * np.abs(expected)
-    if not (np.abs(evaluate(curve, probes) - expected) <= tolerance).all():
+    if modifiers and not _shows(curve, probes, expected, original):
         raise IKLockError(
             f"The modifiers on the curve {curve.data_path}[{curve.array_index}] would change "
             "its motion outside the baked frames. Bake that channel in the Graph Editor first"
         )
     return cyclic
+
+
+def _shows(curve: FCurve, probes: Frames, expected: PerFrame, original: Keys) -> bool:
+    size = max(1.0, float(np.abs(original["co"][:, 1]).max()))
+    tolerance = OUTSIDE_TOLERANCE * size + 1e-5 * np.abs(expected)
+    return bool((np.abs(evaluate(curve, probes) - expected) <= tolerance).all())
 
 
 def _guarded(

@@ -193,11 +193,13 @@ def animation_data(owner: Object | Key, journal: Journal) -> AnimData:
 
 
 def read_keys(curve: FCurve) -> Keys:
-    keys = np.zeros(len(curve.keyframe_points), key_tables.KEY)
+    points = curve.keyframe_points
+    keys = np.zeros(len(points), key_tables.KEY)
     for field in key_tables.FIELDS:
-        values = np.empty(keys[field].shape, keys[field].dtype)
-        curve.keyframe_points.foreach_get(field, values.ravel())
-        keys[field] = values
+        column = keys[field]
+        values = np.empty(column.shape, column.dtype)
+        points.foreach_get(field, values.ravel())
+        column[:] = values
     return keys
 
 
@@ -210,11 +212,12 @@ def write_keys(curve: FCurve, keys: Keys, *, settle_handles: bool = True) -> Non
     points, block = curve.keyframe_points, present(curve.id_data)
     points.clear()
     points.add(len(keys))
+    is_override = bool(block.override_library)
     for field in key_tables.FIELDS:
-        values = np.ascontiguousarray(keys[field]).ravel()
+        values = keys[field].flatten()
         # Blender sets these one key at a time, so they are spared where a new key is right.
-        if field not in AS_ADDED or (values != AS_ADDED[field]).any():
-            if block.override_library:
+        if field not in AS_ADDED or np.count_nonzero(values != AS_ADDED[field]):
+            if is_override:
                 _set_one_by_one(points, field, keys[field])
             else:
                 points.foreach_set(field, values)

@@ -21,7 +21,6 @@ KEY = np.dtype(
     ]
 )
 FIELDS = tuple(KEY.names or ())
-_ROW = np.dtype((np.void, KEY.itemsize))
 POINTS = ("handle_left", "co", "handle_right")
 
 # Blender's own numbers for these.
@@ -41,14 +40,16 @@ Edit: TypeAlias = tuple[float, float, Callable[[Keys], Keys]]
 #: How many keys beside its frames an edit may touch.
 BESIDE = 4
 
+_BLANK = np.zeros(1, KEY)
+_BLANK["handle_left_type"] = _BLANK["handle_right_type"] = AUTO_CLAMPED
+_BLANK["back"], _BLANK["amplitude"], _BLANK["period"] = 1.70158, 0.8, 4.1
+
 
 def new(frames: Frames, values: PerFrame, interpolation: int = LINEAR) -> Keys:
-    keys = np.zeros(len(frames), KEY)
+    keys = _BLANK.repeat(len(frames))
     for point, shift in zip(POINTS, (-1 / 3, 0, 1 / 3), strict=True):
         keys[point][:, 0], keys[point][:, 1] = np.add(frames, shift), values
     keys["interpolation"] = interpolation
-    keys["handle_left_type"] = keys["handle_right_type"] = AUTO_CLAMPED
-    keys["back"], keys["amplitude"], keys["period"] = 1.70158, 0.8, 4.1
     return keys
 
 
@@ -66,7 +67,7 @@ def with_slopes(frames: Frames, values: PerFrame, slopes: Array) -> Keys:
 
 def joined(*parts: Keys) -> Keys:
     """As `np.concatenate`, which on a table spends its time comparing the columns."""
-    return np.concatenate([np.ascontiguousarray(part).view(_ROW) for part in parts]).view(KEY)
+    return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), KEY)
 
 
 def times(keys: Keys) -> Frames:
@@ -75,7 +76,7 @@ def times(keys: Keys) -> Frames:
 
 def index_of(keys: Keys, frame: float) -> int:
     """The first key on or after a frame."""
-    return int(np.searchsorted(times(keys), np.float64(frame) - SAME_FRAME))
+    return int(times(keys).searchsorted(np.float64(frame) - SAME_FRAME))
 
 
 def between(keys: Keys, first: float, last: float) -> Keys:
@@ -132,7 +133,7 @@ def edited(keys: Keys, edits: Iterable[Edit]) -> Keys:
     frames = times(keys).astype(float)
     done, near, taken = [], keys[:0], 0
     for first, last, edit in edits:
-        stop = max(taken, int(np.searchsorted(frames, last)) + BESIDE)
+        stop = max(taken, int(frames.searchsorted(last)) + BESIDE)
         near, taken = joined(near, keys[taken:stop]), stop
         start = max(0, index_of(near, first) - BESIDE)
         done.append(near[:start])
