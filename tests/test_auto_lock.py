@@ -61,7 +61,9 @@ def test_each_contact_is_one_lock_that_is_fully_on_for_just_that_contact():
     rig, walk = walking(travel=1.15)
     report = auto_lock(rig)
     assert set(report.locks) == set(api.locks(rig))
-    assert len(report.locks) == len(report.contacts) == 7
+    # A toe that stays down under a lifting heel has a lock besides.
+    feet = [lock for lock in report.locks if not lock.bone.startswith("Toe")]
+    assert len(feet) == len(report.contacts) == 7
     for limb, side in zip(report.limbs, walker.SIDES, strict=True):
         strips = [lock.strips[0].strip for lock in report.locks if lock.bone == f"Foot.{side}"]
         held = [(s.frame_start + s.blend_in, s.frame_end - s.blend_out) for s in strips]
@@ -252,13 +254,14 @@ def test_the_selection_chooses_the_limbs_and_is_kept():
     rig, _ = walking(travel=1.2, cycles=2)
     go_to(17)
     for selected, locked in (
-        (["Toe.R", "Spine"], {"Foot.R"}),
-        (["Foot.L"], {"Foot.L", "Foot.R"}),
-        (rig.pose.bones.keys(), {"Foot.L", "Foot.R"}),
+        (["Toe.R", "Spine"], "R"),
+        (["Foot.L"], "LR"),
+        (rig.pose.bones.keys(), "LR"),
     ):
         rigs.select_bones(rig, *selected)
         bpy.ops.gh_ik_lock.auto_lock()
-        assert {lock.bone for lock in api.locks(rig)} == locked
+        feet, toes = ({f"{part}.{side}" for side in locked} for part in ("Foot", "Toe"))
+        assert {lock.bone for lock in api.locks(rig)} - toes == feet
         assert {bone.name for bone in bpy.context.selected_pose_bones} == set(selected)
     assert (bpy.context.mode, bpy.context.scene.frame_current) == ("POSE", 17)
 

@@ -38,10 +38,12 @@ CHARACTERS = {
 }
 #: Over their thousands of frames the controls take minutes, and show nothing that the others don't.
 LONG_TAKES = ("cmu_01_01", "cmu_01_03", "cmu_05_06", "cmu_131_01")
+#: Characters that come without a clip. They are retargeted onto.
+WITHOUT_CLIPS = {"m2m_bunny.glb", "m2m_zombie.glb"}
 
 
 def test_the_sweep_has_every_public_clip():
-    assert CHARACTERS.keys() == PINS.keys()
+    assert CHARACTERS.keys() | WITHOUT_CLIPS == PINS.keys()
 
 
 def assert_bakes_exactly(rig):
