@@ -45,6 +45,8 @@ def _timed(rig, bone, mode, frames, bake):
         api.remove_all(rig)
         rig.animation_data.action = action.copy()
         select_bones(rig, *api.lock(rig, bone, frame=1, length=frames - 1, mode=mode).moved_bones)
+        # As the viewport has, before anyone can press a button.
+        bpy.context.view_layer.update()
 
     seconds = best_seconds(bake, prepare, runs=1)
     api.remove_all(rig)
@@ -124,9 +126,9 @@ def _few_keys_check():
 def main():
     results = []
     for label, make_rig, body, bone, mode, least in (
-        ("Rigify metarig, one bone", rigify_metarig, "spine", "shoulder.L", "DIRECT", 20),
-        ("Rigify metarig, FK leg", rigify_metarig, "spine", "foot.L", "LIMB", 20),
-        ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", "DIRECT", 10),
+        ("Rigify metarig, one bone", rigify_metarig, "spine", "shoulder.L", "DIRECT", 40),
+        ("Rigify metarig, FK leg", rigify_metarig, "spine", "foot.L", "LIMB", 40),
+        ("Generated Rigify rig, IK control", generate_rigify, "torso", "hand_ik.L", "DIRECT", 20),
     ):
         rig = _scene(make_rig, body, bone)
         bake = bpy.ops.gh_ik_lock.bake_bones

@@ -47,8 +47,10 @@ def bone_map(source: Object, target: Object) -> dict[str, str]:
     pairs = (source, set(own.values())), (target, set(own))
     source_build, build = (Cast(rig, also, with_skin=False).build for rig, also in pairs)
     found = links(source_build, build, own)
-    return {
+    shown = {
         bone: source_build.bones[found[number].nearest] if number in found else ""
         for number, bone in enumerate(build.bones)
         if bone and (number in found or number in build.named or bone in own)
     }
+    # In the armature's own order, which keeps each limb together.
+    return {bone.name: shown[bone.name] for bone in rest_bones(target) if bone.name in shown}
