@@ -159,6 +159,8 @@ def test_skeletons_that_do_not_fit_are_refused_by_their_missing_limbs():
         ({"travel": "far"}, "travel"),
         ({"bones": {"Nose": "Hips"}}, "no bone 'Nose'"),
         ({"bones": ["Hips"]}, "dict"),
+        ({"bones": {"Hips": ["Hips"]}}, "dict"),
+        ({"actions": 5}, "no action"),
         ({"actions": ["Swim"]}, "no action"),
         ({"actions": []}, "No action"),
     ],
@@ -168,6 +170,13 @@ def test_bad_input_is_refused(options, message):
     with pytest.raises(api.IKLockError, match=message):
         api.retarget(source, target, **options)
     assert len(bpy.data.actions) == 1
+
+
+def test_a_source_in_its_rest_position_is_refused():
+    source, target = walking(), humanoids.humanoid()
+    source.data.pose_position = "REST"
+    with pytest.raises(api.IKLockError, match="rest position"):
+        api.retarget(source, target)
 
 
 def test_exact_travel_keeps_the_footprints():
@@ -215,6 +224,18 @@ def test_live_contacts_look_like_the_keys_and_can_be_moved():
     assert np.abs(heads(target, joints(target)) - baked)[:, 2::3].max() == pytest.approx(0.05, 0.02)
     api.bake(api.locks(target))
     assert not api.locks(target)
+
+
+def test_live_contacts_on_a_character_that_was_never_animated():
+    source, target, twin = walking(), humanoids.humanoid(), humanoids.humanoid()
+    api.retarget(source, twin)
+    baked = heads(twin, joints(twin))
+    (report,) = api.retarget(source, target, bake=False).values()
+    assert np.abs(heads(target, joints(target)) - baked).max() < 1e-3
+    report.locks[1].empty.location.z += 0.05
+    assert np.abs(heads(target, joints(target)) - baked)[:, 2::3].max() == pytest.approx(0.05, 0.02)
+    api.retarget(source, target)
+    assert np.abs(heads(target, joints(target)) - baked).max() < 1e-4
 
 
 def test_the_operator_takes_a_whole_set_and_a_pose():

@@ -109,6 +109,27 @@ def test_live_locks_and_a_bvh(takes, tmp_path):
     assert_walks(tmp_path / "out.bvh", "out")
 
 
+def test_a_damaged_input_is_named_and_no_output_is_claimed(takes, tmp_path, capsys):
+    (broken := takes / "broken.fbx").write_text("no clip")
+    output, report = tmp_path / "out.glb", tmp_path / "r.json"
+    call = "--onto", clip_path("m2m_zombie.glb"), "-o", output, "--report", report
+    assert retarget(broken, *call) == 1 and not report.exists()
+    assert retarget(broken, takes / "walk.bvh", *call, "--action", "brok*") == 1
+    (row,) = json.loads(report.read_text())["files"]
+    assert "FBX" in row["error"] and "output" not in row and not output.exists()
+
+
+def test_feet_without_toes_hold_and_only_a_blend_warns_of_unkeyed_bones(tmp_path, capsys):
+    call = clip_path("generated_walk.bvh"), "--onto"
+    output, report = tmp_path / "out.blend", tmp_path / "r.json"
+    assert retarget(*call, clip_path("robot.blend"), "-o", output, "--report", report) == 0
+    (row,) = json.loads(report.read_text())["files"]
+    assert row["slide_after"] < 0.01 * row["leg_length"]
+    extract = "--root-motion", "extract", "--add-root"
+    assert retarget(*call, clip_path("CesiumMan.glb"), "-o", tmp_path / "out.glb", *extract) == 0
+    assert "keeps its last value" not in capsys.readouterr().err
+
+
 def test_no_input_is_replaced(takes, tmp_path):
     take, hero = takes / "stroll.fbx", character(tmp_path, ".glb")
     assert retarget(take, "--onto", hero, "-o", take, "--overwrite") == 2

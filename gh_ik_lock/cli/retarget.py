@@ -33,6 +33,8 @@ def retarget_all(call: Call, character: Path) -> int:
     print(clips.summary, file=sys.stdout if clips else sys.stderr)
     if call.plot:
         plot_clips(character, call.plot, clips, call.overwrite)
-    if call.report:
+    for row in () if clips else rows:
+        del row["output"]
+    if call.report and (clips or len(sources) > 1):
         write_report(call.report, rows, call.overwrite)
     return 1 if clips.failed else 0

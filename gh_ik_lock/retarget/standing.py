@@ -158,8 +158,13 @@ class Stance:
         tracks = self.tracks_of(pose)
         figure = Figure(tracks, tracks[0].hip, tracks[0].rotation, np.zeros(len(pose)))
         tracks = calibrated(figure, path_of(self.source.belt[:-1]), self.source.fps)
+        # Without a toe there is no such joint, and a twist about the ankle would drag the skin.
+        toeless = {number for number, leg in enumerate(self.build.legs) if leg.toe == NONE}
         return [
-            _Pivoting(**{x.name: getattr(each, x.name) for x in fields(each)}) for each in tracks
+            each
+            if n in toeless
+            else _Pivoting(**{x.name: getattr(each, x.name) for x in fields(each)})
+            for n, each in enumerate(tracks)
         ]
 
     def _covered(self, depths: PerFrame) -> PerFrame:

@@ -199,7 +199,9 @@ def chosen_clips(rig: Object, actions: Iterable[Action | str] | Action | str | N
             raise IKLockError(f"No action moves the bones of '{rig.name}'. Import or key one first")
         return clips
     known: dict[Action | str, Clip] = {key: x for x in clips for key in (x.action, x.action.name)}
-    wanted = [actions] if isinstance(actions, (Action, str)) else list(actions)
+    wanted = (
+        [*actions] if isinstance(actions, Iterable) and not isinstance(actions, str) else [actions]
+    )
     for each in wanted:
         if not isinstance(each, (Action, str)) or each not in known:
             raise IKLockError(

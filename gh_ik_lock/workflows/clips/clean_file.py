@@ -155,14 +155,18 @@ def _clean_take(
         if report.loop and report.loop.found:
             document.cut(take, *report.loop.found)
     notes = [*(take.notes if take else ()), *report.notes, *_root_notes(document, rig, report)]
-    # Any other file has such channels held, or leaves none at its last value.
+    return without_left_overs(document, replace(report, notes=tuple(notes)))
+
+
+def without_left_overs(document: Document, report: AutoLockReport) -> AutoLockReport:
+    """Only in a .blend does a channel that a clip does not key keep its last value."""
 
     def that_apply(all_notes: Iterable[str]) -> tuple[str, ...]:
         return tuple(x for x in all_notes if document.stays_blend or LEFT_OVER not in x)
 
     root = report.root_motion
     root = root and replace(root, notes=that_apply(root.notes))
-    return replace(report, notes=that_apply(notes), root_motion=root)
+    return replace(report, notes=that_apply(report.notes), root_motion=root)
 
 
 def _with_root_node(document: Document, rig: Object, job: ClipJob) -> ClipJob:

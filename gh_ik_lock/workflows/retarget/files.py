@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,13 @@ from ...formats.new_takes import NewTakes
 from ...motion import keys
 from ..cleanup.report import AutoLockReport
 from ..clips.actions import ClipJob, clean_clip
-from ..clips.clean_file import CleanOptions, made_posable, take_playing, with_terrain
+from ..clips.clean_file import (
+    CleanOptions,
+    made_posable,
+    take_playing,
+    with_terrain,
+    without_left_overs,
+)
 from ..clips.file_choice import chosen_armature, chosen_takes, none_chosen, playing_take, unused
 from ..clips.file_output import hold_between_takes, show_result, write
 from ..clips.opening import opened
@@ -63,6 +70,9 @@ def retarget_files(
             found += [(path, *each) for each in _reels_in(path, options, unmatched)]
         except IKLockError as error:
             found.append((path, path.stem, str(error)))
+            unmatched[:] = [
+                x for x in unmatched if x != path.stem and not fnmatchcase(path.stem, x)
+            ]
     if options.is_one_of_many and (unmatched or not found):
         raise IKLockError(unused(unmatched) if unmatched else "Every clip is skipped. Skip fewer")
     with opened(character, output, options.engine) as document:
@@ -201,4 +211,4 @@ class _Saver:
             done = clean_clip(self.rig, self.after, clip.frames)
         except IKLockError as error:
             return replace(report, notes=(*report.notes, f"It was not cleaned. {error}"))
-        return RetargetReport.of(done, *report.notes)
+        return RetargetReport.of(without_left_overs(self.document, done), *report.notes)

@@ -11,7 +11,7 @@ from bpy.types import Action, FModifierCycles, Object
 
 from ... import names
 from ...blender import layers, nla, scenes
-from ...blender.bones import rest_bones
+from ...blender.bones import armature_of, rest_bones
 from ...blender.curves import Clip, animation_data
 from ...blender.dependencies import Dependencies, Node
 from ...blender.journal import Journal, transaction
@@ -58,7 +58,8 @@ def retarget(
     others.
     """
     _require_pair(source, target)
-    if not isinstance(bones, Mapping | None):
+    is_map = isinstance(bones, Mapping) and all(isinstance(x, str | None) for x in bones.values())
+    if not (bones is None or is_map):
         raise IKLockError(
             "`bones` must be a dict of the target's bones, with the source's as values"
         )
@@ -103,6 +104,8 @@ def _require_pair(source: Object, target: Object) -> None:
         raise IKLockError(f"'{source.name}' is both the source and the target. Choose another one")
     if source.mode == "EDIT":
         raise IKLockError(f"'{source.name}' is in Edit Mode. Leave it first")
+    if armature_of(source).pose_position == "REST":
+        raise IKLockError(f"'{source.name}' shows its rest position. Switch it to Pose Position")
     behind = Dependencies().upstream([Node(source, bone.name) for bone in rest_bones(source)])
     if any(node.block == target for node in behind):
         raise IKLockError(
@@ -163,10 +166,13 @@ class Job:
         rig, others = self.target.rig, self.target.outside.objects
         clips = {x: Clip.new(names.fit(f"{name}_{x.name}"), x.name) for x in others}
         clips[rig] = Clip.new(names.fit(name), rig.name)
+        # Live locks keep their strips and drivers there, so it must outlast the playing.
+        animation_data(rig, journal := Journal())
         try:
             with playing(clips):
                 yield clips
         except BaseException:
+            journal.roll_back()
             for clip in clips.values():
                 clip.delete()
             raise
