@@ -56,6 +56,11 @@ def changed(text, path, value):
     return json.dumps(tree)
 
 
+def test_a_pointer_of_git_lfs_is_named(tmp_path, capsys):
+    (source := tmp_path / "walk.fbx").write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert "git lfs pull" in refusal(source, capsys)
+
+
 def test_whole_numbers_with_a_point_and_nulls_give_the_same_gltf(walk):
     source = walk(".gltf")
     text = changed(source.read_text(), "nodes.0.extras", {"mass": 2.0})

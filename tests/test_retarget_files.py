@@ -119,15 +119,22 @@ def test_a_damaged_input_is_named_and_no_output_is_claimed(takes, tmp_path, caps
     assert "FBX" in row["error"] and "output" not in row and not output.exists()
 
 
-def test_feet_without_toes_hold_and_only_a_blend_warns_of_unkeyed_bones(tmp_path, capsys):
+def test_feet_without_toes_hold(tmp_path):
     call = clip_path("generated_walk.bvh"), "--onto"
     output, report = tmp_path / "out.blend", tmp_path / "r.json"
     assert retarget(*call, clip_path("robot.blend"), "-o", output, "--report", report) == 0
     (row,) = json.loads(report.read_text())["files"]
     assert row["slide_after"] < 0.01 * row["leg_length"]
-    extract = "--root-motion", "extract", "--add-root"
-    assert retarget(*call, clip_path("CesiumMan.glb"), "-o", tmp_path / "out.glb", *extract) == 0
-    assert "keeps its last value" not in capsys.readouterr().err
+
+
+def test_a_cleaned_clip_is_still_compared_with_a_plain_copy(tmp_path):
+    report, rows = tmp_path / "r.json", []
+    call = clip_path("generated_walk.bvh"), "--onto", clip_path("CesiumMan.glb"), "--overwrite"
+    for more in ((), ("--root-motion", "extract", "--add-root")):
+        assert retarget(*call, "-o", tmp_path / "out.glb", "--report", report, *more) == 0
+        rows += json.loads(report.read_text())["files"]
+    assert rows[1]["slide_before"] == rows[0]["slide_before"] > 0.05
+    assert not any("keeps its last value" in each for each in rows[1]["warnings"])
 
 
 def test_no_input_is_replaced(takes, tmp_path):

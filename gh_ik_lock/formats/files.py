@@ -16,6 +16,7 @@ ALL_ENDINGS, GLTF_ENDINGS = (*ENDINGS, *VRM_ENDINGS), (".glb", ".gltf", *VRM_END
 # Any file but a .blend is held several times over while it is imported.
 MOST_BYTES, MOST_BLEND_BYTES = 512 << 20, 1024 << 20
 MOST_NAMES_LISTED = 20
+LONGEST_LFS_POINTER = 1024
 
 _drafts = count()
 
@@ -37,6 +38,8 @@ def require_readable(path: Path) -> None:
     size = path.stat().st_size
     if size == 0:
         raise IKLockError("The file is empty. Export it again")
+    if size < LONGEST_LFS_POINTER and path.read_bytes().startswith(b"version https://git-lfs"):
+        raise IKLockError("This is only Git LFS's pointer to the file. Run git lfs pull")
     require_size(size, MOST_BLEND_BYTES if ending(path) == ".blend" else MOST_BYTES)
 
 

@@ -52,6 +52,8 @@ def _explained(failure: str, message: str, path: object) -> str:
         advice = "Check the folder, its permissions and the free space"
         return f"{failure.rpartition('. ')[0]} ({said[-1]}). {advice}" if said else failure
     cause = message.strip().rpartition("\n")[2].removeprefix("Error: ")
+    if cause.startswith("Couldn't open file"):  # It goes on with a Python error's text.
+        return failure
     # Blender repeats the path, which would crowd out the cause that follows it.
     cause = cause.rpartition(f"{path}': ")[2].strip()[:LONGEST_CAUSE]
     return f"{failure} ({cause})"

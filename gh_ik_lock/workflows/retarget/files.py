@@ -211,4 +211,5 @@ class _Saver:
             done = clean_clip(self.rig, self.after, clip.frames)
         except IKLockError as error:
             return replace(report, notes=(*report.notes, f"It was not cleaned. {error}"))
-        return RetargetReport.of(without_left_overs(self.document, done), *report.notes)
+        found = RetargetReport.of(without_left_overs(self.document, done), *report.notes)
+        return replace(found, plain_slide=report.slide_before)

@@ -14,9 +14,16 @@ from ..clips.table import CleanedActions
 class RetargetReport(AutoLockReport):
     """`before` is a plain copy of the rotations."""
 
+    #: The plain copy's slide, where the clip was cleaned as well and its contacts were found anew.
+    plain_slide: float | None = None
+
     @classmethod
     def of(cls, report: AutoLockReport, *notes: str) -> "RetargetReport":
         return replace(cls(**vars(report)), notes=(*notes, *report.notes))
+
+    @property
+    def slide_before(self) -> float:
+        return super().slide_before if self.plain_slide is None else self.plain_slide
 
     @property
     def summary(self) -> str:
