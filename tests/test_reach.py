@@ -14,10 +14,12 @@ from gh_ik_lock.workflows.posing.reach import Reach
 
 from .support import humanoids
 from .support.actions import switch
+from .support.bodies import character
 from .support.clips import load_clip
 from .support.poses import assert_same, curves_of, file_state, go_to, head, keys_of, poses, world
 from .support.posing import drag, key_bones, key_fk_poses, own_bones, present, turn
 from .support.rigs import generate_rigify, select_bones
+from .support.skins import skin
 
 ops = bpy.ops.gh_ik_lock
 MM = 1e-3
@@ -164,6 +166,30 @@ def test_nothing_goes_through_the_floor(part):
     goal = head(body.rig, bone) * Vector((0.5, 1, 0)) + Vector((0, -0.35, -0.5))
     (note,) = api.reach(body.rig, {bone: goal})
     assert "short" in note and lowest_skin() > floor - 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "clip", "part", "goal", "has_controls"),
+    [
+        pytest.param("robot.glb", "Idle", "head", (0, 1.27, 0.36), False, id="a free arm"),
+        pytest.param("robot.glb", "Idle", "head", (1.27, 0, 0.36), False, id="a large head"),
+        pytest.param("Knight.glb", "Idle", "head", (0, -0.22, -0.1), False, id="a helmet"),
+        pytest.param("mannequiny.glb", "idle", "hips", (-0.25, -0.67, 0.07), True, id="a knee"),
+    ],
+)
+def test_what_goes_along_stays_out_of_the_floor(name, clip, part, goal, has_controls):
+    rig = character(name, clip)
+    go_to(1)
+    rig.animation_data_clear()
+    # What a hand merely holds is not kept out of the floor.
+    bpy.data.batch_remove([x for x in rig.children if x.parent_bone.startswith("handslot")])
+    body, bones = Body(rig), set(rig.pose.bones.keys())
+    if has_controls:
+        api.add_controls(rig)
+    floor = skin(rig, bones, [1])[..., 2].min()
+    notes = api.reach(rig, {getattr(body, part): goal})
+    assert skin(rig, bones, [1])[..., 2].min() > floor - 0.01
+    assert all("short" in note for note in notes)
 
 
 def test_a_goal_that_is_far_away_leaves_the_feet():

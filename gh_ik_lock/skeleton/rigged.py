@@ -47,7 +47,6 @@ class Rigged:
     ) -> None:
         reader, self.drives = Reader(rig, skeleton, drives), list(drives)
         self.character, self.axes, self.size = reader.read(trunk), reader.axes, reader.size
-        self.skin = reader.skin
         own = [joint.name for joint in self.character.joints]
         parents = [name and parent_of(rig, name) for name in own]
         #: The joints' bones and their parents, and what takes the rest pose out of each.

@@ -29,9 +29,9 @@ SHAPING = ("SUBSURF", "MULTIRES", "MIRROR", "SOLIDIFY", "BEVEL")
 class Skin:
     """Nothing is read until it is asked for."""
 
-    def __init__(self, rig: Object, bare: Collection[str] = ()) -> None:
+    def __init__(self, rig: Object, bare: Collection[str] = (), count: int = SAMPLE_SIZE) -> None:
         """What is parented to the bones that are `bare` is a prop, and no skin."""
-        self._rig, self._bare = rig, bare
+        self._rig, self._bare, self._count = rig, bare, count
 
     @property
     def exists(self) -> bool:
@@ -135,7 +135,7 @@ class Skin:
 
     @cached_property
     def _carriers(self) -> dict[str, dict[Object, list[int]]]:
-        step = 1 + sum(len(_vertices(mesh)) for mesh in self._meshes) // SAMPLE_SIZE
+        step = 1 + sum(len(_vertices(mesh)) for mesh in self._meshes) // self._count
         carriers: dict[str, dict[Object, list[int]]] = {}
         for mesh in self._meshes:
             for bone, indices in self._parts(mesh, step):

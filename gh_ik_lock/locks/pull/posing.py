@@ -1,6 +1,6 @@
 """A pull's moves as a pose: new values for the channels of the bones that they turn."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from bpy.types import Object, PoseBone
@@ -19,14 +19,12 @@ UNMOVED = 1e-6
 
 
 class _Poser(Poser):
-    def __init__(
-        self, goals: Goals, correction: Correction, aimed: Container[Drive | None]
-    ) -> None:
+    def __init__(self, goals: Goals, correction: Correction, aimed: Mapping[Drive, float]) -> None:
         self._aimed = aimed
         super().__init__(goals, correction, {})
 
     def aimed(self, drive: Drive) -> PerFrame:
-        return np.full(1, float(drive in self._aimed))
+        return np.full(1, self._aimed[drive])
 
 
 class Start:
@@ -87,9 +85,9 @@ def starts_of(goals: Goals, more: Collection[str]) -> dict[str, Start]:
 
 
 def changes_of(
-    goals: Goals, correction: Correction, starts: dict[str, Start], aimed: Container[Drive | None]
+    goals: Goals, correction: Correction, starts: dict[str, Start], aimed: Mapping[Drive, float]
 ) -> dict[str, tuple[Quaternion, Vector | None]]:
-    """What `Start.pose` takes, by bone. `aimed` are the limbs with a pinned knee or elbow."""
+    """What `Start.pose` takes, by bone. `aimed` is how far each knee or elbow is pinned."""
     poser, found = _Poser(goals, correction, aimed), {}
     for (bone, place), move in poser.moves.items():
         turn, shift = Quaternion(move.turn[0].tolist()), Vector(move.shift[0].tolist())

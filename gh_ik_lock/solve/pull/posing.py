@@ -21,6 +21,10 @@ USUAL = Manner(*np.array([[0.5], [0.5], [0.5], [1.0], [0.0]]))
 AIRBORNE = 0.25
 #: A wrist bends by one of these. Each radian must take the hand this far out of the floor.
 LIFTS, LIFT_COST = np.radians(np.arange(0, 45, 0.25)), 0.02
+#: A free elbow turns about its arm's line by one of these.
+SWIVELS = np.radians(np.arange(-150, 150.5, 1))
+#: A knee or an elbow this far above the floor is near it.
+LOW = 0.18
 TOUCHING = 1e-3
 #: In haste, a solve ends with a step of this size. That leaves far less undone.
 ROUGHLY = 0.04
@@ -73,14 +77,23 @@ class Stance:
         hands = [
             x.joint for x in contacts if x.pulling[0] and x.joint in wrists and x.joint in skin
         ]
+        taken = {self.character.limb_of[x.joint] for x in contacts}
+        free = [x for x in np.flatnonzero(~self.character.legs).tolist() if x not in taken]
         others = {joint: own for joint, own in skin.items() if joint not in wrists}
+        dragged = (x.joint for x in contacts if x.pulling[0])
+        pressing = [x for x in dragged if x in self.character.trunk and x in skin]
         for _ in range(2 if in_haste else MOST_SOLVES):
             found = pulled(self._fleshed, self.motion, contacts, USUAL, self._unknowns, self._drag)
             self._unknowns = found.unknowns
+            for number in free:
+                self._lift_arm(found, number, skin)
             depths = {joint: self._lift_fingers(found, joint, skin[joint]) for joint in hands}
-            has_sunk = self._add_sunken(found, others)
+            sunken = self.depths(posed := self._posed(found), others)
+            has_sunk = self._add_sunken(posed, sunken, others, free)
             if max(depths.values(), default=0) < TOUCHING and (in_haste or not has_sunk):
                 break
+            # A head that is dragged down would go on pressing its skin into the floor.
+            depths |= {x: max(sunken[x].max(), 0) for x in pressing}
             contacts = [replace(x, place=x.place + UP * depths.get(x.joint, 0)) for x in contacts]
         return replace(found, is_needed=np.ones(1, bool))
 
@@ -92,12 +105,20 @@ class Stance:
             found[joint] = floor - motion.places[0, joint, 2] - points @ motion.turns[0, joint, 2]
         return found
 
-    def _add_sunken(self, found: Correction, skin: Skin) -> bool:
+    def _add_sunken(
+        self, posed: Motion, depths: Mapping[int, Numbers], skin: Skin, free: list[int]
+    ) -> bool:
         """The solver knows a part as a ball. Skin that has gone into the floor is added to that."""
-        depths = self.depths(self._posed(found), skin).items()
         sunk = [
-            Ball(x, skin[x][own.argmax()], 0.0) for x, own in depths if own.max() > 2 * TOUCHING
+            Ball(x, skin[x][own.argmax()], 0.0)
+            for x, own in depths.items()
+            if own.max() > 2 * TOUCHING
         ]
+        # A free arm's shoulder is lifted by the trunk.
+        carriers = dict(
+            zip(self.character.uppers[free], self.character.carriers[free].tolist(), strict=True)
+        )
+        sunk = [_carried(posed, x, carriers[x.joint]) if x.joint in carriers else x for x in sunk]
         known = {(x.joint, *x.offset) for x in self._fleshed.balls}
         if sunk := [x for x in sunk if (x.joint, *x.offset) not in known]:
             added = (*self._fleshed.balls[len(self.character.balls) :], *sunk)[-MOST_POINTS:]
@@ -107,6 +128,27 @@ class Stance:
     def _posed(self, found: Correction) -> Motion:
         turns = rotations.to_matrix(found.turns) @ self.motion.turns
         return replace(self.motion, places=found.places, turns=turns)
+
+    def _lift_arm(self, found: Correction, number: int, skin: Skin) -> None:
+        """Turn a free arm's elbow out of the floor. The solver does not place such an arm."""
+        limb, places, turns = self.character.limbs[number], found.places[0], found.turns[0]
+        clear = self.floor + LOW + limb.girth + rotations.length(limb.tip)
+        if places[limb.upper : limb.end + 1, 2].min() > clear:
+            return
+        bones = {x: skin[x] for x in (limb.upper, limb.lower) if x in skin}
+        posed, root = self._posed(found), places[limb.upper]
+        depths = np.concatenate([[], *self.depths(posed, bones).values()])
+        if depths.max(initial=0) > 0:
+            points = np.vstack([places[x] + y @ posed.turns[0, x].T for x, y in bones.items()])
+            swivels = rotations.about(places[limb.end] - root, SWIVELS)
+            rises = (rotations.to_matrix(swivels)[:, 2] - UP) @ (points - root).T
+            left = (depths - rises).max(axis=1).clip(0)
+            turn = swivels[(left + LIFT_COST * np.abs(SWIVELS)).argmin()]
+            turns[limb.upper : limb.end] = multiply(turn, turns[limb.upper : limb.end])
+            places[limb.lower] = root + rotations.rotate(turn, places[limb.lower] - root)
+            found.swings[0, number] = multiply(turn, found.swings[0, number])
+        if limb.end in skin:
+            self._lift_fingers(found, limb.end, skin[limb.end])
 
     def _lift_fingers(self, found: Correction, joint: int, skin: Vectors) -> float:
         """Bend the wrist until the hand is out of the floor. Returns the depth that is left."""
@@ -121,6 +163,11 @@ class Stance:
         best = int((depths + LIFT_COST * LIFTS).argmin())
         found.turns[0, joint] = multiply(lifts[best], turn)
         return float(depths[best])
+
+    def aims(self, found: Correction) -> Numbers:
+        """[limb] near the floor, a knee or an elbow has to point where the solve has it."""
+        heights = found.places[0, self.character.uppers + 1, 2] - self.floor
+        return eased(2 - heights / LOW)
 
     def balance(self, found: Correction) -> Points:
         """The centre of mass; and on the floor, the point under it and the soles that stand."""
@@ -167,6 +214,13 @@ class Stance:
             ahead=np.zeros((1, 3)),
             is_posed=True,
         )
+
+
+def _carried(motion: Motion, ball: Ball, joint: int) -> Ball:
+    """At the same place, on another joint."""
+    places, turns = motion.places[0], motion.turns[0]
+    way = places[ball.joint] + turns[ball.joint] @ ball.offset - places[joint]
+    return replace(ball, joint=joint, offset=way @ turns[joint])
 
 
 def _sole(limb: Limb, motion: Motion) -> Points:

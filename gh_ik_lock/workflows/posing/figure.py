@@ -25,6 +25,7 @@ from ...skeleton import recognise, usual_followers
 from ...skeleton.character import trunk_of
 from ...skeleton.drives import Drive, drives_of
 from ...skeleton.rigged import Rigged, share_of
+from ...skeleton.skin import Skin
 from ...skeleton.soles import stands_on_zero
 from ...skeleton.ties import carriers
 from ...solve.correction import Correction
@@ -39,6 +40,8 @@ LEVEL = 0.999
 HANGING = 0.25
 #: In leg lengths: how finely a hand's skin is read.
 CELL = 0.02
+#: So many vertices are read. On a mesh with few, each may be the tip of a helmet or a finger.
+VERTICES = 6000
 
 
 class Figure:
@@ -99,7 +102,10 @@ class Figure:
             if not limb.is_leg:
                 knuckles = (rest_bones(rig)[finger[0]] for finger in own.fingers)
                 fingers = (x.name for top in knuckles for x in (top, *top.children_recursive))
-                hands |= {own.end, *own.palms, *fingers}
+                hand = {own.end, *own.palms, *fingers}
+                # Fingers may copy controls whose line passes no hand that is recognised.
+                joints |= dict.fromkeys(hand, limb.end)
+                hands |= hand
         found = {}
         for line in (lineage(rig, bone.name) for bone in rest_bones(rig) if bone.use_deform):
             joint = next((joints[name] for name in line if name in joints), None)
@@ -166,17 +172,16 @@ class Pose:
         rigged, bones, found = self.figure.rigged, defaultdict[int, list[str]](list), {}
         for bone, joint in self.figure.owners().items():
             bones[joint].append(bone)
+        skin = Skin(self.figure.rig, count=VERTICES)
         lowest = (rigged.character.joints[0].rest[2] - HANGING) * rigged.size
         for joint, own in bones.items():
-            at_rest = [
-                np.array([rest_head(self.figure.rig, x), *rigged.skin.points(x)]) for x in own
-            ]
+            at_rest = [np.array([rest_head(self.figure.rig, x), *skin.points(x)]) for x in own]
             if joint in rigged.character.trunk and rigged.character.is_upright:
                 at_rest = [x[x @ rigged.axes[:, 2] > lowest] for x in at_rest]
             changes = np.array([self._change(bone) for bone in own])
             posed = list(map(transform, changes, at_rest))
             if joint in dragged and joint in rigged.character.uppers + 2:
-                points, weights = rigged.skin.surface([[bone] for bone in own], CELL * rigged.size)
+                points, weights = skin.surface([[bone] for bone in own], CELL * rigged.size)
                 mixed = np.einsum("vb,bij->vij", weights / weights.sum(axis=1)[:, None], changes)
                 posed.append(transform(mixed, points))
             if len(points := np.vstack(posed)):
@@ -198,10 +203,10 @@ class Pose:
         figure, held = self.figure, {each.joint for each in contacts}
         given = (each for each in self._given if each.joint not in held)
         correction = self.stance.solve([*contacts, *given], skin, in_haste=in_haste)
-        bends = held.intersection(figure.character.uppers + 1)
-        changes = changes_of(
-            self._goals, correction, self._starts, list(map(figure.drive_of, bends))
-        )
+        is_pinned = np.isin(figure.character.uppers + 1, list(held))
+        shares = np.maximum(is_pinned, self.stance.aims(correction)).tolist()
+        aimed = dict(zip(figure.rigged.drives, shares, strict=True))
+        changes = changes_of(self._goals, correction, self._starts, aimed)
         self._controls.take_over(changes, self._starts)
         for name, change in changes.items():
             self._starts[name].pose(*change)
