@@ -130,6 +130,22 @@ def test_a_shoulder_shrugs_while_its_hand_stays(side):
     assert_same(present(rig, [arm.end]), hand)
 
 
+def test_a_gltf_import_in_centimetres_gets_its_shoulders():
+    """Its bones are a hundred times too long, and each is drawn as a ball."""
+    rig, ball = humanoids.humanoid(), bpy.data.objects.new("Icosphere", None)
+    upper = recognise(rig).limb("ARM", "LEFT").upper
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.length *= 100
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for bone in rig.pose.bones:
+        bone.custom_shape = ball
+    api.add_controls(rig)
+    shoulder = head(rig, upper)
+    drag(rig, "IK_ShoulderLeft", (0, 0, 0.04))
+    assert head(rig, upper).z - shoulder.z == pytest.approx(0.04, abs=0.003)
+
+
 def test_a_nameless_skeleton_gets_them_too():
     rig = humanoids.humanoid()
     name = humanoids.anonymise(rig)

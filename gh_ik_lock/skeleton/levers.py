@@ -11,6 +11,7 @@ from .model import Limb, Skeleton
 from .naming import Role, hint
 from .ties import (
     FOLLOWING,
+    SAME_JOINT,
     SPACES,
     carriers,
     controls_among,
@@ -49,21 +50,31 @@ def levers_of(rig: Object, skeleton: Skeleton, upper: str) -> tuple[list[str], s
     is_high = not set(carriers(rig, upper)).isdisjoint(skeleton.spine)
     is_high = is_high or (own is not None and own.kind == "ARM")
     collars = [bone for bone in turnable if is_high and bone not in shared and bone not in spine]
-    bones = pose_bones(rig)
     # A control at the limb's own joint turns only the limb.
-    apart = [x for x in collars if not (bones[x].custom_shape and is_at(bones[upper], bones[x]))]
+    near = (x for x in collars if _gap(rig, x, upper) < SAME_JOINT * _length(rig, upper, own))
+    controls = {x for x in near if pose_bones(rig)[x].custom_shape}
+    apart = [x for x in collars if x not in controls]
     return spine[::-1], next(reversed(controls_among(rig, apart)), "")
 
 
 def _same_root(rig: Object, skeleton: Skeleton, upper: str) -> Limb | None:
     """A control rig has several chains for one limb."""
-    bones = rest_bones(rig)
 
     def gap(limb: Limb) -> float:
-        return float((bones[limb.upper].head_local - bones[upper].head_local).length)
+        return _gap(rig, limb.upper, upper)
 
     nearest = min(skeleton.limbs, key=lambda limb: (limb.upper != upper, gap(limb)), default=None)
-    return nearest if nearest and gap(nearest) < 0.05 * bones[upper].length else None
+    return nearest if nearest and gap(nearest) < 0.05 * _length(rig, upper, nearest) else None
+
+
+def _gap(rig: Object, bone: str, other: str) -> float:
+    return float((rest_bones(rig)[bone].head_local - rest_bones(rig)[other].head_local).length)
+
+
+def _length(rig: Object, upper: str, limb: Limb | None) -> float:
+    """A glTF import can make a bone a hundred times as long as the way to its next joint."""
+    own = rest_bones(rig)[upper].length
+    return min(own, _gap(rig, limb.upper, limb.lower)) if limb else own
 
 
 def neck_of(rig: Object, skeleton: Skeleton) -> list[str]:
