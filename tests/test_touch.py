@@ -120,6 +120,13 @@ def test_it_rides_along_and_follows_edits():
     assert_clear(rig, arm, table, range(16, 57))
 
 
+def test_attaching_it_to_its_own_surface_changes_nothing():
+    rig, _, table, lock = rested()
+    look = poses(rig, FRAMES[::5])
+    api.attach(lock, table)
+    assert_same(poses(rig, FRAMES[::5]), look)
+
+
 def test_it_plays_without_the_extension(tmp_path):
     rig, _, _, _ = rested()
     name, look = rig.name, poses(rig, FRAMES)

@@ -18,6 +18,7 @@ from ...locks import edit, saving, standing, store
 from ...locks.arguments import require_recordable
 from ...locks.attaching import attach_node, takes_turns
 from ...locks.live import build, empties, tracking
+from ...locks.live.props import holder_of
 from ...locks.model import Lock
 from ...locks.remove import remove_locks
 from ...locks.request import AttachTarget, LockRequest
@@ -83,12 +84,13 @@ def set_target(lock: Lock, target: AttachTarget | None, journal: Journal) -> Non
     node, first = attach_node(target), np.array(lock.held[:1])
     _require_attachable(lock, node)
     is_tracked = node is not None and _takes_turns(lock, node)
+    leaves_its_surface = lock.record.rests and not (node and node == holder_of(lock))
     empty = present(edit.own_empty(lock, journal))
     lock, world = store.again(lock), sample_object(empty, first)[0]
     above = world @ fk.inverted(keyed.basis_matrices(empty, first)[0])
 
     let_go(empty, journal)
-    lock = saving.save(lock, journal, rests=False) if lock.record.rests else lock
+    lock = saving.save(lock, journal, rests=False) if leaves_its_surface else lock
     if node and not is_tracked:
         holder = empties.parent_matrix(node, first[0], as_shown=False)
         empties.attach(empty, node, fk.inverted(above) @ holder)
