@@ -7,6 +7,8 @@ from mathutils import Vector
 
 from gh_ik_lock import api
 from gh_ik_lock.blender import nla
+from gh_ik_lock.blender.curves import Clip
+from gh_ik_lock.blender.journal import Journal
 from gh_ik_lock.workflows.locks.timing import Timing, timing_of
 
 from .support.actions import add_sway
@@ -327,3 +329,47 @@ def test_retime_shot_is_one_undo_step():
     assert_same(poses(rig, stretched(FRAMES[::3], 16, 48, 80)), look)
     bpy.ops.ed.undo()
     assert_same(poses(bpy.data.objects["Hero"], FRAMES[::3]), look)
+
+
+def face_on(rig, name="Face"):
+    """A point that a shape key raises, in a mesh that the rig deforms."""
+    face = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    bpy.context.scene.collection.objects.link(face)
+    face.data.from_pydata([(0, 0, 0)], [], [])
+    face.modifiers.new("Armature", "ARMATURE").object = rig
+    face.shape_key_add()
+    smile = face.shape_key_add(name="Smile")
+    smile.data[0].co.z = 1
+    key(smile, "value", {10: 0.0, 30: 1.0, 70: 0.0})
+    return face
+
+
+def smiles(face, frames):
+    graph = bpy.context.evaluated_depsgraph_get
+    return [(go_to(x), face.evaluated_get(graph()).data.vertices[0].co.z)[1] for x in frames]
+
+
+@pytest.mark.parametrize("in_a_strip", [False, True])
+def test_shape_keys_stay_in_step_with_the_body(in_a_strip):
+    rig = fk_shot()
+    face, teeth, stranger = face_on(rig), face_on(rig, "Teeth"), face_on(partner(), "Stranger")
+    Clip.played_by(face.data.shape_keys.animation_data).assign_to(
+        teeth.data.shape_keys.animation_data, Journal()
+    )
+    if in_a_strip:
+        push_down(face.data.shape_keys)
+    look, new = smiles(face, FRAMES[::4]), stretched(FRAMES[::4], 20, 50, 80)
+    assert api.retime(rig, 20, 50, 80) == []
+    for mesh, frames in ((face, new), (teeth, new), (stranger, FRAMES[::4])):
+        assert smiles(mesh, frames) == pytest.approx(look, abs=1e-4)
+
+
+def test_shape_keys_that_another_character_shows_keep_their_timing():
+    rig = fk_shot()
+    face, twin = face_on(rig), face_on(partner(), "Twin")
+    twin.data = face.data
+    look, body = smiles(twin, FRAMES[::4]), poses(rig, [50])
+    (note,) = api.retime(rig, 20, 50, 80)
+    assert "'Face' keep their timing" in note and "'Twin'" in note
+    assert smiles(twin, FRAMES[::4]) == look
+    assert_same(poses(rig, [80]), body)

@@ -7,7 +7,7 @@ from functools import cached_property
 from math import inf
 
 import numpy as np
-from bpy.types import AnimData, NlaStrip, Object
+from bpy.types import AnimData, Key, NlaStrip, Object
 
 from ..motion.arrays import Frames
 from ..motion.channels import DEFAULTS
@@ -78,7 +78,7 @@ def transform_channels(clip: Clip) -> set[Channel]:
     return {part for part in parts if part[1].removeprefix("delta_") in DEFAULTS}
 
 
-def playing(owner: Object) -> list[Layer]:
+def playing(owner: Object | Key) -> list[Layer]:
     """Lowest first, without the strips that make locks work."""
     data, found = owner.animation_data, []
     tracks = nla.tracks(owner) if data and data.use_nla else []

@@ -74,13 +74,13 @@ def tracks(owner: Object | Key) -> list[NlaTrack]:
     return list(owner.animation_data.nla_tracks) if owner.animation_data else []
 
 
-def is_awake(owner: Object) -> bool:
+def is_awake(owner: Object | Key) -> bool:
     """Whether the NLA blends. Until it does, the active action's blend settings do nothing."""
     data = owner.animation_data
     return bool(data and data.use_nla and any(t.strips and not t.mute for t in data.nla_tracks))
 
 
-def require_not_tweaking(owner: Object) -> None:
+def require_not_tweaking(owner: Object | Key) -> None:
     if owner.animation_data and owner.animation_data.use_tweak_mode:
         raise IKLockError(
             f"'{owner.name}' is in NLA tweak mode. Leave it with Tab in the NLA editor"
@@ -200,7 +200,7 @@ def move_track(owner: Object, track: NlaTrack, above: NlaTrack) -> NlaTrack:
     return copy
 
 
-def is_from_library(owner: Object, track: NlaTrack) -> bool:
+def is_from_library(owner: Object | Key, track: NlaTrack) -> bool:
     """An override cannot delete the tracks that it inherits."""
     return bool(owner.library or (owner.override_library and track.is_override_data))
 

@@ -23,6 +23,7 @@ from ..anchors import activations
 from . import stored_timing
 from .props import carried_by
 from .shot_keys import Retimed, key_frames, retime_keys
+from .shot_shapes import retime_shapes
 from .timing import require_retimable, with_the_keys
 
 
@@ -47,6 +48,7 @@ def retime_shot(
         nla.require_not_tweaking(owner)
     with transaction() as journal:
         done = {owner: retime_keys(owner, warp, journal, notes) for owner in keyed}
+        retime_shapes(keyed, warp, journal, notes)
         locks = [x for owner in owners for x in store.Store(owner).all if not x.record.echo_of]
         users = edit.empty_users()
         for lock in (each for each in (*locks, *carries) if each.strips):

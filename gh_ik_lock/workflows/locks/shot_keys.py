@@ -1,9 +1,10 @@
-"""Retime what one object plays: its action's keys, and its NLA strips."""
+"""Retime what an object or its shape keys play: an action's keys, and its NLA strips."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 import numpy as np
-from bpy.types import FCurve, NlaStrip, Object
+from bpy.types import FCurve, Key, NlaStrip, Object
 
 from ...bake import length, repeats
 from ...bake.destination import require_local
@@ -42,13 +43,19 @@ def key_frames(owner: Object) -> Frames:
     return np.unique(found)
 
 
-def retime_keys(owner: Object, warp: Warp, journal: Journal, notes: list[str]) -> Retimed:
-    """A strip is moved and scaled whole, unless only a part of it changes speed."""
+def retime_keys(
+    owner: Object | Key, warp: Warp, journal: Journal, notes: list[str], moved: Container[Clip] = ()
+) -> Retimed:
+    """A strip is moved and scaled whole, unless only a part of it changes speed.
+
+    The keys of the `moved` clips are on their new frames already.
+    """
     for layer in layers.playing(owner):
         if _needs_new_keys(layer, warp):
             _require_plain(owner, layer)
             require_local(layer.clip)
-            own_clip(owner, layer.clip, journal, notes)
+            if isinstance(owner, Object):
+                own_clip(owner, layer.clip, journal, notes)
     done, wanted = Retimed(), {}
     for layer in layers.playing(owner):
         if layer.placed:
@@ -69,7 +76,8 @@ def retime_keys(owner: Object, warp: Warp, journal: Journal, notes: list[str]) -
             warping.warp_curve(curve, warp, journal)
         warping.lay_strips(own, journal)
     for clip, own_warp in done.clips.items():
-        _retime_clip(clip, own_warp, journal, notes)
+        if clip not in moved:
+            _retime_clip(clip, own_warp, journal, notes)
     return done
 
 
@@ -84,7 +92,7 @@ def _reach(clip: Clip) -> tuple[float, float]:
     return min(ends), max(ends)
 
 
-def _require_plain(owner: Object, layer: Layer) -> None:
+def _require_plain(owner: Object | Key, layer: Layer) -> None:
     strip = layer.placed.strip if layer.placed else None
     is_replayed = sum(each.clip == layer.clip for each in layers.playing(owner)) > 1
     if is_replayed or (
