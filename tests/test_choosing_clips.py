@@ -13,7 +13,7 @@ from tools.walker import Walk
 from .support import humanoids
 from .support.actions import switch
 from .support.games import add_clip
-from .support.walks import save_as, walking, worst_slide
+from .support.walks import open_file, save_as, walking, worst_slide
 
 
 @pytest.fixture
@@ -45,6 +45,15 @@ def test_patterns_choose_the_clips(ending, options, wanted, rig, tmp_path):
     source = save_as(tmp_path / f"hero{ending}")
     call = "clean", source, "-o", tmp_path / f"out{ending}", *options.split()
     assert tried(tmp_path, *call) == (0, wanted)
+
+
+def test_live_locks_hold_on_a_rig_that_had_no_animation_data(tmp_path):
+    rig, walk = walking(travel=1.2, cycles=1)
+    rig.animation_data.action.use_fake_user = True
+    rig.animation_data_clear()
+    source, target = save_as(tmp_path / "walk.blend"), tmp_path / "live.blend"
+    assert main(["clean", str(source), "-o", str(target), "--live", "--action", "Walk"]) == 0
+    assert worst_slide(open_file(target), walk) < 0.001
 
 
 def test_a_name_is_no_pattern(rig, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...blender import layers, nla, scenes
-from ...blender.curves import Clip
+from ...blender.curves import Clip, animation_data
 from ...blender.journal import Journal
 from ...cleanup.planting import FEWEST_FRAMES
 from ...errors import IKLockError
@@ -32,6 +32,7 @@ def alone(rig: Object, clip: Clip) -> Iterator[None]:
     nla.require_not_tweaking(rig)
     was_assigned, switched = clip == Clip.played_by(rig.animation_data), Journal()
     upkeep.settle()
+    animation_data(rig, added := Journal())
     try:
         layers.play_alone(rig, clip, switched)
         rest_placement(rig, clip)
@@ -41,6 +42,9 @@ def alone(rig: Object, clip: Clip) -> Iterator[None]:
         # The rig has been given a copy if another object plays the action too.
         last = Clip.played_by(rig.animation_data)
         switched.roll_back()
+        # Locks that were made meanwhile have their strips there.
+        if not (rig.animation_data and rig.animation_data.nla_tracks):
+            added.roll_back()
         if was_assigned and last:
             last.assign_to(rig.animation_data)
         upkeep.settle()

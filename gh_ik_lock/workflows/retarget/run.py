@@ -166,13 +166,10 @@ class Job:
         rig, others = self.target.rig, self.target.outside.objects
         clips = {x: Clip.new(names.fit(f"{name}_{x.name}"), x.name) for x in others}
         clips[rig] = Clip.new(names.fit(name), rig.name)
-        # Live locks keep their strips and drivers there, so it must outlast the playing.
-        animation_data(rig, journal := Journal())
         try:
             with playing(clips):
                 yield clips
         except BaseException:
-            journal.roll_back()
             for clip in clips.values():
                 clip.delete()
             raise
