@@ -2,6 +2,7 @@
 
 import re
 import socket
+from fnmatch import fnmatch
 from functools import partial
 from hashlib import sha256
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -94,7 +95,8 @@ def test_no_network_is_said_once(tmp_path, capsys):
 
 def test_every_clip_is_pinned_and_credited():
     credits = (ROOT / "docs" / "figures.md").read_text(encoding="utf-8")
+    rows = dict(re.findall(r"^\| `(\S+)` \| (.*)", credits, re.MULTILINE))
     for name, pin in PINS.items():
         assert re.fullmatch("[0-9a-f]{40}", pin["commit"])
-        assert f"`{name}`" in credits and pin["repository"] in credits
+        assert any(fnmatch(name, files) and pin["repository"] in rows[files] for files in rows)
     assert {name for clip in SCORED for name in (clip.name, clip.peer) if name} <= PINS.keys()

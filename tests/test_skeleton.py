@@ -217,3 +217,12 @@ def test_any_tangle_of_bones_gives_a_sound_answer(rows):
     for limb in filter(None, [*recognise(rig).limbs, *forced]):
         assert Vector(limb.bend).length == pytest.approx(1, abs=1e-5)
         assert (limb.chain[0], limb.chain[-1]) == (limb.upper, limb.end)
+
+
+@pytest.mark.parametrize("kind", ["legs", "arms"])
+def test_one_end_whose_name_says_nothing_is_found_by_its_twin(kind):
+    rig = humanoid()
+    left, right = getattr(recognise(rig), kind)
+    rig.data.bones[left.end].name = "Bone.017"
+    found = [(limb.upper, limb.end, limb.side) for limb in getattr(recognise(rig), kind)]
+    assert found == [(left.upper, "Bone.017", left.side), (right.upper, right.end, right.side)]

@@ -10,7 +10,7 @@ from ..solve.quantity import FROZEN, VALUE, Quantity
 from .tracks import LimbTrack
 
 #: Beside 1 for shifting a foot: the hips move last, and slowly.
-COST, SECONDS = 8.0, 0.1
+COST, SECONDS = 11.0, 0.1
 HELP_SECONDS = 0.35
 
 

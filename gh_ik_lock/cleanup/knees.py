@@ -35,7 +35,7 @@ class Knee:
     def __init__(self, source: LimbTrack, size: float, fps: float, haste: float) -> None:
         self.thigh = length(source.knee - source.hip) / size
         self.shin = length(source.ankle - source.knee) / size
-        self.full, self.fps = self.thigh + self.shin, fps
+        self.full, self.fps, self.haste = self.thigh + self.shin, fps, haste
         self.animated = np.minimum(length(source.ankle - source.hip) / size, self.full)
         longest, shortest = map(self._reach, source.bend_range)
         #: What the rig allows.
@@ -68,7 +68,9 @@ class Knee:
         change.near(VALUE, firmness / 100 * self.crossing)
         weight = firmness * COST / 100
         own = Quantity(bend, bending)
-        own.within(SPEED, 10 * weight * (SECONDS * self.fps) ** 2, -self.fastest, self.fastest)
+        # Terrain hurries a knee harder. What the solve leaves over the limit, the foot pays for.
+        braking = 10 * weight * (self.haste * SECONDS * self.fps) ** 2
+        own.within(SPEED, braking, -self.fastest, self.fastest)
         own.within(
             ACCELERATION, weight / 100 * (SECONDS * self.fps) ** 4, -self.sharpest, self.sharpest
         )

@@ -63,7 +63,11 @@ def _mirrored_spans(tree: Tree, named: list[Span]) -> list[Span]:
     shortest = SHORTEST_LIMB * max(map(_girth, tree.joints.values()), default=0.0) / 1.5
     for pair in sorted(_pairs(tree, shortest / 3), key=_pair_rank, reverse=True):
         known = [*named, *found]
-        if any(_overlap(span, other) for span in pair for other in known):
+        new = [span for span in pair if not any(_overlap(span, other) for other in known)]
+        if len(new) < 2:
+            # One side's hand or foot may have a name that says nothing.
+            twins = [x for x in named if any(x.end is span.end for span in pair)]
+            found += [span for span in new for x in twins if span.named_kind == x.named_kind]
             continue
         is_missing = len(known) < 4 and not _hangs_beside(pair[0], known)
         if pair[0].length < shortest:
