@@ -357,8 +357,10 @@ def test_an_offset_turns_with_the_motion_when_root_motion_is_removed():
     assert_same(against_hips(), look, 3e-4, 0.1)
 
 
-def test_a_run_that_fails_leaves_the_earlier_contacts(monkeypatch):
+@pytest.mark.parametrize("frame", [1, 8])
+def test_a_run_that_fails_leaves_the_earlier_contacts(monkeypatch, frame):
     rig, _, _ = cleaned()
+    bpy.context.scene.frame_set(frame)
     before, look = file_state(), look_of(rig)
     monkeypatch.setattr("gh_ik_lock.workflows.cleanup.run.measure", None)
     with pytest.raises(TypeError):

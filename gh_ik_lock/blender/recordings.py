@@ -45,6 +45,9 @@ def record(
                 continue
             if curve is None:
                 part = index if rows.ndim > 1 else -1
+                if path in DEFAULTS:
+                    # A channel whose driver is taken away again keeps the last value it was given.
+                    journal.on_failure(partial(setattr, owner, path, tuple(getattr(owner, path))))
                 curve = drive(owner, path, part, "frame", {})
                 curve.extrapolation = "CONSTANT"
                 journal.on_failure(partial(owner.driver_remove, path, part))
