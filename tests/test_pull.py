@@ -307,7 +307,6 @@ def test_a_pull_out_of_range_is_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 def test_a_pull_that_grows_too_long_is_refused_or_reported_and_repaired():
     body = figure("crouched")
     end = body.arms[0].end
