@@ -29,7 +29,7 @@ from .support.walks import walking
 
 #: The first seed, and the one after the last.
 SEEDS = range(*map(int, os.environ.get("GH_IK_LOCK_SEQUENCES", "0:8").split(":")))
-ONCE_FAILED = (14, 71, 114, 332, 542)
+ONCE_FAILED = (14, 71, 114, 189, 197, 246, 332, 542)
 STEPS = 10
 LAST = 41
 FEW = 0.0005

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...character import Character, Contact, Motion
-from ...motion.arrays import Array, PerFrame
+from ...motion.arrays import Array, PerFrame, Rows
 from ...motion.rotations import eased
 from ...motion.signals import running_max, smooth_cover, without_jitter
 
@@ -24,16 +24,11 @@ def calming(
     order, change = np.lexsort((motion.frames, kinds)), np.zeros(values.shape)
     ends = np.flatnonzero((np.diff(kinds[order]) != 0) | (np.diff(motion.frames[order]) > 1))
 
-    trunk = slice(len(character.trunk))
-    given = [motion.places[:, trunk], motion.turns[:, 0]]
-    pulling = [each for each in contacts if each.pulling.any()]
-    given += [x.place - x.point if x.joint in character.trunk else x.goal for x in pulling]
-    given += [x.turn for x in contacts if x.joint in character.trunk]
-    asked = np.hstack([each.reshape(len(values), -1) for each in given])
     for rows in np.split(order, ends + 1):
         radius = round(calm[rows].min())
         if radius and len(rows) > 2 * (step := max(1, round(STEP * radius))):
-            own, meant = (_acceleration(x[rows], step) for x in (values, asked))
+            asked = _asked(character, motion, contacts, rows)
+            own, meant = (_acceleration(x, step) for x in (values[rows], asked))
             # The steady beat of a run is no reason to jerk. A sudden key is.
             meant = (meant - 2 * np.median(meant)).clip(0)
             jerks = eased(own / (GENTLE + AS_ANIMATED * running_max(meant, radius)) - 1)
@@ -41,6 +36,20 @@ def calming(
                 even = without_jitter(values[rows], radius)
                 change[rows] = (even - values[rows]) * smooth_cover(jerks, radius)[:, None]
     return change
+
+
+def _asked(character: Character, motion: Motion, contacts: Sequence[Contact], rows: Rows) -> Array:
+    """What the animator has given on these rows. A lock on other frames has no part in it."""
+    # From the hips, so that it is the same whether they or the armature carry the travel.
+    places, hips = motion.places[rows, : len(character.trunk)], motion.places[rows, 0]
+    given = [places - hips[:, None], motion.turns[rows, 0]]
+    for each in (x for x in contacts if x.weight[rows].any()):
+        is_trunk = each.joint in character.trunk
+        if each.pulling[rows].any():
+            given.append((each.place - each.point)[rows] if is_trunk else each.goal[rows] - hips)
+        if is_trunk:
+            given.append(each.turn[rows])
+    return np.hstack([each.reshape(len(rows), -1) for each in given])
 
 
 def _acceleration(values: Array, step: int) -> PerFrame:

@@ -163,8 +163,8 @@ def _clip_in(rig: Object, action: Action | None) -> Clip | None:
 
 
 def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[str]:
-    """Warnings for locks that do not hold. One that leaves reach is made to ease out of it."""
-    live = store.Store(rig)
+    """Warnings for locks that do not hold. One of these that leaves reach eases out of it."""
+    live, asked = store.Store(rig), set(locks)
     if any(lock.pull for lock in live.locks):
         # A pull goes by the other locks, and those must still hold once it has moved the body.
         live = build.update(live, journal)
@@ -173,7 +173,7 @@ def check_reach(rig: Object, locks: Sequence[Lock], journal: Journal) -> list[st
         ]
         locks = [x for x in live.locks if x in locks or any(overlap(x, y) for y in pulling)]
     found = troubles(rig, locks)
-    for trouble in found:
+    for trouble in (each for each in found if each.lock in asked):
         if trouble.kind == "REACH" and trouble.lock.record.softness < EASE:
             edit.set_softness(trouble.lock, EASE, journal)
     journal.on_success(lambda: note_troubles(rig, locks, found))
