@@ -21,8 +21,8 @@ _SUM = np.ones(3)
 _CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
 #: Up to so many numbers, the time goes into NumPy's calls and not into the arithmetic.
 FEW = 300
-#: For a product with more rows BLAS wakes its threads, which cost more than they save.
-ROWS_AT_ONCE = 4000
+#: A product of more terms wakes BLAS's threads, which then spin for a tenth of a second.
+TERMS_AT_ONCE = 1 << 18
 #: [part of a, part of b, part of the answer] for the cross product and the product of quaternions.
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3))
 _CROSSING = _CROSS.swapaxes(1, 2).reshape(3, 9)
@@ -37,16 +37,17 @@ _UNTURNED, _ONES = np.eye(3).ravel(), np.eye(4).ravel()
 _TO_MATRIX = _FROM_MATRIX.T - np.outer(_ONES, _UNTURNED)
 
 
-def _times(rows: Array, table: Array) -> Array:
-    if len(rows) <= ROWS_AT_ONCE:
-        return np.asarray(rows.dot(table))
-    starts = range(0, len(rows), ROWS_AT_ONCE)
-    return np.concatenate([rows[at : at + ROWS_AT_ONCE].dot(table) for at in starts])
+def times(rows: Array, table: Array) -> Array:
+    """As `rows @ table`, on one thread."""
+    step = max(TERMS_AT_ONCE // max(table.shape[-2] * table.shape[-1], 1), 1)
+    if len(rows) <= step:
+        return np.asarray(rows.dot(table) if table.ndim == 2 else rows @ table)
+    return np.concatenate([rows[at : at + step] @ table for at in range(0, len(rows), step)], -2)
 
 
 def _product(a: Array, b: Array, table: Array) -> Array:
     pairs = a[..., :, None] * b[..., None, :]
-    return _times(pairs.reshape(-1, len(table)), table).reshape(pairs.shape[:-1])
+    return times(pairs.reshape(-1, len(table)), table).reshape(pairs.shape[:-1])
 
 
 def length(vectors: Vectors) -> Numbers:
@@ -127,14 +128,14 @@ def swing(start: Vectors, end: Vectors) -> Quaternions:
 def to_matrix(quaternions: Quaternions) -> Axes:
     own = unit(quaternions)
     pairs = own[..., :, None] * own[..., None, :]
-    entries: Array = _times(pairs.reshape(-1, 16), _TO_MATRIX) + _UNTURNED
+    entries: Array = times(pairs.reshape(-1, 16), _TO_MATRIX) + _UNTURNED
     return entries.reshape(*own.shape[:-1], 3, 3)
 
 
 def from_matrix(matrices: Axes) -> Quaternions:
     """Quaternions of pure rotations."""
     # Every row is the answer times one of its parts; the longest row is the most precise.
-    rows = (_times(matrices.reshape(-1, 9), _FROM_MATRIX) + _ONES).reshape(-1, 4, 4)
+    rows = (times(matrices.reshape(-1, 9), _FROM_MATRIX) + _ONES).reshape(-1, 4, 4)
     longest = rows[np.arange(len(rows)), dot(rows, rows).argmax(axis=1)]
     return unit(longest).reshape(*matrices.shape[:-2], 4)
 
@@ -194,7 +195,7 @@ def undone(axes: Axes) -> Axes:
 
 def crossing(vectors: Array) -> Array:
     """The matrices that take the cross product of each vector with another."""
-    return _times(vectors.reshape(-1, 3), _CROSSING).reshape(*vectors.shape, 3)
+    return times(vectors.reshape(-1, 3), _CROSSING).reshape(*vectors.shape, 3)
 
 
 def angle_about(axis: Array, start: Array, end: Array) -> Array:

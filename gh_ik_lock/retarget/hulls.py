@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion.arrays import Array, Axes, Directions, Mask, Numbers, PerFrame, Points, Rows
-from ..motion.rotations import dot, length, unit
+from ..motion.rotations import dot, length, times, unit
 from .build import NONE, Build, Cloud, Member, Pose
 
 _STEPS = [x for x in product(range(-2, 3), repeat=3) if gcd(*x) == 1]
@@ -66,10 +66,10 @@ class Hull:
         normals, near = np.zeros(points.shape), np.argwhere(gaps < within)
         for start in range(0, len(near), step := NUMBERS_AT_ONCE // len(WAYS)):
             rows = tuple(near[start : start + step].T)
-            each = points[rows].astype("f4") @ WAYS.T - self.extents[rows[0]]
+            each = times(points[rows].astype("f4"), WAYS.T) - self.extents[rows[0]]
             gaps[rows] = most = each.max(axis=1)
             shares = (each - (most[:, None] - 2 * ROUNDED)).clip(0)
-            normals[rows] = unit(shares**2 @ WAYS)
+            normals[rows] = unit(times(shares**2, WAYS))
         return gaps, normals
 
     def part(self, points: Points, gaps: Numbers, normals: Directions) -> None:
@@ -119,7 +119,7 @@ class Shape:
     def __init__(self, build: Build, skin: Cloud) -> None:
         self.build, self.skin = build, skin
         self._owners = skin.weights.argmax(axis=1)
-        self._heights = skin.points @ build.axes[build.hips][:, 2]
+        self._heights = dot(skin.points, build.axes[build.hips][:, 2])
         #: The length that a leg would have on a person of its height.
         self.size = float(np.ptp(self._heights)) / USUAL_HEIGHT
 
@@ -138,7 +138,7 @@ class Shape:
         for joint in np.unique(self._owners[points]):
             rows = np.flatnonzero(points & (self._owners == joint))
             local = self.skin.points[rows] @ self.build.axes[joint]
-            found.append(rows[np.unique((local @ WAYS.T).argmax(axis=0))])
+            found.append(rows[np.unique(times(local, WAYS.T).argmax(axis=0))])
         return np.concatenate(found)
 
     def probes(self, pose: Pose, joint: int, points: Mask, count: int) -> Points:
@@ -234,7 +234,7 @@ class Shape:
 
     def posed(self, pose: Pose, rows: Rows) -> Points:
         """[frame, point]"""
-        return np.asarray(np.matmul(*self._terms(pose, rows)))
+        return times(*self._terms(pose, rows))
 
     def local(self, pose: Pose, joint: int, rows: Rows) -> Points:
         """[frame, point] in the axes of a joint."""
@@ -285,5 +285,5 @@ def one_in_each_cell(points: Points, side: float) -> Rows:
     """That which is furthest from the middle of them all."""
     ways = points - points.sum(axis=0) / max(len(points), 1)
     rows = np.argsort(-length(ways))
-    cells = np.floor(ways[rows] / side) @ (1, 2**16, 2**32)
+    cells = dot(np.floor(ways[rows] / side), 2.0 ** np.array([0, 16, 32]))
     return np.asarray(rows[np.unique(cells, return_index=True)[1]])

@@ -17,6 +17,8 @@ BLOCK = 2
 PIECE_BYTES, KEPT_BYTES = 8 << 20, 256 << 20
 #: Larger than any block's inverse.
 HUGE = 1e100
+#: To factor a larger block, LAPACK starts threads too.
+LARGEST_AT_ONCE = 31
 
 
 def best_step(quantities: list[Quantity], width: int) -> Array:
@@ -92,7 +94,8 @@ def factored(blocks: Array) -> tuple[Array, Array] | None:
 
     None unless all are positive definite. `np.linalg.solve` would start threads for each block.
     """
-    size = blocks.shape[1]
+    if (size := blocks.shape[1]) > LARGEST_AT_ONCE:
+        return _factored_by_halves(blocks, size // 2)
     # With the identity below a block, its Cholesky factor has its own inverse below it.
     bordered = np.zeros((len(blocks), 2 * size, 2 * size))
     bordered[:, :size, :size] = blocks
@@ -103,6 +106,18 @@ def factored(blocks: Array) -> tuple[Array, Array] | None:
     except np.linalg.LinAlgError:
         return None
     return factor.diagonal(axis1=1, axis2=2)[:, :size] ** 2, factor[:, size:, :size]
+
+
+def _factored_by_halves(blocks: Array, half: int) -> tuple[Array, Array] | None:
+    if (first := factored(blocks[:, :half, :half])) is None:
+        return None
+    ties = first[1].swapaxes(1, 2) @ blocks[:, :half, half:]
+    if (second := factored(blocks[:, half:, half:] - ties.swapaxes(1, 2) @ ties)) is None:
+        return None
+    whole = np.zeros(blocks.shape)
+    whole[:, :half, :half], whole[:, half:, half:] = first[1], second[1]
+    whole[:, :half, half:] = -first[1] @ ties @ second[1]
+    return np.hstack([first[0], second[0]]), whole
 
 
 def _divided(own: Array, sides: Array) -> Array:
