@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion.arrays import Array, Axes, Directions, Mask, Numbers, PerFrame, Points, Rows
+from ..motion.grid import outermost_in_cells
 from ..motion.rotations import dot, length, times, unit
 from .build import NONE, Build, Cloud, Member, Pose
 
@@ -283,7 +284,4 @@ def placed_at(origin: Points, axes: Axes, points: Array) -> Points:
 
 def one_in_each_cell(points: Points, side: float) -> Rows:
     """That which is furthest from the middle of them all."""
-    ways = points - points.sum(axis=0) / max(len(points), 1)
-    rows = np.argsort(-length(ways))
-    cells = dot(np.floor(ways[rows] / side), 2.0 ** np.array([0, 16, 32]))
-    return np.asarray(rows[np.unique(cells, return_index=True)[1]])
+    return outermost_in_cells(points - points.sum(axis=0) / max(len(points), 1), side)

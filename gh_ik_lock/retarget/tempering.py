@@ -29,7 +29,6 @@ from .performance import Performance
 USUAL_FOOT, ALOFT = 0.3, 0.3
 LEAST_KEPT, MOST_TWIST, MOST_STIFF = 0.25, np.radians(30), 0.8
 LEANING, MOST_LEAN = 0.7, np.radians(10)
-UNLOCKED = np.radians(20)
 #: A foot that is steeper is levelled less, and one that is twice as steep is not.
 STEEP = np.radians(70)
 #: It comes no nearer to its shin than this from square, and a tilt that lasts loses no more.

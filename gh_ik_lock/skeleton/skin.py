@@ -14,7 +14,8 @@ from ..blender.bones import rest_bones
 from ..blender.journal import temporarily
 from ..blender.typed import present, read_all
 from ..motion.arrays import Numbers, Points, Rows
-from ..motion.rotations import dot, length, transform
+from ..motion.grid import outermost_in_cells
+from ..motion.rotations import transform
 from .joints import Joint
 
 # Reading weights is slow, and about this many vertices show the shape well enough.
@@ -184,6 +185,4 @@ def _outermost(places: Points, sample: Points, cell: float) -> Rows:
     low, high = sample.min(axis=0), sample.max(axis=0)
     middle, reach = (low + high) / 2, (high - low) * 0.75 + MARGIN * cell
     rows = np.flatnonzero((np.abs(places - middle) < reach).all(axis=1))
-    rows = rows[np.argsort(-length(places[rows] - middle))]
-    cells = dot(np.floor((places[rows] - middle + reach) / cell), 2.0 ** np.array([0, 16, 32]))
-    return np.asarray(rows[np.unique(cells, return_index=True)[1]])
+    return np.asarray(rows[outermost_in_cells(places[rows] - middle, cell, reach)])

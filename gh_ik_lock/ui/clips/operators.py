@@ -16,7 +16,7 @@ from ...workflows.clips.cycle import set_loop
 from ...workflows.clips.loops import close_loop
 from ...workflows.clips.playing import assigned_clip
 from ...workflows.clips.root_motion import extract_root_motion, remove_root_motion
-from ..base import Command, Outcome, active_object, counted
+from ..base import Command, Outcome, active_object, counted, switch
 from ..cleanup.settings import CleanUp
 from ..properties import declared, values_of
 from . import table
@@ -74,12 +74,7 @@ class GHIKLOCK_OT_close_loop(Command):
     bl_idname = "gh_ik_lock.close_loop"
     bl_label = "Close Loop"
     find: Annotated[
-        bool,
-        BoolProperty(
-            name="Find Loop",
-            description="First set the action's range to its best whole cycle",
-            options={"SKIP_SAVE"},
-        ),
+        bool, switch("Find Loop", "First set the action's range to its best whole cycle")
     ]
 
     def run(self, context: Context) -> None:
